@@ -1,0 +1,35 @@
+import type { Batch } from "../core/batch.js";
+import type { Shape } from "../core/arrays.js";
+import type { Space, SpaceValue } from "../core/spaces/index.js";
+import type { VecEnv } from "../vec-env/vec-env.js";
+
+export type Parameters = Record<string, { shape: Shape; data: Float32Array }>;
+
+/** Plays with a model on raw observations. It keeps any frame stack and recurrent state itself. */
+export interface Agent {
+  act(observations: Batch, actionMask?: ArrayLike<number | boolean>): Batch;
+  act(observation: unknown, actionMask?: ArrayLike<number | boolean>): SpaceValue;
+  /** Starts a new episode. A Batch from a VecEnv says so itself. */
+  reset(): void;
+}
+
+/** A model as callbacks and evaluation see it. */
+export interface Model {
+  /** The algorithm's name, such as `"PPO2"`. */
+  readonly algorithm: string;
+  readonly observationSpace: Space;
+  readonly actionSpace: Space;
+  readonly numTimesteps: number;
+  readonly options: Readonly<Record<string, unknown>>;
+
+  predict(observations: Batch, options?: { deterministic?: boolean }): { action: Batch };
+  predict(observation: unknown, options?: { deterministic?: boolean }): { action: SpaceValue };
+  /** Each agent samples from a random stream of its own, so playing never changes training. */
+  agent(options?: { deterministic?: boolean; seed?: number }): Agent;
+  getEnv(): VecEnv | undefined;
+  getParameters(): Parameters;
+  /** Saves the model as it is at the moment of the call, and returns the path written. */
+  save(path: string): Promise<string>;
+  /** The bytes that `save` would write. */
+  serialize(): Promise<Uint8Array>;
+}

@@ -1,0 +1,50 @@
+/** Sizes of the axes of a row-major array. */
+export type Shape = readonly number[];
+
+/** The typed array that holds each element type. */
+export const ARRAY_TYPES = {
+  float32: Float32Array,
+  float64: Float64Array,
+  int8: Int8Array,
+  int16: Int16Array,
+  int32: Int32Array,
+  uint8: Uint8Array,
+  uint16: Uint16Array,
+  uint32: Uint32Array,
+} as const;
+
+export interface ArrayOf {
+  float32: Float32Array;
+  float64: Float64Array;
+  int8: Int8Array;
+  int16: Int16Array;
+  int32: Int32Array;
+  uint8: Uint8Array;
+  uint16: Uint16Array;
+  uint32: Uint32Array;
+}
+
+export type Dtype = keyof ArrayOf;
+export type TypedArray = ArrayOf[Dtype];
+
+/** The number of elements in an array of this shape. */
+export function sizeOf(shape: Shape): number {
+  return shape.reduce((size, length) => size * length, 1);
+}
+
+export function sameShape(a: Shape, b: Shape): boolean {
+  return a.length === b.length && a.every((length, axis) => length === b[axis]);
+}
+
+/** Whether `value` is an array or a typed array. */
+export function isList(value: unknown): value is ArrayLike<unknown> {
+  return Array.isArray(value) || ArrayBuffer.isView(value);
+}
+
+/** The shape of nested arrays, going by their first elements. */
+export function nestedShape(value: unknown): Shape {
+  const shape: number[] = [];
+  // The limit ends the walk on an array that contains itself.
+  for (let item = value; isList(item) && shape.length < 16; item = item[0]) shape.push(item.length);
+  return shape;
+}

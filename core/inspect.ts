@@ -1,0 +1,28 @@
+const MAX_ITEMS = 8;
+const MAX_DEPTH = 2;
+const MAX_TEXT = 80;
+
+/** A short rendering of any value, for error messages. `node:util` is not available in browsers. */
+export function inspect(value: unknown, depth = 0): string {
+  if (typeof value === "string") {
+    return JSON.stringify(value.length > MAX_TEXT ? `${value.slice(0, MAX_TEXT)}…` : value);
+  }
+  if (typeof value === "function") return "a function";
+  if (typeof value === "bigint") return `${value}n`;
+  if (typeof value !== "object" || value === null) return String(value);
+  if (value instanceof Promise) return "a Promise";
+  if (depth > MAX_DEPTH) return "…";
+
+  if (Array.isArray(value) || ArrayBuffer.isView(value)) {
+    const items = value as ArrayLike<unknown>;
+    return `[${list(items.length, (i) => inspect(items[i], depth + 1))}]`;
+  }
+  const entries = Object.entries(value);
+  return `{${list(entries.length, (i) => `${entries[i][0]}: ${inspect(entries[i][1], depth + 1)}`)}}`;
+}
+
+function list(count: number, item: (index: number) => string): string {
+  const shown = Array.from({ length: Math.min(count, MAX_ITEMS) }, (_, i) => item(i));
+  if (count > MAX_ITEMS) shown.push(`… ${count} in all`);
+  return shown.join(", ");
+}

@@ -1,0 +1,42 @@
+import js from "@eslint/js";
+import { defineConfig, globalIgnores } from "eslint/config";
+import globals from "globals";
+import tseslint from "typescript-eslint";
+
+const SOURCE = ["core", "vec-env", "policies", "callbacks", "lib"].map((dir) => `${dir}/**/*.ts`);
+
+const DIRECTION = "Imports point leftwards only: core ← vec-env ← policies, callbacks ← lib.";
+const noFolders = (...folders) => ({
+  regex: `^((\\.\\./)+(${folders.join("|")})/|steady-rl)`,
+  message: DIRECTION,
+});
+const noTensorFlow = { regex: "^@tensorflow/", message: "This layer must load without TF.js." };
+const tensorFlowOnce = { regex: "^@tensorflow/tfjs$", message: "Import tf from policies/tf.js." };
+const noPackages = { regex: "^[^.]", message: "core runs in browsers and has no dependencies." };
+const layer = (folder, ...patterns) => ({
+  files: [`${folder}/**/*.ts`],
+  rules: { "no-restricted-imports": ["error", { patterns }] },
+});
+
+export default defineConfig(
+  globalIgnores(["dist/", ".cache/", "runs/"]),
+  js.configs.recommended,
+  tseslint.configs.recommended,
+  { languageOptions: { globals: globals.node } },
+  {
+    files: SOURCE,
+    extends: [tseslint.configs.recommendedTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: {
+      "@typescript-eslint/explicit-module-boundary-types": "error",
+      // `async` without `await` turns a throw into a rejection, which callers rely on.
+      "@typescript-eslint/require-await": "off",
+      "no-console": "error",
+    },
+  },
+  layer("core", noFolders("vec-env", "policies", "callbacks", "lib"), noPackages),
+  layer("vec-env", noFolders("policies", "callbacks", "lib"), noTensorFlow),
+  layer("policies", noFolders("callbacks", "lib"), tensorFlowOnce),
+  layer("lib", tensorFlowOnce),
+  layer("callbacks", noFolders("policies", "lib"), noTensorFlow),
+);

@@ -1,0 +1,1 @@
+export * from "../vec-env/index.js";

@@ -1,0 +1,61 @@
+import type { Serializable } from "../core/serializable.js";
+import type { Space } from "../core/spaces/index.js";
+
+export type Awaitable<Value> = Value | Promise<Value>;
+
+/** Whatever an env wants to report beside the observation and the reward. */
+export type Info = Record<string, unknown>;
+
+export interface ResetOptions {
+  /** Given when the env should restart its random sequence; absent on later resets. */
+  seed?: number;
+  options?: Record<string, unknown>;
+}
+
+export interface ResetResult<Observation = unknown> {
+  observation: Observation;
+  info?: Info;
+}
+
+export interface StepResult<Observation = unknown> extends ResetResult<Observation> {
+  reward: number;
+  /** The episode reached an end state: no reward can follow. */
+  terminated: boolean;
+  /** The episode was cut short, as by a time limit: its value is bootstrapped. */
+  truncated: boolean;
+}
+
+/** An RGB picture, `[height, width, 3]`. */
+export interface Frame {
+  width: number;
+  height: number;
+  data: Uint8Array;
+}
+
+/** A simulator, a game or any other task that an agent can act in. */
+export interface Env<Observation = unknown, Action = unknown> {
+  readonly observationSpace: Space;
+  readonly actionSpace: Space;
+  reset(options?: ResetOptions): Awaitable<ResetResult<Observation>>;
+  step(action: Action): Awaitable<StepResult<Observation>>;
+  /** Which actions are allowed now: a flag per action, end to end for a MultiDiscrete space. */
+  actionMask?(): ArrayLike<number | boolean>;
+  render?(): Awaitable<Frame | void>;
+  close?(): Awaitable<void>;
+  /** With `setState`, makes a resumed run exact. Include the state of any random generator. */
+  getState?(): Awaitable<Serializable>;
+  setState?(state: Serializable): Awaitable<void>;
+}
+
+/** A module whose export is a class, or a function, that takes `(options, index)`. */
+export interface ModuleSource {
+  /** A path, resolved from the working directory, or a file URL. */
+  module: string | URL;
+  /** Defaults to `"default"`. */
+  export?: string;
+  /** Structured-cloned for each use. */
+  options?: unknown;
+}
+
+/** An id, a function of the env's index, or a module. Workers cannot take a function. */
+export type EnvSource = string | ((index: number) => Awaitable<Env>) | ModuleSource;

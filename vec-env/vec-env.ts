@@ -1,0 +1,84 @@
+import type { Batch } from "../core/batch.js";
+import type { Serializable } from "../core/serializable.js";
+import type { Space, SpaceValue } from "../core/spaces/index.js";
+import type { Frame, Info } from "./env.js";
+
+/** A finished episode, as the env itself scored it: rewards are never normalised here. */
+export interface EpisodeStats {
+  reward: number;
+  length: number;
+  seconds: number;
+}
+
+export interface VecInfo extends Info {
+  /** Where an episode ended: its last observation. The Batch holds the next episode's first. */
+  terminalObservation?: SpaceValue;
+  episode?: EpisodeStats;
+}
+
+/** One step of every env. It belongs to the caller: a later step never changes it. */
+export interface VecStepResult {
+  observations: Batch;
+  rewards: Float64Array;
+  /** `terminated` or `truncated`. */
+  dones: boolean[];
+  terminated: boolean[];
+  truncated: boolean[];
+  infos: VecInfo[];
+}
+
+export interface VecResetOptions {
+  /** The envs to reset; the others keep their observation. Defaults to all. */
+  indices?: readonly number[];
+  /** Short for calling `seed()` first. */
+  seed?: number;
+  /** Passed to each env's `reset`: one object for all, or one per env that is reset. */
+  options?: Record<string, unknown> | readonly Record<string, unknown>[];
+}
+
+/** A Batch, or an array with one action per env. */
+export type VecActions = Batch<unknown> | ArrayLike<unknown>;
+
+/** Several copies of an env that step together. */
+export interface VecEnv {
+  readonly numEnvs: number;
+  readonly observationSpace: Space;
+  readonly actionSpace: Space;
+  /** Whether an env resets itself when its episode ends. */
+  readonly autoReset: boolean;
+  /** The id that the envs were made from, if any. */
+  readonly envId: string | undefined;
+  /** Grows with every reset, step and `setState`, so a model can tell that someone else was here. */
+  readonly revision: number;
+
+  reset(options?: VecResetOptions): Promise<Batch>;
+  step(actions: VecActions): Promise<VecStepResult>;
+  /** Starts a step, so that the caller can work until `stepWait`. */
+  stepAsync(actions: VecActions): void;
+  stepWait(): Promise<VecStepResult>;
+  /** Gives env `i` the seed `seed + i` at its next reset. It resets nothing. */
+  seed(seed: number): void;
+  /** Whether `seed()` has been called, in which case a model does not seed the envs itself. */
+  readonly isSeeded: boolean;
+
+  envMethod(
+    name: string,
+    args?: readonly unknown[],
+    indices?: readonly number[],
+  ): Promise<unknown[]>;
+  getAttr(name: string, indices?: readonly number[]): Promise<unknown[]>;
+  setAttr(name: string, value: unknown, indices?: readonly number[]): Promise<void>;
+  /** The frames of all envs, tiled into one; undefined if they draw none. */
+  render(): Promise<Frame | undefined>;
+
+  /** All that is needed to go on mid-episode; undefined unless every env has `getState`. */
+  getState(): Promise<Serializable>;
+  /** Restores what `getState` gave, and returns the observations of that moment. */
+  setState(state: Serializable): Promise<Batch>;
+  close(): Promise<void>;
+}
+
+export function isVecEnv(value: unknown): value is VecEnv {
+  const candidate = value as Partial<VecEnv> | null | undefined;
+  return typeof candidate?.numEnvs === "number" && typeof candidate.step === "function";
+}
