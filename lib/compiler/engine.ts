@@ -57,7 +57,9 @@ export abstract class Engine {
     outputs: Outputs,
     compute: (inputs: Tensors<Inputs>) => Tensors<Outputs>,
   ): Program {
-    return this.prepare(flattenSignature(inputs, outputs, compute as (inputs: unknown) => unknown));
+    return this.prepare(
+      flattenSignature(inputs, outputs, compute as unknown as (inputs: unknown) => unknown),
+    );
   }
 
   /** Frees every slot and program. */
