@@ -1,0 +1,40 @@
+import { OptionError } from "../../core/errors.js";
+import { inspect } from "../../core/inspect.js";
+
+/** What `linear` returns. It is plain data, so checkpoints and config files can hold it. */
+export interface LinearSchedule {
+  readonly type: "linear";
+  readonly from: number;
+  readonly to: number;
+}
+
+/** A constant, `linear(from, to)`, or a function of the progress remaining (1 to 0). */
+export type Schedule = number | LinearSchedule | ((progressRemaining: number) => number);
+
+/** A value that moves in a straight line from `from`, at the start of training, to `to`. */
+export function linear(from: number, to: number): LinearSchedule {
+  if (!Number.isFinite(from) || !Number.isFinite(to)) {
+    throw new OptionError(
+      `linear was given ${inspect(from)} and ${inspect(to)} but needs two finite numbers, ` +
+        `as in linear(3e-4, 0).`,
+    );
+  }
+  return Object.freeze({ type: "linear", from, to });
+}
+
+/** The value of the option `name` when `progressRemaining` (1 to 0) of training is left. */
+export function scheduleValue(schedule: Schedule, progressRemaining: number, name: string): number {
+  if (typeof schedule === "number") return schedule;
+  // The last rollout may overshoot the budget, which must not turn a rate negative.
+  const remaining = Math.min(1, Math.max(0, progressRemaining));
+  if (typeof schedule === "object") return schedule.to + (schedule.from - schedule.to) * remaining;
+
+  const value = schedule(remaining);
+  if (!Number.isFinite(value) || value < 0) {
+    throw new OptionError(
+      `The schedule for ${name} returned ${inspect(value)} with ${remaining} of training ` +
+        `remaining. It must return a finite number, 0 or more.`,
+    );
+  }
+  return value;
+}

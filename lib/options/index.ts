@@ -1,0 +1,4 @@
+export { fits } from "./json-schema.js";
+export { resolveOptions } from "./resolve.js";
+export * from "./saved-options.js";
+export * from "./schema.js";

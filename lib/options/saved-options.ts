@@ -1,0 +1,74 @@
+import { CheckpointError, OptionError } from "../../core/errors.js";
+import type { Serializable } from "../../core/serializable.js";
+import { fits } from "./json-schema.js";
+import { isRecord, resolveOptions } from "./resolve.js";
+import type { JsonSchema, OptionSchema, Resolved } from "./schema.js";
+
+/** Options as a checkpoint holds them. */
+export type SavedOptions = {
+  values: { readonly [name: string]: Serializable };
+  /** The options that were functions, by names such as `"policyKwargs.activation"`. */
+  functions: string[];
+};
+
+const SAVED_OPTIONS: JsonSchema = {
+  type: "object",
+  properties: {
+    values: { type: "object" },
+    functions: { type: "array", items: { type: "string" } },
+  },
+  required: ["values", "functions"],
+};
+
+/** Drops the functions and keeps their names, along with those still `missing` since a load. */
+export function saveOptions(options: object, missing: readonly string[] = []): SavedOptions {
+  const functions = [...missing];
+  const withoutFunctions = (group: object, prefix: string): SavedOptions["values"] => {
+    const kept: [string, Serializable][] = [];
+    for (const [name, value] of Object.entries(group) as [string, unknown][]) {
+      if (typeof value === "function") functions.push(prefix + name);
+      else if (isRecord(value)) kept.push([name, withoutFunctions(value, `${prefix}${name}.`)]);
+      else kept.push([name, value as Serializable]);
+    }
+    return Object.fromEntries(kept);
+  };
+  return { values: withoutFunctions(options, ""), functions };
+}
+
+/**
+ * Resolves a checkpoint's options, with the user's `overrides` on top. `missing` names the
+ * functions that were not given again: they hold their defaults, so training must not start.
+ */
+export function restoreOptions<Schema extends OptionSchema>(
+  schema: Schema,
+  saved: unknown,
+  overrides: unknown = {},
+): { options: Resolved<Schema>; missing: string[] } {
+  if (!fits(SAVED_OPTIONS, saved)) throw new CheckpointError("The saved options are damaged.");
+  const { values, functions } = saved as SavedOptions;
+  let stored: Resolved<Schema>;
+  try {
+    stored = resolveOptions(schema, values);
+  } catch (cause) {
+    if (!(cause instanceof OptionError)) throw cause;
+    throw new CheckpointError(`The saved options are not valid. ${cause.message}`, { cause });
+  }
+  const options = resolveOptions(schema, overrides, stored);
+  return { options, missing: stillMissing(functions, overrides) };
+}
+
+/** The names in `missing` for which `changes` gives no value. */
+export function stillMissing(missing: readonly string[], changes: unknown): string[] {
+  const valueAt = (name: string): unknown =>
+    name.split(".").reduce((value, key) => (isRecord(value) ? value[key] : undefined), changes);
+  return missing.filter((name) => valueAt(name) === undefined);
+}
+
+/** Refuses to train while functions that a checkpoint could not hold are missing. */
+export function checkNoneMissing(missing: readonly string[]): void {
+  if (missing.length === 0) return;
+  throw new OptionError(
+    `This model was trained with a function as ${missing.join(" and ")}, and functions are not ` +
+      `saved. To train on, give it again: pass it to load(path, { … }) or to setOptions({ … }).`,
+  );
+}

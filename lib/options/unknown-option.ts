@@ -1,0 +1,58 @@
+import { OptionError } from "../../core/errors.js";
+import { nearestName } from "../../vec-env/known-options.js";
+import { leavesOf, type OptionSchema } from "./schema.js";
+
+/** Stable-Baselines names that differ from ours by more than their case, written by `plain`. */
+const RENAMED = new Map([
+  ["lam", "gaeLambda"],
+  ["noptepochs", "nEpochs"],
+  ["nminibatches", "batchSize"],
+  ["epsilon", "rmsPropEps"],
+  ["alpha", "policyKwargs.optimizerKwargs.alpha"],
+  ["lrschedule", "learningRate"],
+  ["actorlr", "learningRate"],
+  ["criticlr", "learningRate"],
+  ["targetnetworkupdatefreq", "targetUpdateInterval"],
+  ["nbtrainsteps", "gradientSteps"],
+  ["nbrolloutsteps", "trainFreq"],
+  ["memorylimit", "bufferSize"],
+  ["device", "engine"],
+  ["actfun", "policyKwargs.activation"],
+  ["activationfn", "policyKwargs.activation"],
+  ["layers", "policyKwargs.netArch"],
+  ["nlstm", "policyKwargs.lstmHiddenSize"],
+  ["optimizerclass", "policyKwargs.optimizer"],
+]);
+
+/** Where the value changes along with the name. */
+const ADVICE = new Map([
+  ["nminibatches", ", which is nSteps × the number of envs ÷ nminibatches"],
+  ["lrschedule", " with a schedule, such as linear(7e-4, 0)"],
+]);
+
+const plain = (name: string): string => name.toLowerCase().replace(/[_-]/g, "");
+
+/** The error for an option that `schema` lacks. `siblings` are the names it has at that level. */
+export function unknownOption(
+  schema: OptionSchema,
+  path: readonly string[],
+  siblings: readonly string[],
+): OptionError {
+  const name = path[path.length - 1];
+  const inGroup = (sibling: string): string => [...path.slice(0, -1), sibling].join(".");
+  const known = [...siblings.map(inGroup), ...leavesOf(schema).map((leaf) => leaf.path.join("."))];
+  const meant =
+    known.find((option) => plain(option.slice(option.lastIndexOf(".") + 1)) === plain(name)) ??
+    known.find((option) => option === RENAMED.get(plain(name)));
+
+  let advice: string;
+  if (meant === name || meant?.endsWith(`.${name}`)) {
+    advice = `Give it as ${meant.split(".").reduceRight((inner, key) => `{ ${key}: ${inner} }`, "…")}.`;
+  } else if (meant) {
+    advice = `Use "${meant}"${ADVICE.get(plain(name)) ?? ""}.`;
+  } else {
+    const nearest = nearestName(name, siblings);
+    advice = `Did you mean "${inGroup(nearest)}"? The options are ${siblings.join(", ")}.`;
+  }
+  return new OptionError(`${schema.title} has no option "${path.join(".")}". ${advice}`);
+}

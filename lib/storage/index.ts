@@ -1,0 +1,3 @@
+export { checkpointPath } from "./checkpoint-path.js";
+export { readCheckpoint } from "./read-checkpoint.js";
+export { serializeCheckpoint, writeCheckpoint } from "./write-checkpoint.js";

@@ -1,0 +1,118 @@
+import { stat } from "node:fs/promises";
+import { posix, resolve } from "node:path";
+import { crc32 } from "node:zlib";
+import type { TypedArray } from "../../core/arrays.js";
+import { CheckpointError, messageOf } from "../../core/errors.js";
+import type { Serializable } from "../../core/serializable.js";
+import { fits, type JsonSchema } from "../options/index.js";
+import { checkpointPath } from "./checkpoint-path.js";
+import {
+  damaged,
+  FORMAT,
+  FORMAT_VERSION,
+  FormatError,
+  LIMITS,
+  MANIFEST_FILE,
+  type Manifest,
+} from "./format.js";
+import { decodeSafetensors } from "./safetensors.js";
+import { joinTree } from "./tree.js";
+import { ZipReader } from "./zip.js";
+
+const MANIFEST: JsonSchema = {
+  type: "object",
+  properties: {
+    version: { enum: [FORMAT_VERSION] },
+    tensorFiles: {
+      type: "array",
+      maxItems: LIMITS.files,
+      items: { type: "object", properties: { name: { type: "string" } }, required: ["name"] },
+    },
+  },
+  required: ["version", "tensorFiles", "state"],
+};
+
+/**
+ * Reads what `writeCheckpoint` or `serializeCheckpoint` was given. The checksums rule out damage,
+ * but anyone can write a checkpoint: check the tree before using it.
+ */
+export async function readCheckpoint(source: string | URL | Uint8Array): Promise<Serializable> {
+  const input =
+    source instanceof Uint8Array
+      ? Buffer.from(source.buffer, source.byteOffset, source.byteLength)
+      : checkpointPath(source);
+  try {
+    if (typeof input === "string") await checkIsFile(input);
+    return await ZipReader.open(input, readState);
+  } catch (cause) {
+    const name = typeof input === "string" ? input : "the model";
+    throw new CheckpointError(`Cannot load ${name}: ${reasonFor(cause)}`, { cause });
+  }
+}
+
+async function checkIsFile(path: string): Promise<void> {
+  const stats = await stat(path).catch((error: NodeJS.ErrnoException) => {
+    throw error.code === "ENOENT"
+      ? new FormatError(`there is no file at ${resolve(path)}.`)
+      : error;
+  });
+  if (!stats.isFile()) throw new FormatError("it is not a file. Give the path of a model's zip.");
+  if (stats.size === 0) throw new FormatError("the file is empty.");
+}
+
+function reasonFor(error: unknown): string {
+  const message = messageOf(error);
+  if (error instanceof FormatError || (error as NodeJS.ErrnoException).syscall) return message;
+  if (/end of central directory record signature not found/i.test(message)) {
+    return "it is cut off, or is not a zip file. Copy it again or use an earlier checkpoint.";
+  }
+  return damaged(message).message;
+}
+
+async function readState(zip: ZipReader): Promise<Serializable> {
+  const manifestPath = findManifest(zip.names);
+  const manifest = parseManifest(await zip.read(manifestPath, LIMITS.jsonBytes));
+
+  const tensors = new Map<string, TypedArray>();
+  for (const file of manifest.tensorFiles) {
+    const path = posix.join(posix.dirname(manifestPath), file.name);
+    const bytes = await zip.read(path, 8 + LIMITS.jsonBytes + LIMITS.tensorFileBytes);
+    if (crc32(bytes) !== file.crc32) throw damaged(`${path} was changed after it was saved`);
+    for (const { name, data } of decodeSafetensors(bytes)) {
+      if (tensors.has(name)) throw damaged(`two tensors are named ${name}`);
+      tensors.set(name, data);
+    }
+  }
+  return joinTree(manifest.state, tensors);
+}
+
+/** A user who unzips a model and zips it again often puts its files in a folder. */
+function findManifest(names: readonly string[]): string {
+  const found = names.filter((name) => posix.basename(name) === MANIFEST_FILE);
+  if (found.length === 1) return found[0];
+  if (found.length > 1) throw new FormatError(`it holds several models: ${found.join(", ")}.`);
+
+  const has = (file: string): boolean => names.some((name) => posix.basename(name) === file);
+  if (has("policy.pth") || has("parameter_list")) {
+    const library = has("policy.pth") ? "Stable-Baselines3 (SB3)" : "Stable-Baselines 2";
+    throw new FormatError(`it was saved by ${library} in Python, not by steady-rl.`);
+  }
+  throw new FormatError(`it is a zip file, but not a steady-rl model: it has no ${MANIFEST_FILE}.`);
+}
+
+function parseManifest(bytes: Buffer): Manifest {
+  const manifest = JSON.parse(new TextDecoder().decode(bytes)) as Manifest | null;
+  if (manifest?.format !== FORMAT) {
+    throw new FormatError(`its ${MANIFEST_FILE} is not that of a steady-rl model.`);
+  }
+  if (Number.isInteger(manifest.version) && manifest.version > FORMAT_VERSION) {
+    throw new FormatError(
+      `it was saved by a newer steady-rl, in format version ${manifest.version}, and this one ` +
+        `reads version ${FORMAT_VERSION}. Update steady-rl.`,
+    );
+  }
+  if (!fits(MANIFEST, manifest) || crc32(JSON.stringify(manifest.state)) !== manifest.stateCrc32) {
+    throw damaged(`${MANIFEST_FILE} was changed after it was saved`);
+  }
+  return manifest;
+}

@@ -1,0 +1,82 @@
+import { ARRAY_TYPES, sizeOf, type Dtype, type Shape, type TypedArray } from "../../core/arrays.js";
+import { fits, type JsonSchema } from "../options/index.js";
+import { damaged, LIMITS } from "./format.js";
+
+export interface Tensor {
+  name: string;
+  shape: Shape;
+  data: TypedArray;
+}
+
+const CODES: Record<Dtype, string> = {
+  float32: "F32",
+  float64: "F64",
+  int8: "I8",
+  int16: "I16",
+  int32: "I32",
+  uint8: "U8",
+  uint16: "U16",
+  uint32: "U32",
+};
+const DTYPES = Object.keys(CODES) as Dtype[];
+
+type Header = Record<string, { dtype: string; shape: Shape; data_offsets: [number, number] }>;
+
+const SIZES: JsonSchema = { type: "array", items: { type: "integer", minimum: 0 } };
+const HEADER: JsonSchema = {
+  type: "object",
+  additionalProperties: {
+    type: "object",
+    properties: {
+      dtype: { enum: Object.values(CODES) },
+      shape: SIZES,
+      data_offsets: { ...SIZES, minItems: 2, maxItems: 2 },
+    },
+    required: ["dtype", "shape", "data_offsets"],
+  },
+};
+
+/** The element type of `value`, if it is a typed array that a tensor file can hold. */
+export function dtypeOf(value: unknown): Dtype | undefined {
+  return DTYPES.find((dtype) => value instanceof ARRAY_TYPES[dtype]);
+}
+
+/** Copies tensors into a safetensors file: the header's length, a JSON header, the numbers. */
+export function encodeSafetensors(tensors: readonly Tensor[]): Buffer {
+  // Widest first, so that every tensor is aligned without the gaps that the format forbids.
+  const sorted = tensors.toSorted((a, b) => b.data.BYTES_PER_ELEMENT - a.data.BYTES_PER_ELEMENT);
+  let end = 0;
+  const entries = sorted.map(({ name, shape, data }) => [
+    name,
+    { dtype: CODES[dtypeOf(data)!], shape, data_offsets: [end, (end += data.byteLength)] },
+  ]);
+  const json = Buffer.from(JSON.stringify(Object.fromEntries(entries)));
+  const header = Buffer.alloc(8 + Math.ceil(json.length / 8) * 8, " ");
+  header.writeBigUInt64LE(BigInt(header.length - 8));
+  json.copy(header, 8);
+  const bytes = sorted.map(
+    ({ data }) => new Uint8Array(data.buffer, data.byteOffset, data.byteLength),
+  );
+  return Buffer.concat([header, ...bytes]);
+}
+
+/** The tensors of a safetensors file, each in memory of its own. */
+export function decodeSafetensors(file: Buffer): Tensor[] {
+  const headerBytes = file.length < 8 ? Infinity : Number(file.readBigUInt64LE());
+  if (headerBytes > Math.min(file.length - 8, LIMITS.jsonBytes)) throw damaged("a tensor header");
+  const header = JSON.parse(file.toString("utf8", 8, 8 + headerBytes)) as Header;
+  if (!fits(HEADER, header)) throw damaged("a tensor header");
+
+  const body = file.subarray(8 + headerBytes);
+  let unread = body.length;
+  return Object.entries(header).map(([name, { dtype: code, shape, data_offsets: offsets }]) => {
+    const ArrayType = ARRAY_TYPES[DTYPES.find((dtype) => CODES[dtype] === code)!];
+    const bytes = body.subarray(...offsets);
+    // Tensors that overlap could otherwise claim far more memory than the file's size.
+    unread -= bytes.length;
+    if (unread < 0 || bytes.length !== sizeOf(shape) * ArrayType.BYTES_PER_ELEMENT) {
+      throw damaged(`the size of the tensor ${name}`);
+    }
+    return { name, shape, data: new ArrayType(new Uint8Array(bytes).buffer) };
+  });
+}

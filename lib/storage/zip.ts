@@ -1,0 +1,76 @@
+import type { Readable } from "node:stream";
+import { crc32 } from "node:zlib";
+import type { Entry, ZipFile } from "yauzl";
+import { damaged, FormatError, inMebibytes, LIMITS } from "./format.js";
+
+/** A zip of these files. Weights hardly compress, so they are stored; past 4 GiB it is a zip64. */
+export async function zipStream(files: ReadonlyMap<string, Buffer>): Promise<Readable> {
+  const { ZipFile } = await import("yazl");
+  const zip = new ZipFile();
+  // A fixed date makes equal models equal files.
+  const options = { compress: false, mtime: new Date(2000, 0, 1), forceDosTimestamp: true };
+  for (const [name, bytes] of files) zip.addBuffer(bytes, name, options);
+  zip.end();
+  return zip.outputStream as Readable;
+}
+
+/** An open zip file, which unpacks only what is asked for and only up to its limits. */
+export class ZipReader {
+  readonly #zip: ZipFile;
+  readonly #entries = new Map<string, Entry>();
+  #bytesLeft: number;
+
+  private constructor(zip: ZipFile) {
+    this.#zip = zip;
+    this.#bytesLeft = LIMITS.freeBytes + LIMITS.expansion * zip.fileSize;
+  }
+
+  /** Opens a file or bytes for as long as `use` runs. */
+  static async open<T>(source: string | Buffer, use: (zip: ZipReader) => Promise<T>): Promise<T> {
+    const { openPromise, fromBufferPromise } = await import("yauzl");
+    const options = { autoClose: false };
+    const zip =
+      typeof source === "string"
+        ? await openPromise(source, options)
+        : await fromBufferPromise(source, options);
+    try {
+      if (zip.entryCount > LIMITS.files) {
+        throw new FormatError(`it holds over ${LIMITS.files} files, which no model does.`);
+      }
+      const reader = new ZipReader(zip);
+      for await (const entry of zip.eachEntry()) reader.#entries.set(entry.fileName, entry);
+      return await use(reader);
+    } finally {
+      zip.close();
+    }
+  }
+
+  get names(): string[] {
+    return [...this.#entries.keys()];
+  }
+
+  /** Unpacks one file and checks it against the zip's checksum. */
+  async read(name: string, maxBytes: number): Promise<Buffer> {
+    const entry = this.#entries.get(name);
+    if (!entry) throw damaged(`${name} is missing`);
+    const size = entry.uncompressedSize;
+    if (size > maxBytes) {
+      throw new FormatError(
+        `${name} unpacks to ${inMebibytes(size)}, over the limit of ${inMebibytes(maxBytes)}.`,
+      );
+    }
+    this.#bytesLeft -= size;
+    if (this.#bytesLeft < 0) {
+      throw new FormatError(
+        `it unpacks to over ${LIMITS.expansion} times its size, as a zip bomb does. ` +
+          `If you trust it, zip its files again without compression (zip -0).`,
+      );
+    }
+
+    // yauzl ends the stream with an error if it gives more or less than the size declared.
+    const stream = await this.#zip.openReadStreamPromise(entry);
+    const bytes = Buffer.concat((await stream.toArray()) as Buffer[]);
+    if (crc32(bytes) !== entry.crc32) throw damaged(`${name} fails its checksum`);
+    return bytes;
+  }
+}
