@@ -48,3 +48,8 @@ export function nestedShape(value: unknown): Shape {
   for (let item = value; isList(item) && shape.length < 16; item = item[0]) shape.push(item.length);
   return shape;
 }
+
+/** `value` limited to the range from `low` to `high`. NaN stays NaN. */
+export function clamp(value: number, low: number, high: number): number {
+  return value < low ? low : value > high ? high : value;
+}

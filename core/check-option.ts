@@ -1,0 +1,34 @@
+import { OptionError } from "./errors.js";
+import { inspect } from "./inspect.js";
+
+/** A test of one option's value, with the words that end "… but must be". */
+export interface Rule {
+  accepts(value: unknown): boolean;
+  expected: string;
+}
+
+export function rule(expected: string, accepts: (value: unknown) => boolean): Rule {
+  return { accepts, expected };
+}
+
+export function wholeNumber(least: number): Rule {
+  return rule(
+    `a whole number, ${least} or more`,
+    (value) => Number.isSafeInteger(value) && (value as number) >= least,
+  );
+}
+
+export const BOOLEAN = rule("true or false", (value) => typeof value === "boolean");
+export const FINITE = rule("a finite number", Number.isFinite);
+export const POSITIVE = rule("a number above 0", (value) => typeof value === "number" && value > 0);
+export const FRACTION = rule(
+  "a number from 0 to 1",
+  (value) => typeof value === "number" && value >= 0 && value <= 1,
+);
+export const PATH = rule("a path", (value) => typeof value === "string" && value !== "");
+
+export function checkOption(owner: string, name: string, value: unknown, rule: Rule): void {
+  if (!rule.accepts(value)) {
+    throw new OptionError(`${owner}'s ${name} is ${inspect(value)} but must be ${rule.expected}.`);
+  }
+}

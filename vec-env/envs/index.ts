@@ -1,0 +1,26 @@
+import type { Env } from "../env.js";
+import { Acrobot } from "./acrobot.js";
+import { CartPole } from "./cart-pole.js";
+import { MountainCar, MountainCarContinuous } from "./mountain-car.js";
+import { Pendulum } from "./pendulum.js";
+
+export { Acrobot, CartPole, MountainCar, MountainCarContinuous, Pendulum };
+
+export interface BuiltInEnvSpec {
+  Env: new (options?: object) => Env;
+  maxEpisodeSteps: number;
+  /** The mean return at which the task counts as solved. */
+  rewardThreshold?: number;
+}
+
+export const BUILT_IN_ENVS: Readonly<Record<string, BuiltInEnvSpec>> = {
+  "CartPole-v1": { Env: CartPole, maxEpisodeSteps: 500, rewardThreshold: 475 },
+  "Pendulum-v1": { Env: Pendulum, maxEpisodeSteps: 200 },
+  "Acrobot-v1": { Env: Acrobot, maxEpisodeSteps: 500, rewardThreshold: -100 },
+  "MountainCar-v0": { Env: MountainCar, maxEpisodeSteps: 200, rewardThreshold: -110 },
+  "MountainCarContinuous-v0": {
+    Env: MountainCarContinuous,
+    maxEpisodeSteps: 999,
+    rewardThreshold: 90,
+  },
+};

@@ -1,0 +1,96 @@
+import { OptionError } from "../core/errors.js";
+import { inspect } from "../core/inspect.js";
+import type { Serializable } from "../core/serializable.js";
+import { isThenable } from "./and-then.js";
+import type { Env, EnvSource, Frame, ResetOptions, ResetResult, StepResult } from "./env.js";
+import type { ContinuousAction } from "./envs/classic-env.js";
+import { BUILT_IN_ENVS } from "./envs/index.js";
+import { checkKnownOptions, nearestName } from "./known-options.js";
+import { TimeLimit } from "./wrappers/env/time-limit.js";
+
+export { BUILT_IN_ENVS };
+
+export interface MakeEnvOptions {
+  /** Replaces a built-in env's time limit (`Infinity` removes it), or gives another env one. */
+  maxEpisodeSteps?: number;
+  /** The rest go to the env. */
+  [option: string]: unknown;
+}
+
+/** A built-in env: it is synchronous, draws itself and can be saved. */
+export interface BuiltInEnv<Action> extends Env<Float32Array, Action> {
+  reset(options?: ResetOptions): ResetResult<Float32Array>;
+  step(action: Action): StepResult<Float32Array>;
+  render(): Frame;
+  close(): void;
+  getState(): Serializable;
+  setState(state: Serializable): void;
+}
+
+const registered = new Map<string, EnvSource>();
+
+/** Names an env source, for `makeEnv`, `makeVecEnv` and models. Registering again replaces it. */
+export function registerEnv(id: string, source: EnvSource): void {
+  if (typeof id !== "string" || id === "" || isReserved(id)) {
+    throw new OptionError(
+      `registerEnv was given the id ${inspect(id)} but needs a name of your own, such as ` +
+        `"Corridor-v0": not a built-in env's, and not one that starts with "gym:".`,
+    );
+  }
+  if (typeof source !== "string" && typeof source !== "function" && !source?.module) {
+    throw new OptionError(
+      `registerEnv was given the source ${inspect(source)} but needs a function that makes an ` +
+        `env, as in () => new Corridor(), a { module } or another id.`,
+    );
+  }
+  registered.set(id, typeof source === "string" ? resolveEnvId(source) : source);
+}
+
+/** The source behind a registered id. A built-in or `gym:` id is its own source. */
+export function resolveEnvId(id: string): EnvSource {
+  const source = isReserved(id) ? id : registered.get(id);
+  if (source !== undefined) return source;
+  const known = [...Object.keys(BUILT_IN_ENVS), ...registered.keys()];
+  throw new OptionError(
+    `There is no env ${inspect(id)}. Did you mean "${nearestName(String(id), known)}"? ` +
+      `The known envs are ${known.join(", ")}. Add your own with registerEnv, ` +
+      `or put "gym:" before the id of a Gymnasium env.`,
+  );
+}
+
+/** Makes a built-in env, with its time limit, or a registered one. */
+export function makeEnv(
+  id: "CartPole-v1" | "Acrobot-v1" | "MountainCar-v0",
+  options?: MakeEnvOptions,
+): BuiltInEnv<number>;
+export function makeEnv(
+  id: "Pendulum-v1" | "MountainCarContinuous-v0",
+  options?: MakeEnvOptions,
+): BuiltInEnv<ContinuousAction>;
+export function makeEnv(id: string, options?: MakeEnvOptions, index?: number): Env;
+export function makeEnv(id: string, options: MakeEnvOptions = {}, index = 0): Env {
+  const source = resolveEnvId(id);
+  if (typeof options !== "object" || options === null) {
+    checkKnownOptions("makeEnv", options, ["maxEpisodeSteps"]);
+  }
+  const builtIn = typeof source === "string" ? BUILT_IN_ENVS[source] : undefined;
+  const { maxEpisodeSteps = builtIn?.maxEpisodeSteps ?? Infinity, ...envOptions } = options;
+  const env = builtIn ? new builtIn.Env(envOptions) : makeRegistered(id, source, envOptions, index);
+  return maxEpisodeSteps === Infinity ? env : new TimeLimit(env, maxEpisodeSteps);
+}
+
+function makeRegistered(id: string, source: EnvSource, options: object, index: number): Env {
+  if (typeof source === "function") {
+    checkKnownOptions(`${id}, which a function makes,`, options, ["maxEpisodeSteps"]);
+    const env = source(index);
+    if (!isThenable(env)) return env;
+  }
+  throw new OptionError(
+    `makeEnv is synchronous, but ${inspect(id)} takes time to start. ` +
+      `Use await makeVecEnv(${inspect(id)}) instead.`,
+  );
+}
+
+function isReserved(id: string): boolean {
+  return Object.hasOwn(BUILT_IN_ENVS, id) || String(id).startsWith("gym:");
+}

@@ -1,0 +1,47 @@
+import { checkOption, wholeNumber } from "../../../core/check-option.js";
+import type { Serializable } from "../../../core/serializable.js";
+import { andThen } from "../../and-then.js";
+import type { Awaitable, Env, ResetOptions, ResetResult, StepResult } from "../../env.js";
+import { checkKnownOptions } from "../../known-options.js";
+import { EnvWrapper } from "./env-wrapper.js";
+
+export interface TimeLimitOptions {
+  maxEpisodeSteps: number;
+}
+
+/** Truncates an episode after `maxEpisodeSteps` steps. */
+export class TimeLimit<Observation = unknown, Action = unknown> extends EnvWrapper<
+  Observation,
+  Action
+> {
+  maxEpisodeSteps: number;
+  #steps = 0;
+
+  constructor(env: Env<Observation, Action>, limit: number | TimeLimitOptions) {
+    super(env);
+    const options = typeof limit === "number" ? { maxEpisodeSteps: limit } : limit;
+    checkKnownOptions("TimeLimit", options, ["maxEpisodeSteps"]);
+    checkOption("TimeLimit", "maxEpisodeSteps", options.maxEpisodeSteps, wholeNumber(1));
+    this.maxEpisodeSteps = options.maxEpisodeSteps;
+  }
+
+  override reset(options?: ResetOptions): Awaitable<ResetResult<Observation>> {
+    this.#steps = 0;
+    return super.reset(options);
+  }
+
+  override step(action: Action): Awaitable<StepResult<Observation>> {
+    const result = this.env.step(action) as Awaitable<StepResult<Observation>>;
+    if (++this.#steps < this.maxEpisodeSteps) return result;
+    return andThen(result, (last) => ({ ...last, truncated: true }));
+  }
+
+  protected override getOwnState(): Serializable {
+    return this.#steps;
+  }
+
+  protected override setOwnState(steps: Serializable): void {
+    checkOption("TimeLimit", "saved step count", steps, wholeNumber(0));
+    this.#steps = steps as number;
+  }
+}
