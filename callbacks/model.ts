@@ -20,6 +20,8 @@ export interface Model {
   readonly observationSpace: Space;
   readonly actionSpace: Space;
   readonly numTimesteps: number;
+  /** Episodes finished in training, summed over envs. */
+  readonly numEpisodes: number;
   readonly options: Readonly<Record<string, unknown>>;
 
   predict(observations: Batch, options?: { deterministic?: boolean }): { action: Batch };

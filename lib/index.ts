@@ -1,1 +1,2 @@
 export * from "../vec-env/index.js";
+export * from "../callbacks/index.js";

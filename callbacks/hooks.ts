@@ -1,0 +1,71 @@
+import { isThenable } from "../vec-env/and-then.js";
+import { flattenCallbacks } from "./callback.js";
+import type { BaseCallback, Callback, HookName, HookResult } from "./callback.js";
+
+/** A promise only where something was asynchronous: `if (pending) await pending`. */
+export type Pending = Promise<void> | undefined;
+
+type EventOf<Name extends HookName> = Parameters<NonNullable<BaseCallback[Name]>>[0];
+type Listener = (event: unknown) => HookResult;
+
+/** Calls the hooks of some callbacks in order, and notes whether one asked to stop. */
+export class Hooks {
+  /** Set when a hook returns `false`. The event's remaining hooks still run. */
+  stopRequested = false;
+  readonly #listeners: Record<HookName, readonly Listener[]>;
+
+  constructor(callback: Callback | undefined) {
+    const callbacks = flattenCallbacks(callback);
+    const bound = (name: HookName): Listener[] =>
+      callbacks.flatMap((owner) => (owner[name] as Listener | undefined)?.bind(owner) ?? []);
+    this.#listeners = {
+      onTrainingStart: bound("onTrainingStart"),
+      onRolloutStart: bound("onRolloutStart"),
+      onEpisodeEnd: bound("onEpisodeEnd"),
+      onStep: bound("onStep"),
+      onRolloutEnd: bound("onRolloutEnd"),
+      onUpdate: bound("onUpdate"),
+      onTrainingEnd: bound("onTrainingEnd"),
+    };
+  }
+
+  has(name: HookName): boolean {
+    return this.#listeners[name].length > 0;
+  }
+
+  call<Name extends HookName>(name: Name, event: EventOf<Name>): Pending {
+    return this.#callFrom(this.#listeners[name], 0, event);
+  }
+
+  /** Calls every `onTrainingEnd` even if one throws, since they release what callbacks hold. */
+  async end(event: EventOf<"onTrainingEnd">): Promise<void> {
+    const errors: unknown[] = [];
+    for (const listener of this.#listeners.onTrainingEnd) {
+      try {
+        await listener(event);
+      } catch (error) {
+        errors.push(error);
+      }
+    }
+    if (errors.length > 0) throw errors[0];
+  }
+
+  #callFrom(listeners: readonly Listener[], first: number, event: unknown): Pending {
+    for (let i = first; i < listeners.length; i++) {
+      const result = listeners[i](event);
+      if (result === false) this.stopRequested = true;
+      else if (isThenable(result)) return this.#resume(result, listeners, i + 1, event);
+    }
+    return undefined;
+  }
+
+  async #resume(
+    result: PromiseLike<unknown>,
+    listeners: readonly Listener[],
+    next: number,
+    event: unknown,
+  ): Promise<void> {
+    if ((await result) === false) this.stopRequested = true;
+    await this.#callFrom(listeners, next, event);
+  }
+}

@@ -1,0 +1,148 @@
+import type { Serializable } from "../../core/serializable.js";
+import type { VecInfo } from "../../vec-env/vec-env.js";
+import type { UpdateMetrics } from "../events.js";
+import type { Model } from "../model.js";
+import { InfoMeans } from "./info-means.js";
+import type { LogWriter } from "./log-value.js";
+import { Logger } from "./logger.js";
+import { RecentEpisodes } from "./recent-episodes.js";
+import type { RecentEpisodesState } from "./recent-episodes.js";
+
+/** The options of a model that concern its logs. */
+export interface LogOptions {
+  /** From 1, prints each row as a table. */
+  verbose?: number;
+  /** A folder for TensorBoard event files. Each run gets a subfolder. */
+  tensorboardLog?: string;
+  /** A folder for `progress.csv` and `log.jsonl`. Each run gets a subfolder. */
+  logDir?: string;
+  /** How many episodes the `rollout/` means cover. */
+  statsWindowSize?: number;
+}
+
+type LogState = {
+  episodes: RecentEpisodesState;
+  iterations: number;
+  seconds: number;
+};
+
+/** A model's logs. It lives as long as the model, and its state goes into each checkpoint. */
+export class TrainingLog {
+  readonly logger: Logger;
+  readonly #model: Model;
+  readonly #episodes = new RecentEpisodes();
+  readonly #stepInfos = new InfoMeans("info", { keepsText: false });
+  readonly #finalInfos = new InfoMeans("episode", { keepsText: true });
+  #metrics: UpdateMetrics | undefined;
+  #iterations = 0;
+  #earlierSeconds = 0;
+  #start: { time: number; timestep: number } | undefined;
+  #dumpedTimestep = 0;
+
+  constructor(model: Model) {
+    this.#model = model;
+    this.logger = new Logger([], () => model.numTimesteps);
+  }
+
+  /** The mean reward of the last episodes; NaN before the first. */
+  get meanReward(): number {
+    return this.#episodes.meanReward;
+  }
+
+  /** Starts a `learn` call, with the writers that the model's options ask for and `more`. */
+  async open(_name: string | undefined, more: readonly LogWriter[]): Promise<void> {
+    const options: LogOptions = this.#model.options;
+    this.#episodes.capacity = options.statsWindowSize ?? 100;
+    this.logger.writers = more;
+    this.#start = { time: performance.now(), timestep: this.#model.numTimesteps };
+    this.#dumpedTimestep = this.#model.numTimesteps;
+  }
+
+  addStep(infos: readonly VecInfo[], dones: readonly boolean[]): void {
+    const isWritten = this.logger.writers.length > 0;
+    for (let env = 0; env < dones.length; env++) {
+      if (isWritten) this.#stepInfos.add(infos[env]);
+      if (!dones[env]) continue;
+      const info = infos[env];
+      if (info.episode) this.#episodes.add(info.episode, info);
+      if (isWritten) this.#finalInfos.add(info);
+    }
+  }
+
+  addUpdate(metrics: UpdateMetrics): void {
+    this.#metrics = metrics;
+    this.#iterations++;
+  }
+
+  dumpEvery(logInterval: number): void {
+    if (this.#iterations % logInterval === 0) this.dumpProgress();
+  }
+
+  /** Writes a row, unless nothing has happened since the last one. */
+  dumpProgress(): void {
+    const timestep = this.#model.numTimesteps;
+    if (timestep === this.#dumpedTimestep && !this.#metrics) return;
+    if (this.logger.writers.length > 0) this.#recordProgress(timestep);
+    this.#metrics = undefined;
+    this.#dumpedTimestep = timestep;
+    this.logger.dump(timestep);
+  }
+
+  /** Ends a `learn` call. Files are only open while they are written, so nothing is left held. */
+  close(): void {
+    this.#earlierSeconds += this.#secondsOfCall();
+    this.#start = undefined;
+    this.logger.dump();
+    this.logger.flush();
+  }
+
+  /** Flushes first, so that a run resumed from this state finds every earlier row. */
+  getState(): Serializable {
+    this.logger.flush();
+    return {
+      episodes: this.#episodes.getState(),
+      iterations: this.#iterations,
+      seconds: this.#earlierSeconds + this.#secondsOfCall(),
+    } satisfies LogState;
+  }
+
+  setState(state: Serializable): void {
+    const { episodes, iterations, seconds } = state as LogState;
+    this.#episodes.setState(episodes);
+    this.#iterations = iterations;
+    this.#earlierSeconds = seconds;
+  }
+
+  #recordProgress(timestep: number): void {
+    const { logger } = this;
+    const seconds = this.#secondsOfCall();
+    this.#episodes.recordTo(logger);
+    logger.record("time/episodes", this.#model.numEpisodes);
+    logger.record("time/fps", Math.round((timestep - (this.#start?.timestep ?? 0)) / seconds));
+    logger.record("time/iterations", this.#iterations);
+    logger.record("time/time_elapsed", Math.round((this.#earlierSeconds + seconds) * 1e3) / 1e3);
+    logger.record("time/total_timesteps", timestep);
+    for (const name in this.#metrics) {
+      const value = this.#metrics[name];
+      if (value !== undefined) logger.record(keyOf(name), value);
+    }
+    this.#stepInfos.recordTo(logger);
+    this.#finalInfos.recordTo(logger);
+  }
+
+  #secondsOfCall(): number {
+    return this.#start ? (performance.now() - this.#start.time) / 1000 : 0;
+  }
+}
+
+const metricKeys = new Map([["explorationRate", "rollout/exploration_rate"]]);
+
+/** Stable-Baselines3's key for a metric: `approxKl` is `train/approx_kl`. */
+function keyOf(metric: string): string {
+  let key = metricKeys.get(metric);
+  if (key === undefined) {
+    key = `train/${metric.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`)}`;
+    metricKeys.set(metric, key);
+  }
+  return key;
+}

@@ -1,0 +1,179 @@
+import type { Batch } from "../core/batch.js";
+import type { VecEnv, VecInfo, VecStepResult } from "../vec-env/vec-env.js";
+import type { Callback } from "./callback.js";
+import { ANYTHING, COUNT, FILE_NAME, FLAG, SIGNAL, checkOptions } from "./check-options.js";
+import type { StepEvent, StopReason, TrainingEvent, UpdateMetrics } from "./events.js";
+import { Hooks } from "./hooks.js";
+import type { Pending } from "./hooks.js";
+import type { LogWriter } from "./logging/log-value.js";
+import type { TrainingLog } from "./logging/training-log.js";
+import type { Model } from "./model.js";
+
+/** The options of `learn`. */
+export interface LearnOptions {
+  callback?: Callback;
+  /** Draws a progress bar on standard error. */
+  progressBar?: boolean;
+  /** Ends training after the current step. `learn` returns as usual. */
+  signal?: AbortSignal;
+  /** Ends training once this many more episodes have finished. */
+  maxEpisodes?: number;
+  /** Updates between rows of the log. */
+  logInterval?: number;
+  /** Names the run's subfolder, `<tbLogName>_<n>`. Defaults to the algorithm's name. */
+  tbLogName?: string;
+  /** More places for this call's logs to go. */
+  logWriters?: readonly LogWriter[];
+}
+
+export function checkLearnOptions(options: LearnOptions): void {
+  checkOptions("learn", options, {
+    callback: ANYTHING,
+    progressBar: FLAG,
+    signal: SIGNAL,
+    maxEpisodes: COUNT,
+    logInterval: COUNT,
+    tbLogName: FILE_NAME,
+    logWriters: {
+      expected: "an array of objects with write(row, timestep), such as new PinoWriter(pino())",
+      accepts: (writers) =>
+        Array.isArray(writers) &&
+        writers.every((writer?: Partial<LogWriter>) => typeof writer?.write === "function"),
+    },
+  });
+}
+
+export interface SessionSetup {
+  model: Model;
+  env: VecEnv;
+  log: TrainingLog;
+  /** The model's `numTimesteps` once the budget is used. May be Infinity. */
+  endTimestep: number;
+  /** The algorithm's own `logInterval`. */
+  defaultLogInterval: number;
+}
+
+/**
+ * One `learn` call as a training loop sees it: the loop reports what happened, and this calls the
+ * hooks, feeds the logs and says when to stop.
+ */
+export class Session {
+  readonly #setup: SessionSetup;
+  readonly #options: LearnOptions;
+  readonly #hooks: Hooks;
+  readonly #lastEpisode: number;
+  readonly #hasStepHook: boolean;
+
+  constructor(setup: SessionSetup, options: LearnOptions) {
+    checkLearnOptions(options);
+    this.#setup = setup;
+    this.#options = options;
+    this.#hooks = new Hooks(options.callback);
+    this.#lastEpisode = setup.model.numEpisodes + (options.maxEpisodes ?? Infinity);
+    this.#hasStepHook = this.#hooks.has("onStep");
+  }
+
+  /** Why the loop must stop before its budget is used, if it must. */
+  get stopReason(): StopReason | undefined {
+    if (this.#hooks.stopRequested) return "callback";
+    if (this.#options.signal?.aborted) return "signal";
+    return this.#setup.model.numEpisodes >= this.#lastEpisode ? "episodes" : undefined;
+  }
+
+  /** Runs `loop` between the start and end hooks. All logs are on disk when it settles. */
+  async run(loop: () => Promise<void>): Promise<StopReason> {
+    const { log, endTimestep } = this.#setup;
+    await log.open(this.#options.tbLogName, this.#options.logWriters ?? []);
+    try {
+      await this.#hooks.call("onTrainingStart", { ...this.#event(), endTimestep });
+      if (!this.stopReason) await loop();
+    } catch (error) {
+      // The first error is the cause; any from cleaning up would only hide it.
+      await this.#end("error").catch(() => {});
+      throw error;
+    }
+    const stopReason = this.stopReason ?? "timesteps";
+    await this.#end(stopReason);
+    return stopReason;
+  }
+
+  rolloutStart(): Pending {
+    if (!this.#hooks.has("onRolloutStart")) return undefined;
+    return this.#hooks.call("onRolloutStart", this.#event());
+  }
+
+  /** Call once the step is stored, and counted in the model's timesteps and episodes. */
+  step(result: VecStepResult, actions: Batch): Pending {
+    this.#setup.log.addStep(result.infos, result.dones);
+    if (this.#hooks.has("onEpisodeEnd")) return this.#endEpisodesFrom(0, result, actions);
+    return this.#callOnStep(result, actions);
+  }
+
+  rolloutEnd(): Pending {
+    if (!this.#hooks.has("onRolloutEnd")) return undefined;
+    return this.#hooks.call("onRolloutEnd", this.#event());
+  }
+
+  /** Call after each update. `metrics` may be one object that the loop reuses. */
+  update(metrics: UpdateMetrics): Pending {
+    const { log, defaultLogInterval } = this.#setup;
+    const logInterval = this.#options.logInterval ?? defaultLogInterval;
+    log.addUpdate(metrics);
+    const pending = this.#hooks.has("onUpdate")
+      ? this.#hooks.call("onUpdate", { ...this.#event(), metrics: { ...metrics } })
+      : undefined;
+    if (pending) return pending.then(() => log.dumpEvery(logInterval));
+    log.dumpEvery(logInterval);
+    return undefined;
+  }
+
+  #endEpisodesFrom(first: number, result: VecStepResult, actions: Batch): Pending {
+    for (let envIndex = first; envIndex < result.dones.length; envIndex++) {
+      const pending = result.dones[envIndex] && this.#endEpisode(envIndex, result.infos[envIndex]);
+      if (pending) return pending.then(() => this.#endEpisodesFrom(envIndex + 1, result, actions));
+    }
+    return this.#callOnStep(result, actions);
+  }
+
+  #endEpisode(envIndex: number, info: VecInfo): Pending {
+    const { episode } = info;
+    if (!episode) return undefined;
+    return this.#hooks.call("onEpisodeEnd", { ...this.#event(), envIndex, episode, info });
+  }
+
+  #callOnStep(result: VecStepResult, actions: Batch): Pending {
+    if (!this.#hasStepHook) return undefined;
+    const { model, env, log } = this.#setup;
+    // Spelled out, since spreading two objects costs more than a step of a small env.
+    const event: StepEvent = {
+      model,
+      env,
+      numTimesteps: model.numTimesteps,
+      numEpisodes: model.numEpisodes,
+      logger: log.logger,
+      actions,
+      observations: result.observations,
+      rewards: result.rewards,
+      dones: result.dones,
+      terminated: result.terminated,
+      truncated: result.truncated,
+      infos: result.infos,
+    };
+    return this.#hooks.call("onStep", event);
+  }
+
+  #event(): TrainingEvent {
+    const { model, env, log } = this.#setup;
+    const { numTimesteps, numEpisodes } = model;
+    return { model, env, numTimesteps, numEpisodes, logger: log.logger };
+  }
+
+  async #end(stopReason: StopReason): Promise<void> {
+    const { log } = this.#setup;
+    try {
+      log.dumpProgress();
+    } finally {
+      await this.#hooks.end({ ...this.#event(), stopReason }).finally(() => log.close());
+    }
+  }
+}
