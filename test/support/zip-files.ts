@@ -1,0 +1,21 @@
+import { buffer } from "node:stream/consumers";
+import { ZipFile } from "yazl";
+import { ZipReader } from "../../lib/storage/zip.js";
+
+export type Files = Record<string, Buffer>;
+
+export function unzip(bytes: Uint8Array): Promise<Files> {
+  return ZipReader.open(Buffer.from(bytes), async (reader) => {
+    const files: Files = {};
+    for (const name of reader.names) files[name] = await reader.read(name, Infinity);
+    return files;
+  });
+}
+
+/** Zips with compression, as a user's own tool would. */
+export function zip(files: Files, options = {}): Promise<Buffer> {
+  const archive = new ZipFile();
+  for (const [name, bytes] of Object.entries(files)) archive.addBuffer(bytes, name, options);
+  archive.end();
+  return buffer(archive.outputStream);
+}
