@@ -14,6 +14,10 @@ export interface VecInfo extends Info {
   /** Where an episode ended: its last observation. The Batch holds the next episode's first. */
   terminalObservation?: SpaceValue;
   episode?: EpisodeStats;
+  /** Where an env reset itself: the info of that reset, unless it was empty. */
+  resetInfo?: Info;
+  /** Where an episode was truncated because its worker failed and was restarted: what happened. */
+  workerFault?: string;
 }
 
 /** One step of every env. It belongs to the caller: a later step never changes it. */

@@ -1,0 +1,347 @@
+import type { Batch } from "../core/batch.js";
+import { BOOLEAN, checkOption } from "../core/check-option.js";
+import { OptionError, UsageError } from "../core/errors.js";
+import { inspect } from "../core/inspect.js";
+import { checkSeed } from "../core/random.js";
+import type { Serializable } from "../core/serializable.js";
+import type { Space } from "../core/spaces/index.js";
+import { isThenable } from "./and-then.js";
+import { copyData } from "./copy-data.js";
+import { settleAll } from "./env-group.js";
+import type { Call, Command, CommandResult, EnvGroup, GroupInfos } from "./env-group.js";
+import type { SlotState } from "./env-slot.js";
+import type { Awaitable, Frame, Info } from "./env.js";
+import { checkKnownOptions } from "./known-options.js";
+import { checkSameSpec } from "./local-group.js";
+import { readObservations, readStep } from "./read-results.js";
+import type { EnvSpec } from "./step-buffers.js";
+import { tileFrames } from "./tile-frames.js";
+import type { VecActions, VecEnv, VecResetOptions, VecStepResult } from "./vec-env.js";
+import { ActionWriter } from "./write-actions.js";
+
+export interface VecEnvOptions {
+  /**
+   * Whether a finished env resets itself (the default). If not, it stays as it ended, with reward
+   * 0, until `reset({ indices })`.
+   */
+  autoReset?: boolean;
+  /** The id to report as `envId`. Envs made from an id have it already. */
+  envId?: string;
+}
+
+type VecEnvState = {
+  /** What kind of env each state is of. */
+  kinds: string[];
+  /** Null while the envs await a reset. */
+  envs: SlotState[] | null;
+  seeds: (number | null)[];
+  isSeeded: boolean;
+};
+
+/** The public face of all three VecEnvs, which differ only in where their groups of envs run. */
+export abstract class BaseVecEnv implements VecEnv {
+  readonly numEnvs: number;
+  readonly observationSpace: Space;
+  readonly actionSpace: Space;
+  readonly autoReset: boolean;
+  readonly envId: string | undefined;
+
+  readonly #groups: readonly EnvGroup[];
+  readonly #spec: EnvSpec;
+  readonly #actions: ActionWriter;
+  readonly #groupInfos: Awaitable<GroupInfos>[];
+  readonly #resetInfos: Info[];
+  #seeds: (number | null)[];
+  #isSeeded = false;
+  #revision = 0;
+  /** Why the envs cannot step, if they cannot. */
+  #needsReset: string | undefined = "The envs have not been reset yet";
+  /** The unfinished call that moves the envs, if any. */
+  #moving: string | undefined;
+  /** The end of the calls in progress. Each waits for those before it. */
+  #queue: Promise<void> | undefined;
+  #asyncStep: Promise<VecStepResult> | undefined;
+  #closing: Promise<void> | undefined;
+
+  protected constructor(groups: readonly EnvGroup[], { autoReset = true, envId }: VecEnvOptions) {
+    checkOption(new.target.name, "autoReset", autoReset, BOOLEAN);
+    this.#groups = groups;
+    this.#spec = groups[0].buffers.spec;
+    for (const { buffers, first } of groups) checkSameSpec(this.#spec, 0, buffers.spec, first);
+    this.numEnvs = groups.reduce((sum, { buffers }) => sum + buffers.count, 0);
+    this.observationSpace = this.#spec.observationSpace;
+    this.actionSpace = this.#spec.actionSpace;
+    this.autoReset = autoReset;
+    this.envId = envId;
+    this.#actions = new ActionWriter(this.actionSpace, groups, this.numEnvs);
+    this.#groupInfos = groups.map(() => undefined);
+    this.#resetInfos = Array.from({ length: this.numEnvs }, () => ({}));
+    this.#seeds = new Array<null>(this.numEnvs).fill(null);
+  }
+
+  get revision(): number {
+    return this.#revision;
+  }
+
+  get isSeeded(): boolean {
+    return this.#isSeeded;
+  }
+
+  /** The info that each env gave at the last `reset()`. An automatic reset's is `info.resetInfo`. */
+  get resetInfos(): Info[] {
+    return [...this.#resetInfos];
+  }
+
+  seed(seed: number): void {
+    checkSeed(seed);
+    this.#seeds = this.#seeds.map((_, index) => seed + index);
+    this.#isSeeded = true;
+    this.actionSpace.seed(seed);
+  }
+
+  async reset(given: VecResetOptions = {}): Promise<Batch> {
+    checkKnownOptions("reset()", given, ["indices", "seed", "options"]);
+    this.#checkIdle("reset()");
+    const indices = this.#resolveIndices(given.indices);
+    const options = copyData(given.options);
+    if (Array.isArray(options) && options.length !== indices.length) {
+      throw new OptionError(
+        `reset() was given ${options.length} sets of options for ${indices.length} envs. ` +
+          `Give one for each, or one object for all.`,
+      );
+    }
+    if (indices.length < this.numEnvs) this.#checkReady("reset({ indices })");
+    if (given.seed !== undefined) this.seed(given.seed);
+
+    const seeds = this.#seeds;
+    return this.#move("reset()", async () => {
+      const infos = await this.#run("reset", indices, (index, position) => {
+        const own = (Array.isArray(options) ? options[position] : options) as Info | undefined;
+        const seed = seeds[index];
+        return [{ ...(seed !== null && { seed }), ...(own && { options: own }) }];
+      });
+      indices.forEach((index, position) => {
+        seeds[index] = null;
+        this.#resetInfos[index] = infos[position] ?? {};
+      });
+      return this.#readObservations();
+    });
+  }
+
+  step(actions: VecActions): Promise<VecStepResult> {
+    try {
+      return this.#step("step()", actions, true);
+    } catch (error) {
+      return Promise.reject(error as Error);
+    }
+  }
+
+  stepAsync(actions: VecActions): void {
+    this.#asyncStep = this.#step("stepAsync()", actions, false);
+    // A failure is reported by stepWait(), however much later that is called.
+    this.#asyncStep.catch(() => {});
+  }
+
+  async stepWait(): Promise<VecStepResult> {
+    const step = this.#asyncStep;
+    if (!step) throw new UsageError("stepWait() has nothing to wait for. Call stepAsync() first.");
+    this.#asyncStep = undefined;
+    return step;
+  }
+
+  async envMethod(
+    name: string,
+    args: readonly unknown[] = [],
+    indices?: readonly number[],
+  ): Promise<unknown[]> {
+    if (!Array.isArray(args)) {
+      throw new OptionError(
+        `envMethod() was given the arguments ${inspect(args)} but needs them in an array.`,
+      );
+    }
+    return this.#ask("envMethod", indices, [name, copyData(args)]);
+  }
+
+  async getAttr(name: string, indices?: readonly number[]): Promise<unknown[]> {
+    return this.#ask("getAttr", indices, [name]);
+  }
+
+  async setAttr(name: string, value: unknown, indices?: readonly number[]): Promise<void> {
+    await this.#ask("setAttr", indices, [name, copyData(value)]);
+  }
+
+  async render(): Promise<Frame | undefined> {
+    return tileFrames(await this.#ask("render", undefined, []));
+  }
+
+  async getState(): Promise<Serializable> {
+    this.#checkOpen("getState()");
+    return this.#enqueue(async (): Promise<VecEnvState | undefined> => {
+      const envs = this.#needsReset
+        ? null
+        : await this.#run("getState", this.#resolveIndices(), () => []);
+      if (envs?.includes(undefined)) return undefined;
+      return { kinds: this.#kinds(), envs: envs as SlotState[] | null, seeds: [...this.#seeds], isSeeded: this.#isSeeded };
+    });
+  }
+
+  async setState(state: Serializable): Promise<Batch> {
+    this.#checkIdle("setState()");
+    const { kinds, envs, seeds, isSeeded } = (copyData(state) ?? {}) as VecEnvState;
+    const isList = (list: unknown): boolean => Array.isArray(list) && list.length === this.numEnvs;
+    if (!isList(kinds) || !isList(seeds) || (envs !== null && !isList(envs))) {
+      throw new UsageError(
+        `setState() was given ${inspect(state)} but needs what getState() returned for a VecEnv ` +
+          `of ${this.numEnvs} envs.`,
+      );
+    }
+    this.#kinds().forEach((kind, index) => {
+      if (kind === kinds[index]) return;
+      throw new UsageError(
+        `setState() was given the state of ${kinds[index]}, but env ${index} is ${kind}.`,
+      );
+    });
+    this.#seeds = seeds;
+    this.#isSeeded = isSeeded;
+    if (!envs) return this.reset();
+    return this.#move("setState()", async () => {
+      await this.#run("setState", this.#resolveIndices(), (index) => [envs[index]]);
+      return this.#readObservations();
+    });
+  }
+
+  async close(): Promise<void> {
+    if (this.#closing) return this.#closing.catch(() => {});
+    this.#closing = settleAll(this.#groups.map((group) => group.close())).then(() => {});
+    return this.#closing;
+  }
+
+  #step(call: string, actions: VecActions, mayBlock: boolean): Promise<VecStepResult> {
+    this.#checkIdle(call);
+    this.#checkReady(call);
+    this.#actions.write(actions);
+    if (this.#queue) return this.#move(call, () => this.#advance(false));
+
+    // A step that ends at once, as most do, skips the queue and its promises.
+    const result = this.#advance(mayBlock);
+    if (isThenable(result)) return this.#move(call, () => result);
+    this.#revision++;
+    return Promise.resolve(result);
+  }
+
+  #advance(mayBlock: boolean): Awaitable<VecStepResult> {
+    const groups = this.#groups;
+    const infos = this.#groupInfos;
+    let mustWait = false;
+    for (let i = 0; i < groups.length; i++) groups[i].startStep();
+    for (let i = 0; i < groups.length; i++) {
+      infos[i] = groups[i].finishStep(mayBlock && !mustWait);
+      mustWait ||= isThenable(infos[i]);
+    }
+    return mustWait ? this.#readStepLater() : this.#readStep(infos as GroupInfos[]);
+  }
+
+  async #readStepLater(): Promise<VecStepResult> {
+    return this.#readStep(await settleAll(this.#groupInfos));
+  }
+
+  #readStep(infos: GroupInfos[]): VecStepResult {
+    return readStep(this.#groups, infos, this.#readObservations());
+  }
+
+  #kinds(): string[] {
+    const spaces = `${this.observationSpace.toString()} and ${this.actionSpace.toString()}`;
+    return this.#groups.flatMap(({ kinds }) => kinds.map((kind) => `${kind} with ${spaces}`));
+  }
+
+  #readObservations(): Batch {
+    return readObservations(this.#groups, this.#spec, this.numEnvs);
+  }
+
+  /** Runs a call that moves the envs. If it fails, some have moved and some have not. */
+  #move<Value>(call: string, task: () => Awaitable<Value>): Promise<Value> {
+    this.#moving = call;
+    this.#revision++;
+    return this.#enqueue(async () => {
+      try {
+        const value = await task();
+        this.#needsReset = undefined;
+        return value;
+      } catch (error) {
+        this.#needsReset = `The last ${call} failed`;
+        throw error;
+      } finally {
+        this.#moving = undefined;
+      }
+    });
+  }
+
+  #ask<Name extends Command>(
+    command: Name,
+    given: readonly number[] | undefined,
+    args: Call<Name>["args"],
+  ): Promise<CommandResult<Name>[]> {
+    this.#checkOpen(`${command}()`);
+    const indices = this.#resolveIndices(given);
+    return this.#enqueue(() => this.#run(command, indices, () => args));
+  }
+
+  #enqueue<Value>(task: () => Promise<Value>): Promise<Value> {
+    const result = this.#queue ? this.#queue.then(task) : task();
+    const leave = (): void => {
+      if (this.#queue === queue) this.#queue = undefined;
+    };
+    const queue: Promise<void> = (this.#queue = result.then(leave, leave));
+    return result;
+  }
+
+  /** Runs a command on the envs at `indices`, and gives their results in that order. */
+  async #run<Name extends Command>(
+    command: Name,
+    indices: readonly number[],
+    argsOf: (index: number, position: number) => Call<Name>["args"],
+  ): Promise<CommandResult<Name>[]> {
+    const results = new Array<CommandResult<Name>>(indices.length);
+    const tasks = this.#groups.map(async (group) => {
+      const rowAt = (position: number): number => indices[position] - group.first;
+      const own = [...indices.keys()].filter((i) => rowAt(i) >= 0 && rowAt(i) < group.buffers.count);
+      if (own.length === 0) return;
+      const calls = own.map((i) => ({ row: rowAt(i), args: argsOf(indices[i], i) }));
+      (await group.run(command, calls)).forEach((result, i) => (results[own[i]] = result));
+    });
+    await settleAll(tasks);
+    return results;
+  }
+
+  #resolveIndices(indices: readonly number[] = [...this.#seeds.keys()]): number[] {
+    const isIndex = (index: number): boolean =>
+      Number.isInteger(index) && index >= 0 && index < this.numEnvs;
+    if (!Array.isArray(indices) || !indices.every(isIndex) || new Set(indices).size < indices.length) {
+      throw new OptionError(
+        `The indices are ${inspect(indices)} but must be an array of different whole numbers ` +
+          `from 0 to ${this.numEnvs - 1}.`,
+      );
+    }
+    return [...(indices as number[])];
+  }
+
+  #checkOpen(call: string): void {
+    if (this.#closing) throw new UsageError(`${call} was called after close(). Make a new VecEnv.`);
+  }
+
+  #checkIdle(call: string): void {
+    this.#checkOpen(call);
+    if (this.#asyncStep) {
+      throw new UsageError(`${call} was called after stepAsync(). Await stepWait() first.`);
+    }
+    if (this.#moving) {
+      throw new UsageError(`${call} was called before ${this.#moving} had finished. Await it first.`);
+    }
+  }
+
+  #checkReady(call: string): void {
+    if (this.#needsReset) {
+      throw new UsageError(`${this.#needsReset}. Await reset() of all envs before ${call}.`);
+    }
+  }
+}

@@ -1,0 +1,90 @@
+import { OptionError } from "../core/errors.js";
+import { inspect } from "../core/inspect.js";
+import { isThenable } from "./and-then.js";
+import { BaseVecEnv } from "./base-vec-env.js";
+import type { VecEnvOptions } from "./base-vec-env.js";
+import { blameSetUp, buildEnvs, checkSources, discardEnvs, resolveSource, sharedEnvId } from "./env-recipe.js";
+import type { EnvRecipe } from "./env-recipe.js";
+import type { Awaitable, Env, EnvSource } from "./env.js";
+import { checkKnownOptions } from "./known-options.js";
+import { LocalGroup } from "./local-group.js";
+import { makeEnv } from "./registry.js";
+import { isVecEnv } from "./vec-env.js";
+import type { VecEnv } from "./vec-env.js";
+
+/**
+ * Envs that run on the caller's thread: the fastest choice unless a step takes tens of
+ * microseconds or more. Async envs wait side by side.
+ */
+export class DummyVecEnv extends BaseVecEnv {
+  /** The envs themselves, with their wrappers. */
+  readonly envs: readonly Env[];
+
+  /** Takes an id, or a function that makes an env at once, for each env. */
+  constructor(sources: readonly (string | ((index: number) => Env))[], options: VecEnvOptions = {}) {
+    checkKnownOptions("DummyVecEnv", options, ["autoReset", "envId"]);
+    checkSources("DummyVecEnv", sources);
+    const envs: Env[] = [];
+    let group: LocalGroup;
+    try {
+      for (const source of sources) envs.push(makeEnvNow(source, envs.length));
+      group = new LocalGroup(envs, { first: 0, autoReset: options.autoReset ?? true });
+    } catch (error) {
+      void discardEnvs(envs);
+      throw error;
+    }
+    super([group], { envId: sharedEnvId(sources), ...options });
+    this.envs = Object.freeze(envs);
+  }
+
+  /** Takes any env source, also those that need time: modules, async functions and `gym:` ids. */
+  static async create(
+    sources: readonly EnvSource[],
+    options: VecEnvOptions = {},
+  ): Promise<DummyVecEnv> {
+    checkKnownOptions("DummyVecEnv", options, ["autoReset", "envId"]);
+    checkSources("DummyVecEnv", sources);
+    const recipes = sources.map((source) => ({ source: resolveSource(source) }));
+    return buildDummyVecEnv(recipes, { envId: sharedEnvId(sources), ...options });
+  }
+}
+
+export async function buildDummyVecEnv(
+  recipes: readonly EnvRecipe[],
+  options: VecEnvOptions,
+): Promise<DummyVecEnv> {
+  const envs = await buildEnvs(recipes, 0);
+  return new DummyVecEnv(
+    envs.map((env) => () => env),
+    options,
+  );
+}
+
+/** A VecEnv as it is, or a DummyVecEnv around one env or the env that an id names. */
+export function toVecEnv(env: VecEnv | Env | string): VecEnv {
+  if (isVecEnv(env)) return env;
+  if (typeof env === "string") return new DummyVecEnv([env]);
+  if (typeof env?.step === "function") return new DummyVecEnv([() => env]);
+  throw new OptionError(
+    `The env is ${inspect(env)} but must be a VecEnv, an env or an id such as "CartPole-v1". ` +
+      (isThenable(env) ? `Put await before makeVecEnv().` : `For an env source, use makeVecEnv().`),
+  );
+}
+
+function makeEnvNow(given: EnvSource, index: number): Env {
+  const source = resolveSource(given);
+  let env: Awaitable<Env> | undefined;
+  try {
+    if (typeof given === "string") env = makeEnv(given, {}, index);
+    else if (typeof source === "function") env = source(index);
+  } catch (error) {
+    throw blameSetUp(index, error);
+  }
+  if (typeof source === "object" || isThenable(env)) {
+    throw new OptionError(
+      `new DummyVecEnv() is synchronous, but env ${index} takes time to make. ` +
+        `Use await DummyVecEnv.create() or await makeVecEnv().`,
+    );
+  }
+  return env as Env;
+}

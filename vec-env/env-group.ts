@@ -1,0 +1,40 @@
+import type { SlotCommands } from "./env-slot.js";
+import type { Awaitable } from "./env.js";
+import type { StepBuffers } from "./step-buffers.js";
+import type { VecInfo } from "./vec-env.js";
+
+/** A step's infos by row, with holes for the empty ones; undefined if all are empty. */
+export type GroupInfos = (VecInfo | undefined)[] | undefined;
+
+export type Command = keyof SlotCommands;
+
+/** A command's arguments for one env. */
+export interface Call<Name extends Command = Command> {
+  row: number;
+  args: Parameters<SlotCommands[Name]>;
+}
+
+export type CommandResult<Name extends Command> = Awaited<ReturnType<SlotCommands[Name]>>;
+
+/** Neighbouring envs of a VecEnv that run in one place: here, or in one worker. */
+export interface EnvGroup {
+  /** The index in the VecEnv of the env in row 0. */
+  readonly first: number;
+  readonly buffers: StepBuffers;
+  /** The class of each env and of its wrappers, which tells whose a saved state is. */
+  readonly kinds: readonly string[];
+  /** Sets a worker going on the actions in `buffers`. Never throws. */
+  startStep(): void;
+  /** Settles when `buffers` hold the results. `mayBlock` allows a brief wait without a promise. */
+  finishStep(mayBlock: boolean): Awaitable<GroupInfos>;
+  run<Name extends Command>(command: Name, calls: Call<Name>[]): Promise<CommandResult<Name>[]>;
+  close(): Promise<void>;
+}
+
+/** `Promise.all`, except that it rejects only when nothing is running any more. */
+export async function settleAll<Value>(tasks: readonly Awaitable<Value>[]): Promise<Value[]> {
+  return (await Promise.allSettled(tasks)).map((outcome) => {
+    if (outcome.status === "rejected") throw outcome.reason;
+    return outcome.value;
+  });
+}

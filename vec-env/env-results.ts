@@ -1,0 +1,116 @@
+import { isList } from "../core/arrays.js";
+import { EnvError, SpaceError, messageOf } from "../core/errors.js";
+import { inspect } from "../core/inspect.js";
+import { isSpace } from "../core/spaces/index.js";
+import type { Space } from "../core/spaces/index.js";
+import type { Env, ResetResult, StepResult } from "./env.js";
+
+const STEP_RESULT = "{ observation, reward, terminated, truncated }";
+
+/** Names the env and the call that `thrown` came from. */
+export function blameEnv(envIndex: number, call: string, thrown: unknown): EnvError {
+  return new EnvError(`Env ${envIndex} failed in ${call}: ${messageOf(thrown)}`, {
+    envIndex,
+    cause: thrown,
+  });
+}
+
+export function checkIsEnv(value: unknown): asserts value is Env {
+  const env = value as Partial<Env> | null | undefined;
+  const missing = [
+    !isSpace(env?.observationSpace) && "observationSpace",
+    !isSpace(env?.actionSpace) && "actionSpace",
+    typeof env?.reset !== "function" && "reset()",
+    typeof env?.step !== "function" && "step()",
+  ].filter(Boolean);
+  if (missing.length > 0) {
+    throw new EnvError(
+      `${inspect(value)} is not an env: it lacks ${missing.join(", ")}. An env has reset(), step() ` +
+        `and two spaces, such as new Discrete(2).`,
+    );
+  }
+}
+
+/** An env and the envs that it wraps, outermost first. A wrapper keeps its env in `env`. */
+export function layersOf(env: Env): Env[] {
+  const layers = new Set<Env & { env?: Env }>([env]);
+  for (const layer of layers) if (typeof layer.env?.step === "function") layers.add(layer.env);
+  return [...layers];
+}
+
+export function checkResetResult(result: unknown): asserts result is ResetResult {
+  if ((result as Partial<ResetResult> | undefined)?.observation === undefined) {
+    throw new EnvError(`It returned ${inspect(result)} but must return { observation }.`);
+  }
+}
+
+export function checkStepResult(result: unknown): asserts result is StepResult {
+  const step = result as Partial<StepResult> | undefined;
+  if (
+    typeof step?.terminated !== "boolean" ||
+    typeof step.truncated !== "boolean" ||
+    step.observation === undefined ||
+    !Number.isFinite(step.reward)
+  ) {
+    throw new EnvError(describeBadStep(result));
+  }
+}
+
+function describeBadStep(result: unknown): string {
+  if (Array.isArray(result)) {
+    return `It returned an array, as Gym's envs do, but must return an object: ${STEP_RESULT}.`;
+  }
+  if (typeof result !== "object" || result === null || !("observation" in result)) {
+    return `It returned ${inspect(result)} but must return ${STEP_RESULT}.`;
+  }
+  const step = result as Record<string, unknown>;
+  const flag = ["terminated", "truncated"].find((name) => typeof step[name] !== "boolean");
+  if (flag && "done" in step) {
+    return (
+      `It returned done, but must return two booleans in its place: terminated (an end state ` +
+      `was reached) and truncated (the episode was cut short, as by a time limit).`
+    );
+  }
+  if (flag) return `It returned ${flag}: ${inspect(step[flag])}, which must be true or false.`;
+  if (step.observation === undefined) return `It returned no observation.`;
+  return `It returned the reward ${inspect(step.reward)}, which must be a finite number.`;
+}
+
+/** The number of options in each choice that an action mask covers, in order. */
+export function maskedChoices(actionSpace: Space): number[] {
+  return actionSpace.leaves.flatMap(({ space }) => {
+    if (space.type === "Discrete") return [space.n];
+    if (space.type === "MultiDiscrete") return space.nvec;
+    if (space.type === "MultiBinary") return new Array<number>(space.n).fill(2);
+    throw new SpaceError(
+      `It has actionMask(), but ${space.toString()} is continuous and cannot be masked.`,
+    );
+  });
+}
+
+/** Checks `mask` and copies it into `out`. Each choice must keep an option. */
+export function writeMask(mask: unknown, choices: number[], out: Uint8Array): void {
+  if (!isList(mask) || mask.length !== out.length) {
+    throw new EnvError(
+      `actionMask() returned ${inspect(mask)} but must return a flat array of ${out.length} flags.`,
+    );
+  }
+  for (let choice = 0, i = 0; choice < choices.length; choice++) {
+    let allowed = 0;
+    for (const end = i + choices[choice]; i < end; i++) {
+      const flag = mask[i];
+      if (flag !== 0 && flag !== 1 && typeof flag !== "boolean") {
+        throw new EnvError(
+          `actionMask() returned ${inspect(mask)}, but each flag must be 0, 1, true or false.`,
+        );
+      }
+      allowed |= out[i] = flag ? 1 : 0;
+    }
+    if (!allowed) {
+      throw new EnvError(
+        `actionMask() returned ${inspect(mask)}, which allows no action` +
+          `${choices.length > 1 ? ` in part ${choice}` : ""}. End the episode, or allow a pass.`,
+      );
+    }
+  }
+}

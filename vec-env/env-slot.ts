@@ -1,0 +1,205 @@
+import { EnvError, messageOf } from "../core/errors.js";
+import { inspect } from "../core/inspect.js";
+import type { Serializable } from "../core/serializable.js";
+import { andThen, isThenable } from "./and-then.js";
+import { copyData } from "./copy-data.js";
+import {
+  checkResetResult,
+  checkStepResult,
+  layersOf,
+  maskedChoices,
+  writeMask,
+} from "./env-results.js";
+import type { Awaitable, Env, Frame, Info, ResetOptions } from "./env.js";
+import { nearestName } from "./known-options.js";
+import { STARTED, TERMINATED, TRUNCATED, now } from "./step-buffers.js";
+import type { StepBuffers } from "./step-buffers.js";
+import type { VecInfo } from "./vec-env.js";
+
+/** An env in mid-episode. */
+export type SlotState = {
+  env: Serializable;
+  observation: Serializable;
+  flags: number;
+  episode: { reward: number; length: number; seconds: number };
+};
+
+/** What a VecEnv can ask of single envs, wherever they run. */
+export type SlotCommands = Pick<
+  EnvSlot,
+  "reset" | "envMethod" | "getAttr" | "setAttr" | "render" | "getState" | "setState" | "close"
+>;
+
+type Layer = Record<string, unknown>;
+
+/**
+ * One env and its row of the step buffers. All VecEnvs step their envs through this class: it
+ * checks what the env returns, keeps the episode's statistics and begins the next episode.
+ */
+export class EnvSlot {
+  readonly #env: Env;
+  readonly #buffers: StepBuffers;
+  readonly #row: number;
+  readonly #autoReset: boolean;
+  readonly #mask: Uint8Array;
+  readonly #choices: number[];
+
+  constructor(env: Env, buffers: StepBuffers, row: number, autoReset: boolean) {
+    const { maskSize, actionSpace } = buffers.spec;
+    this.#env = env;
+    this.#buffers = buffers;
+    this.#row = row;
+    this.#autoReset = autoReset;
+    this.#mask = buffers.masks.subarray(row * maskSize, (row + 1) * maskSize);
+    this.#choices = maskSize > 0 ? maskedChoices(actionSpace) : [];
+  }
+
+  /** Plays the action in this env's row. Gives no promise unless the env does, and no empty info. */
+  step(): Awaitable<VecInfo | undefined> {
+    const buffers = this.#buffers;
+    if (buffers.isFinished(this.#row)) {
+      buffers.rewards[this.#row] = 0;
+      return undefined;
+    }
+    const result = this.#env.step(buffers.spec.actionSpace.read(buffers.actions, this.#row));
+    return isThenable(result) ? this.#recordStepLater(result) : this.#recordStep(result);
+  }
+
+  reset(options: ResetOptions): Awaitable<Info | undefined> {
+    this.#buffers.flags[this.#row] = 0;
+    return this.#beginEpisode(copyData(options));
+  }
+
+  async envMethod(name: string, args: readonly unknown[]): Promise<unknown> {
+    const owner = this.#ownerOf(name);
+    const method = owner[name];
+    if (typeof method !== "function") {
+      throw new EnvError(`"${name}" is ${inspect(method)}, not a method. Read it with getAttr().`);
+    }
+    return copyData<unknown>(await method.apply(owner, copyData(args)));
+  }
+
+  getAttr(name: string): unknown {
+    return copyData(this.#ownerOf(name)[name]);
+  }
+
+  setAttr(name: string, value: unknown): void {
+    this.#ownerOf(name)[name] = copyData(value);
+  }
+
+  async render(): Promise<Frame | undefined> {
+    return copyData(await this.#env.render?.(), "copy") ?? undefined;
+  }
+
+  async getState(): Promise<SlotState | undefined> {
+    if (!this.#env.getState || !this.#env.setState) return undefined;
+    const env = copyData(await this.#env.getState(), "copy");
+    if (env === undefined) return undefined;
+    const { terminalObservation, episode } = this.#buffers.describeEnd(this.#row);
+    return { env, observation: terminalObservation, flags: this.#buffers.flags[this.#row], episode };
+  }
+
+  async setState({ env, observation, flags, episode }: SlotState): Promise<void> {
+    if (!this.#env.setState) throw new EnvError("It has no setState().");
+    const buffers = this.#buffers;
+    const row = this.#row;
+    this.#writeObservation(observation);
+    await this.#env.setState(copyData(env));
+    buffers.flags[row] = flags;
+    buffers.episodeRewards[row] = episode.reward;
+    buffers.episodeLengths[row] = episode.length;
+    buffers.episodeTimes[row] = now() - episode.seconds;
+    this.#writeMask();
+  }
+
+  async close(): Promise<void> {
+    await this.#env.close?.();
+  }
+
+  async #recordStepLater(result: Promise<unknown>): Promise<VecInfo | undefined> {
+    return this.#recordStep(await result);
+  }
+
+  #recordStep(result: unknown): Awaitable<VecInfo | undefined> {
+    checkStepResult(result);
+    const buffers = this.#buffers;
+    const row = this.#row;
+    const flags = (result.terminated ? TERMINATED : 0) | (result.truncated ? TRUNCATED : 0);
+    this.#writeObservation(result.observation);
+    buffers.rewards[row] = result.reward;
+    buffers.episodeRewards[row] += result.reward;
+    buffers.episodeLengths[row] += 1;
+    buffers.flags[row] = flags;
+    const info = copyInfo(result.info);
+    if (flags !== 0) return this.#endEpisode(info);
+    this.#writeMask();
+    return info;
+  }
+
+  #endEpisode(stepInfo: Info | undefined): Awaitable<VecInfo> {
+    const end = this.#buffers.describeEnd(this.#row);
+    const info: VecInfo = stepInfo ? Object.assign(stepInfo, end) : end;
+    if (!this.#autoReset) {
+      this.#writeMask();
+      return info;
+    }
+    return andThen(this.#beginEpisode({}), (resetInfo) => {
+      if (resetInfo) info.resetInfo = resetInfo;
+      return info;
+    });
+  }
+
+  #beginEpisode(options: ResetOptions): Awaitable<Info | undefined> {
+    return andThen(this.#env.reset(options), (result) => this.#recordReset(result));
+  }
+
+  #recordReset(result: unknown): Info | undefined {
+    checkResetResult(result);
+    const buffers = this.#buffers;
+    const row = this.#row;
+    this.#writeObservation(result.observation);
+    buffers.episodeRewards[row] = 0;
+    buffers.episodeLengths[row] = 0;
+    buffers.episodeTimes[row] = now();
+    buffers.flags[row] |= STARTED;
+    this.#writeMask();
+    return copyInfo(result.info);
+  }
+
+  #writeObservation(observation: unknown): void {
+    const { spec, observations } = this.#buffers;
+    try {
+      spec.observationSpace.write(observation, observations, this.#row);
+    } catch (error) {
+      throw new EnvError(`Its observation does not fit observationSpace. ${messageOf(error)}`);
+    }
+  }
+
+  #writeMask(): void {
+    if (this.#choices.length === 0) return;
+    // A finished game has no legal move, but a policy must still be able to choose one for its row.
+    if (this.#buffers.isFinished(this.#row)) this.#mask.fill(1);
+    else writeMask(this.#env.actionMask?.(), this.#choices, this.#mask);
+  }
+
+  /** The outermost of the env's wrappers, or the env itself, that has `name`. */
+  #ownerOf(name: string): Layer {
+    const layers = layersOf(this.#env) as unknown as Layer[];
+    const owner = layers.find((layer) => name in layer);
+    if (owner) return owner;
+    const names = layers.flatMap((layer) => [
+      ...Object.keys(layer),
+      ...Object.getOwnPropertyNames(Object.getPrototypeOf(layer) ?? {}),
+    ]);
+    throw new EnvError(`It has no "${name}". Did you mean "${nearestName(name, names)}"?`);
+  }
+}
+
+function copyInfo(info: unknown): Info | undefined {
+  if (info === undefined || info === null) return undefined;
+  if (typeof info !== "object" || Array.isArray(info)) {
+    throw new EnvError(`It returned the info ${inspect(info)}, which must be an object.`);
+  }
+  for (const _ in info) return copyData(info as Info, "copy");
+  return undefined;
+}

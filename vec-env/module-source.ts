@@ -1,0 +1,92 @@
+import { existsSync, realpathSync } from "node:fs";
+import { resolve } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { OptionError, UsageError, messageOf } from "../core/errors.js";
+import { inspect } from "../core/inspect.js";
+import type { ModuleSource } from "./env.js";
+import { checkKnownOptions } from "./known-options.js";
+
+export function isModuleSource(value: unknown): value is ModuleSource {
+  return typeof value === "object" && value !== null && "module" in value;
+}
+
+/**
+ * Checks a `{ module, export, options }` and pins it down: the module becomes an absolute file URL
+ * and the options a copy, so that it means the same later and in another process.
+ */
+export function resolveModuleSource(source: ModuleSource): ModuleSource & { module: string } {
+  checkKnownOptions("A module source", source, ["module", "export", "options"]);
+  const { module } = source;
+  const isUrl = module instanceof URL || /^\w\w+:/.test(module);
+  if (isUrl ? !String(module).startsWith("file:") : typeof module !== "string" || module === "") {
+    throw new OptionError(`The module is ${inspect(String(module))} but must be a path or a file URL.`);
+  }
+  const url = isUrl ? new URL(module) : pathToFileURL(resolve(module));
+  if (!existsSync(url)) {
+    throw new OptionError(
+      `There is no module ${fileURLToPath(url)}. Paths resolve from the working directory; for a ` +
+        `file beside your script, write new URL("./file.js", import.meta.url).`,
+    );
+  }
+  return { ...source, module: url.href, options: cloneOptions(source.options) };
+}
+
+/** A structured clone of options that may have to reach another thread or process. */
+export function cloneOptions<Options>(options: Options): Options {
+  try {
+    return structuredClone(options);
+  } catch (error) {
+    throw new OptionError(
+      `The options ${inspect(options)} must be plain data, without functions: ${messageOf(error)}`,
+    );
+  }
+}
+
+/** The export that a module source names. */
+export async function importExport(source: ModuleSource): Promise<unknown> {
+  const { module, export: name = "default" } = resolveModuleSource(source);
+  const exports = await importModule(module);
+  if (exports[name] === undefined) {
+    const names = Object.keys(exports);
+    throw new OptionError(
+      `${fileURLToPath(module)} has no export ${inspect(name)}. ` +
+        (names.length > 0 ? `Set "export" to one of ${names.join(", ")}.` : `It exports nothing.`),
+    );
+  }
+  return exports[name];
+}
+
+/** Constructs or calls the export that a module source names, with `args`. */
+export async function callExport(source: ModuleSource, ...args: unknown[]): Promise<unknown> {
+  const make = await importExport(source);
+  if (typeof make !== "function") {
+    throw new OptionError(
+      `The export "${source.export ?? "default"}" of ${String(source.module)} is ${inspect(make)} ` +
+        `but must be a class or a function.`,
+    );
+  }
+  // Classes compiled to functions, which must be called with `new` too, have methods.
+  const isClass =
+    /^class\b/.test(Function.prototype.toString.call(make)) ||
+    Object.getOwnPropertyNames(make.prototype ?? {}).length > 1;
+  return isClass ? Reflect.construct(make, args) : Reflect.apply(make, undefined, args);
+}
+
+async function importModule(url: string): Promise<Record<string, unknown>> {
+  const loading = import(url) as Promise<Record<string, unknown>>;
+  const main = process.argv[1];
+  if (!main || !existsSync(main) || realpathSync(main) !== realpathSync(new URL(url))) return loading;
+
+  // A script that awaits its own import waits for ever, and Node would exit without a word.
+  return new Promise((resolve, reject) => {
+    const giveUp = (): void =>
+      reject(
+        new UsageError(
+          `${main} is the script that is running, so it cannot be imported until it has ended. ` +
+            `Move what it exports to a file of its own.`,
+        ),
+      );
+    process.once("beforeExit", giveUp);
+    loading.then(resolve, reject).finally(() => process.off("beforeExit", giveUp));
+  });
+}

@@ -1,0 +1,121 @@
+import { ARRAY_TYPES } from "../core/arrays.js";
+import type { ArrayOf, Dtype, TypedArray } from "../core/arrays.js";
+import type { Space } from "../core/spaces/index.js";
+import type { VecInfo } from "./vec-env.js";
+
+/** What all envs of a VecEnv have in common. */
+export interface EnvSpec {
+  observationSpace: Space;
+  actionSpace: Space;
+  /** Flags in one action mask; 0 without `actionMask()`. */
+  maskSize: number;
+}
+
+export const TERMINATED = 1;
+export const TRUNCATED = 2;
+/** The row's observation is the first of an episode. */
+export const STARTED = 4;
+
+/**
+ * Everything that a group of envs reads and writes in a step, a row per env. It is one block of
+ * memory, so that threads can share it and processes can send it without packing.
+ */
+export class StepBuffers {
+  readonly spec: EnvSpec;
+  readonly count: number;
+  readonly memory: ArrayBufferLike;
+
+  readonly actions: readonly TypedArray[];
+  readonly observations: readonly TypedArray[];
+  readonly rewards: Float64Array;
+  readonly episodeRewards: Float64Array;
+  readonly episodeLengths: Float64Array;
+  /** When each episode began, on the clock of `now()`. */
+  readonly episodeTimes: Float64Array;
+  readonly flags: Uint8Array;
+  readonly masks: Uint8Array;
+
+  /** The bytes of `actions`, and those of all the rest. */
+  readonly actionBytes: Uint8Array;
+  readonly resultBytes: Uint8Array;
+
+  constructor(
+    spec: EnvSpec,
+    count: number,
+    allocate = (bytes: number): ArrayBufferLike => new ArrayBuffer(bytes),
+  ) {
+    const bytesOf = (dtype: Dtype, size: number): number =>
+      Math.ceil((count * size * ARRAY_TYPES[dtype].BYTES_PER_ELEMENT) / 8) * 8;
+    const bytesOfSpace = ({ leaves }: Space): number =>
+      leaves.reduce((sum, { space }) => sum + bytesOf(space.dtype, space.size), 0);
+    const actionBytes = bytesOfSpace(spec.actionSpace);
+    const resultBytes =
+      bytesOfSpace(spec.observationSpace) +
+      bytesOf("float64", 4) +
+      bytesOf("uint8", 1) +
+      bytesOf("uint8", spec.maskSize);
+
+    this.spec = spec;
+    this.count = count;
+    this.memory = allocate(actionBytes + resultBytes);
+    this.actionBytes = new Uint8Array(this.memory, 0, actionBytes);
+    this.resultBytes = new Uint8Array(this.memory, actionBytes, resultBytes);
+
+    let offset = 0;
+    const take = <Type extends Dtype>(dtype: Type, size = 1): ArrayOf[Type] => {
+      const array = new ARRAY_TYPES[dtype](this.memory as ArrayBuffer, offset, count * size);
+      offset += bytesOf(dtype, size);
+      return array as ArrayOf[Type];
+    };
+    const takeColumns = ({ leaves }: Space): TypedArray[] =>
+      leaves.map(({ space }) => take(space.dtype, space.size));
+    this.actions = takeColumns(spec.actionSpace);
+    this.observations = takeColumns(spec.observationSpace);
+    this.rewards = take("float64");
+    this.episodeRewards = take("float64");
+    this.episodeLengths = take("float64");
+    this.episodeTimes = take("float64");
+    this.flags = take("uint8");
+    this.masks = take("uint8", spec.maskSize);
+  }
+
+  /** Whether the row's episode is over and no other has begun, as under `autoReset: false`. */
+  isFinished(row: number): boolean {
+    return this.flags[row] !== 0 && this.flags[row] < STARTED;
+  }
+
+  /** What the info of an episode's last step says about it. */
+  describeEnd(row: number): Required<Pick<VecInfo, "terminalObservation" | "episode">> {
+    return {
+      terminalObservation: this.spec.observationSpace.read(this.observations, row),
+      episode: {
+        reward: this.episodeRewards[row],
+        length: this.episodeLengths[row],
+        seconds: now() - this.episodeTimes[row],
+      },
+    };
+  }
+}
+
+const TIME_ORIGIN = performance.timeOrigin;
+
+/** Seconds on a clock that all processes of a machine share. */
+export function now(): number {
+  return (TIME_ORIGIN + performance.now()) / 1000;
+}
+
+/** Below this length a loop is faster than `set`. */
+const SHORT = 16;
+
+/** Copies all of `part` into `whole`, from `offset` on. */
+export function copyInto(whole: TypedArray, part: TypedArray, offset: number): void {
+  if (part.length >= SHORT) return whole.set(part, offset);
+  for (let i = 0; i < part.length; i++) whole[offset + i] = part[i];
+}
+
+/** Fills `part` from `whole`, from `offset` on. */
+export function copyFrom(whole: TypedArray, part: TypedArray, offset: number): void {
+  if (whole.length === part.length && part.length >= SHORT) return part.set(whole);
+  if (part.length >= 4 * SHORT) return part.set(whole.subarray(offset, offset + part.length));
+  for (let i = 0; i < part.length; i++) part[i] = whole[offset + i];
+}
