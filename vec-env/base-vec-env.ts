@@ -181,7 +181,12 @@ export abstract class BaseVecEnv implements VecEnv {
         ? null
         : await this.#run("getState", this.#resolveIndices(), () => []);
       if (envs?.includes(undefined)) return undefined;
-      return { kinds: this.#kinds(), envs: envs as SlotState[] | null, seeds: [...this.#seeds], isSeeded: this.#isSeeded };
+      return {
+        kinds: this.#kinds(),
+        envs: envs as SlotState[] | null,
+        seeds: [...this.#seeds],
+        isSeeded: this.#isSeeded,
+      };
     });
   }
 
@@ -304,7 +309,9 @@ export abstract class BaseVecEnv implements VecEnv {
     const results = new Array<CommandResult<Name>>(indices.length);
     const tasks = this.#groups.map(async (group) => {
       const rowAt = (position: number): number => indices[position] - group.first;
-      const own = [...indices.keys()].filter((i) => rowAt(i) >= 0 && rowAt(i) < group.buffers.count);
+      const own = [...indices.keys()].filter(
+        (i) => rowAt(i) >= 0 && rowAt(i) < group.buffers.count,
+      );
       if (own.length === 0) return;
       const calls = own.map((i) => ({ row: rowAt(i), args: argsOf(indices[i], i) }));
       (await group.run(command, calls)).forEach((result, i) => (results[own[i]] = result));
@@ -316,7 +323,11 @@ export abstract class BaseVecEnv implements VecEnv {
   #resolveIndices(indices: readonly number[] = [...this.#seeds.keys()]): number[] {
     const isIndex = (index: number): boolean =>
       Number.isInteger(index) && index >= 0 && index < this.numEnvs;
-    if (!Array.isArray(indices) || !indices.every(isIndex) || new Set(indices).size < indices.length) {
+    if (
+      !Array.isArray(indices) ||
+      !indices.every(isIndex) ||
+      new Set(indices).size < indices.length
+    ) {
       throw new OptionError(
         `The indices are ${inspect(indices)} but must be an array of different whole numbers ` +
           `from 0 to ${this.numEnvs - 1}.`,
@@ -335,7 +346,9 @@ export abstract class BaseVecEnv implements VecEnv {
       throw new UsageError(`${call} was called after stepAsync(). Await stepWait() first.`);
     }
     if (this.#moving) {
-      throw new UsageError(`${call} was called before ${this.#moving} had finished. Await it first.`);
+      throw new UsageError(
+        `${call} was called before ${this.#moving} had finished. Await it first.`,
+      );
     }
   }
 

@@ -3,7 +3,14 @@ import { inspect } from "../core/inspect.js";
 import { isThenable } from "./and-then.js";
 import { BaseVecEnv } from "./base-vec-env.js";
 import type { VecEnvOptions } from "./base-vec-env.js";
-import { blameSetUp, buildEnvs, checkSources, discardEnvs, resolveSource, sharedEnvId } from "./env-recipe.js";
+import {
+  blameSetUp,
+  buildEnvs,
+  checkSources,
+  discardEnvs,
+  resolveSource,
+  sharedEnvId,
+} from "./env-recipe.js";
 import type { EnvRecipe } from "./env-recipe.js";
 import type { Awaitable, Env, EnvSource } from "./env.js";
 import { checkKnownOptions } from "./known-options.js";
@@ -21,7 +28,10 @@ export class DummyVecEnv extends BaseVecEnv {
   readonly envs: readonly Env[];
 
   /** Takes an id, or a function that makes an env at once, for each env. */
-  constructor(sources: readonly (string | ((index: number) => Env))[], options: VecEnvOptions = {}) {
+  constructor(
+    sources: readonly (string | ((index: number) => Env))[],
+    options: VecEnvOptions = {},
+  ) {
     checkKnownOptions("DummyVecEnv", options, ["autoReset", "envId"]);
     checkSources("DummyVecEnv", sources);
     const envs: Env[] = [];

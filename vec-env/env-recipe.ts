@@ -43,7 +43,9 @@ export function resolveSource(given: EnvSource): EnvSource {
 
 /** Makes the envs from `first` on, side by side. If one fails, the others are closed. */
 export async function buildEnvs(recipes: readonly EnvRecipe[], first: number): Promise<Env[]> {
-  const outcomes = await Promise.allSettled(recipes.map((recipe, i) => buildEnv(recipe, first + i)));
+  const outcomes = await Promise.allSettled(
+    recipes.map((recipe, i) => buildEnv(recipe, first + i)),
+  );
   const envs = outcomes.flatMap((outcome) => (outcome.status === "fulfilled" ? outcome.value : []));
   const failure = outcomes.find((outcome) => outcome.status === "rejected");
   if (!failure) return envs;

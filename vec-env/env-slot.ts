@@ -96,7 +96,12 @@ export class EnvSlot {
     const env = copyData(await this.#env.getState(), "copy");
     if (env === undefined) return undefined;
     const { terminalObservation, episode } = this.#buffers.describeEnd(this.#row);
-    return { env, observation: terminalObservation, flags: this.#buffers.flags[this.#row], episode };
+    return {
+      env,
+      observation: terminalObservation,
+      flags: this.#buffers.flags[this.#row],
+      episode,
+    };
   }
 
   async setState({ env, observation, flags, episode }: SlotState): Promise<void> {

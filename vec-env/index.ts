@@ -6,3 +6,6 @@ export { makeEnv, registerEnv, type BuiltInEnv, type MakeEnvOptions } from "./re
 export { tileFrames } from "./tile-frames.js";
 export { EnvWrapper } from "./wrappers/env/env-wrapper.js";
 export { TimeLimit, type TimeLimitOptions } from "./wrappers/env/time-limit.js";
+export type { VecEnvOptions } from "./base-vec-env.js";
+export { DummyVecEnv, toVecEnv } from "./dummy-vec-env.js";
+export { makeVecEnv, type MakeVecEnvOptions } from "./make-vec-env.js";

@@ -31,7 +31,11 @@ export class LocalGroup implements EnvGroup {
     checkDistinct(envs, first);
     this.first = first;
     this.buffers = new StepBuffers(specs[0], envs.length, allocate);
-    this.kinds = envs.map((env) => layersOf(env).map((layer) => layer.constructor?.name).join(" around "));
+    this.kinds = envs.map((env) =>
+      layersOf(env)
+        .map((layer) => layer.constructor?.name)
+        .join(" around "),
+    );
     this.#slots = envs.map((env, row) => new EnvSlot(env, this.buffers, row, autoReset));
     this.#running = running ?? new Uint8Array(envs.length);
   }

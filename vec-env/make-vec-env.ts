@@ -32,7 +32,12 @@ export async function makeVecEnv(
   const { nEnvs = 1, seed, vecEnv = "dummy", envOptions = {}, ...rest } = options;
   checkOption("makeVecEnv", "nEnvs", nEnvs, wholeNumber(1));
   checkOption("makeVecEnv", "envOptions", envOptions, OBJECT);
-  checkOption("makeVecEnv", "vecEnv", vecEnv, rule(`"dummy"`, (kind) => kind === "dummy"));
+  checkOption(
+    "makeVecEnv",
+    "vecEnv",
+    vecEnv,
+    rule(`"dummy"`, (kind) => kind === "dummy"),
+  );
   if (seed !== undefined) checkSeed(seed);
 
   const recipes = new Array<EnvRecipe>(nEnvs).fill({ source: resolveSource(source), envOptions });

@@ -19,7 +19,9 @@ export function resolveModuleSource(source: ModuleSource): ModuleSource & { modu
   const { module } = source;
   const isUrl = module instanceof URL || /^\w\w+:/.test(module);
   if (isUrl ? !String(module).startsWith("file:") : typeof module !== "string" || module === "") {
-    throw new OptionError(`The module is ${inspect(String(module))} but must be a path or a file URL.`);
+    throw new OptionError(
+      `The module is ${inspect(String(module))} but must be a path or a file URL.`,
+    );
   }
   const url = isUrl ? new URL(module) : pathToFileURL(resolve(module));
   if (!existsSync(url)) {
@@ -75,7 +77,8 @@ export async function callExport(source: ModuleSource, ...args: unknown[]): Prom
 async function importModule(url: string): Promise<Record<string, unknown>> {
   const loading = import(url) as Promise<Record<string, unknown>>;
   const main = process.argv[1];
-  if (!main || !existsSync(main) || realpathSync(main) !== realpathSync(new URL(url))) return loading;
+  if (!main || !existsSync(main) || realpathSync(main) !== realpathSync(new URL(url)))
+    return loading;
 
   // A script that awaits its own import waits for ever, and Node would exit without a word.
   return new Promise((resolve, reject) => {
