@@ -1,13 +1,14 @@
 import type { Batch } from "../core/batch.js";
 import type { VecEnv, VecInfo, VecStepResult } from "../vec-env/vec-env.js";
 import type { Callback } from "./callback.js";
-import { ANYTHING, COUNT, FILE_NAME, FLAG, SIGNAL, checkOptions } from "./check-options.js";
+import { ANYTHING, COUNT, FILE_NAME, BOOLEAN, SIGNAL, checkOptions } from "./check-options.js";
 import type { StepEvent, StopReason, TrainingEvent, UpdateMetrics } from "./events.js";
 import { Hooks } from "./hooks.js";
 import type { Pending } from "./hooks.js";
 import type { LogWriter } from "./logging/log-value.js";
 import type { TrainingLog } from "./logging/training-log.js";
 import type { Model } from "./model.js";
+import { showProgress } from "./progress-bar.js";
 
 /** The options of `learn`. */
 export interface LearnOptions {
@@ -29,7 +30,7 @@ export interface LearnOptions {
 export function checkLearnOptions(options: LearnOptions): void {
   checkOptions("learn", options, {
     callback: ANYTHING,
-    progressBar: FLAG,
+    progressBar: BOOLEAN,
     signal: SIGNAL,
     maxEpisodes: COUNT,
     logInterval: COUNT,
@@ -63,6 +64,7 @@ export class Session {
   readonly #hooks: Hooks;
   readonly #lastEpisode: number;
   readonly #hasStepHook: boolean;
+  #hideProgress: (() => void) | undefined;
 
   constructor(setup: SessionSetup, options: LearnOptions) {
     checkLearnOptions(options);
@@ -82,10 +84,13 @@ export class Session {
 
   /** Runs `loop` between the start and end hooks. All logs are on disk when it settles. */
   async run(loop: () => Promise<void>): Promise<StopReason> {
-    const { log, endTimestep } = this.#setup;
+    const { model, log, endTimestep } = this.#setup;
     await log.open(this.#options.tbLogName, this.#options.logWriters ?? []);
     try {
       await this.#hooks.call("onTrainingStart", { ...this.#event(), endTimestep });
+      log.logger.dump();
+      if (this.#options.progressBar)
+        this.#hideProgress = await showProgress(model, log, endTimestep);
       if (!this.stopReason) await loop();
     } catch (error) {
       // The first error is the cause; any from cleaning up would only hide it.
@@ -171,6 +176,7 @@ export class Session {
   async #end(stopReason: StopReason): Promise<void> {
     const { log } = this.#setup;
     try {
+      this.#hideProgress?.();
       log.dumpProgress();
     } finally {
       await this.#hooks.end({ ...this.#event(), stopReason }).finally(() => log.close());

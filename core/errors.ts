@@ -32,6 +32,11 @@ export class CheckpointError extends SteadyError {
   override name = "CheckpointError";
 }
 
+/** A log cannot be read or written. */
+export class LogError extends SteadyError {
+  override name = "LogError";
+}
+
 /** A TF.js function cannot be compiled, or an engine cannot hold or run it. */
 export class EngineError extends SteadyError {
   override name = "EngineError";

@@ -4,6 +4,7 @@ export {
   CheckpointError,
   EngineError,
   EnvError,
+  LogError,
   OptionError,
   SpaceError,
   SteadyError,

@@ -3,14 +3,15 @@ import { OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import type { Frame } from "../../vec-env/env.js";
 
+export const CSV_NAME = "progress.csv";
+export const TIMESTEP_KEY = "time/total_timesteps";
+
 /** A number or flag (a scalar), text, a list of numbers (a histogram) or a frame (an image). */
 export type Recordable = number | boolean | string | ArrayLike<number> | Frame;
 
 export interface Hyperparameters {
   type: "hyperparameters";
   values: Readonly<Record<string, number | boolean | string>>;
-  /** The keys of the scalars that TensorBoard shows beside them. */
-  metrics: readonly string[];
 }
 
 /** A recorded value as writers get it. */

@@ -4,7 +4,6 @@ import { toLogValue } from "./log-value.js";
 import type { LogRow, LogValue, LogWriter, Recordable } from "./log-value.js";
 
 const FLUSH_INTERVAL_MS = 1000;
-const DEFAULT_METRICS = ["rollout/ep_rew_mean", "eval/mean_reward"];
 
 /** Gathers values by key, and hands them to its writers one row at a time. */
 export class Logger {
@@ -40,15 +39,14 @@ export class Logger {
 
   /**
    * Adds to the run's hyperparameters, which already hold the model's options. Nested objects give
-   * dotted names. `metrics` are the keys of the scalars to compare runs by.
+   * dotted names. TensorBoard shows only the first set, so call this in `onTrainingStart`.
    */
-  recordHyperparameters(values: object, metrics: readonly string[] = DEFAULT_METRICS): void {
+  recordHyperparameters(values: object): void {
     const known = this.#row.get("hyperparameters");
     const earlier = typeof known === "object" && known.type === "hyperparameters" && known.values;
     this.#row.set("hyperparameters", {
       type: "hyperparameters",
       values: { ...earlier, ...Object.fromEntries(flatten(values)) },
-      metrics,
     });
   }
 

@@ -1,21 +1,27 @@
+import { CheckpointError } from "../../core/errors.js";
 import type { Serializable } from "../../core/serializable.js";
 import type { VecInfo } from "../../vec-env/vec-env.js";
+import { FILE_NAME, WHOLE } from "../check-options.js";
 import type { UpdateMetrics } from "../events.js";
 import type { Model } from "../model.js";
 import { InfoMeans } from "./info-means.js";
+import { TIMESTEP_KEY } from "./log-value.js";
 import type { LogWriter } from "./log-value.js";
 import { Logger } from "./logger.js";
 import { RecentEpisodes } from "./recent-episodes.js";
 import type { RecentEpisodesState } from "./recent-episodes.js";
+import { RunFiles } from "./run-files.js";
+import type { RunFilesState } from "./run-files.js";
+import { TableWriter } from "./writers/table-writer.js";
 
 /** The options of a model that concern its logs. */
 export interface LogOptions {
   /** From 1, prints each row as a table. */
   verbose?: number;
   /** A folder for TensorBoard event files. Each run gets a subfolder. */
-  tensorboardLog?: string;
+  tensorboardLog?: string | null;
   /** A folder for `progress.csv` and `log.jsonl`. Each run gets a subfolder. */
-  logDir?: string;
+  logDir?: string | null;
   /** How many episodes the `rollout/` means cover. */
   statsWindowSize?: number;
 }
@@ -24,6 +30,7 @@ type LogState = {
   episodes: RecentEpisodesState;
   iterations: number;
   seconds: number;
+  files: RunFilesState | undefined;
 };
 
 /** A model's logs. It lives as long as the model, and its state goes into each checkpoint. */
@@ -31,6 +38,7 @@ export class TrainingLog {
   readonly logger: Logger;
   readonly #model: Model;
   readonly #episodes = new RecentEpisodes();
+  readonly #files = new RunFiles();
   readonly #stepInfos = new InfoMeans("info", { keepsText: false });
   readonly #finalInfos = new InfoMeans("episode", { keepsText: true });
   #metrics: UpdateMetrics | undefined;
@@ -50,10 +58,14 @@ export class TrainingLog {
   }
 
   /** Starts a `learn` call, with the writers that the model's options ask for and `more`. */
-  async open(_name: string | undefined, more: readonly LogWriter[]): Promise<void> {
+  async open(name: string | undefined, more: readonly LogWriter[]): Promise<void> {
     const options: LogOptions = this.#model.options;
     this.#episodes.capacity = options.statsWindowSize ?? 100;
-    this.logger.writers = more;
+    const { algorithm, numTimesteps } = this.#model;
+    const run = { name, defaultName: algorithm, timestep: numTimesteps };
+    const { writers, isNew } = await this.#files.open(options, run);
+    this.logger.writers = [...writers, ...(options.verbose ? [new TableWriter()] : []), ...more];
+    if (isNew) this.logger.recordHyperparameters({ algorithm, ...withoutLogOptions(options) });
     this.#start = { time: performance.now(), timestep: this.#model.numTimesteps };
     this.#dumpedTimestep = this.#model.numTimesteps;
   }
@@ -92,8 +104,12 @@ export class TrainingLog {
   close(): void {
     this.#earlierSeconds += this.#secondsOfCall();
     this.#start = undefined;
-    this.logger.dump();
-    this.logger.flush();
+    try {
+      this.logger.dump();
+      this.logger.flush();
+    } finally {
+      this.#files.close();
+    }
   }
 
   /** Flushes first, so that a run resumed from this state finds every earlier row. */
@@ -103,11 +119,16 @@ export class TrainingLog {
       episodes: this.#episodes.getState(),
       iterations: this.#iterations,
       seconds: this.#earlierSeconds + this.#secondsOfCall(),
+      files: this.#files.getState(),
     } satisfies LogState;
   }
 
   setState(state: Serializable): void {
-    const { episodes, iterations, seconds } = state as LogState;
+    if (!isLogState(state)) {
+      throw new CheckpointError("The model file is damaged: the state of its logs is not valid.");
+    }
+    const { episodes, iterations, seconds, files } = state;
+    this.#files.setState(files);
     this.#episodes.setState(episodes);
     this.#iterations = iterations;
     this.#earlierSeconds = seconds;
@@ -121,7 +142,7 @@ export class TrainingLog {
     logger.record("time/fps", Math.round((timestep - (this.#start?.timestep ?? 0)) / seconds));
     logger.record("time/iterations", this.#iterations);
     logger.record("time/time_elapsed", Math.round((this.#earlierSeconds + seconds) * 1e3) / 1e3);
-    logger.record("time/total_timesteps", timestep);
+    logger.record(TIMESTEP_KEY, timestep);
     for (const name in this.#metrics) {
       const value = this.#metrics[name];
       if (value !== undefined) logger.record(keyOf(name), value);
@@ -133,6 +154,28 @@ export class TrainingLog {
   #secondsOfCall(): number {
     return this.#start ? (performance.now() - this.#start.time) / 1000 : 0;
   }
+}
+
+function withoutLogOptions(options: LogOptions): LogOptions {
+  return { ...options, verbose: undefined, tensorboardLog: undefined, logDir: undefined };
+}
+
+function isLogState(state: unknown): state is LogState {
+  const { episodes, iterations, seconds, files } = Object(state) as LogState;
+  const areNumbers = (list: unknown): boolean =>
+    Array.isArray(list) && list.every((item) => typeof item === "number");
+  const lists = [episodes?.rewards, episodes?.lengths, episodes?.successes, [iterations, seconds]];
+  if (!lists.every(areNumbers)) return false;
+  if (files === undefined) return true;
+  // A file must not steer the logs out of the folder that the options name.
+  return (
+    FILE_NAME.accepts(files?.subfolder) &&
+    /._\d+$/.test(files.subfolder) &&
+    files.marks instanceof Object &&
+    Object.values(files.marks).every((mark) =>
+      Object.values(mark ?? [NaN]).every((n) => WHOLE.accepts(n)),
+    )
+  );
 }
 
 const metricKeys = new Map([["explorationRate", "rollout/exploration_rate"]]);

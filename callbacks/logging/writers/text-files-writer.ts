@@ -1,0 +1,59 @@
+import { join } from "node:path";
+import { pino } from "pino";
+import { LogFile, rewind, sizeOfFile, startsWith } from "../log-file.js";
+import type { FileMark } from "../log-file.js";
+import { CSV_NAME } from "../log-value.js";
+import type { LogRow } from "../log-value.js";
+import type { FileFormat, FileWriter } from "../run-files.js";
+import { CsvWriter } from "./csv-writer.js";
+import { PinoWriter } from "./pino-writer.js";
+
+/** The CSV changes as columns appear, so the JSON lines vouch for both files. */
+type Mark = FileMark & { csvRows: number };
+
+const JSON_NAME = "log.jsonl";
+
+/** `progress.csv` and `log.jsonl`. */
+export const format: FileFormat<Mark> = {
+  start: (folder) => new TextFilesWriter(folder),
+
+  holds: (folder, mark) => startsWith(join(folder, JSON_NAME), mark),
+
+  resume(folder, mark) {
+    rewind(join(folder, JSON_NAME), mark);
+    return new TextFilesWriter(folder, mark);
+  },
+};
+
+class TextFilesWriter implements FileWriter<Mark> {
+  readonly #jsonFile: LogFile;
+  readonly #json: PinoWriter;
+  readonly #csv: CsvWriter;
+
+  constructor(folder: string, mark?: Mark) {
+    const file = new LogFile(join(folder, JSON_NAME), mark);
+    const log = pino({ base: null }, { write: (line) => file.append(Buffer.from(line)) });
+    if (!mark) log.info("The run started.");
+    this.#jsonFile = file;
+    this.#json = new PinoWriter(log);
+    this.#csv = new CsvWriter(join(folder, CSV_NAME), mark?.csvRows);
+  }
+
+  get mark(): Mark {
+    return { ...this.#jsonFile.mark, csvRows: this.#csv.rows };
+  }
+
+  get isAtEnd(): boolean {
+    return sizeOfFile(this.#jsonFile.path) === this.#jsonFile.mark.bytes;
+  }
+
+  write(row: LogRow, timestep: number): void {
+    this.#json.write(row, timestep);
+    this.#csv.write(row, timestep);
+  }
+
+  flush(): void {
+    this.#jsonFile.flush();
+    this.#csv.flush();
+  }
+}
