@@ -46,7 +46,7 @@ export class TfjsEngine extends Engine {
   constructor() {
     super();
     // The cpu backend prints a banner on its first use, and has no switch for that alone.
-    Object.assign(tf.findBackend("cpu"), { firstUse: false });
+    Object.assign(tf.backend(), { firstUse: false });
   }
 
   slot<Dtype extends SlotDtype = "float32">(shape: Shape, dtype?: Dtype): Slot<Dtype> {

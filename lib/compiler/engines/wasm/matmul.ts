@@ -1,0 +1,126 @@
+import { rowMajor } from "../../graph/layout.js";
+import { COPY, fillWith } from "../../graph/steps.js";
+import { advance } from "./function-builder.js";
+import type { FunctionBuilder, Pointer } from "./function-builder.js";
+import { emitLoop } from "./loop.js";
+import type { Access } from "./loop.js";
+import { emitStrip } from "./matmul-strip.js";
+import type { Strip } from "./matmul-strip.js";
+import type { ModuleBuilder } from "./module-builder.js";
+
+/** A 4×8 tile, with its operands, just fits the 16 vector registers. */
+const TILE_ROWS = 4;
+/** Elements that fit half of a 32 KiB first-level cache. */
+const FIRST_LEVEL = 4096;
+/** A packed block of B fits the second-level cache, beside the rows of A and C that use it. */
+const BLOCK = { rows: 512, depth: 256, columns: 128 };
+/** With fewer rows, packing B costs more than it saves. */
+const MIN_ROWS_TO_PACK = 16;
+
+const PACKED_B_BYTES = 4 * BLOCK.depth * BLOCK.columns;
+/** Room for one packed block of B and one packed strip of A. */
+export const PACKING_BYTES = PACKED_B_BYTES + 4 * BLOCK.depth * TILE_ROWS;
+
+/**
+ * Emits a cache-blocked product, as a function of the addresses of A, B, C and the packing area.
+ * Every element of C is summed in order of depth, whatever the blocking.
+ */
+export function emitMatmul(
+  module: ModuleBuilder,
+  fn: FunctionBuilder,
+  [a, b]: readonly Access[],
+): void {
+  const [batch, rows, depth] = a.shape;
+  const columns = b.shape[2];
+  const [, aRow, aDepth] = a.strides;
+  const [, bDepth, bColumn] = b.strides;
+
+  const tileColumns = rows === 1 ? 32 : rows === 2 ? 16 : 8;
+  const isNarrow = bColumn === 1 && Math.abs(bDepth) <= FIRST_LEVEL / 64;
+  const packsB = bColumn !== 1 || (!isNarrow && rows >= MIN_ROWS_TO_PACK);
+  const blockDepth = isNarrow || !packsB ? 64 : BLOCK.depth;
+  const packsA =
+    Math.abs(aDepth) * Math.min(depth, blockDepth) > FIRST_LEVEL && columns > 2 * tileColumns;
+  const accumulate = depth > blockDepth;
+
+  const packedB = fn.parameters[3];
+  const packedA = advance(packedB, PACKED_B_BYTES);
+  const pack = (
+    from: Pointer,
+    to: Pointer,
+    shape: number[],
+    strides: number[],
+    packed = rowMajor(shape).strides,
+  ): void => {
+    module.call(
+      fn,
+      `pack ${shape.join()} ${strides.join()} ${packed.join()}`,
+      [from, to],
+      (callee) => {
+        const accesses = [strides, packed].map((steps) => floats(shape, steps));
+        emitLoop(callee, COPY, accesses, callee.parameters);
+      },
+    );
+  };
+
+  /** Lays a block of B out tile by tile, so that a strip reads it front to back. */
+  const packB = (from: Pointer, k: number, n: number): void => {
+    const steps = [4 * bColumn, 4 * k];
+    fn.blocks(n, tileColumns, [from, packedB], steps, ([source, target], width) => {
+      pack(source, target, [k, width], [bDepth, bColumn], [tileColumns, 1]);
+    });
+  };
+
+  const block = (
+    [aBlock, bBlock, cBlock]: readonly Pointer[],
+    m: number,
+    k: number,
+    n: number,
+  ): void => {
+    if (packsB) packB(bBlock, k, n);
+    fn.blocks(
+      m,
+      TILE_ROWS,
+      [aBlock, cBlock],
+      [4 * aRow, 4 * columns],
+      ([aStrip, cStrip], height) => {
+        if (packsA) pack(aStrip, packedA, [k, height], [aDepth, aRow]);
+        const strip: Strip = {
+          rows: height,
+          columns: n,
+          depth: k,
+          tileColumns,
+          ...(packsA ? { aRow: 1, aDepth: height } : { aRow, aDepth }),
+          ...(packsB ? { bDepth: tileColumns, bColumn: k } : { bDepth, bColumn }),
+          cRow: columns,
+          accumulate,
+        };
+        const pointers = [packsA ? packedA : aStrip, packsB ? packedB : bBlock, cStrip];
+        module.call(fn, `strip ${JSON.stringify(strip)}`, pointers, (callee) =>
+          emitStrip(callee, strip),
+        );
+      },
+    );
+  };
+
+  const inBytes = (...strides: number[]): number[] => strides.map((stride) => 4 * stride);
+  const matrices = fn.parameters.slice(0, 3);
+  fn.repeat(batch, matrices, inBytes(a.strides[0], b.strides[0], rows * columns), (matrix) => {
+    fn.blocks(rows, BLOCK.rows, matrix, inBytes(aRow, 0, columns), (band, m) => {
+      if (accumulate) {
+        module.call(fn, `zero ${m * columns}`, [band[2]], (callee) => {
+          emitLoop(callee, fillWith(0), [floats([m * columns], [1])], callee.parameters);
+        });
+      }
+      fn.blocks(depth, blockDepth, band, inBytes(aDepth, bDepth, 0), (slab, k) => {
+        fn.blocks(columns, BLOCK.columns, slab, inBytes(0, bColumn, 1), (pointers, n) =>
+          block(pointers, m, k, n),
+        );
+      });
+    });
+  });
+}
+
+function floats(shape: readonly number[], strides: readonly number[]): Access {
+  return { shape, strides, offset: 0, dtype: "float32" };
+}

@@ -1,0 +1,52 @@
+import assemble from "watr/compile";
+import { FunctionBuilder, addressOf } from "./function-builder.js";
+import type { Code, Pointer } from "./function-builder.js";
+
+/** 4 GiB, in pages of 64 KiB. */
+export const MAX_PAGES = 65_536;
+
+/** Functions too rare in networks to be worth vectorizing, with their operand counts. */
+export const HOST_FUNCTIONS = { sin: 1, cos: 1, asin: 1, acos: 1, atan2: 2, pow: 2 };
+
+/** Collects the functions of one module. V8 optimizes a function only between calls, so keep them small. */
+export class ModuleBuilder {
+  readonly #names = new Map<string, string>();
+  #functions = "";
+
+  /** Defines a function, unless one with this `key` exists, and returns its name. */
+  define(key: string, parameterCount: number, build: (fn: FunctionBuilder) => void): string {
+    let name = this.#names.get(key);
+    if (name === undefined) {
+      name = `$${key.split(" ", 1)[0]}${this.#names.size}`;
+      this.#names.set(key, name);
+      const fn = new FunctionBuilder(parameterCount);
+      build(fn);
+      this.#functions += `(func ${name}${fn.toString()})\n`;
+    }
+    return name;
+  }
+
+  /** Emits a call from `caller` to the function that `define` gives. */
+  call(
+    caller: FunctionBuilder,
+    key: string,
+    pointers: readonly Pointer[],
+    build: (fn: FunctionBuilder) => void,
+  ): void {
+    const name = this.define(key, pointers.length, build);
+    caller.emit(`(call ${name}${pointers.map(addressOf).join("")})`);
+  }
+
+  /** Assembles the module, and returns a function that runs `main` on `memory`. */
+  instantiate(main: Code, memory: WebAssembly.Memory): () => void {
+    const hostImports = Object.entries(HOST_FUNCTIONS).map(
+      ([name, count]) =>
+        `(import "math" "${name}"(func $${name}(param${" f64".repeat(count)})(result f64)))`,
+    );
+    const text = `(module (import "engine" "memory"(memory 1 ${MAX_PAGES} shared))
+      ${hostImports.join("")}${this.#functions}(func(export "run")${main}))`;
+    const imports = { engine: { memory }, math: Math as unknown as WebAssembly.ModuleImports };
+    const module = new WebAssembly.Module(assemble(text) as BufferSource);
+    return new WebAssembly.Instance(module, imports).exports.run as () => void;
+  }
+}

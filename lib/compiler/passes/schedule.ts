@@ -1,0 +1,11 @@
+import type { Graph } from "../graph/graph.js";
+import type { Step } from "../graph/steps.js";
+import { expandThinProducts } from "./expand-thin-products.js";
+import { fuse } from "./fuse.js";
+import { mergeEqual } from "./merge-equal.js";
+import { protectInputs } from "./protect-inputs.js";
+
+/** Runs the passes that turn a traced graph into an engine's list of kernels. */
+export function schedule(graph: Graph): Step[] {
+  return protectInputs(fuse(mergeEqual(expandThinProducts(graph))));
+}

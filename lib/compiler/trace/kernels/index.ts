@@ -1,0 +1,15 @@
+import { ELEMENTWISE_KERNELS } from "./elementwise.js";
+import { INDEXING_KERNELS } from "./indexing.js";
+import type { Lowerings } from "./lowering.js";
+import { PRODUCT_KERNELS } from "./products.js";
+import { REDUCTION_KERNELS } from "./reductions.js";
+import { SHAPE_KERNELS } from "./shapes.js";
+
+/** Every TF.js kernel that can be compiled, by TF.js's name for it. */
+export const KERNELS: Lowerings = {
+  ...ELEMENTWISE_KERNELS,
+  ...INDEXING_KERNELS,
+  ...PRODUCT_KERNELS,
+  ...REDUCTION_KERNELS,
+  ...SHAPE_KERNELS,
+};

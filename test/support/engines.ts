@@ -1,0 +1,70 @@
+import { expect } from "vitest";
+import { Random } from "../../core/random.js";
+import { createEngine } from "../../lib/compiler/create-engine.js";
+import { withGradients } from "../../lib/compiler/gradients.js";
+import { tf } from "../../policies/tf.js";
+
+/** An input of normally distributed values. */
+export function noise(shape, seed = 0) {
+  const data = new Float32Array(tf.util.sizeFromShape(shape));
+  new Random(seed, shape.join()).fillNormal(data);
+  return { shape, data };
+}
+
+/** Runs `compute` once on `inputs` ({ shape, data, dtype? }), and returns what it gave. */
+export function runOnEngine(name, inputs, compute) {
+  const engine = createEngine(name);
+  try {
+    const slots = inputs.map(({ shape, data, dtype }) => {
+      const slot = engine.slot(shape, dtype);
+      slot.data.set(data);
+      slot.upload();
+      return slot;
+    });
+    const outputs = resultShapes(inputs, compute).map((shape) => engine.slot(shape));
+    engine.compile(slots, outputs, (tensors) => [compute(...tensors)].flat()).run();
+    return outputs.map((slot) => (slot.download(), Array.from(slot.data)));
+  } finally {
+    engine.dispose();
+  }
+}
+
+function resultShapes(inputs, compute) {
+  createEngine("tfjs").dispose(); // Silences the backend's banner.
+  return tf.tidy(() => {
+    const tensors = inputs.map(({ shape, data, dtype }) =>
+      tf.tensor(Array.from(data), shape, dtype === "int32" ? "int32" : "float32"),
+    );
+    return [compute(...tensors)].flat().map((result) => result.shape);
+  });
+}
+
+/** Compares the compiled engine with eager TF.js. The tolerance is relative to the largest value. */
+export function expectEnginesToAgree(inputs, compute, tolerance = 2e-5) {
+  const expected = runOnEngine("tfjs", inputs, compute);
+  const actual = runOnEngine("wasm", inputs, compute);
+  expected.forEach((values, output) => {
+    const scale = values.filter(Number.isFinite).reduce((max, x) => Math.max(max, Math.abs(x)), 1);
+    const differs = (x, i) => {
+      const y = actual[output][i];
+      return !Object.is(x, y) && !(Math.abs(x - y) <= tolerance * scale);
+    };
+    const index = values.findIndex(differs);
+    const detail = `output ${output}[${index}]: ${actual[output][index]}, not ${values[index]}`;
+    expect(index, detail).toBe(-1);
+  });
+}
+
+/** Turns `forward` into a function that also returns its gradient for each float input. */
+export function differentiated(forward) {
+  return (...inputs) => {
+    const floats = inputs.filter((input) => input.dtype === "float32");
+    const { result, gradients } = withGradients(floats, () => {
+      const outputs = [forward(...inputs)].flat();
+      // Uneven weights, so that a misplaced element changes the gradient.
+      const weighted = outputs.map((y) => y.mul(tf.tensor(noise(y.shape, 99).data, y.shape)).sum());
+      return { outputs, loss: weighted.reduce((a, b) => a.add(b)) };
+    });
+    return [...result.outputs, ...gradients];
+  };
+}
