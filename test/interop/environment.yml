@@ -1,0 +1,11 @@
+# The Python that the interop tests need. .ci/run makes it in .cache/python.
+channels: [conda-forge]
+dependencies:
+  - python=3.12
+  - box2d-py
+  - gymnasium
+  - pillow
+  - safetensors
+  - tensorboard
+  # TensorBoard 2.20 still imports pkg_resources.
+  - setuptools<81
