@@ -12,17 +12,21 @@ export function emitTerms(
   /** Comparisons also keep their bit mask, which a `select` can use as it is. */
   const masks = new Map<number, Code>();
 
+  const select = ([condition, a, b]: readonly number[]): Code => {
+    const mask =
+      masks.get(condition) ?? fn.keep(COMPARISONS.notEqual(fn, values[condition], fn.constant(0)));
+    masks.set(condition, mask);
+    if (isZero(terms[a])) return `(v128.andnot${values[b]}${mask})`;
+    return isZero(terms[b]) ? `(v128.and${values[a]}${mask})` : blend(mask, values[a], values[b]);
+  };
+
   const emit = (term: Term, index: number): Code => {
     if ("constant" in term) return fn.constant(term.constant);
     if ("read" in term) return fn.keep(read(term.read));
     const { op } = term;
-    const operands = term.operands.map((operand) => values[operand]);
+    if (op === "select") return fn.keep(select(term.operands));
 
-    if (op === "select") {
-      const mask =
-        masks.get(term.operands[0]) ?? COMPARISONS.notEqual(fn, operands[0], fn.constant(0));
-      return fn.keep(blend(mask, operands[1], operands[2]));
-    }
+    const operands = term.operands.map((operand) => values[operand]);
     if (isComparison(op)) {
       masks.set(index, fn.keep(COMPARISONS[op](fn, ...operands)));
       return `(v128.and${masks.get(index)}${fn.constant(1)})`;
@@ -35,6 +39,10 @@ export function emitTerms(
   };
   terms.forEach((term, index) => values.push(emit(term, index)));
   return values;
+}
+
+function isZero(term: Term): boolean {
+  return "constant" in term && Object.is(term.constant, 0);
 }
 
 function isComparison(op: string): op is keyof typeof COMPARISONS {

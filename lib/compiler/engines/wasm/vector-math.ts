@@ -120,8 +120,9 @@ export const ARITHMETIC: Record<
   Emitter
 > = {
   copy: (_, x) => x,
-  neg: instruction("neg"),
-  abs: instruction("abs"),
+  // V8 rebuilds the sign mask of f32x4.neg and f32x4.abs at each use.
+  neg: (fn, x) => `(v128.xor${x}${fn.constant(-0)})`,
+  abs: (fn, x) => `(v128.and${x}${fn.constant(0x7fffffff, "i32")})`,
   sqrt: instruction("sqrt"),
   floor: instruction("floor"),
   ceil: instruction("ceil"),
