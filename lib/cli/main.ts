@@ -1,0 +1,20 @@
+#!/usr/bin/env node
+import { SteadyError } from "../../core/errors.js";
+import { createProgram } from "./program.js";
+
+/** Our own errors and the system's, such as a full disk, say all there is to say. Others are bugs. */
+function explainsItself(error: unknown): error is Error {
+  return error instanceof SteadyError || (error instanceof Error && "syscall" in error);
+}
+
+// A pipe that was closed, as by `| head`, must not end a run before it is saved.
+for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+
+try {
+  const program = await createProgram(process.argv.slice(2));
+  await program.parseAsync();
+} catch (error) {
+  if (!explainsItself(error) || process.env.STEADY_RL_DEBUG) throw error;
+  process.stderr.write(`error: ${error.message}\n`);
+  process.exitCode = 1;
+}
