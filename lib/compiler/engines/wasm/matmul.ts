@@ -36,7 +36,8 @@ export function emitMatmul(
   const [, bDepth, bColumn] = b.strides;
 
   const tileColumns = rows === 1 ? 32 : rows === 2 ? 16 : 8;
-  const isNarrow = bColumn === 1 && Math.abs(bDepth) <= FIRST_LEVEL / 64;
+  const isNarrow =
+    bColumn === 1 && [aRow, aDepth, bDepth].every((stride) => Math.abs(stride) <= FIRST_LEVEL / 64);
   const packsB = bColumn !== 1 || (!isNarrow && rows >= MIN_ROWS_TO_PACK);
   const blockDepth = isNarrow || !packsB ? 64 : BLOCK.depth;
   const packsA =

@@ -81,6 +81,10 @@ export const ELEMENTWISE_KERNELS: Lowerings = {
     const relu = apply("max", x, 0);
     return typed(select(less(0, relu), 1, add(relu, alpha)), x.dtype);
   },
+  FusedBatchNorm({ x, mean, variance, scale, offset }, attrs: tf.FusedBatchNormAttrs) {
+    const deviation = apply("sqrt", add(variance, attrs.varianceEpsilon ?? 0.001));
+    return typed(add(mul(sub(x, mean), div(scale ?? 1, deviation)), offset ?? 0), "float32");
+  },
 
   Add: binary("add"),
   Sub: binary("sub"),
