@@ -7,6 +7,24 @@ import type { Dict, Space, SpaceValue, Tuple } from "./spaces/index.js";
 /** A Batch's rows end to end: one typed array, or a Dict or Tuple of them. */
 export type BatchData = TypedArray | BatchData[] | { [key: string]: BatchData };
 
+/** Where observations came from, before VecNormalize and VecFrameStack changed them. */
+export interface Origin {
+  /** What the bare envs returned: one frame per row, not normalised. */
+  readonly frames: Batch;
+  /** If they are normalised: the same observations, stacked or not, in the env's own units. */
+  readonly raw: Batch | undefined;
+  /** If they are stacked: how many frames of each row are real. The older ones are zeros. */
+  readonly depths: Int32Array | undefined;
+}
+
+/** Rows are plain values, so their origins are kept beside them. Each has one row. */
+const ROW_ORIGINS = new WeakMap<object, Origin>();
+
+/** The origin of a row that `batch.at()` returned, if its Batch had one. */
+export function originOf(value: unknown): Origin | undefined {
+  return ROW_ORIGINS.get(value as object);
+}
+
 /** Values of one space, packed: a row per env. */
 export class Batch<Value = SpaceValue> implements Iterable<Value> {
   readonly space: Space<Value>;
@@ -17,6 +35,8 @@ export class Batch<Value = SpaceValue> implements Iterable<Value> {
   episodeStarts: boolean[] | undefined;
   /** For observations of envs with `actionMask()`: `[size, mask length]`, 1 where allowed. */
   actionMasks: Uint8Array | undefined;
+  /** For observations out of VecNormalize or VecFrameStack. It lets a model normalise only once. */
+  origin: Origin | undefined;
 
   /** Wraps `columns` without copying, or allocates zeroed ones. */
   constructor(space: Space<Value>, size: number, columns?: readonly TypedArray[]) {
@@ -30,7 +50,12 @@ export class Batch<Value = SpaceValue> implements Iterable<Value> {
   /** Packs `values`, checking each against `space`. */
   static from<Value>(space: Space<Value>, values: ArrayLike<unknown>): Batch<Value> {
     const batch = new Batch(space, values.length);
-    for (let row = 0; row < values.length; row++) space.write(values[row], batch.columns, row);
+    for (let row = 0; row < values.length; row++) {
+      space.write(values[row], batch.columns, row);
+      const origin = originOf(values[row]);
+      if (origin) batch.origin ??= emptyOrigin(origin, batch.size);
+    }
+    if (batch.origin) for (let row = 0; row < batch.size; row++) batch.#setOrigin(row, values[row]);
     return batch;
   }
 
@@ -42,21 +67,60 @@ export class Batch<Value = SpaceValue> implements Iterable<Value> {
       const spaces = composite.spaces as Record<string, Space>;
       return composite.assemble(composite.keys.map((key) => nest(spaces[key]))) as BatchData;
     };
-    return nest(this.space);
+    // The data of a single row is also a valid observation.
+    return this.size === 1 ? this.#remember(nest(this.space), 0) : nest(this.space);
   }
 
   /** A copy of one row. Negative indices count from the end. */
   at(index: number): Value {
-    return this.space.read(this.columns, this.#row(index));
+    const row = this.#row(index);
+    return this.#remember(this.space.read(this.columns, row), row);
   }
 
   /** Replaces one row. */
   set(index: number, value: unknown): void {
-    this.space.write(value, this.columns, this.#row(index));
+    const row = this.#row(index);
+    this.space.write(value, this.columns, row);
+    this.#setOrigin(row, value);
+  }
+
+  /** Overwrites a row with one of another Batch of the same layout. */
+  copyRow(row: number, from: Batch<unknown>, fromRow: number): void {
+    this.space.leaves.forEach(({ space: { size } }, column) => {
+      const values = from.columns[column];
+      const start = fromRow * size;
+      if (size > 32)
+        return this.columns[column].set(values.subarray(start, start + size), row * size);
+      for (let i = 0; i < size; i++) this.columns[column][row * size + i] = values[start + i];
+    });
+  }
+
+  /** Takes over the episode starts and action masks of the observations that these were made from. */
+  standFor(source: Batch<unknown>): this {
+    this.episodeStarts = source.episodeStarts;
+    this.actionMasks = source.actionMasks;
+    return this;
   }
 
   *[Symbol.iterator](): Iterator<Value> {
     for (let row = 0; row < this.size; row++) yield this.at(row);
+  }
+
+  #remember<Row>(value: Row, row: number): Row {
+    if (this.origin && typeof value === "object") {
+      const origin = emptyOrigin(this.origin, 1);
+      copyOrigin(origin, 0, this.origin, row);
+      ROW_ORIGINS.set(value as object, origin);
+    }
+    return value;
+  }
+
+  /** A value that remembers nothing counts as raw, as it does in `predict`. */
+  #setOrigin(row: number, value: unknown): void {
+    if (!this.origin) return;
+    const origin = originOf(value);
+    if (origin) copyOrigin(this.origin, row, origin, 0);
+    else this.origin.raw?.set(row, value);
   }
 
   #row(index: number): number {
@@ -67,4 +131,19 @@ export class Batch<Value = SpaceValue> implements Iterable<Value> {
     }
     return index < 0 ? index + this.size : index;
   }
+}
+
+function emptyOrigin({ frames, raw, depths }: Origin, size: number): Origin {
+  const emptyFrames = new Batch(frames.space, size);
+  return {
+    frames: emptyFrames,
+    raw: raw === frames ? emptyFrames : raw && new Batch(raw.space, size),
+    depths: depths && new Int32Array(size),
+  };
+}
+
+function copyOrigin(to: Origin, row: number, from: Origin, fromRow: number): void {
+  to.frames.copyRow(row, from.frames, fromRow);
+  if (from.raw && to.raw !== to.frames) to.raw?.copyRow(row, from.raw, fromRow);
+  if (to.depths && from.depths) to.depths[row] = from.depths[fromRow];
 }

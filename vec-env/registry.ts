@@ -46,11 +46,16 @@ export function registerEnv(id: string, source: EnvSource): void {
   registered.set(id, typeof source === "string" ? resolveEnvId(source) : source);
 }
 
+/** The ids of the built-in and the registered envs. */
+export function envIds(): string[] {
+  return [...Object.keys(BUILT_IN_ENVS), ...registered.keys()];
+}
+
 /** The source behind a registered id. A built-in or `gym:` id is its own source. */
 export function resolveEnvId(id: string): EnvSource {
   const source = isReserved(id) ? id : registered.get(id);
   if (source !== undefined) return source;
-  const known = [...Object.keys(BUILT_IN_ENVS), ...registered.keys()];
+  const known = envIds();
   throw new OptionError(
     `There is no env ${inspect(id)}. Did you mean "${nearestName(String(id), known)}"? ` +
       `The known envs are ${known.join(", ")}. Add your own with registerEnv, ` +

@@ -1,6 +1,6 @@
 import { isList } from "../../core/arrays.js";
 import { FINITE, checkOption } from "../../core/check-option.js";
-import { EnvError, SpaceError, UsageError } from "../../core/errors.js";
+import { SpaceError, UsageError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import { Random } from "../../core/random.js";
 import type { RandomState } from "../../core/random.js";
@@ -12,8 +12,10 @@ import { checkKnownOptions } from "../known-options.js";
 type Numbers = Record<string, number>;
 
 type SavedState = {
+  task: string;
   state: Float64Array;
-  parameters: Numbers;
+  /** Only parameters that were set after construction, so that an env made with others keeps them. */
+  changes: Numbers;
   random: RandomState;
   phase: "new" | "running" | "terminated";
 };
@@ -32,12 +34,12 @@ export abstract class ClassicEnv<Action> implements Env<Float32Array, Action> {
   state: Float64Array;
   protected random = new Random();
   protected phase: SavedState["phase"] = "new";
-  readonly #parameterNames: readonly string[];
+  readonly #given: Numbers;
 
   protected constructor(stateSize: number, defaults: Numbers, options: object) {
     this.state = new Float64Array(stateSize);
-    this.#parameterNames = Object.keys(defaults);
-    Object.assign(this, this.#withDefaults(defaults, options));
+    this.#given = this.#withDefaults(defaults, options);
+    Object.assign(this, this.#given);
   }
 
   reset({ seed, options }: ResetOptions = {}): ResetResult<Float32Array> {
@@ -62,31 +64,36 @@ export abstract class ClassicEnv<Action> implements Env<Float32Array, Action> {
 
   getState(): Serializable {
     const attributes = this as unknown as Numbers;
+    const changed = Object.keys(this.#given).filter(
+      (name) => attributes[name] !== this.#given[name],
+    );
     return {
+      task: this.constructor.name,
       state: Float64Array.from(this.state),
-      parameters: Object.fromEntries(this.#parameterNames.map((name) => [name, attributes[name]])),
+      changes: Object.fromEntries(changed.map((name) => [name, attributes[name]])),
       random: this.random.getState(),
       phase: this.phase,
     } satisfies SavedState;
   }
 
   setState(saved: Serializable): void {
-    const { state, parameters, random, phase } = (saved ?? {}) as SavedState;
+    const { task, state, changes, random, phase } = (saved ?? {}) as SavedState;
     const fits =
+      task === this.constructor.name &&
       isList(state) &&
       state.length === this.state.length &&
       state.every(Number.isFinite) &&
-      this.#parameterNames.every((name) => Number.isFinite(parameters?.[name])) &&
       ["new", "running", "terminated"].includes(phase);
     if (!fits) {
-      throw new EnvError(
+      throw new UsageError(
         `${inspect(saved)} is not a state that ${this.constructor.name}'s getState() returned.`,
       );
     }
+    const parameters = this.#withDefaults(this as unknown as Numbers, changes, this.#given);
     this.random.setState(random);
     this.state = Float64Array.from(state);
     this.phase = phase;
-    for (const name of this.#parameterNames) (this as unknown as Numbers)[name] = parameters[name];
+    Object.assign(this, parameters);
   }
 
   close(): void {}
@@ -124,10 +131,10 @@ export abstract class ClassicEnv<Action> implements Env<Float32Array, Action> {
     );
   }
 
-  #withDefaults(defaults: Numbers, options: object): Numbers {
-    checkKnownOptions(this.constructor.name, options, Object.keys(defaults));
-    const numbers = { ...defaults };
-    for (const name in defaults) {
+  #withDefaults(defaults: Numbers, options: object, known = defaults): Numbers {
+    checkKnownOptions(this.constructor.name, options, Object.keys(known));
+    const numbers = { ...known };
+    for (const name in known) {
       numbers[name] = (options as Numbers)[name] ?? defaults[name];
       checkOption(this.constructor.name, name, numbers[name], FINITE);
     }

@@ -1,4 +1,4 @@
-import { EnvError, OptionError } from "../../../core/errors.js";
+import { OptionError } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
 import type { Serializable } from "../../../core/serializable.js";
 import { isSpace } from "../../../core/spaces/index.js";
@@ -6,6 +6,7 @@ import type { Space } from "../../../core/spaces/index.js";
 import { andThen } from "../../and-then.js";
 import type { Awaitable, Env, Frame, ResetOptions, ResetResult, StepResult } from "../../env.js";
 import { isVecEnv } from "../../vec-env.js";
+import { packState, unpackState } from "../wrapper-state.js";
 
 const OPTIONAL_METHODS = ["actionMask", "render", "close", "getState", "setState"] as const;
 
@@ -57,29 +58,21 @@ export class EnvWrapper<Observation = unknown, Action = unknown> implements Env<
   }
 
   getState?(): Awaitable<Serializable> {
-    const wrapper = this.getOwnState();
-    return andThen(this.env.getState!(), (env) => ({ env, wrapper }));
+    const inner = this.env.getState!();
+    if (!this.getOwnState) return inner;
+    return andThen(inner, (state) => packState(this, this.getOwnState!(), state));
   }
 
   setState?(state: Serializable): Awaitable<void> {
-    if (typeof state !== "object" || state === null || !("env" in state)) {
-      throw new EnvError(
-        `${this.constructor.name} was given the state ${inspect(state)}, which its getState() ` +
-          `did not return. Use the same wrappers as when the state was saved.`,
-      );
-    }
-    return andThen(this.env.setState!(state.env), () => this.setOwnState(state.wrapper));
+    if (!this.setOwnState) return this.env.setState!(state);
+    const { own, inner } = unpackState(this, state);
+    return andThen(this.env.setState!(inner), () => this.setOwnState!(own));
   }
 
-  /** What the wrapper itself must remember for an exact resume. */
-  protected getOwnState(): Serializable {
-    return undefined;
-  }
+  /** Define this and `setOwnState` if the wrapper must remember something for an exact resume. */
+  protected getOwnState?(): Serializable;
 
-  /** Restores what `getOwnState` returned. */
-  protected setOwnState(state: Serializable): void {
-    void state;
-  }
+  protected setOwnState?(state: Serializable): void;
 }
 
 function checkWrappable(owner: string, env: Env): void {

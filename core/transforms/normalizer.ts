@@ -1,0 +1,173 @@
+import { clamp } from "../arrays.js";
+import type { TypedArray } from "../arrays.js";
+import { Batch } from "../batch.js";
+import { BOOLEAN, FRACTION, POSITIVE, checkOption } from "../check-option.js";
+import { OptionError, SpaceError } from "../errors.js";
+import { inspect } from "../inspect.js";
+import { Box } from "../spaces/index.js";
+import type { Space } from "../spaces/index.js";
+import { isUnder, withLeaves } from "./leaves.js";
+import { RunningMeanStd } from "./running-mean-std.js";
+import type { Moments } from "./running-mean-std.js";
+
+export type NormalizeOptions = {
+  /** Whether the statistics still learn. Default true. */
+  training?: boolean;
+  /** Default true. */
+  normObs?: boolean;
+  /** Divides rewards by the standard deviation of the discounted return. Default true. */
+  normReward?: boolean;
+  /** The largest size of a normalised observation. Default 10. */
+  clipObs?: number;
+  /** The largest size of a normalised reward. Default 10. */
+  clipReward?: number;
+  /** The discount of the return. Default 0.99. */
+  gamma?: number;
+  /** Added to each variance. Default 1e-8. */
+  epsilon?: number;
+  /** The parts of a Dict observation to normalise. Defaults to every Box. */
+  normObsKeys?: readonly string[] | null;
+};
+
+export type Statistics = { observations: (Moments | null)[]; returns: Moments };
+
+export const NORMALIZE_DEFAULTS: Readonly<Required<NormalizeOptions>> = {
+  training: true,
+  normObs: true,
+  normReward: true,
+  clipObs: 10,
+  clipReward: 10,
+  gamma: 0.99,
+  epsilon: 1e-8,
+  normObsKeys: null,
+};
+
+const RULES = {
+  training: BOOLEAN,
+  normObs: BOOLEAN,
+  normReward: BOOLEAN,
+  clipObs: POSITIVE,
+  clipReward: POSITIVE,
+  gamma: FRACTION,
+  epsilon: POSITIVE,
+};
+
+/** The statistics and the arithmetic of VecNormalize, which a model keeps a hold of. */
+export class Normalizer {
+  readonly inputSpace: Space;
+  readonly outputSpace: Space;
+  readonly options: Required<NormalizeOptions>;
+  /** One for each leaf of the space; undefined where the leaf passes unchanged. */
+  readonly leafRms: readonly (RunningMeanStd | undefined)[];
+  readonly retRms = new RunningMeanStd(1);
+  readonly #scales: Float64Array;
+
+  constructor(space: Space, given: NormalizeOptions = {}) {
+    const defined = Object.entries(given).filter(([, value]) => value !== undefined);
+    const options = { ...NORMALIZE_DEFAULTS, ...Object.fromEntries(defined) };
+    for (const [name, rule] of Object.entries(RULES)) {
+      checkOption("VecNormalize", name, options[name as keyof typeof RULES], rule);
+    }
+    const chosen = options.normObs ? chooseLeaves(space, options.normObsKeys) : [];
+    const leaves = space.leaves.map((leaf) => leaf.space);
+    const bounds = { low: -options.clipObs, high: options.clipObs };
+
+    this.options = options;
+    this.inputSpace = space;
+    this.outputSpace = withLeaves(
+      space,
+      leaves.map((leaf, i) => (chosen[i] ? new Box({ ...bounds, shape: leaf.shape }) : leaf)),
+    );
+    this.leafRms = leaves.map((leaf, i) => (chosen[i] ? new RunningMeanStd(leaf.size) : undefined));
+    this.#scales = new Float64Array(Math.max(...this.leafRms.map((rms) => rms?.mean.length ?? 0)));
+  }
+
+  /** Writes the normalised form of `raw` to `out`, and returns it. */
+  normalize(raw: Batch, out = new Batch(this.outputSpace, raw.size)): Batch {
+    for (let leaf = 0; leaf < this.leafRms.length; leaf++) {
+      const rms = this.leafRms[leaf];
+      if (rms) this.#normalizeColumn(rms, raw.columns[leaf], out.columns[leaf] as Float32Array);
+      else out.columns[leaf].set(raw.columns[leaf]);
+    }
+    return out;
+  }
+
+  /** The inverse of `normalize`, apart from what clipping lost. */
+  unnormalize(normalized: Batch): Batch {
+    const raw = new Batch(this.inputSpace, normalized.size);
+    raw.columns.forEach((column, leaf) => {
+      const rms = this.leafRms[leaf];
+      const values = normalized.columns[leaf];
+      if (!rms) return column.set(values);
+      const isFloat = this.inputSpace.leaves[leaf].space.dtype.startsWith("float");
+      for (let at = 0; at < values.length; at++) {
+        const i = at % rms.mean.length;
+        const value = values[at] * Math.sqrt(rms.var[i] + this.options.epsilon) + rms.mean[i];
+        column[at] = isFloat ? value : Math.round(value);
+      }
+    });
+    return raw;
+  }
+
+  normalizeReward(reward: number): number {
+    const { normReward, clipReward } = this.options;
+    return normReward ? clamp(reward / this.#returnStd(), -clipReward, clipReward) : reward;
+  }
+
+  unnormalizeReward(reward: number): number {
+    return this.options.normReward ? reward * this.#returnStd() : reward;
+  }
+
+  /** A copy of all the statistics. */
+  getStatistics(): Statistics {
+    return {
+      observations: this.leafRms.map((rms) => rms?.get() ?? null),
+      returns: this.retRms.get(),
+    };
+  }
+
+  setStatistics(statistics: Statistics): void {
+    this.leafRms.forEach((rms, leaf) => rms?.set(statistics?.observations?.[leaf] as Moments));
+    this.retRms.set(statistics?.returns);
+  }
+
+  #returnStd(): number {
+    return Math.sqrt(this.retRms.var[0] + this.options.epsilon);
+  }
+
+  #normalizeColumn(rms: RunningMeanStd, raw: TypedArray, out: Float32Array): void {
+    const { mean, var: variance } = rms;
+    const { clipObs, epsilon } = this.options;
+    const scales = this.#scales;
+    const size = mean.length;
+    for (let i = 0; i < size; i++) scales[i] = 1 / Math.sqrt(variance[i] + epsilon);
+    for (let start = 0; start < raw.length; start += size) {
+      for (let i = 0; i < size; i++) {
+        out[start + i] = clamp((raw[start + i] - mean[i]) * scales[i], -clipObs, clipObs);
+      }
+    }
+  }
+}
+
+function chooseLeaves(space: Space, keys: readonly string[] | null): boolean[] {
+  const boxes = space.leaves.filter((leaf) => leaf.space.type === "Box");
+  if (boxes.length === 0) {
+    throw new SpaceError(
+      `VecNormalize was given the observation space ${space.toString()} but needs a Box, or a ` +
+        `Dict or Tuple with one. To normalise only the rewards, pass { normObs: false }.`,
+    );
+  }
+  if (keys === null) return space.leaves.map((leaf) => boxes.includes(leaf));
+
+  const namesBox = (key: string): boolean => boxes.some(({ path }) => isUnder(path, key));
+  if (!Array.isArray(keys) || !keys.every(namesBox)) {
+    const paths = boxes.map(({ path }) => path).join(", ");
+    throw new OptionError(
+      `VecNormalize's normObsKeys is ${inspect(keys)} but must list Box parts of a Dict ` +
+        `observation, and ${space.toString()} has ${paths ? `these: ${paths}` : "no parts"}.`,
+    );
+  }
+  return space.leaves.map(
+    (leaf) => boxes.includes(leaf) && keys.some((key: string) => isUnder(leaf.path, key)),
+  );
+}

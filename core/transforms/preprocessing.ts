@@ -1,0 +1,192 @@
+import { Batch, originOf } from "../batch.js";
+import { BOOLEAN, checkOption } from "../check-option.js";
+import { CheckpointError, SpaceError, messageOf } from "../errors.js";
+import type { Serializable } from "../serializable.js";
+import { spaceFromJson } from "../spaces/index.js";
+import type { Space, SpaceJson } from "../spaces/index.js";
+import { FrameHistory } from "./frame-history.js";
+import { FrameStack, clearRow } from "./frame-stack.js";
+import type { ChannelsOrder } from "./frame-stack.js";
+import { sameLayout } from "./leaves.js";
+import { NORMALIZE_DEFAULTS, Normalizer } from "./normalizer.js";
+import type { NormalizeOptions, Statistics } from "./normalizer.js";
+
+export interface Transforms {
+  stack?: FrameStack;
+  normalizer?: Normalizer;
+  /** Whether single frames are normalised and then stacked, rather than whole stacks normalised. */
+  normalizesFrames?: boolean;
+}
+
+/** Turns one player's raw observations, in order, into what the network sees. */
+export interface ObservationStream {
+  next(observations: Batch): Batch;
+  next(observation: unknown): unknown;
+  /** Starts new episodes. A Batch with `episodeStarts` says so itself. */
+  reset(): void;
+}
+
+type Saved = {
+  space: SpaceJson;
+  stack: { nStack: number; channelsOrder: ChannelsOrder } | null;
+  normalizer: { options: NormalizeOptions; statistics: Statistics } | null;
+  normalizesFrames: boolean;
+};
+
+/** What stands between an env and a model's network: a frame stack and a normaliser, in either order. */
+export class Preprocessing {
+  /** One frame of the bare env. */
+  readonly rawSpace: Space;
+  /** Stacked but not normalised: what `apply` takes. */
+  readonly inputSpace: Space;
+  /** What the network sees. */
+  readonly outputSpace: Space;
+  readonly stack: FrameStack | undefined;
+  readonly normalizer: Normalizer | undefined;
+  readonly normalizesFrames: boolean;
+  /** The normaliser, if it changes observations. */
+  readonly #active: Normalizer | undefined;
+  /** For stacking frames that are already normalised. */
+  readonly #outputStack: FrameStack | undefined;
+
+  /** `stack` is of raw frames, whatever the order. */
+  constructor(rawSpace: Space, { stack, normalizer, normalizesFrames = false }: Transforms = {}) {
+    this.rawSpace = rawSpace;
+    this.stack = stack;
+    this.normalizer = normalizer;
+    this.normalizesFrames = normalizesFrames && !!stack && !!normalizer;
+    this.#active = normalizer?.options.normObs ? normalizer : undefined;
+    if (normalizesFrames && stack && this.#active) {
+      this.#outputStack = new FrameStack(
+        this.#active.outputSpace,
+        stack.nStack,
+        stack.channelsOrder,
+      );
+    }
+    this.inputSpace = stack?.stackedSpace ?? rawSpace;
+    this.outputSpace =
+      this.#outputStack?.stackedSpace ?? this.#active?.outputSpace ?? this.inputSpace;
+  }
+
+  /** The inverse of `save`. It trusts nothing, since `saved` comes from a file. */
+  static restore(saved: Serializable): Preprocessing {
+    try {
+      const { space, stack: stacking, normalizer: normalizing, normalizesFrames } = saved as Saved;
+      checkOption("It", "normalizesFrames", normalizesFrames, BOOLEAN);
+      const rawSpace = spaceFromJson(space);
+      const stack =
+        stacking === null
+          ? undefined
+          : new FrameStack(rawSpace, stacking.nStack, stacking.channelsOrder ?? null);
+      if (normalizing === null) return new Preprocessing(rawSpace, { stack });
+
+      const missing = Object.keys(NORMALIZE_DEFAULTS).find(
+        (name) => !(name in normalizing.options),
+      );
+      if (missing) throw new CheckpointError(`The option ${missing} is missing.`);
+      const normalized = stack && !normalizesFrames ? stack.stackedSpace : rawSpace;
+      const normalizer = new Normalizer(normalized, normalizing.options);
+      normalizer.setStatistics(normalizing.statistics);
+      return new Preprocessing(rawSpace, { stack, normalizer, normalizesFrames });
+    } catch (cause) {
+      throw new CheckpointError(
+        `The model's saved normaliser or frame stack is damaged. ${messageOf(cause)}`,
+        { cause },
+      );
+    }
+  }
+
+  /** A copy of the settings and of the statistics as they are now. */
+  save(): Serializable {
+    const { stack, normalizer } = this;
+    return {
+      space: this.rawSpace.toJSON(),
+      stack: stack ? { nStack: stack.nStack, channelsOrder: stack.channelsOrder } : null,
+      normalizer: normalizer
+        ? { options: { ...normalizer.options }, statistics: normalizer.getStatistics() }
+        : null,
+      normalizesFrames: this.normalizesFrames,
+    } satisfies Saved;
+  }
+
+  /**
+   * Normalises observations that are already stacked. What came out of a VecNormalize is taken at
+   * its raw values, so it is normalised once. Without a normaliser this returns its argument.
+   */
+  apply(observations: Batch): Batch;
+  apply(observation: unknown): unknown;
+  apply(given: unknown): unknown {
+    if (!this.#active) return given;
+    const origin = given instanceof Batch ? given.origin : originOf(given);
+    const raw = checked(origin?.raw ?? given, this.inputSpace);
+    return likeGiven(this.#normalize(raw, origin?.depths), given);
+  }
+
+  stream(): ObservationStream {
+    const { stack } = this;
+    let history: FrameHistory | undefined;
+    const next = (given: unknown): unknown => {
+      if (!stack) return this.apply(given);
+      const origin = given instanceof Batch ? given.origin : originOf(given);
+      const frames = checked(origin?.frames ?? given, this.rawSpace);
+      if (history?.stacks.size !== frames.size) history = new FrameHistory(stack, frames.size);
+      history.push(frames, given instanceof Batch ? given.episodeStarts : undefined);
+      const stacks = this.#active
+        ? this.#normalize(history.stacks, history.depths)
+        : history.snapshot();
+      return likeGiven(stacks, given);
+    };
+    return { next: next as ObservationStream["next"], reset: () => (history = undefined) };
+  }
+
+  #normalize(raw: Batch, depths: Int32Array | undefined): Batch {
+    const normalizer = this.#active!;
+    const outputStack = this.#outputStack;
+    if (!outputStack) return normalizer.normalize(raw);
+
+    // Frames before an episode's start are zeros after normalising too. A stack that a user built
+    // does not say where it started, so there the zeros at its old end are taken for such frames.
+    const { nStack } = outputStack;
+    const out = new Batch(this.outputSpace, raw.size);
+    const frames = new Batch(this.rawSpace, raw.size);
+    const normalized = new Batch(normalizer.outputSpace, raw.size);
+    const hasStarted = new Array<boolean>(raw.size).fill(false);
+    for (let slot = 0; slot < nStack; slot++) {
+      this.stack!.read(raw, slot, frames);
+      normalizer.normalize(frames, normalized);
+      for (let row = 0; row < raw.size && slot < nStack - 1; row++) {
+        hasStarted[row] ||= depths ? depths[row] >= nStack - slot : !isBlank(frames, row);
+        if (!hasStarted[row]) clearRow(normalized, row);
+      }
+      outputStack.push(out, normalized);
+    }
+    return out;
+  }
+}
+
+/** `given` as a Batch of `space`. */
+function checked(given: unknown, space: Space): Batch {
+  if (!(given instanceof Batch)) {
+    const single = new Batch(space, 1);
+    single.set(0, given);
+    return single;
+  }
+  const batch = given as Batch;
+  if (sameLayout(batch.space, space)) return batch;
+  throw new SpaceError(
+    `The observations are from ${batch.space.toString()}, but the model needs ${space.toString()}. ` +
+      `predict() takes stacked frames, and agent() takes single ones and stacks them itself.`,
+  );
+}
+
+function likeGiven(result: Batch, given: unknown): unknown {
+  return given instanceof Batch ? result.standFor(given as Batch) : result.at(0);
+}
+
+function isBlank(frames: Batch, row: number): boolean {
+  return frames.space.leaves.every(
+    ({ space: { type, size } }, leaf) =>
+      type !== "Box" ||
+      frames.columns[leaf].subarray(row * size, (row + 1) * size).every((x) => x === 0),
+  );
+}

@@ -1,0 +1,134 @@
+import type { Batch } from "../../../core/batch.js";
+import { OptionError, UsageError } from "../../../core/errors.js";
+import { inspect } from "../../../core/inspect.js";
+import type { Serializable } from "../../../core/serializable.js";
+import type { Space } from "../../../core/spaces/index.js";
+import type { Frame } from "../../env.js";
+import { isVecEnv } from "../../vec-env.js";
+import type { VecActions, VecEnv, VecResetOptions, VecStepResult } from "../../vec-env.js";
+import { packState, unpackState } from "../wrapper-state.js";
+
+/**
+ * A VecEnv that passes everything on to another; override `reset` and `step` as needed.
+ * `stepAsync` and `stepWait` go through `step`.
+ */
+export class VecEnvWrapper implements VecEnv {
+  readonly venv: VecEnv;
+  readonly numEnvs: number;
+  readonly autoReset: boolean;
+  readonly envId: string | undefined;
+  observationSpace: Space;
+  actionSpace: Space;
+  #asyncStep: Promise<VecStepResult> | undefined;
+
+  constructor(venv: VecEnv) {
+    const { name } = new.target;
+    if (!isVecEnv(venv)) {
+      throw new OptionError(
+        `${name} was given ${inspect(venv)} but needs a VecEnv, ` +
+          `such as the result of await makeVecEnv(…) or new DummyVecEnv([() => env]).`,
+      );
+    }
+    const base = VecEnvWrapper.prototype;
+    if (this.stepAsync !== base.stepAsync || this.stepWait !== base.stepWait) {
+      throw new UsageError(
+        `${name} overrides stepAsync() or stepWait(), which models and other wrappers do not call. ` +
+          `Override step() instead.`,
+      );
+    }
+    this.venv = venv;
+    this.numEnvs = venv.numEnvs;
+    this.autoReset = venv.autoReset;
+    this.envId = venv.envId;
+    this.observationSpace = venv.observationSpace;
+    this.actionSpace = venv.actionSpace;
+  }
+
+  get revision(): number {
+    return this.venv.revision;
+  }
+
+  get isSeeded(): boolean {
+    return this.venv.isSeeded;
+  }
+
+  /** The VecEnv under all the wrappers. */
+  get unwrapped(): VecEnv {
+    return (this.venv as Partial<VecEnvWrapper>).unwrapped ?? this.venv;
+  }
+
+  reset(options?: VecResetOptions): Promise<Batch> {
+    return this.venv.reset(options);
+  }
+
+  step(actions: VecActions): Promise<VecStepResult> {
+    return this.venv.step(actions);
+  }
+
+  stepAsync(actions: VecActions): void {
+    if (this.#asyncStep)
+      throw new UsageError("stepAsync() was called twice. Await stepWait() first.");
+    this.#asyncStep = this.step(actions);
+    // A failure is reported by stepWait(), however much later that is called.
+    this.#asyncStep.catch(() => {});
+  }
+
+  async stepWait(): Promise<VecStepResult> {
+    const step = this.#asyncStep;
+    if (!step) throw new UsageError("stepWait() has nothing to wait for. Call stepAsync() first.");
+    this.#asyncStep = undefined;
+    return step;
+  }
+
+  seed(seed: number): void {
+    this.venv.seed(seed);
+  }
+
+  envMethod(
+    name: string,
+    args?: readonly unknown[],
+    indices?: readonly number[],
+  ): Promise<unknown[]> {
+    return this.venv.envMethod(name, args, indices);
+  }
+
+  getAttr(name: string, indices?: readonly number[]): Promise<unknown[]> {
+    return this.venv.getAttr(name, indices);
+  }
+
+  setAttr(name: string, value: unknown, indices?: readonly number[]): Promise<void> {
+    return this.venv.setAttr(name, value, indices);
+  }
+
+  render(): Promise<Frame | undefined> {
+    return this.venv.render();
+  }
+
+  async getState(): Promise<Serializable> {
+    const inner = await this.venv.getState();
+    return inner !== undefined && this.getOwnState
+      ? packState(this, this.getOwnState(), inner)
+      : inner;
+  }
+
+  async setState(state: Serializable): Promise<Batch> {
+    if (!this.setOwnState) return this.venv.setState(state);
+    const { own, inner } = unpackState(this, state);
+    return this.setOwnState(own, await this.venv.setState(inner));
+  }
+
+  close(): Promise<void> {
+    return this.venv.close();
+  }
+
+  /** Define this and `setOwnState` if the wrapper must remember something for an exact resume. */
+  protected getOwnState?(): Serializable;
+
+  /** Also turns the restored observations of `venv` into the wrapper's own. */
+  protected setOwnState?(state: Serializable, observations: Batch): Batch;
+}
+
+/** Without `autoReset`, whether an env had already finished before this step, and so stood still. */
+export function stoodStill({ dones, infos }: VecStepResult, index: number): boolean {
+  return dones[index] && infos[index].terminalObservation === undefined;
+}

@@ -1,0 +1,218 @@
+import { isList } from "../../../core/arrays.js";
+import { Batch } from "../../../core/batch.js";
+import { BOOLEAN, checkOption } from "../../../core/check-option.js";
+import { EnvError, SpaceError, UsageError } from "../../../core/errors.js";
+import type { Serializable } from "../../../core/serializable.js";
+import type { Space, SpaceValue } from "../../../core/spaces/index.js";
+import { sameLayout } from "../../../core/transforms/leaves.js";
+import { NORMALIZE_DEFAULTS, Normalizer } from "../../../core/transforms/normalizer.js";
+import type { NormalizeOptions, Statistics } from "../../../core/transforms/normalizer.js";
+import type { RunningMeanStd } from "../../../core/transforms/running-mean-std.js";
+import { checkKnownOptions } from "../../known-options.js";
+import type { VecActions, VecEnv, VecResetOptions, VecStepResult } from "../../vec-env.js";
+import { findNonFinite } from "./vec-check-nan.js";
+import { VecEnvWrapper, stoodStill } from "./vec-env-wrapper.js";
+
+export type VecNormalizeOptions = NormalizeOptions;
+
+type SavedState = { statistics: Statistics; returns: Float64Array };
+
+/**
+ * Normalises observations by their running mean and variance, and rewards by the running standard
+ * deviation of the discounted return. A model trained under it keeps the statistics.
+ */
+export class VecNormalize extends VecEnvWrapper {
+  /** The settings and the statistics. A model that takes over this env puts its own here. */
+  normalizer: Normalizer;
+  /** Each env's discounted return so far. */
+  readonly returns: Float64Array;
+  /** Set during an evaluation: nothing is learned, and rewards stay raw. */
+  isEvaluating = false;
+  #lastObservations: Batch | undefined;
+  #lastRewards: Float64Array;
+
+  constructor(venv: VecEnv, options: VecNormalizeOptions = {}) {
+    super(venv);
+    checkKnownOptions("VecNormalize", options, Object.keys(NORMALIZE_DEFAULTS));
+    this.normalizer = new Normalizer(venv.observationSpace, options);
+    this.observationSpace = this.normalizer.outputSpace;
+    this.returns = new Float64Array(this.numEnvs);
+    this.#lastRewards = new Float64Array(this.numEnvs);
+  }
+
+  /** Whether the statistics still learn. */
+  get training(): boolean {
+    return this.normalizer.options.training;
+  }
+
+  set training(training: boolean) {
+    checkOption("VecNormalize", "training", training, BOOLEAN);
+    this.normalizer.options.training = training;
+  }
+
+  get normReward(): boolean {
+    return this.normalizer.options.normReward;
+  }
+
+  set normReward(normReward: boolean) {
+    checkOption("VecNormalize", "normReward", normReward, BOOLEAN);
+    this.normalizer.options.normReward = normReward;
+  }
+
+  /** The statistics of a Box observation. For a Dict or Tuple, see `obsRmsOf`. */
+  get obsRms(): RunningMeanStd {
+    return this.obsRmsOf("");
+  }
+
+  /** The statistics of the discounted returns. */
+  get retRms(): RunningMeanStd {
+    return this.normalizer.retRms;
+  }
+
+  /** The statistics of one part of a Dict or Tuple. Join nested keys with dots. */
+  obsRmsOf(key: string): RunningMeanStd {
+    const { leafRms, inputSpace } = this.normalizer;
+    const rms = leafRms[inputSpace.leaves.findIndex(({ path }) => path === key)];
+    if (rms) return rms;
+    const paths = inputSpace.leaves.filter((_, leaf) => leafRms[leaf]).map(({ path }) => path);
+    const calls = paths.map((path) => (path ? `obsRmsOf("${path}")` : "obsRms")).join(", ");
+    throw new UsageError(
+      `VecNormalize has no such statistics. It has ${calls || "none of observations"}.`,
+    );
+  }
+
+  override async reset(options?: VecResetOptions): Promise<Batch> {
+    const raw = await this.venv.reset(options);
+    const indices = options?.indices;
+    if (this.#isLearning) this.#learnObservations(raw, indices);
+    for (const index of indices ?? this.returns.keys()) this.returns[index] = 0;
+    return this.#observe(raw);
+  }
+
+  override step(actions: VecActions): Promise<VecStepResult> {
+    return this.venv.step(actions).then(this.#afterStep);
+  }
+
+  /** The last observations, before normalising. */
+  getOriginalObs(): Batch {
+    if (this.#lastObservations) return this.#lastObservations;
+    throw new UsageError("getOriginalObs() was called before reset(). Await that first.");
+  }
+
+  /** The last rewards, before normalising. */
+  getOriginalReward(): Float64Array {
+    return this.#lastRewards.slice();
+  }
+
+  /** Normalises with the present statistics, without learning. */
+  normalizeObs(observations: Batch): Batch;
+  normalizeObs(observation: unknown): SpaceValue;
+  normalizeObs(given: unknown): Batch | SpaceValue {
+    const out = this.#normalize(asBatch(given, this.normalizer.inputSpace));
+    return given instanceof Batch ? out : out.at(0);
+  }
+
+  unnormalizeObs(observations: Batch): Batch;
+  unnormalizeObs(observation: unknown): SpaceValue;
+  unnormalizeObs(given: unknown): Batch | SpaceValue {
+    const out = this.normalizer.unnormalize(asBatch(given, this.observationSpace));
+    return given instanceof Batch ? out : out.at(0);
+  }
+
+  normalizeReward(reward: number): number {
+    return this.normalizer.normalizeReward(reward);
+  }
+
+  unnormalizeReward(reward: number): number {
+    return this.normalizer.unnormalizeReward(reward);
+  }
+
+  protected override getOwnState(): Serializable {
+    return { statistics: this.normalizer.getStatistics(), returns: this.returns.slice() };
+  }
+
+  protected override setOwnState(state: Serializable, raw: Batch): Batch {
+    const { statistics, returns } = (state ?? {}) as SavedState;
+    if (!isList(returns) || returns.length !== this.numEnvs || !returns.every(Number.isFinite)) {
+      throw new UsageError(`VecNormalize's saved state lacks the returns of ${this.numEnvs} envs.`);
+    }
+    this.normalizer.setStatistics(statistics);
+    this.returns.set(returns);
+    return this.#observe(raw);
+  }
+
+  get #isLearning(): boolean {
+    return this.training && !this.isEvaluating;
+  }
+
+  readonly #afterStep = (result: VecStepResult): VecStepResult => {
+    const { observations, rewards, dones, infos } = result;
+    if (this.#isLearning) {
+      const moved = this.autoReset
+        ? undefined
+        : [...dones.keys()].filter((i) => !stoodStill(result, i));
+      this.#learnObservations(observations, moved);
+      this.#learnReturns(rewards, moved);
+    }
+    for (let i = 0; i < rewards.length; i++) {
+      this.#lastRewards[i] = rewards[i];
+      if (!this.isEvaluating) rewards[i] = this.normalizer.normalizeReward(rewards[i]);
+      if (!dones[i]) continue;
+      this.returns[i] = 0;
+      const terminal = infos[i].terminalObservation;
+      if (terminal !== undefined) infos[i].terminalObservation = this.normalizeObs(terminal);
+    }
+    result.observations = this.#observe(observations);
+    return result;
+  };
+
+  #observe(raw: Batch): Batch {
+    this.#lastObservations = raw;
+    return this.#normalize(raw);
+  }
+
+  #normalize(raw: Batch): Batch {
+    if (!this.normalizer.options.normObs) return raw;
+    const out = this.normalizer.normalize(raw).standFor(raw);
+    out.origin = { frames: raw.origin?.frames ?? raw, raw, depths: raw.origin?.depths };
+    return out;
+  }
+
+  /** Learns from the given rows, or from all. */
+  #learnObservations(raw: Batch, rows: readonly number[] | undefined): void {
+    const chosen = rows ? new Batch(raw.space, rows.length) : raw;
+    rows?.forEach((row, position) => chosen.copyRow(position, raw, row));
+    const { leafRms } = this.normalizer;
+    for (let leaf = 0; leaf < leafRms.length; leaf++) {
+      if (leafRms[leaf]?.update(chosen.columns[leaf]) !== false) continue;
+      const found = findNonFinite(raw);
+      const culprit = found
+        ? `Env ${found.row}'s observation has ${found.what}`
+        : "An observation is too large";
+      throw new EnvError(
+        `${culprit}, which would spoil VecNormalize's statistics for good. Mend the env.`,
+        { envIndex: found?.row },
+      );
+    }
+  }
+
+  #learnReturns(rewards: Float64Array, rows: readonly number[] | undefined): void {
+    const { returns, normalizer } = this;
+    const { gamma } = normalizer.options;
+    for (let i = 0; i < returns.length; i++) returns[i] = returns[i] * gamma + rewards[i];
+    if (
+      !normalizer.retRms.update(rows ? Float64Array.from(rows, (row) => returns[row]) : returns)
+    ) {
+      throw new EnvError("A reward is not finite, or too large for VecNormalize. Mend the env.");
+    }
+  }
+}
+
+function asBatch(given: unknown, space: Space): Batch {
+  if (!(given instanceof Batch)) return Batch.from(space, [given]);
+  const batch = given as Batch;
+  if (sameLayout(batch.space, space)) return batch;
+  throw new SpaceError(
+    `VecNormalize was given observations from ${batch.space.toString()} but needs ${space.toString()}.`,
+  );
+}
