@@ -1,2 +1,12 @@
 export * from "../vec-env/index.js";
 export * from "../callbacks/index.js";
+export type { Agent, Model, Parameters } from "../callbacks/model.js";
+export type { PolicyName } from "../policies/actor-critic.js";
+export type { ActionMask } from "./acting/action-masks.js";
+export type { AgentOptions, PredictOptions, Prediction } from "./acting/player.js";
+export * from "./algorithms/index.js";
+export { BaseModel, type LoadOptions, type ModelClass } from "./model/base-model.js";
+export type { EnvLike } from "./model/model-env.js";
+export type { ModelSource } from "./model/saved-model.js";
+export type { GivenParameters } from "./parameters/parameter-store.js";
+export { linear, type LinearSchedule, type Schedule } from "./math/schedules.js";

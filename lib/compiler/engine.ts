@@ -55,7 +55,7 @@ export abstract class Engine {
   compile<Inputs extends Slots, Outputs extends Slots>(
     inputs: Inputs,
     outputs: Outputs,
-    compute: (inputs: Tensors<Inputs>) => Tensors<Outputs>,
+    compute: NoInfer<(inputs: Tensors<Inputs>) => Tensors<Outputs>>,
   ): Program {
     return this.prepare(
       flattenSignature(inputs, outputs, compute as unknown as (inputs: unknown) => unknown),

@@ -1,0 +1,70 @@
+import { isList } from "../../core/arrays.js";
+import { SpaceError } from "../../core/errors.js";
+import { inspect } from "../../core/inspect.js";
+import type { Space } from "../../core/spaces/index.js";
+import { maskedChoices } from "../../vec-env/env-results.js";
+
+/** Flags for the allowed actions. For a Batch: each row's, end to end or as a list of rows. */
+export type ActionMask = ArrayLike<number | boolean> | readonly ArrayLike<number | boolean>[];
+
+export function maskLength(actionSpace: Space): number {
+  return maskedChoices(actionSpace).reduce((sum, n) => sum + n);
+}
+
+/** Checks the masks that callers give, and packs them as programs read them. */
+export class MaskReader {
+  readonly #space: Space;
+  readonly #choices: readonly number[];
+  readonly #length: number;
+  #masks = new Uint8Array();
+
+  constructor(actionSpace: Space) {
+    if (actionSpace.type === "Box") {
+      throw new SpaceError(
+        `An action mask was given, but ${actionSpace.toString()} has no choices to mask.`,
+      );
+    }
+    this.#space = actionSpace;
+    this.#choices = maskedChoices(actionSpace);
+    this.#length = maskLength(actionSpace);
+  }
+
+  /** The next call overwrites the result. */
+  read(given: ActionMask, rows: number): Uint8Array {
+    const isNested = isList(given) && isList(given[0]);
+    const flags = isNested
+      ? Array.from(given as ArrayLike<unknown>, (row) => this.#row(row)).flat()
+      : given;
+    if (!isList(flags) || flags.length !== rows * this.#length) throw this.#misfit(given, rows);
+    if (this.#masks.length !== flags.length) this.#masks = new Uint8Array(flags.length);
+    for (let row = 0, i = 0; row < rows; row++) {
+      for (const options of this.#choices) {
+        let allowed = 0;
+        for (const end = i + options; i < end; i++) {
+          const flag = flags[i];
+          if (flag !== 0 && flag !== 1 && typeof flag !== "boolean")
+            throw this.#misfit(given, rows);
+          allowed |= this.#masks[i] = flag ? 1 : 0;
+        }
+        if (allowed) continue;
+        throw new SpaceError(
+          `The action mask${rows > 1 ? ` of row ${row}` : ""} allows no action. ` +
+            `It must allow one for each choice in ${this.#space.toString()}.`,
+        );
+      }
+    }
+    return this.#masks;
+  }
+
+  #row(row: unknown): unknown[] {
+    if (!isList(row) || row.length !== this.#length) throw this.#misfit(row, 1);
+    return Array.from(row);
+  }
+
+  #misfit(given: unknown, rows: number): SpaceError {
+    return new SpaceError(
+      `The action mask is ${inspect(given)}, but ${this.#space.toString()} needs ${this.#length} ` +
+        `flags (0, 1, true or false)${rows > 1 ? ` for each of ${rows} rows` : ""}.`,
+    );
+  }
+}

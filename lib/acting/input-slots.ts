@@ -1,0 +1,47 @@
+import type { TypedArray } from "../../core/arrays.js";
+import type { Batch } from "../../core/batch.js";
+import type { LeafSpace } from "../../core/spaces/index.js";
+import type { Spaces } from "../../policies/policy.js";
+import type { Engine, Slot, SlotDtype } from "../compiler/engine.js";
+import { maskLength } from "./action-masks.js";
+
+/** Where a program finds a policy's input. Its tensors are a `PolicyInput`. */
+export type InputSlots = { readonly observations: readonly Slot[]; readonly actionMasks?: Slot };
+
+/** Bytes stay bytes and choices stay integers. Networks compute everything else in float32. */
+export function slotDtype(space: LeafSpace): SlotDtype {
+  if (space.dtype === "uint8") return "uint8";
+  return space.type === "Box" ? "float32" : "int32";
+}
+
+/** Slots for `rows` rows of a policy's input. */
+export class PolicyInputs {
+  readonly slots: InputSlots;
+  /** The same slots in a list: the observation's leaves, then any masks. */
+  readonly list: readonly Slot[];
+  readonly #leafCount: number;
+
+  constructor(engine: Engine, spaces: Spaces, rows: number, masked: boolean) {
+    const observations = spaces.observationSpace.leaves.map(({ space }) =>
+      engine.slot([rows, space.size], slotDtype(space)),
+    );
+    const actionMasks = masked && engine.slot([rows, maskLength(spaces.actionSpace)], "uint8");
+    this.slots = actionMasks ? { observations, actionMasks } : { observations };
+    this.list = actionMasks ? [...observations, actionMasks] : observations;
+    this.#leafCount = observations.length;
+  }
+
+  /** Fills the slots, from their start, with `count` rows that begin at row `first`. */
+  write(batch: Batch<unknown>, masks: Uint8Array | undefined, first: number, count: number): void {
+    for (let i = 0; i < this.list.length; i++) {
+      const slot = this.list[i];
+      const source: TypedArray | undefined = i < this.#leafCount ? batch.columns[i] : masks;
+      if (source === undefined) continue;
+      const width = slot.shape[1];
+      slot.data.set(
+        count === batch.size ? source : source.subarray(first * width, (first + count) * width),
+      );
+      slot.upload();
+    }
+  }
+}

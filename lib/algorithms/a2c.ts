@@ -1,0 +1,66 @@
+import { ActorCritic } from "../../policies/actor-critic.js";
+import type { ActorCriticOutput } from "../../policies/actor-critic.js";
+import type { tf } from "../../policies/tf.js";
+import { checkRolloutFits } from "../buffers/rollout-buffer.js";
+import type { Algorithm } from "../model/algorithm.js";
+import { BaseModel } from "../model/base-model.js";
+import { MIN_EPS, createOptimizer } from "../optimizers/optimizer-options.js";
+import { boolean, number, optionSchema } from "../options/index.js";
+import type { Given, Resolved } from "../options/index.js";
+import type { Losses, Minibatch } from "../training/on-policy/objective.js";
+import { onPolicyTrainer } from "../training/on-policy/on-policy-trainer.js";
+import { LIVE_ON_POLICY_OPTIONS, onPolicyOptions, withDefault } from "./on-policy-options.js";
+
+const A2C_OPTIONS = optionSchema("A2C", {
+  useRmsProp: boolean({ description: "Whether to use RMSprop rather than Adam.", default: true }),
+  rmsPropEps: number({ description: "RMSprop's epsilon.", default: 1e-5, minimum: MIN_EPS }),
+  ...onPolicyOptions,
+  learningRate: withDefault(onPolicyOptions.learningRate, 7e-4),
+  nSteps: withDefault(onPolicyOptions.nSteps, 5),
+  gaeLambda: withDefault(onPolicyOptions.gaeLambda, 1),
+  normalizeAdvantage: withDefault(onPolicyOptions.normalizeAdvantage, false),
+});
+
+export type A2cOptions = Given<typeof A2C_OPTIONS>;
+type Options = Resolved<typeof A2C_OPTIONS>;
+
+/** The advantage actor-critic loss (Mnih et al. 2016, arXiv:1602.01783, section 4). */
+function a2cLoss(
+  { distribution, values }: ActorCriticOutput,
+  { actions, advantages, returns }: Minibatch,
+  { entCoef, vfCoef }: Record<"entCoef" | "vfCoef", tf.Tensor>,
+): Losses {
+  const policyLoss = distribution.logProb(actions).mul(advantages).mean().neg();
+  const valueLoss = values.sub(returns).square().mean();
+  const entropyLoss = distribution.entropy().mean().neg();
+  return {
+    loss: policyLoss.add(valueLoss.mul(vfCoef)).add(entropyLoss.mul(entCoef)),
+    metrics: { policyLoss, valueLoss, entropyLoss },
+  };
+}
+
+export const a2c: Algorithm<Options, ActorCritic> = {
+  optionSchema: A2C_OPTIONS,
+  liveOptions: LIVE_ON_POLICY_OPTIONS,
+  logInterval: 100,
+  createPolicy: (name, spaces, options) => new ActorCritic(name, spaces, options.policyKwargs),
+  checkOptions: (options, spaces, nEnvs) => checkRolloutFits(spaces, options.nSteps, nEnvs),
+  createTrainer(setup) {
+    const { policyKwargs, normalizeAdvantage, useRmsProp, rmsPropEps } = setup.options();
+    const optimizer = policyKwargs.optimizer ?? (useRmsProp ? "rmsprop" : "adam");
+    const eps = optimizer === "rmsprop" ? rmsPropEps : 1e-5;
+    return onPolicyTrainer(setup, {
+      optimizer: createOptimizer(policyKwargs, { optimizer, eps }),
+      normalizeAdvantage,
+      coefficients: ["entCoef", "vfCoef"],
+      metrics: ["policyLoss", "valueLoss", "entropyLoss"],
+      stopsEarly: false,
+      loss: a2cLoss,
+    });
+  },
+};
+
+/** Advantage actor-critic: one gradient step on each short rollout. */
+export class A2C extends BaseModel<Options, A2cOptions> {
+  static override readonly definition = a2c;
+}

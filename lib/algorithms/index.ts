@@ -1,0 +1,30 @@
+import { CheckpointError } from "../../core/errors.js";
+import { inspect } from "../../core/inspect.js";
+import { restoreModel } from "../model/base-model.js";
+import type { BaseModel, LoadOptions, ModelClass } from "../model/base-model.js";
+import { SavedModel } from "../model/saved-model.js";
+import type { ModelSource } from "../model/saved-model.js";
+import { A2C } from "./a2c.js";
+import { PPO2 } from "./ppo.js";
+
+export { A2C, type A2cOptions } from "./a2c.js";
+export { PPO2, PPO2 as PPO, type PpoOptions } from "./ppo.js";
+
+/** Every algorithm, by the names that the command line takes. */
+export const ALGORITHMS: Readonly<Record<string, ModelClass>> = { ppo: PPO2, ppo2: PPO2, a2c: A2C };
+
+/** Loads a saved model of any algorithm. See `PPO2.load`. */
+export async function loadModel(
+  source: ModelSource,
+  options?: LoadOptions & Record<string, unknown>,
+): Promise<BaseModel> {
+  const saved = await SavedModel.read(source);
+  const Class = Object.values(ALGORITHMS).find(
+    ({ optionSchema }) => optionSchema.title === saved.algorithm,
+  );
+  if (Class) return restoreModel(Class, saved, options);
+  throw new CheckpointError(
+    `The model's algorithm is ${inspect(saved.algorithm)}, which this version of steady-rl does ` +
+      `not have. Update steady-rl.`,
+  );
+}

@@ -1,0 +1,86 @@
+import { ACTIVATIONS } from "../../policies/layers.js";
+import type { ActivationName } from "../../policies/layers.js";
+import type { ActorCriticOptions } from "../../policies/actor-critic.js";
+import { modelOptions } from "../model/model-options.js";
+import { optimizerOptions } from "../optimizers/optimizer-options.js";
+import { boolean, choice, custom, group, integer, number, schedule } from "../options/index.js";
+import type { JsonSchema, Option } from "../options/index.js";
+
+const WIDTHS: JsonSchema = {
+  type: "array",
+  items: { type: "integer", minimum: 1 },
+  maxItems: 256,
+};
+
+const policyKwargs = group("The network and its optimizer.", {
+  netArch: custom<ActorCriticOptions["netArch"]>({
+    description: "The widths of the hidden layers. Actor and critic each have their own.",
+    default: [64, 64],
+    title: "a list of layer widths, or { pi, vf } with one for the actor and one for the critic",
+    anyOf: [
+      WIDTHS,
+      { type: "object", properties: { pi: WIDTHS, vf: WIDTHS }, additionalProperties: false },
+    ],
+  }),
+  activation: choice<ActivationName, "tanh">(Object.keys(ACTIVATIONS) as ActivationName[], {
+    description: "The function after each hidden layer.",
+    default: "tanh",
+  }),
+  orthoInit: boolean({ description: "Whether weights start orthogonal.", default: true }),
+  logStdInit: number({
+    description: "The first log standard deviation of continuous actions.",
+    default: 0,
+    minimum: -20,
+    maximum: 20,
+  }),
+  normalizeImages: boolean({
+    description: "Whether uint8 images are divided by 255.",
+    default: true,
+  }),
+  ...optimizerOptions,
+});
+
+/** The options that actor-critic algorithms share, with PPO2's defaults. */
+export const onPolicyOptions = {
+  learningRate: schedule({ description: "The optimizer's step size.", default: 3e-4 }),
+  nSteps: integer({
+    description: "Steps that each env takes between updates.",
+    default: 2048,
+    minimum: 1,
+  }),
+  gamma: number({ description: "The discount factor.", default: 0.99, minimum: 0, maximum: 1 }),
+  gaeLambda: number({
+    description: "Trades the bias of advantages (0) against their variance (1).",
+    default: 0.95,
+    minimum: 0,
+    maximum: 1,
+  }),
+  normalizeAdvantage: boolean({
+    description: "Whether the advantages of each minibatch are standardised.",
+    default: true,
+  }),
+  entCoef: schedule({ description: "The weight of the entropy bonus.", default: 0 }),
+  vfCoef: number({ description: "The weight of the value loss.", default: 0.5, minimum: 0 }),
+  maxGradNorm: number({
+    description: "A longer gradient is scaled down to this norm.",
+    default: 0.5,
+    exclusiveMinimum: 0,
+  }),
+  policyKwargs,
+  ...modelOptions,
+};
+
+/** The same option for an algorithm whose default differs. */
+export function withDefault<Value>(option: Option<Value>, value: NoInfer<Value>): Option<Value> {
+  return { ...option, default: value };
+}
+
+/** See `Algorithm.liveOptions`. */
+export const LIVE_ON_POLICY_OPTIONS = [
+  "learningRate",
+  "gamma",
+  "gaeLambda",
+  "entCoef",
+  "vfCoef",
+  "maxGradNorm",
+] as const;

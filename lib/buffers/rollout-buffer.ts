@@ -1,0 +1,135 @@
+import { totalmem } from "node:os";
+import type { TypedArray } from "../../core/arrays.js";
+import { OptionError } from "../../core/errors.js";
+import type { Serializable } from "../../core/serializable.js";
+import type { Spaces } from "../../policies/policy.js";
+import { actionSize } from "../acting/env-actions.js";
+import { PolicyInputs, slotDtype } from "../acting/input-slots.js";
+import type { InputSlots } from "../acting/input-slots.js";
+import type { Engine, Slot } from "../compiler/engine.js";
+import { uploadAll } from "../compiler/transfer.js";
+import { gae } from "../math/gae.js";
+import type { Trajectories } from "../math/gae.js";
+import type { Evidence } from "../training/divergence.js";
+import type { SavedState } from "../training/saved-state.js";
+
+const GIB = 2 ** 30;
+/** WebAssembly addresses 4 GiB, and the network needs its share. */
+const MAX_BYTES = 3 * GIB;
+
+/** What an update reads: a row for each step of each env, time-major. */
+export type RolloutSlots = {
+  readonly input: InputSlots;
+  /** As sampled: a Box's are not clipped, and choices count from 0. */
+  readonly actions: Slot<"float32">;
+  readonly oldLogProbs: Slot<"float32">;
+  readonly oldValues: Slot<"float32">;
+  readonly advantages: Slot<"float32">;
+  readonly returns: Slot<"float32">;
+};
+
+export interface RolloutShape {
+  readonly nSteps: number;
+  readonly nEnvs: number;
+  readonly masked: boolean;
+}
+
+/** `nSteps` steps of `nEnvs` envs, stored where the update's programs read them. */
+export class RolloutBuffer implements Trajectories {
+  readonly nSteps: number;
+  readonly nEnvs: number;
+  readonly size: number;
+  readonly inputs: PolicyInputs;
+  readonly slots: RolloutSlots;
+  readonly rewards: Float32Array;
+  readonly dones: Uint8Array;
+  readonly values: Float32Array;
+  readonly lastValues: Float32Array;
+  /** The steps stored so far. */
+  position = 0;
+  readonly #masked: boolean;
+  readonly #slotList: readonly Slot[];
+
+  constructor(engine: Engine, spaces: Spaces, { nSteps, nEnvs, masked }: RolloutShape) {
+    const size = nSteps * nEnvs;
+    const columns = {
+      actions: engine.slot([size, actionSize(spaces.actionSpace)]),
+      oldLogProbs: engine.slot([size]),
+      oldValues: engine.slot([size]),
+      advantages: engine.slot([size]),
+      returns: engine.slot([size]),
+    };
+    this.nSteps = nSteps;
+    this.nEnvs = nEnvs;
+    this.size = size;
+    this.inputs = new PolicyInputs(engine, spaces, size, masked);
+    this.slots = { input: this.inputs.slots, ...columns };
+    this.rewards = new Float32Array(size);
+    this.dones = new Uint8Array(size);
+    this.values = columns.oldValues.data;
+    this.lastValues = new Float32Array(nEnvs);
+    this.#masked = masked;
+    this.#slotList = [...this.inputs.list, ...Object.values(columns)];
+  }
+
+  /** What to look at when training diverges. */
+  get evidence(): Evidence {
+    const observations = this.slots.input.observations.map((slot) => slot.data);
+    return { rewards: this.rewards, observations };
+  }
+
+  /** Once `lastValues` is set: makes the rollout ready for an update, and the buffer for reuse. */
+  finish(gamma: number, gaeLambda: number): void {
+    gae(this, gamma, gaeLambda, this.slots.advantages.data, this.slots.returns.data);
+    uploadAll(this.#slotList);
+    this.position = 0;
+  }
+
+  getState(): Serializable {
+    const { nSteps, nEnvs, position } = this;
+    const filled = this.#columns().map(
+      ([name, data]) => [name, data.slice(0, (data.length / nSteps) * position)] as const,
+    );
+    return { nSteps, nEnvs, masked: this.#masked, position, ...Object.fromEntries(filled) };
+  }
+
+  /** Steps that were collected for a rollout of another shape are dropped. */
+  setState(saved: SavedState): void {
+    const { nSteps, nEnvs } = this;
+    if (saved.count("nSteps") !== nSteps || saved.count("nEnvs") !== nEnvs) return;
+    if (saved.flag("masked") !== this.#masked) return;
+    this.position = saved.count("position", nSteps);
+    for (const [name, data] of this.#columns()) {
+      saved.copyInto(name, data, (data.length / nSteps) * this.position);
+    }
+  }
+
+  #columns(): [string, TypedArray][] {
+    return [
+      ...this.inputs.list.map((slot, i): [string, TypedArray] => [`input${i}`, slot.data]),
+      ["actions", this.slots.actions.data],
+      ["logProbs", this.slots.oldLogProbs.data],
+      ["values", this.values],
+      ["rewards", this.rewards],
+      ["dones", this.dones],
+    ];
+  }
+}
+
+/** Refuses a rollout that cannot fit in memory, before anything is allocated. */
+export function checkRolloutFits(spaces: Spaces, nSteps: number, nEnvs: number): void {
+  const observationBytes = spaces.observationSpace.leaves.reduce(
+    (bytes, { space }) => bytes + space.size * (slotDtype(space) === "uint8" ? 1 : 4),
+    0,
+  );
+  // Five floats and a flag per row, and its place in the shuffled order.
+  const rowBytes = observationBytes + 4 * actionSize(spaces.actionSpace) + 25;
+  const limit = Math.min(MAX_BYTES, totalmem());
+  if (nSteps * nEnvs * rowBytes <= limit) return;
+  const inGib = (bytes: number): string => `${(bytes / GIB).toFixed(1)} GiB`;
+  throw new OptionError(
+    `A rollout of ${nSteps} steps from each of ${nEnvs} envs takes ` +
+      `${inGib(nSteps * nEnvs * rowBytes)}, but at most ${inGib(limit)} fit in memory. Lower ` +
+      `nSteps to ${Math.floor(limit / nEnvs / rowBytes)} or less, or use fewer envs.`,
+  );
+}

@@ -1,0 +1,20 @@
+import type { PolicyName } from "../../policies/actor-critic.js";
+import type { Policy, Spaces } from "../../policies/policy.js";
+import type { OptionSchema } from "../options/index.js";
+import type { Trainer, TrainerSetup } from "../training/trainer.js";
+import type { ModelOptions } from "./model-options.js";
+
+/** All that sets one algorithm apart. `BaseModel` supplies the rest. */
+export interface Algorithm<Options extends ModelOptions, Network extends Policy = Policy> {
+  /** Its title is the algorithm's name. */
+  readonly optionSchema: OptionSchema;
+  /** Options that a trainer reads afresh at each update. Changing another one builds a new trainer. */
+  readonly liveOptions: readonly string[];
+  /** Updates between rows of the log, unless `learn` is told otherwise. */
+  readonly logInterval: number;
+  /** Refuses spaces that the algorithm cannot handle. It allocates nothing by their size. */
+  createPolicy(name: PolicyName, spaces: Spaces, options: Options): Network;
+  /** Refuses options that cannot work with this many envs, such as buffers beyond memory. */
+  checkOptions(options: Options, spaces: Spaces, nEnvs: number): void;
+  createTrainer(setup: TrainerSetup<Options, Network>): Trainer;
+}

@@ -1,0 +1,374 @@
+import type { StopReason } from "../../callbacks/events.js";
+import type { Logger } from "../../callbacks/logging/logger.js";
+import { TrainingLog } from "../../callbacks/logging/training-log.js";
+import type { Agent, Model, Parameters } from "../../callbacks/model.js";
+import { Session, checkLearnOptions } from "../../callbacks/session.js";
+import type { LearnOptions } from "../../callbacks/session.js";
+import type { Batch } from "../../core/batch.js";
+import { BOOLEAN, checkOption } from "../../core/check-option.js";
+import { CheckpointError, OptionError, UsageError } from "../../core/errors.js";
+import { inspect } from "../../core/inspect.js";
+import { randomSeed } from "../../core/random.js";
+import type { Space, SpaceValue } from "../../core/spaces/index.js";
+import type { PolicyName } from "../../policies/actor-critic.js";
+import { toVecEnv } from "../../vec-env/dummy-vec-env.js";
+import { checkKnownOptions } from "../../vec-env/known-options.js";
+import type { VecEnv } from "../../vec-env/vec-env.js";
+import { Player } from "../acting/player.js";
+import type { AgentOptions, PredictOptions, Prediction } from "../acting/player.js";
+import { Predictor } from "../acting/predictor.js";
+import { createEngine } from "../compiler/create-engine.js";
+import { checkNoneMissing, resolveOptions, saveOptions, stillMissing } from "../options/index.js";
+import type { OptionSchema } from "../options/index.js";
+import { isRecord } from "../options/resolve.js";
+import type { GivenParameters } from "../parameters/parameter-store.js";
+import { serializeCheckpoint, writeCheckpoint } from "../storage/index.js";
+import { Training } from "../training/training.js";
+import type { Algorithm } from "./algorithm.js";
+import { fitEnv } from "./model-env.js";
+import type { EnvLike } from "./model-env.js";
+import type { ModelOptions } from "./model-options.js";
+import { newParts, savedParts } from "./model-parts.js";
+import type { ModelParts } from "./model-parts.js";
+import {
+  checkFrozen,
+  checkSameNetwork,
+  scheduleHorizon,
+  structuralChanges,
+} from "./option-checks.js";
+import { SavedModel } from "./saved-model.js";
+import type { ModelSource, ModelState } from "./saved-model.js";
+
+/** What `load` takes beside the algorithm's options, which override the saved ones. */
+export interface LoadOptions {
+  /** Needed only to train on. */
+  env?: EnvLike;
+  /** Starts new episodes even where the checkpoint could put the envs back in mid-episode. */
+  forceReset?: boolean;
+}
+
+/** An algorithm's class, such as `PPO2`. */
+export interface ModelClass<Instance = BaseModel, Given = Record<string, unknown>> {
+  new (policy: PolicyName, env: EnvLike, options?: Given): Instance;
+  readonly optionSchema: OptionSchema;
+}
+
+const NO_OPTIONS = {};
+
+/** What all algorithms have in common. A subclass adds only its static `definition`. */
+export abstract class BaseModel<
+  Options extends ModelOptions = ModelOptions,
+  Given = Record<string, unknown>,
+> implements Model {
+  declare static readonly definition: unknown;
+  readonly policyName: PolicyName;
+  readonly #algorithm: Algorithm<Options>;
+  readonly #parts: ModelParts<Options>;
+  readonly #training: Training;
+  readonly #player: Player;
+  readonly #log = new TrainingLog(this);
+  #predictor: Predictor | undefined;
+  #env: VecEnv | undefined;
+  #envId: string | undefined;
+  #stopReason: StopReason | undefined;
+  #phase: "idle" | "learning" | "disposed" = "idle";
+
+  constructor(policy: PolicyName, env: EnvLike, options?: Given) {
+    const algorithm = new.target.definition as Algorithm<Options>;
+    const source = env instanceof SavedModel ? env : toVecEnv(env);
+    const parts =
+      source instanceof SavedModel
+        ? savedParts(algorithm, source)
+        : newParts(algorithm, policy, source, options);
+    this.policyName = policy;
+    this.#algorithm = algorithm;
+    this.#parts = parts;
+    this.#training = new Training({
+      random: parts.random,
+      createEngine: () => createEngine(parts.options.engine),
+      createTrainer: (engine, nEnvs, masked) =>
+        algorithm.createTrainer({
+          engine,
+          policy: parts.policy,
+          store: parts.store,
+          random: parts.random,
+          nEnvs,
+          masked,
+          options: () => parts.options,
+        }),
+    });
+    this.#player = new Player({
+      policy: parts.policy,
+      random: parts.random,
+      predictor: () => this.#predictor ?? this.#createPredictor(),
+      preprocessing: () => parts.preprocessing,
+      usesMasks: () => this.#training.usesMasks,
+    });
+    if (source instanceof SavedModel) this.#restore(source, options);
+    else this.setEnv(source);
+    checkFrozen(parts.options, parts.policy);
+  }
+
+  /** The JSON Schema of the algorithm's options. */
+  static get optionSchema(): OptionSchema {
+    return (this.definition as Algorithm<ModelOptions>).optionSchema;
+  }
+
+  /** Loads a saved model. With an env, `learn` goes on exactly where the saved run was. */
+  static async load<Instance, Given>(
+    this: ModelClass<Instance, Given>,
+    source: ModelSource,
+    options?: NoInfer<Given> & LoadOptions,
+  ): Promise<Instance> {
+    return restoreModel(this, await SavedModel.read(source), options);
+  }
+
+  get algorithm(): string {
+    return this.#algorithm.optionSchema.title;
+  }
+
+  /** As the network sees it: after any frame stack and normaliser. */
+  get observationSpace(): Space {
+    return this.#parts.policy.observationSpace;
+  }
+
+  get actionSpace(): Space {
+    return this.#parts.policy.actionSpace;
+  }
+
+  /** Frozen, with every default filled in. Change them with `setOptions`. */
+  get options(): Options {
+    return this.#parts.options;
+  }
+
+  /** The seed in use, also where the options gave none. */
+  get seed(): number {
+    return this.#parts.random.seed;
+  }
+
+  get numTimesteps(): number {
+    return this.#training.progress.timesteps;
+  }
+
+  get numEpisodes(): number {
+    return this.#training.progress.episodes;
+  }
+
+  /** Why the last `learn` call ended. */
+  get stopReason(): StopReason | undefined {
+    return this.#stopReason;
+  }
+
+  /** The id of the model's env, if it has one. A checkpoint keeps it. */
+  get envId(): string | undefined {
+    return this.#envId;
+  }
+
+  get logger(): Logger {
+    return this.#log.logger;
+  }
+
+  /**
+   * Trains for `timesteps` more steps, rounded up to whole rollouts. Without `timesteps` it
+   * finishes the budget of an interrupted call, also of one from before a save and a load.
+   */
+  async learn(timesteps?: number, options: LearnOptions = NO_OPTIONS): Promise<this> {
+    this.#checkIdle("learn()");
+    checkLearnOptions(options);
+    checkNoneMissing(this.#parts.missingFunctions);
+    const training = this.#training;
+    const budget = training.progress.plan(timesteps, options.maxEpisodes);
+    const horizon = scheduleHorizon(this.options, budget.timesteps);
+    const env = this.#trainingEnv();
+    const maxEpisodes = budget.episodes - this.numEpisodes;
+    this.#stopReason = "episodes";
+    if (maxEpisodes <= 0) return this;
+
+    this.#stopReason = undefined;
+    const session = new Session(
+      {
+        model: this,
+        env,
+        log: this.#log,
+        endTimestep: budget.timesteps,
+        defaultLogInterval: this.#algorithm.logInterval,
+      },
+      maxEpisodes < Infinity ? { ...options, maxEpisodes } : options,
+    );
+    this.#phase = "learning";
+    try {
+      await training.prepare(env);
+      training.progress.budget = budget;
+      this.#stopReason = await session.run(() => training.run(env, session, horizon));
+    } finally {
+      this.#stopReason ??= "error";
+      this.#phase = "idle";
+    }
+    return this;
+  }
+
+  /** Chooses an action for one observation, or a Batch of them for a Batch. It samples by default. */
+  predict(observations: Batch, options?: PredictOptions): Prediction<Batch>;
+  predict(observation: unknown, options?: PredictOptions): Prediction<SpaceValue>;
+  predict(given: unknown, options: PredictOptions = NO_OPTIONS): Prediction<Batch | SpaceValue> {
+    return this.#player.predict(given, options);
+  }
+
+  /** Something to play with on raw observations. It always uses the model's latest weights. */
+  agent(options: AgentOptions = NO_OPTIONS): Agent {
+    return this.#player.agent(options);
+  }
+
+  /** Writes everything needed to predict and to resume, and returns the path. Safe at any moment. */
+  async save(path: string | URL): Promise<string> {
+    return writeCheckpoint(path, await this.#snapshot());
+  }
+
+  async serialize(): Promise<Uint8Array> {
+    return serializeCheckpoint(await this.#snapshot());
+  }
+
+  /** The env that `learn` trains on, with any wrappers that the model added. */
+  getEnv(): VecEnv | undefined {
+    return this.#env;
+  }
+
+  /** Moves training to another env with the same spaces, and any number of copies. */
+  setEnv(given: EnvLike): void {
+    this.#checkIdle("setEnv()");
+    const parts = this.#parts;
+    const vecEnv = toVecEnv(given);
+    this.#algorithm.checkOptions(parts.options, parts.policy, vecEnv.numEnvs);
+    const { env, preprocessing } = fitEnv(vecEnv, parts.policy, parts.preprocessing);
+    parts.preprocessing = preprocessing;
+    this.#env = env;
+    this.#envId = env.envId;
+  }
+
+  /** Changes options, except those of the network. Rates and coefficients may change during `learn`. */
+  setOptions(changes: Given): void {
+    this.#checkAlive("setOptions()");
+    const parts = this.#parts;
+    const { optionSchema, liveOptions } = this.#algorithm;
+    const options = resolveOptions(optionSchema, changes, parts.options) as Options;
+    checkSameNetwork(parts.options, options);
+    checkFrozen(options, parts.policy);
+    if (this.#env) this.#algorithm.checkOptions(options, parts.policy, this.#env.numEnvs);
+    const structural = structuralChanges(parts.options, options, liveOptions);
+    if (structural.length > 0) {
+      this.#checkIdle(`setOptions({ ${structural.join(", ")} })`);
+      this.#training.invalidate();
+    }
+    if (options.seed !== parts.options.seed) parts.random.reseed(options.seed ?? randomSeed());
+    if (options.engine !== parts.options.engine) this.#disposePredictor();
+    parts.options = options;
+    parts.missingFunctions = stillMissing(parts.missingFunctions, changes);
+  }
+
+  /** Copies of the parameters, by name. Dense weights are `[in, out]`. */
+  getParameters(): Parameters {
+    return this.#parts.store.get();
+  }
+
+  /** With `exactMatch: false`, sets those that the model has and leaves the rest. Shapes must match. */
+  setParameters(parameters: GivenParameters, options: { exactMatch?: boolean } = NO_OPTIONS): void {
+    this.#checkAlive("setParameters()");
+    checkKnownOptions("setParameters", options, ["exactMatch"]);
+    const { exactMatch = true } = options;
+    checkOption("setParameters", "exactMatch", exactMatch, BOOLEAN);
+    this.#parts.store.set(parameters, exactMatch);
+  }
+
+  /** Frees the model's engines. It leaves the env open. */
+  dispose(): void {
+    if (this.#phase === "disposed") return;
+    this.#checkIdle("dispose()");
+    this.#phase = "disposed";
+    this.#training.dispose();
+    this.#disposePredictor();
+  }
+
+  #restore({ state, envId }: SavedModel, given: unknown = NO_OPTIONS): void {
+    if (!isRecord(given)) {
+      throw new OptionError(`load was given ${inspect(given)} but needs options, such as { env }.`);
+    }
+    const { env, forceReset = false, ...overrides } = given as LoadOptions;
+    checkOption("load", "forceReset", forceReset, BOOLEAN);
+    this.#envId = envId;
+    state.restore("log", this.#log);
+    this.#training.setState(state.part("training"));
+    if (forceReset) this.#training.forgetSavedEnvs();
+    this.setOptions(overrides as Given);
+    if (env !== undefined) this.setEnv(env);
+  }
+
+  #snapshot(): Promise<ModelState> {
+    this.#checkAlive("save()");
+    const { safePoints } = this.#training;
+    return safePoints.snapshot(async () => {
+      const { options, missingFunctions, preprocessing, store, random } = this.#parts;
+      return {
+        algorithm: this.algorithm,
+        policy: this.policyName,
+        envId: this.#envId,
+        options: saveOptions(options, missingFunctions),
+        preprocessing: preprocessing.save(),
+        actionSpace: this.actionSpace.toJSON(),
+        parameters: store.get(),
+        random: random.getState(),
+        log: this.#log.getState(),
+        training: await this.#training.getState(),
+      };
+    });
+  }
+
+  #trainingEnv(): VecEnv {
+    if (!this.#env) {
+      throw new UsageError(
+        "This model was loaded without an env, so it cannot learn. " +
+          "Load it with load(path, { env }), or call setEnv(env).",
+      );
+    }
+    // Another model may have put its own statistics into the env's normaliser.
+    this.setEnv(this.#env);
+    return this.#env;
+  }
+
+  #createPredictor(): Predictor {
+    this.#checkAlive("predict()");
+    const { options, policy, store } = this.#parts;
+    return (this.#predictor = new Predictor(createEngine(options.engine), policy, store));
+  }
+
+  #disposePredictor(): void {
+    this.#predictor?.dispose();
+    this.#predictor = undefined;
+  }
+
+  #checkAlive(call: string): void {
+    if (this.#phase !== "disposed") return;
+    throw new UsageError(`${call} was called after dispose(). Make or load another model.`);
+  }
+
+  #checkIdle(call: string): void {
+    this.#checkAlive(call);
+    if (this.#phase === "idle") return;
+    throw new UsageError(`${call} was called while learn() is running. Await learn() first.`);
+  }
+}
+
+/** Builds a model of class `Class` from a checkpoint. */
+export function restoreModel<Instance, Given>(
+  Class: ModelClass<Instance, Given>,
+  saved: SavedModel,
+  options?: Given,
+): Instance {
+  const { title } = Class.optionSchema;
+  if (saved.algorithm !== title) {
+    throw new CheckpointError(
+      `${title}.load was given a model of ${inspect(saved.algorithm)}. Use loadModel(path), ` +
+        `which takes any algorithm.`,
+    );
+  }
+  return new Class(saved.policy as PolicyName, saved as unknown as EnvLike, options);
+}

@@ -1,0 +1,40 @@
+import { OptionError, SpaceError } from "../../core/errors.js";
+import type { Preprocessing } from "../../core/transforms/preprocessing.js";
+import type { Spaces } from "../../policies/policy.js";
+import type { Env } from "../../vec-env/env.js";
+import type { VecEnv } from "../../vec-env/vec-env.js";
+import { adaptEnv } from "../../vec-env/wrappers/vec/preprocessing-chain.js";
+import { observationsFit } from "../acting/observation-fit.js";
+
+/** A VecEnv, one env, or an id such as `"CartPole-v1"`. */
+export type EnvLike = VecEnv | Env | string;
+
+/** Puts a model's normaliser and frame stack around `given` where it lacks them, and checks the fit. */
+export function fitEnv(
+  given: VecEnv,
+  spaces: Spaces,
+  preprocessing: Preprocessing,
+): { env: VecEnv; preprocessing: Preprocessing } {
+  if (!given.autoReset) {
+    throw new OptionError(
+      "The env has autoReset: false, but training needs envs that start their next episode " +
+        "themselves. Make it without that option.",
+    );
+  }
+  if (!given.actionSpace.equals(spaces.actionSpace)) {
+    throw mismatch("actions", given.actionSpace.toString(), spaces.actionSpace.toString());
+  }
+  const adapted = adaptEnv(given, preprocessing);
+  const { observationSpace } = adapted.env;
+  if (!observationsFit(observationSpace, spaces.observationSpace)) {
+    throw mismatch("observations", observationSpace.toString(), spaces.observationSpace.toString());
+  }
+  return adapted;
+}
+
+function mismatch(what: string, given: string, expected: string): SpaceError {
+  return new SpaceError(
+    `The env's ${what} are ${given}, but the model's are ${expected}. Use an env that matches, or ` +
+      `make a new model and copy what fits with setParameters(parameters, { exactMatch: false }).`,
+  );
+}

@@ -1,0 +1,58 @@
+import { ENGINE_NAMES } from "../compiler/create-engine.js";
+import { choice, custom, integer, text } from "../options/index.js";
+import type { Option, Resolved } from "../options/index.js";
+
+/** The options that every algorithm has. */
+export const modelOptions = {
+  seed: integer({
+    description: "Makes the run repeatable. Without one, a seed is drawn and kept in model.seed.",
+    default: null,
+    minimum: 0,
+    maximum: Number.MAX_SAFE_INTEGER,
+  }),
+  engine: choice(ENGINE_NAMES, {
+    description: 'What runs the networks: "wasm" is compiled, and "tfjs" is eager, for debugging.',
+    default: "wasm",
+  }),
+  scheduleTimesteps: integer({
+    description: "The timesteps that schedules span. By default they end with each learn() call.",
+    default: null,
+    minimum: 1,
+  }),
+  frozenParameters: custom<readonly string[]>({
+    description:
+      "Parameters that training leaves alone: whole names, or their beginning up to a dot.",
+    default: [],
+    type: "array",
+    items: { type: "string" },
+  }),
+  verbose: integer({
+    description: "From 1, prints a table of statistics as training goes.",
+    default: 0,
+    minimum: 0,
+    maximum: 2,
+  }),
+  tensorboardLog: text({
+    description: "A folder for TensorBoard event files, with a subfolder per run.",
+    default: null,
+  }),
+  logDir: text({
+    description: "A folder for progress.csv and log.jsonl, with a subfolder per run.",
+    default: null,
+  }),
+  statsWindowSize: integer({
+    description: "How many recent episodes the logged means cover.",
+    default: 100,
+    minimum: 1,
+    maximum: 1_000_000,
+  }),
+};
+
+/** What a set of options holds once every default is filled in. */
+export type ResolvedAll<Options extends Record<string, Option>> = {
+  readonly [Name in keyof Options]: Resolved<Options[Name]>;
+};
+
+export type ModelOptions = ResolvedAll<typeof modelOptions> & {
+  readonly policyKwargs: Readonly<Record<string, unknown>>;
+};

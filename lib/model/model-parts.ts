@@ -1,0 +1,73 @@
+import { randomSeed } from "../../core/random.js";
+import type { Preprocessing } from "../../core/transforms/preprocessing.js";
+import type { PolicyName } from "../../policies/actor-critic.js";
+import type { Policy } from "../../policies/policy.js";
+import type { VecEnv } from "../../vec-env/vec-env.js";
+import { preprocessingOf } from "../../vec-env/wrappers/vec/preprocessing-chain.js";
+import { resolveOptions, restoreOptions } from "../options/index.js";
+import { ParameterStore, matchParameters } from "../parameters/parameter-store.js";
+import type { GivenParameters } from "../parameters/parameter-store.js";
+import { RandomStreams } from "../training/random-streams.js";
+import type { Algorithm } from "./algorithm.js";
+import type { ModelOptions } from "./model-options.js";
+import { asDamage } from "./saved-model.js";
+import type { SavedModel } from "./saved-model.js";
+
+/** What a model starts from, whether it is new or loaded. */
+export interface ModelParts<Options> {
+  options: Options;
+  /** Options that were functions when the model was saved. */
+  missingFunctions: string[];
+  preprocessing: Preprocessing;
+  policy: Policy;
+  store: ParameterStore;
+  random: RandomStreams;
+}
+
+export function newParts<Options extends ModelOptions>(
+  algorithm: Algorithm<Options>,
+  policyName: PolicyName,
+  env: VecEnv,
+  given: unknown,
+): ModelParts<Options> {
+  const options = resolveOptions(algorithm.optionSchema, given) as Options;
+  const policy = algorithm.createPolicy(policyName, env, options);
+  const random = new RandomStreams(options.seed ?? randomSeed());
+  const store = new ParameterStore(policy.parameters);
+  store.initialize(random.seed);
+  return {
+    options,
+    missingFunctions: [],
+    preprocessing: preprocessingOf(env),
+    policy,
+    store,
+    random,
+  };
+}
+
+export function savedParts<Options extends ModelOptions>(
+  algorithm: Algorithm<Options>,
+  saved: SavedModel,
+): ModelParts<Options> {
+  const { state, preprocessing, actionSpace } = saved;
+  const { options, missing } = restoreOptions(algorithm.optionSchema, state.raw("options"));
+  const random = new RandomStreams(0);
+  random.setState(state.part("random"));
+  return asDamage(() => {
+    const spaces = { observationSpace: preprocessing.outputSpace, actionSpace };
+    const policy = algorithm.createPolicy(saved.policy as PolicyName, spaces, options as Options);
+    // Only once the file is seen to hold these parameters is memory set aside for them.
+    const parameters = state.raw("parameters") as GivenParameters;
+    matchParameters(policy.parameters, parameters, true);
+    const store = new ParameterStore(policy.parameters);
+    store.set(parameters, true);
+    return {
+      options: options as Options,
+      missingFunctions: missing,
+      preprocessing,
+      policy,
+      store,
+      random,
+    };
+  });
+}

@@ -1,0 +1,59 @@
+import { isDeepStrictEqual } from "node:util";
+import { OptionError } from "../../core/errors.js";
+import { inspect } from "../../core/inspect.js";
+import type { Policy } from "../../policies/policy.js";
+import { optimizerOptions } from "../optimizers/optimizer-options.js";
+import { isRecord } from "../options/resolve.js";
+import { selectParameters } from "../parameters/parameter-store.js";
+import type { ModelOptions } from "./model-options.js";
+
+/** Refuses changes to the network, under which the weights would mean something else. */
+export function checkSameNetwork(before: ModelOptions, after: ModelOptions): void {
+  for (const name of changedNames(before.policyKwargs, after.policyKwargs)) {
+    if (name in optimizerOptions) continue;
+    throw new OptionError(
+      `policyKwargs.${name} cannot change from ${inspect(before.policyKwargs[name])} to ` +
+        `${inspect(after.policyKwargs[name])}: the network is already built. Make a new model, and ` +
+        `copy what fits with setParameters(old.getParameters(), { exactMatch: false }).`,
+    );
+  }
+}
+
+export function checkFrozen({ frozenParameters }: ModelOptions, { parameters }: Policy): void {
+  if (selectParameters(parameters, frozenParameters).size < parameters.length) return;
+  throw new OptionError(
+    `frozenParameters is ${inspect(frozenParameters)}, which leaves nothing to train. Freeze fewer.`,
+  );
+}
+
+/** The changed options that compiled programs depend on. Null switches a part of a program off. */
+export function structuralChanges<Options extends ModelOptions>(
+  before: Options,
+  after: Options,
+  liveOptions: readonly string[],
+): string[] {
+  return changedNames(before, after).filter(
+    (name) => !liveOptions.includes(name) || before[name] === null || after[name] === null,
+  );
+}
+
+/** The timesteps over which schedules run from their start to their end. */
+export function scheduleHorizon(options: ModelOptions, endTimestep: number): number {
+  const horizon = options.scheduleTimesteps ?? endTimestep;
+  const scheduled = Object.entries<unknown>(options).find(
+    ([, value]) => typeof value === "function" || (isRecord(value) && value.type === "linear"),
+  );
+  if (horizon < Infinity || !scheduled) return horizon;
+  throw new OptionError(
+    `${scheduled[0]} is a schedule, but this learn() call has no last timestep for it to end at. ` +
+      `Set the option scheduleTimesteps, or give learn() a number of timesteps.`,
+  );
+}
+
+function changedNames<Values extends object>(
+  before: Values,
+  after: Values,
+): (keyof Values & string)[] {
+  const names = Object.keys(after) as (keyof Values & string)[];
+  return names.filter((name) => !isDeepStrictEqual(before[name], after[name]));
+}

@@ -1,0 +1,95 @@
+import type { Parameters } from "../../callbacks/model.js";
+import { sizeOf } from "../../core/arrays.js";
+import type { Shape } from "../../core/arrays.js";
+import { CheckpointError, messageOf } from "../../core/errors.js";
+import type { Serializable } from "../../core/serializable.js";
+import { spaceFromJson } from "../../core/spaces/index.js";
+import type { Space, SpaceJson } from "../../core/spaces/index.js";
+import { Preprocessing } from "../../core/transforms/preprocessing.js";
+import { readCheckpoint } from "../storage/index.js";
+import { SavedState, damaged } from "../training/saved-state.js";
+
+/** A model file's path, or its bytes. */
+export type ModelSource = string | URL | Uint8Array;
+
+/** The tree in a checkpoint. */
+export type ModelState = {
+  algorithm: string;
+  policy: string;
+  envId: string | undefined;
+  options: Serializable;
+  /** Holds the observation space too. */
+  preprocessing: Serializable;
+  actionSpace: SpaceJson;
+  parameters: Parameters;
+  random: Serializable;
+  log: Serializable;
+  training: Serializable;
+};
+
+/** A space may have this many elements, which covers a 1080p frame, or one per saved parameter. */
+const FREE_SPACE_ELEMENTS = 2 ** 23;
+
+/** A checkpoint whose outline has been checked. A model's constructor takes it in place of an env. */
+export class SavedModel {
+  readonly state: SavedState;
+  readonly algorithm: string;
+  readonly policy: string;
+  readonly envId: string | undefined;
+  readonly preprocessing: Preprocessing;
+  readonly actionSpace: Space;
+
+  static async read(source: ModelSource): Promise<SavedModel> {
+    return new SavedModel(await readCheckpoint(source));
+  }
+
+  private constructor(tree: Serializable) {
+    const state = new SavedState(tree);
+    this.state = state;
+    this.algorithm = state.text("algorithm");
+    this.policy = state.text("policy");
+    this.envId = state.has("envId") ? state.text("envId") : undefined;
+    asDamage(() => checkSpaceSizes(state));
+    this.preprocessing = Preprocessing.restore(state.raw("preprocessing") as Serializable);
+    this.actionSpace = asDamage(() => spaceFromJson(state.raw("actionSpace") as SpaceJson));
+  }
+}
+
+/** Runs a step whose input comes from a checkpoint, so that any failure is the file's. */
+export function asDamage<Result>(step: () => Result): Result {
+  try {
+    return step();
+  } catch (cause) {
+    throw cause instanceof CheckpointError ? cause : damaged(messageOf(cause), cause);
+  }
+}
+
+/** A few bytes can describe a space whose bounds take gigabytes. */
+function checkSpaceSizes(state: SavedState): void {
+  const parameters = state.part("parameters");
+  const stored = parameters.keys.reduce(
+    (count, name) =>
+      count + parameters.part(name).read<Float32Array>("data", "a Float32Array", isFloats).length,
+    0,
+  );
+  const preprocessing = state.part("preprocessing");
+  const nStack = preprocessing.raw("stack") ? preprocessing.part("stack").count("nStack") : 1;
+  const elements =
+    nStack * countElements(preprocessing.raw("space") as SpaceJson) +
+    countElements(state.raw("actionSpace") as SpaceJson);
+  if (elements <= Math.max(FREE_SPACE_ELEMENTS, stored)) return;
+  throw damaged(`its spaces have ${elements} elements, but it holds ${stored} parameters.`);
+}
+
+function isFloats(data: unknown): boolean {
+  return data instanceof Float32Array;
+}
+
+function countElements(json: SpaceJson): number {
+  if (json.type === "Dict" || json.type === "Tuple") {
+    return Object.values(json.spaces).reduce((count, part) => count + countElements(part), 0);
+  }
+  const shape: Shape =
+    json.type === "Box" ? json.shape : json.type === "MultiBinary" ? [json.n] : [];
+  return Math.abs(sizeOf(shape));
+}

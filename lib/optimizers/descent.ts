@@ -1,0 +1,126 @@
+import { sizeOf } from "../../core/arrays.js";
+import type { Serializable } from "../../core/serializable.js";
+import type { Weights } from "../../policies/parameters.js";
+import { tf } from "../../policies/tf.js";
+import type { Engine, Slot, Tensors } from "../compiler/engine.js";
+import { withGradients } from "../compiler/gradients.js";
+import { downloadAll } from "../compiler/transfer.js";
+import type { ParameterSlot } from "../parameters/parameter-slot.js";
+import type { SavedState } from "../training/saved-state.js";
+import type { Optimizer } from "./optimizer.js";
+
+export type DescentSlots = {
+  readonly parameters: Slot<"float32">;
+  readonly state: Readonly<Record<string, Slot<"float32">>>;
+};
+
+export interface LossResult {
+  loss: tf.Tensor;
+  /** A scalar condition that withholds the step. */
+  skip?: tf.Tensor;
+}
+
+export interface Step<Result> {
+  /** The new values of `Descent.slots`. */
+  next: Tensors<DescentSlots>;
+  result: Result;
+  /** Before clipping. */
+  gradientNorm: tf.Tensor;
+  /** Whether the loss and the gradient were finite. If not, `next` holds the old values. */
+  isFinite: tf.Tensor;
+}
+
+/** An optimizer at work on one flat slot of parameters. A program may step several. */
+export class Descent {
+  /** Pass these to a program as inputs and as outputs. */
+  readonly slots: DescentSlots;
+  readonly #parameters: ParameterSlot;
+  readonly #optimizer: Optimizer;
+  readonly #frozen: ReadonlySet<string>;
+
+  constructor(
+    engine: Engine,
+    parameters: ParameterSlot,
+    optimizer: Optimizer,
+    frozen: ReadonlySet<string>,
+  ) {
+    const shapes = Object.entries(optimizer.stateShapes(parameters.slot.data.length));
+    const state = Object.fromEntries(shapes.map(([name, shape]) => [name, engine.slot(shape)]));
+    this.slots = { parameters: parameters.slot, state };
+    this.#parameters = parameters;
+    this.#optimizer = optimizer;
+    this.#frozen = frozen;
+  }
+
+  /** Inside a program: one step down the gradient of the loss that `forward` computes. */
+  step<Result extends LossResult>(
+    current: Tensors<DescentSlots>,
+    { learningRate, maxGradNorm }: { learningRate: tf.Tensor; maxGradNorm?: tf.Tensor },
+    forward: (weights: Weights) => Result,
+  ): Step<Result> {
+    const { result, gradient } = this.#differentiate(current.parameters, forward);
+    const gradientNorm = gradient.square().sum().sqrt();
+    const scale = maxGradNorm?.div(gradientNorm.add(1e-6)).minimum(1);
+    const { parameters, state } = this.#optimizer.update(
+      current.parameters,
+      scale ? gradient.mul(scale) : gradient,
+      current.state,
+      learningRate,
+    );
+
+    const isFinite = result.loss.add(gradientNorm).abs().less(Infinity);
+    const proceeds = result.skip ? isFinite.logicalAnd(result.skip.logicalNot()) : isFinite;
+    // A zero gradient does not hold a parameter still: momentum and weight decay go on.
+    const moves = this.#frozen.size > 0 ? proceeds.logicalAnd(this.#trainableMask()) : proceeds;
+    const gated = Object.keys(state).map(
+      (name) => [name, tf.where(proceeds, state[name], current.state[name])] as const,
+    );
+    const next = {
+      parameters: tf.where(moves, parameters, current.parameters),
+      state: Object.fromEntries(gated),
+    };
+    return { next, result, gradientNorm, isFinite };
+  }
+
+  /** The optimizer's state. Its arrays follow the order in which the policy lists parameters. */
+  async getState(): Promise<Serializable> {
+    const slots = Object.entries(this.slots.state);
+    const download = downloadAll(slots.map(([, slot]) => slot));
+    if (download) await download;
+    const state = Object.fromEntries(slots.map(([name, slot]) => [name, slot.data.slice()]));
+    return { optimizer: this.#optimizer.name, state };
+  }
+
+  /** Another optimizer's state is ignored, so a newly chosen one starts afresh. */
+  setState(saved: SavedState): void {
+    if (saved.text("optimizer") !== this.#optimizer.name) return;
+    for (const [name, slot] of Object.entries(this.slots.state)) {
+      saved.part("state").copyInto(name, slot.data);
+      slot.upload();
+    }
+  }
+
+  #differentiate<Result extends LossResult>(
+    flat: tf.Tensor,
+    forward: (weights: Weights) => Result,
+  ): { result: Result; gradient: tf.Tensor } {
+    const { specs } = this.#parameters;
+    const weights = this.#parameters.unpack(flat);
+    const trainable = specs.filter(({ name }) => !this.#frozen.has(name));
+    const { result, gradients } = withGradients(
+      trainable.map(({ name }) => weights[name]),
+      () => forward(weights),
+    );
+    const parts = specs.map(
+      (spec) => gradients[trainable.indexOf(spec)]?.flatten() ?? tf.zeros([sizeOf(spec.shape)]),
+    );
+    return { result, gradient: tf.concat(parts) };
+  }
+
+  #trainableMask(): tf.Tensor {
+    const parts = this.#parameters.specs.map(({ name, shape }) =>
+      tf.fill([sizeOf(shape)], this.#frozen.has(name) ? 0 : 1, "float32"),
+    );
+    return tf.concat(parts).greater(0);
+  }
+}

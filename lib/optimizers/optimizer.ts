@@ -1,0 +1,36 @@
+import type { Shape } from "../../core/arrays.js";
+import { tf } from "../../policies/tf.js";
+
+export type OptimizerState = Readonly<Record<string, tf.Tensor>>;
+
+/** An update rule, as a pure function of flat tensors. */
+export interface Optimizer {
+  /** Saved with the state, which is restored only to the same rule. */
+  readonly name: string;
+  /** The shape of each part of the state, for `size` parameters. All start as zeros. */
+  stateShapes(size: number): Record<string, Shape>;
+  update(
+    parameters: tf.Tensor,
+    gradient: tf.Tensor,
+    state: OptimizerState,
+    learningRate: tf.Tensor,
+  ): { parameters: tf.Tensor; state: OptimizerState };
+}
+
+/** Far below any epsilon, and far enough above the denormals that products stay clear of them. */
+const NEGLIGIBLE = 1e-30;
+
+/** A moving average that ends at zero rather than among the denormals, which are very slow. */
+export function movingAverage(average: tf.Tensor, value: tf.Tensor, decay: number): tf.Tensor {
+  const next = average.mul(decay).add(value.mul(1 - decay));
+  return tf.where(next.abs().less(NEGLIGIBLE), 0, next);
+}
+
+/** The gradient with that of an L2 penalty added. */
+export function withWeightDecay(
+  gradient: tf.Tensor,
+  parameters: tf.Tensor,
+  weightDecay: number,
+): tf.Tensor {
+  return weightDecay === 0 ? gradient : gradient.add(parameters.mul(weightDecay));
+}

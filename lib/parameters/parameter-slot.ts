@@ -1,0 +1,55 @@
+import { sizeOf } from "../../core/arrays.js";
+import type { ParameterSpec, Weights } from "../../policies/parameters.js";
+import { tf } from "../../policies/tf.js";
+import type { Engine, Slot } from "../compiler/engine.js";
+import { countParameters } from "./parameter-store.js";
+import type { ParameterStore } from "./parameter-store.js";
+
+/**
+ * Neighbouring parameters of a store (by default all) as one flat slot of an engine, so that a
+ * gradient norm, an optimizer or a target update is a single loop.
+ */
+export class ParameterSlot {
+  readonly specs: readonly ParameterSpec[];
+  readonly slot: Slot<"float32">;
+  readonly #store: ParameterStore;
+  readonly #host: Float32Array;
+  #edits = -1;
+
+  constructor(engine: Engine, store: ParameterStore, specs = store.specs) {
+    const offset = countParameters(store.specs.slice(0, store.specs.indexOf(specs[0])));
+    const size = countParameters(specs);
+    this.specs = specs;
+    this.slot = engine.slot([size]);
+    this.#store = store;
+    this.#host = store.values.subarray(offset, offset + size);
+  }
+
+  /** Inside a program: the slot's tensor as named weights. It costs nothing once compiled. */
+  unpack(flat: tf.Tensor): Weights {
+    const sizes = this.specs.map(({ shape }) => sizeOf(shape));
+    const parts = tf.split(flat, sizes);
+    return Object.fromEntries(
+      this.specs.map(({ name, shape }, i) => [name, parts[i].reshape([...shape])]),
+    );
+  }
+
+  /** Copies the store's values to the engine. */
+  load(): void {
+    this.slot.data.set(this.#host);
+    this.slot.upload();
+    this.#edits = this.#store.edits;
+  }
+
+  /** Loads the values if `setParameters` has changed them. */
+  refresh(): void {
+    if (this.#edits !== this.#store.edits) this.load();
+  }
+
+  /** After `slot.download()`: hands trained values to the store, unless it was edited meanwhile. */
+  commit(): void {
+    if (this.#edits !== this.#store.edits) return this.load();
+    this.#host.set(this.slot.data);
+    this.#store.version++;
+  }
+}

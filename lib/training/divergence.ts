@@ -1,0 +1,41 @@
+import type { TypedArray } from "../../core/arrays.js";
+import { TrainingError } from "../../core/errors.js";
+
+/** Inputs beyond this are far outside what any network is tuned for. */
+const SUSPICIOUS = 1e6;
+
+/** The data that a failed computation read. */
+export interface Evidence {
+  rewards: TypedArray;
+  observations: readonly TypedArray[];
+}
+
+/** The error for `what` having turned NaN or infinite, with the likeliest cause. */
+export function divergenceError(what: string, { rewards, observations }: Evidence): TrainingError {
+  const largestReward = largest(rewards);
+  const largestObservation = observations.reduce((most, leaf) => Math.max(most, largest(leaf)), 0);
+  const tooLarge = (inputs: string, size: number): string =>
+    `${inputs} as large as ${size.toExponential(1)}. Scale them in the env, or wrap it in VecNormalize`;
+
+  let cause = "too high a learning rate. Lower learningRate, and go on from an earlier checkpoint";
+  if (largestObservation > SUSPICIOUS) cause = tooLarge("observations", largestObservation);
+  if (largestReward > Math.max(SUSPICIOUS, largestObservation)) {
+    cause = tooLarge("rewards", largestReward);
+  }
+  return new TrainingError(
+    `Training stopped because ${what} turned NaN or infinite. The likely cause is ${cause}. ` +
+      `The model keeps the weights of its last complete update.`,
+  );
+}
+
+export function allFinite(values: Float32Array): boolean {
+  for (let i = 0; i < values.length; i++) if (values[i] - values[i] !== 0) return false;
+  return true;
+}
+
+function largest(values: TypedArray): number {
+  let most = 0;
+  for (let i = 0; i < values.length; i++)
+    if (Math.abs(values[i]) > most) most = Math.abs(values[i]);
+  return most;
+}

@@ -1,0 +1,73 @@
+import type { Batch } from "../../core/batch.js";
+import { EnvError, UsageError } from "../../core/errors.js";
+import type { Serializable } from "../../core/serializable.js";
+import type { VecEnv } from "../../vec-env/vec-env.js";
+import { findNonFinite } from "../acting/finite-observations.js";
+
+/** Remembers where training left the envs, so that running episodes go on where they can. */
+export class EnvLink {
+  /** From a checkpoint, until it is restored to an env or found not to fit. */
+  saved: { envId: string | undefined; state: Serializable } | undefined;
+  #env: VecEnv | undefined;
+  #revision = -1;
+  #observations: Batch | undefined;
+
+  /** Whether `env` is as training left it. */
+  isAt(env: VecEnv): boolean {
+    return env === this.#env && env.revision === this.#revision;
+  }
+
+  /** Accepts what `env` has just returned. */
+  advance(env: VecEnv, observations: Batch): void {
+    const bad = findNonFinite(observations);
+    if (bad) {
+      throw new EnvError(
+        `Env ${bad.row} gave an observation with ${bad.what}, but a policy needs finite numbers. ` +
+          `Training stopped before learning from it.`,
+        { envIndex: bad.row },
+      );
+    }
+    this.#env = env;
+    this.#revision = env.revision;
+    this.#observations = observations;
+  }
+
+  /** The observations to go on from, or nothing if the episodes that were running are lost. */
+  async resume(env: VecEnv): Promise<Batch | undefined> {
+    if (this.isAt(env)) return this.#observations;
+    const { saved } = this;
+    if (saved?.state === undefined || saved.envId !== env.envId) return undefined;
+    // Dropped first, so that after an error here the next call starts new episodes.
+    this.saved = undefined;
+    try {
+      this.advance(env, await env.setState(saved.state));
+      return this.#observations;
+    } catch (error) {
+      // The state is that of other envs, which is no fault: the model has moved to a new task.
+      if (error instanceof UsageError) return undefined;
+      throw error;
+    }
+  }
+
+  /** Starts new episodes. `seed` is for envs that the user did not seed. */
+  async reset(env: VecEnv, seed: number): Promise<Batch> {
+    this.saved = undefined;
+    if (!env.isSeeded) env.seed(seed);
+    const observations = await env.reset();
+    this.advance(env, observations);
+    return observations;
+  }
+
+  /** The state of the envs, if it is one that training can go on from. */
+  async getState(): Promise<Serializable> {
+    const env = this.#env;
+    if (this.saved || !env || !this.isAt(env)) return this.saved;
+    try {
+      return { envId: env.envId, state: await env.getState() };
+    } catch (error) {
+      // Closed envs must not cost the user the model.
+      if (error instanceof UsageError) return undefined;
+      throw error;
+    }
+  }
+}

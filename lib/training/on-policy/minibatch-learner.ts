@@ -1,0 +1,172 @@
+import type { UpdateMetrics } from "../../../callbacks/events.js";
+import type { Random } from "../../../core/random.js";
+import type { Serializable } from "../../../core/serializable.js";
+import type { ActorCritic } from "../../../policies/actor-critic.js";
+import type { RolloutBuffer } from "../../buffers/rollout-buffer.js";
+import type { Program, Slot } from "../../compiler/engine.js";
+import { downloadAll, uploadAll } from "../../compiler/transfer.js";
+import { explainedVariance } from "../../math/explained-variance.js";
+import { Descent } from "../../optimizers/descent.js";
+import type { ParameterSlot } from "../../parameters/parameter-slot.js";
+import { selectParameters } from "../../parameters/parameter-store.js";
+import { Coefficients } from "../coefficients.js";
+import { allFinite, divergenceError } from "../divergence.js";
+import { Pacer } from "../pacer.js";
+import type { SavedState } from "../saved-state.js";
+import type { Learner, TrainerSetup } from "../trainer.js";
+import { DIVERGED, PROCEEDING, compileStep } from "./minibatch-step.js";
+import type { StepParts } from "./minibatch-step.js";
+import type { Objective } from "./objective.js";
+
+/** Without `batchSize` and `nEpochs`, an update is one step on the whole rollout. */
+export interface LearnerOptions {
+  readonly frozenParameters: readonly string[];
+  readonly batchSize?: number;
+  readonly nEpochs?: number;
+}
+
+interface Step {
+  readonly program: Program;
+  /** Absent where the minibatch is the whole rollout. */
+  readonly indices?: Slot<"int32">;
+}
+
+/** The coefficients that are logged with each update. */
+const LOGGED = ["learningRate", "clipRange", "clipRangeVf"];
+
+/** Passes over a rollout in shuffled minibatches, with one gradient step for each. */
+export class MinibatchLearner implements Learner {
+  readonly #setup: TrainerSetup<LearnerOptions, ActorCritic>;
+  readonly #parameters: ParameterSlot;
+  readonly #parts: StepParts;
+  /** The steps of an epoch. All but a smaller last one are the same. */
+  readonly #minibatches: Step[];
+  readonly #order: Int32Array;
+  readonly #random: Random;
+  readonly #tallies: readonly Slot[];
+  readonly #results: readonly Slot[];
+  readonly #totalNames: readonly string[];
+  readonly #logStd: Float32Array | undefined;
+  readonly #pacer = new Pacer();
+  readonly #metrics: Record<string, number> = {};
+  #nUpdates = 0;
+
+  constructor(
+    setup: TrainerSetup<LearnerOptions, ActorCritic>,
+    parameters: ParameterSlot,
+    rollout: RolloutBuffer,
+    objective: Objective,
+  ) {
+    const { engine, policy, store } = setup;
+    const { frozenParameters, batchSize = rollout.size } = setup.options();
+    const frozen = selectParameters(policy.parameters, frozenParameters);
+    const coefficients = ["learningRate", "maxGradNorm", ...objective.coefficients];
+    this.#setup = setup;
+    this.#parameters = parameters;
+    this.#totalNames = ["loss", "gradNorm", ...objective.metrics];
+    this.#parts = {
+      engine,
+      policy,
+      objective,
+      rollout,
+      descent: new Descent(engine, parameters, objective.optimizer, frozen),
+      coefficients: new Coefficients(engine, setup.options, coefficients),
+      totals: engine.slot([this.#totalNames.length]),
+      status: engine.slot([]),
+    };
+    this.#tallies = [this.#parts.totals, this.#parts.status];
+    this.#results = [...this.#tallies, parameters.slot];
+    this.#minibatches = this.#compileEpoch(batchSize);
+    this.#order = new Int32Array(batchSize < rollout.size ? rollout.size : 0);
+    this.#random = setup.random.get("minibatches");
+    const hasLogStd = store.specs.some(({ name }) => name === "log_std");
+    this.#logStd = hasLogStd ? store.view("log_std") : undefined;
+  }
+
+  async update(progressRemaining: number): Promise<UpdateMetrics> {
+    const { coefficients, objective, rollout, status } = this.#parts;
+    const { nEpochs = 1 } = this.#setup.options();
+    coefficients.update(progressRemaining);
+    this.#parameters.refresh();
+    this.#begin();
+
+    let steps = 0;
+    let epochs = 0;
+    for (; epochs < nEpochs && status.data[0] === PROCEEDING; epochs++) {
+      this.#random.shuffle(this.#order);
+      for (let i = 0; i < this.#minibatches.length && status.data[0] === PROCEEDING; i++, steps++) {
+        this.#step(i);
+        const download = objective.stopsEarly && status.download();
+        if (download) await download;
+        const pause = this.#pacer.tick();
+        if (pause) await pause;
+      }
+    }
+
+    const download = downloadAll(this.#results);
+    if (download) await download;
+    if (status.data[0] === DIVERGED || !allFinite(this.#parameters.slot.data)) {
+      this.#parameters.load();
+      throw divergenceError("the loss", rollout.evidence);
+    }
+    this.#parameters.commit();
+    this.#nUpdates += epochs;
+    return this.#report(steps);
+  }
+
+  async getState(): Promise<Serializable> {
+    return { nUpdates: this.#nUpdates, descent: await this.#parts.descent.getState() };
+  }
+
+  setState(saved: SavedState): void {
+    this.#nUpdates = saved.count("nUpdates");
+    this.#parts.descent.setState(saved.part("descent"));
+  }
+
+  #compileEpoch(batchSize: number): Step[] {
+    const { engine, rollout } = this.#parts;
+    if (batchSize >= rollout.size) return [{ program: compileStep(this.#parts) }];
+    const compile = (rows: number): Step => {
+      const indices = engine.slot([rows], "int32");
+      return { program: compileStep(this.#parts, indices), indices };
+    };
+    const full = compile(batchSize);
+    const epoch = Array.from({ length: Math.floor(rollout.size / batchSize) }, () => full);
+    const rest = rollout.size % batchSize;
+    return rest > 0 ? [...epoch, compile(rest)] : epoch;
+  }
+
+  #begin(): void {
+    // From the same order each time, so that the generator is all the state that shuffling has.
+    for (let i = 0; i < this.#order.length; i++) this.#order[i] = i;
+    this.#parts.totals.data.fill(0);
+    this.#parts.status.data[0] = PROCEEDING;
+    uploadAll(this.#tallies);
+  }
+
+  #step(minibatch: number): void {
+    const { program, indices } = this.#minibatches[minibatch];
+    if (indices) {
+      const first = minibatch * this.#minibatches[0].indices!.data.length;
+      const { data } = indices;
+      for (let i = 0; i < data.length; i++) data[i] = this.#order[first + i];
+      indices.upload();
+    }
+    program.run();
+  }
+
+  #report(steps: number): UpdateMetrics {
+    const { coefficients, rollout, totals } = this.#parts;
+    const metrics = this.#metrics;
+    this.#totalNames.forEach((name, i) => (metrics[name] = totals.data[i] / steps));
+    for (const name of LOGGED) {
+      if (name in coefficients.values) metrics[name] = coefficients.values[name];
+    }
+    metrics.explainedVariance = explainedVariance(rollout.values, rollout.slots.returns.data);
+    metrics.nUpdates = this.#nUpdates;
+    if (this.#logStd) {
+      metrics.std = this.#logStd.reduce((sum, x) => sum + Math.exp(x), 0) / this.#logStd.length;
+    }
+    return metrics;
+  }
+}

@@ -1,0 +1,76 @@
+import type { ActorCritic } from "../../../policies/actor-critic.js";
+import { tf } from "../../../policies/tf.js";
+import type { RolloutBuffer } from "../../buffers/rollout-buffer.js";
+import type { Engine, Program, Slot } from "../../compiler/engine.js";
+import type { Descent } from "../../optimizers/descent.js";
+import type { Coefficients } from "../coefficients.js";
+import type { Minibatch, Objective } from "./objective.js";
+
+/** The values of the status slot. It keeps the highest since it was cleared. */
+export const [PROCEEDING, STOPPED_EARLY, DIVERGED] = [0, 1, 2];
+
+export interface StepParts {
+  readonly engine: Engine;
+  readonly policy: ActorCritic;
+  readonly objective: Objective;
+  readonly rollout: RolloutBuffer;
+  readonly descent: Descent;
+  readonly coefficients: Coefficients;
+  /** Sums over steps: of `loss`, `gradNorm` and then each of the objective's metrics. */
+  readonly totals: Slot<"float32">;
+  readonly status: Slot<"float32">;
+}
+
+/** One gradient step on the rows of the rollout that `indices` names, or without it on all. */
+export function compileStep(parts: StepParts, indices?: Slot<"int32">): Program {
+  const { engine, policy, objective, descent, totals, status } = parts;
+  const state = { descent: descent.slots, totals, status };
+  const inputs = {
+    ...state,
+    rollout: parts.rollout.slots,
+    coefs: parts.coefficients.slots,
+    indices: indices ? [indices] : [],
+  };
+  return engine.compile(inputs, state, (current) => {
+    const { rollout, coefs } = current;
+    const rows = indices ? gatherRows(rollout, current.indices[0]) : rollout;
+    const batch = objective.normalizeAdvantage
+      ? { ...rows, advantages: standardize(rows.advantages) }
+      : rows;
+    const { next, result, gradientNorm, isFinite } = descent.step(
+      current.descent,
+      { learningRate: coefs.learningRate, maxGradNorm: coefs.maxGradNorm },
+      (weights) => objective.loss(policy.forward(weights, batch.input), batch, coefs as never),
+    );
+    const metrics = objective.metrics.map((name) => result.metrics[name]);
+    const outcome = result.skip ? tf.where(result.skip, STOPPED_EARLY, PROCEEDING) : PROCEEDING;
+    return {
+      descent: next,
+      totals: current.totals.add(tf.stack([result.loss, gradientNorm, ...metrics])),
+      status: current.status.maximum(tf.where(isFinite, outcome, DIVERGED)),
+    };
+  });
+}
+
+function gatherRows({ input, ...columns }: Minibatch, indices: tf.Tensor): Minibatch {
+  const rows = (column: tf.Tensor): tf.Tensor => tf.gather(column, indices);
+  const gathered = Object.entries(columns).map(([name, column]) => [name, rows(column)] as const);
+  return {
+    ...(Object.fromEntries(gathered) as typeof columns),
+    input: {
+      observations: input.observations.map(rows),
+      actionMasks: input.actionMasks && rows(input.actionMasks),
+    },
+  };
+}
+
+/** Advantages with mean 0 and sample standard deviation 1. A single one is left as it is. */
+function standardize(advantages: tf.Tensor): tf.Tensor {
+  if (advantages.size === 1) return advantages;
+  const centered = advantages.sub(advantages.mean());
+  const variance = centered
+    .square()
+    .sum()
+    .div(advantages.size - 1);
+  return centered.div(variance.sqrt().add(1e-8));
+}

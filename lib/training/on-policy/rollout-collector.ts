@@ -1,0 +1,177 @@
+import { Batch } from "../../../core/batch.js";
+import type { Random } from "../../../core/random.js";
+import type { Serializable } from "../../../core/serializable.js";
+import type { ActorCritic } from "../../../policies/actor-critic.js";
+import { andThen } from "../../../vec-env/and-then.js";
+import type { Awaitable } from "../../../vec-env/env.js";
+import type { VecStepResult } from "../../../vec-env/vec-env.js";
+import { actionSize, writeEnvActions } from "../../acting/env-actions.js";
+import { PolicyInputs } from "../../acting/input-slots.js";
+import type { RolloutBuffer } from "../../buffers/rollout-buffer.js";
+import type { Program, Slot } from "../../compiler/engine.js";
+import { downloadAll, uploadAll } from "../../compiler/transfer.js";
+import type { ParameterSlot } from "../../parameters/parameter-slot.js";
+import { allFinite, divergenceError } from "../divergence.js";
+import type { SavedState } from "../saved-state.js";
+import type { Collector, TrainerSetup } from "../trainer.js";
+
+type Setup = TrainerSetup<{ readonly gamma: number; readonly gaeLambda: number }, ActorCritic>;
+type Outputs = Readonly<Record<"actions" | "logProbs" | "values", Slot<"float32">>>;
+
+/** Fills a rollout buffer. One program samples actions and gives every value that GAE needs. */
+export class RolloutCollector implements Collector {
+  readonly #setup: Setup;
+  readonly #rollout: RolloutBuffer;
+  readonly #parameters: ParameterSlot;
+  readonly #random: Random;
+  /** Between steps, the observations that the envs last gave. */
+  readonly #inputs: PolicyInputs;
+  readonly #noise: Slot<"float32">;
+  readonly #outputs: Outputs;
+  readonly #outputList: readonly Slot[];
+  readonly #program: Program;
+  readonly #envActions: Batch;
+  #finalObservations: Batch | undefined;
+
+  constructor(setup: Setup, parameters: ParameterSlot, rollout: RolloutBuffer) {
+    const { engine, policy, nEnvs } = setup;
+    this.#setup = setup;
+    this.#rollout = rollout;
+    this.#parameters = parameters;
+    this.#random = setup.random.get("actions");
+    this.#envActions = new Batch(policy.actionSpace, nEnvs);
+    this.#inputs = new PolicyInputs(engine, policy, nEnvs, setup.masked);
+    this.#noise = engine.slot([nEnvs, policy.noise.size]);
+    // A run for values alone reads the noise too, and the logarithm of 0 is not a number to meet.
+    this.#noise.data.fill(0.5);
+    this.#noise.upload();
+    this.#outputs = {
+      actions: engine.slot([nEnvs, actionSize(policy.actionSpace)]),
+      logProbs: engine.slot([nEnvs]),
+      values: engine.slot([nEnvs]),
+    };
+    this.#outputList = Object.values(this.#outputs);
+    this.#program = engine.compile(
+      { flat: parameters.slot, input: this.#inputs.slots, noise: this.#noise },
+      this.#outputs,
+      ({ flat, input, noise }) => {
+        const { distribution, values } = policy.forward(parameters.unpack(flat), input);
+        const actions = distribution.sample(noise);
+        return { actions, logProbs: distribution.logProb(actions), values };
+      },
+    );
+  }
+
+  get hasBegun(): boolean {
+    return this.#rollout.position > 0;
+  }
+
+  get isFull(): boolean {
+    return this.#rollout.position === this.#rollout.nSteps;
+  }
+
+  observe(observations: Batch): void {
+    this.#inputs.write(observations, observations.actionMasks, 0, observations.size);
+  }
+
+  act(): Awaitable<Batch> {
+    this.#setup.policy.noise.fill(this.#noise.data, this.#random);
+    this.#noise.upload();
+    return andThen(this.#run(), this.#storeActions);
+  }
+
+  store(result: VecStepResult): Awaitable<void> {
+    const { rewards, dones, nEnvs, position } = this.#rollout;
+    let hasTimeLimit = false;
+    for (let env = 0, row = position * nEnvs; env < nEnvs; env++, row++) {
+      rewards[row] = result.rewards[env];
+      dones[row] = result.dones[env] ? 1 : 0;
+      hasTimeLimit ||= hitTimeLimit(result, env);
+    }
+    this.#rollout.position++;
+    return hasTimeLimit ? this.#bootstrapTimeLimits(result) : this.observe(result.observations);
+  }
+
+  async cutEpisodes(): Promise<void> {
+    if (!this.hasBegun) return;
+    await this.#run();
+    const { dones, nEnvs, position } = this.#rollout;
+    for (let env = 0; env < nEnvs; env++) {
+      if (!dones[(position - 1) * nEnvs + env]) this.#truncate(env);
+    }
+  }
+
+  finish(): Awaitable<void> {
+    return andThen(this.#run(), this.#finishRollout);
+  }
+
+  getState(): Serializable {
+    const inputs = this.#inputs.list.map((slot, i) => [`input${i}`, slot.data.slice()] as const);
+    return {
+      rollout: this.#rollout.getState(),
+      latest: this.hasBegun ? Object.fromEntries(inputs) : undefined,
+    };
+  }
+
+  setState(saved: SavedState): void {
+    this.#rollout.setState(saved.part("rollout"));
+    if (!this.hasBegun) return;
+    this.#inputs.list.forEach((slot, i) => saved.part("latest").copyInto(`input${i}`, slot.data));
+    uploadAll(this.#inputs.list);
+  }
+
+  #run(): Promise<unknown> | undefined {
+    this.#parameters.refresh();
+    this.#program.run();
+    return downloadAll(this.#outputList);
+  }
+
+  readonly #storeActions = (): Batch => {
+    const { actions, logProbs, values } = this.#outputs;
+    const { slots, inputs, nEnvs, position } = this.#rollout;
+    for (let i = 0; i < inputs.list.length; i++) {
+      const { data } = this.#inputs.list[i];
+      inputs.list[i].data.set(data, position * data.length);
+    }
+    if (!allFinite(logProbs.data) || !allFinite(values.data)) {
+      this.#rollout.position = 0;
+      throw divergenceError("the policy's output", this.#rollout.evidence);
+    }
+    slots.actions.data.set(actions.data, position * actions.data.length);
+    slots.oldLogProbs.data.set(logProbs.data, position * nEnvs);
+    slots.oldValues.data.set(values.data, position * nEnvs);
+    writeEnvActions(actions.data, nEnvs, this.#envActions, 0);
+    return this.#envActions;
+  };
+
+  readonly #finishRollout = (): void => {
+    const { gamma, gaeLambda } = this.#setup.options();
+    this.#rollout.lastValues.set(this.#outputs.values.data);
+    this.#rollout.finish(gamma, gaeLambda);
+  };
+
+  #bootstrapTimeLimits(result: VecStepResult): Awaitable<void> {
+    const { nEnvs, policy } = this.#setup;
+    const finals = (this.#finalObservations ??= new Batch(policy.observationSpace, nEnvs));
+    for (let env = 0; env < nEnvs; env++) {
+      if (hitTimeLimit(result, env)) finals.set(env, result.infos[env].terminalObservation);
+    }
+    this.observe(finals);
+    return andThen(this.#run(), () => {
+      for (let env = 0; env < nEnvs; env++) if (hitTimeLimit(result, env)) this.#truncate(env);
+      this.observe(result.observations);
+    });
+  }
+
+  /** Ends an env's episode at the last stored step, with the value just computed for what is lost. */
+  #truncate(env: number): void {
+    const { rewards, dones, nEnvs, position } = this.#rollout;
+    const row = (position - 1) * nEnvs + env;
+    rewards[row] += this.#setup.options().gamma * this.#outputs.values.data[env];
+    dones[row] = 1;
+  }
+}
+
+function hitTimeLimit(result: VecStepResult, env: number): boolean {
+  return result.truncated[env] && !result.terminated[env];
+}

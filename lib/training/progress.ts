@@ -1,0 +1,53 @@
+import { OptionError } from "../../core/errors.js";
+import { inspect } from "../../core/inspect.js";
+import type { Serializable } from "../../core/serializable.js";
+import type { SavedState } from "./saved-state.js";
+
+/** Where a `learn` call ends: at whichever count is reached first. Either may be Infinity. */
+export type Budget = { readonly timesteps: number; readonly episodes: number };
+
+/** How far training has come, and how far the latest `learn` call meant to go. */
+export class Progress {
+  timesteps = 0;
+  episodes = 0;
+  budget: Budget | undefined;
+
+  /** The budget for `learn(timesteps, { maxEpisodes })`. Without `timesteps`, the last one goes on. */
+  plan(timesteps: number | undefined, maxEpisodes: number | undefined): Budget {
+    const episodes = this.episodes + (maxEpisodes ?? Infinity);
+    if (timesteps !== undefined) {
+      if (timesteps === Infinity || (Number.isSafeInteger(timesteps) && timesteps >= 0)) {
+        return { timesteps: this.timesteps + timesteps, episodes };
+      }
+      throw new OptionError(
+        `learn was given ${inspect(timesteps)} as its timesteps but needs a whole number, ` +
+          `0 or more, or Infinity. Options come second, as in learn(100_000, { callback }).`,
+      );
+    }
+    const { budget } = this;
+    if (maxEpisodes !== undefined) {
+      const isUnfinished =
+        budget && this.timesteps < budget.timesteps && this.episodes < budget.episodes;
+      return { timesteps: isUnfinished ? budget.timesteps : Infinity, episodes };
+    }
+    if (budget) return budget;
+    throw new OptionError(
+      "learn() finishes an interrupted run, but this model has not trained yet. " +
+        "Give it a number of timesteps, as in learn(100_000).",
+    );
+  }
+
+  getState(): Serializable {
+    return { timesteps: this.timesteps, episodes: this.episodes, budget: this.budget };
+  }
+
+  setState(saved: SavedState): void {
+    this.timesteps = saved.count("timesteps");
+    this.episodes = saved.count("episodes");
+    if (!saved.has("budget")) return;
+    const budget = saved.part("budget");
+    const limit = (key: string): number =>
+      budget.raw(key) === Infinity ? Infinity : budget.count(key);
+    this.budget = { timesteps: limit("timesteps"), episodes: limit("episodes") };
+  }
+}

@@ -1,0 +1,172 @@
+import type { Session } from "../../callbacks/session.js";
+import type { Batch } from "../../core/batch.js";
+import type { Serializable } from "../../core/serializable.js";
+import { isThenable } from "../../vec-env/and-then.js";
+import type { Awaitable } from "../../vec-env/env.js";
+import type { VecEnv } from "../../vec-env/vec-env.js";
+import type { Engine } from "../compiler/engine.js";
+import { EnvLink } from "./env-link.js";
+import { Pacer } from "./pacer.js";
+import { Progress } from "./progress.js";
+import type { RandomStreams } from "./random-streams.js";
+import { SafePoints } from "./safe-points.js";
+import { SavedState } from "./saved-state.js";
+import type { Trainer } from "./trainer.js";
+
+export interface TrainingSetup {
+  readonly random: RandomStreams;
+  createEngine(): Engine;
+  createTrainer(engine: Engine, nEnvs: number, masked: boolean): Trainer;
+}
+
+interface ActiveTrainer extends Trainer {
+  readonly engine: Engine;
+  readonly nEnvs: number;
+  readonly masked: boolean;
+}
+
+/**
+ * The loop that every synchronous algorithm runs: collect until an update is due, then update.
+ * Its whole position is in `getState`, so a run can stop at any hook and go on, here or elsewhere.
+ */
+export class Training {
+  readonly progress = new Progress();
+  readonly safePoints = new SafePoints();
+  /** Whether the latest training was under action masks. */
+  usesMasks = false;
+  readonly #setup: TrainingSetup;
+  readonly #link = new EnvLink();
+  readonly #pacer = new Pacer();
+  #trainer: ActiveTrainer | undefined;
+  #isStale = false;
+  /** A trainer's state while there is none to hold it. */
+  #parked: Serializable;
+
+  constructor(setup: TrainingSetup) {
+    this.#setup = setup;
+  }
+
+  /** The next `prepare` compiles the programs anew, and carries the state over. */
+  invalidate(): void {
+    this.#isStale = true;
+  }
+
+  /** Starts new episodes at the next `prepare`, rather than those of a checkpoint. */
+  forgetSavedEnvs(): void {
+    this.#link.saved = undefined;
+  }
+
+  /** Brings the envs and the trainer to where training left off, or as near as can be. */
+  async prepare(env: VecEnv): Promise<void> {
+    try {
+      await this.safePoints.enter();
+      const resumed = await this.#link.resume(env);
+      // Counting on from the seed keeps a loaded run from replaying its first episodes.
+      const seed = (this.#setup.random.seed + this.progress.timesteps) % Number.MAX_SAFE_INTEGER;
+      const observations = resumed ?? (await this.#link.reset(env, seed));
+      const { collector } = await this.#trainerFor(observations);
+      if (!resumed) await collector.cutEpisodes();
+      collector.observe(observations);
+    } finally {
+      this.safePoints.leave();
+    }
+  }
+
+  /** After `prepare`: trains until the budget is used or the session stops. Schedules span `horizon`. */
+  async run(env: VecEnv, session: Session, horizon: number): Promise<void> {
+    const { progress, safePoints } = this;
+    const { collector, learner } = this.#trainer!;
+    const end = progress.budget!.timesteps;
+    // Most calls below finish at once, and an await for each would cost more than a small step.
+    let wait: Awaitable<void>;
+    try {
+      while (progress.timesteps < end || collector.hasBegun) {
+        if (!collector.hasBegun && (wait = session.rolloutStart())) await wait;
+        while (!collector.isFull && !session.stopReason) {
+          // A hook may have played on the training envs.
+          if (!this.#link.isAt(env)) await this.prepare(env);
+          if ((wait = safePoints.enter())) await wait;
+          const acting = collector.act();
+          const actions = isThenable(acting) ? await acting : acting;
+          const result = await env.step(actions);
+          this.#link.advance(env, result.observations);
+          if ((wait = collector.store(result))) await wait;
+          progress.timesteps += result.dones.length;
+          for (let i = 0; i < result.dones.length; i++) if (result.dones[i]) progress.episodes++;
+          safePoints.leave();
+          if ((wait = session.step(result, actions))) await wait;
+          if ((wait = this.#pacer.tick())) await wait;
+        }
+        if (!session.stopReason && (wait = session.rolloutEnd())) await wait;
+        if (session.stopReason) return;
+
+        if ((wait = safePoints.enter())) await wait;
+        if ((wait = collector.finish())) await wait;
+        const metrics = await learner.update(1 - progress.timesteps / horizon);
+        safePoints.leave();
+        if ((wait = session.update(metrics))) await wait;
+        if (session.stopReason) return;
+      }
+    } finally {
+      safePoints.leave();
+    }
+  }
+
+  /** Call it within `safePoints.snapshot`. */
+  async getState(): Promise<Serializable> {
+    const known = { progress: this.progress.getState(), usesMasks: this.usesMasks };
+    const [trainer, envs] = await Promise.all([this.#trainerState(), this.#link.getState()]);
+    return { ...known, trainer, envs };
+  }
+
+  /** The states of the trainer and the envs are checked when `prepare` has them to restore to. */
+  setState(saved: SavedState): void {
+    this.progress.setState(saved.part("progress"));
+    this.usesMasks = saved.flag("usesMasks");
+    this.#parked = saved.raw("trainer") as Serializable;
+    if (!saved.has("envs")) return;
+    const envs = saved.part("envs");
+    this.#link.saved = {
+      envId: envs.has("envId") ? envs.text("envId") : undefined,
+      state: envs.raw("state") as Serializable,
+    };
+  }
+
+  dispose(): void {
+    this.#trainer?.engine.dispose();
+    this.#trainer = undefined;
+  }
+
+  async #trainerState(): Promise<Serializable> {
+    if (!this.#trainer) return this.#parked;
+    const { collector, learner } = this.#trainer;
+    return { collector: collector.getState(), learner: await learner.getState() };
+  }
+
+  async #trainerFor(observations: Batch): Promise<Trainer> {
+    const nEnvs = observations.size;
+    const masked = observations.actionMasks !== undefined;
+    const current = this.#trainer;
+    if (current?.nEnvs === nEnvs && current.masked === masked && !this.#isStale) return current;
+
+    this.#parked = await this.#trainerState();
+    this.dispose();
+    const engine = this.#setup.createEngine();
+    try {
+      const { collector, learner } = this.#setup.createTrainer(engine, nEnvs, masked);
+      if (this.#parked !== undefined) {
+        const saved = new SavedState(this.#parked, "model.training.trainer");
+        collector.setState(saved.part("collector"));
+        learner.setState(saved.part("learner"));
+      }
+      this.#trainer = { collector, learner, engine, nEnvs, masked };
+    } catch (error) {
+      engine.dispose();
+      throw error;
+    }
+    this.#parked = undefined;
+    this.#isStale = false;
+    this.usesMasks = masked;
+    return this.#trainer;
+  }
+}

@@ -1,0 +1,17 @@
+import type { tf } from "../tf.js";
+
+/**
+ * A distribution over actions for each row of a batch. Actions are floats `[batch, action size]`,
+ * with choices numbered from 0. Log-probabilities and entropies are `[batch]`.
+ */
+export interface Distribution {
+  /** A draw, as a pure function of `noise`, which the host fills from a seeded generator. */
+  sample(noise: tf.Tensor): tf.Tensor;
+  /** The most likely action. */
+  mode(): tf.Tensor;
+  logProb(actions: tf.Tensor): tf.Tensor;
+  entropy(): tf.Tensor;
+}
+
+/** The logit of a forbidden action. It is finite so that 0 times its log-probability is 0. */
+export const FORBIDDEN = -1e30;

@@ -1,0 +1,27 @@
+import type { Shape } from "../core/arrays.js";
+import type { Random } from "../core/random.js";
+import type { tf } from "./tf.js";
+
+/** Writes the starting values of a parameter into `out`, which holds zeros. */
+export type Initializer = (out: Float32Array, shape: Shape, random: Random) => void;
+
+/** A parameter as a network declares it. The values live outside the network. */
+export interface ParameterSpec {
+  readonly name: string;
+  readonly shape: Shape;
+  readonly initialize: Initializer;
+}
+
+/** The values of the parameters, by name. */
+export type Weights = Readonly<Record<string, tf.Tensor>>;
+
+/** A piece of a network: a pure function of its parameters. Building one allocates nothing. */
+export interface Module<Input = tf.Tensor, Output = tf.Tensor> {
+  readonly parameters: readonly ParameterSpec[];
+  apply(weights: Weights, input: Input): Output;
+}
+
+/** A module that gives `[batch, outputSize]`. */
+export interface Layer<Input = tf.Tensor> extends Module<Input> {
+  readonly outputSize: number;
+}

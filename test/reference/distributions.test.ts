@@ -1,0 +1,81 @@
+import { describe, expect, test } from "vitest";
+import { Bernoulli } from "../../policies/distributions/bernoulli.js";
+import { categorical } from "../../policies/distributions/categorical.js";
+import { DiagGaussian, SquashedGaussian } from "../../policies/distributions/gaussian.js";
+import { runOnEngine } from "../support/engines.js";
+import { ENGINES, expectNear, readReference } from "../support/reference.js";
+
+const reference = readReference("distributions");
+
+const DISCRETE = {
+  Categorical: (logits) => categorical(logits, [logits.shape[1]]),
+  MultiCategorical: (logits, { nvec }) => categorical(logits, nvec),
+  Bernoulli: (logits) => new Bernoulli(logits),
+};
+
+describe.each(ENGINES)("distributions on %s against Stable-Baselines3", (engine) => {
+  describe.each(Object.keys(DISCRETE))("%s", (kind) => {
+    test.each(reference[kind])("$name", (given) => {
+      const [logProb, entropy, mode] = runOnEngine(
+        engine,
+        [given.logits, given.actions],
+        (logits, actions) => {
+          const distribution = DISCRETE[kind](logits, given);
+          const rows = actions.reshape([logits.shape[0], -1]);
+          return [distribution.logProb(rows), distribution.entropy(), distribution.mode()];
+        },
+      );
+      // PyTorch's own float32 loses digits on shifted logits, so the true values are the standard.
+      expectNear(logProb, given.float64.logProb.data, { what: "logProb" });
+      expectNear(entropy, given.float64.entropy.data, { what: "entropy" });
+      expect(mode).toEqual(given.float64.mode.data);
+    });
+  });
+
+  test.each(reference.DiagGaussian)("DiagGaussian: $name", (given) => {
+    const inputs = [given.mean, given.logStd, given.actions, given.noise];
+    const results = runOnEngine(engine, inputs, (mean, logStd, actions, noise) => {
+      const normal = new DiagGaussian(mean, logStd);
+      const sample = normal.sample(noise);
+      return [
+        normal.logProb(actions),
+        normal.entropy(),
+        normal.mode(),
+        sample,
+        normal.logProb(sample),
+      ];
+    });
+    ["logProb", "entropy", "mode", "sample"].forEach((what, i) =>
+      expectNear(results[i], given.float64[what].data, { what }),
+    );
+    expectNear(results[4], given.float64.sampleLogProb.data, { relative: 1e-4, absolute: 1e-4 });
+  });
+
+  test.each(reference.SquashedDiagGaussian)("SquashedDiagGaussian: $name", (given) => {
+    const inputs = [given.mean, given.logStd, given.actions, given.noise];
+    const [logProb, mode, sample, sampleLogProb] = runOnEngine(
+      engine,
+      inputs,
+      (mean, logStd, actions, noise) => {
+        const squashed = new SquashedGaussian(mean, logStd);
+        const { actions: drawn, logProb } = squashed.sampleWithLogProb(noise);
+        return [squashed.logProb(actions), squashed.mode(), drawn, logProb];
+      },
+    );
+    const { float32 } = given;
+    expectNear(mode, float32.mode.data, { what: "mode" });
+    expectNear(sample, float32.sample.data, { what: "sample" });
+    // The correction log(1 − a² + 1e-6) has slope 2a / (1 − a² + 1e-6), which near ±1 turns the
+    // last bits of an action into tenths. Each row is allowed what two such bits make.
+    const expectNearCorrection = (actual, expected, actions) =>
+      expected.forEach((value, row) => {
+        const size = actions.length / expected.length;
+        const slack = actions
+          .slice(row * size, (row + 1) * size)
+          .reduce((sum, a) => sum + (2 * 2 ** -22) / (1 - a * a + 1e-6), 1e-3);
+        expectNear([actual[row]], [value], { absolute: slack, relative: 1e-4, what: `row ${row}` });
+      });
+    expectNearCorrection(logProb, float32.logProb.data, given.actions.data);
+    expectNearCorrection(sampleLogProb, float32.sampleLogProb.data, float32.sample.data);
+  });
+});
