@@ -31,6 +31,8 @@ export interface TrainingEvent {
 export interface TrainingStartEvent extends TrainingEvent {
   /** What `numTimesteps` will be when this `learn` call has used its budget. May be Infinity. */
   readonly endTimestep: number;
+  /** The one given to `learn`, for hooks that take long. */
+  readonly signal: AbortSignal | undefined;
 }
 
 /** One step of every env, already counted and stored. */

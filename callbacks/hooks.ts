@@ -1,4 +1,6 @@
-import { isThenable } from "../vec-env/and-then.js";
+import { OptionError } from "../core/errors.js";
+import { andThen, isThenable } from "../vec-env/and-then.js";
+import type { Awaitable } from "../vec-env/env.js";
 import { flattenCallbacks } from "./callback.js";
 import type { BaseCallback, Callback, HookName, HookResult } from "./callback.js";
 
@@ -67,5 +69,38 @@ export class Hooks {
   ): Promise<void> {
     if ((await result) === false) this.stopRequested = true;
     await this.#callFrom(listeners, next, event);
+  }
+}
+
+const HOOKS_OF_THE_LOOP = ["onRolloutStart", "onEpisodeEnd", "onRolloutEnd", "onUpdate"] as const;
+
+/** A callback that another one triggers. It sees training start and end, and `onStep` when due. */
+export class ChildCallback {
+  readonly #hooks: Hooks;
+
+  constructor(description: string, callback: Callback | undefined) {
+    this.#hooks = new Hooks(callback);
+    const unused = HOOKS_OF_THE_LOOP.find((name) => this.#hooks.has(name));
+    if (unused) {
+      throw new OptionError(
+        `${description} has ${unused}, but only its onStep, onTrainingStart and onTrainingEnd ` +
+          `would be called. Pass ${unused} to learn() in a callback of its own.`,
+      );
+    }
+  }
+
+  /** Gives `false` to stop training, as `trigger` does. */
+  async start(event: EventOf<"onTrainingStart">): Promise<boolean> {
+    this.#hooks.stopRequested = false;
+    await this.#hooks.call("onTrainingStart", event);
+    return !this.#hooks.stopRequested;
+  }
+
+  trigger(event: EventOf<"onStep">): Awaitable<boolean> {
+    return andThen(this.#hooks.call("onStep", event), () => !this.#hooks.stopRequested);
+  }
+
+  end(event: EventOf<"onTrainingEnd">): Promise<void> {
+    return this.#hooks.end(event);
   }
 }

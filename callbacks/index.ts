@@ -1,6 +1,24 @@
 export { BaseCallback, CallbackList, type Callback, type HookResult } from "./callback.js";
+export {
+  CheckpointCallback,
+  listCheckpoints,
+  type CheckpointCallbackOptions,
+} from "./checkpoint-callback.js";
+export {
+  EvalCallback,
+  type EvalCallbackOptions,
+  type EvaluationEvent,
+} from "./evaluation/eval-callback.js";
+export {
+  evaluatePolicy,
+  type EvaluateOptions,
+  type EvaluationResult,
+} from "./evaluation/evaluate-policy.js";
+export type { Evaluation } from "./evaluation/evaluation-record.js";
 export type * from "./events.js";
+export { EveryNTimesteps, type EveryNTimestepsOptions } from "./every-n-timesteps.js";
 export type { LogRow, LogValue, LogWriter, Recordable } from "./logging/log-value.js";
 export { Logger } from "./logging/logger.js";
-export type { LearnOptions } from "./session.js";
 export { PinoWriter } from "./logging/writers/pino-writer.js";
+export type { LearnOptions } from "./session.js";
+export * from "./stop-training.js";

@@ -22,6 +22,8 @@ export interface Model {
   readonly numTimesteps: number;
   /** Episodes finished in training, summed over envs. */
   readonly numEpisodes: number;
+  /** The seed in use, also where the options gave none. */
+  readonly seed: number;
   readonly options: Readonly<Record<string, unknown>>;
 
   predict(observations: Batch, options?: { deterministic?: boolean }): { action: Batch };

@@ -87,7 +87,8 @@ export class Session {
     const { model, log, endTimestep } = this.#setup;
     await log.open(this.#options.tbLogName, this.#options.logWriters ?? []);
     try {
-      await this.#hooks.call("onTrainingStart", { ...this.#event(), endTimestep });
+      const { signal } = this.#options;
+      await this.#hooks.call("onTrainingStart", { ...this.#event(), endTimestep, signal });
       log.logger.dump();
       if (this.#options.progressBar)
         this.#hideProgress = await showProgress(model, log, endTimestep);

@@ -4,6 +4,7 @@ import { inspect } from "../../core/inspect.js";
 import type { Frame } from "../../vec-env/env.js";
 
 export const CSV_NAME = "progress.csv";
+export const JSON_NAME = "log.jsonl";
 export const TIMESTEP_KEY = "time/total_timesteps";
 
 /** A number or flag (a scalar), text, a list of numbers (a histogram) or a frame (an image). */

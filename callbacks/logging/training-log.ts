@@ -65,7 +65,7 @@ export class TrainingLog {
     const run = { name, defaultName: algorithm, timestep: numTimesteps };
     const { writers, isNew } = await this.#files.open(options, run);
     this.logger.writers = [...writers, ...(options.verbose ? [new TableWriter()] : []), ...more];
-    if (isNew) this.logger.recordHyperparameters({ algorithm, ...withoutLogOptions(options) });
+    if (isNew) this.logger.recordHyperparameters(hyperparametersOf(this.#model));
     this.#start = { time: performance.now(), timestep: this.#model.numTimesteps };
     this.#dumpedTimestep = this.#model.numTimesteps;
   }
@@ -156,8 +156,11 @@ export class TrainingLog {
   }
 }
 
-function withoutLogOptions(options: LogOptions): LogOptions {
-  return { ...options, verbose: undefined, tensorboardLog: undefined, logDir: undefined };
+function hyperparametersOf(model: Model): object {
+  const { algorithm, options, seed } = model;
+  const env = model.getEnv();
+  const logOptions = { verbose: undefined, tensorboardLog: undefined, logDir: undefined };
+  return { algorithm, env: env?.envId, nEnvs: env?.numEnvs, ...options, seed, ...logOptions };
 }
 
 function isLogState(state: unknown): state is LogState {

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { pino } from "pino";
 import { LogFile, rewind, sizeOfFile, startsWith } from "../log-file.js";
 import type { FileMark } from "../log-file.js";
-import { CSV_NAME } from "../log-value.js";
+import { CSV_NAME, JSON_NAME } from "../log-value.js";
 import type { LogRow } from "../log-value.js";
 import type { FileFormat, FileWriter } from "../run-files.js";
 import { CsvWriter } from "./csv-writer.js";
@@ -10,8 +10,6 @@ import { PinoWriter } from "./pino-writer.js";
 
 /** The CSV changes as columns appear, so the JSON lines vouch for both files. */
 type Mark = FileMark & { csvRows: number };
-
-const JSON_NAME = "log.jsonl";
 
 /** `progress.csv` and `log.jsonl`. */
 export const format: FileFormat<Mark> = {

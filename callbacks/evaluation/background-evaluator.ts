@@ -1,0 +1,61 @@
+import { createRequire } from "node:module";
+import { pathToFileURL } from "node:url";
+import type { Tinypool } from "tinypool";
+import { EnvError, OptionError, messageOf } from "../../core/errors.js";
+import { resolveSource } from "../../vec-env/env-recipe.js";
+import type { ModuleSource } from "../../vec-env/env.js";
+import type { EvaluateOptions, EvaluationResult } from "./evaluate-policy.js";
+import { isEnvSource } from "./play.js";
+import type { PlayEnv } from "./play.js";
+
+/** What the worker is sent. */
+export interface EvaluationJob {
+  model: Uint8Array;
+  env: string | ModuleSource;
+  options: Omit<EvaluateOptions, "signal">;
+}
+
+/** Evaluates saved copies of a model on a worker thread, one after another. */
+export class BackgroundEvaluator {
+  readonly #env: EvaluationJob["env"];
+  #pool: Tinypool | undefined;
+
+  constructor(env: PlayEnv) {
+    const source = isEnvSource(env) ? resolveSource(env) : undefined;
+    if (source === undefined || typeof source === "function") {
+      throw new OptionError(
+        `A background evaluation makes its env on another thread, so it cannot take an env ` +
+          `object or a function. Give EvalCallback a built-in id or { module: "./my-env.js" }.`,
+      );
+    }
+    this.#env = source;
+  }
+
+  /** Starts the thread, which loads the library while training begins. */
+  async start(): Promise<void> {
+    const { Tinypool } = await import("tinypool");
+    // Only lib/ can load a model, so the worker lives there and is found by its path.
+    const worker = createRequire(import.meta.url).resolve("#dist/lib/evaluation-worker.js");
+    this.#pool ??= new Tinypool({
+      filename: pathToFileURL(worker).href,
+      minThreads: 1,
+      maxThreads: 1,
+    });
+  }
+
+  async evaluate(model: Uint8Array, options: EvaluationJob["options"]): Promise<EvaluationResult> {
+    const job: EvaluationJob = { model, env: this.#env, options };
+    try {
+      return (await this.#pool!.run(job)) as EvaluationResult;
+    } catch (error) {
+      throw new EnvError(`A background evaluation failed: ${messageOf(error)}`, { cause: error });
+    }
+  }
+
+  /** Ends the thread, and with it any evaluation that is still running. */
+  async stop(): Promise<void> {
+    const pool = this.#pool;
+    this.#pool = undefined;
+    await pool?.destroy();
+  }
+}

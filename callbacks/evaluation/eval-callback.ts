@@ -1,0 +1,266 @@
+import { once } from "node:events";
+import { OptionError } from "../../core/errors.js";
+import { Random } from "../../core/random.js";
+import { toVecEnv } from "../../vec-env/dummy-vec-env.js";
+import { resolveSource } from "../../vec-env/env-recipe.js";
+import { makeVecEnv } from "../../vec-env/make-vec-env.js";
+import type { VecEnv } from "../../vec-env/vec-env.js";
+import { Cadence } from "../cadence.js";
+import { BaseCallback } from "../callback.js";
+import type { Callback, HookResult } from "../callback.js";
+import { ANYTHING, BOOLEAN, COUNT, PATH, WHOLE, checkOptions } from "../check-options.js";
+import type { StepEvent, TrainingEndEvent, TrainingStartEvent } from "../events.js";
+import { ChildCallback } from "../hooks.js";
+import type { Logger } from "../logging/logger.js";
+import { mean } from "../logging/recent-episodes.js";
+import { BackgroundEvaluator } from "./background-evaluator.js";
+import type { EvaluationJob } from "./background-evaluator.js";
+import { evaluatePolicy } from "./evaluate-policy.js";
+import type { EvaluationResult } from "./evaluate-policy.js";
+import { BestModel, EvaluationHistory } from "./evaluation-record.js";
+import type { Evaluation } from "./evaluation-record.js";
+import { checkFits, isEnvSource, sharesEnvs } from "./play.js";
+import type { PlayEnv } from "./play.js";
+
+/** The step at which an evaluation began, with its outcome. */
+export interface EvaluationEvent extends StepEvent {
+  readonly evaluation: Evaluation;
+  /** All of the run's, ending with this one. */
+  readonly evaluations: readonly Evaluation[];
+  /** 0 if this one is the best so far. */
+  readonly evaluationsSinceBest: number;
+}
+
+type EvaluationListener = ((event: EvaluationEvent) => HookResult) | Callback;
+
+export interface EvalCallbackOptions {
+  /** Timesteps between evaluations, summed over envs. Defaults to 10,000. */
+  evalFreq?: number;
+  /** Episodes of training between evaluations, instead of `evalFreq`. */
+  evalEveryEpisodes?: number;
+  /** Defaults to 5. */
+  nEvalEpisodes?: number;
+  /** Defaults to true. */
+  deterministic?: boolean;
+  /** Gives every evaluation the same starts. */
+  seed?: number;
+  /** A folder for `best_model.zip`. */
+  bestModelSavePath?: string;
+  /** A folder for `evaluations.jsonl`. Defaults to `bestModelSavePath`. */
+  logPath?: string;
+  /** Evaluates on another thread while training goes on. The env must be an id or a module. */
+  background?: boolean;
+  /** Its `onStep` is called after each evaluation that beats the earlier ones. */
+  callbackOnNewBest?: EvaluationListener;
+  /** Its `onStep` is called after each evaluation. */
+  callbackAfterEval?: EvaluationListener;
+}
+
+interface QueuedEvaluation {
+  event: StepEvent;
+  model: Uint8Array;
+  result: Promise<EvaluationResult>;
+  isSettled: boolean;
+}
+
+/** Each holds a copy of the model, so training waits when this many are unfinished. */
+const MAX_QUEUED = 4;
+
+/** Evaluates the model at regular intervals on an env of its own, and keeps the best one. */
+export class EvalCallback extends BaseCallback {
+  readonly #options: EvalCallbackOptions;
+  readonly #given: PlayEnv;
+  readonly #cadence: Cadence;
+  readonly #history: EvaluationHistory;
+  readonly #bestModel: BestModel | undefined;
+  readonly #background: BackgroundEvaluator | undefined;
+  readonly #onNewBest: ChildCallback;
+  readonly #afterEval: ChildCallback;
+  #queue: QueuedEvaluation[] = [];
+  #env: VecEnv | undefined;
+  #signal: AbortSignal | undefined;
+
+  constructor(env: PlayEnv, options: EvalCallbackOptions = {}) {
+    super();
+    checkOptions("EvalCallback", options, {
+      evalFreq: COUNT,
+      evalEveryEpisodes: COUNT,
+      nEvalEpisodes: COUNT,
+      deterministic: BOOLEAN,
+      seed: WHOLE,
+      bestModelSavePath: PATH,
+      logPath: PATH,
+      background: BOOLEAN,
+      callbackOnNewBest: ANYTHING,
+      callbackAfterEval: ANYTHING,
+    });
+    const { evalEveryEpisodes, evalFreq = evalEveryEpisodes ? undefined : 10_000 } = options;
+    const { bestModelSavePath, logPath = bestModelSavePath } = options;
+    const child = (name: "callbackOnNewBest" | "callbackAfterEval"): ChildCallback =>
+      new ChildCallback(`EvalCallback's ${name}`, options[name] as Callback | undefined);
+    this.#options = { ...options };
+    this.#cadence = new Cadence("EvalCallback", { evalFreq, evalEveryEpisodes });
+    this.#history = new EvaluationHistory(logPath);
+    this.#bestModel = bestModelSavePath ? new BestModel(bestModelSavePath) : undefined;
+    this.#background = options.background ? new BackgroundEvaluator(env) : undefined;
+    this.#onNewBest = child("callbackOnNewBest");
+    this.#afterEval = child("callbackAfterEval");
+    if (isEnvSource(env)) resolveSource(env);
+    this.#given = isEnvSource(env) ? env : toVecEnv(env);
+  }
+
+  /** Every evaluation of the run so far. */
+  get evaluations(): readonly Evaluation[] {
+    return this.#history.evaluations;
+  }
+
+  /** −Infinity before the first evaluation. */
+  get bestMeanReward(): number {
+    return this.#history.best?.meanReward ?? -Infinity;
+  }
+
+  /** −Infinity before the first evaluation. */
+  get lastMeanReward(): number {
+    return this.evaluations.at(-1)?.meanReward ?? -Infinity;
+  }
+
+  override async onTrainingStart(event: TrainingStartEvent): Promise<boolean> {
+    this.#signal = event.signal;
+    this.#cadence.start(event);
+    await (this.#background ? this.#background.start() : this.#openEnv(event));
+    await this.#bestModel?.resume(event.numTimesteps);
+    await this.#history.resume(event.numTimesteps);
+    await this.#logLateResults(event);
+    const verdicts = [await this.#onNewBest.start(event), await this.#afterEval.start(event)];
+    return !verdicts.includes(false);
+  }
+
+  override onStep(event: StepEvent): Promise<boolean> | undefined {
+    if (this.#cadence.isDue(event)) {
+      return this.#background ? this.#enqueue(this.#background, event) : this.#evaluate(event);
+    }
+    return this.#queue[0]?.isSettled ? this.#collect(MAX_QUEUED) : undefined;
+  }
+
+  override async onTrainingEnd(event: TrainingEndEvent): Promise<void> {
+    try {
+      if (event.stopReason !== "error") await this.#collect(0);
+    } finally {
+      this.#queue = [];
+      await this.#background?.stop();
+      if (this.#env !== this.#given) await this.#env?.close();
+      this.#env = undefined;
+      await this.#onNewBest.end(event).finally(() => this.#afterEval.end(event));
+    }
+  }
+
+  /** A mistake shows now, and not hours later at the first evaluation. */
+  async #openEnv({ model, env }: TrainingStartEvent): Promise<void> {
+    this.#env = isEnvSource(this.#given) ? await makeVecEnv(this.#given) : toVecEnv(this.#given);
+    if (sharesEnvs(this.#env, env)) {
+      this.#env = undefined;
+      throw new OptionError(
+        `EvalCallback was given the env that the model trains on, whose episodes it would cut ` +
+          `short. Give it another instance, or the env's id.`,
+      );
+    }
+    checkFits(model, this.#env);
+  }
+
+  async #evaluate(event: StepEvent): Promise<boolean> {
+    const signal = this.#signal;
+    const options = { ...this.#evaluateOptions(event), signal };
+    const result = await evaluatePolicy(event.model, this.#env!, options).catch((error) => {
+      if (!signal?.aborted || error !== signal.reason) throw error;
+    });
+    return !result || this.#report(event, result, () => event.model.serialize());
+  }
+
+  async #enqueue(background: BackgroundEvaluator, event: StepEvent): Promise<boolean> {
+    const model = await event.model.serialize();
+    const result = background.evaluate(model, this.#evaluateOptions(event));
+    const queued = { event, model, result, isSettled: false };
+    const settle = (): boolean => (queued.isSettled = true);
+    result.then(settle, settle);
+    this.#queue.push(queued);
+    return this.#collect(MAX_QUEUED);
+  }
+
+  /** Reports finished evaluations in order, and waits until at most `keep` are unfinished. */
+  async #collect(keep: number): Promise<boolean> {
+    let goOn = true;
+    while (this.#queue.length > keep || this.#queue[0]?.isSettled) {
+      const { event, model, result, isSettled } = this.#queue[0];
+      const outcome = await (isSettled ? result : unlessAborted(result, this.#signal));
+      if (!outcome) break;
+      this.#queue.shift();
+      goOn = (await this.#report(event, outcome, async () => model)) && goOn;
+    }
+    return goOn;
+  }
+
+  #evaluateOptions({ model, numTimesteps }: StepEvent): EvaluationJob["options"] {
+    const { nEvalEpisodes = 5, deterministic, seed } = this.#options;
+    // Tied to the timestep, so that a resumed run and a background thread meet the same starts.
+    const ofThisStep = new Random(model.seed, `evaluation/${numTimesteps}`).bits();
+    const keepsOwnSeed = this.#env === this.#given && this.#env.isSeeded;
+    return { nEvalEpisodes, deterministic, seed: seed ?? (keepsOwnSeed ? undefined : ofThisStep) };
+  }
+
+  async #report(
+    step: StepEvent,
+    result: EvaluationResult,
+    serialize: () => Promise<Uint8Array>,
+  ): Promise<boolean> {
+    const evaluation = {
+      timesteps: step.numTimesteps,
+      loggedAt: step.model.numTimesteps,
+      ...result,
+    };
+    log(step.logger, evaluation);
+    this.#history.add(evaluation);
+    await this.#bestModel?.offer(evaluation, serialize);
+
+    const { evaluations, sinceBest } = this.#history;
+    const event: EvaluationEvent = {
+      ...step,
+      evaluation,
+      evaluations,
+      evaluationsSinceBest: sinceBest,
+    };
+    const afterBest = sinceBest > 0 || (await this.#onNewBest.trigger(event));
+    return (await this.#afterEval.trigger(event)) && afterBest;
+  }
+
+  /** A result that came in after the checkpoint was dropped from the logs with the rows around it. */
+  async #logLateResults({ logger, numTimesteps }: TrainingStartEvent): Promise<void> {
+    const late = this.evaluations.filter(({ loggedAt }) => loggedAt > numTimesteps);
+    for (const evaluation of late) {
+      log(logger, evaluation);
+      evaluation.loggedAt = numTimesteps + 1;
+    }
+    if (late.length > 0) await this.#history.rewrite({ losesRows: false });
+  }
+}
+
+function log(logger: Logger, evaluation: Evaluation): void {
+  const { timesteps, meanReward, stdReward, episodeLengths, successRate } = evaluation;
+  const row = {
+    "eval/mean_ep_length": mean(episodeLengths),
+    "eval/mean_reward": meanReward,
+    "eval/std_reward": stdReward,
+    ...(successRate !== undefined && { "eval/success_rate": successRate }),
+  };
+  logger.write(row, timesteps);
+}
+
+async function unlessAborted<Value>(
+  promise: Promise<Value>,
+  signal: AbortSignal | undefined,
+): Promise<Value | undefined> {
+  if (!signal) return promise;
+  if (signal.aborted) return undefined;
+  const done = new AbortController();
+  const aborted = once(signal, "abort", { signal: done.signal }).then(() => undefined);
+  return Promise.race([promise, aborted]).finally(() => done.abort());
+}

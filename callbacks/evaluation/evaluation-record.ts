@@ -1,0 +1,129 @@
+import { existsSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { CheckpointError, LogError, messageOf } from "../../core/errors.js";
+import { writeAtomically } from "../../vec-env/atomic-write.js";
+import { appendWhole, cannotWrite, keepCopy } from "../logging/log-file.js";
+import type { EvaluationResult } from "./evaluate-policy.js";
+
+export interface Evaluation extends EvaluationResult {
+  /** The model's `numTimesteps` when it was evaluated. */
+  timesteps: number;
+  /** Its `numTimesteps` when the result reached the logs: later, for a background evaluation. */
+  loggedAt: number;
+}
+
+/** The evaluations of a run, kept in `evaluations.jsonl` if there is a folder for it. */
+export class EvaluationHistory {
+  evaluations: Evaluation[] = [];
+  readonly #path: string | undefined;
+  #bestIndex = -1;
+  #isRead = false;
+
+  constructor(folder: string | undefined) {
+    this.#path = folder && join(folder, "evaluations.jsonl");
+  }
+
+  get best(): Evaluation | undefined {
+    return this.evaluations[this.#bestIndex];
+  }
+
+  get sinceBest(): number {
+    return this.evaluations.length - 1 - this.#bestIndex;
+  }
+
+  /** Goes on from `timesteps`: later evaluations are dropped, and at 0 that is all of them. */
+  async resume(timesteps: number): Promise<void> {
+    const onDisk = this.#path && !this.#isRead && timesteps > 0;
+    const known = onDisk ? await readRecords(this.#path) : this.evaluations;
+    const kept = known.filter((evaluation) => evaluation.timesteps <= timesteps);
+    if (this.#isRead && kept.length === known.length) return;
+    this.evaluations = [];
+    this.#bestIndex = -1;
+    for (const evaluation of kept) this.#push(evaluation);
+    this.#isRead = true;
+    await this.rewrite({ losesRows: timesteps === 0 || kept.length < known.length });
+  }
+
+  add(evaluation: Evaluation): void {
+    this.#push(evaluation);
+    if (this.#path) appendWhole(this.#path, toLine(evaluation));
+  }
+
+  async rewrite({ losesRows }: { losesRows: boolean }): Promise<void> {
+    if (!this.#path) return;
+    try {
+      if (losesRows && existsSync(this.#path)) keepCopy(this.#path);
+      await writeAtomically(this.#path, () => this.evaluations.map(toLine).join(""));
+    } catch (error) {
+      throw cannotWrite(this.#path, error);
+    }
+  }
+
+  #push(evaluation: Evaluation): void {
+    if (evaluation.meanReward > (this.best?.meanReward ?? -Infinity)) {
+      this.#bestIndex = this.evaluations.length;
+    }
+    this.evaluations.push(evaluation);
+  }
+}
+
+/** `best_model.zip`, with its score in `best_model.json` so that a resumed run knows what to beat. */
+export class BestModel {
+  readonly #modelPath: string;
+  readonly #scorePath: string;
+  /** Undefined while the files, if there are any, are not this run's. */
+  #meanReward: number | undefined;
+
+  constructor(folder: string) {
+    this.#modelPath = join(folder, "best_model.zip");
+    this.#scorePath = join(folder, "best_model.json");
+  }
+
+  async resume(timesteps: number): Promise<void> {
+    if (timesteps === 0 || !existsSync(this.#modelPath)) this.#meanReward = undefined;
+    else this.#meanReward ??= (await readRecords(this.#scorePath)).at(0)?.meanReward;
+  }
+
+  async offer(evaluation: Evaluation, serialize: () => Promise<Uint8Array>): Promise<void> {
+    if (evaluation.meanReward <= (this.#meanReward ?? -Infinity)) return;
+    const bytes = await serialize();
+    try {
+      const isAnotherRuns = this.#meanReward === undefined && existsSync(this.#modelPath);
+      if (isAnotherRuns) keepCopy(this.#modelPath);
+      // The score goes first: a crash in between then cannot let a worse model in.
+      await writeAtomically(this.#scorePath, () => toLine(evaluation));
+      await writeAtomically(this.#modelPath, () => bytes);
+    } catch (error) {
+      throw new CheckpointError(
+        `Cannot save the best model to ${this.#modelPath}: ${messageOf(error)}. ` +
+          `Check that the folder can be written to and that the disk has room.`,
+        { cause: error },
+      );
+    }
+    this.#meanReward = evaluation.meanReward;
+  }
+}
+
+function toLine(evaluation: Evaluation): string {
+  return `${JSON.stringify(evaluation)}\n`;
+}
+
+async function readRecords(path: string): Promise<Evaluation[]> {
+  if (!existsSync(path)) return [];
+  // What follows the last line break is empty, or a line that a crash cut short.
+  const lines = (await readFile(path, "utf8")).split("\n").slice(0, -1);
+  try {
+    return lines.map((line) => {
+      const record = JSON.parse(line) as Evaluation;
+      if ([record.timesteps, record.meanReward].every(Number.isFinite)) return record;
+      throw new Error("a line lacks timesteps or meanReward");
+    });
+  } catch (error) {
+    throw new LogError(
+      `Cannot go on from the evaluations in ${path}: ${messageOf(error)}. ` +
+        `Repair the file, or move it away to start afresh.`,
+      { cause: error },
+    );
+  }
+}

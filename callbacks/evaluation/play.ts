@@ -1,0 +1,118 @@
+import { setImmediate } from "node:timers/promises";
+import { OptionError, SpaceError } from "../../core/errors.js";
+import { inspect } from "../../core/inspect.js";
+import type { Space } from "../../core/spaces/index.js";
+import { sameLayout } from "../../core/transforms/leaves.js";
+import { isThenable } from "../../vec-env/and-then.js";
+import { DummyVecEnv, toVecEnv } from "../../vec-env/dummy-vec-env.js";
+import { layersOf } from "../../vec-env/env-results.js";
+import type { Awaitable, Env, EnvSource } from "../../vec-env/env.js";
+import { makeVecEnv } from "../../vec-env/make-vec-env.js";
+import { isModuleSource } from "../../vec-env/module-source.js";
+import type { VecEnv, VecStepResult } from "../../vec-env/vec-env.js";
+import { rawView } from "../../vec-env/wrappers/vec/raw-view.js";
+import { vecLayersOf } from "../../vec-env/wrappers/vec/transform-layers.js";
+import type { Model } from "../model.js";
+
+/** An env to play in, or the source to make one from. */
+export type PlayEnv = VecEnv | Env | EnvSource;
+
+export interface PlayOptions {
+  /** Takes the likeliest action rather than sampling. Defaults to true. */
+  deterministic?: boolean;
+  /** Seeds the envs' starts and any sampling. */
+  seed?: number;
+  /** Stops playing, which then rejects with the signal's reason. */
+  signal?: AbortSignal;
+}
+
+/** How long timers and Ctrl-C may be kept waiting. */
+const YIELD_AFTER_MS = 20;
+
+export function isEnvSource(env: unknown): env is EnvSource {
+  return typeof env === "string" || typeof env === "function" || isModuleSource(env);
+}
+
+/** Lends `use` a VecEnv. One made from a source is closed afterwards; the caller's own is not. */
+export async function withVecEnv<Result>(
+  given: PlayEnv,
+  use: (env: VecEnv) => Promise<Result>,
+): Promise<Result> {
+  if (!isEnvSource(given)) return use(toVecEnv(given));
+  const env = await makeVecEnv(given);
+  try {
+    return await use(env);
+  } finally {
+    await env.close();
+  }
+}
+
+/**
+ * Resets `env` and lets the model act in it for as long as `goOn` says. It is called once after
+ * the reset, without a result, and then after each step.
+ */
+export async function play(
+  model: Model,
+  wrapped: VecEnv,
+  { deterministic = true, seed, signal }: PlayOptions,
+  goOn: (result?: VecStepResult) => Awaitable<boolean>,
+): Promise<void> {
+  checkFits(model, wrapped);
+  // The agent applies the model's own normaliser and frame stack.
+  const env = rawView(wrapped);
+  const trainingEnv = model.getEnv();
+  if (trainingEnv && trainingEnv !== wrapped && sharesEnvs(wrapped, trainingEnv)) {
+    // The model watches its own VecEnv to tell whether its running episodes still stand.
+    await rawView(trainingEnv).reset();
+  }
+  const agent = model.agent({ deterministic, seed });
+  let observations = await env.reset({ seed });
+  let result: VecStepResult | undefined;
+  let yieldTime = performance.now() + YIELD_AFTER_MS;
+  for (;;) {
+    const verdict = goOn(result);
+    if (!(isThenable(verdict) ? await verdict : verdict)) return;
+    result = await env.step(agent.act(observations));
+    observations = result.observations;
+    if (!env.autoReset && result.dones.includes(true)) {
+      const indices = result.dones.flatMap((done, index) => (done ? [index] : []));
+      observations = await env.reset({ indices });
+    }
+    if (performance.now() < yieldTime) continue;
+    await setImmediate();
+    signal?.throwIfAborted();
+    yieldTime = performance.now() + YIELD_AFTER_MS;
+  }
+}
+
+/** Refuses an env that the model cannot play in, as far as that shows without a step. */
+export function checkFits(model: Model, env: VecEnv): void {
+  if (typeof model?.agent !== "function") {
+    throw new OptionError(
+      `The model is ${inspect(model)} but must be a model, such as await loadModel(path) gives.`,
+    );
+  }
+  if (!env.actionSpace.equals(model.actionSpace)) {
+    throw misfit("action", env.actionSpace, model.actionSpace);
+  }
+  const trainingEnv = model.getEnv();
+  const [given, needed] = [env, trainingEnv ?? env].map((one) => rawView(one).observationSpace);
+  if (!sameLayout(given, needed)) throw misfit("observation", given, needed);
+}
+
+/** Whether stepping one would move an env of the other, whatever is wrapped around them. */
+export function sharesEnvs(a: VecEnv, b: VecEnv): boolean {
+  const [ofA, ofB] = [a, b].map((env) =>
+    vecLayersOf(env).flatMap((layer): object[] =>
+      layer instanceof DummyVecEnv ? layer.envs.flatMap(layersOf) : [layer],
+    ),
+  );
+  return ofA.some((part) => ofB.includes(part));
+}
+
+function misfit(kind: string, ofEnv: Space, ofModel: Space): SpaceError {
+  return new SpaceError(
+    `The env's ${kind} space is ${ofEnv.toString()} but the model's is ${ofModel.toString()}. ` +
+      `Use the env that the model was trained on, with the same wrappers.`,
+  );
+}
