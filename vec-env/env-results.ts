@@ -9,10 +9,15 @@ const STEP_RESULT = "{ observation, reward, terminated, truncated }";
 
 /** Names the env and the call that `thrown` came from. */
 export function blameEnv(envIndex: number, call: string, thrown: unknown): EnvError {
-  return new EnvError(`Env ${envIndex} failed in ${call}: ${messageOf(thrown)}`, {
-    envIndex,
-    cause: thrown,
-  });
+  return envError(`Env ${envIndex} failed in ${call}: ${messageOf(thrown)}`, envIndex, thrown);
+}
+
+/** An error whose stack is that of its cause, since the env's own lines are what its author needs. */
+export function envError(message: string, envIndex: number | undefined, cause: unknown): EnvError {
+  const error = new EnvError(message, { envIndex, ...(cause !== undefined && { cause }) });
+  const frames = /\n {4}at .*/s.exec((cause as Error | undefined)?.stack ?? "");
+  if (frames) error.stack = `EnvError: ${message}${frames[0]}`;
+  return error;
 }
 
 export function checkIsEnv(value: unknown): asserts value is Env {

@@ -13,21 +13,16 @@ import {
 import type { Awaitable, Env, Frame, Info, ResetOptions } from "./env.js";
 import { nearestName } from "./known-options.js";
 import { STARTED, TERMINATED, TRUNCATED, now } from "./step-buffers.js";
-import type { StepBuffers } from "./step-buffers.js";
+import type { RowState, StepBuffers } from "./step-buffers.js";
 import type { VecInfo } from "./vec-env.js";
 
 /** An env in mid-episode. */
-export type SlotState = {
-  env: Serializable;
-  observation: Serializable;
-  flags: number;
-  episode: { reward: number; length: number; seconds: number };
-};
+export type SlotState = RowState & { env: Serializable };
 
 /** What a VecEnv can ask of single envs, wherever they run. */
 export type SlotCommands = Pick<
   EnvSlot,
-  "reset" | "envMethod" | "getAttr" | "setAttr" | "render" | "getState" | "setState" | "close"
+  "reset" | "envMethod" | "getAttr" | "setAttr" | "render" | "getState" | "setState" | "setRow" | "close"
 >;
 
 type Layer = Record<string, unknown>;
@@ -94,22 +89,23 @@ export class EnvSlot {
   async getState(): Promise<SlotState | undefined> {
     if (!this.#env.getState || !this.#env.setState) return undefined;
     const env = copyData(await this.#env.getState(), "copy");
-    if (env === undefined) return undefined;
-    const { terminalObservation, episode } = this.#buffers.describeEnd(this.#row);
-    return {
-      env,
-      observation: terminalObservation,
-      flags: this.#buffers.flags[this.#row],
-      episode,
-    };
+    return env === undefined ? undefined : { env, ...this.#buffers.readRow(this.#row) };
   }
 
-  async setState({ env, observation, flags, episode }: SlotState): Promise<void> {
+  async setState(state: SlotState): Promise<void> {
     if (!this.#env.setState) throw new EnvError("It has no setState().");
+    await this.#env.setState(copyData(state.env));
+    this.setRow(state);
+  }
+
+  /** Restores what is known about the env's episode, but not the env. */
+  setRow({ observation, flags, episode }: RowState): void {
     const buffers = this.#buffers;
     const row = this.#row;
+    if (![flags, episode.reward, episode.length, episode.seconds].every(Number.isFinite)) {
+      throw new EnvError(`The saved episode ${inspect(episode)} is damaged.`);
+    }
     this.#writeObservation(observation);
-    await this.#env.setState(copyData(env));
     buffers.flags[row] = flags;
     buffers.episodeRewards[row] = episode.reward;
     buffers.episodeLengths[row] = episode.length;
@@ -142,7 +138,8 @@ export class EnvSlot {
   }
 
   #endEpisode(stepInfo: Info | undefined): Awaitable<VecInfo> {
-    const end = this.#buffers.describeEnd(this.#row);
+    const { observation, episode } = this.#buffers.readRow(this.#row);
+    const end = { terminalObservation: observation, episode };
     const info: VecInfo = stepInfo ? Object.assign(stepInfo, end) : end;
     if (!this.#autoReset) {
       this.#writeMask();

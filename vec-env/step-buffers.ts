@@ -1,7 +1,6 @@
 import { ARRAY_TYPES } from "../core/arrays.js";
 import type { ArrayOf, Dtype, TypedArray } from "../core/arrays.js";
-import type { Space } from "../core/spaces/index.js";
-import type { VecInfo } from "./vec-env.js";
+import type { Space, SpaceValue } from "../core/spaces/index.js";
 
 /** What all envs of a VecEnv have in common. */
 export interface EnvSpec {
@@ -10,6 +9,13 @@ export interface EnvSpec {
   /** Flags in one action mask; 0 without `actionMask()`. */
   maskSize: number;
 }
+
+/** A copy of what one row says about its episode. */
+export type RowState = {
+  observation: SpaceValue;
+  flags: number;
+  episode: { reward: number; length: number; seconds: number };
+};
 
 export const TERMINATED = 1;
 export const TRUNCATED = 2;
@@ -84,10 +90,10 @@ export class StepBuffers {
     return this.flags[row] !== 0 && this.flags[row] < STARTED;
   }
 
-  /** What the info of an episode's last step says about it. */
-  describeEnd(row: number): Required<Pick<VecInfo, "terminalObservation" | "episode">> {
+  readRow(row: number): RowState {
     return {
-      terminalObservation: this.spec.observationSpace.read(this.observations, row),
+      observation: this.spec.observationSpace.read(this.observations, row),
+      flags: this.flags[row],
       episode: {
         reward: this.episodeRewards[row],
         length: this.episodeLengths[row],

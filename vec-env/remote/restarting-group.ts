@@ -1,0 +1,203 @@
+import { UsageError, messageOf } from "../../core/errors.js";
+import { Random } from "../../core/random.js";
+import { isThenable } from "../and-then.js";
+import type { Call, Command, CommandResult, EnvGroup, GroupInfos } from "../env-group.js";
+import type { SlotState } from "../env-slot.js";
+import type { Awaitable } from "../env.js";
+import { checkSameSpec } from "../local-group.js";
+import { STARTED, StepBuffers, TERMINATED, TRUNCATED } from "../step-buffers.js";
+import type { VecInfo } from "../vec-env.js";
+import type { RemoteGroup } from "./remote-group.js";
+
+/** Faults with no good step between them. More mean a bug that no restart will mend. */
+const MAX_FAULTS_IN_A_ROW = 3;
+
+export interface RestartPolicy {
+  restart: boolean;
+  recycleEpisodes: number;
+  autoReset: boolean;
+}
+
+/** Envs in a worker that is replaced when it fails, or when it has played enough episodes. */
+export class RestartingGroup implements EnvGroup {
+  readonly first: number;
+  readonly #startGroup: () => RemoteGroup;
+  readonly #policy: RestartPolicy;
+  readonly #rows: number[];
+  /** The buffers as they were after the last good call. A failing worker may spoil its own. */
+  readonly #last: StepBuffers;
+  /** What a new worker's envs need to be like the old: each row's seed and attributes. */
+  readonly #seeds: (number | undefined)[] = [];
+  readonly #attributes = new Map<string, Call<"setAttr">>();
+  #group: RemoteGroup;
+  /** A worker that is not ready to take over yet. */
+  #successor: RemoteGroup | undefined;
+  #generation = 0;
+  #episodes = 0;
+  #faults = 0;
+  #isClosed = false;
+
+  constructor(group: RemoteGroup, startGroup: () => RemoteGroup, policy: RestartPolicy) {
+    const { spec, count } = group.buffers;
+    this.first = group.first;
+    this.#group = group;
+    this.#startGroup = startGroup;
+    this.#policy = policy;
+    this.#rows = Array.from({ length: count }, (_, row) => row);
+    this.#last = new StepBuffers(spec, count);
+  }
+
+  get buffers(): StepBuffers {
+    return this.#group.buffers;
+  }
+
+  get kinds(): readonly string[] {
+    return this.#group.kinds;
+  }
+
+  startStep(): void {
+    this.#remember();
+    this.#group.startStep();
+  }
+
+  finishStep(mayBlock: boolean): Awaitable<GroupInfos> {
+    const infos = this.#group.finishStep(mayBlock);
+    if (!isThenable(infos)) return this.#afterStep(infos);
+    return infos.then(
+      (awaited) => this.#afterStep(awaited),
+      (error) => this.#recover(error),
+    );
+  }
+
+  async run<Name extends Command>(
+    command: Name,
+    calls: Call<Name>[],
+  ): Promise<CommandResult<Name>[]> {
+    this.#remember();
+    let results: CommandResult<Name>[];
+    try {
+      results = await this.#group.run(command, calls);
+    } catch (error) {
+      // Only these two can go on with new envs. After the others, the next step restarts them.
+      if (!this.#group.isDead || (command !== "reset" && command !== "setState")) throw error;
+      await this.#recover(error);
+      return this.run(command, calls);
+    }
+    for (const call of calls as Call[]) {
+      if (command === "reset") this.#seeds[call.row] = seedOf(call) ?? this.#seeds[call.row];
+      if (command === "setAttr") {
+        this.#attributes.set(`${call.row} ${call.args[0] as string}`, call as Call<"setAttr">);
+      }
+    }
+    return results;
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    await Promise.all([this.#group.close(), this.#successor?.close()]);
+  }
+
+  #remember(): void {
+    this.#last.resultBytes.set(this.buffers.resultBytes);
+  }
+
+  #afterStep(infos: GroupInfos): Awaitable<GroupInfos> {
+    this.#faults = 0;
+    if (infos) for (const info of infos) if (info?.terminalObservation !== undefined) this.#episodes++;
+    return this.#episodes < this.#policy.recycleEpisodes ? infos : this.#recycle(infos ?? []);
+  }
+
+  async #recycle(infos: (VecInfo | undefined)[]): Promise<GroupInfos> {
+    this.#remember();
+    const states = await this.#group.run("getState", this.#forRows<"getState">(() => []));
+    await this.#replaceWorker();
+    if (states.includes(undefined)) return this.#cutEpisodes(infos, {});
+
+    // Envs that can save themselves move to the new worker in mid-episode.
+    await this.#group.run("setState", this.#forRows<"setState">((row) => [states[row] as SlotState]));
+    this.buffers.rewards.set(this.#last.rewards);
+    return infos;
+  }
+
+  /** Turns a failed step into one that has reward 0 and truncates every episode. */
+  async #recover(fault: unknown): Promise<GroupInfos> {
+    const last = this.#last;
+    last.rewards.fill(0);
+    for (const row of this.#rows) {
+      if (last.isFinished(row)) continue;
+      last.flags[row] = 0;
+      last.episodeLengths[row] += 1;
+    }
+    for (let error = fault; ; ) {
+      if (!this.#policy.restart || this.#isClosed) throw error;
+      if (++this.#faults > MAX_FAULTS_IN_A_ROW) {
+        this.#faults = 0;
+        throw error;
+      }
+      try {
+        await this.#replaceWorker();
+        return await this.#cutEpisodes([], { workerFault: messageOf(fault) });
+      } catch (next) {
+        error = next;
+      }
+    }
+  }
+
+  /** The old worker ends first, since its envs may hold a port, a file or much memory. */
+  async #replaceWorker(): Promise<void> {
+    await this.#group.close().catch(() => {});
+    if (this.#isClosed) throw new UsageError("The VecEnv was closed while a worker restarted.");
+    const group = (this.#successor = this.#startGroup());
+    try {
+      await group.open();
+      checkSameSpec(this.#last.spec, this.first, group.buffers.spec, this.first);
+      await group.run("setAttr", [...this.#attributes.values()]);
+    } catch (error) {
+      await group.close().catch(() => {});
+      throw error;
+    }
+    this.#group = group;
+    this.#successor = undefined;
+    this.#generation++;
+    this.#episodes = 0;
+  }
+
+  /** Reports the episodes that the old worker left unfinished as truncated, and begins new ones. */
+  async #cutEpisodes(given: (VecInfo | undefined)[], reason: VecInfo): Promise<GroupInfos> {
+    const rows = this.#rows.map((row) => this.#last.readRow(row));
+    const infos = rows.map((state, row) => {
+      if (state.flags & (TERMINATED | TRUNCATED)) return given[row];
+      state.flags = TRUNCATED;
+      const { observation: terminalObservation, episode } = state;
+      return { ...given[row], terminalObservation, episode, ...reason };
+    });
+
+    // Without autoReset too, so that the envs are seeded; their rows then show the old episodes.
+    const resetInfos = await this.#group.run("reset", this.#forRows<"reset">((row) => [this.#reseed(row)]));
+    if (this.#policy.autoReset) {
+      for (const row of this.#rows) {
+        this.buffers.flags[row] = rows[row].flags | STARTED;
+        if (resetInfos[row]) infos[row]!.resetInfo = resetInfos[row];
+      }
+    } else {
+      await this.#group.run("setRow", this.#forRows<"setRow">((row) => [rows[row]]));
+    }
+    this.buffers.rewards.set(this.#last.rewards);
+    return infos;
+  }
+
+  /** A seeded run stays repeatable, yet a new worker does not replay the first one's episodes. */
+  #reseed(row: number): { seed?: number } {
+    const seed = this.#seeds[row];
+    if (seed === undefined) return {};
+    return { seed: new Random(seed, `worker ${this.#generation}`).integer(2 ** 31) };
+  }
+
+  #forRows<Name extends Command>(argsOf: (row: number) => Call<Name>["args"]): Call<Name>[] {
+    return this.#rows.map((row) => ({ row, args: argsOf(row) }));
+  }
+}
+
+function seedOf(call: Call): number | undefined {
+  return (call as Call<"reset">).args[0].seed;
+}

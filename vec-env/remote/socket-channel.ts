@@ -1,0 +1,58 @@
+import type { Socket } from "node:net";
+import { Deserializer, Serializer } from "node:v8";
+import type { Awaitable } from "../env.js";
+import { readFrames, writeFrame } from "./frame-socket.js";
+import type { Channel } from "./protocol.js";
+
+const NOTHING = new Uint8Array(0);
+
+/** A channel between two processes. */
+export class SocketChannel<Outgoing, Incoming> implements Channel<Outgoing, Incoming> {
+  readonly #socket: Socket;
+  readonly #unread: (Incoming | undefined)[] = [];
+  #deliver: ((message: Incoming | undefined) => void) | undefined;
+  #outgoing: Uint8Array = NOTHING;
+  #incoming: Uint8Array = NOTHING;
+
+  constructor(socket: Socket) {
+    this.#socket = socket;
+    // A broken socket means that the other process has ended, which is noticed elsewhere.
+    socket.on("error", () => {});
+    readFrames(socket, (bytes, data) => {
+      this.#incoming.set(data);
+      const message = bytes.length > 0 ? (deserialize(bytes) as Incoming) : undefined;
+      if (this.#deliver) this.#deliver(message);
+      else this.#unread.push(message);
+      this.#deliver = undefined;
+    });
+  }
+
+  attach(outgoing: Uint8Array, incoming: Uint8Array): void {
+    this.#outgoing = outgoing;
+    this.#incoming = incoming;
+  }
+
+  send(message: Outgoing | undefined, withBytes: boolean): void {
+    const bytes = message === undefined ? NOTHING : serialize(message);
+    writeFrame(this.#socket, bytes, withBytes ? this.#outgoing : NOTHING);
+  }
+
+  receive(): Awaitable<Incoming | undefined> {
+    if (this.#unread.length > 0) return this.#unread.shift();
+    return new Promise((resolve) => (this.#deliver = resolve));
+  }
+}
+
+// Not v8.serialize(), whose typed arrays come back as views of the socket's buffer.
+function serialize(message: unknown): Uint8Array {
+  const serializer = new Serializer();
+  serializer.writeHeader();
+  serializer.writeValue(message);
+  return serializer.releaseBuffer();
+}
+
+function deserialize(bytes: Uint8Array): unknown {
+  const deserializer = new Deserializer(bytes);
+  deserializer.readHeader();
+  return deserializer.readValue();
+}

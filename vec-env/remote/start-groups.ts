@@ -1,0 +1,71 @@
+import { availableParallelism } from "node:os";
+import { BOOLEAN, checkOption, rule, wholeNumber } from "../../core/check-option.js";
+import { OptionError } from "../../core/errors.js";
+import type { EnvGroup } from "../env-group.js";
+import type { EnvRecipe } from "../env-recipe.js";
+import { startProcess } from "./process-worker.js";
+import { RemoteGroup } from "./remote-group.js";
+import { RestartingGroup } from "./restarting-group.js";
+import { startThread } from "./thread-worker.js";
+import { checkNotInWorker } from "./worker-mark.js";
+import type { WorkerKind, WorkerVecEnvOptions } from "./worker-vec-envs.js";
+
+const TIMEOUT = rule(
+  "a number of milliseconds, from 1 to 2³¹ − 1",
+  (ms) => ms === Infinity || (typeof ms === "number" && ms >= 1 && ms < 2 ** 31),
+);
+
+/** Shares the envs among workers, and waits until all are made. If one fails, none is left. */
+export async function startGroups(
+  kind: WorkerKind,
+  recipes: readonly EnvRecipe[],
+  options: WorkerVecEnvOptions,
+): Promise<EnvGroup[]> {
+  const { nWorkers = availableParallelism(), stepTimeout = Infinity } = options;
+  const { restart = false, recycleEpisodes = Infinity, autoReset = true } = options;
+  checkOption(kind, "nWorkers", nWorkers, wholeNumber(1));
+  checkOption(kind, "stepTimeout", stepTimeout, TIMEOUT);
+  checkOption(kind, "restart", restart, BOOLEAN);
+  if (recycleEpisodes !== Infinity) {
+    checkOption(kind, "recycleEpisodes", recycleEpisodes, wholeNumber(1));
+  }
+  checkNotInWorker(kind);
+  recipes.forEach((recipe) => checkHasNoFunctions(kind, recipe));
+
+  const startWorker = kind === "SubprocVecEnv" ? startProcess : startThread;
+  const count = Math.min(nWorkers, recipes.length);
+  const starters = Array.from({ length: count }, (_, worker) => {
+    const [first, end] = [worker, worker + 1].map((i) => Math.ceil((i * recipes.length) / count));
+    const opening = { recipes: recipes.slice(first, end), first, autoReset };
+    return () => new RemoteGroup(startWorker(end - first), opening, stepTimeout);
+  });
+
+  const groups: RemoteGroup[] = [];
+  try {
+    for (const start of starters) groups.push(start());
+    await Promise.all(groups.map((group) => group.open()));
+  } catch (error) {
+    await closeGroups(groups);
+    throw error;
+  }
+  if (!restart && recycleEpisodes === Infinity) return groups;
+  const policy = { restart, recycleEpisodes, autoReset };
+  return groups.map((group, worker) => new RestartingGroup(group, starters[worker], policy));
+}
+
+/** Closes groups on the way out of an error, which a failure to close must not hide. */
+export async function closeGroups(groups: readonly EnvGroup[]): Promise<void> {
+  await Promise.allSettled(groups.map((group) => group.close()));
+}
+
+function checkHasNoFunctions(kind: WorkerKind, { source, wrappers = [] }: EnvRecipe): void {
+  const refuse = (what: string, example: string): never => {
+    throw new OptionError(
+      `A ${kind} cannot send a function to its workers. Export the ${what} from a file, as in ` +
+        `export default class My${example} { … }, and name that file instead: ` +
+        `{ module: "./my-${what}.js", options: { … } }. Or keep the function, with a DummyVecEnv.`,
+    );
+  };
+  if (typeof source === "function") refuse("env", "Env");
+  if (wrappers.some((wrapper) => typeof wrapper === "function")) refuse("wrapper", "Wrapper");
+}

@@ -1,0 +1,16 @@
+// What a worker thread of a ThreadVecEnv runs.
+import { parentPort, workerData } from "node:worker_threads";
+import { MemoryChannel } from "./memory-channel.js";
+import { EnvServer } from "./serve.js";
+import type { ThreadData } from "./thread-worker.js";
+
+const { port, mailboxes, running } = workerData as ThreadData;
+const server = new EnvServer({
+  channel: new MemoryChannel(port, mailboxes, 1),
+  running,
+  sharesMemory: true,
+  leaveTrace: (trace) => parentPort!.postMessage({ trace }),
+});
+// The listener also keeps the thread alive, which a wait on shared memory does not.
+parentPort!.once("message", () => process.stdout.write("", () => void server.stop()));
+await server.serve();

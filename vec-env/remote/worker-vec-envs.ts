@@ -1,0 +1,85 @@
+import { OptionError } from "../../core/errors.js";
+import { BaseVecEnv } from "../base-vec-env.js";
+import type { VecEnvOptions } from "../base-vec-env.js";
+import type { EnvGroup } from "../env-group.js";
+import { checkSources, resolveSource, sharedEnvId } from "../env-recipe.js";
+import type { EnvRecipe } from "../env-recipe.js";
+import type { EnvSource } from "../env.js";
+import { checkKnownOptions } from "../known-options.js";
+
+export interface WorkerOptions {
+  /** The envs are shared evenly among this many workers. Defaults to one for each core. */
+  nWorkers?: number;
+  /** Milliseconds that a worker may take over a step or a reset before it is stopped. */
+  stepTimeout?: number;
+  /** Replace a worker that fails, and report its episodes as truncated, rather than reject. */
+  restart?: boolean;
+  /** Replace a worker each time that its envs have ended this many episodes, for envs that leak. */
+  recycleEpisodes?: number;
+}
+
+export type WorkerVecEnvOptions = VecEnvOptions & WorkerOptions;
+export type WorkerKind = "SubprocVecEnv" | "ThreadVecEnv";
+
+export const WORKER_OPTIONS = ["nWorkers", "stepTimeout", "restart", "recycleEpisodes"] as const;
+
+/** The groups that `buildWorkerVecEnv` has started, which alone may be given to a constructor. */
+const started = new WeakSet<readonly EnvGroup[]>();
+
+/** Envs in child processes. A crash, even in native code, cannot take the program with it. */
+export class SubprocVecEnv extends BaseVecEnv {
+  /** @internal Workers take time to start, so use `create`. */
+  constructor(groups: readonly EnvGroup[], options: VecEnvOptions) {
+    super(checkStarted("SubprocVecEnv", groups), options);
+  }
+
+  /** Takes an id or a `{ module }` for each env. */
+  static create(sources: readonly EnvSource[], options?: WorkerVecEnvOptions): Promise<SubprocVecEnv> {
+    return create("SubprocVecEnv", sources, options);
+  }
+}
+
+/** Envs on worker threads, which share memory with this one: a step costs less than in processes. */
+export class ThreadVecEnv extends BaseVecEnv {
+  /** @internal Workers take time to start, so use `create`. */
+  constructor(groups: readonly EnvGroup[], options: VecEnvOptions) {
+    super(checkStarted("ThreadVecEnv", groups), options);
+  }
+
+  /** Takes an id or a `{ module }` for each env. */
+  static create(sources: readonly EnvSource[], options?: WorkerVecEnvOptions): Promise<ThreadVecEnv> {
+    return create("ThreadVecEnv", sources, options);
+  }
+}
+
+export async function buildWorkerVecEnv(
+  kind: WorkerKind,
+  recipes: readonly EnvRecipe[],
+  options: WorkerVecEnvOptions,
+): Promise<BaseVecEnv> {
+  const { startGroups, closeGroups } = await import("./start-groups.js");
+  const groups = await startGroups(kind, recipes, options);
+  started.add(groups);
+  try {
+    return new (kind === "SubprocVecEnv" ? SubprocVecEnv : ThreadVecEnv)(groups, options);
+  } catch (error) {
+    await closeGroups(groups);
+    throw error;
+  }
+}
+
+async function create(
+  kind: WorkerKind,
+  sources: readonly EnvSource[],
+  options: WorkerVecEnvOptions = {},
+): Promise<BaseVecEnv> {
+  checkKnownOptions(kind, options, [...WORKER_OPTIONS, "autoReset", "envId"]);
+  checkSources(kind, sources);
+  const recipes = sources.map((source) => ({ source: resolveSource(source) }));
+  return buildWorkerVecEnv(kind, recipes, { envId: sharedEnvId(sources), ...options });
+}
+
+function checkStarted(kind: WorkerKind, groups: readonly EnvGroup[]): readonly EnvGroup[] {
+  if (started.delete(groups)) return groups;
+  throw new OptionError(`Workers take time to start, so write await ${kind}.create(sources).`);
+}
