@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { OptionError } from "../core/errors.js";
 import { inspect } from "../core/inspect.js";
 import { isThenable } from "./and-then.js";
@@ -62,8 +63,9 @@ export class DummyVecEnv extends BaseVecEnv {
 export async function buildDummyVecEnv(
   recipes: readonly EnvRecipe[],
   options: VecEnvOptions,
+  nPythons = availableParallelism(),
 ): Promise<DummyVecEnv> {
-  const envs = await buildEnvs(recipes, 0);
+  const envs = await buildEnvs(recipes, 0, nPythons);
   return new DummyVecEnv(
     envs.map((env) => () => env),
     options,

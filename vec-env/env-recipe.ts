@@ -1,16 +1,18 @@
 import { OptionError } from "../core/errors.js";
 import { inspect } from "../core/inspect.js";
 import { blameEnv, checkIsEnv } from "./env-results.js";
-import type { Env, EnvSource } from "./env.js";
-import { callExport, isModuleSource, resolveModuleSource } from "./module-source.js";
+import type { Env, EnvSource, ModuleSource } from "./env.js";
+import { callExport, cloneOptions, isModuleSource, resolveModuleSource } from "./module-source.js";
 import { makeEnv, resolveEnvId } from "./registry.js";
 import type { MakeEnvOptions } from "./registry.js";
+import type { PythonPool } from "./remote/gym/gym-env.js";
 import { TimeLimit } from "./wrappers/env/time-limit.js";
 
 /** How to make one env. Without functions in it, it can be sent to a worker. */
 export interface EnvRecipe {
   source: EnvSource;
   envOptions?: MakeEnvOptions;
+  wrappers?: readonly unknown[];
 }
 
 export function checkSources(owner: string, sources: readonly EnvSource[]): void {
@@ -41,10 +43,26 @@ export function resolveSource(given: EnvSource): EnvSource {
   );
 }
 
-/** Makes the envs from `first` on, side by side. If one fails, the others are closed. */
-export async function buildEnvs(recipes: readonly EnvRecipe[], first: number): Promise<Env[]> {
+/** Whether a resolved source is a `gym:` id or a Python file. */
+export function runsInPython(source: EnvSource): boolean {
+  if (typeof source === "string") return source.startsWith("gym:");
+  return typeof source === "object" && String(source.module).endsWith(".py");
+}
+
+/**
+ * Makes the envs from `first` on, side by side. If one fails, the others are closed. Those that
+ * need Python share `nPythons` processes.
+ */
+export async function buildEnvs(
+  recipes: readonly EnvRecipe[],
+  first: number,
+  nPythons = 1,
+): Promise<Env[]> {
+  const pythons = recipes.some(({ source }) => runsInPython(source))
+    ? new (await import("./remote/gym/gym-env.js")).PythonPool(nPythons)
+    : undefined;
   const outcomes = await Promise.allSettled(
-    recipes.map((recipe, i) => buildEnv(recipe, first + i)),
+    recipes.map((recipe, i) => buildEnv(recipe, first + i, pythons)),
   );
   const envs = outcomes.flatMap((outcome) => (outcome.status === "fulfilled" ? outcome.value : []));
   const failure = outcomes.find((outcome) => outcome.status === "rejected");
@@ -63,31 +81,45 @@ export function blameSetUp(index: number, thrown: unknown): Error {
   return thrown instanceof OptionError ? thrown : blameEnv(index, "its set-up", thrown);
 }
 
-async function buildEnv({ source, envOptions = {} }: EnvRecipe, index: number): Promise<Env> {
+async function buildEnv(recipe: EnvRecipe, index: number, pythons?: PythonPool): Promise<Env> {
+  const { source, envOptions = {} } = recipe;
+  let env: Env | undefined;
   try {
-    return await makeBareEnv(source, envOptions, index);
+    if (typeof source === "string" && !runsInPython(source)) {
+      env = makeEnv(source, envOptions, index);
+    } else {
+      const { maxEpisodeSteps = Infinity, ...options } = envOptions;
+      // An id in Gymnasium's registry has a time limit of its own, which the given one replaces.
+      if (typeof source === "string" && envOptions.maxEpisodeSteps !== undefined) options.max_episode_steps = -1;
+      env = await makeBareEnv(source, options, index, pythons);
+      if (maxEpisodeSteps !== Infinity) env = new TimeLimit(env, maxEpisodeSteps);
+    }
+    return env;
   } catch (error) {
+    if (env) await discardEnvs([env]);
     throw blameSetUp(index, error);
   }
 }
 
-async function makeBareEnv(source: EnvSource, given: MakeEnvOptions, index: number): Promise<Env> {
-  if (typeof source === "string") return makeEnv(source, given, index);
-
-  const { maxEpisodeSteps = Infinity, ...options } = given;
-  const hasOptions = Object.keys(options).length > 0;
-  let env: unknown;
-  if (typeof source !== "function") {
-    const merged = hasOptions ? { ...(source.options as object), ...options } : source.options;
-    env = await callExport(source, structuredClone(merged ?? {}), index);
-  } else if (hasOptions) {
+async function makeBareEnv(
+  source: EnvSource,
+  given: object,
+  index: number,
+  pythons?: PythonPool,
+): Promise<Env> {
+  const hasOptions = Object.keys(given).length > 0;
+  if (typeof source === "function" && hasOptions) {
     throw new OptionError(
-      `The envOptions ${inspect(options)} cannot reach an env that a function makes. ` +
+      `The envOptions ${inspect(given)} cannot reach an env that a function makes. ` +
         `Pass them yourself, as in () => new MyEnv(options).`,
     );
-  } else {
-    env = await source(index);
   }
+  const own = (source as ModuleSource).options ?? {};
+  const options = cloneOptions(hasOptions ? { ...own, ...given } : own);
+  let env: unknown;
+  if (typeof source === "function") env = await source(index);
+  else if (runsInPython(source)) env = await pythons!.open(source, options);
+  else env = await callExport(source as ModuleSource, options, index);
   checkIsEnv(env);
-  return maxEpisodeSteps === Infinity ? env : new TimeLimit(env, maxEpisodeSteps);
+  return env;
 }

@@ -3,15 +3,14 @@ import { inspect } from "../core/inspect.js";
 import type { Serializable } from "../core/serializable.js";
 import { andThen, isThenable } from "./and-then.js";
 import { copyData } from "./copy-data.js";
+import { findMembers } from "./env-members.js";
 import {
   checkResetResult,
   checkStepResult,
-  layersOf,
   maskedChoices,
   writeMask,
 } from "./env-results.js";
 import type { Awaitable, Env, Frame, Info, ResetOptions } from "./env.js";
-import { nearestName } from "./known-options.js";
 import { STARTED, TERMINATED, TRUNCATED, now } from "./step-buffers.js";
 import type { RowState, StepBuffers } from "./step-buffers.js";
 import type { VecInfo } from "./vec-env.js";
@@ -24,8 +23,6 @@ export type SlotCommands = Pick<
   EnvSlot,
   "reset" | "envMethod" | "getAttr" | "setAttr" | "render" | "getState" | "setState" | "setRow" | "close"
 >;
-
-type Layer = Record<string, unknown>;
 
 /**
  * One env and its row of the step buffers. All VecEnvs step their envs through this class: it
@@ -66,20 +63,15 @@ export class EnvSlot {
   }
 
   async envMethod(name: string, args: readonly unknown[]): Promise<unknown> {
-    const owner = this.#ownerOf(name);
-    const method = owner[name];
-    if (typeof method !== "function") {
-      throw new EnvError(`"${name}" is ${inspect(method)}, not a method. Read it with getAttr().`);
-    }
-    return copyData<unknown>(await method.apply(owner, copyData(args)));
+    return copyData(await findMembers(this.#env, name).call(name, copyData(args)));
   }
 
-  getAttr(name: string): unknown {
-    return copyData(this.#ownerOf(name)[name]);
+  async getAttr(name: string): Promise<unknown> {
+    return copyData(await findMembers(this.#env, name).get(name));
   }
 
-  setAttr(name: string, value: unknown): void {
-    this.#ownerOf(name)[name] = copyData(value);
+  async setAttr(name: string, value: unknown): Promise<void> {
+    await findMembers(this.#env, name).set(name, copyData(value));
   }
 
   async render(): Promise<Frame | undefined> {
@@ -182,18 +174,6 @@ export class EnvSlot {
     // A finished game has no legal move, but a policy must still be able to choose one for its row.
     if (this.#buffers.isFinished(this.#row)) this.#mask.fill(1);
     else writeMask(this.#env.actionMask?.(), this.#choices, this.#mask);
-  }
-
-  /** The outermost of the env's wrappers, or the env itself, that has `name`. */
-  #ownerOf(name: string): Layer {
-    const layers = layersOf(this.#env) as unknown as Layer[];
-    const owner = layers.find((layer) => name in layer);
-    if (owner) return owner;
-    const names = layers.flatMap((layer) => [
-      ...Object.keys(layer),
-      ...Object.getOwnPropertyNames(Object.getPrototypeOf(layer) ?? {}),
-    ]);
-    throw new EnvError(`It has no "${name}". Did you mean "${nearestName(name, names)}"?`);
   }
 }
 

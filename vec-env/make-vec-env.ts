@@ -1,15 +1,17 @@
 import { checkOption, rule, wholeNumber } from "../core/check-option.js";
+import { OptionError } from "../core/errors.js";
 import { checkSeed } from "../core/random.js";
-import type { VecEnvOptions } from "./base-vec-env.js";
 import { buildDummyVecEnv } from "./dummy-vec-env.js";
-import { resolveSource, sharedEnvId } from "./env-recipe.js";
+import { resolveSource, runsInPython, sharedEnvId } from "./env-recipe.js";
 import type { EnvRecipe } from "./env-recipe.js";
 import type { EnvSource } from "./env.js";
 import { checkKnownOptions } from "./known-options.js";
 import type { MakeEnvOptions } from "./registry.js";
+import { WORKER_OPTIONS, buildWorkerVecEnv } from "./remote/worker-vec-envs.js";
+import type { WorkerVecEnvOptions } from "./remote/worker-vec-envs.js";
 import type { VecEnv } from "./vec-env.js";
 
-export interface MakeVecEnvOptions extends VecEnvOptions {
+export interface MakeVecEnvOptions extends WorkerVecEnvOptions {
   /** Defaults to 1. */
   nEnvs?: number;
   /** Env `i` gets `seed + i` at its first reset. */
@@ -20,7 +22,10 @@ export interface MakeVecEnvOptions extends VecEnvOptions {
   envOptions?: MakeEnvOptions;
 }
 
-const OPTIONS = ["nEnvs", "seed", "vecEnv", "envOptions", "autoReset", "envId"];
+const OPTIONS = ["nEnvs", "seed", "vecEnv", "envOptions", "autoReset", "envId", ...WORKER_OPTIONS];
+const KIND = rule(`"dummy", "subproc" or "thread"`, (kind) =>
+  ["dummy", "subproc", "thread"].includes(kind as string),
+);
 const OBJECT = rule("an object", (value) => typeof value === "object" && value !== null);
 
 /** Makes `nEnvs` copies of an env that step together. */
@@ -36,12 +41,28 @@ export async function makeVecEnv(
     "makeVecEnv",
     "vecEnv",
     vecEnv,
-    rule(`"dummy"`, (kind) => kind === "dummy"),
+    KIND,
   );
   if (seed !== undefined) checkSeed(seed);
 
   const recipes = new Array<EnvRecipe>(nEnvs).fill({ source: resolveSource(source), envOptions });
-  const env = await buildDummyVecEnv(recipes, { envId: sharedEnvId([source]), ...rest });
+  const settings = { envId: sharedEnvId([source]), ...rest };
+  const env = await (vecEnv === "dummy"
+    ? buildWithoutWorkers(recipes, settings)
+    : buildWorkerVecEnv(vecEnv === "subproc" ? "SubprocVecEnv" : "ThreadVecEnv", recipes, settings));
   if (seed !== undefined) env.seed(seed);
   return env;
+}
+
+function buildWithoutWorkers(recipes: EnvRecipe[], options: WorkerVecEnvOptions): Promise<VecEnv> {
+  for (const name of WORKER_OPTIONS) {
+    if (options[name] === undefined || options[name] === false) continue;
+    if (name === "nWorkers" && runsInPython(recipes[0].source)) {
+      checkOption("makeVecEnv", name, options[name], wholeNumber(1));
+    } else {
+      throw new OptionError(`${name} needs workers. Add vecEnv: "subproc" or vecEnv: "thread".`);
+    }
+  }
+  const { autoReset, envId, nWorkers } = options;
+  return buildDummyVecEnv(recipes, { autoReset, envId }, nWorkers);
 }

@@ -1,3 +1,4 @@
+import { isList } from "../arrays.js";
 import { SpaceError } from "../errors.js";
 import { inspect } from "../inspect.js";
 import { Box } from "./box.js";
@@ -35,5 +36,5 @@ export function spaceFromJson(json: SpaceJson): Space {
 }
 
 function decode(bound: BoundJson | BoundJson[]): number | number[] {
-  return Array.isArray(bound) ? bound.map(Number) : Number(bound);
+  return isList(bound) ? Array.from(bound, Number) : Number(bound);
 }

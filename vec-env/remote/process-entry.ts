@@ -2,7 +2,7 @@
 import { writeSync } from "node:fs";
 import { Socket } from "node:net";
 import { Worker } from "node:worker_threads";
-import { CHANNEL_FD, LIFELINE_FD } from "./process-group.js";
+import { CHANNEL_FD, LIFELINE_FD } from "./child.js";
 import { EnvServer } from "./serve.js";
 import { SocketChannel } from "./socket-channel.js";
 
@@ -23,7 +23,7 @@ const server = new EnvServer({
     }
   },
 });
-socket.on("close", () => void server.stop());
+socket.on("error", () => {}).on("close", () => void server.stop());
 
 const watchdog = new URL("./watchdog-entry.js", import.meta.url);
 new Worker(watchdog, { workerData: running, execArgv: [], env: {} }).unref();

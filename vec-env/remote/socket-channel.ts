@@ -16,8 +16,6 @@ export class SocketChannel<Outgoing, Incoming> implements Channel<Outgoing, Inco
 
   constructor(socket: Socket) {
     this.#socket = socket;
-    // A broken socket means that the other process has ended, which is noticed elsewhere.
-    socket.on("error", () => {});
     readFrames(socket, (bytes, data) => {
       this.#incoming.set(data);
       const message = bytes.length > 0 ? (deserialize(bytes) as Incoming) : undefined;

@@ -2,7 +2,7 @@
 // env holds the main thread in an endless loop.
 import { Socket } from "node:net";
 import { workerData } from "node:worker_threads";
-import { LIFELINE_FD, killGroup } from "./process-group.js";
+import { LIFELINE_FD, killGroup } from "./child.js";
 import { runningRow } from "./protocol.js";
 
 /** How long the main thread gets to close its envs once the parent has gone. */
