@@ -90,7 +90,8 @@ async function buildEnv(recipe: EnvRecipe, index: number, pythons?: PythonPool):
     } else {
       const { maxEpisodeSteps = Infinity, ...options } = envOptions;
       // An id in Gymnasium's registry has a time limit of its own, which the given one replaces.
-      if (typeof source === "string" && envOptions.maxEpisodeSteps !== undefined) options.max_episode_steps = -1;
+      if (typeof source === "string" && envOptions.maxEpisodeSteps !== undefined)
+        options.max_episode_steps = -1;
       env = await makeBareEnv(source, options, index, pythons);
       if (maxEpisodeSteps !== Infinity) env = new TimeLimit(env, maxEpisodeSteps);
     }

@@ -4,12 +4,7 @@ import type { Serializable } from "../core/serializable.js";
 import { andThen, isThenable } from "./and-then.js";
 import { copyData } from "./copy-data.js";
 import { findMembers } from "./env-members.js";
-import {
-  checkResetResult,
-  checkStepResult,
-  maskedChoices,
-  writeMask,
-} from "./env-results.js";
+import { checkResetResult, checkStepResult, maskedChoices, writeMask } from "./env-results.js";
 import type { Awaitable, Env, Frame, Info, ResetOptions } from "./env.js";
 import { STARTED, TERMINATED, TRUNCATED, now } from "./step-buffers.js";
 import type { RowState, StepBuffers } from "./step-buffers.js";
@@ -21,7 +16,15 @@ export type SlotState = RowState & { env: Serializable };
 /** What a VecEnv can ask of single envs, wherever they run. */
 export type SlotCommands = Pick<
   EnvSlot,
-  "reset" | "envMethod" | "getAttr" | "setAttr" | "render" | "getState" | "setState" | "setRow" | "close"
+  | "reset"
+  | "envMethod"
+  | "getAttr"
+  | "setAttr"
+  | "render"
+  | "getState"
+  | "setState"
+  | "setRow"
+  | "close"
 >;
 
 /**

@@ -17,4 +17,9 @@ export { VecFrameStack, type VecFrameStackOptions } from "./wrappers/vec/vec-fra
 export { VecNormalize, type VecNormalizeOptions } from "./wrappers/vec/vec-normalize.js";
 export { VecObservationWrapper } from "./wrappers/vec/vec-observation-wrapper.js";
 export { isEnvWorker } from "./remote/worker-mark.js";
-export { SubprocVecEnv, ThreadVecEnv, type WorkerOptions, type WorkerVecEnvOptions } from "./remote/worker-vec-envs.js";
+export {
+  SubprocVecEnv,
+  ThreadVecEnv,
+  type WorkerOptions,
+  type WorkerVecEnvOptions,
+} from "./remote/worker-vec-envs.js";

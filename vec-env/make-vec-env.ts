@@ -37,19 +37,18 @@ export async function makeVecEnv(
   const { nEnvs = 1, seed, vecEnv = "dummy", envOptions = {}, ...rest } = options;
   checkOption("makeVecEnv", "nEnvs", nEnvs, wholeNumber(1));
   checkOption("makeVecEnv", "envOptions", envOptions, OBJECT);
-  checkOption(
-    "makeVecEnv",
-    "vecEnv",
-    vecEnv,
-    KIND,
-  );
+  checkOption("makeVecEnv", "vecEnv", vecEnv, KIND);
   if (seed !== undefined) checkSeed(seed);
 
   const recipes = new Array<EnvRecipe>(nEnvs).fill({ source: resolveSource(source), envOptions });
   const settings = { envId: sharedEnvId([source]), ...rest };
   const env = await (vecEnv === "dummy"
     ? buildWithoutWorkers(recipes, settings)
-    : buildWorkerVecEnv(vecEnv === "subproc" ? "SubprocVecEnv" : "ThreadVecEnv", recipes, settings));
+    : buildWorkerVecEnv(
+        vecEnv === "subproc" ? "SubprocVecEnv" : "ThreadVecEnv",
+        recipes,
+        settings,
+      ));
   if (seed !== undefined) env.seed(seed);
   return env;
 }

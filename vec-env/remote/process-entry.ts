@@ -2,7 +2,7 @@
 import { writeSync } from "node:fs";
 import { Socket } from "node:net";
 import { Worker } from "node:worker_threads";
-import { CHANNEL_FD, LIFELINE_FD } from "./child.js";
+import { CHANNEL_FD, LIFELINE_FD, killGroup } from "./child.js";
 import { EnvServer } from "./serve.js";
 import { SocketChannel } from "./socket-channel.js";
 
@@ -23,7 +23,14 @@ const server = new EnvServer({
     }
   },
 });
-socket.on("error", () => {}).on("close", () => void server.stop());
+socket.on("error", () => {});
+socket.on("close", () => {
+  void server.closeIfAbandoned().then((isAbandoned) => {
+    // Nobody else is left to end the processes that the envs have started.
+    if (isAbandoned) process.on("exit", () => killGroup(process.pid));
+    process.exit(0);
+  });
+});
 
 const watchdog = new URL("./watchdog-entry.js", import.meta.url);
 new Worker(watchdog, { workerData: running, execArgv: [], env: {} }).unref();

@@ -72,7 +72,13 @@ export function packError(thrown: unknown, depth = 0): PackedError {
   if (!(thrown instanceof Error)) return { name: "Error", message: errors.messageOf(thrown) };
   const { name, message, stack, envIndex, cause } = thrown as errors.EnvError;
   const hasCause = cause !== undefined && depth < 4;
-  return { name, message, stack, envIndex, cause: hasCause ? packError(cause, depth + 1) : undefined };
+  return {
+    name,
+    message,
+    stack,
+    envIndex,
+    cause: hasCause ? packError(cause, depth + 1) : undefined,
+  };
 }
 
 export function unpackError({ name, message, stack, envIndex, cause }: PackedError): Error {

@@ -107,7 +107,9 @@ export class RemoteGroup implements EnvGroup {
     try {
       if (!this.#fault) this.#worker.channel.send(request, false);
     } catch (error) {
-      throw new OptionError(`A worker can be sent only plain data, for ${call}: ${messageOf(error)}`);
+      throw new OptionError(
+        `A worker can be sent only plain data, for ${call}: ${messageOf(error)}`,
+      );
     }
     return this.#receive(call, false, limit);
   }
@@ -153,7 +155,9 @@ export class RemoteGroup implements EnvGroup {
     const count = this.#opening.recipes.length;
     const envIndex = row !== undefined || count === 1 ? this.first + (row ?? 0) : undefined;
     const who =
-      envIndex === undefined ? `envs ${this.first} to ${this.first + count - 1}` : `env ${envIndex}`;
+      envIndex === undefined
+        ? `envs ${this.first} to ${this.first + count - 1}`
+        : `env ${envIndex}`;
     const cause = error && unpackError(error);
     const what = this.#hasTimedOut
       ? `was stopped, since ${this.#call} took longer than stepTimeout (${this.#stepTimeout} ms)`

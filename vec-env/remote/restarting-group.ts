@@ -86,7 +86,7 @@ export class RestartingGroup implements EnvGroup {
     for (const call of calls as Call[]) {
       if (command === "reset") this.#seeds[call.row] = seedOf(call) ?? this.#seeds[call.row];
       if (command === "setAttr") {
-        this.#attributes.set(`${call.row} ${call.args[0] as string}`, call as Call<"setAttr">);
+        this.#attributes.set(`${call.row} ${call.args[0] as string}`, call);
       }
     }
     return results;
@@ -103,18 +103,25 @@ export class RestartingGroup implements EnvGroup {
 
   #afterStep(infos: GroupInfos): Awaitable<GroupInfos> {
     this.#faults = 0;
-    if (infos) for (const info of infos) if (info?.terminalObservation !== undefined) this.#episodes++;
+    if (infos)
+      for (const info of infos) if (info?.terminalObservation !== undefined) this.#episodes++;
     return this.#episodes < this.#policy.recycleEpisodes ? infos : this.#recycle(infos ?? []);
   }
 
   async #recycle(infos: (VecInfo | undefined)[]): Promise<GroupInfos> {
     this.#remember();
-    const states = await this.#group.run("getState", this.#forRows<"getState">(() => []));
+    const states = await this.#group.run(
+      "getState",
+      this.#forRows<"getState">(() => []),
+    );
     await this.#replaceWorker();
     if (states.includes(undefined)) return this.#cutEpisodes(infos, {});
 
     // Envs that can save themselves move to the new worker in mid-episode.
-    await this.#group.run("setState", this.#forRows<"setState">((row) => [states[row] as SlotState]));
+    await this.#group.run(
+      "setState",
+      this.#forRows<"setState">((row) => [states[row] as SlotState]),
+    );
     this.buffers.rewards.set(this.#last.rewards);
     return infos;
   }
@@ -128,7 +135,7 @@ export class RestartingGroup implements EnvGroup {
       last.flags[row] = 0;
       last.episodeLengths[row] += 1;
     }
-    for (let error = fault; ; ) {
+    for (let error = fault; ;) {
       if (!this.#policy.restart || this.#isClosed) throw error;
       if (++this.#faults > MAX_FAULTS_IN_A_ROW) {
         this.#faults = 0;
@@ -173,14 +180,20 @@ export class RestartingGroup implements EnvGroup {
     });
 
     // Without autoReset too, so that the envs are seeded; their rows then show the old episodes.
-    const resetInfos = await this.#group.run("reset", this.#forRows<"reset">((row) => [this.#reseed(row)]));
+    const resetInfos = await this.#group.run(
+      "reset",
+      this.#forRows<"reset">((row) => [this.#reseed(row)]),
+    );
     if (this.#policy.autoReset) {
       for (const row of this.#rows) {
         this.buffers.flags[row] = rows[row].flags | STARTED;
         if (resetInfos[row]) infos[row]!.resetInfo = resetInfos[row];
       }
     } else {
-      await this.#group.run("setRow", this.#forRows<"setRow">((row) => [rows[row]]));
+      await this.#group.run(
+        "setRow",
+        this.#forRows<"setRow">((row) => [rows[row]]),
+      );
     }
     this.buffers.rewards.set(this.#last.rewards);
     return infos;

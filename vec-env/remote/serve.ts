@@ -42,14 +42,16 @@ export class EnvServer {
 
   async serve(): Promise<void> {
     const { channel } = this.#host;
-    for (let yielded = performance.now(); ; ) {
+    for (let yielded = performance.now(); ;) {
       let request = channel.receive(true);
       if (isThenable(request)) request = await request;
       try {
         let value = this.#answer(request);
         if (isThenable(value)) value = await value;
+        if (hasUnsentOutput()) await sendOutput();
         this.#reply(request, value);
       } catch (error) {
+        await sendOutput();
         channel.send({ error: packError(error) }, false);
       }
       if (performance.now() - yielded > YIELD_MS) {
@@ -59,10 +61,10 @@ export class EnvServer {
     }
   }
 
-  /** Closes the envs, unless the parent has had them closed, and ends the worker. */
-  async stop(): Promise<never> {
+  /** Closes the envs if the parent has left without doing so, and tells whether it had. */
+  async closeIfAbandoned(): Promise<boolean> {
     await this.#group?.close().catch(() => {});
-    process.exit(0);
+    return this.#group !== undefined;
   }
 
   #answer(request: Request | undefined): unknown {
@@ -108,6 +110,17 @@ export class EnvServer {
       memory: sharesMemory ? buffers.memory : undefined,
     };
   }
+}
+
+/** A thread prints through its parent, which may exit as soon as it has the reply. */
+const OUTPUTS = [process.stdout, process.stderr];
+
+function hasUnsentOutput(): boolean {
+  return OUTPUTS[0].writableLength + OUTPUTS[1].writableLength > 0;
+}
+
+async function sendOutput(): Promise<void> {
+  await Promise.all(OUTPUTS.map((output) => new Promise((sent) => output.write("", sent))));
 }
 
 function isCloneable(value: unknown): boolean {

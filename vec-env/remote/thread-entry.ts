@@ -1,9 +1,11 @@
 // What a worker thread of a ThreadVecEnv runs.
 import { parentPort, workerData } from "node:worker_threads";
+import { inheritTsx } from "./inherit-tsx.js";
 import { MemoryChannel } from "./memory-channel.js";
 import { EnvServer } from "./serve.js";
 import type { ThreadData } from "./thread-worker.js";
 
+await inheritTsx();
 const { port, mailboxes, running } = workerData as ThreadData;
 const server = new EnvServer({
   channel: new MemoryChannel(port, mailboxes, 1),
@@ -12,5 +14,5 @@ const server = new EnvServer({
   leaveTrace: (trace) => parentPort!.postMessage({ trace }),
 });
 // The listener also keeps the thread alive, which a wait on shared memory does not.
-parentPort!.once("message", () => process.stdout.write("", () => void server.stop()));
+parentPort!.once("message", () => process.exit(0));
 await server.serve();

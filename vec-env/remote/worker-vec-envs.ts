@@ -34,7 +34,10 @@ export class SubprocVecEnv extends BaseVecEnv {
   }
 
   /** Takes an id or a `{ module }` for each env. */
-  static create(sources: readonly EnvSource[], options?: WorkerVecEnvOptions): Promise<SubprocVecEnv> {
+  static create(
+    sources: readonly EnvSource[],
+    options?: WorkerVecEnvOptions,
+  ): Promise<SubprocVecEnv> {
     return create("SubprocVecEnv", sources, options);
   }
 }
@@ -47,7 +50,10 @@ export class ThreadVecEnv extends BaseVecEnv {
   }
 
   /** Takes an id or a `{ module }` for each env. */
-  static create(sources: readonly EnvSource[], options?: WorkerVecEnvOptions): Promise<ThreadVecEnv> {
+  static create(
+    sources: readonly EnvSource[],
+    options?: WorkerVecEnvOptions,
+  ): Promise<ThreadVecEnv> {
     return create("ThreadVecEnv", sources, options);
   }
 }

@@ -31,7 +31,11 @@ export class PythonPool {
         ? { id: source.slice("gym:".length) }
         : { path: fileURLToPath(source.module), export: source.export };
     try {
-      return new GymEnv(python, key, (await python.call(key, "open", target, options)) as Description);
+      return new GymEnv(
+        python,
+        key,
+        (await python.call(key, "open", target, options)) as Description,
+      );
     } catch (error) {
       await python.close(key).catch(() => {});
       throw error;

@@ -29,7 +29,8 @@ export class WireWriter {
   #replace(item: unknown): unknown {
     if (typeof item === "function") throw new OptionError("A function cannot be sent to Python.");
     if (typeof item === "number" && !Number.isFinite(item)) return { $number: String(item) };
-    const dtype = ArrayBuffer.isView(item) && DTYPES.find((type) => item instanceof ARRAY_TYPES[type]);
+    const dtype =
+      ArrayBuffer.isView(item) && DTYPES.find((type) => item instanceof ARRAY_TYPES[type]);
     if (!dtype) return item;
     const start = this.#bytes;
     this.#arrays.push(new Uint8Array(item.buffer, item.byteOffset, item.byteLength).slice());
