@@ -12,57 +12,99 @@ export interface MemoryPlan {
   readonly bytes: number;
 }
 
+/** Tasks that may run at the same time, each a list of steps. A phase ends when all have. */
+export type Phase = readonly (readonly Step[])[];
+
 interface Block {
   readonly start: number;
   readonly end: number;
-  node: Node;
+  readonly node: Node;
 }
 
 /** Gives each intermediate result the lowest space that is free for as long as it is needed. */
 export function planMemory(steps: readonly Step[]): MemoryPlan {
+  return planPhases([[steps]]);
+}
+
+/** As `planMemory`. Within a phase, a task reuses only space that no other task touches. */
+export function planPhases(phases: readonly Phase[]): MemoryPlan {
   const lastUse = new Map<Node, Step>();
-  for (const step of steps)
-    for (const { node } of [...step.reads, ...step.writes]) lastUse.set(node, step);
+  for (const step of phases.flat(2)) for (const node of buffersOf(step)) lastUse.set(node, step);
 
   const offsets = new Map<Node, number>();
-  /** The blocks in use, by address. */
-  let blocks: Block[] = [];
+  const live = new Map<Node, Block>();
   let bytes = 0;
 
-  const allocate = (node: Node): Block => {
-    const size = Math.ceil(bytesOf(node) / ALIGNMENT) * ALIGNMENT;
-    let index = 0;
-    let start = 0;
-    while (index < blocks.length && blocks[index].start - start < size) start = blocks[index++].end;
-    const block = { start, end: start + size, node };
-    blocks.splice(index, 0, block);
-    return block;
-  };
+  for (const phase of phases) {
+    const shared = sharedBuffers(phase);
+    /** Space whose last use has been planned, but that another task may still be using. */
+    const retired: Block[] = [];
+    for (const task of phase) {
+      const retiredHere = new Map<number, Block>();
 
-  /** A loop can write over an input that it is the last to read, which is still in the cache. */
-  const reusable = (step: Step, target: View): Block | undefined => {
-    if (step.kind !== "loop" || !isWhole(target)) return undefined;
-    return blocks.find(
-      ({ node }) =>
-        lastUse.get(node) === step &&
-        node.dtype === target.node.dtype &&
-        step.reads.some((read) => read.node === node) &&
-        step.reads.every((read) => read.node !== node || isWhole(read)) &&
-        step.writes.every((write) => write.node !== node),
-    );
-  };
+      /** A loop can write over an input that it is the last to read, which is still in the cache. */
+      const reusable = (step: Step, target: View): Block | undefined => {
+        if (step.kind !== "loop" || !isWhole(target) || shared.has(target.node)) return undefined;
+        const input = step.reads.find(
+          ({ node }) =>
+            live.has(node) &&
+            lastUse.get(node) === step &&
+            !shared.has(node) &&
+            node.dtype === target.node.dtype &&
+            step.reads.every((read) => read.node !== node || isWhole(read)) &&
+            step.writes.every((write) => write.node !== node),
+        );
+        return input && live.get(input.node);
+      };
 
-  for (const step of steps) {
-    for (const target of step.writes) {
-      if (target.node.kind === "slot" || offsets.has(target.node)) continue;
-      const block = reusable(step, target) ?? allocate(target.node);
-      block.node = target.node;
-      offsets.set(target.node, block.start);
-      bytes = Math.max(bytes, block.end);
+      for (const step of task) {
+        for (const target of step.writes) {
+          const { node } = target;
+          if (node.kind === "slot" || offsets.has(node)) continue;
+          let block = reusable(step, target);
+          if (block) live.delete(block.node);
+          const others = shared.has(node) ? [...retired, ...retiredHere.values()] : retired;
+          block ??= firstFit(node, [...live.values(), ...others]);
+          live.set(node, { ...block, node });
+          offsets.set(node, block.start);
+          bytes = Math.max(bytes, block.end);
+        }
+        for (const node of buffersOf(step)) {
+          const block = live.get(node);
+          if (!block || lastUse.get(node) !== step) continue;
+          live.delete(node);
+          if (shared.has(node)) retired.push(block);
+          else if (block.end > (retiredHere.get(block.start)?.end ?? 0))
+            retiredHere.set(block.start, block);
+        }
+      }
+      retired.push(...retiredHere.values());
     }
-    blocks = blocks.filter(({ node }) => lastUse.get(node) !== step);
   }
   return { offsets, bytes };
+}
+
+function firstFit(node: Node, taken: Block[]): Block {
+  const size = Math.ceil(bytesOf(node) / ALIGNMENT) * ALIGNMENT;
+  let start = 0;
+  for (const block of taken.sort((a, b) => a.start - b.start)) {
+    if (block.start - start >= size) break;
+    start = Math.max(start, block.end);
+  }
+  return { start, end: start + size, node };
+}
+
+function buffersOf(step: Step): Node[] {
+  return [...step.reads, ...step.writes].map(({ node }) => node);
+}
+
+function sharedBuffers(phase: Phase): Set<Node> {
+  const seen = new Set<Node>();
+  const shared = new Set<Node>();
+  for (const task of phase) {
+    for (const node of new Set(task.flatMap(buffersOf))) (seen.has(node) ? shared : seen).add(node);
+  }
+  return shared;
 }
 
 function bytesOf(node: Node): number {

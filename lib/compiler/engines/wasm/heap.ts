@@ -1,6 +1,11 @@
+import { ARRAY_TYPES } from "../../../../core/arrays.js";
+import type { ArrayOf } from "../../../../core/arrays.js";
 import { EngineError } from "../../../../core/errors.js";
+import type { SlotDtype } from "../../engine.js";
 import { ALIGNMENT } from "../../passes/plan-memory.js";
-import { MAX_PAGES } from "./module-builder.js";
+import { PACKING_BYTES } from "./emit/matmul.js";
+import { MAX_PAGES } from "./emit/module-builder.js";
+import { bytesPer } from "./emit/vector-access.js";
 
 const PAGE_BYTES = 65_536;
 
@@ -10,7 +15,18 @@ const PAGE_BYTES = 65_536;
  */
 export class Heap {
   readonly memory = new WebAssembly.Memory({ initial: 1, maximum: MAX_PAGES, shared: true });
+  readonly #packingAreas: number[] = [];
   #end = 0;
+
+  array<Dtype extends SlotDtype>(length: number, dtype: Dtype): ArrayOf[Dtype] {
+    const address = this.allocate(length * bytesPer(dtype));
+    return new ARRAY_TYPES[dtype](this.memory.buffer, address, length) as ArrayOf[Dtype];
+  }
+
+  /** Where matrix products pack their operands: one area for each task that runs at a time. */
+  packingArea(lane: number): number {
+    return (this.#packingAreas[lane] ??= this.allocate(PACKING_BYTES));
+  }
 
   /** The address of `bytes` zeroed bytes. */
   allocate(bytes: number): number {

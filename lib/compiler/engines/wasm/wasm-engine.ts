@@ -1,18 +1,31 @@
-import { ARRAY_TYPES, sizeOf } from "../../../../core/arrays.js";
+import { availableParallelism } from "node:os";
+import { sizeOf } from "../../../../core/arrays.js";
 import type { ArrayOf, Shape } from "../../../../core/arrays.js";
 import { EngineError, UsageError } from "../../../../core/errors.js";
 import { Engine } from "../../engine.js";
 import type { Program, Slot, SlotDtype } from "../../engine.js";
-import type { Node, View } from "../../graph/graph.js";
-import { planMemory } from "../../passes/plan-memory.js";
 import { schedule } from "../../passes/schedule.js";
 import type { Signature } from "../../signature.js";
 import { trace } from "../../trace/trace.js";
-import { defineStep } from "./emit-step.js";
+import { suitsBlas } from "./blas/emit-sgemm.js";
+import { findBlas } from "./blas/find-blas.js";
+import { compilePhases } from "./compile-phases.js";
 import { Heap } from "./heap.js";
-import { PACKING_BYTES } from "./matmul.js";
-import { ModuleBuilder } from "./module-builder.js";
-import { bytesPer } from "./vector-access.js";
+import { instantiate } from "./instantiate.js";
+import { arrangeInPhases } from "./threads/phases.js";
+import { splitStep } from "./threads/split-step.js";
+import { Team } from "./threads/team.js";
+import { ThreadedProgram } from "./threads/threaded-program.js";
+
+/** No step is cut into more pieces than this. */
+const MAX_THREADS = 8;
+
+export interface WasmOptions {
+  /** The most threads to use, the caller's included. Defaults to one per core. Never changes results. */
+  threads?: number | null;
+  /** Whether to use a system BLAS, if there is one. Its sums round differently. Defaults to true. */
+  blas?: boolean;
+}
 
 /** The host and the programs use the same memory, so there is nothing to transfer. */
 class WasmSlot<Dtype extends SlotDtype> implements Slot<Dtype> {
@@ -27,61 +40,55 @@ class WasmSlot<Dtype extends SlotDtype> implements Slot<Dtype> {
   download(): undefined {}
 }
 
-/** Compiles each program to fused WebAssembly SIMD, which runs in one call. */
+/** Compiles each program to fused WebAssembly SIMD, with threads and a BLAS where they pay. */
 export class WasmEngine extends Engine {
   readonly name = "wasm";
-  #heap: Heap | undefined = new Heap();
+  readonly #threads: number;
+  readonly #wantsBlas: boolean;
   readonly #slots = new WeakSet<Slot>();
-  readonly #packingArea = this.#liveHeap().allocate(PACKING_BYTES);
+  #live: { heap: Heap; team: Team } | undefined = { heap: new Heap(), team: new Team() };
+
+  constructor({ threads, blas = true }: WasmOptions = {}) {
+    super();
+    this.#threads = Math.min(threads ?? availableParallelism(), MAX_THREADS);
+    this.#wantsBlas = blas;
+  }
 
   slot<Dtype extends SlotDtype = "float32">(shape: Shape, dtype = "float32" as Dtype): Slot<Dtype> {
-    const slot = new WasmSlot(shape, dtype, this.#allocate(sizeOf(shape), dtype));
+    const slot = new WasmSlot(shape, dtype, this.#parts().heap.array(sizeOf(shape), dtype));
     this.#slots.add(slot);
     return slot;
   }
 
   dispose(): void {
-    this.#heap = undefined;
+    this.#live?.team.dismiss();
+    this.#live = undefined;
   }
 
   protected prepare(signature: Signature): Program {
     if (![...signature.inputs, ...signature.outputs].every((slot) => this.#slots.has(slot))) {
       throw new EngineError("A program was given a slot of another engine. Copy its data instead.");
     }
-    const heap = this.#liveHeap();
-    const steps = schedule(trace(signature));
-    const plan = planMemory(steps);
-    const workspace = heap.allocate(plan.bytes);
+    const { heap, team } = this.#parts();
+    const steps = schedule(trace(signature)).flatMap(splitStep);
+    const needsBlas = steps.some((step) => step.kind === "matmul" && suitsBlas(step.reads));
+    const blas = this.#wantsBlas && needsBlas ? findBlas().blas : undefined;
+    const phases = arrangeInPhases(steps, blas?.isThreadSafe === false ? 1 : this.#threads);
 
-    const constants = new Map<Node, Float32Array>();
-    const startOf = (node: Node): number => {
-      if (node.kind === "slot") return node.slot.data.byteOffset;
-      if (node.kind !== "constant") return workspace + plan.offsets.get(node)!;
-      if (!constants.has(node)) {
-        constants.set(node, this.#allocate(node.size, "float32"));
-        constants.get(node)!.set(node.data);
-      }
-      return constants.get(node)!.byteOffset;
-    };
-    const addressOf = ({ node, offset }: View): number =>
-      startOf(node) + offset * bytesPer(node.dtype);
-
-    const module = new ModuleBuilder();
-    const calls = steps.map((step) => {
-      const addresses = [...step.reads, ...step.writes].map(addressOf).concat(this.#packingArea);
-      return `(call ${defineStep(module, step)}${addresses.map((at) => `(i32.const ${at})`).join("")})`;
-    });
-    return { run: module.instantiate(calls.join(""), heap.memory) };
+    const module = compilePhases(phases, heap, blas !== undefined);
+    const program = { module, memory: heap.memory, blasPath: blas?.path };
+    const tasks = instantiate(program);
+    if (tasks.length === 1) return { run: tasks[0] };
+    return new ThreadedProgram(
+      team,
+      program,
+      tasks,
+      phases.map((phase) => phase.length),
+    );
   }
 
-  #allocate<Dtype extends SlotDtype>(length: number, dtype: Dtype): ArrayOf[Dtype] {
-    const heap = this.#liveHeap();
-    const address = heap.allocate(length * bytesPer(dtype));
-    return new ARRAY_TYPES[dtype](heap.memory.buffer, address, length) as ArrayOf[Dtype];
-  }
-
-  #liveHeap(): Heap {
-    if (!this.#heap) throw new UsageError("This engine has been disposed of. Create a new one.");
-    return this.#heap;
+  #parts(): { heap: Heap; team: Team } {
+    if (!this.#live) throw new UsageError("This engine has been disposed of. Create a new one.");
+    return this.#live;
   }
 }

@@ -1,4 +1,5 @@
-import type { Step } from "../../graph/steps.js";
+import type { Step } from "../../../graph/steps.js";
+import { emitSgemm, suitsBlas } from "../blas/emit-sgemm.js";
 import type { FunctionBuilder } from "./function-builder.js";
 import { emitLoop } from "./loop.js";
 import type { Access } from "./loop.js";
@@ -10,7 +11,7 @@ import { emitGather, emitScatter } from "./rows.js";
  * Defines the function for a step and returns its name. It takes the address of each read, then of
  * each write, then of the packing area. Steps that differ only in those share one function.
  */
-export function defineStep(module: ModuleBuilder, step: Step): string {
+export function defineStep(module: ModuleBuilder, step: Step, withBlas: boolean): string {
   const accesses = [...step.reads, ...step.writes].map(({ shape, strides, node }): Access => ({
     shape,
     strides,
@@ -22,7 +23,9 @@ export function defineStep(module: ModuleBuilder, step: Step): string {
       case "loop":
         return emitLoop(fn, step, accesses, fn.parameters.slice(0, -1));
       case "matmul":
-        return emitMatmul(module, fn, accesses);
+        return withBlas && suitsBlas(accesses)
+          ? emitSgemm(fn, accesses)
+          : emitMatmul(module, fn, accesses);
       case "gather":
         return emitGather(fn, accesses);
       case "scatter":

@@ -1,5 +1,5 @@
 import assemble from "watr/compile";
-import type { ElementwiseOp } from "../../graph/scalar-ops.js";
+import type { ElementwiseOp } from "../../../graph/scalar-ops.js";
 import type { Code, FunctionBuilder } from "./function-builder.js";
 
 /** Emits one operation on vectors of four float32 values. Operands are locals. */

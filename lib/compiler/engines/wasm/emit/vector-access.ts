@@ -1,5 +1,5 @@
-import { ARRAY_TYPES } from "../../../../core/arrays.js";
-import type { SlotDtype } from "../../engine.js";
+import { ARRAY_TYPES } from "../../../../../core/arrays.js";
+import type { SlotDtype } from "../../../engine.js";
 import { advance, at } from "./function-builder.js";
 import type { Code, FunctionBuilder, Pointer } from "./function-builder.js";
 

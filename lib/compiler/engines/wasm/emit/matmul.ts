@@ -1,5 +1,5 @@
-import { rowMajor } from "../../graph/layout.js";
-import { COPY, fillWith } from "../../graph/steps.js";
+import { rowMajor } from "../../../graph/layout.js";
+import { COPY, fillWith } from "../../../graph/steps.js";
 import { advance } from "./function-builder.js";
 import type { FunctionBuilder, Pointer } from "./function-builder.js";
 import { emitLoop } from "./loop.js";
@@ -28,12 +28,13 @@ export const PACKING_BYTES = PACKED_B_BYTES + 4 * BLOCK.depth * TILE_ROWS;
 export function emitMatmul(
   module: ModuleBuilder,
   fn: FunctionBuilder,
-  [a, b]: readonly Access[],
+  [a, b, c]: readonly Access[],
 ): void {
   const [batch, rows, depth] = a.shape;
   const columns = b.shape[2];
   const [, aRow, aDepth] = a.strides;
   const [, bDepth, bColumn] = b.strides;
+  const cRow = c.strides[1];
 
   const tileColumns = rows === 1 ? 32 : rows === 2 ? 16 : 8;
   const isNarrow =
@@ -79,38 +80,32 @@ export function emitMatmul(
     n: number,
   ): void => {
     if (packsB) packB(bBlock, k, n);
-    fn.blocks(
-      m,
-      TILE_ROWS,
-      [aBlock, cBlock],
-      [4 * aRow, 4 * columns],
-      ([aStrip, cStrip], height) => {
-        if (packsA) pack(aStrip, packedA, [k, height], [aDepth, aRow]);
-        const strip: Strip = {
-          rows: height,
-          columns: n,
-          depth: k,
-          tileColumns,
-          ...(packsA ? { aRow: 1, aDepth: height } : { aRow, aDepth }),
-          ...(packsB ? { bDepth: tileColumns, bColumn: k } : { bDepth, bColumn }),
-          cRow: columns,
-          accumulate,
-        };
-        const pointers = [packsA ? packedA : aStrip, packsB ? packedB : bBlock, cStrip];
-        module.call(fn, `strip ${JSON.stringify(strip)}`, pointers, (callee) =>
-          emitStrip(callee, strip),
-        );
-      },
-    );
+    fn.blocks(m, TILE_ROWS, [aBlock, cBlock], [4 * aRow, 4 * cRow], ([aStrip, cStrip], height) => {
+      if (packsA) pack(aStrip, packedA, [k, height], [aDepth, aRow]);
+      const strip: Strip = {
+        rows: height,
+        columns: n,
+        depth: k,
+        tileColumns,
+        ...(packsA ? { aRow: 1, aDepth: height } : { aRow, aDepth }),
+        ...(packsB ? { bDepth: tileColumns, bColumn: k } : { bDepth, bColumn }),
+        cRow,
+        accumulate,
+      };
+      const pointers = [packsA ? packedA : aStrip, packsB ? packedB : bBlock, cStrip];
+      module.call(fn, `strip ${JSON.stringify(strip)}`, pointers, (callee) =>
+        emitStrip(callee, strip),
+      );
+    });
   };
 
   const inBytes = (...strides: number[]): number[] => strides.map((stride) => 4 * stride);
   const matrices = fn.parameters.slice(0, 3);
-  fn.repeat(batch, matrices, inBytes(a.strides[0], b.strides[0], rows * columns), (matrix) => {
-    fn.blocks(rows, BLOCK.rows, matrix, inBytes(aRow, 0, columns), (band, m) => {
+  fn.repeat(batch, matrices, inBytes(a.strides[0], b.strides[0], c.strides[0]), (matrix) => {
+    fn.blocks(rows, BLOCK.rows, matrix, inBytes(aRow, 0, cRow), (band, m) => {
       if (accumulate) {
-        module.call(fn, `zero ${m * columns}`, [band[2]], (callee) => {
-          emitLoop(callee, fillWith(0), [floats([m * columns], [1])], callee.parameters);
+        module.call(fn, `zero ${m} ${columns} ${cRow}`, [band[2]], (callee) => {
+          emitLoop(callee, fillWith(0), [floats([m, columns], [cRow, 1])], callee.parameters);
         });
       }
       fn.blocks(depth, blockDepth, band, inBytes(aDepth, bDepth, 0), (slab, k) => {

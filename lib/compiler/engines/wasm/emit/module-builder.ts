@@ -6,7 +6,7 @@ import type { Code, Pointer } from "./function-builder.js";
 export const MAX_PAGES = 65_536;
 
 /** Functions too rare in networks to be worth vectorizing, with their operand counts. */
-export const HOST_FUNCTIONS = { sin: 1, cos: 1, asin: 1, acos: 1, atan2: 2, pow: 2 };
+const HOST_FUNCTIONS = { sin: 1, cos: 1, asin: 1, acos: 1, atan2: 2, pow: 2 };
 
 /** Collects the functions of one module. V8 optimizes a function only between calls, so keep them small. */
 export class ModuleBuilder {
@@ -37,16 +37,17 @@ export class ModuleBuilder {
     caller.emit(`(call ${name}${pointers.map(addressOf).join("")})`);
   }
 
-  /** Assembles the module, and returns a function that runs `main` on `memory`. */
-  instantiate(main: Code, memory: WebAssembly.Memory): () => void {
+  /** Assembles the module. Each of `tasks` is the body of a function, exported under its index. */
+  assemble(tasks: readonly Code[]): WebAssembly.Module {
     const hostImports = Object.entries(HOST_FUNCTIONS).map(
       ([name, count]) =>
         `(import "math" "${name}"(func $${name}(param${" f64".repeat(count)})(result f64)))`,
     );
-    const text = `(module (import "engine" "memory"(memory 1 ${MAX_PAGES} shared))
-      ${hostImports.join("")}${this.#functions}(func(export "run")${main}))`;
-    const imports = { engine: { memory }, math: Math as unknown as WebAssembly.ModuleImports };
-    const module = new WebAssembly.Module(assemble(text) as BufferSource);
-    return new WebAssembly.Instance(module, imports).exports.run as () => void;
+    const exports = tasks.map((body, index) => `(func(export "${index}")${body})`);
+    const text = `(module
+      (import "engine" "memory"(memory 1 ${MAX_PAGES} shared))
+      (import "engine" "sgemm"(func $sgemm(param${" i32".repeat(11)})))
+      ${hostImports.join("")}${this.#functions}${exports.join("")})`;
+    return new WebAssembly.Module(assemble(text) as BufferSource);
   }
 }

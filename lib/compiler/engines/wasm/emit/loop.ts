@@ -1,9 +1,9 @@
-import { sizeOf } from "../../../../core/arrays.js";
-import type { SlotDtype } from "../../engine.js";
-import type { Layout } from "../../graph/graph.js";
-import { mergeAxes, range } from "../../graph/layout.js";
-import { REDUCE_START } from "../../graph/scalar-ops.js";
-import type { LoopBody } from "../../graph/steps.js";
+import { sizeOf } from "../../../../../core/arrays.js";
+import type { SlotDtype } from "../../../engine.js";
+import type { Layout } from "../../../graph/graph.js";
+import { mergeAxes, range } from "../../../graph/layout.js";
+import { REDUCE_START } from "../../../graph/scalar-ops.js";
+import type { LoopBody } from "../../../graph/steps.js";
 import { advance } from "./function-builder.js";
 import type { Code, FunctionBuilder, Pointer } from "./function-builder.js";
 import { costOf, emitTerms } from "./terms.js";

@@ -1,6 +1,6 @@
-import type { SlotDtype } from "../../engine.js";
-import { COPY, fillWith } from "../../graph/steps.js";
-import type { LoopBody } from "../../graph/steps.js";
+import type { SlotDtype } from "../../../engine.js";
+import { COPY, fillWith } from "../../../graph/steps.js";
+import type { LoopBody } from "../../../graph/steps.js";
 import { addressOf, at } from "./function-builder.js";
 import type { Code, FunctionBuilder, Pointer } from "./function-builder.js";
 import { emitLoop } from "./loop.js";

@@ -1,4 +1,4 @@
-import type { Term } from "../../graph/steps.js";
+import type { Term } from "../../../graph/steps.js";
 import type { Code, FunctionBuilder } from "./function-builder.js";
 import { ARITHMETIC, COMPARISONS, blend } from "./vector-math.js";
 

@@ -1,4 +1,4 @@
-import { range } from "../../graph/layout.js";
+import { range } from "../../../graph/layout.js";
 import { advance } from "./function-builder.js";
 import type { Code, FunctionBuilder, Pointer } from "./function-builder.js";
 import { LANES, load, store } from "./vector-access.js";

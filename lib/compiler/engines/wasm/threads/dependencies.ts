@@ -1,0 +1,39 @@
+import type { Node, View } from "../../../graph/graph.js";
+import type { Step } from "../../../graph/steps.js";
+
+interface Span {
+  readonly step: number;
+  readonly first: number;
+  readonly last: number;
+}
+
+/**
+ * For each step, the earlier steps that must end before it starts. Two writes never conflict: an
+ * element is written twice only by a step that also reads it.
+ */
+export function dependencies(steps: readonly Step[]): number[][] {
+  const reads = new Map<Node, Span[]>();
+  const writes = new Map<Node, Span[]>();
+
+  return steps.map((step, index) => {
+    const earlier = new Set<number>();
+    const visit = (view: View, conflicts: Map<Node, Span[]>, log: Map<Node, Span[]>): void => {
+      const span = spanOf(view, index);
+      for (const other of conflicts.get(view.node) ?? []) {
+        if (other.step < index && other.first <= span.last && span.first <= other.last)
+          earlier.add(other.step);
+      }
+      if (!log.get(view.node)?.push(span)) log.set(view.node, [span]);
+    };
+    const read = step.kind === "scatter" ? [...step.reads, ...step.writes] : step.reads;
+    for (const view of read) visit(view, writes, reads);
+    for (const view of step.writes) visit(view, reads, writes);
+    return [...earlier];
+  });
+}
+
+function spanOf({ shape, strides, offset }: View, step: number): Span {
+  const reaches = shape.map((length, axis) => (length - 1) * strides[axis]);
+  const first = reaches.reduce((sum, reach) => sum + Math.min(0, reach), offset);
+  return { step, first, last: reaches.reduce((sum, reach) => sum + Math.max(0, reach), offset) };
+}

@@ -1,0 +1,63 @@
+import type { View } from "../../../graph/graph.js";
+import { mergeAxes, range, slice } from "../../../graph/layout.js";
+import type { Step } from "../../../graph/steps.js";
+import { microseconds } from "./step-cost.js";
+
+const MAX_PIECES = 8;
+const MIN_MICROSECONDS = 100;
+/** The optimizer's loop comes last, with nothing to run beside it, so small pieces pay. */
+const MIN_LAST_MICROSECONDS = 4;
+/** A piece of a product packs one operand again, which takes this many rows or columns to repay. */
+const MIN_PRODUCT_LENGTH = 128;
+/** Pieces start on cache lines of their own. */
+const ALIGNMENT = 16;
+
+/**
+ * Cuts a large step into pieces that can run side by side. The cuts are the same for any number
+ * of threads, and so the results are too.
+ */
+export function splitStep(step: Step): Step[] {
+  const isLast = step.writes.some(({ node }) => node.kind === "slot");
+  const wanted = microseconds(step) / (isLast ? MIN_LAST_MICROSECONDS : MIN_MICROSECONDS);
+  if (wanted < 2) return [step];
+  if (step.kind === "matmul") return splitProduct(step, wanted);
+  return step.kind === "loop" ? splitLoop(step, wanted) : [step];
+}
+
+function splitProduct(step: Step, wanted: number): Step[] {
+  const [[a, b], [c]] = [step.reads, step.writes];
+  const axis = c.shape[0] > 1 ? 0 : c.shape[1] >= c.shape[2] ? 1 : 2;
+  const most = axis === 0 ? wanted : Math.min(wanted, c.shape[axis] / MIN_PRODUCT_LENGTH);
+  return cuts(c.shape[axis], most, axis === 0 ? 1 : ALIGNMENT).map(([start, length]) => {
+    const cut = (view: View): View => slice(view, axis, start, length);
+    return { ...step, reads: [axis === 2 ? a : cut(a), axis === 1 ? b : cut(b)], writes: [cut(c)] };
+  });
+}
+
+function splitLoop(step: Step, wanted: number): Step[] {
+  // A loop that adds into its own result may visit an element more than once.
+  const addsInPlace = step.writes.some(
+    ({ node }) => node.kind !== "slot" && step.reads.some((read) => read.node === node),
+  );
+  const views = mergeAxes([...step.reads, ...step.writes]);
+  const target = views[step.reads.length];
+  const axis = target.strides.findIndex((stride) => stride !== 0);
+  if (addsInPlace || axis < 0) return [step];
+
+  const unit = Math.ceil(ALIGNMENT / Math.abs(target.strides[axis]));
+  return cuts(target.shape[axis], wanted, unit).map(([start, length]) => {
+    const cut = views.map((view) => slice(view, axis, start, length));
+    return {
+      ...step,
+      reads: cut.slice(0, step.reads.length),
+      writes: cut.slice(step.reads.length),
+    };
+  });
+}
+
+/** Starts and lengths of a power of two of pieces, at most `most`, cut at multiples of `unit`. */
+function cuts(length: number, most: number, unit: number): [number, number][] {
+  const count = 2 ** Math.floor(Math.log2(Math.max(1, Math.min(most, MAX_PIECES))));
+  const size = Math.ceil(length / count / unit) * unit;
+  return range(Math.ceil(length / size)).map((i) => [i * size, Math.min(size, length - i * size)]);
+}

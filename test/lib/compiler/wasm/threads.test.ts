@@ -1,0 +1,149 @@
+import { setTimeout } from "node:timers/promises";
+import { describe, expect, test } from "vitest";
+import { sizeOf } from "../../../../core/arrays.js";
+import { compilePhases } from "../../../../lib/compiler/engines/wasm/compile-phases.js";
+import { Heap } from "../../../../lib/compiler/engines/wasm/heap.js";
+import { instantiate } from "../../../../lib/compiler/engines/wasm/instantiate.js";
+import { Governor } from "../../../../lib/compiler/engines/wasm/threads/governor.js";
+import { arrangeInPhases } from "../../../../lib/compiler/engines/wasm/threads/phases.js";
+import { splitStep } from "../../../../lib/compiler/engines/wasm/threads/split-step.js";
+import { Team } from "../../../../lib/compiler/engines/wasm/threads/team.js";
+import { schedule } from "../../../../lib/compiler/passes/schedule.js";
+import { trace } from "../../../../lib/compiler/trace/trace.js";
+import { tf } from "../../../../policies/tf.js";
+import { differentiated, expectEnginesToAgree, noise } from "../../../support/engines.js";
+
+const mlp = (x, w1, w2) => x.matMul(w1).tanh().matMul(w2).tanh();
+const NETWORKS = {
+  "two branches": {
+    shapes: [
+      [67, 9],
+      [9, 64],
+      [64, 64],
+      [9, 70],
+      [70, 61],
+    ],
+    forward: (x, a1, a2, c1, c2) => [mlp(x, a1, a2).logSoftmax(), mlp(x, c1, c2).square().mean()],
+  },
+  "one wide layer": {
+    shapes: [
+      [300, 40],
+      [40, 270],
+      [270, 530],
+    ],
+    forward: (x, w1, w2) => mlp(x, w1.div(8), w2.div(16)).sum(0),
+  },
+  "a recurrence": {
+    shapes: [
+      [6, 32, 48],
+      [48, 48],
+      [48, 48],
+    ],
+    forward: (xs, w, u) =>
+      tf.unstack(xs).reduce((h, x) => x.matMul(w).add(h.matMul(u)).div(8).tanh()),
+  },
+  convolutions: {
+    shapes: [
+      [10, 30, 30, 4],
+      [5, 5, 4, 16],
+      [3, 3, 16, 8],
+    ],
+    forward: (x, f1, f2) =>
+      x.conv2d(f1, 1, "same").div(8).tanh().conv2d(f2, 2, "valid").mean([1, 2]),
+  },
+};
+
+/** Compiles a step of gradient descent, in place, and hands out its tasks. */
+function build({ shapes, forward }, threads) {
+  const heap = new Heap();
+  const slots = shapes.map((shape) => ({
+    shape,
+    dtype: "float32",
+    data: heap.array(sizeOf(shape), "float32"),
+  }));
+  const compute = (inputs) => {
+    const gradients = differentiated(forward)(...inputs).slice(-inputs.length);
+    return inputs.map((input, i) => input.sub(gradients[i].mul(0.1)));
+  };
+  const steps = schedule(trace({ inputs: slots, outputs: slots, compute })).flatMap(splitStep);
+  const phases = arrangeInPhases(steps, threads);
+  const program = { module: compilePhases(phases, heap, false), memory: heap.memory };
+  const resultOf = (runPhase) => {
+    slots.forEach(({ shape, data }, i) => data.set(noise(shape, i).data));
+    phases.reduce((first, { length }) => (runPhase(first, length), first + length), 0);
+    return Buffer.concat(slots.map(({ data }) => Buffer.from(data.slice().buffer))).toString(
+      "base64",
+    );
+  };
+  return { program, phases, tasks: instantiate(program), resultOf };
+}
+
+function resultAlone(network) {
+  const { tasks, resultOf } = build(network, 1);
+  return resultOf(() => tasks[0]());
+}
+
+describe.each(Object.entries(NETWORKS))("%s", (_, network) => {
+  test("is still right when its steps are cut into pieces", () => {
+    expectEnginesToAgree(network.shapes.map(noise), differentiated(network.forward), 2e-4);
+  });
+
+  test.each([2, 3, 8])(
+    "gives the same bits with %d threads, whichever finishes first",
+    (threads) => {
+      const { phases, tasks, resultOf } = build(network, threads);
+      expect(Math.max(...phases.map((phase) => phase.length))).toBeGreaterThan(1);
+      const backwards = resultOf((first, count) =>
+        tasks
+          .slice(first, first + count)
+          .reverse()
+          .forEach((task) => task()),
+      );
+      expect(backwards === resultAlone(network)).toBe(true);
+    },
+  );
+
+  test("gives the same bits on real threads", async () => {
+    const expected = resultAlone(network);
+    const { program, tasks, resultOf } = build(network, 3);
+    const team = new Team();
+    let doneHere = 0;
+    const firstTask = team.enrol(
+      program,
+      tasks.map((task) => () => (doneHere++, task())),
+    );
+    for (let helped = 0; helped < 5;) {
+      while (!team.muster(2)) await setTimeout(5);
+      doneHere = 0;
+      expect(
+        resultOf((first, count) => team.runTogether(firstTask + first, count)) === expected,
+      ).toBe(true);
+      if (doneHere < tasks.length) helped++;
+    }
+    team.dismiss();
+  });
+});
+
+describe("the governor", () => {
+  /** The share of 2,000 runs that used threads, when a run takes 1 ms without them. */
+  function shareThreaded(governor, millisecondsWithThreads) {
+    let threaded = 0;
+    for (let run = 0; run < 2000; run++) {
+      threaded += governor.wantsThreads;
+      governor.record(governor.wantsThreads ? millisecondsWithThreads : 1);
+    }
+    return threaded / 2000;
+  }
+
+  test("uses threads while they pay, drops them when the cores are taken, and comes back", () => {
+    const governor = new Governor();
+    expect(shareThreaded(governor, 0.6)).toBeGreaterThan(0.9);
+    expect(shareThreaded(governor, 1.5)).toBeLessThan(0.05);
+    expect(shareThreaded(governor, 0.6)).toBeGreaterThan(0.4);
+    expect(shareThreaded(governor, 0.6)).toBeGreaterThan(0.9);
+  });
+
+  test("leaves a core alone for a small gain", () => {
+    expect(shareThreaded(new Governor(), 0.95)).toBeLessThan(0.05);
+  });
+});
