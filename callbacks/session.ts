@@ -123,13 +123,12 @@ export class Session {
   /** Call after each update. `metrics` may be one object that the loop reuses. */
   update(metrics: UpdateMetrics): Pending {
     const { log, defaultLogInterval } = this.#setup;
-    const logInterval = this.#options.logInterval ?? defaultLogInterval;
-    log.addUpdate(metrics);
+    log.addUpdate(metrics, this.#options.logInterval ?? defaultLogInterval);
     const pending = this.#hooks.has("onUpdate")
       ? this.#hooks.call("onUpdate", { ...this.#event(), metrics: { ...metrics } })
       : undefined;
-    if (pending) return pending.then(() => log.dumpEvery(logInterval));
-    log.dumpEvery(logInterval);
+    if (pending) return pending.then(() => log.dumpIfDue());
+    log.dumpIfDue();
     return undefined;
   }
 

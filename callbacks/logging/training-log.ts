@@ -43,6 +43,7 @@ export class TrainingLog {
   readonly #finalInfos = new InfoMeans("episode", { keepsText: true });
   #metrics: UpdateMetrics | undefined;
   #iterations = 0;
+  #isRowDue = false;
   #earlierSeconds = 0;
   #start: { time: number; timestep: number } | undefined;
   #dumpedTimestep = 0;
@@ -81,13 +82,13 @@ export class TrainingLog {
     }
   }
 
-  addUpdate(metrics: UpdateMetrics): void {
+  addUpdate(metrics: UpdateMetrics, logInterval: number): void {
     this.#metrics = metrics;
-    this.#iterations++;
+    this.#isRowDue = ++this.#iterations % logInterval === 0;
   }
 
-  dumpEvery(logInterval: number): void {
-    if (this.#iterations % logInterval === 0) this.dumpProgress();
+  dumpIfDue(): void {
+    if (this.#isRowDue) this.dumpProgress();
   }
 
   /** Writes a row, unless nothing has happened since the last one. */
@@ -96,6 +97,7 @@ export class TrainingLog {
     if (timestep === this.#dumpedTimestep && !this.#metrics) return;
     if (this.logger.writers.length > 0) this.#recordProgress(timestep);
     this.#metrics = undefined;
+    this.#isRowDue = false;
     this.#dumpedTimestep = timestep;
     this.logger.dump(timestep);
   }
@@ -114,6 +116,7 @@ export class TrainingLog {
 
   /** Flushes first, so that a run resumed from this state finds every earlier row. */
   getState(): Serializable {
+    this.dumpIfDue();
     this.logger.flush();
     return {
       episodes: this.#episodes.getState(),
