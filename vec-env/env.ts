@@ -23,6 +23,10 @@ export interface StepResult<Observation = unknown> extends ResetResult<Observati
   terminated: boolean;
   /** The episode was cut short, as by a time limit: its value is bootstrapped. */
   truncated: boolean;
+  /** From wrappers that change `reward`: the env's own, which episode statistics add up. */
+  rawReward?: number;
+  /** From wrappers that end an episode early, as at a lost life: its statistics go on. */
+  episodeContinues?: boolean;
 }
 
 /** An RGB picture, `[height, width, 3]`. */

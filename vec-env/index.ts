@@ -23,3 +23,25 @@ export {
   type WorkerOptions,
   type WorkerVecEnvOptions,
 } from "./remote/worker-vec-envs.js";
+export { checkEnv, type CheckEnvOptions } from "./check-env/check-env.js";
+export type { WrapperName, WrapperSource } from "./wrappers/env/apply-wrappers.js";
+export { AtariWrapper, type AtariWrapperOptions } from "./wrappers/env/atari-wrapper.js";
+export {
+  ClipAction,
+  RescaleAction,
+  type RescaleActionOptions,
+} from "./wrappers/env/box-actions.js";
+export { ClipReward, type ClipRewardOptions } from "./wrappers/env/clip-reward.js";
+export { FrameSkip, type FrameSkipOptions } from "./wrappers/env/frame-skip.js";
+export { LastActionReward } from "./wrappers/env/last-action-reward.js";
+export {
+  ActionWrapper,
+  ObservationWrapper,
+  RewardWrapper,
+} from "./wrappers/env/transform-wrappers.js";
+export { WarpFrame, type WarpFrameOptions } from "./wrappers/env/warp-frame.js";
+export { VecMonitor, type VecMonitorOptions } from "./wrappers/vec/vec-monitor.js";
+export {
+  VecVideoRecorder,
+  type VecVideoRecorderOptions,
+} from "./wrappers/vec/vec-video-recorder.js";

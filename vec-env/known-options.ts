@@ -18,6 +18,8 @@ export function checkKnownOptions(owner: string, options: unknown, known: readon
   }
   for (const name in options) {
     if (known.includes(name)) continue;
+    if (known.length === 0)
+      throw new OptionError(`${owner} was given "${name}" but takes no options.`);
     throw new OptionError(
       `${owner} has no option "${name}". Did you mean "${nearestName(name, known)}"? ` +
         `Its options are ${known.join(", ")}.`,

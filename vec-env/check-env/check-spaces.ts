@@ -1,0 +1,53 @@
+import type { Box } from "../../core/spaces/index.js";
+import type { Env } from "../env.js";
+import { partName } from "./findings.js";
+import type { Findings } from "./findings.js";
+
+/** No image has fewer rows or columns, or more channels. */
+const IMAGE_SIDE = 16;
+
+/** Warns of spaces that are valid but that agents learn poorly from. */
+export function checkSpaces({ observationSpace, actionSpace }: Env, findings: Findings): void {
+  for (const { path, space } of observationSpace.leaves) {
+    if (space.type === "Box" && space.shape.length === 3) {
+      checkImage(space, partName("observationSpace", path), findings);
+    }
+  }
+  for (const { path, space } of actionSpace.leaves) {
+    if (space.type === "Box") checkActions(space, partName("actionSpace", path), findings);
+  }
+}
+
+function checkImage(box: Box, name: string, findings: Findings): void {
+  const [first, middle, last] = box.shape;
+  if (middle < IMAGE_SIDE) return;
+  if (first <= 4 && last >= IMAGE_SIDE) {
+    findings.warn(
+      `${name} order`,
+      `${name} has the shape [${box.shape.join(", ")}], which looks like an image with its channels ` +
+        `first. Images are [height, width, channels].`,
+    );
+  }
+  if (box.dtype !== "uint8" && box.high.every((high) => high === 255)) {
+    findings.warn(
+      `${name} dtype`,
+      `${name} looks like an image from 0 to 255 but has the dtype ${box.dtype}. ` +
+        `Give it dtype: "uint8", so that policies scale it and buffers stay small.`,
+    );
+  }
+}
+
+function checkActions(box: Box, name: string, findings: Findings): void {
+  const warn = (advice: string): void =>
+    findings.warn(name, `${name} is ${box.toString()}. ${advice}`);
+  if (!box.dtype.startsWith("float")) {
+    warn("Policies give fractions for a Box; for whole numbers use Discrete or MultiDiscrete.");
+  } else if (!box.isBounded) {
+    warn("Give it finite bounds, best −1 and 1: actions are clipped or scaled to them.");
+  } else if (box.low.some((low, i) => low !== -box.high[i] || low < -5 || low > -0.2)) {
+    warn(
+      "A new policy tries actions around 0 with a spread of 1, which covers these bounds poorly. " +
+        "Use −1 and 1, or wrap the env in RescaleAction.",
+    );
+  }
+}

@@ -1,0 +1,164 @@
+import type { TypedArray } from "../../core/arrays.js";
+import { Batch } from "../../core/batch.js";
+import { EnvError, messageOf } from "../../core/errors.js";
+import { inspect } from "../../core/inspect.js";
+import type { Random } from "../../core/random.js";
+import { checkResetResult, checkStepResult, maskedChoices, writeMask } from "../env-results.js";
+import type { Env, ResetOptions, ResetResult } from "../env.js";
+import { partName } from "./findings.js";
+import type { Findings } from "./findings.js";
+
+/** One moment of play, copied, so that two runs can be compared. */
+export interface Moment {
+  observation: readonly TypedArray[];
+  reward: number;
+  done: boolean;
+}
+
+const RESERVED_KEYS = ["terminalObservation", "episode"];
+/** Beyond this size, inputs saturate a freshly initialised network. */
+const LARGE = 1000;
+
+/** Plays an env with random legal actions, and checks all that it returns. */
+export class Trial {
+  readonly #env: Env;
+  readonly #findings: Findings;
+
+  constructor(env: Env, findings: Findings) {
+    this.#env = env;
+    this.#findings = findings;
+  }
+
+  reset(options: ResetOptions): Promise<Moment> {
+    const call = `reset(${inspect(options)})`;
+    return during(call, async () => {
+      const result = await this.#env.reset(options);
+      checkResetResult(result);
+      return { observation: this.#observe(result, call), reward: 0, done: false };
+    });
+  }
+
+  async step(random: Random): Promise<Moment> {
+    const action = await during("actionMask()", () => this.#choose(random));
+    const call = `step(${inspect(action)})`;
+    return during(call, async () => {
+      const result = await this.#env.step(action);
+      checkStepResult(result);
+      const { reward, terminated, truncated } = result;
+      return { observation: this.#observe(result, call), reward, done: terminated || truncated };
+    });
+  }
+
+  /** `steps` more moments. After one that ends an episode comes a reset. */
+  async play(steps: number, random: Random): Promise<Moment[]> {
+    const moments: Moment[] = [];
+    while (moments.length < steps) {
+      moments.push(await (moments.at(-1)?.done ? this.reset({}) : this.step(random)));
+    }
+    return moments;
+  }
+
+  #choose(random: Random): unknown {
+    const { actionSpace } = this.#env;
+    if (!this.#env.actionMask) return actionSpace.sample(random);
+    const choices = maskedChoices(actionSpace);
+    const mask = new Uint8Array(choices.reduce((sum, count) => sum + count));
+    writeMask(this.#env.actionMask(), choices, mask);
+
+    const action = new Batch(actionSpace, 1);
+    let [choice, start] = [0, 0];
+    actionSpace.leaves.forEach(({ space }, leaf) => {
+      for (let i = 0; i < space.size; i++, start += choices[choice++]) {
+        const allowed = [...Array(choices[choice]).keys()].filter((option) => mask[start + option]);
+        const first = space.type === "Discrete" ? space.start : 0;
+        action.columns[leaf][i] = first + allowed[random.integer(allowed.length)];
+      }
+    });
+    return action.at(0);
+  }
+
+  #observe({ observation, info }: ResetResult, call: string): readonly TypedArray[] {
+    this.#checkInfo(info, call);
+    const { observationSpace } = this.#env;
+    const { columns } = new Batch(observationSpace, 1);
+    try {
+      observationSpace.write(observation, columns, 0);
+    } catch (error) {
+      throw new EnvError(`Its observation does not fit observationSpace. ${messageOf(error)}`);
+    }
+    observationSpace.leaves.forEach(({ path, space }, leaf) => {
+      if (space.type !== "Box") return;
+      const name = partName("the observation", path);
+      for (let i = 0; i < space.size; i++) {
+        const value = columns[leaf][i];
+        const isInside = value >= space.low[i] && value <= space.high[i];
+        if (isInside && (Math.abs(value) <= LARGE || !space.dtype.startsWith("float"))) continue;
+        const found = `After ${call}, element ${i} of ${name} is ${+value.toPrecision(7)}`;
+        if (!Number.isFinite(value)) {
+          this.#findings.error(
+            `${name} NaN`,
+            `${found}. Look for a division by zero, or a value that was never set.`,
+          );
+        } else if (!isInside) {
+          this.#findings.error(
+            `${name} bounds`,
+            `${found}, outside ${space.toString()}. Clip the value or widen the bounds.`,
+          );
+        } else {
+          this.#findings.warn(
+            `${name} size`,
+            `${found}. Networks learn best from values near 1: scale it, or use VecNormalize.`,
+          );
+        }
+        return;
+      }
+    });
+    return columns;
+  }
+
+  #checkInfo(info: unknown, call: string): void {
+    if (info === undefined || info === null) return;
+    if (typeof info !== "object" || Array.isArray(info)) {
+      throw new EnvError(`It returned the info ${inspect(info)}, which must be an object.`);
+    }
+    for (const key of RESERVED_KEYS.filter((reserved) => reserved in info)) {
+      this.#findings.warn(
+        key,
+        `The info of ${call} has the key "${key}", which a VecEnv sets. Rename it.`,
+      );
+    }
+    try {
+      structuredClone(info);
+    } catch {
+      this.#findings.warn(
+        "info",
+        `The info of ${call}, ${inspect(info)}, cannot be sent from a worker. Keep functions out of it.`,
+      );
+    }
+  }
+}
+
+/** Names the call that a failure came from. */
+export async function during<Result>(
+  call: string,
+  work: () => Result | Promise<Result>,
+): Promise<Result> {
+  try {
+    return await work();
+  } catch (cause) {
+    throw new EnvError(`${call} failed: ${messageOf(cause)}`, { cause });
+  }
+}
+
+export function sameMoments(a: readonly Moment[], b: readonly Moment[]): boolean {
+  return a.every(
+    ({ observation, reward, done }, t) =>
+      reward === b[t].reward &&
+      done === b[t].done &&
+      sameObservation(observation, b[t].observation),
+  );
+}
+
+export function sameObservation(a: Moment["observation"], b: Moment["observation"]): boolean {
+  return a.every((column, leaf) => column.every((value, i) => Object.is(value, b[leaf][i])));
+}

@@ -1,0 +1,109 @@
+import { closeSync, openSync, writeSync } from "node:fs";
+import { mkdir } from "node:fs/promises";
+import { createRequire } from "node:module";
+import { dirname } from "node:path";
+import { checkOption, rule } from "../core/check-option.js";
+import { EnvError } from "../core/errors.js";
+import { cannotWrite } from "./cannot-write.js";
+import type { Frame } from "./env.js";
+import { checkFrame } from "./tile-frames.js";
+
+type Palette = number[][];
+
+/** What we use of gifenc, which has no type declarations. */
+interface Gifenc {
+  quantize(rgba: Uint8Array, maxColors: number): Palette;
+  applyPalette(rgba: Uint8Array, palette: Palette): Uint8Array;
+  GIFEncoder(): {
+    writeFrame(pixels: Uint8Array, width: number, height: number, options: object): void;
+    finish(): void;
+    stream: { bytesView(): Uint8Array; reset(): void };
+  };
+}
+
+/** Browsers slow down a GIF whose frames last less than 20 ms. */
+export const FPS = rule(
+  "a number from 0.1 to 50",
+  (fps) => typeof fps === "number" && fps >= 0.1 && fps <= 50,
+);
+const MAX_SIDE = 65_535;
+
+/** Writes frames to a looping GIF as they come. The file is complete after every frame. */
+export class GifWriter {
+  readonly path: string;
+  readonly #gifenc = createRequire(import.meta.url)("gifenc") as Gifenc;
+  readonly #encoder = this.#gifenc.GIFEncoder();
+  readonly #fps: number;
+  #file: number | undefined;
+  #first: { width: number; height: number } | undefined;
+  #frames = 0;
+  /** Where the trailer is, which the next frame overwrites. */
+  #end = 0;
+
+  private constructor(path: string, fps: number) {
+    this.path = path;
+    this.#fps = fps;
+  }
+
+  /** Makes the folder. The file itself is made, or replaced, by the first frame. */
+  static async open(path: string, { fps = 30 }: { fps?: number } = {}): Promise<GifWriter> {
+    checkOption("A GIF", "fps", fps, FPS);
+    await mkdir(dirname(path), { recursive: true }).catch((cause: unknown) => {
+      throw cannotWrite(path, cause);
+    });
+    return new GifWriter(path, fps);
+  }
+
+  add(frame: Frame): void {
+    this.#checkSize(frame);
+    const rgba = toRgba(frame.data);
+    const palette = this.#gifenc.quantize(rgba, 256);
+    // Delays are whole hundredths of a second; rounding the times, not the delays, keeps the rate.
+    const timeOf = (index: number): number => 10 * Math.round((100 * index) / this.#fps);
+    const delay = timeOf(this.#frames + 1) - timeOf(this.#frames++);
+    const pixels = this.#gifenc.applyPalette(rgba, palette);
+    this.#encoder.writeFrame(pixels, frame.width, frame.height, { palette, delay });
+    this.#encoder.finish();
+    this.#write(this.#encoder.stream.bytesView());
+    this.#encoder.stream.reset();
+  }
+
+  close(): void {
+    if (this.#file !== undefined) closeSync(this.#file);
+    this.#file = undefined;
+  }
+
+  #checkSize(frame: Frame): void {
+    checkFrame(frame);
+    const { width, height } = (this.#first ??= { width: frame.width, height: frame.height });
+    if (frame.width !== width || frame.height !== height || Math.max(width, height) > MAX_SIDE) {
+      throw new EnvError(
+        `A frame is ${frame.width}×${frame.height}, but those of a GIF must all have the first ` +
+          `one's size (${width}×${height}), and at most ${MAX_SIDE} pixels a side.`,
+      );
+    }
+  }
+
+  #write(bytes: Uint8Array): void {
+    try {
+      this.#file ??= openSync(this.path, this.#end === 0 ? "w" : "r+");
+      for (let done = 0; done < bytes.length;) {
+        done += writeSync(this.#file, bytes, done, bytes.length - done, this.#end + done);
+      }
+    } catch (cause) {
+      throw cannotWrite(this.path, cause);
+    }
+    this.#end += bytes.length - 1;
+  }
+}
+
+function toRgba(rgb: Uint8Array): Uint8Array {
+  const rgba = new Uint8Array((rgb.length / 3) * 4);
+  for (let from = 0, to = 0; from < rgb.length;) {
+    rgba[to++] = rgb[from++];
+    rgba[to++] = rgb[from++];
+    rgba[to++] = rgb[from++];
+    rgba[to++] = 255;
+  }
+  return rgba;
+}

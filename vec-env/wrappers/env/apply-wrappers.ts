@@ -1,0 +1,108 @@
+import { OptionError } from "../../../core/errors.js";
+import { inspect } from "../../../core/inspect.js";
+import { checkIsEnv } from "../../env-results.js";
+import type { Awaitable, Env, ModuleSource } from "../../env.js";
+import { checkKnownOptions, nearestName } from "../../known-options.js";
+import {
+  callExport,
+  cloneOptions,
+  isModuleSource,
+  resolveModuleSource,
+} from "../../module-source.js";
+import { AtariWrapper } from "./atari-wrapper.js";
+import { ClipAction, RescaleAction } from "./box-actions.js";
+import { ClipReward } from "./clip-reward.js";
+import { FrameSkip } from "./frame-skip.js";
+import { LastActionReward } from "./last-action-reward.js";
+import { TimeLimit } from "./time-limit.js";
+import { WarpFrame } from "./warp-frame.js";
+
+const BUILT_IN = {
+  AtariWrapper,
+  ClipAction,
+  ClipReward,
+  FrameSkip,
+  LastActionReward,
+  RescaleAction,
+  TimeLimit,
+  WarpFrame,
+};
+
+export type WrapperName = keyof typeof BUILT_IN;
+type WrapperClass = new (env: Env, options: never) => Env;
+
+/**
+ * A built-in wrapper by name, with or without options; a module whose export takes
+ * `(env, options, index)`; or, except in workers, a wrapper class or a function of the env.
+ */
+export type WrapperSource =
+  | WrapperName
+  | { name: WrapperName; options?: object }
+  | ModuleSource
+  | WrapperClass
+  | ((env: Env, index: number) => Awaitable<Env>);
+
+/** Checks a list of wrappers, and pins it down so that it means the same in a worker. */
+export function resolveWrappers(wrappers: readonly WrapperSource[]): WrapperSource[] {
+  if (!Array.isArray(wrappers)) {
+    throw new OptionError(
+      `The wrappers are ${inspect(wrappers)} but must be an array, innermost first, ` +
+        `as in ["ClipAction", { name: "TimeLimit", options: { maxEpisodeSteps: 100 } }].`,
+    );
+  }
+  return wrappers.map(resolveWrapper);
+}
+
+/** Wraps one env in each of `wrappers`, innermost first. */
+export async function applyWrappers(
+  bare: Env,
+  wrappers: readonly WrapperSource[],
+  index = 0,
+): Promise<Env> {
+  let env = bare;
+  for (const wrapper of resolveWrappers(wrappers)) {
+    const wrapped = await wrap(env, wrapper, index);
+    checkIsEnv(wrapped);
+    env = wrapped;
+  }
+  return env;
+}
+
+function wrap(env: Env, wrapper: WrapperSource, index: number): unknown {
+  if (isModuleSource(wrapper)) return callExport(wrapper, env, wrapper.options ?? {}, index);
+  if (typeof wrapper === "function") {
+    const isClass = "step" in (wrapper.prototype ?? {});
+    return isClass
+      ? Reflect.construct(wrapper, [env])
+      : Reflect.apply(wrapper, undefined, [env, index]);
+  }
+  const { name, options = {} } = wrapper as { name: WrapperName; options?: object };
+  return new BUILT_IN[name](env, options as never);
+}
+
+function resolveWrapper(wrapper: WrapperSource): WrapperSource {
+  if (isModuleSource(wrapper)) return resolveModuleSource(wrapper);
+  const names = Object.keys(BUILT_IN) as WrapperName[];
+  if (typeof wrapper === "function") {
+    if (wrapper.prototype && "stepWait" in wrapper.prototype) throw notForOneEnv(wrapper.name);
+    const name = names.find((known) => BUILT_IN[known] === wrapper);
+    return name ? { name } : wrapper;
+  }
+
+  const named = typeof wrapper === "string" ? { name: wrapper } : wrapper;
+  checkKnownOptions("A wrapper", named, ["name", "options", "module"]);
+  if (names.includes(named.name)) return cloneOptions(named);
+  if (/^Vec/.test(named.name)) throw notForOneEnv(named.name);
+  throw new OptionError(
+    `There is no wrapper ${inspect(named.name)}. Did you mean ` +
+      `"${nearestName(String(named.name), names)}"? The built-in ones are ${names.join(", ")}. ` +
+      `For your own, give { module: "./my-wrapper.js" }.`,
+  );
+}
+
+function notForOneEnv(name: string): OptionError {
+  return new OptionError(
+    `${name} wraps a whole VecEnv, but "wrappers" wraps each env. ` +
+      `Write new ${name}(await makeVecEnv(…)).`,
+  );
+}

@@ -1,0 +1,68 @@
+import { BOOLEAN, FRACTION, checkOption, wholeNumber } from "../../../core/check-option.js";
+import { SpaceError } from "../../../core/errors.js";
+import type { Env } from "../../env.js";
+import { checkKnownOptions } from "../../known-options.js";
+import { EpisodicLife, FireReset, RandomControls } from "./atari-rules.js";
+import { ClipReward } from "./clip-reward.js";
+import { EnvWrapper } from "./env-wrapper.js";
+import { FrameSkip } from "./frame-skip.js";
+import { WarpFrame } from "./warp-frame.js";
+
+export interface AtariWrapperOptions {
+  /** The most idle frames at the start of a game. Defaults to 30. */
+  noopMax?: number;
+  /** Defaults to 4. */
+  frameSkip?: number;
+  /** Defaults to 84. */
+  screenSize?: number;
+  /** Ends an episode for the learner at each lost life, by `info.lives`. Defaults to true. */
+  terminalOnLifeLoss?: boolean;
+  /** Keeps only each reward's sign. Defaults to true. */
+  clipReward?: boolean;
+  /** The chance, each frame, that the previous action is played instead. Defaults to 0. */
+  actionRepeatProbability?: number;
+  /** Presses FIRE at the start. By default, if the game's `get_action_meanings()` has it. */
+  fireOnReset?: boolean;
+}
+
+const RULES = {
+  noopMax: wholeNumber(0),
+  frameSkip: wholeNumber(1),
+  screenSize: wholeNumber(1),
+  terminalOnLifeLoss: BOOLEAN,
+  clipReward: BOOLEAN,
+  actionRepeatProbability: FRACTION,
+  fireOnReset: BOOLEAN,
+};
+
+/**
+ * The usual Atari preprocessing (Mnih et al. 2015), for a game that skips no frames itself.
+ * Episode statistics are of whole games, with their real scores.
+ */
+export class AtariWrapper extends EnvWrapper<Uint8Array, number> {
+  constructor(env: Env, options: AtariWrapperOptions = {}) {
+    super(preprocess(env, options));
+  }
+}
+
+function preprocess(game: Env, options: AtariWrapperOptions): Env {
+  checkKnownOptions("AtariWrapper", options, Object.keys(RULES));
+  for (const [name, value] of Object.entries(options)) {
+    if (value !== undefined)
+      checkOption("AtariWrapper", name, value, RULES[name as keyof typeof RULES]);
+  }
+  const { noopMax = 30, frameSkip = 4, screenSize = 84, actionRepeatProbability = 0 } = options;
+  const { terminalOnLifeLoss = true, clipReward = true, fireOnReset } = options;
+
+  let env: Env = new RandomControls(game, noopMax, actionRepeatProbability);
+  if (env.actionSpace.type !== "Discrete") {
+    throw new SpaceError(
+      `AtariWrapper was given the action space ${env.actionSpace.toString()} but needs a Discrete one.`,
+    );
+  }
+  env = new FrameSkip(env, { skip: frameSkip, maxPool: true });
+  if (terminalOnLifeLoss) env = new EpisodicLife(env);
+  env = new FireReset(env, fireOnReset);
+  env = new WarpFrame(env, { width: screenSize, height: screenSize });
+  return clipReward ? new ClipReward(env, { sign: true }) : env;
+}

@@ -1,0 +1,82 @@
+import { clamp } from "../../../core/arrays.js";
+import type { TypedArray } from "../../../core/arrays.js";
+import { Batch } from "../../../core/batch.js";
+import { OptionError, SpaceError } from "../../../core/errors.js";
+import { Box } from "../../../core/spaces/index.js";
+import type { Bound } from "../../../core/spaces/index.js";
+import type { Env } from "../../env.js";
+import { checkKnownOptions } from "../../known-options.js";
+import { ActionWrapper } from "./transform-wrappers.js";
+
+export interface RescaleActionOptions {
+  /** Defaults to −1. */
+  low?: Bound;
+  /** Defaults to 1. */
+  high?: Bound;
+}
+
+/** Clips each action to the bounds of the env's Box, which stays the action space. */
+export class ClipAction extends ActionWrapper {
+  readonly #box: Box;
+  readonly #given: Batch<TypedArray>;
+
+  constructor(env: Env, options: object = {}) {
+    super(env);
+    checkKnownOptions("ClipAction", options, []);
+    this.#box = floatBoxOf("ClipAction", env);
+    this.#given = new Batch(this.#box, 1);
+  }
+
+  protected action(action: unknown): TypedArray {
+    const { low, high } = this.#box;
+    this.#given.set(0, action);
+    const clipped = this.#given.at(0);
+    for (let i = 0; i < clipped.length; i++) clipped[i] = clamp(clipped[i], low[i], high[i]);
+    return clipped;
+  }
+}
+
+/** Takes actions from `low` to `high`, and maps them linearly onto the env's own bounds. */
+export class RescaleAction extends ActionWrapper {
+  readonly #box: Box;
+  readonly #given: Batch<TypedArray>;
+
+  constructor(env: Env, options: RescaleActionOptions = {}) {
+    super(env);
+    checkKnownOptions("RescaleAction", options, ["low", "high"]);
+    const box = floatBoxOf("RescaleAction", env);
+    if (!box.isBounded) {
+      throw new SpaceError(`RescaleAction needs finite bounds, but the env has ${box.toString()}.`);
+    }
+    const { low = -1, high = 1 } = options;
+    const outer = new Box({ low, high, shape: box.shape, dtype: box.dtype });
+    if (!outer.isBounded || outer.low.some((bound, i) => bound === outer.high[i])) {
+      throw new OptionError(
+        `RescaleAction was asked for ${outer.toString()} but needs finite bounds with low < high.`,
+      );
+    }
+    this.actionSpace = outer;
+    this.#box = box;
+    this.#given = new Batch(outer, 1);
+  }
+
+  protected action(action: unknown): TypedArray {
+    const outer = this.#given.space as Box;
+    const { low, high } = this.#box;
+    this.#given.set(0, action);
+    const scaled = this.#given.at(0);
+    for (let i = 0; i < scaled.length; i++) {
+      const fraction = (scaled[i] - outer.low[i]) / (outer.high[i] - outer.low[i]);
+      scaled[i] = clamp(low[i] + fraction * (high[i] - low[i]), low[i], high[i]);
+    }
+    return scaled;
+  }
+}
+
+function floatBoxOf(owner: string, { actionSpace }: Env): Box {
+  const box = actionSpace as Box;
+  if (box.type === "Box" && box.dtype.startsWith("float")) return box;
+  throw new SpaceError(
+    `${owner} was given the action space ${actionSpace.toString()} but needs a Box of floats.`,
+  );
+}

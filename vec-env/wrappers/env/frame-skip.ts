@@ -1,0 +1,69 @@
+import type { TypedArray } from "../../../core/arrays.js";
+import { Batch } from "../../../core/batch.js";
+import { BOOLEAN, checkOption, wholeNumber } from "../../../core/check-option.js";
+import { SpaceError } from "../../../core/errors.js";
+import type { Box } from "../../../core/spaces/index.js";
+import { checkStepResult } from "../../env-results.js";
+import type { Awaitable, Env, StepResult } from "../../env.js";
+import { checkKnownOptions } from "../../known-options.js";
+import { EnvWrapper } from "./env-wrapper.js";
+import { run, settled } from "./routine.js";
+import type { Routine } from "./routine.js";
+
+export interface FrameSkipOptions {
+  /** Steps per action. Defaults to 4. */
+  skip?: number;
+  /** Observes the larger of each element of the last two frames, which undoes flicker. */
+  maxPool?: boolean;
+}
+
+/** Repeats each action `skip` times, or until the episode ends, and adds up the rewards. */
+export class FrameSkip extends EnvWrapper {
+  readonly #skip: number;
+  /** With `maxPool`: the last frame but one, and the last. */
+  readonly #frames: Batch<TypedArray> | undefined;
+
+  constructor(env: Env, options: FrameSkipOptions = {}) {
+    super(env);
+    checkKnownOptions("FrameSkip", options, ["skip", "maxPool"]);
+    const { skip = 4, maxPool = false } = options;
+    checkOption("FrameSkip", "skip", skip, wholeNumber(1));
+    checkOption("FrameSkip", "maxPool", maxPool, BOOLEAN);
+    if (maxPool && env.observationSpace.type !== "Box") {
+      throw new SpaceError(
+        `FrameSkip's maxPool needs Box observations, but the env has ${env.observationSpace.toString()}.`,
+      );
+    }
+    this.#skip = skip;
+    this.#frames = maxPool && skip > 1 ? new Batch(env.observationSpace as Box, 2) : undefined;
+  }
+
+  override step(action: unknown): Awaitable<StepResult> {
+    return run(this.#repeat(action));
+  }
+
+  *#repeat(action: unknown): Routine<StepResult> {
+    let reward = 0;
+    let rawReward = 0;
+    for (let left = this.#skip - 1; ; left--) {
+      const result = yield* settled(this.env.step(action));
+      checkStepResult(result);
+      reward += result.reward;
+      rawReward += result.rawReward ?? result.reward;
+      if (left === 0 || result.terminated || result.truncated) {
+        const observation = left === 0 ? this.#pool(result.observation) : result.observation;
+        return { ...result, observation, reward, rawReward };
+      }
+      if (left === 1) this.#frames?.set(0, result.observation);
+    }
+  }
+
+  #pool(observation: unknown): unknown {
+    if (!this.#frames) return observation;
+    this.#frames.set(1, observation);
+    const earlier = this.#frames.columns[0];
+    const pooled = this.#frames.at(1);
+    for (let i = 0; i < pooled.length; i++) if (earlier[i] > pooled[i]) pooled[i] = earlier[i];
+    return pooled;
+  }
+}
