@@ -1,6 +1,6 @@
 import type { ModuleSource } from "../../vec-env/env.js";
 
-/** Whether `--env` or `--policy` was given the path of a module rather than a name. */
+/** Whether `--env` was given the path of a module rather than a name. */
 export function isModulePath(text: string): boolean {
   return !text.startsWith("gym:") && /[/\\]|\.[cm]?[jt]s$/.test(text);
 }

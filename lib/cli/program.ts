@@ -1,11 +1,13 @@
 import { Command } from "commander";
+import { evalCommand } from "./commands/eval.js";
+import { trainCommand } from "./commands/train.js";
 import { versionOf } from "./version.js";
 
 /** The `steady-rl` command. Commands import what they need when they run, so that help is quick. */
 export async function createProgram(args: readonly string[]): Promise<Command> {
-  const program = new Command("steady-rl")
+  return new Command("steady-rl")
     .description("Trains and runs reinforcement learning agents.")
-    .version(versionOf("steady-rl"));
-  void args;
-  return program;
+    .version(versionOf("steady-rl"))
+    .addCommand(await trainCommand({ withSettings: args.includes("train") }))
+    .addCommand(evalCommand());
 }

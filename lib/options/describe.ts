@@ -42,3 +42,8 @@ function rangeOf({ minimum, exclusiveMinimum, maximum, exclusiveMaximum }: JsonS
     .map(([words, bound]) => ` ${words} ${bound}`)
     .join(" and");
 }
+
+/** An option's default, as it would be written in a config file. */
+export function describeDefault(option: JsonSchema): string {
+  return JSON.stringify(option.default ?? null).replace(/[,:]/g, "$& ");
+}

@@ -80,7 +80,7 @@ export function text<D extends string | null>(about: About<D>): Option<OrNull<st
   return { type: "string", minLength: 1, ...about };
 }
 
-export function choice<const Value extends string | number, D extends Value | null>(
+export function choice<const Value extends string | number, D extends string | number | null>(
   values: readonly Value[],
   about: About<D>,
 ): Option<OrNull<Value, D>> {

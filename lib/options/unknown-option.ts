@@ -5,6 +5,7 @@ import { leavesOf, type OptionSchema } from "./schema.js";
 /** Stable-Baselines names that differ from ours by more than their case, written by `plain`. */
 const RENAMED = new Map([
   ["lam", "gaeLambda"],
+  ["ntimesteps", "timesteps"],
   ["noptepochs", "nEpochs"],
   ["nminibatches", "batchSize"],
   ["epsilon", "rmsPropEps"],

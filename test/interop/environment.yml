@@ -4,6 +4,7 @@ dependencies:
   - python=3.12
   - box2d-py
   - gymnasium
+  - openblas
   - pillow
   - safetensors
   - tensorboard

@@ -1,0 +1,57 @@
+import { execFileSync } from "node:child_process";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { availableParallelism } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { CACHE, pythonWithSb3 } from "./python.js";
+
+const RESULTS_FILE = join(CACHE, "sb3-results.json");
+
+/** Runs a job in a fresh process, whose last line of output is the result. */
+function runJob(program, script, job) {
+  const path = fileURLToPath(new URL(script, import.meta.url));
+  const output = execFileSync(program, [path, JSON.stringify({ ...job, startedAt: Date.now() })], {
+    encoding: "utf8",
+    stdio: ["ignore", "pipe", "inherit"],
+  });
+  return JSON.parse(output.trim().split("\n").at(-1));
+}
+
+export function runOurs(job) {
+  return runJob(process.execPath, "ours.js", job);
+}
+
+/** Stable-Baselines3. It records its results, so that a later run can reuse them. */
+export class Peer {
+  /** How many results came from an earlier run. */
+  reused = 0;
+  #reuse;
+  #python;
+  #earlier = existsSync(RESULTS_FILE) ? JSON.parse(readFileSync(RESULTS_FILE, "utf8")) : {};
+  #current = {};
+
+  constructor({ reuse }) {
+    this.#reuse = reuse;
+  }
+
+  run(job) {
+    const key = JSON.stringify(job);
+    if (key in this.#current) return this.#current[key];
+    if (this.#reuse && key in this.#earlier) {
+      this.reused++;
+      return this.#earlier[key];
+    }
+    this.#python ??= pythonWithSb3();
+    this.#current[key] = runJob(this.#python, "sb3.py", job);
+    mkdirSync(CACHE, { recursive: true });
+    writeFileSync(RESULTS_FILE, JSON.stringify({ ...this.#earlier, ...this.#current }));
+    return this.#current[key];
+  }
+
+  /** The number of PyTorch threads on which short trials of this workload ran fastest. */
+  bestThreads(workload) {
+    const cores = availableParallelism();
+    const candidates = [1, 2, 4, 8, 16].filter((threads) => threads < cores).concat(cores);
+    return this.run({ task: "bestThreads", workload, seed: 0, candidates }).threads;
+  }
+}

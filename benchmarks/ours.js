@@ -1,0 +1,72 @@
+// One measurement of steady-rl, through its public API: node ours.js JOB_AS_JSON. sb3.py is its twin.
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import * as steady from "steady-rl";
+
+const job = JSON.parse(process.argv[2]);
+const { workload, seed } = job;
+
+const makeEnv = () => steady.makeVecEnv(workload.env, { nEnvs: workload.nEnvs, seed });
+const makeModel = (env, options) =>
+  new steady[workload.algo.toUpperCase()](workload.policy, env, {
+    ...workload.options,
+    ...options,
+    seed,
+  });
+
+/** The constructor is timed too, so that compiling counts wherever it happens. */
+async function timeTraining(options, learnOptions) {
+  const env = await makeEnv();
+  const start = performance.now();
+  const model = await makeModel(env, options).learn(workload.timesteps, learnOptions);
+  const stepsPerSecond = model.numTimesteps / ((performance.now() - start) / 1000);
+  const peakMebibytes = process.resourceUsage().maxRSS / 1024;
+  // Sampled actions, because an untrained network's best guess can balance a pole by luck.
+  const evaluation = { nEvalEpisodes: 16, deterministic: false };
+  const { meanReward } = await steady.evaluatePolicy(model, env, evaluation);
+  return { stepsPerSecond, peakMebibytes, meanReward };
+}
+
+const TASKS = {
+  train: () => timeTraining(),
+
+  async trainWatched() {
+    const tensorboardLog = mkdtempSync(join(tmpdir(), "steady-rl-bench-"));
+    const callback = ({ rewards, logger }) => logger.record("custom/reward", rewards[0]);
+    try {
+      return await timeTraining({ tensorboardLog }, { callback });
+    } finally {
+      rmSync(tensorboardLog, { recursive: true });
+    }
+  },
+
+  async firstUpdate() {
+    await makeModel(await makeEnv()).learn(1);
+    return { seconds: (Date.now() - job.startedAt) / 1000 };
+  },
+
+  async predict() {
+    const model = makeModel(await makeEnv());
+    const observation = Float32Array.of(0, 0.1, 0, -0.1);
+    const run = (calls) => {
+      for (let i = 0; i < calls; i++) model.predict(observation, { deterministic: true });
+    };
+    run(job.calls / 10);
+    const start = performance.now();
+    run(job.calls);
+    return { microseconds: ((performance.now() - start) * 1000) / job.calls };
+  },
+
+  async longRun() {
+    const model = makeModel(await makeEnv());
+    const mebibytes = [];
+    for (let tenth = 0; tenth < 10; tenth++) {
+      await model.learn(Math.ceil(workload.timesteps / 10));
+      mebibytes.push(process.resourceUsage().maxRSS / 1024);
+    }
+    return { early: mebibytes[0], late: mebibytes[9] };
+  },
+};
+
+console.log(JSON.stringify(await TASKS[job.task]()));

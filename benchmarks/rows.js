@@ -1,0 +1,104 @@
+import * as steady from "steady-rl";
+import { runOurs } from "./contestants.js";
+import { WORKLOADS } from "./workloads.js";
+
+/**
+ * The rows of the table, by name. Each takes `{ peer, repeats, scale }`, with no peer for
+ * `--ours-only`, and gives its lines: `{ name, unit, ours, peer, target, lowerIsBetter, note }`.
+ */
+export const ROWS = {};
+
+function median(values) {
+  const sorted = values.toSorted((a, b) => a - b);
+  return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
+}
+
+/** Runs the contestants in turns, once per seed, and gives the median of each one's figures. */
+function inTurns(repeats, ...contestants) {
+  const rounds = Array.from({ length: repeats }, (_, seed) => contestants.map((run) => run(seed)));
+  return rounds[0].map((first, i) => {
+    const medianOf = (key) => [key, median(rounds.map((round) => round[i][key]))];
+    return first && Object.fromEntries(Object.keys(first).map(medianOf));
+  });
+}
+
+/** Gives one job to us and to SB3 at its best thread count. */
+function race({ peer, repeats }, job, oursOnly = {}) {
+  const threads = peer?.bestThreads(job.workload);
+  const results = inTurns(
+    repeats,
+    (seed) => runOurs({ ...job, ...oursOnly, seed }),
+    (seed) => peer?.run({ ...job, seed, threads }),
+  );
+  return [...results, threads];
+}
+
+/** Only what defines the work, so that SB3's saved results outlive a change of target. */
+function scaled(name, scale) {
+  const { algo, policy, env, nEnvs, timesteps, options } = WORKLOADS[name];
+  return { algo, policy, env, nEnvs, timesteps: Math.ceil(timesteps * scale), options };
+}
+
+function training(name, settings) {
+  const { target, learnedAt } = WORKLOADS[name];
+  const workload = scaled(name, settings.scale);
+  const [ours, peer, threads] = race(settings, { task: "train", workload });
+
+  const notes = [`reward ${Math.round(ours.meanReward)}`];
+  if (peer) notes.push(`SB3's ${Math.round(peer.meanReward)}, on ${threads} thread(s)`);
+  const failed = settings.scale >= 1 && learnedAt !== null && !(ours.meanReward >= learnedAt);
+  if (failed) notes.push(`DID NOT LEARN: needs ${learnedAt}`);
+
+  const figures = (key) => ({ ours: ours[key], peer: peer?.[key] });
+  const lines = [
+    { name, unit: "steps/s", ...figures("stepsPerSecond"), target, failed, note: notes.join("; ") },
+  ];
+  if (name === "ppo-small") {
+    const memory = { unit: "MiB", ...figures("peakMebibytes"), lowerIsBetter: true };
+    lines.push({ name: "peak memory", ...memory, target: 2 });
+  }
+  return lines;
+}
+
+for (const [name, { algo, env }] of Object.entries(WORKLOADS)) {
+  const exists = algo.toUpperCase() in steady && steady.envIds().includes(env);
+  if (exists) ROWS[name] = (settings) => training(name, settings);
+}
+
+ROWS.predict = (settings) => {
+  const job = { task: "predict", workload: scaled("ppo-small", settings.scale), calls: 5000 };
+  const [ours, peer] = race(settings, job, { calls: 300_000 });
+  const figures = { ours: ours.microseconds, peer: peer?.microseconds, lowerIsBetter: true };
+  return [{ name: "predict", unit: "µs", ...figures, target: 60 }];
+};
+
+ROWS["start-up"] = (settings) => {
+  const workload = scaled("ppo-small", settings.scale);
+  const [ours, peer] = race(settings, { task: "firstUpdate", workload });
+  const figures = { ours: ours.seconds, peer: peer?.seconds, lowerIsBetter: true };
+  return [{ name: "start-up", unit: "s", ...figures, target: 3, note: "to the first update" }];
+};
+
+// ppo-small spends most of its time in updates and a2c the least, so they bound the cost.
+ROWS.callback = ({ repeats, scale }) =>
+  ["ppo-small", "a2c"].map((name) => {
+    const run = (task) => (seed) => runOurs({ task, workload: scaled(name, scale), seed });
+    const [watched, plain] = inTurns(repeats, run("trainWatched"), run("train"));
+    return {
+      name: `callback, ${name}`,
+      unit: "steps/s",
+      ours: watched.stepsPerSecond,
+      peer: plain.stepsPerSecond,
+      target: 0.9,
+      note: "with a callback and TensorBoard, against ours without",
+    };
+  });
+
+ROWS["long-run"] = ({ scale }) => {
+  const timesteps = Math.ceil(10_000_000 * scale);
+  const workload = { ...scaled("ppo-small", scale), timesteps };
+  const { early, late } = runOurs({ task: "longRun", workload, seed: 0 });
+  const note = `peak after ${timesteps.toLocaleString("en")} steps, against ours after a tenth`;
+  const figures = { ours: late, peer: early, lowerIsBetter: true };
+  return [{ name: "long-run memory", unit: "MiB", ...figures, target: 0.95, note }];
+};

@@ -1,0 +1,76 @@
+// Times steady-rl and Stable-Baselines3 on the same work, in turns: npm run bench -- --help
+import { availableParallelism, cpus } from "node:os";
+import { Argument, InvalidArgumentError, program } from "commander";
+import { Peer } from "./contestants.js";
+import { ROWS } from "./rows.js";
+
+const positive = (check) => (text) => {
+  if (check(Number(text)) && Number(text) > 0) return Number(text);
+  throw new InvalidArgumentError("It must be above 0, and whole for a count.");
+};
+
+program
+  .name("npm run bench --")
+  .addArgument(
+    new Argument("[rows...]", "the rows to run; all by default").choices(Object.keys(ROWS)),
+  )
+  .option(
+    "--repeats <n>",
+    "runs of each row, of which the median counts",
+    positive(Number.isInteger),
+    3,
+  )
+  .option(
+    "--scale <x>",
+    "multiplies the timesteps, for a quick check",
+    positive(Number.isFinite),
+    1,
+  )
+  .option("--ours-only", "leave SB3 out")
+  .option("--reuse-peer", "take SB3's figures from earlier runs where there are any")
+  .parse();
+
+const { repeats, scale, oursOnly, reusePeer } = program.opts();
+const peer = oursOnly ? undefined : new Peer({ reuse: reusePeer });
+
+const figure = (value, unit) =>
+  value === undefined
+    ? ""
+    : `${value.toLocaleString("en", { maximumSignificantDigits: 3 })}${unit}`;
+
+function printCells(name, ours, theirs, ratio, target, verdict, note) {
+  const figures = [ours.padStart(17), theirs.padStart(17), ratio.padStart(7), target.padStart(6)];
+  console.log([name.padEnd(20), ...figures, verdict.padEnd(6), note].join("  ").trimEnd());
+}
+
+function printLine({ name, unit, ours, peer, target, lowerIsBetter, note }, reused) {
+  const ratio = peer && (lowerIsBetter ? peer / ours : ours / peer);
+  printCells(
+    name,
+    figure(ours, ` ${unit}`),
+    figure(peer, ` ${unit}${reused ? "*" : ""}`),
+    figure(ratio, "×"),
+    figure(target, "×"),
+    ratio && target ? (ratio >= target ? "met" : "MISSED") : "",
+    note ?? "",
+  );
+}
+
+const versions = peer?.run({ task: "version" });
+const against = versions ? `, SB3 ${versions.sb3} on PyTorch ${versions.torch}` : "";
+console.log(
+  `${cpus()[0].model}, ${availableParallelism()} cores, Node ${process.version}${against}`,
+);
+console.log(`Median of ${repeats}. Ratios above 1 are in our favour. Targets are for one core.`);
+if (scale !== 1) console.log(`Timesteps are scaled by ${scale}: the targets are for a scale of 1.`);
+if (reusePeer) console.log("* From an earlier run: good for tuning, not for publishing.");
+console.log();
+printCells("", "steady-rl", "peer", "ratio", "target", "", "");
+
+for (const name of program.args.length > 0 ? program.args : Object.keys(ROWS)) {
+  const reusedBefore = peer?.reused;
+  for (const line of await ROWS[name]({ peer, repeats, scale })) {
+    printLine(line, peer?.reused !== reusedBefore);
+    if (line.failed) process.exitCode = 1;
+  }
+}

@@ -1,0 +1,99 @@
+"""One measurement of Stable-Baselines3: python sb3.py JOB_AS_JSON. ours.js is its twin."""
+
+import json
+import re
+import resource
+import sys
+import time
+
+import numpy as np
+import stable_baselines3 as sb3
+import torch
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.evaluation import evaluate_policy
+
+job = json.loads(sys.argv[1])
+workload = job.get("workload")
+torch.set_num_threads(job.get("threads", 1))
+
+# Options that SB3 lacks. The workloads set them to what SB3 always does.
+NOT_IN_SB3 = {"doubleQ", "dueling"}
+ACTIVATIONS = {"relu": torch.nn.ReLU, "tanh": torch.nn.Tanh}
+
+
+def as_sb3(options):
+    result = {}
+    for name, value in options.items():
+        if name == "activation":
+            result["activation_fn"] = ACTIVATIONS[value]
+        elif name not in NOT_IN_SB3:
+            snake_case = re.sub("([A-Z])", r"_\1", name).lower()
+            result[snake_case] = as_sb3(value) if isinstance(value, dict) else value
+    return result
+
+
+def make_model():
+    env = make_vec_env(workload["env"], n_envs=workload["nEnvs"], seed=job["seed"])
+    algorithm = getattr(sb3, workload["algo"].upper())
+    return algorithm(workload["policy"], env, seed=job["seed"], device="cpu", **as_sb3(workload["options"]))
+
+
+def steps_per_second(model, timesteps):
+    start = time.perf_counter()
+    model.learn(timesteps)
+    return model.num_timesteps / (time.perf_counter() - start)
+
+
+def version():
+    return {"sb3": sb3.__version__, "torch": torch.__version__}
+
+
+def best_threads():
+    model = make_model()
+    timesteps = max(workload["timesteps"] // 25, 300)
+    model.learn(1)
+    speeds = {}
+    for threads in job["candidates"] * 2:
+        torch.set_num_threads(threads)
+        speeds[threads] = max(speeds.get(threads, 0), steps_per_second(model, timesteps))
+    return {"threads": max(speeds, key=speeds.get)}
+
+
+def train():
+    # Only learn() is timed: the constructor spends its time importing parts of PyTorch.
+    model = make_model()
+    speed = steps_per_second(model, workload["timesteps"])
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    reward, _ = evaluate_policy(model, model.get_env(), n_eval_episodes=16, deterministic=False)
+    return {"stepsPerSecond": speed, "peakMebibytes": peak, "meanReward": float(reward)}
+
+
+def first_update():
+    make_model().learn(1)
+    return {"seconds": time.time() - job["startedAt"] / 1000}
+
+
+def predict():
+    model = make_model()
+    observation = np.array([0, 0.1, 0, -0.1], dtype=np.float32)
+
+    def run(calls):
+        for _ in range(calls):
+            model.predict(observation, deterministic=True)
+
+    run(job["calls"] // 10)
+    start = time.perf_counter()
+    run(job["calls"])
+    return {"microseconds": (time.perf_counter() - start) * 1e6 / job["calls"]}
+
+
+TASKS = {
+    "version": version,
+    "bestThreads": best_threads,
+    "train": train,
+    "firstUpdate": first_update,
+    "predict": predict,
+}
+
+if __name__ == "__main__":
+    print(json.dumps(TASKS[job["task"]]()))

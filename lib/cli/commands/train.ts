@@ -1,0 +1,34 @@
+import { Command } from "commander";
+import type { TrainFlags } from "../training/plan.js";
+
+const NOTES = `
+A built-in env gets its tuned preset unless --config or --no-preset is given. Flags override both.
+Write a schedule as "linear(3e-4, 0)", a list as 64,64, and turn a switch off with --no-NAME.
+
+Examples:
+  steady-rl train --algo ppo --env CartPole-v1
+  steady-rl train --env ./my-env.js --n-envs 8 --timesteps 1e6 --out runs/mine
+  steady-rl train --out runs/mine --resume`;
+
+/** The flags for the settings come from the algorithms, which take a moment to load. */
+export async function trainCommand({ withSettings }: { withSettings: boolean }): Promise<Command> {
+  const command = new Command("train")
+    .description("train an agent, and write its model, checkpoints and logs to a run folder")
+    .option("--out <dir>", "The run's folder. By default a new one in runs/.")
+    .option("--config <file>", "A YAML or JSON file of settings, such as a run's config.json.")
+    .option("--resume", "Goes on from the newest good checkpoint in --out, or of the last run.")
+    .option("--no-preset", "Starts from the algorithm's defaults.")
+    .option("--quiet", "Prints nothing but warnings and errors.")
+    .addHelpText("after", NOTES);
+  if (!withSettings) return command;
+
+  const { OptionFlags } = await import("../option-flags.js");
+  const { algorithmSchemas, RUN_SETTINGS } = await import("../training/settings.js");
+  const settings = new OptionFlags(command);
+  settings.add("The run:", [RUN_SETTINGS]);
+  settings.add("The algorithm:", algorithmSchemas());
+  return command.action(async (flags: TrainFlags) => {
+    const { train } = await import("../training/train.js");
+    await train(flags, settings.given);
+  });
+}

@@ -1,0 +1,73 @@
+import { resolve } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { OptionError } from "../../../core/errors.js";
+import { inspect } from "../../../core/inspect.js";
+import { randomSeed } from "../../../core/random.js";
+import { readConfigFile } from "../config-file.js";
+import { isModulePath } from "../env-source.js";
+import { presetFor } from "./presets.js";
+import { RunFolder } from "./run-folder.js";
+import { algorithmOf, lastValue, resolveSettings, type Settings } from "./settings.js";
+
+/** The flags of `train` that are not settings. */
+export interface TrainFlags {
+  out?: string;
+  config?: string;
+  resume?: boolean;
+  preset: boolean;
+  quiet?: boolean;
+}
+
+/** What a run is made of, so `--resume` cannot change it. */
+const FIXED = ["env", "policy", "normalize", "frameStack", "seed"];
+
+/** The settings of a new run: a preset or a config file, then the flags. */
+export async function planNewRun(flags: TrainFlags, given: readonly object[]): Promise<Settings> {
+  const preset = presetFor(algorithmOf(given).optionSchema.title, lastValue(given, "env"));
+  const base = flags.config
+    ? await readConfigFile(flags.config)
+    : flags.preset
+      ? preset
+      : undefined;
+  const settings = withFullPath(resolveSettings([base, ...given]));
+  // A seed that is written down makes every run repeatable.
+  return { ...settings, seed: settings.seed ?? randomSeed() };
+}
+
+/** The run to go on with, and its settings: those it had, then a config file's, then the flags. */
+export async function planResumedRun(
+  flags: TrainFlags,
+  given: readonly object[],
+): Promise<{ folder: RunFolder; settings: Settings }> {
+  const changes = [flags.config ? await readConfigFile(flags.config) : undefined, ...given];
+  const folder = flags.out ? new RunFolder(flags.out) : RunFolder.recent().at(0);
+  if (!folder?.holdsRun) {
+    throw new OptionError(
+      `There is no run to resume in ${flags.out ?? "runs/"}. ` +
+        `Give its folder with --out, or leave out --resume to start one.`,
+    );
+  }
+  const saved = await readConfigFile(folder.file("config"));
+  const refuseChange = (name: string, before: unknown, after: unknown): void => {
+    if (isDeepStrictEqual(before, after)) return;
+    throw new OptionError(
+      `The run in ${folder.path} has the ${name} ${inspect(before)}, which --resume cannot change ` +
+        `to ${inspect(after)}. Name the run you mean with --out, or start a new one.`,
+    );
+  };
+  const nameOf = (layers: unknown[]): string => algorithmOf(layers).optionSchema.title;
+  refuseChange("algorithm", nameOf([saved]), nameOf([saved, ...changes]));
+  const before = resolveSettings([saved]);
+  const after = withFullPath(resolveSettings([saved, ...changes]));
+  const settings: Settings = { ...after, seed: after.seed ?? before.seed };
+  for (const name of FIXED) refuseChange(name, before[name], settings[name]);
+  return { folder, settings };
+}
+
+/** So that the run can be resumed from any working directory. */
+function withFullPath(settings: Settings): Settings {
+  const { env } = settings;
+  return isModulePath(env) && !env.startsWith("file:")
+    ? { ...settings, env: resolve(env) }
+    : settings;
+}

@@ -1,0 +1,82 @@
+import { existsSync, mkdirSync, readdirSync, statSync } from "node:fs";
+import { arch, platform } from "node:os";
+import { join, parse } from "node:path";
+import { isLocked, lock, makeSubfolder } from "../../../callbacks/logging/run-folder.js";
+import { OptionError } from "../../../core/errors.js";
+import { writeAtomically } from "../../../vec-env/atomic-write.js";
+import { versionOf } from "../version.js";
+
+const RUNS = "runs";
+
+export const CHECKPOINT_PREFIX = "model";
+
+const FILES = {
+  config: "config.json",
+  versions: "versions.json",
+  model: "model.zip",
+  bestModel: "best_model.zip",
+  checkpoints: "checkpoints",
+  logs: "logs",
+} as const;
+
+/** The folder of one run. */
+export class RunFolder {
+  constructor(readonly path: string) {}
+
+  /** A folder for a new run: `path` if nothing there would be lost, or by default a numbered one. */
+  static create(path: string | undefined, algorithm: string, env: string): RunFolder {
+    if (path === undefined) {
+      const stem = `${algorithm}-${parse(env).name.replace(/[^\p{L}\p{N}.-]+/gu, "-")}`;
+      return new RunFolder(join(RUNS, makeSubfolder([RUNS], stem)));
+    }
+    if (statSync(path, { throwIfNoEntry: false })?.isDirectory() === false) {
+      throw new OptionError(`--out needs a folder, but ${path} is a file.`);
+    }
+    mkdirSync(path, { recursive: true });
+    const folder = new RunFolder(path);
+    const taken = Object.values(FILES).find((name) => existsSync(join(path, name)));
+    if (!taken) return folder;
+    throw new OptionError(
+      folder.holdsRun
+        ? `${path} already holds a run. Add --resume to go on with it, or choose another --out.`
+        : `${path} already holds ${taken}, which a run would overwrite. Choose another --out.`,
+    );
+  }
+
+  /** The runs in `runs/`, the last one started or resumed first. */
+  static recent(): RunFolder[] {
+    const startOf = (run: RunFolder): number => statSync(run.file("config")).mtimeMs;
+    return (existsSync(RUNS) ? readdirSync(RUNS) : [])
+      .map((name) => new RunFolder(join(RUNS, name)))
+      .filter((run) => run.holdsRun)
+      .sort((a, b) => startOf(b) - startOf(a));
+  }
+
+  get holdsRun(): boolean {
+    return existsSync(this.file("config")) && existsSync(this.file("versions"));
+  }
+
+  file(name: keyof typeof FILES): string {
+    return join(this.path, FILES[name]);
+  }
+
+  /** Keeps other runs out until the returned function is called. */
+  lock(): () => void {
+    if (!isLocked(this.path)) return lock(this.path);
+    throw new OptionError(`Another process is training in ${this.path}. Stop that one first.`);
+  }
+
+  /** Records the settings and, for a new run, what it runs on. */
+  async describe(settings: object): Promise<void> {
+    const write = (path: string, value: object): Promise<void> =>
+      writeAtomically(path, () => `${JSON.stringify(value, null, 2)}\n`);
+    await write(this.file("config"), settings);
+    if (existsSync(this.file("versions"))) return;
+    await write(this.file("versions"), {
+      "steady-rl": versionOf("steady-rl"),
+      "@tensorflow/tfjs": versionOf("@tensorflow/tfjs"),
+      node: process.versions.node,
+      platform: `${platform()} ${arch()}`,
+    });
+  }
+}

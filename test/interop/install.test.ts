@@ -1,0 +1,139 @@
+import { execFileSync } from "node:child_process";
+import {
+  cpSync,
+  existsSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { start } from "../support/cli.js";
+
+const ROOT = resolve(import.meta.dirname, "../..");
+const scratch = mkdtempSync(join(tmpdir(), "steady-rl-install-"));
+const repository = join(scratch, "repository");
+
+const run = (cwd: string, program: string, ...args: string[]) =>
+  execFileSync(program, args, { cwd, encoding: "utf8", stdio: "pipe" });
+
+const SOURCES = {
+  "npm pack": () => {
+    const output = run(
+      ROOT,
+      "npm",
+      "pack",
+      "--json",
+      "--ignore-scripts",
+      "--pack-destination",
+      scratch,
+    );
+    return join(scratch, JSON.parse(output)[0].filename);
+  },
+  // A repository of the working tree, so that changes which are not yet committed count too.
+  "a git URL": () => {
+    const files = run(ROOT, "git", "ls-files", "-z", "--cached", "--others", "--exclude-standard");
+    for (const file of files.split("\0").filter((name) => name && existsSync(join(ROOT, name)))) {
+      cpSync(join(ROOT, file), join(repository, file));
+    }
+    run(repository, "git", "init");
+    run(repository, "git", "add", ".");
+    run(
+      repository,
+      "git",
+      "-c",
+      "user.name=test",
+      "-c",
+      "user.email=test@localhost",
+      "commit",
+      "-m",
+      "Test",
+    );
+    return `git+file://${repository}`;
+  },
+};
+
+const OWN_ENV = `
+import { Box, Discrete } from "steady-rl/vec-env";
+export default class Coin {
+  observationSpace = new Box({ low: 0, high: 1, shape: [1] });
+  actionSpace = new Discrete(2);
+  reset() { return { observation: [0] }; }
+  step(action) { return { observation: [1], reward: action, terminated: true, truncated: false }; }
+}`;
+
+const NEVER_CLOSES = `
+import { A2C, makeVecEnv } from "steady-rl";
+for (const vecEnv of ["subproc", "thread"]) {
+  const env = await makeVecEnv({ module: "./coin.mjs" }, { nEnvs: 2, vecEnv });
+  console.log((await new A2C("MlpPolicy", env).learn(100)).numTimesteps);
+}`;
+
+const TYPED = `
+import { PPO2, linear, type Env } from "steady-rl";
+declare const env: Env;
+const model = new PPO2("MlpPolicy", env, { learningRate: linear(1e-3, 0), policyKwargs: { netArch: [8] } });
+export const nSteps: number = model.options.nSteps;
+// @ts-expect-error An unknown option.
+new PPO2("MlpPolicy", env, { n_steps: 8 });
+// @ts-expect-error A wrong type.
+new PPO2("MlpPolicy", env, { gamma: "0.9" });`;
+
+afterAll(() => rmSync(scratch, { recursive: true, force: true }));
+
+describe.each(Object.entries(SOURCES))("installed from %s", (_, source) => {
+  const app = mkdtempSync(join(scratch, "app-"));
+  const node = (script: string) => {
+    writeFileSync(join(app, "script.mjs"), script);
+    return start(app, process.execPath, ["script.mjs"]).ended;
+  };
+  const steadyRl = (args: string) =>
+    start(app, join(app, "node_modules/.bin/steady-rl"), args.split(" ")).ended;
+
+  beforeAll(() => {
+    writeFileSync(join(app, "package.json"), "{}");
+    writeFileSync(join(app, "coin.mjs"), OWN_ENV);
+    run(app, "npm", "install", "--prefer-offline", "--no-audit", "--no-fund", source());
+  }, 600_000);
+
+  test("importing prints nothing", async () => {
+    const imports = `import "steady-rl"; import "steady-rl/vec-env";`;
+    expect(await node(imports)).toEqual({ status: 0, stdout: "", stderr: "" });
+  });
+
+  test("the README's first example runs", async () => {
+    const [, example] = /```[jt]s\n(.*?)```/s.exec(readFileSync(join(ROOT, "README.md"), "utf8"))!;
+    expect(await node(example)).toMatchObject({ status: 0, stderr: "" });
+    expect(readdirSync(app)).toContain("cartpole.zip");
+  });
+
+  test("a script that never closes its workers exits", async () => {
+    expect(await node(NEVER_CLOSES)).toEqual({ status: 0, stdout: "100\n100\n", stderr: "" });
+  });
+
+  test("the command trains a user's env in child processes, and evaluates it", async () => {
+    const args =
+      "train --algo a2c --env coin.mjs --n-envs 2 --vec-env subproc --timesteps 2000 --out run";
+    expect(await steadyRl(args)).toMatchObject({ status: 0 });
+    const { stdout } = await steadyRl("eval run/model.zip --env coin.mjs --json");
+    expect(JSON.parse(stdout).meanReward).toBe(1);
+  });
+
+  test("the types check a user's options", async () => {
+    writeFileSync(join(app, "typed.mts"), TYPED);
+    const tsc = join(ROOT, "node_modules/typescript/bin/tsc");
+    const args = [
+      tsc,
+      "--noEmit",
+      "--strict",
+      "--skipLibCheck",
+      "--module",
+      "nodenext",
+      "typed.mts",
+    ];
+    expect(await start(app, process.execPath, args).ended).toMatchObject({ status: 0, stdout: "" });
+  });
+});

@@ -1,0 +1,82 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { linear, OptionError } from "steady-rl";
+import { describe, expect, test } from "vitest";
+import { readConfigFile } from "../../../lib/cli/config-file.js";
+import { PRESETS } from "../../../lib/cli/training/presets.js";
+import { resolveSettings } from "../../../lib/cli/training/settings.js";
+import { BUILT_IN_ENVS } from "../../../vec-env/registry.js";
+import { temporaryFolder } from "../../support/temporary-folder.js";
+
+const env = "CartPole-v1";
+
+async function fromFile(contents: string | Buffer) {
+  const path = join(temporaryFolder(), "config.yml");
+  writeFileSync(path, contents);
+  return resolveSettings([{ env }, await readConfigFile(path)]);
+}
+
+test.each([
+  [{ timesteps: "1e5" }, { timesteps: 100_000 }],
+  [{ timesteps: "100_000" }, { timesteps: 100_000 }],
+  [{ learningRate: "linear(3e-4, 1e-5)" }, { learningRate: linear(3e-4, 1e-5) }],
+  [{ learningRate: "lin_0.001" }, { learningRate: linear(0.001, 0) }],
+  [{ normalizeAdvantage: "No" }, { normalizeAdvantage: false }],
+  [{ targetKl: "none" }, { targetKl: null }],
+  [{ tensorboardLog: "2024" }, { tensorboardLog: "2024" }],
+  [{ policyKwargs: { netArch: "32" } }, { policyKwargs: { netArch: [32] } }],
+  [{ policyKwargs: { netArch: "32,16" } }, { policyKwargs: { netArch: [32, 16] } }],
+  [
+    { policyKwargs: "{netArch: {pi: [8], vf: []}}" },
+    { policyKwargs: { netArch: { pi: [8], vf: [] } } },
+  ],
+])("reads the text in %j", (given, settings) => {
+  expect(resolveSettings([{ env }, given])).toMatchObject(settings);
+});
+
+test.each([
+  { gamma: "0,99" },
+  { gamma: "" },
+  { timesteps: "100,000" },
+  { learningRate: "linear(1,)" },
+])("does not guess at %j", (given) =>
+  expect(() => resolveSettings([{ env }, given])).toThrow(OptionError),
+);
+
+test("every built-in env has a valid preset for every algorithm", () => {
+  for (const [algo, presets] of Object.entries(PRESETS)) {
+    expect(Object.keys(presets).sort()).toEqual(Object.keys(BUILT_IN_ENVS).sort());
+    for (const preset of Object.values(presets)) {
+      expect(resolveSettings([preset, { algo, env }])).toMatchObject(preset);
+    }
+  }
+});
+
+describe("a config file", () => {
+  const YAML = "# Größe\ntimesteps: !!float 1e4\ngamma: .9\npolicyKwargs:\n  netArch: [8]\n";
+
+  test.each([
+    ["YAML", YAML],
+    [
+      "JSON",
+      JSON.stringify({ timesteps: 1e4, gamma: 0.9, policyKwargs: { netArch: [8] } }, null, "\t"),
+    ],
+    ["Notepad's UTF-8", `\ufeff${YAML.replaceAll("\n", "\r\n")}`],
+    ["PowerShell's UTF-16", Buffer.from(`\ufeff${YAML}`, "utf16le")],
+  ])("is read as %s", async (_, contents) => {
+    const settings = { timesteps: 1e4, gamma: 0.9, policyKwargs: { netArch: [8] } };
+    expect(await fromFile(contents)).toMatchObject(settings);
+  });
+
+  test.each([
+    ["gamma: 0.9\ngamma: 0.8", /unique at line 2/],
+    ["gamma: [0.9", /line 1/],
+    ["gamma = 0.9", /needs names with values/],
+    ["envOptions: &a { a: *a }", /circular/],
+    ["n_timesteps: 5", /Use "timesteps"/],
+    ["#".repeat(70_000), /limit of 64 KiB/],
+  ])("is refused with its fault: case %#", async (contents, message) => {
+    await expect(fromFile(contents)).rejects.toThrow(OptionError);
+    await expect(fromFile(contents)).rejects.toThrow(message);
+  });
+});
