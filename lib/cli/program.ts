@@ -1,6 +1,9 @@
 import { Command } from "commander";
 import { evalCommand } from "./commands/eval.js";
+import { plotCommand } from "./commands/plot.js";
+import { recordCommand } from "./commands/record.js";
 import { trainCommand } from "./commands/train.js";
+import { watchCommand } from "./commands/watch.js";
 import { versionOf } from "./version.js";
 
 /** The `steady-rl` command. Commands import what they need when they run, so that help is quick. */
@@ -9,5 +12,8 @@ export async function createProgram(args: readonly string[]): Promise<Command> {
     .description("Trains and runs reinforcement learning agents.")
     .version(versionOf("steady-rl"))
     .addCommand(await trainCommand({ withSettings: args.includes("train") }))
-    .addCommand(evalCommand());
+    .addCommand(evalCommand())
+    .addCommand(plotCommand())
+    .addCommand(recordCommand())
+    .addCommand(watchCommand());
 }

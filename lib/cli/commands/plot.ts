@@ -1,0 +1,40 @@
+import { Command, InvalidArgumentError, Option } from "commander";
+import type { PlotOptions } from "../../viewing/plot/plot-page.js";
+
+export function plotCommand(): Command {
+  return new Command("plot")
+    .description("write one HTML page of learning curves")
+    .argument("<runs...>", "Folders that hold runs, or progress.csv files.")
+    .option("--out <file>", "The page to write.", htmlPath, "curves.html")
+    .option("--title <text>", "The page's heading.", "Learning curves")
+    .option("--keys <a,b>", "What to draw. By default, all that was logged.", commaList)
+    .addOption(
+      new Option("--group <runs>", "Averages runs that differ only in seed, all runs, or none.")
+        .choices(["seeds", "all", "none"])
+        .default("seeds"),
+    )
+    .action(plot);
+}
+
+async function plot(
+  paths: string[],
+  { out, ...options }: PlotOptions & { out: string },
+): Promise<void> {
+  const { writeAtomically } = await import("../../../vec-env/atomic-write.js");
+  const { plotPage } = await import("../../viewing/plot/plot-page.js");
+  const { readRuns } = await import("../../viewing/plot/read-runs.js");
+  const runs = await readRuns(paths);
+  const page = plotPage(runs, options);
+  await writeAtomically(out, () => page);
+  process.stdout.write(`Wrote ${out}, of ${runs.length} ${runs.length > 1 ? "runs" : "run"}.\n`);
+}
+
+/** The ending also keeps a slip of the hand from overwriting a log. */
+function htmlPath(path: string): string {
+  if (/\.html?$/i.test(path)) return path;
+  throw new InvalidArgumentError("It must end in .html.");
+}
+
+function commaList(text: string): string[] {
+  return text.split(",").map((item) => item.trim());
+}

@@ -1,0 +1,25 @@
+import { Command } from "commander";
+import type { PlayFramesOptions } from "../viewing/play-frames.js";
+import { wholeNumber } from "./arguments.js";
+
+export interface PlayingFlags {
+  env?: string;
+  episodes?: number;
+  fps?: number;
+  seed?: number;
+  stochastic?: boolean;
+}
+
+/** A command that shows a saved model playing, with the flags that all of them take. */
+export function playingCommand(name: string): Command {
+  return new Command(name)
+    .argument("<model>", "A model's zip, or a run's folder.")
+    .option("--env <id|module>", "The env to play. By default the one it was trained on.")
+    .option("--fps <n>", "Frames a second. By default 50.", wholeNumber(1))
+    .option("--seed <n>", "Makes the episodes repeatable.", wholeNumber(0))
+    .option("--stochastic", "Samples actions in place of taking the best ones.");
+}
+
+export function playOptions({ episodes, fps, seed, stochastic }: PlayingFlags): PlayFramesOptions {
+  return { episodes, fps, seed, deterministic: !stochastic };
+}

@@ -1,0 +1,14 @@
+import type { EvaluationJob } from "../callbacks/evaluation/background-evaluator.js";
+import { evaluatePolicy } from "../callbacks/evaluation/evaluate-policy.js";
+import type { EvaluationResult } from "../callbacks/evaluation/evaluate-policy.js";
+import { loadModel } from "./algorithms/index.js";
+
+/** What EvalCallback's background thread runs for each evaluation. */
+export default async function evaluate(job: EvaluationJob): Promise<EvaluationResult> {
+  const model = await loadModel(job.model);
+  try {
+    return await evaluatePolicy(model, job.env, job.options);
+  } finally {
+    model.dispose();
+  }
+}

@@ -1,0 +1,88 @@
+import { extent, max, nice, ticks } from "d3-array";
+import { escapeHtml } from "../html.js";
+import { combine } from "./curve-statistics.js";
+import type { SpreadCurve } from "./curve-statistics.js";
+import type { Curve } from "./read-runs.js";
+
+/** The curves of one group of runs. */
+export interface Series {
+  label: string;
+  colour: string;
+  curves: Curve[];
+}
+
+type Scale = (value: number) => string;
+
+const [WIDTH, HEIGHT] = [480, 280];
+const [LEFT, RIGHT, TOP, BOTTOM] = [58, WIDTH - 18, 10, HEIGHT - 38];
+/** A curve with no more points than this shows each as a dot. */
+const FEW_POINTS = 30;
+
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 5 });
+
+export function formatNumber(value: number): string {
+  const size = Math.abs(value);
+  if (size !== 0 && (size < 1e-3 || size >= 1e15)) return (+value.toPrecision(4)).toExponential();
+  return size < 1e4 ? `${+value.toPrecision(5)}` : compact.format(value);
+}
+
+/** An SVG chart: for each series its mean, a band of one standard deviation, and each run faintly. */
+export function drawChart(key: string, series: readonly Series[]): string {
+  const means = series.map(({ curves }) => combine(curves));
+  const values = [
+    ...series.flatMap(({ curves }) => curves.flatMap((curve) => curve.y)),
+    ...means.flatMap((curve) => [...edge(curve, -1), ...edge(curve, 1)]),
+  ];
+  const [least, most] = extent(values) as [number, number];
+  const margin = least === most ? Math.abs(least) / 10 || 1 : 0;
+  const [low, high] = nice(least - margin, most + margin, 5);
+  const end = max(means, (curve) => curve.x.at(-1)) || 1;
+  const x: Scale = (value) => (LEFT + (value / end) * (RIGHT - LEFT)).toFixed(1);
+  const y: Scale = (value) => (BOTTOM - ((value - low) / (high - low)) * (BOTTOM - TOP)).toFixed(1);
+
+  return [
+    `<svg viewBox="0 0 ${WIDTH} ${HEIGHT}" role="img" aria-label="${escapeHtml(key)} by timestep">`,
+    ...ticks(low, high, 5).map(
+      (tick) =>
+        `<path class="grid" d="M${LEFT} ${y(tick)}H${RIGHT}"/>` +
+        `<text x="${LEFT - 6}" y="${y(tick)}" dy="4" text-anchor="end">${formatNumber(tick)}</text>`,
+    ),
+    ...ticks(0, end, 5).map(
+      (tick) =>
+        `<path class="grid" d="M${x(tick)} ${TOP}V${BOTTOM}"/>` +
+        `<text x="${x(tick)}" y="${BOTTOM + 16}">${formatNumber(tick)}</text>`,
+    ),
+    `<text x="${(LEFT + RIGHT) / 2}" y="${HEIGHT - 4}">timesteps</text>`,
+    ...series.map((one, i) => drawSeries(one, means[i], x, y)),
+    `</svg>`,
+  ].join("\n");
+}
+
+function drawSeries(
+  { label, colour, curves }: Series,
+  mean: SpreadCurve,
+  x: Scale,
+  y: Scale,
+): string {
+  const points = (xs: number[], ys: number[]): string[] => xs.map((t, i) => `${x(t)},${y(ys[i])}`);
+  const line = (kind: string, curve: Curve): string =>
+    `<polyline class="${kind}" points="${points(curve.x, curve.y).join(" ")}"/>`;
+  const band = [...points(mean.x, edge(mean, 1)), ...points(mean.x, edge(mean, -1)).reverse()];
+  const dots = mean.x.length > FEW_POINTS ? [] : mean.x;
+  return [
+    `<g color="${colour}"><title>${escapeHtml(label)}: ends at ${formatNumber(mean.y.at(-1)!)}</title>`,
+    ...(curves.length > 1
+      ? [
+          `<polygon class="band" points="${band.join(" ")}"/>`,
+          ...curves.map((run) => line("run", run)),
+        ]
+      : []),
+    line("mean", mean),
+    ...dots.map((timestep, i) => `<circle cx="${x(timestep)}" cy="${y(mean.y[i])}" r="2.5"/>`),
+    `</g>`,
+  ].join("\n");
+}
+
+function edge({ y, spread }: SpreadCurve, side: 1 | -1): number[] {
+  return y.map((value, i) => value + side * spread[i]);
+}
