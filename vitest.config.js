@@ -1,8 +1,17 @@
+import { readFileSync, readdirSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { defineConfig } from "vitest/config";
 
 const source = (path) => fileURLToPath(new URL(path, import.meta.url));
 const project = (name, test) => ({ extends: true, test: { name, ...test } });
+
+/** Test files that take their engine from test/support/engines.ts, and so can run on webgpu too. */
+const ON_EACH_ENGINE = readdirSync(source("test"), { recursive: true })
+  .map((file) => `test/${file.replaceAll("\\", "/")}`)
+  .filter((file) => file.endsWith(".test.ts") && !/\/(interop|learning|wasm)\//.test(file))
+  .filter((file) =>
+    /\b(ENGINES|COMPILED|expectEnginesToAgree)\b/.test(readFileSync(source(file), "utf8")),
+  );
 
 export default defineConfig({
   resolve: {
@@ -22,7 +31,16 @@ export default defineConfig({
         exclude: ["test/learning/**", "test/interop/**"],
       }),
       project("learning", { include: ["test/learning/**/*.test.ts"], testTimeout: 600_000 }),
-      project("interop", { include: ["test/interop/**/*.test.ts"], testTimeout: 600_000 }),
+      project("interop", {
+        include: ["test/interop/**/*.test.ts"],
+        exclude: ["test/interop/webgpu/**"],
+        testTimeout: 600_000,
+      }),
+      project("webgpu", {
+        include: ["test/interop/webgpu/*.test.ts", ...ON_EACH_ENGINE],
+        env: { STEADY_RL_TEST_ENGINE: "webgpu" },
+        testTimeout: 600_000,
+      }),
     ],
   },
 });

@@ -3,7 +3,7 @@ import type { ArrayOf, Shape } from "../../core/arrays.js";
 import { flattenSignature } from "./signature.js";
 import type { Signature } from "./signature.js";
 
-export type EngineName = "wasm" | "tfjs";
+export type EngineName = "wasm" | "webgpu" | "tfjs";
 
 /** TF.js has no uint8, so a program sees such a slot as float32 values from 0 to 255. */
 export type SlotDtype = "float32" | "int32" | "uint8";

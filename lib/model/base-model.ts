@@ -17,7 +17,7 @@ import type { VecEnv } from "../../vec-env/vec-env.js";
 import { Player } from "../acting/player.js";
 import type { AgentOptions, PredictOptions, Prediction } from "../acting/player.js";
 import { Predictor } from "../acting/predictor.js";
-import { createEngine } from "../compiler/create-engine.js";
+import { createEngine, startEngine } from "../compiler/create-engine.js";
 import { checkNoneMissing, resolveOptions, saveOptions, stillMissing } from "../options/index.js";
 import type { OptionSchema } from "../options/index.js";
 import { isRecord } from "../options/resolve.js";
@@ -38,6 +38,7 @@ import {
 } from "./option-checks.js";
 import { SavedModel } from "./saved-model.js";
 import type { ModelSource, ModelState } from "./saved-model.js";
+import { estimateWorkload } from "./workload.js";
 
 /** What `load` takes beside the algorithm's options, which override the saved ones. */
 export interface LoadOptions {
@@ -85,7 +86,10 @@ export abstract class BaseModel<
     this.#parts = parts;
     this.#training = new Training({
       random: parts.random,
-      createEngine: () => createEngine(parts.options.engine),
+      startEngine: (nEnvs) =>
+        startEngine(parts.options.engine, {
+          workload: estimateWorkload(parts.store.specs, parts.options, nEnvs),
+        }),
       createTrainer: (engine, nEnvs, masked) =>
         algorithm.createTrainer({
           engine,

@@ -11,8 +11,9 @@ export const modelOptions = {
     maximum: Number.MAX_SAFE_INTEGER,
   }),
   engine: choice(ENGINE_NAMES, {
-    description: 'What runs the networks: "wasm" is compiled, and "tfjs" is eager, for debugging.',
-    default: "wasm",
+    description:
+      'What trains the networks. "auto" is "webgpu" for a large model on a real GPU, and otherwise "wasm". "tfjs" is eager, for debugging.',
+    default: "auto",
   }),
   scheduleTimesteps: integer({
     description: "The timesteps that schedules span. By default they end with each learn() call.",

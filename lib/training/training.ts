@@ -15,7 +15,7 @@ import type { Trainer } from "./trainer.js";
 
 export interface TrainingSetup {
   readonly random: RandomStreams;
-  createEngine(): Engine;
+  startEngine(nEnvs: number): Promise<Engine>;
   createTrainer(engine: Engine, nEnvs: number, masked: boolean): Trainer;
 }
 
@@ -151,7 +151,7 @@ export class Training {
 
     this.#parked = await this.#trainerState();
     this.dispose();
-    const engine = this.#setup.createEngine();
+    const engine = await this.#setup.startEngine(nEnvs);
     try {
       const { collector, learner } = this.#setup.createTrainer(engine, nEnvs, masked);
       if (this.#parked !== undefined) {

@@ -20,10 +20,10 @@ function uniform(rows, columns) {
 const [SMALLEST, LARGEST] = [2 ** -24, 1 - 2 ** -24];
 
 describe.each(ENGINES)("on %s", (engine) => {
-  test("categorical samples follow their probabilities, independently for each choice", () => {
+  test("categorical samples follow their probabilities, independently for each choice", async () => {
     const rows = 20_000;
     const logits = rowsOf([0.2, 0.8, 0.5, 0.5, 0.1, 0.3, 0.6].map(Math.log), rows);
-    const [samples] = runOnEngine(engine, [logits, uniform(rows, 7)], (logits, noise) =>
+    const [samples] = await runOnEngine(engine, [logits, uniform(rows, 7)], (logits, noise) =>
       categorical(logits, [2, 2, 3]).sample(noise),
     );
     const share = (...action) =>
@@ -35,22 +35,22 @@ describe.each(ENGINES)("on %s", (engine) => {
     });
   });
 
-  test("Bernoulli samples follow their probabilities", () => {
+  test("Bernoulli samples follow their probabilities", async () => {
     const rows = 20_000;
     const logits = rowsOf([Math.log(0.9 / 0.1), Math.log(0.3 / 0.7)], rows);
-    const [means] = runOnEngine(engine, [logits, uniform(rows, 2)], (logits, noise) =>
+    const [means] = await runOnEngine(engine, [logits, uniform(rows, 2)], (logits, noise) =>
       new Bernoulli(logits).sample(noise).mean(0),
     );
     expectNear(means, [0.9, 0.3], { absolute: 0.013 });
   });
 
-  test("a masked action has no probability, no entropy and no gradient", () => {
+  test("a masked action has no probability, no entropy and no gradient", async () => {
     const inputs = [
       rowsOf([0, 0, 0], 3),
       { ...rowsOf([1, 0, 1], 3), dtype: "int32" },
       { shape: [3, 1], data: [0, 1, 2], dtype: "int32" },
     ];
-    const [probabilities, entropy, gradient] = runOnEngine(
+    const [probabilities, entropy, gradient] = await runOnEngine(
       engine,
       inputs,
       differentiated((logits, mask, actions) => {
@@ -65,7 +65,7 @@ describe.each(ENGINES)("on %s", (engine) => {
     expectNear([gradient[1], gradient[4], gradient[7]], [0, 0, 0], { absolute: 0 });
   });
 
-  test("with 1,000 masked actions the probabilities still sum to 1", () => {
+  test("with 1,000 masked actions the probabilities still sum to 1", async () => {
     const n = 1000;
     const mask = rowsOf(
       Array.from({ length: n }, (_, i) => (i % 3 ? 1 : 0)),
@@ -73,7 +73,7 @@ describe.each(ENGINES)("on %s", (engine) => {
     );
     const actions = { shape: [n, 1], data: Array.from({ length: n }, (_, i) => i) };
     const logits = rowsOf([...noise([n]).data], n);
-    const [total] = runOnEngine(engine, [logits, mask, actions], (logits, mask, actions) =>
+    const [total] = await runOnEngine(engine, [logits, mask, actions], (logits, mask, actions) =>
       categorical(logits, [n], mask).logProb(actions).exp().sum(),
     );
     expectNear(total, [1], { absolute: 1e-4 });
@@ -82,14 +82,17 @@ describe.each(ENGINES)("on %s", (engine) => {
   test.each([
     [0, 0, 1e9],
     [-1e9, -1e9, 0],
-  ])("logits [%d, %d, %d] never yield the masked last action, whatever the noise", (...logits) => {
-    const inputs = [rowsOf(logits), rowsOf([1, 1, 0]), rowsOf([SMALLEST, 2 * SMALLEST, LARGEST])];
-    const [sample, mode] = runOnEngine(engine, inputs, (logits, mask, noise) => {
-      const distribution = categorical(logits, [3], mask);
-      return [distribution.sample(noise), distribution.mode()];
-    });
-    expect([sample, mode]).toEqual([[1], [0]]);
-  });
+  ])(
+    "logits [%d, %d, %d] never yield the masked last action, whatever the noise",
+    async (...logits) => {
+      const inputs = [rowsOf(logits), rowsOf([1, 1, 0]), rowsOf([SMALLEST, 2 * SMALLEST, LARGEST])];
+      const [sample, mode] = await runOnEngine(engine, inputs, (logits, mask, noise) => {
+        const distribution = categorical(logits, [3], mask);
+        return [distribution.sample(noise), distribution.mode()];
+      });
+      expect([sample, mode]).toEqual([[1], [0]]);
+    },
+  );
 
   test.each([
     [
@@ -99,10 +102,10 @@ describe.each(ENGINES)("on %s", (engine) => {
       (logits, mask) => categorical(logits, [2, 3], mask),
     ],
     ["MultiBinary 2", 2, [0, 1, 1, 0], (logits, mask) => new Bernoulli(logits, mask)],
-  ])("%s with one option left for each choice is certain", (_name, width, mask, create) => {
+  ])("%s with one option left for each choice is certain", async (_name, width, mask, create) => {
     const rows = 50;
     const inputs = [noise([rows, width]), rowsOf(mask, rows), uniform(rows, width)];
-    const [samples, logProb, entropy, gradient] = runOnEngine(
+    const [samples, logProb, entropy, gradient] = await runOnEngine(
       engine,
       inputs,
       (logits, mask, noise) => {

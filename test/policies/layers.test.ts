@@ -2,7 +2,13 @@ import { expect, test } from "vitest";
 import { Box, Dict, Discrete, MultiBinary, MultiDiscrete } from "steady-rl";
 import { flattenExtractor } from "../../policies/extractors/flatten.js";
 import { ACTIVATIONS } from "../../policies/layers.js";
-import { differentiated, expectEnginesToAgree, noise, runOnEngine } from "../support/engines.js";
+import {
+  COMPILED,
+  differentiated,
+  expectEnginesToAgree,
+  noise,
+  runOnEngine,
+} from "../support/engines.js";
 import { ENGINES, expectNear } from "../support/reference.js";
 
 test.each([
@@ -13,13 +19,20 @@ test.each([
   ["gelu", -0.158655, 1.9545],
   ["silu", -0.268941, 1.761594],
   ["sigmoid", 0.268941, 0.880797],
-])("%s has its values at −1 and 2, and the same gradient on both engines", (name, ...expected) => {
-  const [values] = runOnEngine("wasm", [{ shape: [2], data: [-1, 2] }], ACTIVATIONS[name]);
-  expectNear(values, expected);
-  expectEnginesToAgree([noise([5, 7])], differentiated(ACTIVATIONS[name]));
-});
+])(
+  "%s has its values at −1 and 2, and the same gradient on both engines",
+  async (name, ...expected) => {
+    const [values] = await runOnEngine(
+      COMPILED,
+      [{ shape: [2], data: [-1, 2] }],
+      ACTIVATIONS[name],
+    );
+    expectNear(values, expected);
+    await expectEnginesToAgree([noise([5, 7])], differentiated(ACTIVATIONS[name]));
+  },
+);
 
-test.each(ENGINES)("%s: choices are one-hot and images run from 0 to 1", (engine) => {
+test.each(ENGINES)("%s: choices are one-hot and images run from 0 to 1", async (engine) => {
   const space = new Dict({
     a: new Discrete(3, { start: -1 }),
     b: new MultiDiscrete([2, 2, 1, 3]),
@@ -35,7 +48,9 @@ test.each(ENGINES)("%s: choices are one-hot and images run from 0 to 1", (engine
     { shape: [1, 1], data: [7], dtype: "uint8" },
   ];
   const extractor = flattenExtractor(space, true);
-  const [features] = runOnEngine(engine, leaves, (...tensors) => extractor.apply({}, tensors));
+  const [features] = await runOnEngine(engine, leaves, (...tensors) =>
+    extractor.apply({}, tensors),
+  );
   expectNear(features, [[1, 0, 0], [0, 1], [1, 0], [1], [0, 0, 1], [1, 0], [0.2, 1], [7]].flat());
   expect(extractor.outputSize).toBe(features.length);
 });

@@ -15,8 +15,8 @@ const DISCRETE = {
 
 describe.each(ENGINES)("distributions on %s against Stable-Baselines3", (engine) => {
   describe.each(Object.keys(DISCRETE))("%s", (kind) => {
-    test.each(reference[kind])("$name", (given) => {
-      const [logProb, entropy, mode] = runOnEngine(
+    test.each(reference[kind])("$name", async (given) => {
+      const [logProb, entropy, mode] = await runOnEngine(
         engine,
         [given.logits, given.actions],
         (logits, actions) => {
@@ -32,9 +32,9 @@ describe.each(ENGINES)("distributions on %s against Stable-Baselines3", (engine)
     });
   });
 
-  test.each(reference.DiagGaussian)("DiagGaussian: $name", (given) => {
+  test.each(reference.DiagGaussian)("DiagGaussian: $name", async (given) => {
     const inputs = [given.mean, given.logStd, given.actions, given.noise];
-    const results = runOnEngine(engine, inputs, (mean, logStd, actions, noise) => {
+    const results = await runOnEngine(engine, inputs, (mean, logStd, actions, noise) => {
       const normal = new DiagGaussian(mean, logStd);
       const sample = normal.sample(noise);
       return [
@@ -51,9 +51,9 @@ describe.each(ENGINES)("distributions on %s against Stable-Baselines3", (engine)
     expectNear(results[4], given.float64.sampleLogProb.data, { relative: 1e-4, absolute: 1e-4 });
   });
 
-  test.each(reference.SquashedDiagGaussian)("SquashedDiagGaussian: $name", (given) => {
+  test.each(reference.SquashedDiagGaussian)("SquashedDiagGaussian: $name", async (given) => {
     const inputs = [given.mean, given.logStd, given.actions, given.noise];
-    const [logProb, mode, sample, sampleLogProb] = runOnEngine(
+    const [logProb, mode, sample, sampleLogProb] = await runOnEngine(
       engine,
       inputs,
       (mean, logStd, actions, noise) => {

@@ -11,7 +11,7 @@ describe.each(ENGINES)("the collector on %s against Stable-Baselines3", (engine)
   test.each(readReference("gae").cases)("gamma $gamma, lambda $gaeLambda", async (reference) => {
     const { gamma, gaeLambda, nSteps, nEnvs } = reference;
     const options = { gamma, gaeLambda, nSteps, engine, policyKwargs: { netArch: [] } };
-    const { collector, rollout, store } = trainerOf(PPO2, spaces, options, { nEnvs });
+    const { collector, rollout, store } = await trainerOf(PPO2, spaces, options, { nEnvs });
     store.set(IDENTITY_CRITIC, false);
 
     for (const expected of reference.rollouts) {

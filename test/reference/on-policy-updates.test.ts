@@ -28,7 +28,7 @@ describe.each(ENGINES)("updates on %s against Stable-Baselines3", (engine) => {
   test.each(Object.keys(FILES))("%s", async (file) => {
     const reference = readReference(`updates/${file}`);
     const { netArch, activation } = reference.network;
-    const { learner, rollout, store } = trainerOf(
+    const { learner, rollout, store } = await trainerOf(
       FILES[file],
       {
         observationSpace: spaceFromJson(reference.observationSpace),

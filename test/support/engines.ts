@@ -1,8 +1,19 @@
 import { expect } from "vitest";
 import { Random } from "../../core/random.js";
-import { createEngine } from "../../lib/compiler/create-engine.js";
+import { createEngine, startEngine } from "../../lib/compiler/create-engine.js";
 import { withGradients } from "../../lib/compiler/gradients.js";
+import { downloadAll } from "../../lib/compiler/transfer.js";
 import { tf } from "../../policies/tf.js";
+import { andThen } from "../../vec-env/and-then.js";
+
+/** The compiled engine under test. The "webgpu" project runs the same tests on that engine. */
+export const COMPILED = process.env.STEADY_RL_TEST_ENGINE ?? "wasm";
+export const ENGINES = COMPILED === "wasm" ? ["wasm", "tfjs"] : [COMPILED];
+
+/** An engine, or on webgpu a promise of one. The functions below are asynchronous in the same way. */
+export function openEngine(name) {
+  return name === "webgpu" ? startEngine(name) : createEngine(name);
+}
 
 /** An input of normally distributed values. */
 export function noise(shape, seed = 0) {
@@ -13,8 +24,7 @@ export function noise(shape, seed = 0) {
 
 /** Runs `compute` once on `inputs` ({ shape, data, dtype? }), and returns what it gave. */
 export function runOnEngine(name, inputs, compute) {
-  const engine = createEngine(name);
-  try {
+  return andThen(openEngine(name), (engine) => {
     const slots = inputs.map(({ shape, data, dtype }) => {
       const slot = engine.slot(shape, dtype);
       slot.data.set(data);
@@ -23,10 +33,11 @@ export function runOnEngine(name, inputs, compute) {
     });
     const outputs = resultShapes(inputs, compute).map((shape) => engine.slot(shape));
     engine.compile(slots, outputs, (tensors) => [compute(...tensors)].flat()).run();
-    return outputs.map((slot) => (slot.download(), Array.from(slot.data)));
-  } finally {
-    engine.dispose();
-  }
+    return andThen(downloadAll(outputs), () => {
+      engine.dispose();
+      return outputs.map((slot) => Array.from(slot.data));
+    });
+  });
 }
 
 function resultShapes(inputs, compute) {
@@ -42,7 +53,12 @@ function resultShapes(inputs, compute) {
 /** Compares the compiled engine with eager TF.js. The tolerance is relative to the largest value. */
 export function expectEnginesToAgree(inputs, compute, tolerance = 2e-5) {
   const expected = runOnEngine("tfjs", inputs, compute);
-  const actual = runOnEngine("wasm", inputs, compute);
+  return andThen(runOnEngine(COMPILED, inputs, compute), (actual) =>
+    expectClose(actual, expected, tolerance),
+  );
+}
+
+function expectClose(actual, expected, tolerance) {
   expected.forEach((values, output) => {
     const scale = values.filter(Number.isFinite).reduce((max, x) => Math.max(max, Math.abs(x)), 1);
     const differs = (x, i) => {

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect } from "vitest";
 
-export const ENGINES = ["wasm", "tfjs"];
+export { ENGINES } from "./engines.js";
 
 export function readReference(name) {
   return JSON.parse(

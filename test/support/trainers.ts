@@ -1,8 +1,9 @@
 import { onTestFinished } from "vitest";
-import { createEngine } from "../../lib/compiler/create-engine.js";
 import { resolveOptions } from "../../lib/options/index.js";
 import { ParameterStore } from "../../lib/parameters/parameter-store.js";
 import { RandomStreams } from "../../lib/training/random-streams.js";
+import { andThen } from "../../vec-env/and-then.js";
+import { openEngine } from "./engines.js";
 
 /** The collector and learner that a model of `Class` trains with, for a test to drive by hand. */
 export function trainerOf(Class, spaces, given, { nEnvs = 1, masked = false } = {}) {
@@ -10,11 +11,12 @@ export function trainerOf(Class, spaces, given, { nEnvs = 1, masked = false } = 
   const policy = Class.definition.createPolicy("MlpPolicy", spaces, options);
   const store = new ParameterStore(policy.parameters);
   store.initialize(0);
-  const engine = createEngine(options.engine);
-  onTestFinished(() => engine.dispose());
-  const random = new RandomStreams(0);
-  const setup = { engine, policy, store, random, nEnvs, masked, options: () => options };
-  return { ...Class.definition.createTrainer(setup), store };
+  return andThen(openEngine(options.engine), (engine) => {
+    onTestFinished(() => engine.dispose());
+    const random = new RandomStreams(0);
+    const setup = { engine, policy, store, random, nEnvs, masked, options: () => options };
+    return { ...Class.definition.createTrainer(setup), store };
+  });
 }
 
 /** With `netArch: []` and one observed number, these make the value of an observation itself. */

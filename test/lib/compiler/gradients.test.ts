@@ -1,33 +1,30 @@
 import { expect, test } from "vitest";
-import { createEngine } from "../../../lib/compiler/create-engine.js";
 import { withGradients } from "../../../lib/compiler/gradients.js";
 import { tf } from "../../../policies/tf.js";
+import { ENGINES, openEngine } from "../../support/engines.js";
 
-test.each(["wasm", "tfjs"])(
-  "%s: gradients come with the other results, and leak nothing",
-  (name) => {
-    const before = tf.memory().numTensors;
-    const engine = createEngine(name);
-    const x = engine.slot([2]);
-    const unused = engine.slot([2]);
-    const sum = engine.slot([]);
-    x.data.set([1, 3]);
-    x.upload();
-    unused.data.fill(5);
-    unused.upload();
-    engine
-      .compile({ x, unused }, { x, unused, sum }, ({ x, unused }) => {
-        const { result, gradients } = withGradients([x, unused], () => ({
-          loss: x.square().sum(),
-          sum: x.sum(),
-        }));
-        return { x: gradients[0], unused: gradients[1], sum: result.sum };
-      })
-      .run();
-    for (const slot of [x, unused, sum]) slot.download();
-    // d(x²)/dx = 2x
-    expect([...x.data, ...unused.data, ...sum.data]).toEqual([2, 6, 0, 0, 4]);
-    engine.dispose();
-    expect(tf.memory().numTensors).toBe(before);
-  },
-);
+test.each(ENGINES)("%s: gradients come with the other results, and leak nothing", async (name) => {
+  const before = tf.memory().numTensors;
+  const engine = await openEngine(name);
+  const x = engine.slot([2]);
+  const unused = engine.slot([2]);
+  const sum = engine.slot([]);
+  x.data.set([1, 3]);
+  x.upload();
+  unused.data.fill(5);
+  unused.upload();
+  engine
+    .compile({ x, unused }, { x, unused, sum }, ({ x, unused }) => {
+      const { result, gradients } = withGradients([x, unused], () => ({
+        loss: x.square().sum(),
+        sum: x.sum(),
+      }));
+      return { x: gradients[0], unused: gradients[1], sum: result.sum };
+    })
+    .run();
+  for (const slot of [x, unused, sum]) await slot.download();
+  // d(x²)/dx = 2x
+  expect([...x.data, ...unused.data, ...sum.data]).toEqual([2, 6, 0, 0, 4]);
+  engine.dispose();
+  expect(tf.memory().numTensors).toBe(before);
+});

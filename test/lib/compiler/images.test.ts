@@ -36,25 +36,25 @@ test.each(
         x.min([0, 1, 2]),
       ),
   }),
-)("%s agrees between the engines, gradients included", (_, forward) => {
-  const agrees = fc.property(layer, (given) => {
+)("%s agrees between the engines, gradients included", async (_, forward) => {
+  const agrees = fc.asyncProperty(layer, async (given) => {
     const inputs = [
       noise(given.images),
       noise([...given.window, given.images[3], given.filters], 1),
     ];
-    expectEnginesToAgree(
+    await expectEnginesToAgree(
       inputs,
       differentiated((x, filter) => forward(x, filter, given)),
       1e-4,
     );
   });
-  fc.assert(agrees, { seed: 1, numRuns: 15 });
+  await fc.assert(agrees, { seed: 1, numRuns: 15 });
 });
 
-test("a dilated convolution of bytes", () => {
+test("a dilated convolution of bytes", async () => {
   const data = Array.from({ length: 2 * 9 * 8 * 3 }, (_, i) => (i * 37) % 256);
   const inputs = [{ shape: [2, 9, 8, 3], data, dtype: "uint8" }, noise([3, 2, 3, 4])];
-  expectEnginesToAgree(inputs, (x, filter) => tf.conv2d(x, filter, 1, "same", "NHWC", 2));
+  await expectEnginesToAgree(inputs, (x, filter) => tf.conv2d(x, filter, 1, "same", "NHWC", 2));
 });
 
 test("channels-first images are refused with what to do", () => {

@@ -1,6 +1,12 @@
 import { describe, expect, test } from "vitest";
 import { tf } from "../../../policies/tf.js";
-import { differentiated, expectEnginesToAgree, noise, runOnEngine } from "../../support/engines.js";
+import {
+  COMPILED,
+  differentiated,
+  expectEnginesToAgree,
+  noise,
+  runOnEngine,
+} from "../../support/engines.js";
 
 const list = (data, dtype) => ({ shape: [data.length], data, dtype });
 const EDGES = [0, -0, 1e-40, 1e-20, -1e-6, 0.5, 1, -1, 1.5, 2.5, -3, 9, -20, 80, 89, -200, 1e30];
@@ -9,8 +15,8 @@ const SPECIAL = [...EDGES, Infinity, -Infinity, NaN];
 describe("elementwise kernels", () => {
   const smooth = "exp expm1 tanh sigmoid softplus elu selu sin cos atan sinh cosh erf square neg";
   const kinked = "abs relu relu6 leakyRelu";
-  test.each(`${smooth} ${kinked}`.split(" "))("%s and its gradient", (name) => {
-    expectEnginesToAgree(
+  test.each(`${smooth} ${kinked}`.split(" "))("%s and its gradient", async (name) => {
+    await expectEnginesToAgree(
       [noise([37])],
       differentiated((x) => tf[name](x)),
     );
@@ -18,8 +24,8 @@ describe("elementwise kernels", () => {
 
   test.each("log log1p sqrt rsqrt reciprocal asin acos atanh tan".split(" "))(
     "%s and its gradient",
-    (name) => {
-      expectEnginesToAgree(
+    async (name) => {
+      await expectEnginesToAgree(
         [noise([37])],
         differentiated((x) => tf[name](x.sigmoid())),
       );
@@ -29,8 +35,9 @@ describe("elementwise kernels", () => {
   const total = "abs relu relu6 floor ceil round sign step isNaN isInf isFinite sqrt";
   test.each(`${total} exp expm1 log log1p tanh sigmoid softplus elu`.split(" "))(
     "%s is right at the edges, and keeps NaN and infinities",
-    (name) => {
-      for (const value of SPECIAL) expectEnginesToAgree([list([value])], (x) => tf[name](x), 1e-6);
+    async (name) => {
+      for (const value of SPECIAL)
+        await expectEnginesToAgree([list([value])], (x) => tf[name](x), 1e-6);
     },
   );
 
@@ -42,17 +49,17 @@ describe("elementwise kernels", () => {
     ["log", Math.log, 1, 1e38],
     ["log1p", Math.log1p, -1e-4, 1e-4],
     ["expm1", Math.expm1, -1, 1],
-  ])("%s is within a millionth of the true value", (name, exact, low, high) => {
+  ])("%s is within a millionth of the true value", async (name, exact, low, high) => {
     const xs = Float32Array.from(
       { length: 20_000 },
       (_, i) => low + ((high - low) * (i + 0.5)) / 20_000,
     );
-    const [ys] = runOnEngine("wasm", [list(xs)], (x) => tf[name](x));
+    const [ys] = await runOnEngine(COMPILED, [list(xs)], (x) => tf[name](x));
     expect(Math.max(...ys.map((y, i) => Math.abs(y / exact(xs[i]) - 1)))).toBeLessThan(1e-6);
   });
 
-  test("tanh saturates at exactly 1", () => {
-    expect(runOnEngine("wasm", [list([10, -50, 1e30])], tf.tanh)).toEqual([[1, -1, 1]]);
+  test("tanh saturates at exactly 1", async () => {
+    expect(await runOnEngine(COMPILED, [list([10, -50, 1e30])], tf.tanh)).toEqual([[1, -1, 1]]);
   });
 
   test.each("add sub mul div maximum minimum squaredDifference atan2 mod".split(" "))(
@@ -70,15 +77,15 @@ describe("elementwise kernels", () => {
       ),
   );
 
-  test.each([-1, 0, 0.5, 1, 2, 3, 2.5])("pow %d and its gradient", (power) => {
-    expectEnginesToAgree(
+  test.each([-1, 0, 0.5, 1, 2, 3, 2.5])("pow %d and its gradient", async (power) => {
+    await expectEnginesToAgree(
       [noise([9])],
       differentiated((x) => x.exp().pow(power)),
     );
   });
 
-  test("casts, logic and integer division", () => {
-    expectEnginesToAgree([noise([21]), list([7, -7, 0], "int32")], (x, n) => {
+  test("casts, logic and integer division", async () => {
+    await expectEnginesToAgree([noise([21]), list([7, -7, 0], "int32")], (x, n) => {
       const [a, b] = [x.greater(0), x.abs().less(1)];
       return [
         x.mul(5).toInt(),
@@ -119,8 +126,8 @@ describe("kernels on shapes", () => {
           activation: "relu",
         }),
     }),
-  )("%s and its gradient", (_, forward) => {
-    expectEnginesToAgree([noise([3, 4, 5])], differentiated(forward));
+  )("%s and its gradient", async (_, forward) => {
+    await expectEnginesToAgree([noise([3, 4, 5])], differentiated(forward));
   });
 
   test.each(
@@ -141,20 +148,20 @@ describe("kernels on shapes", () => {
     }),
   )("%s", (_, compute) => expectEnginesToAgree([noise([3, 4, 5])], compute));
 
-  test.each([1, 3, 4, 35])("bytes are gathered and converted, %d to a row", (width) => {
+  test.each([1, 3, 4, 35])("bytes are gathered and converted, %d to a row", async (width) => {
     const data = Array.from({ length: 6 * width }, (_, i) => (i * 37) % 256);
-    expectEnginesToAgree(
+    await expectEnginesToAgree(
       [{ shape: [6, width], data, dtype: "uint8" }, list([5, 0, 5, 2], "int32")],
       (x, rows) => [tf.gather(x, rows).div(255), x.transpose(), tf.matMul(x, x, false, true)],
     );
   });
 
-  test("an index out of range gathers zeros, never another buffer", () => {
+  test("an index out of range gathers zeros, never another buffer", async () => {
     const inputs = [list([4, 5]), list([1, 0, 1], "int32")];
     // The eager run that finds the shapes would throw, so only the traced one is shifted.
     let calls = 0;
     const compute = (x, rows) =>
       tf.gather(x, calls++ === 0 ? rows : rows.add(tf.tensor1d([1, -1, 0], "int32")));
-    expect(runOnEngine("wasm", inputs, compute)).toEqual([[0, 0, 5]]);
+    expect(await runOnEngine(COMPILED, inputs, compute)).toEqual([[0, 0, 5]]);
   });
 });

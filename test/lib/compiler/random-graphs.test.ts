@@ -101,40 +101,40 @@ function build(steps) {
   };
 }
 
-test("the engines agree on random graphs, gradients included", () => {
-  const graphs = fc.property(
+test("the engines agree on random graphs, gradients included", async () => {
+  const graphs = fc.asyncProperty(
     fc.array(shapes, { minLength: 1, maxLength: 3 }),
     fc.array(step, { minLength: 1, maxLength: 14, size: "max" }),
-    (inputShapes, steps) => {
+    async (inputShapes, steps) => {
       const small = inputShapes.map((shape) =>
         tf.util.sizeFromShape(shape) > MAX_SIZE ? shape.slice(1) : shape,
       );
       const inputs = small.map((shape, i) => noise(shape, i));
-      expectEnginesToAgree(inputs, differentiated(build(steps)), 2e-4);
+      await expectEnginesToAgree(inputs, differentiated(build(steps)), 2e-4);
     },
   );
-  fc.assert(graphs, {
+  await fc.assert(graphs, {
     seed: Number(process.env.GRAPH_SEED ?? 1),
     numRuns: Number(process.env.GRAPH_RUNS ?? 150),
   });
 });
 
-test("the engines agree on products of awkward shapes, across cache blocks", () => {
+test("the engines agree on products of awkward shapes, across cache blocks", async () => {
   const length = fc.constantFrom(1, 2, 3, 4, 5, 9, 31, 64, 65, 130, 257, 515);
-  const products = fc.property(
+  const products = fc.asyncProperty(
     length,
     length,
     length,
     fc.boolean(),
     fc.boolean(),
-    (m, k, n, flipA, flipB) => {
+    async (m, k, n, flipA, flipB) => {
       fc.pre(m * k * n < 5e6);
       const inputs = [noise(flipA ? [k, m] : [m, k], 1), noise(flipB ? [n, k] : [k, n], 2)];
-      expectEnginesToAgree(
+      await expectEnginesToAgree(
         inputs,
         differentiated((a, b) => tf.matMul(a, b, flipA, flipB)),
       );
     },
   );
-  fc.assert(products, { seed: 1, numRuns: 60 });
+  await fc.assert(products, { seed: 1, numRuns: 60 });
 });
