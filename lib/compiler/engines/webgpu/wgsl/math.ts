@@ -27,6 +27,7 @@ const FUNCTIONS: Record<string, Code> = {
   // A compiler that could see the value would turn x · 0 into 0, and lose a NaN.
   from_bits: `(bits: u32) -> f32 { return bitcast<f32>(bits | uniforms.zero.x); }`,
   magnitude: `(x: f32) -> i32 { return bitcast<i32>(x) & 0x7fffffff; }`,
+  negated: `(x: f32) -> f32 { return bitcast<f32>(bitcast<u32>(x) ^ 0x80000000); }`,
   has_sign: `(x: f32) -> bool { return bitcast<i32>(x) < 0; }`,
   is_nan: `(x: f32) -> bool { return magnitude(x) > 0x7f800000; }`,
   is_finite: `(x: f32) -> bool { return magnitude(x) < 0x7f800000; }`,
@@ -131,11 +132,11 @@ export function mathFor(code: Code): Code {
 /** Each primitive on f32 variables. */
 export const OPERATIONS: Record<ElementwiseOp, (...operands: Code[]) => Code> = {
   copy: (x) => x,
-  neg: (x) => `-${x}`,
-  abs: (x) => `abs(${x})`,
+  neg: (x) => `negated(${x})`,
+  abs: (x) => `bitcast<f32>(magnitude(${x}))`,
   sqrt: (x) => `square_root(${x})`,
   floor: (x) => `round_down(${x})`,
-  ceil: (x) => `-round_down(-${x})`,
+  ceil: (x) => `-round_down(negated(${x}))`,
   trunc: (x) => `if_fraction(${x}, trunc(${x}))`,
   round: (x) => `if_fraction(${x}, round(${x}))`,
   exp: (x) => `exponential(${x})`,
