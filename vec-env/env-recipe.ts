@@ -6,13 +6,15 @@ import { callExport, cloneOptions, isModuleSource, resolveModuleSource } from ".
 import { makeEnv, resolveEnvId } from "./registry.js";
 import type { MakeEnvOptions } from "./registry.js";
 import type { PythonPool } from "./remote/gym/gym-env.js";
+import { applyWrappers } from "./wrappers/env/apply-wrappers.js";
+import type { WrapperSource } from "./wrappers/env/apply-wrappers.js";
 import { TimeLimit } from "./wrappers/env/time-limit.js";
 
 /** How to make one env. Without functions in it, it can be sent to a worker. */
 export interface EnvRecipe {
   source: EnvSource;
   envOptions?: MakeEnvOptions;
-  wrappers?: readonly unknown[];
+  wrappers?: readonly WrapperSource[];
 }
 
 export function checkSources(owner: string, sources: readonly EnvSource[]): void {
@@ -82,7 +84,7 @@ export function blameSetUp(index: number, thrown: unknown): Error {
 }
 
 async function buildEnv(recipe: EnvRecipe, index: number, pythons?: PythonPool): Promise<Env> {
-  const { source, envOptions = {} } = recipe;
+  const { source, envOptions = {}, wrappers = [] } = recipe;
   let env: Env | undefined;
   try {
     if (typeof source === "string" && !runsInPython(source)) {
@@ -95,7 +97,7 @@ async function buildEnv(recipe: EnvRecipe, index: number, pythons?: PythonPool):
       env = await makeBareEnv(source, options, index, pythons);
       if (maxEpisodeSteps !== Infinity) env = new TimeLimit(env, maxEpisodeSteps);
     }
-    return env;
+    return await applyWrappers(env, wrappers, index);
   } catch (error) {
     if (env) await discardEnvs([env]);
     throw blameSetUp(index, error);

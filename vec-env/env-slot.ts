@@ -8,7 +8,9 @@ import { checkResetResult, checkStepResult, maskedChoices, writeMask } from "./e
 import type { Awaitable, Env, Frame, Info, ResetOptions } from "./env.js";
 import { STARTED, TERMINATED, TRUNCATED, now } from "./step-buffers.js";
 import type { RowState, StepBuffers } from "./step-buffers.js";
-import type { VecInfo } from "./vec-env.js";
+import type { EpisodeStats, VecInfo } from "./vec-env.js";
+
+const NEW_EPISODE: EpisodeStats = { reward: 0, length: 0, seconds: 0 };
 
 /** An env in mid-episode. */
 export type SlotState = RowState & { env: Serializable };
@@ -95,16 +97,12 @@ export class EnvSlot {
 
   /** Restores what is known about the env's episode, but not the env. */
   setRow({ observation, flags, episode }: RowState): void {
-    const buffers = this.#buffers;
-    const row = this.#row;
     if (![flags, episode.reward, episode.length, episode.seconds].every(Number.isFinite)) {
       throw new EnvError(`The saved episode ${inspect(episode)} is damaged.`);
     }
     this.#writeObservation(observation);
-    buffers.flags[row] = flags;
-    buffers.episodeRewards[row] = episode.reward;
-    buffers.episodeLengths[row] = episode.length;
-    buffers.episodeTimes[row] = now() - episode.seconds;
+    this.#buffers.flags[this.#row] = flags;
+    this.#writeEpisode(episode);
     this.#writeMask();
   }
 
@@ -123,24 +121,28 @@ export class EnvSlot {
     const flags = (result.terminated ? TERMINATED : 0) | (result.truncated ? TRUNCATED : 0);
     this.#writeObservation(result.observation);
     buffers.rewards[row] = result.reward;
-    buffers.episodeRewards[row] += result.reward;
+    buffers.episodeRewards[row] += result.rawReward ?? result.reward;
     buffers.episodeLengths[row] += 1;
     buffers.flags[row] = flags;
     const info = copyInfo(result.info);
-    if (flags !== 0) return this.#endEpisode(info);
+    if (flags !== 0) return this.#endEpisode(info, !!result.episodeContinues && !result.truncated);
     this.#writeMask();
     return info;
   }
 
-  #endEpisode(stepInfo: Info | undefined): Awaitable<VecInfo> {
+  /** If the episode `continues`, as after a lost life, its statistics outlast the reset. */
+  #endEpisode(stepInfo: Info | undefined, continues: boolean): Awaitable<VecInfo> {
     const { observation, episode } = this.#buffers.readRow(this.#row);
-    const end = { terminalObservation: observation, episode };
-    const info: VecInfo = stepInfo ? Object.assign(stepInfo, end) : end;
+    const info: VecInfo = stepInfo ?? {};
+    const keepsStatistics = continues && this.#autoReset;
+    info.terminalObservation = observation;
+    if (!keepsStatistics) info.episode = episode;
     if (!this.#autoReset) {
       this.#writeMask();
       return info;
     }
     return andThen(this.#beginEpisode({}), (resetInfo) => {
+      if (keepsStatistics) this.#writeEpisode(episode);
       if (resetInfo) info.resetInfo = resetInfo;
       return info;
     });
@@ -152,15 +154,17 @@ export class EnvSlot {
 
   #recordReset(result: unknown): Info | undefined {
     checkResetResult(result);
-    const buffers = this.#buffers;
-    const row = this.#row;
     this.#writeObservation(result.observation);
-    buffers.episodeRewards[row] = 0;
-    buffers.episodeLengths[row] = 0;
-    buffers.episodeTimes[row] = now();
-    buffers.flags[row] |= STARTED;
+    this.#writeEpisode(NEW_EPISODE);
+    this.#buffers.flags[this.#row] |= STARTED;
     this.#writeMask();
     return copyInfo(result.info);
+  }
+
+  #writeEpisode({ reward, length, seconds }: EpisodeStats): void {
+    this.#buffers.episodeRewards[this.#row] = reward;
+    this.#buffers.episodeLengths[this.#row] = length;
+    this.#buffers.episodeTimes[this.#row] = now() - seconds;
   }
 
   #writeObservation(observation: unknown): void {
@@ -185,6 +189,10 @@ function copyInfo(info: unknown): Info | undefined {
   if (typeof info !== "object" || Array.isArray(info)) {
     throw new EnvError(`It returned the info ${inspect(info)}, which must be an object.`);
   }
-  for (const _ in info) return copyData(info as Info, "copy");
-  return undefined;
+  if (Object.keys(info).length === 0) return undefined;
+  const copy = copyData(info as Info, "copy");
+  if (!("episode" in copy)) return copy;
+  // Everything downstream takes `episode` for the end of one, so an env's own makes way.
+  const { episode: envEpisode, ...rest } = copy;
+  return { ...rest, envEpisode };
 }

@@ -1,4 +1,4 @@
-import { checkOption, rule, wholeNumber } from "../core/check-option.js";
+import { PATH, checkOption, rule, wholeNumber } from "../core/check-option.js";
 import { OptionError } from "../core/errors.js";
 import { checkSeed } from "../core/random.js";
 import { buildDummyVecEnv } from "./dummy-vec-env.js";
@@ -10,6 +10,10 @@ import type { MakeEnvOptions } from "./registry.js";
 import { WORKER_OPTIONS, buildWorkerVecEnv } from "./remote/worker-vec-envs.js";
 import type { WorkerVecEnvOptions } from "./remote/worker-vec-envs.js";
 import type { VecEnv } from "./vec-env.js";
+import { resolveWrappers } from "./wrappers/env/apply-wrappers.js";
+import type { WrapperSource } from "./wrappers/env/apply-wrappers.js";
+import { VecMonitor } from "./wrappers/vec/vec-monitor.js";
+import type { VecMonitorOptions } from "./wrappers/vec/vec-monitor.js";
 
 export interface MakeVecEnvOptions extends WorkerVecEnvOptions {
   /** Defaults to 1. */
@@ -20,9 +24,25 @@ export interface MakeVecEnvOptions extends WorkerVecEnvOptions {
   vecEnv?: "dummy" | "subproc" | "thread";
   /** Options for each env. `maxEpisodeSteps` sets a time limit on any env. */
   envOptions?: MakeEnvOptions;
+  /** Env wrappers, innermost first. They run where the env does. */
+  wrappers?: readonly WrapperSource[];
+  /** A folder for a CSV file of episodes per env, in Stable-Baselines3's format. */
+  monitorDir?: string;
+  monitorKwargs?: VecMonitorOptions;
 }
 
-const OPTIONS = ["nEnvs", "seed", "vecEnv", "envOptions", "autoReset", "envId", ...WORKER_OPTIONS];
+const OPTIONS = [
+  "nEnvs",
+  "seed",
+  "vecEnv",
+  "envOptions",
+  "wrappers",
+  "monitorDir",
+  "monitorKwargs",
+  "autoReset",
+  "envId",
+  ...WORKER_OPTIONS,
+];
 const KIND = rule(`"dummy", "subproc" or "thread"`, (kind) =>
   ["dummy", "subproc", "thread"].includes(kind as string),
 );
@@ -34,13 +54,28 @@ export async function makeVecEnv(
   options: MakeVecEnvOptions = {},
 ): Promise<VecEnv> {
   checkKnownOptions("makeVecEnv", options, OPTIONS);
-  const { nEnvs = 1, seed, vecEnv = "dummy", envOptions = {}, ...rest } = options;
+  const {
+    nEnvs = 1,
+    seed,
+    vecEnv = "dummy",
+    envOptions = {},
+    wrappers = [],
+    monitorDir,
+    monitorKwargs,
+    ...rest
+  } = options;
   checkOption("makeVecEnv", "nEnvs", nEnvs, wholeNumber(1));
   checkOption("makeVecEnv", "envOptions", envOptions, OBJECT);
   checkOption("makeVecEnv", "vecEnv", vecEnv, KIND);
   if (seed !== undefined) checkSeed(seed);
+  if (monitorKwargs || monitorDir !== undefined)
+    checkOption("makeVecEnv", "monitorDir", monitorDir, PATH);
 
-  const recipes = new Array<EnvRecipe>(nEnvs).fill({ source: resolveSource(source), envOptions });
+  const recipes = new Array<EnvRecipe>(nEnvs).fill({
+    source: resolveSource(source),
+    envOptions,
+    wrappers: resolveWrappers(wrappers),
+  });
   const settings = { envId: sharedEnvId([source]), ...rest };
   const env = await (vecEnv === "dummy"
     ? buildWithoutWorkers(recipes, settings)
@@ -50,7 +85,13 @@ export async function makeVecEnv(
         settings,
       ));
   if (seed !== undefined) env.seed(seed);
-  return env;
+  if (monitorDir === undefined) return env;
+  try {
+    return new VecMonitor(env, monitorDir, monitorKwargs);
+  } catch (error) {
+    await env.close().catch(() => {});
+    throw error;
+  }
 }
 
 function buildWithoutWorkers(recipes: EnvRecipe[], options: WorkerVecEnvOptions): Promise<VecEnv> {

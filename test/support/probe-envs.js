@@ -167,5 +167,12 @@ export function doubleReward(env) {
     return { ...result, reward: 2 * result.reward };
   };
   const { observationSpace, actionSpace } = env;
-  return { env, observationSpace, actionSpace, step, reset: (o) => env.reset(o), factor: 2 };
+  return {
+    env,
+    observationSpace,
+    actionSpace,
+    step,
+    reset: (options) => env.reset(options),
+    factor: 2,
+  };
 }

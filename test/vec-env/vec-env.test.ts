@@ -299,6 +299,18 @@ describe.each(KINDS)("%s", (vecEnv) => {
     await expect(make(probe({}, "missing"))).rejects.toThrow(/no export "missing"/);
   });
 
+  test("wrappers apply to each env, and statistics stay the env's own", async () => {
+    const monitorDir = temporaryFolder();
+    const wrappers = [probe({}, "doubleReward"), "ClipReward"];
+    const monitorKwargs = { infoKeywords: ["count"] };
+    const env = await started(probe({ length: 1 }), { wrappers, monitorDir, monitorKwargs });
+    const { rewards, infos } = await env.step([0, 1, 2]);
+    expect([...rewards]).toEqual([0, 1, 1]);
+    expect(infos.map((info) => info.episode.reward)).toEqual([0, 2, 4]);
+    expect(await env.getAttr("factor", [1])).toEqual([2]);
+    expect(readFileSync(join(monitorDir, "2.monitor.csv"), "utf8")).toMatch(/\n4,1,[\d.]+,1\n$/);
+  });
+
   test("a registered id names its module", async () => {
     registerEnv("Counter-v0", { module: "test/support/probe-envs.js", options: { length: 1 } });
     const env = await started("Counter-v0");

@@ -12,8 +12,8 @@ const MESSAGE = 2;
 const MAILBOX_BYTES = 128;
 export const CHANNEL_BYTES = 2 * MAILBOX_BYTES;
 
-/** Checks of the mailbox before sleeping. Long spins are ruinous when cores are short. */
-const SPINS = Number(process.env.SPINS ?? 1000);
+/** Checks of the mailbox before sleeping: about as long as it takes to wake a thread. */
+const SPINS = 4000;
 /** The longest that a wait may hold up the thread's event loop. */
 const BLOCK_MS = 1;
 
@@ -29,12 +29,14 @@ export class MemoryChannel<Outgoing, Incoming> implements Channel<Outgoing, Inco
   readonly #port: MessagePort;
   readonly #inbox: Int32Array;
   readonly #outbox: Int32Array;
+  readonly #spins: number;
   /** Whether the last wait was short enough to try blocking for the next. */
   #isQuick = false;
   #isClosed = false;
 
-  /** The two ends take the same `memory`, and the sides 0 and 1. */
-  constructor(port: MessagePort, memory: SharedArrayBuffer, side: 0 | 1) {
+  /** The two ends take the same `memory`, and the sides 0 and 1. Spinning needs a spare core. */
+  constructor(port: MessagePort, memory: SharedArrayBuffer, side: 0 | 1, maySpin: boolean) {
+    this.#spins = maySpin ? SPINS : 0;
     this.#port = port;
     this.#inbox = new Int32Array(memory, side * MAILBOX_BYTES, 1);
     this.#outbox = new Int32Array(memory, (1 - side) * MAILBOX_BYTES, 1);
@@ -51,7 +53,7 @@ export class MemoryChannel<Outgoing, Incoming> implements Channel<Outgoing, Inco
   receive(mayBlock: boolean): Awaitable<Incoming | undefined> {
     const inbox = this.#inbox;
     if (mayBlock && this.#isQuick) {
-      for (let spin = 0; spin < SPINS && Atomics.load(inbox, 0) === EMPTY; spin++);
+      for (let spin = 0; spin < this.#spins && Atomics.load(inbox, 0) === EMPTY; spin++);
       if (Atomics.load(inbox, 0) === EMPTY) Atomics.wait(inbox, 0, EMPTY, BLOCK_MS);
     }
     return Atomics.load(inbox, 0) === EMPTY ? this.#receiveLater() : this.#take();

@@ -103,8 +103,7 @@ export class RestartingGroup implements EnvGroup {
 
   #afterStep(infos: GroupInfos): Awaitable<GroupInfos> {
     this.#faults = 0;
-    if (infos)
-      for (const info of infos) if (info?.terminalObservation !== undefined) this.#episodes++;
+    if (infos) for (const info of infos) if (info?.episode) this.#episodes++;
     return this.#episodes < this.#policy.recycleEpisodes ? infos : this.#recycle(infos ?? []);
   }
 

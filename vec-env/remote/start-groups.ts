@@ -32,12 +32,12 @@ export async function startGroups(
   checkNotInWorker(kind);
   recipes.forEach((recipe) => checkHasNoFunctions(kind, recipe));
 
-  const startWorker = kind === "SubprocVecEnv" ? startProcess : startThread;
+  const startWorker: typeof startThread = kind === "SubprocVecEnv" ? startProcess : startThread;
   const count = Math.min(nWorkers, recipes.length);
   const starters = Array.from({ length: count }, (_, worker) => {
     const [first, end] = [worker, worker + 1].map((i) => Math.ceil((i * recipes.length) / count));
     const opening = { recipes: recipes.slice(first, end), first, autoReset };
-    return () => new RemoteGroup(startWorker(end - first), opening, stepTimeout);
+    return () => new RemoteGroup(startWorker(end - first, count), opening, stepTimeout);
   });
 
   const groups: RemoteGroup[] = [];

@@ -6,9 +6,9 @@ import { EnvServer } from "./serve.js";
 import type { ThreadData } from "./thread-worker.js";
 
 await inheritTsx();
-const { port, mailboxes, running } = workerData as ThreadData;
+const { port, mailboxes, running, maySpin } = workerData as ThreadData;
 const server = new EnvServer({
-  channel: new MemoryChannel(port, mailboxes, 1),
+  channel: new MemoryChannel(port, mailboxes, 1, maySpin),
   running,
   sharesMemory: true,
   leaveTrace: (trace) => parentPort!.postMessage({ trace }),

@@ -1,4 +1,5 @@
 import { createRequire } from "node:module";
+import { availableParallelism } from "node:os";
 import { pathToFileURL } from "node:url";
 import { MessageChannel, Worker } from "node:worker_threads";
 import type { MessagePort } from "node:worker_threads";
@@ -10,13 +11,15 @@ export interface ThreadData {
   port: MessagePort;
   mailboxes: SharedArrayBuffer;
   running: Uint8Array;
+  maySpin: boolean;
 }
 
 /** A thread that is inside native code cannot be stopped, so it is left behind after this long. */
 const TERMINATE_MS = 2000;
 
-/** Starts a worker thread for `count` envs. */
-export function startThread(count: number): WorkerHandle {
+/** Starts a worker thread for `count` envs, as one of `nWorkers`. */
+export function startThread(count: number, nWorkers: number): WorkerHandle {
+  const cores = availableParallelism();
   const entry = createRequire(import.meta.url).resolve("#dist/vec-env/remote/thread-entry.js");
   const { port1, port2 } = new MessageChannel();
   const mailboxes = new SharedArrayBuffer(CHANNEL_BYTES);
@@ -24,10 +27,10 @@ export function startThread(count: number): WorkerHandle {
   // Threads inherit --input-type, under which Node refuses to start from a file.
   const worker = new Worker(`import(${JSON.stringify(pathToFileURL(entry))})`, {
     eval: true,
-    workerData: { port: port2, mailboxes, running } satisfies ThreadData,
+    workerData: { port: port2, mailboxes, running, maySpin: nWorkers < cores } satisfies ThreadData,
     transferList: [port2],
   });
-  const channel = new MemoryChannel<Request, Reply>(port1, mailboxes, 0);
+  const channel = new MemoryChannel<Request, Reply>(port1, mailboxes, 0, cores > 1);
 
   let trace: Trace | undefined;
   worker.on("message", (message?: { trace?: Trace }) => (trace ??= message?.trace));
