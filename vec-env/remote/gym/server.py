@@ -1,4 +1,4 @@
-"""Runs Gymnasium envs for steady-rl. All else about them (resets, wrappers, checks) is done in Node.
+"""Runs Gymnasium envs for steady-rl. Automatic resets, wrappers and checks are done in Node.
 
 A frame holds two little-endian uint32 lengths, then JSON, then the bytes of the arrays that the
 JSON points to. A request is a list of [key, command, args], answered by a list of the same length.
@@ -24,12 +24,17 @@ try:
     from gymnasium import spaces
 except ImportError as error:
     gym = np = None
-    MISSING = f'{sys.executable} cannot import {error.name}. Run: {sys.executable} -m pip install gymnasium. Or set STEADY_RL_PYTHON to a Python that has it.'
+    MISSING = (
+        f"{sys.executable} cannot import {error.name}. Run: {sys.executable} -m pip install "
+        "gymnasium. Or set STEADY_RL_PYTHON to a Python that has it."
+    )
 
 
 def wire_dtype(dtype):
     """The nearest type that JavaScript has an array for."""
-    return {"bool": "uint8", "float16": "float32"}.get(dtype.name, dtype.name if dtype.name in DTYPES else "float64")
+    if dtype.name in DTYPES:
+        return dtype.name
+    return {"bool": "uint8", "float16": "float32"}.get(dtype.name, "float64")
 
 
 def encode(value, data):
@@ -48,7 +53,9 @@ def encode(value, data):
         return {"$array": [dtype, start, len(data)]}
     if isinstance(value, (np.ndarray, np.generic)) and value.dtype.kind != "f":
         return encode(value.tolist(), data)
-    return encode(float(value), data) if isinstance(value, (np.ndarray, np.floating)) else repr(value)
+    return (
+        encode(float(value), data) if isinstance(value, (np.ndarray, np.floating)) else repr(value)
+    )
 
 
 def decode(item, data):
@@ -60,7 +67,13 @@ def decode(item, data):
 
 def describe(space):
     if isinstance(space, spaces.Box):
-        return {"type": "Box", "shape": space.shape, "dtype": wire_dtype(space.dtype), "low": space.low.ravel(), "high": space.high.ravel()}
+        return {
+            "type": "Box",
+            "shape": space.shape,
+            "dtype": wire_dtype(space.dtype),
+            "low": space.low.ravel(),
+            "high": space.high.ravel(),
+        }
     if isinstance(space, spaces.Discrete):
         return {"type": "Discrete", "n": space.n, "start": space.start}
     if isinstance(space, spaces.MultiDiscrete):
@@ -71,7 +84,7 @@ def describe(space):
         return {"type": "Dict", "spaces": {key: describe(part) for key, part in space.items()}}
     if isinstance(space, spaces.Tuple):
         return {"type": "Tuple", "spaces": [describe(part) for part in space]}
-    raise TypeError(f"steady-rl has no space like {space}. Wrap the env so that it gives arrays of a fixed size.")
+    raise TypeError(f"{space} is not supported. Wrap the env to give arrays of a fixed size.")
 
 
 def map_leaves(convert, space, value):
@@ -94,8 +107,8 @@ def to_observation(space, value):
     if isinstance(space, spaces.Discrete):
         return value
     observation = np.asarray(value)
-    if observation.size == math.prod(space.shape) and observation.ndim > 1 and observation.shape != space.shape:
-        raise ValueError(f"The observation has shape {observation.shape}, but its space has {space.shape}.")
+    if observation.ndim > 1 and observation.shape != space.shape:
+        raise ValueError(f"The observation has shape {observation.shape}, not {space.shape}.")
     return observation - space.start if isinstance(space, spaces.MultiDiscrete) else observation
 
 
@@ -110,10 +123,16 @@ def load_class(path, name):
         MODULES[path] = module
     if name:
         return getattr(MODULES[path], name)
-    classes = [item for item in vars(MODULES[path]).values() if isinstance(item, type) and item.__module__ == module_name]
-    found = [item for item in classes if issubclass(item, gym.Env) and not issubclass(item, gym.Wrapper)]
+    classes = [
+        item
+        for item in vars(MODULES[path]).values()
+        if isinstance(item, type) and item.__module__ == module_name
+    ]
+    found = [
+        item for item in classes if issubclass(item, gym.Env) and not issubclass(item, gym.Wrapper)
+    ]
     if len(found) != 1:
-        raise LookupError(f'{path} defines {len(found)} subclasses of gymnasium.Env. Name a class or a function in "export".')
+        raise LookupError(f'{path} has {len(found)} gymnasium.Env classes. Name one in "export".')
     return found[0]
 
 
@@ -124,7 +143,9 @@ def make(source, kwargs):
         if importlib.util.find_spec("ale_py"):
             importlib.import_module("ale_py")  # This registers the Atari games.
         elif source["id"].startswith("ALE/") or "NoFrameskip" in source["id"]:
-            raise ImportError(f"Atari games need ale-py. Run: {sys.executable} -m pip install ale-py")
+            raise ImportError(
+                f"Atari games need ale-py. Run: {sys.executable} -m pip install ale-py"
+            )
     return gym.make(source["id"], **{"disable_env_checker": True, **kwargs})
 
 
@@ -134,11 +155,20 @@ class Served:
     def open(self, source, kwargs):
         self.env = env = make(source, kwargs)
         self.observation_space, self.action_space = env.observation_space, env.action_space
-        self.masks = env.get_wrapper_attr("action_masks") if env.has_wrapper_attr("action_masks") else None
-        return {"observationSpace": describe(env.observation_space), "actionSpace": describe(env.action_space), "hasMask": bool(self.masks)}
+        self.masks = (
+            env.get_wrapper_attr("action_masks") if env.has_wrapper_attr("action_masks") else None
+        )
+        return {
+            "observationSpace": describe(env.observation_space),
+            "actionSpace": describe(env.action_space),
+            "hasMask": bool(self.masks),
+        }
 
     def result(self, observation, info):
-        result = {"observation": map_leaves(to_observation, self.observation_space, observation), "info": info}
+        result = {
+            "observation": map_leaves(to_observation, self.observation_space, observation),
+            "info": info,
+        }
         if self.masks:
             result["mask"] = np.concatenate([np.ravel(part) for part in self.masks()])
         return result
@@ -152,16 +182,25 @@ class Served:
     def step(self, action):
         result = self.env.step(map_leaves(to_action, self.action_space, action))
         if len(result) != 5:
-            raise TypeError("step() must return (observation, reward, terminated, truncated, info), as in Gymnasium.")
+            raise TypeError("step() must return (obs, reward, terminated, truncated, info).")
         observation, reward, terminated, truncated, info = result
-        return {**self.result(observation, info), "reward": np.asarray(reward).item(), "terminated": bool(terminated), "truncated": bool(truncated)}
+        return {
+            **self.result(observation, info),
+            "reward": np.asarray(reward).item(),
+            "terminated": bool(terminated),
+            "truncated": bool(truncated),
+        }
 
     def render(self):
         bare = self.env.unwrapped
         if bare.render_mode is None and "rgb_array" in bare.metadata.get("render_modes", ()):
             bare.render_mode = "rgb_array"
         frame = self.env.render() if bare.render_mode else None
-        return {"height": frame.shape[0], "width": frame.shape[1], "data": frame} if isinstance(frame, np.ndarray) else None
+        return (
+            {"height": frame.shape[0], "width": frame.shape[1], "data": frame}
+            if isinstance(frame, np.ndarray)
+            else None
+        )
 
     def get(self, name):
         return self.env.get_wrapper_attr(name)
@@ -185,10 +224,15 @@ def answer(key, command, args, data):
         return {"error": MISSING, "frames": []}
     try:
         if command == "open":
+            if not hasattr(gym.Env, "has_wrapper_attr"):
+                raise ImportError(f"Gymnasium {gym.__version__} is too old. Install 1.0 or later.")
             ENVS[key] = Served()
         return {"value": encode(getattr(ENVS[key], command)(*args), data)}
     except Exception as error:
-        frames = [f"{frame.name} ({frame.filename}:{frame.lineno})" for frame in traceback.extract_tb(error.__traceback__)]
+        frames = [
+            f"{frame.name} ({frame.filename}:{frame.lineno})"
+            for frame in traceback.extract_tb(error.__traceback__)
+        ]
         return {"error": f"{type(error).__name__}: {error}", "frames": frames[::-1]}
 
 
@@ -209,7 +253,10 @@ def serve():
     while len(header := reader.read(8)) == 8:
         text, given = (reader.read(length) for length in struct.unpack("<II", header))
         data = bytearray()
-        replies = [answer(*call, data) for call in json.loads(text, object_hook=lambda item: decode(item, given))]
+        replies = [
+            answer(*call, data)
+            for call in json.loads(text, object_hook=lambda item: decode(item, given))
+        ]
         text = json.dumps(replies).encode()
         writer.write(struct.pack("<II", len(text), len(data)) + text + data)
         writer.flush()
