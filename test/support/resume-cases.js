@@ -1,0 +1,79 @@
+// The runs that must resume exactly. An algorithm joins the suite by adding rows.
+// This is plain JavaScript because a second process imports it too.
+import { Discrete, VecFrameStack, VecNormalize, linear, makeEnv, makeVecEnv } from "steady-rl";
+
+/** Half of a run: whole rollouts, for every case. */
+export const HALF = 96;
+
+const shortEpisodes = (id, nEnvs, maxEpisodeSteps) =>
+  makeVecEnv(id, { nEnvs, envOptions: { maxEpisodeSteps } });
+
+/** CartPole with a third action, which must be taken on every fourth step and never otherwise. */
+class Interrupted {
+  #env = makeEnv("CartPole-v1");
+  #steps = 0;
+  observationSpace = this.#env.observationSpace;
+  actionSpace = new Discrete(3, { start: -1 });
+
+  reset(options) {
+    return this.#env.reset(options);
+  }
+
+  actionMask() {
+    return this.#steps % 4 === 3 ? [1, 0, 0] : [0, 1, 1];
+  }
+
+  async step(action) {
+    if (!this.actionMask()[action + 1]) throw new Error(`action ${action} is forbidden`);
+    this.#steps++;
+    return this.#env.step(Math.max(action, 0));
+  }
+
+  getState() {
+    return { env: this.#env.getState(), steps: this.#steps };
+  }
+
+  setState({ env, steps }) {
+    this.#env.setState(env);
+    this.#steps = steps;
+  }
+}
+
+const common = {
+  seed: 3,
+  learningRate: linear(1e-2, 1e-3),
+  scheduleTimesteps: 2 * HALF,
+  policyKwargs: { netArch: [8] },
+};
+
+/** `functions` are options that a checkpoint cannot hold, so they are given again on loading. */
+export const CASES = {
+  "PPO2 with time limits and a smaller last minibatch": {
+    algorithm: "ppo",
+    env: () => shortEpisodes("CartPole-v1", 3, 11),
+    options: { ...common, nSteps: 16, batchSize: 20, nEpochs: 2, clipRange: linear(0.3, 0.1) },
+  },
+  "PPO2 on continuous actions, normalised and stacked": {
+    algorithm: "ppo",
+    env: async () => new VecFrameStack(new VecNormalize(await shortEpisodes("Pendulum-v1", 2, 13)), 3),
+    // A loaded model puts its own wrappers around the env.
+    envToResumeOn: () => shortEpisodes("Pendulum-v1", 2, 13),
+    options: { ...common, nSteps: 12, batchSize: 8, nEpochs: 3, targetKl: 0.002 },
+  },
+  "PPO2 with action masks, on an async env": {
+    algorithm: "ppo",
+    env: () => makeVecEnv(() => new Interrupted(), { nEnvs: 2 }),
+    options: { ...common, nSteps: 24, batchSize: 16, nEpochs: 2 },
+  },
+  "A2C with a schedule function, stacked and normalised": {
+    algorithm: "a2c",
+    env: async () => new VecNormalize(new VecFrameStack(await shortEpisodes("CartPole-v1", 4, 9), 2)),
+    options: { ...common, nSteps: 4 },
+    functions: { learningRate: (remaining) => 0.01 * remaining ** 2 },
+  },
+  "A2C on the tfjs engine": {
+    algorithm: "a2c",
+    env: () => shortEpisodes("CartPole-v1", 4, 7),
+    options: { ...common, nSteps: 8, engine: "tfjs" },
+  },
+};
