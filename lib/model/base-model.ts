@@ -11,7 +11,6 @@ import { inspect } from "../../core/inspect.js";
 import { randomSeed } from "../../core/random.js";
 import type { Space, SpaceValue } from "../../core/spaces/index.js";
 import type { PolicyName } from "../../policies/actor-critic.js";
-import { toVecEnv } from "../../vec-env/dummy-vec-env.js";
 import { checkKnownOptions } from "../../vec-env/known-options.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
 import { Player } from "../acting/player.js";
@@ -25,7 +24,7 @@ import type { GivenParameters } from "../parameters/parameter-store.js";
 import { serializeCheckpoint, writeCheckpoint } from "../storage/index.js";
 import { Training } from "../training/training.js";
 import type { Algorithm } from "./algorithm.js";
-import { fitEnv } from "./model-env.js";
+import { fitEnv, toTrainingEnv } from "./model-env.js";
 import type { EnvLike } from "./model-env.js";
 import type { ModelOptions } from "./model-options.js";
 import { newParts, savedParts } from "./model-parts.js";
@@ -76,7 +75,7 @@ export abstract class BaseModel<
 
   constructor(policy: PolicyName, env: EnvLike, options?: Given) {
     const algorithm = new.target.definition as Algorithm<Options>;
-    const source = env instanceof SavedModel ? env : toVecEnv(env);
+    const source = env instanceof SavedModel ? env : toTrainingEnv(env);
     const parts =
       source instanceof SavedModel
         ? savedParts(algorithm, source)
@@ -185,10 +184,11 @@ export abstract class BaseModel<
     const horizon = scheduleHorizon(this.options, budget.timesteps);
     const env = this.#trainingEnv();
     const maxEpisodes = budget.episodes - this.numEpisodes;
-    this.#stopReason = "episodes";
-    if (maxEpisodes <= 0) return this;
+    if (maxEpisodes <= 0) {
+      this.#stopReason = "episodes";
+      return this;
+    }
 
-    this.#stopReason = undefined;
     const session = new Session(
       {
         model: this,
@@ -200,6 +200,7 @@ export abstract class BaseModel<
       maxEpisodes < Infinity ? { ...options, maxEpisodes } : options,
     );
     this.#phase = "learning";
+    this.#stopReason = undefined;
     try {
       await training.prepare(env);
       training.progress.budget = budget;
@@ -225,7 +226,13 @@ export abstract class BaseModel<
 
   /** Writes everything needed to predict and to resume, and returns the path. Safe at any moment. */
   async save(path: string | URL): Promise<string> {
-    return writeCheckpoint(path, await this.#snapshot());
+    const state = await this.#snapshot();
+    const written = await writeCheckpoint(path, state);
+    if (state.training.envFailure === undefined) return written;
+    throw new CheckpointError(
+      `${written} was saved and can be loaded, but without the state of its envs, so it will not ` +
+        `resume exactly. Mend or remove the env's getState(). ${state.training.envFailure}`,
+    );
   }
 
   async serialize(): Promise<Uint8Array> {
@@ -241,10 +248,11 @@ export abstract class BaseModel<
   setEnv(given: EnvLike): void {
     this.#checkIdle("setEnv()");
     const parts = this.#parts;
-    const vecEnv = toVecEnv(given);
+    const vecEnv = toTrainingEnv(given);
     this.#algorithm.checkOptions(parts.options, parts.policy, vecEnv.numEnvs);
     const { env, preprocessing } = fitEnv(vecEnv, parts.policy, parts.preprocessing);
     parts.preprocessing = preprocessing;
+    this.#training.link.moveTo(env);
     this.#env = env;
     this.#envId = env.envId;
   }
@@ -293,7 +301,7 @@ export abstract class BaseModel<
   }
 
   #restore({ state, envId }: SavedModel, given: unknown = NO_OPTIONS): void {
-    if (!isRecord(given)) {
+    if (!isRecord(given) || "step" in given) {
       throw new OptionError(`load was given ${inspect(given)} but needs options, such as { env }.`);
     }
     const { env, forceReset = false, ...overrides } = given as LoadOptions;
@@ -301,7 +309,7 @@ export abstract class BaseModel<
     this.#envId = envId;
     state.restore("log", this.#log);
     this.#training.setState(state.part("training"));
-    if (forceReset) this.#training.forgetSavedEnvs();
+    if (forceReset) this.#training.link.saved = undefined;
     this.setOptions(overrides as Given);
     if (env !== undefined) this.setEnv(env);
   }

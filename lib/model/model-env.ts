@@ -1,13 +1,21 @@
 import { OptionError, SpaceError } from "../../core/errors.js";
 import type { Preprocessing } from "../../core/transforms/preprocessing.js";
 import type { Spaces } from "../../policies/policy.js";
+import { toVecEnv } from "../../vec-env/dummy-vec-env.js";
 import type { Env } from "../../vec-env/env.js";
+import { isVecEnv } from "../../vec-env/vec-env.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
 import { adaptEnv } from "../../vec-env/wrappers/vec/preprocessing-chain.js";
 import { observationsFit } from "../acting/observation-fit.js";
+import { BareVecEnv } from "./bare-vec-env.js";
 
 /** A VecEnv, one env, or an id such as `"CartPole-v1"`. */
 export type EnvLike = VecEnv | Env | string;
+
+export function toTrainingEnv(given: EnvLike): VecEnv {
+  const isBare = !isVecEnv(given) && typeof (given as Env | undefined)?.step === "function";
+  return isBare ? new BareVecEnv(given as Env) : toVecEnv(given);
+}
 
 /** Puts a model's normaliser and frame stack around `given` where it lacks them, and checks the fit. */
 export function fitEnv(

@@ -8,6 +8,7 @@ import type { Space, SpaceJson } from "../../core/spaces/index.js";
 import { Preprocessing } from "../../core/transforms/preprocessing.js";
 import { readCheckpoint } from "../storage/index.js";
 import { SavedState, damaged } from "../training/saved-state.js";
+import type { TrainingState } from "../training/training.js";
 
 /** A model file's path, or its bytes. */
 export type ModelSource = string | URL | Uint8Array;
@@ -24,7 +25,7 @@ export type ModelState = {
   parameters: Parameters;
   random: Serializable;
   log: Serializable;
-  training: Serializable;
+  training: TrainingState;
 };
 
 /** A space may have this many elements, which covers a 1080p frame, or one per saved parameter. */

@@ -1,8 +1,9 @@
 import type { Batch } from "../../core/batch.js";
-import { EnvError, UsageError } from "../../core/errors.js";
+import { EnvError, UsageError, messageOf } from "../../core/errors.js";
 import type { Serializable } from "../../core/serializable.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
 import { findNonFinite } from "../acting/finite-observations.js";
+import { splitTree } from "../storage/tree.js";
 
 /** Remembers where training left the envs, so that running episodes go on where they can. */
 export class EnvLink {
@@ -15,6 +16,11 @@ export class EnvLink {
   /** Whether `env` is as training left it. */
   isAt(env: VecEnv): boolean {
     return env === this.#env && env.revision === this.#revision;
+  }
+
+  /** Training has moved to `env`, so where it left any other no longer matters. */
+  moveTo(env: VecEnv): void {
+    if (env !== this.#env) this.#env = undefined;
   }
 
   /** Accepts what `env` has just returned. */
@@ -58,16 +64,17 @@ export class EnvLink {
     return observations;
   }
 
-  /** The state of the envs, if it is one that training can go on from. */
-  async getState(): Promise<Serializable> {
+  /** The state of the envs, if it is one that training can go on from, or why it cannot be had. */
+  async getState(): Promise<{ envs?: Serializable; envFailure?: string }> {
     const env = this.#env;
-    if (this.saved || !env || !this.isAt(env)) return this.saved;
+    if (this.saved || !env || !this.isAt(env)) return { envs: this.saved };
     try {
-      return { envId: env.envId, state: await env.getState() };
+      const state = await env.getState();
+      splitTree(state); // Throws on what a checkpoint cannot hold.
+      return { envs: { envId: env.envId, state } };
     } catch (error) {
-      // Closed envs must not cost the user the model.
-      if (error instanceof UsageError) return undefined;
-      throw error;
+      // The envs must never cost the user the model. Closed ones are not even a fault.
+      return error instanceof UsageError ? {} : { envFailure: messageOf(error) };
     }
   }
 }

@@ -19,14 +19,20 @@ export class SafePoints {
 
   /** Begins a stretch of training. Await the result if there is one. */
   enter(): Promise<void> | undefined {
+    this.#release();
     this.#isBusy = true;
     return this.#running.size > 0 ? this.#settle() : undefined;
   }
 
   leave(): void {
     this.#isBusy = false;
-    while (this.#waiting.length > 0) this.#waiting.shift()!();
+    // Not at once: the loop has yet to tell the log about this step.
+    if (this.#waiting.length > 0) queueMicrotask(this.#release);
   }
+
+  readonly #release = (): void => {
+    while (!this.#isBusy && this.#waiting.length > 0) this.#waiting.shift()!();
+  };
 
   async #settle(): Promise<void> {
     await Promise.allSettled(this.#running);

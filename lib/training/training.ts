@@ -19,6 +19,15 @@ export interface TrainingSetup {
   createTrainer(engine: Engine, nEnvs: number, masked: boolean): Trainer;
 }
 
+export type TrainingState = {
+  progress: Serializable;
+  usesMasks: boolean;
+  trainer: Serializable;
+  envs?: Serializable;
+  /** Why `envs` is missing, where the envs offer a state but failed to give it. */
+  envFailure?: string;
+};
+
 interface ActiveTrainer extends Trainer {
   readonly engine: Engine;
   readonly nEnvs: number;
@@ -31,11 +40,11 @@ interface ActiveTrainer extends Trainer {
  */
 export class Training {
   readonly progress = new Progress();
+  readonly link = new EnvLink();
   readonly safePoints = new SafePoints();
   /** Whether the latest training was under action masks. */
   usesMasks = false;
   readonly #setup: TrainingSetup;
-  readonly #link = new EnvLink();
   readonly #pacer = new Pacer();
   #trainer: ActiveTrainer | undefined;
   #isStale = false;
@@ -51,19 +60,14 @@ export class Training {
     this.#isStale = true;
   }
 
-  /** Starts new episodes at the next `prepare`, rather than those of a checkpoint. */
-  forgetSavedEnvs(): void {
-    this.#link.saved = undefined;
-  }
-
   /** Brings the envs and the trainer to where training left off, or as near as can be. */
   async prepare(env: VecEnv): Promise<void> {
     try {
       await this.safePoints.enter();
-      const resumed = await this.#link.resume(env);
+      const resumed = await this.link.resume(env);
       // Counting on from the seed keeps a loaded run from replaying its first episodes.
       const seed = (this.#setup.random.seed + this.progress.timesteps) % Number.MAX_SAFE_INTEGER;
-      const observations = resumed ?? (await this.#link.reset(env, seed));
+      const observations = resumed ?? (await this.link.reset(env, seed));
       const { collector } = await this.#trainerFor(observations);
       if (!resumed) await collector.cutEpisodes();
       collector.observe(observations);
@@ -84,15 +88,15 @@ export class Training {
         if (!collector.hasBegun && (wait = session.rolloutStart())) await wait;
         while (!collector.isFull && !session.stopReason) {
           // A hook may have played on the training envs.
-          if (!this.#link.isAt(env)) await this.prepare(env);
+          if (!this.link.isAt(env)) await this.prepare(env);
           if ((wait = safePoints.enter())) await wait;
           const acting = collector.act();
           const actions = isThenable(acting) ? await acting : acting;
           const result = await env.step(actions);
-          this.#link.advance(env, result.observations);
+          this.link.advance(env, result.observations);
           if ((wait = collector.store(result))) await wait;
           progress.timesteps += result.dones.length;
-          for (let i = 0; i < result.dones.length; i++) if (result.dones[i]) progress.episodes++;
+          for (const info of result.infos) if (info.episode) progress.episodes++;
           safePoints.leave();
           if ((wait = session.step(result, actions))) await wait;
           if ((wait = this.#pacer.tick())) await wait;
@@ -113,10 +117,10 @@ export class Training {
   }
 
   /** Call it within `safePoints.snapshot`. */
-  async getState(): Promise<Serializable> {
+  async getState(): Promise<TrainingState> {
     const known = { progress: this.progress.getState(), usesMasks: this.usesMasks };
-    const [trainer, envs] = await Promise.all([this.#trainerState(), this.#link.getState()]);
-    return { ...known, trainer, envs };
+    const [trainer, envs] = await Promise.all([this.#trainerState(), this.link.getState()]);
+    return { ...known, trainer, ...envs };
   }
 
   /** The states of the trainer and the envs are checked when `prepare` has them to restore to. */
@@ -126,7 +130,7 @@ export class Training {
     this.#parked = saved.raw("trainer") as Serializable;
     if (!saved.has("envs")) return;
     const envs = saved.part("envs");
-    this.#link.saved = {
+    this.link.saved = {
       envId: envs.has("envId") ? envs.text("envId") : undefined,
       state: envs.raw("state") as Serializable,
     };

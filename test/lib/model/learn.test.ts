@@ -150,6 +150,19 @@ describe("the env", () => {
     await model.getEnv().step([0]);
     await model.learn(8);
     expect(script.resets).toBe(2);
+    script.step(0);
+    await model.learn(8);
+    expect(script.resets).toBe(3);
+  });
+
+  test("that is bare is reset after an evaluation on it", async () => {
+    const script = new Script([{}, {}, { terminated: true }]);
+    const model = await new A2C("MlpPolicy", script, TINY).learn(8);
+    await evaluatePolicy(model, script, { nEvalEpisodes: 1 });
+    const { resets } = script;
+    await model.learn(8, { callback: { onTrainingStart: () => false } });
+    expect(script.resets).toBe(resets + 1);
+    expect(Object.keys(script)).toEqual(Object.keys(new Script()));
   });
 
   test("may be played on by a hook", async () => {

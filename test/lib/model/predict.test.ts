@@ -69,7 +69,7 @@ test("agents with one seed act alike, and others do not", () => {
 
 test("the normaliser is applied once, to raw values and to what a VecNormalize gave", async () => {
   const env = new VecNormalize(await makeVecEnv("Pendulum-v1", { nEnvs: 2 }));
-  const model = await new A2C("MlpPolicy", env, { ...TINY, learningRate: 0.05 }).learn(64);
+  const model = await new A2C("MlpPolicy", env, { ...TINY, learningRate: 1e-3 }).learn(64);
   const normalized = await env.reset();
   const raw = normalized.origin.raw.at(1);
   const { action } = model.predict([...raw], DETERMINISTIC);

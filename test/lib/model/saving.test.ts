@@ -87,6 +87,26 @@ test("a model can be saved after its env was closed", async () => {
   expect((await PPO2.load(await model.serialize())).getParameters()).toEqual(model.getParameters());
 });
 
+test.each([
+  [() => new Map(), /Map/],
+  [() => Promise.reject(new Error("boom")), /boom/],
+])("an env whose getState fails is reported, after the model is saved", async (getState, cause) => {
+  const model = await interrupted(await makeVecEnv(() => Object.assign(new Quiz(NUMBER, NUMBER), { getState })));
+  const path = join(temporaryFolder(), "model.zip");
+  const saving = model.save(path);
+  await expect(saving).rejects.toThrow(/was saved and can be loaded/);
+  await expect(saving).rejects.toThrow(cause);
+  expect((await PPO2.load(path)).getParameters()).toEqual(model.getParameters());
+});
+
+test("after setEnv, the state of the old envs is not saved", async () => {
+  const model = await interrupted(await cartPoles(2));
+  const savedEnvs = async () => (await readCheckpoint(await model.serialize())).training.envs;
+  expect(await savedEnvs()).toBeDefined();
+  model.setEnv(await cartPoles(2));
+  expect(await savedEnvs()).toBeUndefined();
+});
+
 test.each([false, true])("scheduleTimesteps spans two calls (with a load between: %s)", async (reloads) => {
   const options = { ...TINY, nSteps: 250, learningRate: linear(1e-3, 0), scheduleTimesteps: 1000 };
   const rates = {};
