@@ -29,8 +29,21 @@ export function divergenceError(what: string, { rewards, observations }: Evidenc
 }
 
 export function allFinite(values: Float32Array): boolean {
-  for (let i = 0; i < values.length; i++) if (values[i] - values[i] !== 0) return false;
-  return true;
+  // Finite float32 values cannot overflow a double, and separate sums do not wait for each other.
+  let a = 0;
+  let b = 0;
+  let c = 0;
+  let d = 0;
+  const { length } = values;
+  let i = 0;
+  for (; i + 3 < length; i += 4) {
+    a += values[i];
+    b += values[i + 1];
+    c += values[i + 2];
+    d += values[i + 3];
+  }
+  for (; i < length; i++) a += values[i];
+  return Number.isFinite(a + b + c + d);
 }
 
 function largest(values: TypedArray): number {

@@ -1,5 +1,15 @@
 import { describe, expect, test } from "vitest";
-import { A2C, Box, Dict, Discrete, MultiBinary, MultiDiscrete, PPO2, evaluatePolicy, makeVecEnv } from "steady-rl";
+import {
+  A2C,
+  Box,
+  Dict,
+  Discrete,
+  MultiBinary,
+  MultiDiscrete,
+  PPO2,
+  evaluatePolicy,
+  makeVecEnv,
+} from "steady-rl";
 import { MaskedQuiz, Quiz } from "../support/tasks.js";
 
 const SEEDS = [0, 1, 2, 3, 4];
@@ -15,7 +25,8 @@ async function score(Class, source, { nEnvs, timesteps, options, nEvalEpisodes =
 
 async function scores(Class, source, run, seeds = SEEDS) {
   const results = [];
-  for (const seed of seeds) results.push(await score(Class, source, { ...run, options: { ...run.options, seed } }));
+  for (const seed of seeds)
+    results.push(await score(Class, source, { ...run, options: { ...run.options, seed } }));
   return results.sort((a, b) => a - b);
 }
 
@@ -38,17 +49,27 @@ test("PPO2 swings the pendulum up, for the median of 3 seeds", async () => {
   expect(median).toBeGreaterThan(-250);
 });
 
-const matches = (shown, action) => shown.filter((value, i) => value === action[i]).length / shown.length;
-const copying = (space, reward = matches) => () => new Quiz(space, space, reward);
+const matches = (shown, action) =>
+  shown.filter((value, i) => value === action[i]).length / shown.length;
+const copying =
+  (space, reward = matches) =>
+  () =>
+    new Quiz(space, space, reward);
 
 const QUIZZES = {
   Discrete: copying(new Discrete(5, { start: -2 }), (shown, action) => Number(shown === action)),
   MultiDiscrete: copying(new MultiDiscrete([2, 2, 4])),
   MultiBinary: copying(new MultiBinary(4)),
-  Box: copying(new Box({ low: -1, high: 1, shape: [2] }), ([a, b], [x, y]) => 1 - (a - x) ** 2 - (b - y) ** 2),
+  Box: copying(
+    new Box({ low: -1, high: 1, shape: [2] }),
+    ([a, b], [x, y]) => 1 - (a - x) ** 2 - (b - y) ** 2,
+  ),
   "Dict observations with an image": () =>
     new Quiz(
-      new Dict({ flip: new Discrete(2), pixels: new Box({ low: 0, high: 255, shape: [2, 2, 1], dtype: "uint8" }) }),
+      new Dict({
+        flip: new Discrete(2),
+        pixels: new Box({ low: 0, high: 255, shape: [2, 2, 1], dtype: "uint8" }),
+      }),
       new MultiBinary(2),
       ({ flip, pixels }, action) => matches([flip, Number(pixels[3] > 127)], action),
     ),

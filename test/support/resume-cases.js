@@ -55,7 +55,8 @@ export const CASES = {
   },
   "PPO2 on continuous actions, normalised and stacked": {
     algorithm: "ppo",
-    env: async () => new VecFrameStack(new VecNormalize(await shortEpisodes("Pendulum-v1", 2, 13)), 3),
+    env: async () =>
+      new VecFrameStack(new VecNormalize(await shortEpisodes("Pendulum-v1", 2, 13)), 3),
     // A loaded model puts its own wrappers around the env.
     envToResumeOn: () => shortEpisodes("Pendulum-v1", 2, 13),
     options: { ...common, nSteps: 12, batchSize: 8, nEpochs: 3, targetKl: 0.002 },
@@ -67,7 +68,8 @@ export const CASES = {
   },
   "A2C with a schedule function, stacked and normalised": {
     algorithm: "a2c",
-    env: async () => new VecNormalize(new VecFrameStack(await shortEpisodes("CartPole-v1", 4, 9), 2)),
+    env: async () =>
+      new VecNormalize(new VecFrameStack(await shortEpisodes("CartPole-v1", 4, 9), 2)),
     options: { ...common, nSteps: 4 },
     functions: { learningRate: (remaining) => 0.01 * remaining ** 2 },
   },

@@ -10,7 +10,13 @@ import { CASES, HALF } from "../../support/resume-cases.js";
 import { temporaryFolder } from "../../support/temporary-folder.js";
 
 const CHILD = fileURLToPath(new URL("../../support/resume-child.js", import.meta.url));
-const HOOKS = { onTrainingStart: 1, onRolloutStart: 2, onEpisodeEnd: 2, onRolloutEnd: 2, onUpdate: 2 };
+const HOOKS = {
+  onTrainingStart: 1,
+  onRolloutStart: 2,
+  onEpisodeEnd: 2,
+  onRolloutEnd: 2,
+  onUpdate: 2,
+};
 
 /** All that a checkpoint holds but the clock's readings. */
 async function contents(source) {
@@ -36,7 +42,8 @@ describe.each(Object.keys(CASES))("%s", (name) => {
   const { algorithm, env, options, functions } = CASES[name];
   const create = async () =>
     new ALGORITHMS[algorithm]("MlpPolicy", await env(), { ...options, ...functions });
-  const uninterrupted = async () => contents(await (await (await create()).learn(2 * HALF)).serialize());
+  const uninterrupted = async () =>
+    contents(await (await (await create()).learn(2 * HALF)).serialize());
 
   test("a new process ends the same from a finished half, from any hook and from any checkpoint", async () => {
     const expected = await uninterrupted();

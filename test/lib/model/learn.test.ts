@@ -1,7 +1,19 @@
 import { describe, expect, test } from "vitest";
 import {
-  A2C, Box, Dict, Discrete, DummyVecEnv, EnvError, OptionError, PPO, PPO2, SpaceError, UsageError,
-  evaluatePolicy, linear, makeVecEnv,
+  A2C,
+  Box,
+  Dict,
+  Discrete,
+  DummyVecEnv,
+  EnvError,
+  OptionError,
+  PPO,
+  PPO2,
+  SpaceError,
+  UsageError,
+  evaluatePolicy,
+  linear,
+  makeVecEnv,
 } from "steady-rl";
 import { tf } from "../../../policies/tf.js";
 import { MaskedQuiz, NUMBER, Quiz, Script, TINY } from "../../support/tasks.js";
@@ -21,7 +33,13 @@ describe("options", () => {
     const policyKwargs = { netArch: [64, 64], activation: "tanh", orthoInit: true, logStdInit: 0 };
     expect(new PPO("MlpPolicy", "CartPole-v1").options).toMatchObject({
       ...{ ...shared, policyKwargs, learningRate: 3e-4, nSteps: 2048, batchSize: 64, nEpochs: 10 },
-      ...{ gaeLambda: 0.95, clipRange: 0.2, clipRangeVf: null, normalizeAdvantage: true, targetKl: null },
+      ...{
+        gaeLambda: 0.95,
+        clipRange: 0.2,
+        clipRangeVf: null,
+        normalizeAdvantage: true,
+        targetKl: null,
+      },
     });
     expect(new A2C("MlpPolicy", "CartPole-v1").options).toMatchObject({
       ...{ ...shared, policyKwargs, learningRate: 7e-4, nSteps: 5, gaeLambda: 1 },
@@ -45,7 +63,9 @@ describe("options", () => {
 
   test("an unknown policy, an unsuitable env and a missing await are refused", async () => {
     expect(() => new PPO2("MLP", "CartPole-v1")).toThrow(/"MLP".*"MlpPolicy"/);
-    expect(() => new PPO2("MlpPolicy", new Quiz(NUMBER, new Dict({ a: NUMBER })))).toThrow(SpaceError);
+    expect(() => new PPO2("MlpPolicy", new Quiz(NUMBER, new Dict({ a: NUMBER })))).toThrow(
+      SpaceError,
+    );
     expect(() => new PPO2("MlpPolicy", cartPoles())).toThrow(/await/);
     const frozen = await makeVecEnv("CartPole-v1", { autoReset: false });
     expect(() => new PPO2("MlpPolicy", frozen)).toThrow(/autoReset/);
@@ -69,13 +89,19 @@ describe("options", () => {
     expect(rates).toEqual([3e-4, 1.5e-4]);
     model.setOptions({ nSteps: 4 });
     expect((await updatesOf(model, 16)).map((update) => update.numTimesteps)).toEqual([40, 48]);
-    expect(() => model.setOptions({ policyKwargs: { activation: "relu" } })).toThrow(/already built/);
+    expect(() => model.setOptions({ policyKwargs: { activation: "relu" } })).toThrow(
+      /already built/,
+    );
     expect(Object.isFrozen(model.options)).toBe(true);
   });
 
   test("targetKl ends an update before the step that would pass it", async () => {
     const train = async (options) => {
-      const model = new PPO2("MlpPolicy", await cartPoles(), { ...TINY, learningRate: 0.1, ...options });
+      const model = new PPO2("MlpPolicy", await cartPoles(), {
+        ...TINY,
+        learningRate: 0.1,
+        ...options,
+      });
       return { updates: await updatesOf(model, 16), parameters: model.getParameters() };
     };
     // The first epoch sees the policy that collected the rollout, and the second one step of 0.1.
@@ -105,9 +131,14 @@ describe("the budget", () => {
     expect((await model.learn()).numTimesteps).toBe(72);
   });
 
-  test.each([-1, 1.5, NaN, "100", { callback: [] }, undefined])("%o is refused", async (timesteps) => {
-    await expect(new A2C("MlpPolicy", "CartPole-v1").learn(timesteps)).rejects.toThrow(OptionError);
-  });
+  test.each([-1, 1.5, NaN, "100", { callback: [] }, undefined])(
+    "%o is refused",
+    async (timesteps) => {
+      await expect(new A2C("MlpPolicy", "CartPole-v1").learn(timesteps)).rejects.toThrow(
+        OptionError,
+      );
+    },
+  );
 
   test("maxEpisodes stops at once, and learn() finishes an interrupted count", async () => {
     const model = new A2C("MlpPolicy", new Script([{}, {}, { terminated: true }]), TINY);
@@ -131,7 +162,8 @@ describe("the budget", () => {
 
   test("a schedule ends with each call, or with scheduleTimesteps, and needs one of the two", async () => {
     const model = new A2C("MlpPolicy", new Script(), { ...TINY, learningRate: linear(1, 0) });
-    const rates = async (timesteps) => (await updatesOf(model, timesteps)).map((u) => u.learningRate);
+    const rates = async (timesteps) =>
+      (await updatesOf(model, timesteps)).map((u) => u.learningRate);
     expect(await rates(16)).toEqual([0.5, 0]);
     expect(await rates(16)).toEqual([0.25, 0]);
     await expect(model.learn(Infinity, { maxEpisodes: 1 })).rejects.toThrow(/scheduleTimesteps/);
@@ -167,7 +199,8 @@ describe("the env", () => {
 
   test("may be played on by a hook", async () => {
     const model = new A2C("MlpPolicy", new MaskedQuiz(), TINY);
-    const callback = async ({ env }) => void (await evaluatePolicy(model, env, { nEvalEpisodes: 2 }));
+    const callback = async ({ env }) =>
+      void (await evaluatePolicy(model, env, { nEvalEpisodes: 2 }));
     expect((await model.learn(40, { callback })).numTimesteps).toBe(40);
   });
 
@@ -188,13 +221,21 @@ describe("the env", () => {
     const bounded = () => new Quiz(new Box({ low: 0, high: 1, shape: [1] }), new Discrete(2));
     model.setEnv(new DummyVecEnv([bounded, bounded, bounded]));
     expect((await updatesOf(model, 1))[0]).toMatchObject({ numTimesteps: 32, nUpdates: 20 });
-    expect(() => model.setEnv("CartPole-v1")).toThrow(/observations are Box.*shape \[4\].*shape \[1\]/);
+    expect(() => model.setEnv("CartPole-v1")).toThrow(
+      /observations are Box.*shape \[4\].*shape \[1\]/,
+    );
     expect(() => model.setEnv(new Script([{}], new Discrete(3)))).toThrow(SpaceError);
     expect(model.getEnv().numEnvs).toBe(3);
   });
 
   test("its masks hold in collecting, and in the update", async () => {
-    const model = new PPO2("MlpPolicy", new MaskedQuiz(), { ...TINY, nEpochs: 1, nSteps: 32, batchSize: 8, learningRate: 0 });
+    const model = new PPO2("MlpPolicy", new MaskedQuiz(), {
+      ...TINY,
+      nEpochs: 1,
+      nSteps: 32,
+      batchSize: 8,
+      learningRate: 0,
+    });
     const [{ approxKl, entropyLoss }] = await updatesOf(model, 32);
     expect(approxKl).toBeCloseTo(0, 6);
     expect(entropyLoss).toBeCloseTo(-Math.log(3), 3);
@@ -209,7 +250,9 @@ describe("seeds", () => {
     expect(weights({ seed: 0 })).toEqual(first);
     expect(weights({ seed: 1 })).not.toEqual(first);
     expect(weights({})).not.toEqual(weights({}));
-    expect(first["mlp_extractor.policy_net.2.weight"]).not.toEqual(first["mlp_extractor.value_net.2.weight"]);
+    expect(first["mlp_extractor.policy_net.2.weight"]).not.toEqual(
+      first["mlp_extractor.value_net.2.weight"],
+    );
   });
 
   test("model.seed repeats a run that was given none, whatever is predicted meanwhile", async () => {
@@ -223,15 +266,18 @@ describe("seeds", () => {
     expect(second.getParameters()).toEqual(first.getParameters());
   });
 
-  test.each(["subproc", "thread"])("a %s VecEnv gives the same weights as a DummyVecEnv", async (kind) => {
-    const train = async (vecEnv) => {
-      const env = await makeVecEnv("CartPole-v1", { nEnvs: 4, vecEnv });
-      const model = await new PPO2("MlpPolicy", env, { nSteps: 64, seed: 0 }).learn(1024);
-      await env.close();
-      return model.getParameters();
-    };
-    expect(await train(kind)).toEqual(await train("dummy"));
-  });
+  test.each(["subproc", "thread"])(
+    "a %s VecEnv gives the same weights as a DummyVecEnv",
+    async (kind) => {
+      const train = async (vecEnv) => {
+        const env = await makeVecEnv("CartPole-v1", { nEnvs: 4, vecEnv });
+        const model = await new PPO2("MlpPolicy", env, { nSteps: 64, seed: 0 }).learn(1024);
+        await env.close();
+        return model.getParameters();
+      };
+      expect(await train(kind)).toEqual(await train("dummy"));
+    },
+  );
 });
 
 describe("a model's life", () => {

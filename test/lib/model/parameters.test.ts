@@ -44,16 +44,24 @@ describe("setParameters", () => {
     const source = new PPO2("MlpPolicy", "MountainCar-v0", { seed: 0 }).getParameters();
     const model = new PPO2("MlpPolicy", "MountainCarContinuous-v0", { seed: 1 });
     const before = model.getParameters();
-    const body = Object.fromEntries(Object.entries(source).filter(([name]) => name.startsWith("mlp_")));
+    const body = Object.fromEntries(
+      Object.entries(source).filter(([name]) => name.startsWith("mlp_")),
+    );
     const bias = (data) => ({ ...body, "value_net.bias": { shape: [1], data } });
     const partly = { exactMatch: false };
 
     expect(() => model.setParameters(body)).toThrow(/"action_net.weight" is missing.*exactMatch/);
-    expect(() => model.setParameters({ ...before, extra: before.log_std })).toThrow(/no parameter "extra"/);
-    expect(() => model.setParameters(source, partly)).toThrow(/"action_net.weight".*shape \[64, 1\]/);
+    expect(() => model.setParameters({ ...before, extra: before.log_std })).toThrow(
+      /no parameter "extra"/,
+    );
+    expect(() => model.setParameters(source, partly)).toThrow(
+      /"action_net.weight".*shape \[64, 1\]/,
+    );
     expect(() => model.setParameters(bias([NaN]), partly)).toThrow(/NaN but must be a finite/);
     expect(() => model.setParameters(bias([1, 2]), partly)).toThrow(OptionError);
-    expect(() => model.setParameters({ logStd: before.log_std }, partly)).toThrow(/nearest is "log_std"/);
+    expect(() => model.setParameters({ logStd: before.log_std }, partly)).toThrow(
+      /nearest is "log_std"/,
+    );
     expect(model.getParameters()).toEqual(before);
 
     model.setParameters({ ...body, extra: before.log_std }, partly);
@@ -74,47 +82,68 @@ describe("setParameters", () => {
 describe.each(ENGINES)("on %s", (engine) => {
   test("frozen parameters stay as they are despite momentum and weight decay", async () => {
     const policyKwargs = { netArch: [8], optimizerKwargs: { weightDecay: 0.1 } };
-    const model = new PPO2("MlpPolicy", "CartPole-v1", { ...TINY, nEpochs: 2, policyKwargs, engine });
+    const model = new PPO2("MlpPolicy", "CartPole-v1", {
+      ...TINY,
+      nEpochs: 2,
+      policyKwargs,
+      engine,
+    });
     const before = (await model.learn(8)).getParameters();
     model.setOptions({ frozenParameters: ["mlp_extractor", "value_net.bias"] });
     const after = (await model.learn(8)).getParameters();
-    expect(changed(before, after)).toEqual(["action_net.weight", "action_net.bias", "value_net.weight"]);
+    expect(changed(before, after)).toEqual([
+      "action_net.weight",
+      "action_net.bias",
+      "value_net.weight",
+    ]);
   });
 
   test.each([
     [{ reward: 1e30 }, /loss turned NaN.*rewards as large as 1\.0e\+30/],
     [{ observation: [1e30] }, /observations as large as 1\.0e\+30/],
-  ])("a loss that overflows on %o names its cause, and the model goes on unharmed", async (step, cause) => {
-    const script = new Script([{ reward: 1 }]);
-    const options = { ...TINY, batchSize: 2, nEpochs: 2, policyKwargs: { netArch: [] }, engine };
-    const model = await new PPO2("MlpPolicy", script, options).learn(8);
-    const before = model.getParameters();
-    // Most minibatches are sound, and their steps are undone with the rest.
-    script.steps = [step, { terminated: true }, {}, {}, {}, {}, {}, {}];
-    const failure = model.learn(8);
-    await expect(failure).rejects.toThrow(TrainingError);
-    await expect(failure).rejects.toThrow(cause);
-    expect(model.getParameters()).toEqual(before);
+  ])(
+    "a loss that overflows on %o names its cause, and the model goes on unharmed",
+    async (step, cause) => {
+      const script = new Script([{ reward: 1 }]);
+      const options = { ...TINY, batchSize: 2, nEpochs: 2, policyKwargs: { netArch: [] }, engine };
+      const model = await new PPO2("MlpPolicy", script, options).learn(8);
+      const before = model.getParameters();
+      // Most minibatches are sound, and their steps are undone with the rest.
+      script.steps = [step, { terminated: true }, {}, {}, {}, {}, {}, {}];
+      const failure = model.learn(8);
+      await expect(failure).rejects.toThrow(TrainingError);
+      await expect(failure).rejects.toThrow(cause);
+      expect(model.getParameters()).toEqual(before);
 
-    script.steps = [{ reward: 1 }];
-    const loaded = await PPO2.load(await model.serialize(), { env: script });
-    for (const survivor of [model, loaded]) {
-      expect(changed(before, (await survivor.learn(8)).getParameters())).toContain("value_net.bias");
-    }
-  });
+      script.steps = [{ reward: 1 }];
+      const loaded = await PPO2.load(await model.serialize(), { env: script });
+      for (const survivor of [model, loaded]) {
+        expect(changed(before, (await survivor.learn(8)).getParameters())).toContain(
+          "value_net.bias",
+        );
+      }
+    },
+  );
 });
 
-test.each([1e25, 3e38])("a learning rate of %d is blamed, and no hook sees a weight overflow", async (learningRate) => {
-  const model = new A2C("MlpPolicy", await makeVecEnv("Pendulum-v1"), { ...TINY, learningRate });
-  const isFinite = () =>
-    Object.values(model.getParameters()).every(({ data }) => data.every(Number.isFinite));
-  const onUpdate = () => expect(isFinite()).toBe(true);
-  await expect(model.learn(800, { callback: { onUpdate } })).rejects.toThrow(/too high a learning rate/);
-  expect(isFinite()).toBe(true);
-});
+test.each([1e25, 3e38])(
+  "a learning rate of %d is blamed, and no hook sees a weight overflow",
+  async (learningRate) => {
+    const model = new A2C("MlpPolicy", await makeVecEnv("Pendulum-v1"), { ...TINY, learningRate });
+    const isFinite = () =>
+      Object.values(model.getParameters()).every(({ data }) => data.every(Number.isFinite));
+    const onUpdate = () => expect(isFinite()).toBe(true);
+    await expect(model.learn(800, { callback: { onUpdate } })).rejects.toThrow(
+      /too high a learning rate/,
+    );
+    expect(isFinite()).toBe(true);
+  },
+);
 
 test("a NaN observation stops training before any hook can save it", async () => {
-  const env = await makeVecEnv((index) => new Script([{}, { observation: [index ? NaN : 0] }]), { nEnvs: 2 });
+  const env = await makeVecEnv((index) => new Script([{}, { observation: [index ? NaN : 0] }]), {
+    nEnvs: 2,
+  });
   const model = new A2C("MlpPolicy", env, TINY);
   const seen = [];
   const failure = model.learn(16, { callback: ({ numTimesteps }) => void seen.push(numTimesteps) });

@@ -1,7 +1,18 @@
 import { describe, expect, test } from "vitest";
 import {
-  A2C, Batch, Box, Discrete, MultiBinary, MultiDiscrete, OptionError, PPO2, Random, SpaceError, UsageError,
-  VecNormalize, makeVecEnv,
+  A2C,
+  Batch,
+  Box,
+  Discrete,
+  MultiBinary,
+  MultiDiscrete,
+  OptionError,
+  PPO2,
+  Random,
+  SpaceError,
+  UsageError,
+  VecNormalize,
+  makeVecEnv,
 } from "steady-rl";
 import { ENGINES, expectNear } from "../../support/reference.js";
 import { MaskedQuiz, NUMBER, Quiz, TINY } from "../../support/tasks.js";
@@ -98,7 +109,10 @@ describe("masks", () => {
     const random = new Random(0);
     const allowed = Array.from({ length: 137 }, () => random.integer(4));
     const rows = allowed.map((action) => [0, 1, 2, 3, 4].map((other) => other === action));
-    const observations = Batch.from(NUMBER, allowed.map(() => [1]));
+    const observations = Batch.from(
+      NUMBER,
+      allowed.map(() => [1]),
+    );
     for (const actionMask of [rows, rows.flat()]) {
       expect([...model.predict(observations, { actionMask }).action]).toEqual(allowed);
     }
@@ -116,8 +130,12 @@ describe("masks", () => {
 
   test("an env that allows nothing is named", async () => {
     const stuck = () => Object.assign(new MaskedQuiz(), { actionMask: () => [0, 0, 0, 0] });
-    const env = await makeVecEnv((index) => (index === 1 ? stuck() : new MaskedQuiz()), { nEnvs: 2 });
-    await expect(new PPO2("MlpPolicy", env, TINY).learn(16)).rejects.toThrow(/Env 1.*allows no action/is);
+    const env = await makeVecEnv((index) => (index === 1 ? stuck() : new MaskedQuiz()), {
+      nEnvs: 2,
+    });
+    await expect(new PPO2("MlpPolicy", env, TINY).learn(16)).rejects.toThrow(
+      /Env 1.*allows no action/is,
+    );
   });
 
   test("a model that trained with them needs them, also after loading, and takes a Batch's own", async () => {

@@ -3,8 +3,19 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { describe, expect, test } from "vitest";
 import {
-  A2C, CheckpointCallback, CheckpointError, OptionError, PPO2, SteadyError, UsageError, VecFrameStack,
-  VecNormalize, linear, loadModel, makeEnv, makeVecEnv,
+  A2C,
+  CheckpointCallback,
+  CheckpointError,
+  OptionError,
+  PPO2,
+  SteadyError,
+  UsageError,
+  VecFrameStack,
+  VecNormalize,
+  linear,
+  loadModel,
+  makeEnv,
+  makeVecEnv,
 } from "steady-rl";
 import { readCheckpoint, serializeCheckpoint } from "../../../lib/storage/index.js";
 import { NUMBER, Quiz, Script, TINY } from "../../support/tasks.js";
@@ -21,7 +32,9 @@ async function interrupted(env, options = {}) {
 
 async function updateSteps(model, timesteps) {
   const steps = [];
-  await model.learn(timesteps, { callback: { onUpdate: (event) => void steps.push(event.numTimesteps) } });
+  await model.learn(timesteps, {
+    callback: { onUpdate: (event) => void steps.push(event.numTimesteps) },
+  });
   return steps;
 }
 
@@ -31,7 +44,11 @@ test("a model loads without an env, predicts, and loses nothing when it is saved
   expect(path).toMatch(/model\.zip$/);
   const loaded = await loadModel(path);
   expect(loaded).toBeInstanceOf(PPO2);
-  expect([loaded.envId, loaded.numTimesteps, loaded.getEnv()]).toEqual(["CartPole-v1", 22, undefined]);
+  expect([loaded.envId, loaded.numTimesteps, loaded.getEnv()]).toEqual([
+    "CartPole-v1",
+    22,
+    undefined,
+  ]);
   expect(loaded.options).toEqual(model.options);
   expect(await readCheckpoint(await loaded.serialize())).toEqual(await readCheckpoint(path));
   const samples = (source) => Array.from({ length: 30 }, () => source.predict([0, 0, 0, 0]).action);
@@ -48,7 +65,9 @@ test.each([
   [3, [46]],
 ])("a run on 2 envs goes on with %i, in rollouts of 8 steps each", async (nEnvs, steps) => {
   const bytes = await (await interrupted(await cartPoles(2))).serialize();
-  expect(await updateSteps(await PPO2.load(bytes, { env: await cartPoles(nEnvs) }), 16)).toEqual(steps);
+  expect(await updateSteps(await PPO2.load(bytes, { env: await cartPoles(nEnvs) }), 16)).toEqual(
+    steps,
+  );
 });
 
 test("overrides replace saved options, but not the network's", async () => {
@@ -65,7 +84,9 @@ test("overrides replace saved options, but not the network's", async () => {
 test("another seed or forceReset takes a loaded run elsewhere; the same seed does not", async () => {
   const bytes = await (await interrupted(await cartPoles(2))).serialize();
   const end = async (options) =>
-    (await (await PPO2.load(bytes, { env: await cartPoles(2), ...options })).learn()).getParameters();
+    (
+      await (await PPO2.load(bytes, { env: await cartPoles(2), ...options })).learn()
+    ).getParameters();
   const exact = await end({});
   expect(await end({ seed: TINY.seed })).toEqual(exact);
   expect(await end({ seed: 1 })).not.toEqual(exact);
@@ -73,7 +94,9 @@ test("another seed or forceReset takes a loaded run elsewhere; the same seed doe
 });
 
 test("another kind of env starts new episodes, and the unfinished rollout is still used", async () => {
-  const model = await interrupted(await makeVecEnv(() => new Quiz(NUMBER, new Script().actionSpace)));
+  const model = await interrupted(
+    await makeVecEnv(() => new Quiz(NUMBER, new Script().actionSpace)),
+  );
   const script = new Script();
   const loaded = await PPO2.load(await model.serialize(), { env: script });
   expect(await updateSteps(loaded)).toEqual([16, 24, 32]);
@@ -91,7 +114,9 @@ test.each([
   [() => new Map(), /Map/],
   [() => Promise.reject(new Error("boom")), /boom/],
 ])("an env whose getState fails is reported, after the model is saved", async (getState, cause) => {
-  const model = await interrupted(await makeVecEnv(() => Object.assign(new Quiz(NUMBER, NUMBER), { getState })));
+  const model = await interrupted(
+    await makeVecEnv(() => Object.assign(new Quiz(NUMBER, NUMBER), { getState })),
+  );
   const path = join(temporaryFolder(), "model.zip");
   const saving = model.save(path);
   await expect(saving).rejects.toThrow(/was saved and can be loaded/);
@@ -107,19 +132,31 @@ test("after setEnv, the state of the old envs is not saved", async () => {
   expect(await savedEnvs()).toBeUndefined();
 });
 
-test.each([false, true])("scheduleTimesteps spans two calls (with a load between: %s)", async (reloads) => {
-  const options = { ...TINY, nSteps: 250, learningRate: linear(1e-3, 0), scheduleTimesteps: 1000 };
-  const rates = {};
-  const callback = { onUpdate: (event) => void (rates[event.numTimesteps] = event.metrics.learningRate) };
-  let model = await new A2C("MlpPolicy", "CartPole-v1", options).learn(500, { callback });
-  if (reloads) model = await A2C.load(await model.serialize(), { env: "CartPole-v1" });
-  await model.learn(500, { callback });
-  expect([rates[500], rates[750], rates[1000]]).toEqual([5e-4, 2.5e-4, 0]);
-});
+test.each([false, true])(
+  "scheduleTimesteps spans two calls (with a load between: %s)",
+  async (reloads) => {
+    const options = {
+      ...TINY,
+      nSteps: 250,
+      learningRate: linear(1e-3, 0),
+      scheduleTimesteps: 1000,
+    };
+    const rates = {};
+    const callback = {
+      onUpdate: (event) => void (rates[event.numTimesteps] = event.metrics.learningRate),
+    };
+    let model = await new A2C("MlpPolicy", "CartPole-v1", options).learn(500, { callback });
+    if (reloads) model = await A2C.load(await model.serialize(), { env: "CartPole-v1" });
+    await model.learn(500, { callback });
+    expect([rates[500], rates[750], rates[1000]]).toEqual([5e-4, 2.5e-4, 0]);
+  },
+);
 
 test("a function is asked for by name before training, also after a second save", async () => {
   const clipRange = () => 0.1;
-  const first = await PPO2.load(await (await interrupted(await cartPoles(1), { clipRange })).serialize());
+  const first = await PPO2.load(
+    await (await interrupted(await cartPoles(1), { clipRange })).serialize(),
+  );
   const model = await PPO2.load(await first.serialize(), { env: "CartPole-v1" });
   expect([0, 1]).toContain(model.predict([0, 0, 0, 0]).action);
   await expect(model.learn()).rejects.toThrow(/function as clipRange/);
@@ -129,24 +166,26 @@ test("a function is asked for by name before training, also after a second save"
 
 test("a save that is not awaited, or comes while the envs step, resumes exactly", async () => {
   const saves = [];
-  let model;
   const slowEnv = () => {
     const env = makeEnv("CartPole-v1");
     const [step, getState] = [env.step.bind(env), env.getState.bind(env)];
     const later = (value) => new Promise((resolve) => setImmediate(() => resolve(value())));
     env.getState = () => later(getState);
     env.step = (action) => {
-      if (model?.numTimesteps === 12) saves.push(model.serialize());
+      if (model.numTimesteps === 12) saves.push(model.serialize());
       return later(() => step(action));
     };
     return env;
   };
-  model = new PPO2("MlpPolicy", slowEnv(), TINY);
+  const model = new PPO2("MlpPolicy", slowEnv(), TINY);
   const callback = () => void (model.numTimesteps === 4 && saves.push(model.serialize()));
   await model.learn(24, { callback });
-  const loaded = await Promise.all(saves.map(async (bytes) => PPO2.load(await bytes, { env: slowEnv() })));
+  const loaded = await Promise.all(
+    saves.map(async (bytes) => PPO2.load(await bytes, { env: slowEnv() })),
+  );
   expect(loaded.map(({ numTimesteps }) => numTimesteps)).toEqual([4, 13]);
-  for (const other of loaded) expect((await other.learn()).getParameters()).toEqual(model.getParameters());
+  for (const other of loaded)
+    expect((await other.learn()).getParameters()).toEqual(model.getParameters());
 });
 
 describe("preprocessing", () => {
@@ -156,8 +195,11 @@ describe("preprocessing", () => {
     const model = new A2C("MlpPolicy", env, { ...TINY, learningRate: 0.01 });
     const folder = temporaryFolder();
     const actions = {};
-    const record = ({ numTimesteps }) => void (actions[numTimesteps] = model.predict([5], DETERMINISTIC).action);
-    await model.learn(32, { callback: [new CheckpointCallback({ saveFreq: 3, savePath: folder }), record] });
+    const record = ({ numTimesteps }) =>
+      void (actions[numTimesteps] = model.predict([5], DETERMINISTIC).action);
+    await model.learn(32, {
+      callback: [new CheckpointCallback({ saveFreq: 3, savePath: folder }), record],
+    });
     // No update lies between these two steps, so only the statistics differ.
     expect(actions[12]).not.toEqual(actions[15]);
     for (const step of [12, 15]) {
@@ -169,11 +211,14 @@ describe("preprocessing", () => {
   test("in a new process, an agent on a bare env acts as the model did on its wrapped one", async () => {
     const wrapped = async (seed) =>
       new VecFrameStack(new VecNormalize(await makeVecEnv("Pendulum-v1", { seed })), 3);
-    const model = await new PPO2("MlpPolicy", await wrapped(0), { ...TINY, learningRate: 0.01 }).learn(256);
+    const model = await new PPO2("MlpPolicy", await wrapped(0), {
+      ...TINY,
+      learningRate: 0.01,
+    }).learn(256);
     const path = await model.save(join(temporaryFolder(), "model.zip"));
     const env = await wrapped(7);
     const expected = [];
-    for (let observations = await env.reset(); expected.length < 10; ) {
+    for (let observations = await env.reset(); expected.length < 10;) {
       const { action } = model.predict(observations, DETERMINISTIC);
       expected.push(action.at(0)[0]);
       ({ observations } = await env.step(action));
@@ -190,7 +235,12 @@ describe("preprocessing", () => {
         ({ observation } = env.step(action));
       }
       console.log(JSON.stringify(actions));`;
-    const { stdout } = await promisify(execFile)(process.execPath, ["--input-type=module", "-e", script, path]);
+    const { stdout } = await promisify(execFile)(process.execPath, [
+      "--input-type=module",
+      "-e",
+      script,
+      path,
+    ]);
     expect(JSON.parse(stdout)).toEqual(expected);
     expect(new Set(expected).size).toBe(10);
   });
@@ -204,17 +254,29 @@ describe("a well-formed file with wrong contents", () => {
   };
 
   test.each([
-    ["a network larger than its weights", (tree) => (tree.options.values.policyKwargs.netArch = [9000, 9000])],
+    [
+      "a network larger than its weights",
+      (tree) => (tree.options.values.policyKwargs.netArch = [9000, 9000]),
+    ],
     ["a huge space", (tree) => (tree.actionSpace = { type: "Box", shape: [1e8], low: 0, high: 1 })],
-    ["a huge frame stack", (tree) => (tree.preprocessing.stack = { nStack: 1e7, channelsOrder: "last" })],
+    [
+      "a huge frame stack",
+      (tree) => (tree.preprocessing.stack = { nStack: 1e7, channelsOrder: "last" }),
+    ],
     ["a NaN weight", (tree) => (tree.parameters["value_net.bias"].data[0] = NaN)],
     ["a missing weight", (tree) => delete tree.parameters["value_net.bias"]],
     ["an unknown algorithm", (tree) => (tree.algorithm = "constructor")],
     ["an unknown policy", (tree) => (tree.policy = "./policy.js")],
     ["a stuck generator", (tree) => (tree.random.streams.actions = [0, 0, 0, 0])],
     ["a negative counter", (tree) => (tree.training.progress.timesteps = -1)],
-    ["a position past the rollout", (tree) => (tree.training.trainer.collector.rollout.position = 9)],
-    ["short optimizer state", (tree) => (tree.training.trainer.learner.descent.state.mean = new Float32Array(1))],
+    [
+      "a position past the rollout",
+      (tree) => (tree.training.trainer.collector.rollout.position = 9),
+    ],
+    [
+      "short optimizer state",
+      (tree) => (tree.training.trainer.learner.descent.state.mean = new Float32Array(1)),
+    ],
   ])("%s is a CheckpointError", async (_name, edit) => {
     const bytes = await edited(edit);
     const resume = async () => (await loadModel(bytes, { env: await cartPoles(2) })).learn();

@@ -15,16 +15,22 @@ const ADAM = { betas: [0.5, 0.75], eps: 1e-8, weightDecay: 0 };
 function descentOn(name, optimizer) {
   const engine = createEngine(name);
   onTestFinished(() => engine.dispose());
-  const store = new ParameterStore(["other", "x"].map((name) => ({ name, shape: [1], initialize: constant(2) })));
+  const store = new ParameterStore(
+    ["other", "x"].map((name) => ({ name, shape: [1], initialize: constant(2) })),
+  );
   store.initialize(0);
   const parameters = new ParameterSlot(engine, store, store.specs.slice(1));
   parameters.load();
   const descent = new Descent(engine, parameters, optimizer, new Set());
   const slope = engine.slot([]);
-  const program = engine.compile({ slots: descent.slots, slope }, descent.slots, ({ slots, slope }) => {
-    const forward = ({ x }) => ({ loss: x.mul(slope).sum() });
-    return descent.step(slots, { learningRate: tf.scalar(0.1) }, forward).next;
-  });
+  const program = engine.compile(
+    { slots: descent.slots, slope },
+    descent.slots,
+    ({ slots, slope }) => {
+      const forward = ({ x }) => ({ loss: x.mul(slope).sum() });
+      return descent.step(slots, { learningRate: tf.scalar(0.1) }, forward).next;
+    },
+  );
   const step = (gradient) => {
     slope.data[0] = gradient;
     slope.upload();
@@ -50,11 +56,14 @@ describe.each(ENGINES)("on %s", (engine) => {
     expectNear([step(3)], [2 - (0.1 * 4) / 3]);
   });
 
-  test.each([NaN, Infinity, 1e30])("a gradient of %d changes neither weights nor state", async (gradient) => {
-    const { step, state } = descentOn(engine, adam(ADAM));
-    const before = [step(1), await state()];
-    expect([step(gradient), await state()]).toEqual(before);
-  });
+  test.each([NaN, Infinity, 1e30])(
+    "a gradient of %d changes neither weights nor state",
+    async (gradient) => {
+      const { step, state } = descentOn(engine, adam(ADAM));
+      const before = [step(1), await state()];
+      expect([step(gradient), await state()]).toEqual(before);
+    },
+  );
 
   test("moments fade to zero without ever being denormal", async () => {
     const { step, state } = descentOn(engine, adam(ADAM));
