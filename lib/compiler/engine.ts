@@ -42,6 +42,8 @@ export interface Program {
 /** Runs TF.js functions on slots. Algorithms never know which engine they have. */
 export abstract class Engine {
   abstract readonly name: EngineName;
+  /** Describes the system BLAS, once a program uses one. */
+  blas: string | undefined;
 
   abstract slot<Dtype extends SlotDtype = "float32">(shape: Shape, dtype?: Dtype): Slot<Dtype>;
 

@@ -16,7 +16,7 @@ import type { VecEnv } from "../../vec-env/vec-env.js";
 import { Player } from "../acting/player.js";
 import type { AgentOptions, PredictOptions, Prediction } from "../acting/player.js";
 import { Predictor } from "../acting/predictor.js";
-import { createEngine, startEngine } from "../compiler/create-engine.js";
+import { createEngine } from "../compiler/create-engine.js";
 import { checkNoneMissing, resolveOptions, saveOptions, stillMissing } from "../options/index.js";
 import type { OptionSchema } from "../options/index.js";
 import { isRecord } from "../options/resolve.js";
@@ -37,6 +37,7 @@ import {
 } from "./option-checks.js";
 import { SavedModel } from "./saved-model.js";
 import type { ModelSource, ModelState } from "./saved-model.js";
+import { TrainingEngines } from "./training-engines.js";
 import { estimateWorkload } from "./workload.js";
 
 /** What `load` takes beside the algorithm's options, which override the saved ones. */
@@ -67,6 +68,7 @@ export abstract class BaseModel<
   readonly #training: Training;
   readonly #player: Player;
   readonly #log = new TrainingLog(this);
+  readonly #engines = new TrainingEngines();
   #predictor: Predictor | undefined;
   #env: VecEnv | undefined;
   #envId: string | undefined;
@@ -86,9 +88,10 @@ export abstract class BaseModel<
     this.#training = new Training({
       random: parts.random,
       startEngine: (nEnvs) =>
-        startEngine(parts.options.engine, {
-          workload: estimateWorkload(parts.store.specs, parts.options, nEnvs),
-        }),
+        this.#engines.start(
+          parts.options,
+          estimateWorkload(parts.store.specs, parts.options, nEnvs),
+        ),
       createTrainer: (engine, nEnvs, masked) =>
         algorithm.createTrainer({
           engine,
@@ -267,10 +270,13 @@ export abstract class BaseModel<
     checkFrozen(options, parts.policy);
     if (this.#env) this.#algorithm.checkOptions(options, parts.policy, this.#env.numEnvs);
     const structural = structuralChanges(parts.options, options, liveOptions);
+    const allowsBlas = this.#engines.avoidsBlas && (changes as Partial<ModelOptions>).blas;
+    if (allowsBlas) structural.push("blas");
     if (structural.length > 0) {
       this.#checkIdle(`setOptions({ ${structural.join(", ")} })`);
       this.#training.invalidate();
     }
+    if (allowsBlas) this.#engines.avoidsBlas = false;
     if (options.seed !== parts.options.seed) parts.random.reseed(options.seed ?? randomSeed());
     if (options.engine !== parts.options.engine) this.#disposePredictor();
     parts.options = options;
@@ -308,6 +314,7 @@ export abstract class BaseModel<
     checkOption("load", "forceReset", forceReset, BOOLEAN);
     this.#envId = envId;
     state.restore("log", this.#log);
+    if (state.has("engine")) this.#engines.setState(state.part("engine"));
     this.#training.setState(state.part("training"));
     if (forceReset) this.#training.link.saved = undefined;
     this.setOptions(overrides as Given);
@@ -329,6 +336,7 @@ export abstract class BaseModel<
         parameters: store.get(),
         random: random.getState(),
         log: this.#log.getState(),
+        engine: this.#engines.getState(),
         training: await this.#training.getState(),
       };
     });
@@ -349,7 +357,8 @@ export abstract class BaseModel<
   #createPredictor(): Predictor {
     this.#checkAlive("predict()");
     const { options, policy, store } = this.#parts;
-    return (this.#predictor = new Predictor(createEngine(options.engine), policy, store));
+    const engine = createEngine(options.engine, { threads: 1, blas: false });
+    return (this.#predictor = new Predictor(engine, policy, store));
   }
 
   #disposePredictor(): void {

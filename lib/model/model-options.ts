@@ -1,5 +1,5 @@
 import { ENGINE_NAMES } from "../compiler/create-engine.js";
-import { choice, custom, integer, text } from "../options/index.js";
+import { boolean, choice, custom, integer, text } from "../options/index.js";
 import type { Option, Resolved } from "../options/index.js";
 
 /** The options that every algorithm has. */
@@ -14,6 +14,16 @@ export const modelOptions = {
     description:
       'What trains the networks. "auto" is "webgpu" for a large model on a real GPU, and otherwise "wasm". "tfjs" is eager, for debugging.',
     default: "auto",
+  }),
+  threads: integer({
+    description: "Threads for the wasm engine; by default one per core. They never change results.",
+    default: null,
+    minimum: 1,
+  }),
+  blas: boolean({
+    description:
+      "Whether the wasm engine uses a system BLAS that it finds. A loaded run that had none goes on without, unless this is given.",
+    default: true,
   }),
   scheduleTimesteps: integer({
     description: "The timesteps that schedules span. By default they end with each learn() call.",

@@ -25,6 +25,8 @@ export type ModelState = {
   parameters: Parameters;
   random: Serializable;
   log: Serializable;
+  /** What last trained the model, if anything has. */
+  engine: Serializable;
   training: TrainingState;
 };
 

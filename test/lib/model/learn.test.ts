@@ -255,6 +255,14 @@ describe("seeds", () => {
     );
   });
 
+  test("the number of threads changes no bit", async () => {
+    const train = async (threads) => {
+      const model = new PPO2("MlpPolicy", await cartPoles(), { nSteps: 512, seed: 0, threads });
+      return (await model.learn(8192)).getParameters();
+    };
+    expect(await train(3)).toEqual(await train(1));
+  });
+
   test("model.seed repeats a run that was given none, whatever is predicted meanwhile", async () => {
     const first = await new PPO2("MlpPolicy", await cartPoles(), { nSteps: 8 }).learn(64);
     const second = new PPO2("MlpPolicy", await cartPoles(), { nSteps: 8, seed: first.seed });

@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import {
   A2C,
   CheckpointCallback,
@@ -101,6 +101,24 @@ test("another kind of env starts new episodes, and the unfinished rollout is sti
   const loaded = await PPO2.load(await model.serialize(), { env: script });
   expect(await updateSteps(loaded)).toEqual([16, 24, 32]);
   expect([script.resets, script.actions.length]).toEqual([1, 21]);
+});
+
+test("a run that had no BLAS looks for none when it goes on, unless it is told to", async () => {
+  const options = {
+    nSteps: 256,
+    batchSize: 256,
+    nEpochs: 1,
+    policyKwargs: { netArch: [256, 256] },
+  };
+  onTestFinished(() => void vi.unstubAllEnvs());
+  vi.stubEnv("STEADY_RL_BLAS", "none");
+  const bytes = await (await new PPO2("MlpPolicy", "CartPole-v1", options).learn(1)).serialize();
+  expect((await readCheckpoint(bytes)).engine).toEqual({ name: "wasm", blas: undefined });
+
+  vi.stubEnv("STEADY_RL_BLAS", join(temporaryFolder(), "missing.so"));
+  const goOn = async (given) => (await PPO2.load(bytes, { env: "CartPole-v1", ...given })).learn(1);
+  expect((await goOn({})).numTimesteps).toBe(512);
+  await expect(goOn({ blas: true })).rejects.toThrow(/STEADY_RL_BLAS/);
 });
 
 test("a model can be saved after its env was closed", async () => {

@@ -73,6 +73,7 @@ export class WasmEngine extends Engine {
     const steps = schedule(trace(signature)).flatMap(splitStep);
     const needsBlas = steps.some((step) => step.kind === "matmul" && suitsBlas(step.reads));
     const blas = this.#wantsBlas && needsBlas ? findBlas().blas : undefined;
+    this.blas ??= blas?.description;
     const phases = arrangeInPhases(steps, blas?.isThreadSafe === false ? 1 : this.#threads);
 
     const module = compilePhases(phases, heap, blas !== undefined);
