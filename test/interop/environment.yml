@@ -4,8 +4,11 @@ dependencies:
   - python=3.12
   - box2d-py
   - gymnasium
+  - imageio
+  - mujoco-python
   - openblas
   - pillow
+  - pygame
   - safetensors
   - tensorboard
   # TensorBoard 2.20 still imports pkg_resources.
