@@ -1,7 +1,12 @@
 import type { EvaluationJob } from "../callbacks/evaluation/background-evaluator.js";
 import { evaluatePolicy } from "../callbacks/evaluation/evaluate-policy.js";
 import type { EvaluationResult } from "../callbacks/evaluation/evaluate-policy.js";
+import { inheritTsx } from "../vec-env/remote/inherit-tsx.js";
+import { markAsEnvWorker } from "../vec-env/remote/worker-mark.js";
 import { loadModel } from "./algorithms/index.js";
+
+markAsEnvWorker();
+await inheritTsx();
 
 /** What EvalCallback's background thread runs for each evaluation. */
 export default async function evaluate(job: EvaluationJob): Promise<EvaluationResult> {

@@ -3,11 +3,15 @@ import { inspect } from "../core/inspect.js";
 import type { Frame } from "./env.js";
 
 /** Throws unless `frame` is an RGB picture whose data fits its size. */
-export function checkFrame(frame: Frame): void {
-  const { width, height, data } = frame ?? {};
+export function isFrame(frame: unknown): frame is Frame {
+  const { width, height, data } = Object(frame) as Frame;
   const isSized = [width, height].every((length) => Number.isInteger(length) && length > 0);
   const isBytes = data instanceof Uint8Array || (data as unknown) instanceof Uint8ClampedArray;
-  if (!isSized || !isBytes || data.length !== width * height * 3) {
+  return isSized && isBytes && data.length === width * height * 3;
+}
+
+export function checkFrame(frame: unknown): asserts frame is Frame {
+  if (!isFrame(frame)) {
     throw new EnvError(
       `${inspect(frame)} is not a frame. render() must return { width, height, data }, where ` +
         `data is a Uint8Array of height × width × 3 RGB values, without alpha.`,

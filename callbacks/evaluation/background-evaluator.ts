@@ -4,6 +4,7 @@ import type { Tinypool } from "tinypool";
 import { EnvError, OptionError, messageOf } from "../../core/errors.js";
 import { resolveSource } from "../../vec-env/env-recipe.js";
 import type { ModuleSource } from "../../vec-env/env.js";
+import { checkNotInWorker } from "../../vec-env/remote/worker-mark.js";
 import type { EvaluateOptions, EvaluationResult } from "./evaluate-policy.js";
 import { isEnvSource } from "./play.js";
 import type { PlayEnv } from "./play.js";
@@ -21,6 +22,7 @@ export class BackgroundEvaluator {
   #pool: Tinypool | undefined;
 
   constructor(env: PlayEnv) {
+    checkNotInWorker("background EvalCallback");
     const source = isEnvSource(env) ? resolveSource(env) : undefined;
     if (source === undefined || typeof source === "function") {
       throw new OptionError(
@@ -40,6 +42,10 @@ export class BackgroundEvaluator {
       filename: pathToFileURL(worker).href,
       minThreads: 1,
       maxThreads: 1,
+      // Threads inherit --input-type, under which Node refuses to start from a file.
+      execArgv: process.execArgv.some((option) => option.startsWith("--input-type"))
+        ? []
+        : undefined,
     });
   }
 

@@ -3,7 +3,8 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { CheckpointError, LogError, messageOf } from "../../core/errors.js";
 import { writeAtomically } from "../../vec-env/atomic-write.js";
-import { appendWhole, cannotWrite, keepCopy } from "../logging/log-file.js";
+import { cannotWrite } from "../../vec-env/cannot-write.js";
+import { appendWhole, keepCopy } from "../logging/log-file.js";
 import type { EvaluationResult } from "./evaluate-policy.js";
 
 export interface Evaluation extends EvaluationResult {

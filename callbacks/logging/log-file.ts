@@ -1,8 +1,15 @@
-import { createReadStream, mkdirSync, statSync, truncateSync, writeFileSync } from "node:fs";
-import { appendFileSync, copyFileSync } from "node:fs";
+import {
+  appendFileSync,
+  copyFileSync,
+  createReadStream,
+  mkdirSync,
+  statSync,
+  truncateSync,
+  writeFileSync,
+} from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { crc32 } from "node:zlib";
-import { LogError, messageOf } from "../../core/errors.js";
+import { cannotWrite } from "../../vec-env/cannot-write.js";
 
 /** How far a file had been written. The checksum tells it from another run's file of that name. */
 export type FileMark = { bytes: number; checksum: number };
@@ -54,14 +61,6 @@ export function appendWhole(path: string, data: string | Uint8Array): void {
     if (sizeOfFile(path) > size) truncateSync(path, size);
     throw cannotWrite(path, error);
   }
-}
-
-export function cannotWrite(path: string, cause: unknown): LogError {
-  return new LogError(
-    `Cannot write the log ${path}: ${messageOf(cause)}. ` +
-      `Check that the folder can be written to and that the disk has room.`,
-    { cause },
-  );
 }
 
 /** 0 for a file that is not there. */

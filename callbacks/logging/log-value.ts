@@ -2,6 +2,7 @@ import { isList } from "../../core/arrays.js";
 import { OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import type { Frame } from "../../vec-env/env.js";
+import { isFrame } from "../../vec-env/tile-frames.js";
 
 export const CSV_NAME = "progress.csv";
 export const JSON_NAME = "log.jsonl";
@@ -45,15 +46,6 @@ export function toLogValue(key: string, value: unknown): LogValue {
   }
   throw new OptionError(
     `Cannot log ${inspect(value)} as "${key}". A value must be a number, a flag, text, ` +
-      `a flat list of numbers, or a frame { width, height, data } with 3 bytes a pixel.`,
-  );
-}
-
-export function isFrame(value: unknown): value is Frame {
-  const { width, height, data } = Object(value) as Frame;
-  return (
-    [width, height].every((side) => Number.isInteger(side) && side > 0) &&
-    isList(data) &&
-    data.length === width * height * 3
+      `a flat list of numbers, or a frame { width, height, data } with a Uint8Array of RGB values.`,
   );
 }

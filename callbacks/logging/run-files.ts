@@ -1,6 +1,6 @@
 import { join, resolve } from "node:path";
 import { SteadyError } from "../../core/errors.js";
-import { cannotWrite } from "./log-file.js";
+import { cannotWrite } from "../../vec-env/cannot-write.js";
 import type { LogWriter } from "./log-value.js";
 import { isLocked, lock, makeSubfolder } from "./run-folder.js";
 
@@ -63,7 +63,10 @@ export class RunFiles {
       return { writers: this.#opened.map(({ writer }) => writer), isNew: !writers };
     } catch (error) {
       if (error instanceof SteadyError) throw error;
-      throw cannotWrite(`in ${[...new Set(targets.map(({ root }) => root))].join(" or ")}`, error);
+      throw cannotWrite(
+        `the logs in ${[...new Set(targets.map(({ root }) => root))].join(" or ")}`,
+        error,
+      );
     }
   }
 

@@ -1,5 +1,12 @@
-import { mkdirSync, readFileSync, readdirSync, realpathSync } from "node:fs";
-import { existsSync, rmSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  readdirSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { isRunning } from "../../vec-env/atomic-write.js";
 

@@ -2,11 +2,10 @@ import { once } from "node:events";
 import type { IncomingMessage, Server, ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { checkOptions } from "../../callbacks/check-options.js";
-import { isFrame } from "../../callbacks/logging/log-value.js";
 import { rule } from "../../core/check-option.js";
 import { OptionError, messageOf } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
 import type { Frame } from "../../vec-env/env.js";
+import { checkFrame } from "../../vec-env/tile-frames.js";
 import { viewerPage } from "./viewer-page.js";
 
 export interface FrameViewerOptions {
@@ -55,12 +54,7 @@ export class FrameViewer {
 
   /** Shows what `render()` gave, with a line of text under it. */
   show(frame: Frame | undefined | void, caption = ""): void {
-    if (!isFrame(frame)) {
-      throw new OptionError(
-        `FrameViewer cannot show ${inspect(frame)}. It needs a frame { width, height, data } ` +
-          `with 3 bytes a pixel, such as an env's render() returns.`,
-      );
-    }
+    checkFrame(frame);
     const { width, height } = frame;
     const [id, text] = [`${++this.#shown}`, String(caption).slice(0, MAX_CAPTION)];
     const header = encodeURIComponent(JSON.stringify({ id, width, height, text }));

@@ -21,7 +21,9 @@ export async function recordAgent(
   const { episodes = 1, maxFrames = 1000 * episodes, fps = DEFAULT_FPS } = options;
   const gif = await GifWriter.open(path, { fps });
   try {
-    return await playFrames(model, env, { ...options, episodes, maxFrames }, (frame) => gif.add(frame));
+    return await playFrames(model, env, { ...options, episodes, maxFrames }, (frame) =>
+      gif.add(frame),
+    );
   } finally {
     gif.close();
   }

@@ -10,10 +10,8 @@ async function drawAfter(seen) {
   const { id, width, height, text } = JSON.parse(decodeURIComponent(response.headers.get("Frame")));
   const rgb = new Uint8Array(await response.arrayBuffer());
   const image = new ImageData(width, height);
-  for (let from = 0, to = 0; from < rgb.length; to++) {
-    image.data[to] = to % 4 === 3 ? 255 : rgb[from++];
-  }
-  image.data[image.data.length - 1] = 255;
+  image.data.fill(255);
+  for (let i = 0; i < rgb.length; i++) image.data[i + Math.floor(i / 3)] = rgb[i];
   Object.assign(canvas, { width, height, hidden: false });
   canvas.style.width = width * Math.max(1, Math.floor(480 / Math.max(width, height))) + "px";
   canvas.getContext("2d").putImageData(image, 0, 0);

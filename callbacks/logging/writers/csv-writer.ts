@@ -1,7 +1,8 @@
 import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { parse } from "csv-parse/sync";
-import { stringify } from "csv-stringify/sync";
-import { appendWhole, cannotWrite, keepCopy } from "../log-file.js";
+import { cannotWrite } from "../../../vec-env/cannot-write.js";
+import { asText, formatCsv } from "../../../vec-env/csv-text.js";
+import { appendWhole, keepCopy } from "../log-file.js";
 import { TIMESTEP_KEY } from "../log-value.js";
 import type { LogRow, LogWriter } from "../log-value.js";
 
@@ -72,8 +73,7 @@ export class CsvWriter implements LogWriter {
 
   #format(rows: string[][]): string {
     for (const cells of rows) cells.length = this.#columns.size;
-    // Some spreadsheets split at these too, which would let a formula start inside a text.
-    return stringify(rows, { quoted_match: /[;\t\r]/ });
+    return formatCsv(rows);
   }
 
   #replace(text: string): void {
@@ -86,9 +86,4 @@ export class CsvWriter implements LogWriter {
       throw cannotWrite(this.#path, error);
     }
   }
-}
-
-/** An apostrophe keeps a spreadsheet from running text as a formula. */
-function asText(text: string): string {
-  return /^(\s*[=+\-@＝＋－＠]|[\t\r])/.test(text) ? `'${text}` : text;
 }

@@ -43,7 +43,7 @@ class TensorBoardWriter implements FileWriter<Mark> {
   readonly #stamp: number;
 
   constructor(folder: string, stamp: number, mark?: FileMark) {
-    this.#file = new LogFile(pathOf(folder, stamp), mark && { ...mark });
+    this.#file = new LogFile(pathOf(folder, stamp), mark);
     this.#stamp = stamp;
   }
 

@@ -1,5 +1,5 @@
 import { createReadStream, existsSync } from "node:fs";
-import { readdir, realpath, stat } from "node:fs/promises";
+import { readFile, readdir, realpath, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { CsvError, parse } from "csv-parse";
@@ -37,8 +37,12 @@ export async function readRuns(paths: readonly string[]): Promise<Run[]> {
       );
     }
     for (const file of files) {
-      const [curves, hyperparameters] = [await readCurves(file), await readHyperparameters(file)];
-      runs.set(await realpath(file), { path: file, curves, hyperparameters });
+      const hyperparameters = { ...(await readHyperparameters(file)), ...(await readEnv(file)) };
+      runs.set(await realpath(file), {
+        path: file,
+        curves: await readCurves(file),
+        hyperparameters,
+      });
     }
   }
   return [...runs.values()];
@@ -150,6 +154,17 @@ async function readHyperparameters(csvPath: string): Promise<Record<string, unkn
     const head = createReadStream(join(dirname(csvPath), JSON_NAME), { end: HEAD_BYTES });
     const line = (await text(head)).split("\n").find((one) => one.includes('"hyperparameters":'));
     return { ...(JSON.parse(line ?? "{}") as Partial<Run>).hyperparameters };
+  } catch {
+    return {};
+  }
+}
+
+/** A model knows its env only by id. The folder of `steady-rl train` also has modules and options. */
+async function readEnv(csvPath: string): Promise<Record<string, unknown>> {
+  try {
+    const config = await readFile(join(dirname(csvPath), "..", "..", "config.json"), "utf8");
+    const { env, envOptions } = JSON.parse(config) as Record<string, unknown>;
+    return typeof env === "string" ? { env, envOptions: JSON.stringify(envOptions ?? {}) } : {};
   } catch {
     return {};
   }
