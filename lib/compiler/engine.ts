@@ -64,7 +64,7 @@ export abstract class Engine {
     );
   }
 
-  /** Frees every slot and program. */
+  /** Frees every slot and program. Their arrays may then become another engine's. */
   abstract dispose(): void;
 
   protected abstract prepare(signature: Signature): Program;

@@ -82,6 +82,15 @@ describe("the wasm engine", () => {
     expect(await read(x)).toEqual([3, 6]);
   });
 
+  test("the next engine takes over a disposed one's memory, as zeros", () => {
+    const first = createEngine("wasm");
+    const { data } = slotOf(first, [1, 2]);
+    first.dispose();
+    const slot = createEngine("wasm").slot([2]);
+    expect(slot.data.buffer).toBe(data.buffer);
+    expect([...slot.data]).toEqual([0, 0]);
+  });
+
   test("more than 4 GiB is refused, with the size", () => {
     expect(() => createEngine("wasm").slot([2 ** 31])).toThrow(/8\.0 GiB/);
   });

@@ -10,11 +10,25 @@ import { bytesPer } from "./emit/vector-access.js";
 const PAGE_BYTES = 65_536;
 
 /**
+ * V8 feels no pressure to collect shared memory, so disposed engines would pile up. The next engine
+ * takes over a memory that has not been collected yet.
+ */
+const spares: WeakRef<WebAssembly.Memory>[] = [];
+
+function takeMemory(): WebAssembly.Memory {
+  while (spares.length > 0) {
+    const spare = spares.pop()!.deref();
+    if (spare) return spare;
+  }
+  return new WebAssembly.Memory({ initial: 1, maximum: MAX_PAGES, shared: true });
+}
+
+/**
  * An engine's memory, handed out once and freed as a whole. It is shared memory, so arrays on it
  * stay valid when it grows.
  */
 export class Heap {
-  readonly memory = new WebAssembly.Memory({ initial: 1, maximum: MAX_PAGES, shared: true });
+  readonly memory = takeMemory();
   readonly #packingAreas: number[] = [];
   #end = 0;
 
@@ -42,5 +56,12 @@ export class Heap {
     if (missing > 0) this.memory.grow(Math.ceil(missing / PAGE_BYTES));
     this.#end = end;
     return address;
+  }
+
+  /** Hands the memory on. Nothing may use it, or an array on it, afterwards. */
+  release(): void {
+    // A Buffer fills natively; a typed array on shared memory would go byte by byte.
+    Buffer.from(this.memory.buffer, 0, this.#end).fill(0);
+    spares.push(new WeakRef(this.memory));
   }
 }

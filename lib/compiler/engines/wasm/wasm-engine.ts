@@ -62,6 +62,7 @@ export class WasmEngine extends Engine {
 
   dispose(): void {
     this.#live?.team.dismiss();
+    this.#live?.heap.release();
     this.#live = undefined;
   }
 
