@@ -11,6 +11,7 @@ const makeEnv = () => steady.makeVecEnv(workload.env, { nEnvs: workload.nEnvs, s
 const makeModel = (env, options) =>
   new steady[workload.algo.toUpperCase()](workload.policy, env, {
     ...workload.options,
+    ...job.options,
     ...options,
     seed,
   });

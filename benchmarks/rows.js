@@ -1,9 +1,9 @@
 import * as steady from "steady-rl";
 import { runOurs } from "./contestants.js";
-import { WORKLOADS } from "./workloads.js";
+import { MODES, WORKLOADS } from "./workloads.js";
 
 /**
- * The rows of the table, by name. Each takes `{ peer, repeats, scale }`, with no peer for
+ * The rows of the table, by name. Each takes `{ peer, modes, repeats, scale }`, with no peer for
  * `--ours-only`, and gives its lines: `{ name, unit, ours, peer, target, lowerIsBetter, note }`.
  */
 export const ROWS = {};
@@ -22,15 +22,15 @@ function inTurns(repeats, ...contestants) {
   });
 }
 
-/** Gives one job to us and to SB3 at its best thread count. */
-function race({ peer, repeats }, job, oursOnly = {}) {
+/** Gives one job to SB3 at its best thread count, and to us once for each of `variants`. */
+function race({ peer, repeats }, job, ...variants) {
   const threads = peer?.bestThreads(job.workload);
-  const results = inTurns(
+  const [theirs, ...ours] = inTurns(
     repeats,
-    (seed) => runOurs({ ...job, ...oursOnly, seed }),
     (seed) => peer?.run({ ...job, seed, threads }),
+    ...variants.map((variant) => (seed) => runOurs({ ...job, ...variant, seed })),
   );
-  return [...results, threads];
+  return { ours, peer: theirs, threads };
 }
 
 /** Only what defines the work, so that SB3's saved results outlive a change of target. */
@@ -40,24 +40,38 @@ function scaled(name, scale) {
 }
 
 function training(name, settings) {
-  const { target, learnedAt } = WORKLOADS[name];
-  const workload = scaled(name, settings.scale);
-  const [ours, peer, threads] = race(settings, { task: "train", workload });
+  const { modes, scale } = settings;
+  const { targets, learnedAt } = WORKLOADS[name];
+  const job = { task: "train", workload: scaled(name, scale) };
+  const { ours, peer, threads } = race(
+    settings,
+    job,
+    ...modes.map((mode) => ({ options: MODES[mode] })),
+  );
 
-  const notes = [`reward ${Math.round(ours.meanReward)}`];
-  if (peer) notes.push(`SB3's ${Math.round(peer.meanReward)}, on ${threads} thread(s)`);
-  const failed = settings.scale >= 1 && learnedAt !== null && !(ours.meanReward >= learnedAt);
-  if (failed) notes.push(`DID NOT LEARN: needs ${learnedAt}`);
+  const speeds = modes.map((mode, i) => {
+    const { stepsPerSecond, meanReward } = ours[i];
+    const notes = [`reward ${Math.round(meanReward)}`];
+    if (peer) notes.push(`SB3's ${Math.round(peer.meanReward)}, on ${threads} thread(s)`);
+    const failed = scale >= 1 && learnedAt !== null && !(meanReward >= learnedAt);
+    if (failed) notes.push(`DID NOT LEARN: needs ${learnedAt}`);
+    const figures = { ours: stepsPerSecond, peer: peer?.stepsPerSecond, target: targets[mode] };
+    return {
+      name: `${name}, ${mode}`,
+      unit: "steps/s",
+      ...figures,
+      failed,
+      note: notes.join("; "),
+    };
+  });
+  if (name !== "ppo-small") return speeds;
 
-  const figures = (key) => ({ ours: ours[key], peer: peer?.[key] });
-  const lines = [
-    { name, unit: "steps/s", ...figures("stepsPerSecond"), target, failed, note: notes.join("; ") },
+  const most = Math.max(...ours.map(({ peakMebibytes }) => peakMebibytes));
+  const figures = { ours: most, peer: peer?.peakMebibytes, lowerIsBetter: true, target: 2 };
+  return [
+    ...speeds,
+    { name: "peak memory", unit: "MiB", ...figures, note: "the most of any mode" },
   ];
-  if (name === "ppo-small") {
-    const memory = { unit: "MiB", ...figures("peakMebibytes"), lowerIsBetter: true };
-    lines.push({ name: "peak memory", ...memory, target: 2 });
-  }
-  return lines;
 }
 
 for (const [name, { algo, env }] of Object.entries(WORKLOADS)) {
@@ -67,22 +81,27 @@ for (const [name, { algo, env }] of Object.entries(WORKLOADS)) {
 
 ROWS.predict = (settings) => {
   const job = { task: "predict", workload: scaled("ppo-small", settings.scale), calls: 5000 };
-  const [ours, peer] = race(settings, job, { calls: 300_000 });
-  const figures = { ours: ours.microseconds, peer: peer?.microseconds, lowerIsBetter: true };
+  const { ours, peer } = race(settings, job, { calls: 300_000 });
+  const figures = { ours: ours[0].microseconds, peer: peer?.microseconds, lowerIsBetter: true };
   return [{ name: "predict", unit: "µs", ...figures, target: 60 }];
 };
 
 ROWS["start-up"] = (settings) => {
   const workload = scaled("ppo-small", settings.scale);
-  const [ours, peer] = race(settings, { task: "firstUpdate", workload });
-  const figures = { ours: ours.seconds, peer: peer?.seconds, lowerIsBetter: true };
+  const { ours, peer } = race(
+    settings,
+    { task: "firstUpdate", workload },
+    { options: MODES.plain },
+  );
+  const figures = { ours: ours[0].seconds, peer: peer?.seconds, lowerIsBetter: true };
   return [{ name: "start-up", unit: "s", ...figures, target: 3, note: "to the first update" }];
 };
 
 // ppo-small spends most of its time in updates and a2c the least, so they bound the cost.
 ROWS.callback = ({ repeats, scale }) =>
   ["ppo-small", "a2c"].map((name) => {
-    const run = (task) => (seed) => runOurs({ task, workload: scaled(name, scale), seed });
+    const run = (task) => (seed) =>
+      runOurs({ task, workload: scaled(name, scale), options: MODES.plain, seed });
     const [watched, plain] = inTurns(repeats, run("trainWatched"), run("train"));
     return {
       name: `callback, ${name}`,
@@ -97,7 +116,7 @@ ROWS.callback = ({ repeats, scale }) =>
 ROWS["long-run"] = ({ scale }) => {
   const timesteps = Math.ceil(10_000_000 * scale);
   const workload = { ...scaled("ppo-small", scale), timesteps };
-  const { early, late } = runOurs({ task: "longRun", workload, seed: 0 });
+  const { early, late } = runOurs({ task: "longRun", workload, options: MODES.plain, seed: 0 });
   const note = `peak after ${timesteps.toLocaleString("en")} steps, against ours after a tenth`;
   const figures = { ours: late, peer: early, lowerIsBetter: true };
   return [{ name: "long-run memory", unit: "MiB", ...figures, target: 0.95, note }];

@@ -1,8 +1,11 @@
 // Times steady-rl and Stable-Baselines3 on the same work, in turns: npm run bench -- --help
 import { availableParallelism, cpus } from "node:os";
-import { Argument, InvalidArgumentError, program } from "commander";
+import { Argument, InvalidArgumentError, Option, program } from "commander";
+import { findBlas } from "#dist/lib/compiler/engines/wasm/blas/find-blas.js";
 import { Peer } from "./contestants.js";
+import { offerPeersBlas } from "./python.js";
 import { ROWS } from "./rows.js";
+import { MODES } from "./workloads.js";
 
 const positive = (check) => (text) => {
   if (check(Number(text)) && Number(text) > 0) return Number(text);
@@ -26,6 +29,11 @@ program
     positive(Number.isFinite),
     1,
   )
+  .addOption(
+    new Option("--modes <modes...>", "how we run the training rows")
+      .choices(Object.keys(MODES))
+      .default(Object.keys(MODES)),
+  )
   .option("--ours-only", "leave SB3 out")
   .option("--reuse-peer", "take SB3's figures from earlier runs where there are any")
   .parse();
@@ -40,7 +48,7 @@ const figure = (value, unit) =>
 
 function printCells(name, ours, theirs, ratio, target, verdict, note) {
   const figures = [ours.padStart(17), theirs.padStart(17), ratio.padStart(7), target.padStart(6)];
-  console.log([name.padEnd(20), ...figures, verdict.padEnd(6), note].join("  ").trimEnd());
+  console.log([name.padEnd(22), ...figures, verdict.padEnd(6), note].join("  ").trimEnd());
 }
 
 function printLine({ name, unit, ours, peer, target, lowerIsBetter, note }, reused) {
@@ -57,11 +65,20 @@ function printLine({ name, unit, ours, peer, target, lowerIsBetter, note }, reus
 }
 
 const versions = peer?.run({ task: "version" });
+offerPeersBlas();
+const { blas } = findBlas();
+const modes = program.opts().modes.filter((mode) => blas || !MODES[mode].blas);
+
 const against = versions ? `, SB3 ${versions.sb3} on PyTorch ${versions.torch}` : "";
 console.log(
   `${cpus()[0].model}, ${availableParallelism()} cores, Node ${process.version}${against}`,
 );
-console.log(`Median of ${repeats}. Ratios above 1 are in our favour. Targets are for one core.`);
+console.log(
+  blas
+    ? `BLAS: ${blas.description}`
+    : "No BLAS was found, so there is no full mode: set STEADY_RL_BLAS.",
+);
+console.log(`Median of ${repeats}. Ratios above 1 are in our favour.`);
 if (scale !== 1) console.log(`Timesteps are scaled by ${scale}: the targets are for a scale of 1.`);
 if (reusePeer) console.log("* From an earlier run: good for tuning, not for publishing.");
 console.log();
@@ -69,7 +86,7 @@ printCells("", "steady-rl", "peer", "ratio", "target", "", "");
 
 for (const name of program.args.length > 0 ? program.args : Object.keys(ROWS)) {
   const reusedBefore = peer?.reused;
-  for (const line of await ROWS[name]({ peer, repeats, scale })) {
+  for (const line of await ROWS[name]({ peer, modes, repeats, scale })) {
     printLine(line, peer?.reused !== reusedBefore);
     if (line.failed) process.exitCode = 1;
   }

@@ -1,7 +1,7 @@
 /**
- * The training workloads. `target` is the multiple of SB3's speed to reach on one core. `learnedAt`
- * is the mean reward that shows an agent has learned: a random one gets about 22 on CartPole and
- * −1,200 on Pendulum. It is null where the run is too short to learn anything.
+ * The training workloads. `targets` are the multiples of SB3's speed to reach in each mode.
+ * `learnedAt` is the mean reward that shows an agent has learned: a random one gets about 22 on
+ * CartPole and −1,200 on Pendulum. It is null where the run is too short to learn anything.
  */
 export const WORKLOADS = {
   "ppo-small": {
@@ -11,7 +11,7 @@ export const WORKLOADS = {
     nEnvs: 8,
     timesteps: 102_400,
     options: { nSteps: 256, batchSize: 64, nEpochs: 10 },
-    target: 14,
+    targets: { "one-core": 14, plain: 22, full: 28 },
     learnedAt: 300,
   },
   "ppo-medium": {
@@ -21,7 +21,7 @@ export const WORKLOADS = {
     nEnvs: 8,
     timesteps: 307_200,
     options: { nSteps: 128, batchSize: 256, nEpochs: 4 },
-    target: 10,
+    targets: { "one-core": 10, plain: 16, full: 21 },
     learnedAt: 300,
   },
   "ppo-wide": {
@@ -31,7 +31,7 @@ export const WORKLOADS = {
     nEnvs: 64,
     timesteps: 819_200,
     options: { nSteps: 128, batchSize: 2048, nEpochs: 4 },
-    target: 3,
+    targets: { "one-core": 3, plain: 5, full: 7.5 },
     learnedAt: 300,
   },
   "ppo-pendulum": {
@@ -48,7 +48,7 @@ export const WORKLOADS = {
       learningRate: 0.001,
       policyKwargs: { netArch: [64, 64], activation: "relu" },
     },
-    target: 25,
+    targets: { "one-core": 25, plain: 35, full: 48 },
     learnedAt: -700,
   },
   a2c: {
@@ -58,7 +58,7 @@ export const WORKLOADS = {
     nEnvs: 8,
     timesteps: 200_000,
     options: { nSteps: 5 },
-    target: 25,
+    targets: { "one-core": 25, plain: 28, full: 32 },
     learnedAt: 100,
   },
   dqn: {
@@ -74,7 +74,7 @@ export const WORKLOADS = {
       doubleQ: false,
       policyKwargs: { netArch: [64, 64], dueling: false },
     },
-    target: 20,
+    targets: { "one-core": 20, plain: 25, full: 30 },
     learnedAt: 50,
   },
   "sac-small": {
@@ -89,7 +89,7 @@ export const WORKLOADS = {
       learningRate: 0.001,
       policyKwargs: { netArch: [64, 64] },
     },
-    target: 7,
+    targets: { "one-core": 7, plain: 11, full: 16 },
     learnedAt: -700,
   },
   "sac-large": {
@@ -99,7 +99,7 @@ export const WORKLOADS = {
     nEnvs: 1,
     timesteps: 2000,
     options: { batchSize: 256, learningStarts: 100, policyKwargs: { netArch: [256, 256] } },
-    target: 0.5,
+    targets: { "one-core": 0.5, plain: 1, full: 2 },
     learnedAt: null,
   },
   td3: {
@@ -109,7 +109,7 @@ export const WORKLOADS = {
     nEnvs: 1,
     timesteps: 2000,
     options: { batchSize: 256, learningStarts: 100, policyKwargs: { netArch: [400, 300] } },
-    target: 0.5,
+    targets: { "one-core": 0.5, plain: 1, full: 2 },
     learnedAt: null,
   },
   "ppo-cnn": {
@@ -119,7 +119,14 @@ export const WORKLOADS = {
     nEnvs: 8,
     timesteps: 4096,
     options: { nSteps: 128, batchSize: 256, nEpochs: 4 },
-    target: 0.35,
+    targets: { "one-core": 0.35, plain: 0.7, full: 1.6 },
     learnedAt: null,
   },
+};
+
+/** The options of each mode: the wasm engine alone, with its threads, and with a BLAS too. */
+export const MODES = {
+  "one-core": { engine: "wasm", threads: 1, blas: false },
+  plain: { engine: "wasm", blas: false },
+  full: { engine: "wasm", blas: true },
 };
