@@ -1,4 +1,5 @@
 import { existsSync, realpathSync } from "node:fs";
+import { createRequire } from "node:module";
 import { resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { OptionError, UsageError, messageOf } from "../core/errors.js";
@@ -46,8 +47,14 @@ export function cloneOptions<Options>(options: Options): Options {
 
 /** The export that a module source names. */
 export async function importExport(source: ModuleSource): Promise<unknown> {
-  const { module, export: name = "default" } = resolveModuleSource(source);
-  const exports = await importModule(module);
+  const resolved = resolveModuleSource(source);
+  return pickExport(resolved, await importModule(resolved.module));
+}
+
+function pickExport(
+  { module, export: name = "default" }: ModuleSource,
+  exports: Record<string, unknown>,
+): unknown {
   if (exports[name] === undefined) {
     const names = Object.keys(exports);
     throw new OptionError(
@@ -60,7 +67,22 @@ export async function importExport(source: ModuleSource): Promise<unknown> {
 
 /** Constructs or calls the export that a module source names, with `args`. */
 export async function callExport(source: ModuleSource, ...args: unknown[]): Promise<unknown> {
-  const make = await importExport(source);
+  return invoke(source, await importExport(source), args);
+}
+
+/** `callExport` without waiting, for a module that has no top-level `await`. */
+export function callExportSync(source: ModuleSource, ...args: unknown[]): unknown {
+  const resolved = resolveModuleSource(source);
+  const loaded: unknown = createRequire(import.meta.url)(fileURLToPath(resolved.module));
+  // What a CommonJS module exports as a whole is its default.
+  const exports =
+    typeof loaded === "function"
+      ? { ...loaded, default: loaded }
+      : (loaded as Record<string, unknown>);
+  return invoke(source, pickExport(resolved, exports), args);
+}
+
+function invoke(source: ModuleSource, make: unknown, args: unknown[]): unknown {
   if (typeof make !== "function") {
     throw new OptionError(
       `The export "${source.export ?? "default"}" of ${String(source.module)} is ${inspect(make)} ` +

@@ -2,10 +2,24 @@ import { OptionError } from "../core/errors.js";
 import { inspect } from "../core/inspect.js";
 import type { Serializable } from "../core/serializable.js";
 import { isThenable } from "./and-then.js";
-import type { Env, EnvSource, Frame, ResetOptions, ResetResult, StepResult } from "./env.js";
+import type {
+  Awaitable,
+  Env,
+  EnvSource,
+  Frame,
+  ResetOptions,
+  ResetResult,
+  StepResult,
+} from "./env.js";
 import type { ContinuousAction } from "./envs/classic-env.js";
 import { BUILT_IN_ENVS } from "./envs/index.js";
 import { checkKnownOptions, nearestName } from "./known-options.js";
+import {
+  callExportSync,
+  cloneOptions,
+  isModuleSource,
+  resolveModuleSource,
+} from "./module-source.js";
 import { TimeLimit } from "./wrappers/env/time-limit.js";
 
 export { BUILT_IN_ENVS };
@@ -37,13 +51,15 @@ export function registerEnv(id: string, source: EnvSource): void {
         `"Corridor-v0": not a built-in env's, and not one that starts with "gym:".`,
     );
   }
-  if (typeof source !== "string" && typeof source !== "function" && !source?.module) {
+  const isMaker = typeof source === "function" && !("step" in (source.prototype ?? {}));
+  if (typeof source !== "string" && !isMaker && !isModuleSource(source)) {
     throw new OptionError(
       `registerEnv was given the source ${inspect(source)} but needs a function that makes an ` +
         `env, as in () => new Corridor(), a { module } or another id.`,
     );
   }
-  registered.set(id, typeof source === "string" ? resolveEnvId(source) : source);
+  if (typeof source === "string") registered.set(id, resolveEnvId(source));
+  else registered.set(id, isModuleSource(source) ? resolveModuleSource(source) : source);
 }
 
 /** The ids of the built-in and the registered envs. */
@@ -85,15 +101,30 @@ export function makeEnv(id: string, options: MakeEnvOptions = {}, index = 0): En
 }
 
 function makeRegistered(id: string, source: EnvSource, options: object, index: number): Env {
+  const needsAwait = (cause?: unknown): OptionError =>
+    new OptionError(
+      `makeEnv is synchronous, but ${inspect(id)} takes time to start. ` +
+        `Use await makeVecEnv(${inspect(id)}) instead.`,
+      { cause },
+    );
+  if (typeof source === "string") throw needsAwait();
+  let env: Awaitable<Env>;
   if (typeof source === "function") {
     checkKnownOptions(`${id}, which a function makes,`, options, ["maxEpisodeSteps"]);
-    const env = source(index);
-    if (!isThenable(env)) return env;
+    env = source(index);
+  } else {
+    if (String(source.module).endsWith(".py")) throw needsAwait();
+    const hasOptions = Object.keys(options).length > 0;
+    const merged = hasOptions ? { ...(source.options as object), ...options } : source.options;
+    try {
+      env = callExportSync(source, cloneOptions(merged ?? {}), index) as Awaitable<Env>;
+    } catch (error) {
+      const hasAwait = (error as NodeJS.ErrnoException)?.code === "ERR_REQUIRE_ASYNC_MODULE";
+      throw hasAwait ? needsAwait(error) : error;
+    }
   }
-  throw new OptionError(
-    `makeEnv is synchronous, but ${inspect(id)} takes time to start. ` +
-      `Use await makeVecEnv(${inspect(id)}) instead.`,
-  );
+  if (isThenable(env)) throw needsAwait();
+  return env;
 }
 
 function isReserved(id: string): boolean {

@@ -96,14 +96,15 @@ function scatter(
   slot: number,
 ): void {
   const stride = slots * run;
-  let start = slot * run;
-  if (run === 1) {
-    for (let at = 0; at < frames.length; at++, start += stride) stacks[start] = frames[at];
+  if (run >= 64) {
+    for (let at = 0, to = slot * run; at < frames.length; at += run, to += stride) {
+      stacks.set(frames.subarray(at, at + run), to);
+    }
     return;
   }
-  for (let at = 0; at < frames.length; at += run, start += stride) {
-    if (run >= 64) stacks.set(frames.subarray(at, at + run), start);
-    else for (let i = 0; i < run; i++) stacks[start + i] = frames[at + i];
+  for (let i = 0; i < run; i++) {
+    for (let at = i, to = slot * run + i; at < frames.length; at += run, to += stride)
+      stacks[to] = frames[at];
   }
 }
 

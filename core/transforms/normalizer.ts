@@ -60,7 +60,6 @@ export class Normalizer {
   /** One for each leaf of the space; undefined where the leaf passes unchanged. */
   readonly leafRms: readonly (RunningMeanStd | undefined)[];
   readonly retRms = new RunningMeanStd(1);
-  readonly #scales: Float64Array;
 
   constructor(space: Space, given: NormalizeOptions = {}) {
     const defined = Object.entries(given).filter(([, value]) => value !== undefined);
@@ -79,7 +78,6 @@ export class Normalizer {
       leaves.map((leaf, i) => (chosen[i] ? new Box({ ...bounds, shape: leaf.shape }) : leaf)),
     );
     this.leafRms = leaves.map((leaf, i) => (chosen[i] ? new RunningMeanStd(leaf.size) : undefined));
-    this.#scales = new Float64Array(Math.max(...this.leafRms.map((rms) => rms?.mean.length ?? 0)));
   }
 
   /** Writes the normalised form of `raw` to `out`, and returns it. */
@@ -127,8 +125,13 @@ export class Normalizer {
   }
 
   setStatistics(statistics: Statistics): void {
-    this.leafRms.forEach((rms, leaf) => rms?.set(statistics?.observations?.[leaf] as Moments));
-    this.retRms.set(statistics?.returns);
+    // A missing count must be refused, not left as it is.
+    const counted = (moments: Moments | null): Moments => ({
+      ...moments!,
+      count: moments?.count ?? NaN,
+    });
+    this.leafRms.forEach((rms, leaf) => rms?.set(counted(statistics?.observations?.[leaf])));
+    this.retRms.set(counted(statistics?.returns));
   }
 
   #returnStd(): number {
@@ -137,13 +140,16 @@ export class Normalizer {
 
   #normalizeColumn(rms: RunningMeanStd, raw: TypedArray, out: Float32Array): void {
     const { mean, var: variance } = rms;
-    const { clipObs, epsilon } = this.options;
-    const scales = this.#scales;
+    const { epsilon } = this.options;
+    // Known to be a number, the bound keeps V8 from boxing each result.
+    const high = +this.options.clipObs;
+    const low = -high;
     const size = mean.length;
-    for (let i = 0; i < size; i++) scales[i] = 1 / Math.sqrt(variance[i] + epsilon);
-    for (let start = 0; start < raw.length; start += size) {
-      for (let i = 0; i < size; i++) {
-        out[start + i] = clamp((raw[start + i] - mean[i]) * scales[i], -clipObs, clipObs);
+    for (let i = 0; i < size; i++) {
+      const center = mean[i];
+      const scale = 1 / Math.sqrt(variance[i] + epsilon);
+      for (let at = i; at < raw.length; at += size) {
+        out[at] = clamp((raw[at] - center) * scale, low, high);
       }
     }
   }

@@ -48,6 +48,8 @@ export class Preprocessing {
   readonly #active: Normalizer | undefined;
   /** For stacking frames that are already normalised. */
   readonly #outputStack: FrameStack | undefined;
+  /** One slot of the stacks, raw and normalised. */
+  #scratch: Batch[] | undefined;
 
   /** `stack` is of raw frames, whatever the order. */
   constructor(rawSpace: Space, { stack, normalizer, normalizesFrames = false }: Transforms = {}) {
@@ -148,8 +150,12 @@ export class Preprocessing {
     // does not say where it started, so there the zeros at its old end are taken for such frames.
     const { nStack } = outputStack;
     const out = new Batch(this.outputSpace, raw.size);
-    const frames = new Batch(this.rawSpace, raw.size);
-    const normalized = new Batch(normalizer.outputSpace, raw.size);
+    if (this.#scratch?.[0].size !== raw.size) {
+      this.#scratch = [this.rawSpace, normalizer.outputSpace].map(
+        (space) => new Batch(space, raw.size),
+      );
+    }
+    const [frames, normalized] = this.#scratch;
     const hasStarted = new Array<boolean>(raw.size).fill(false);
     for (let slot = 0; slot < nStack; slot++) {
       this.stack!.read(raw, slot, frames);
@@ -183,10 +189,11 @@ function likeGiven(result: Batch, given: unknown): unknown {
   return given instanceof Batch ? result.standFor(given as Batch) : result.at(0);
 }
 
-function isBlank(frames: Batch, row: number): boolean {
-  return frames.space.leaves.every(
-    ({ space: { type, size } }, leaf) =>
-      type !== "Box" ||
-      frames.columns[leaf].subarray(row * size, (row + 1) * size).every((x) => x === 0),
-  );
+function isBlank({ space: { leaves }, columns }: Batch, row: number): boolean {
+  for (let leaf = 0; leaf < leaves.length; leaf++) {
+    const { type, size } = leaves[leaf].space;
+    for (let i = 0; i < size && type === "Box"; i++)
+      if (columns[leaf][row * size + i] !== 0) return false;
+  }
+  return true;
 }

@@ -29,19 +29,24 @@ export class RunningMeanStd {
     this.#scratch ??= { sums: new Float64Array(size), squares: new Float64Array(size) };
     const { sums, squares } = this.#scratch;
 
-    // Deviations from the first row stay small where the values are large, so one pass is exact enough.
-    let check = 0;
-    for (let i = 0; i < size; i++) sums[i] = squares[i] = 0;
-    for (let start = 0; start < values.length; start += size) {
-      for (let i = 0; i < size; i++) {
-        const deviation = values[start + i] - values[i];
-        sums[i] += deviation;
-        squares[i] += deviation * deviation;
-      }
-    }
-    for (let i = 0; i < size; i++) check += squares[i];
-    if (!Number.isFinite(check)) return false;
     if (rows === 0) return true;
+
+    // Deviations from the first row are small even where values are large, so one pass will do.
+    let check = 0;
+    for (let i = 0; i < size; i++) {
+      const first = values[i];
+      let sum = 0;
+      let square = 0;
+      for (let at = i + size; at < values.length; at += size) {
+        const deviation = values[at] - first;
+        sum += deviation;
+        square += deviation * deviation;
+      }
+      sums[i] = sum;
+      squares[i] = square;
+      check += square + first;
+    }
+    if (!Number.isFinite(check)) return false;
 
     const perRow = 1 / rows;
     const perTotal = 1 / (count + rows);

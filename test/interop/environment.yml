@@ -9,7 +9,9 @@ dependencies:
   - openblas
   - pillow
   - pygame
+  - pytorch=*=cpu*
   - safetensors
+  - stable-baselines3
   - tensorboard
   # TensorBoard 2.20 still imports pkg_resources.
   - setuptools<81

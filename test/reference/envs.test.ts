@@ -1,19 +1,10 @@
-import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { makeEnv, spaceFromJson } from "steady-rl/vec-env";
 import { BUILT_IN_ENVS } from "../../vec-env/registry.js";
-
-function expectClose(actual, expected, tolerance) {
-  expect(actual).toHaveLength(expected.length);
-  expected.forEach((value, i) => {
-    expect(Math.abs(actual[i] - value)).toBeLessThanOrEqual(tolerance * (1 + Math.abs(value)));
-  });
-}
+import { expectNear, readReference } from "../support/reference.js";
 
 describe.each(Object.keys(BUILT_IN_ENVS))("%s against Gymnasium", (id) => {
-  const reference = JSON.parse(
-    readFileSync(new URL(`data/envs/${id}.json`, import.meta.url), "utf8"),
-  );
+  const reference = readReference(`envs/${id}`);
 
   test("has the same spaces, time limit and threshold", () => {
     const env = makeEnv(id);
@@ -33,9 +24,9 @@ describe.each(Object.keys(BUILT_IN_ENVS))("%s against Gymnasium", (id) => {
       env.unwrapped.state.set(transition.state);
       const { observation, reward, terminated, truncated } = env.step(transition.action);
       // The file has nine digits, and Acrobot's equations magnify their rounding at high speed.
-      expectClose(env.unwrapped.state, transition.nextState, 1e-5);
-      expectClose(observation, transition.observation, 1e-5);
-      expectClose([reward], [transition.reward], 1e-6);
+      expectNear(env.unwrapped.state, transition.nextState);
+      expectNear(observation, transition.observation);
+      expectNear([reward], [transition.reward]);
       expect([terminated, truncated]).toEqual([transition.terminated, false]);
     }
   });

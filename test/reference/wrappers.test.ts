@@ -1,26 +1,16 @@
-import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { Box, VecFrameStack, VecNormalize } from "steady-rl/vec-env";
+import { camelCased, expectNear, readReference } from "../support/reference.js";
 import { referenceVecEnv } from "../support/replay-env.js";
 
-const casesOf = (file) =>
-  JSON.parse(readFileSync(new URL(`data/${file}`, import.meta.url), "utf8")).cases;
-const camelCase = (name) => name.replace(/_(.)/g, (_, letter) => letter.toUpperCase());
-
 /** SB3 takes each batch's moments in float32, and we in float64. */
-function expectClose(actual, expected) {
-  expect(actual).toHaveLength(expected.length);
-  expected.forEach((value, i) => {
-    expect(Math.abs(actual[i] - value)).toBeLessThanOrEqual(1e-4 * (1 + Math.abs(value)));
-  });
-}
+const expectClose = (actual, expected) =>
+  expectNear(actual, expected, { absolute: 1e-4, relative: 1e-4 });
 
 describe("VecNormalize against SB3", () => {
-  test.each(casesOf("vec-normalize.json"))("$name", async (reference) => {
+  test.each(readReference("vec-normalize").cases)("$name", async (reference) => {
     const [numEnvs, ...shape] = reference.reset.input.shape;
-    const options = Object.fromEntries(
-      Object.entries(reference.options).map(([name, value]) => [camelCase(name), value]),
-    );
+    const options = camelCased(reference.options);
     const space = new Box({ low: -Infinity, high: Infinity, shape });
     const env = new VecNormalize(referenceVecEnv(space, reference), options);
     const expectStatistics = ({ obsRms, retRms, returns }) => {
@@ -51,7 +41,7 @@ describe("VecNormalize against SB3", () => {
 });
 
 describe("VecFrameStack against SB3", () => {
-  test.each(casesOf("frame-stack.json"))("$name", async (reference) => {
+  test.each(readReference("frame-stack").cases)("$name", async (reference) => {
     const { nStack, channelsOrder, dtype, observationShape: shape } = reference;
     const space = new Box({ low: 0, high: 255, shape, dtype });
     const env = new VecFrameStack(referenceVecEnv(space, reference), nStack, { channelsOrder });

@@ -13,6 +13,38 @@ import type { Routine } from "./routine.js";
 const NOOP = 0;
 const FIRE = 1;
 
+/** Adds up the game's own rewards, also those of the steps that other wrappers take in a reset. */
+export class Score extends EnvWrapper {
+  #points = 0;
+
+  /** The points since the last call. */
+  take(): number {
+    const points = this.#points;
+    this.#points = 0;
+    return points;
+  }
+
+  override reset(options?: ResetOptions): Awaitable<ResetResult> {
+    this.#points = 0;
+    return this.env.reset(options);
+  }
+
+  override step(action: unknown): Awaitable<StepResult> {
+    return andThen(this.env.step(action), (result) => {
+      this.#points += result.rawReward ?? result.reward;
+      return result;
+    });
+  }
+
+  protected override getOwnState(): Serializable {
+    return this.#points;
+  }
+
+  protected override setOwnState(points: Serializable): void {
+    this.#points = points as number;
+  }
+}
+
 /** Starts each game after 1 to `noopMax` idle frames, and sometimes repeats the previous action. */
 export class RandomControls extends EnvWrapper {
   readonly #noopMax: number;

@@ -1,8 +1,11 @@
 import { BOOLEAN, FRACTION, checkOption, wholeNumber } from "../../../core/check-option.js";
-import { SpaceError } from "../../../core/errors.js";
-import type { Env } from "../../env.js";
+import { OptionError, SpaceError } from "../../../core/errors.js";
+import { inspect } from "../../../core/inspect.js";
+import { andThen, isThenable } from "../../and-then.js";
+import { findMembers } from "../../env-members.js";
+import type { Awaitable, Env, ResetOptions, ResetResult, StepResult } from "../../env.js";
 import { checkKnownOptions } from "../../known-options.js";
-import { EpisodicLife, FireReset, RandomControls } from "./atari-rules.js";
+import { EpisodicLife, FireReset, RandomControls, Score } from "./atari-rules.js";
 import { ClipReward } from "./clip-reward.js";
 import { EnvWrapper } from "./env-wrapper.js";
 import { FrameSkip } from "./frame-skip.js";
@@ -40,8 +43,42 @@ const RULES = {
  * Episode statistics are of whole games, with their real scores.
  */
 export class AtariWrapper extends EnvWrapper<Uint8Array, number> {
+  readonly #score: Score;
+  #mustCheckSkip: boolean;
+
   constructor(env: Env, options: AtariWrapperOptions = {}) {
-    super(preprocess(env, options));
+    const score = new Score(env);
+    super(preprocess(score, options));
+    this.#score = score;
+    this.#mustCheckSkip = options.frameSkip !== 1;
+  }
+
+  override reset(options?: ResetOptions): Awaitable<ResetResult<Uint8Array>> {
+    if (!this.#mustCheckSkip) return super.reset(options);
+    return andThen(ownFrameSkip(this.env), (skip) => {
+      if (skip !== 1) {
+        throw new OptionError(
+          `The game skips ${inspect(skip)} frames itself, and AtariWrapper would skip on top of ` +
+            `that. Pass envOptions: { frameskip: 1 }, or give the wrapper { frameSkip: 1 }.`,
+        );
+      }
+      this.#mustCheckSkip = false;
+      return super.reset(options);
+    });
+  }
+
+  override step(action: number): Awaitable<StepResult<Uint8Array>> {
+    return andThen(super.step(action), (result) => ({ ...result, rawReward: this.#score.take() }));
+  }
+}
+
+/** The Arcade Learning Environment's own frame skip; 1 for a game that has none. */
+function ownFrameSkip(game: Env): Awaitable<unknown> {
+  try {
+    const skip = findMembers(game, "_frameskip").get("_frameskip");
+    return isThenable(skip) ? skip.catch(() => 1) : skip;
+  } catch {
+    return 1;
   }
 }
 

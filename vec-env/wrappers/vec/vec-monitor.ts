@@ -4,6 +4,7 @@ import { PATH, checkOption, rule } from "../../../core/check-option.js";
 import { cannotWrite } from "../../cannot-write.js";
 import { asText, formatCsv } from "../../csv-text.js";
 import { checkKnownOptions } from "../../known-options.js";
+import { now } from "../../step-buffers.js";
 import type { VecActions, VecEnv, VecInfo, VecStepResult } from "../../vec-env.js";
 import { VecEnvWrapper } from "./vec-env-wrapper.js";
 
@@ -29,7 +30,7 @@ export class VecMonitor extends VecEnvWrapper {
   /** One file for each env. */
   readonly paths: readonly string[];
   readonly #keywords: readonly string[];
-  readonly #start = Date.now() / 1000;
+  readonly #start = now();
   #files: number[] = [];
 
   constructor(venv: VecEnv, folder: string, options: VecMonitorOptions = {}) {
@@ -70,9 +71,7 @@ export class VecMonitor extends VecEnvWrapper {
 
   #rowOf(info: VecInfo): string {
     const { reward, length } = info.episode!;
-    const numbers = [reward, length, Date.now() / 1000 - this.#start].map(
-      (x) => `${+x.toFixed(6)}`,
-    );
+    const numbers = [reward, length, now() - this.#start].map((x) => `${+x.toFixed(6)}`);
     return lineOf(
       numbers,
       this.#keywords.map((key) => cellOf(info[key])),

@@ -1,0 +1,156 @@
+import { expect, onTestFinished, test, vi } from "vitest";
+import { Box, Dict, Discrete, MultiDiscrete, Random, checkEnv } from "steady-rl/vec-env";
+
+/** A sound env: five steps from a random start. */
+class Walk {
+  observationSpace = new Box({ low: 0, high: 6, shape: [1] });
+  actionSpace = new Discrete(2);
+  random = new Random();
+
+  reset({ seed } = {}) {
+    this.seed(seed);
+    this.position = this.random.uniform();
+    return { observation: this.observe() };
+  }
+
+  step() {
+    this.position++;
+    const result = {
+      observation: this.observe(),
+      reward: 1,
+      terminated: this.position > 5,
+      truncated: false,
+    };
+    return this.report(result);
+  }
+
+  seed(seed) {
+    if (seed !== undefined) this.random = new Random(seed);
+  }
+
+  observe() {
+    return [this.position];
+  }
+
+  report(result) {
+    return result;
+  }
+}
+
+const check = (changes) => checkEnv(Object.assign(new Walk(), changes), { warn: false, steps: 50 });
+const reporting = (fields) => ({ report: (result) => ({ ...result, ...fields }) });
+const showing = (observationSpace) => {
+  const observation = observationSpace.sample(new Random(0));
+  return { observationSpace, observe: () => observation };
+};
+
+test("a sound env passes, sync or async", async () => {
+  expect(await check({})).toEqual({ warnings: [] });
+  expect(await check({ report: async (result) => result })).toEqual({ warnings: [] });
+});
+
+test("only actions that the mask allows are played", async () => {
+  const played = new Set();
+  await check({
+    actionSpace: new Dict({ a: new Discrete(2, { start: 5 }), b: new MultiDiscrete([2, 3]) }),
+    actionMask: () => [0, 1, 1, 0, true, false, true],
+    step({ a, b }) {
+      played.add(`${a} ${b}`);
+      return Walk.prototype.step.call(this);
+    },
+  });
+  expect([...played].sort()).toEqual(["6 0,0", "6 0,2"]);
+});
+
+test.each([
+  ["no space", { actionSpace: 2 }, /lacks actionSpace/],
+  [
+    "a bare observation",
+    { reset: () => [0] },
+    /reset\(\{seed: 0\}\) failed.*must return \{ observation \}/,
+  ],
+  ["Gym's tuple", { report: () => [[0], 1, false, false, {}] }, /as Gym's envs do/],
+  [
+    "done",
+    { report: ({ observation }) => ({ observation, reward: 0, done: false }) },
+    /two booleans/,
+  ],
+  ["a NaN reward", reporting({ reward: NaN }), /reward NaN/],
+  ["a wrong size", { observe: () => [0, 0] }, /needs a flat array of length 1/],
+  ["a NaN observation", { observe: () => [NaN] }, /element 0 of the observation is NaN/],
+  ["a value out of bounds", reporting({ observation: [7] }), /is 7, outside Box.*widen the bounds/],
+  ["an empty mask", { actionMask: () => [0, 0] }, /allows no action/],
+  [
+    "an RGBA frame",
+    { render: () => ({ width: 1, height: 1, data: new Uint8Array(4) }) },
+    /without alpha/,
+  ],
+  ["getState alone", { getState: () => 0 }, /both or neither/],
+  [
+    "a state without the generator",
+    {
+      getState() {
+        return this.position;
+      },
+      setState(position) {
+        this.position = position;
+      },
+    },
+    /random.getState\(\)/,
+  ],
+  [
+    "seed 0 taken for none",
+    {
+      seed(seed) {
+        if (seed) this.random = new Random(seed);
+      },
+    },
+    /0 is a seed/,
+  ],
+])("finds %s", async (_, changes, advice) => {
+  await expect(check(changes)).rejects.toThrow(advice);
+});
+
+test("lists several mistakes at once, and keeps the env's own error", async () => {
+  const cause = new Error("boom");
+  const step = () => {
+    throw cause;
+  };
+  const failure = await check({ observe: () => [-1], step }).catch((error) => error);
+  expect(failure.message).toMatch(/2 mistakes:\n- .*outside.*\n- step\(\d\) failed: boom/);
+  expect(failure.cause).toBe(cause);
+});
+
+test.each([
+  ["an ignored seed", { seed() {} }, /Math.random/],
+  [
+    "a generator restarted at each reset",
+    {
+      seed(seed = 0) {
+        this.random = new Random(seed);
+      },
+    },
+    /only when seed !== undefined/,
+  ],
+  ["an endless episode", reporting({ observation: [1], terminated: false }), /TimeLimit/],
+  ["no reward", reporting({ reward: 0 }), /Every reward was 0/],
+  ["a constant observation", { observe: () => [1] }, /never changed/],
+  ["a function in the info", reporting({ info: { f() {} } }), /cannot be sent from a worker/],
+  [
+    "lopsided actions",
+    { actionSpace: new Box({ low: 0, high: 100, shape: [1] }) },
+    /RescaleAction/,
+  ],
+  ["large values", showing(new Box({ low: 1e4, high: 1e5, shape: [1] })), /VecNormalize/],
+  ["channels first", showing(new Box({ low: 0, high: 1, shape: [3, 32, 32] })), /channels first/],
+  ["a float image", showing(new Box({ low: 0, high: 255, shape: [32, 32, 3] })), /uint8/],
+])("warns of %s", async (_, changes, advice) => {
+  expect((await check(changes)).warnings.join("\n")).toMatch(advice);
+});
+
+test("prints its warnings by default", async () => {
+  const warn = vi.spyOn(process, "emitWarning").mockImplementation(() => {});
+  onTestFinished(() => warn.mockRestore());
+  const { warnings } = await checkEnv(Object.assign(new Walk(), reporting({ reward: 0 })));
+  expect(warn.mock.calls).toEqual([[warnings[0], "checkEnv"]]);
+});
