@@ -49,6 +49,14 @@ describe("VecMonitor", () => {
     ]);
   });
 
+  test("the infos of a reset are still there", async () => {
+    const reset = () => ({ observation: [0], info: { level: 3 } });
+    const bare = new DummyVecEnv([() => Object.assign(new Script(), { reset })]);
+    const env = await run(new VecMonitor(bare, temporaryFolder()), 0);
+    expect(env.resetInfos).toEqual([{ level: 3 }]);
+    await env.close();
+  });
+
   test("a folder that cannot be made is reported at once", () => {
     const file = join(temporaryFolder(), "file");
     writeFileSync(file, "");

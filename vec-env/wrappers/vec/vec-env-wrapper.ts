@@ -3,7 +3,7 @@ import { OptionError, UsageError } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
 import type { Serializable } from "../../../core/serializable.js";
 import type { Space } from "../../../core/spaces/index.js";
-import type { Frame } from "../../env.js";
+import type { Frame, Info } from "../../env.js";
 import { isVecEnv } from "../../vec-env.js";
 import type { VecActions, VecEnv, VecResetOptions, VecStepResult } from "../../vec-env.js";
 import { packState, unpackState } from "../wrapper-state.js";
@@ -50,6 +50,11 @@ export class VecEnvWrapper implements VecEnv {
 
   get isSeeded(): boolean {
     return this.venv.isSeeded;
+  }
+
+  /** The info that each env gave at the last `reset()`. */
+  get resetInfos(): Info[] | undefined {
+    return (this.venv as Partial<VecEnvWrapper>).resetInfos;
   }
 
   /** The VecEnv under all the wrappers. */
