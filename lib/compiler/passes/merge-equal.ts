@@ -4,6 +4,8 @@ import { rewrite } from "./rewrite.js";
 
 /** Larger constants are rarely equal, and costly to compare. */
 const MAX_COMPARED = 1024;
+/** A larger copy is cheaper to make again than to keep, by when it has left the cache. */
+const MAX_SHARED_COPY = 2 ** 16;
 
 /** Computes once what the graph computes twice, as TF.js's gradients often do. */
 export function mergeEqual(graph: Graph): Graph {
@@ -28,7 +30,7 @@ function detailsOf(node: Node): string | number {
     case "constant":
       return node.size > MAX_COMPARED ? node.id : new Int32Array(node.data.buffer).join();
     case "elementwise":
-      return node.op;
+      return node.op === "copy" && node.size > MAX_SHARED_COPY ? node.id : node.op;
     case "reduce":
       return `${node.op} ${node.axes.join()}`;
     case "assemble":

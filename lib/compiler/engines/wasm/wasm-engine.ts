@@ -4,6 +4,7 @@ import type { ArrayOf, Shape } from "../../../../core/arrays.js";
 import { EngineError, UsageError } from "../../../../core/errors.js";
 import { Engine } from "../../engine.js";
 import type { Program, Slot, SlotDtype } from "../../engine.js";
+import { chunkWindows } from "../../passes/chunk-windows.js";
 import { schedule } from "../../passes/schedule.js";
 import type { Signature } from "../../signature.js";
 import { trace } from "../../trace/trace.js";
@@ -71,7 +72,7 @@ export class WasmEngine extends Engine {
       throw new EngineError("A program was given a slot of another engine. Copy its data instead.");
     }
     const { heap, team } = this.#parts();
-    const steps = schedule(trace(signature)).flatMap(splitStep);
+    const steps = schedule(chunkWindows(trace(signature))).flatMap(splitStep);
     const needsBlas = steps.some((step) => step.kind === "matmul" && suitsBlas(step.reads));
     const blas = this.#wantsBlas && needsBlas ? findBlas().blas : undefined;
     this.blas ??= blas?.description;

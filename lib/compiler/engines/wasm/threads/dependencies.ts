@@ -32,6 +32,27 @@ export function dependencies(steps: readonly Step[]): number[][] {
   });
 }
 
+/**
+ * Makes a copy wait for whatever its product waits for. An idle thread would otherwise make it far
+ * too early, and it would take up memory and leave the cache.
+ */
+export function holdBackCopies(steps: readonly Step[], before: readonly number[][]): number[][] {
+  const held = [...before];
+  steps.forEach((step, index) => {
+    if (step.kind !== "matmul") return;
+    for (const source of before[index].filter((other) => isCopy(steps[other]))) {
+      held[source] = [
+        ...new Set([...held[source], ...before[index].filter((other) => other < source)]),
+      ];
+    }
+  });
+  return held;
+}
+
+function isCopy(step: Step): boolean {
+  return step.kind === "loop" && step.terms.every((term) => !("op" in term) || term.op === "copy");
+}
+
 function spanOf({ shape, strides, offset }: View, step: number): Span {
   const reaches = shape.map((length, axis) => (length - 1) * strides[axis]);
   const first = reaches.reduce((sum, reach) => sum + Math.min(0, reach), offset);

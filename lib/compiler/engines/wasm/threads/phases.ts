@@ -1,7 +1,7 @@
 import { range } from "../../../graph/layout.js";
 import type { Step } from "../../../graph/steps.js";
 import type { Phase } from "../../../passes/plan-memory.js";
-import { dependencies } from "./dependencies.js";
+import { dependencies, holdBackCopies } from "./dependencies.js";
 import { microseconds } from "./step-cost.js";
 
 /** A step this short runs on the calling thread, between phases. */
@@ -56,7 +56,7 @@ class Scheduler {
 
   constructor(steps: readonly Step[]) {
     this.#costs = steps.map(microseconds);
-    this.#before = dependencies(steps);
+    this.#before = holdBackCopies(steps, dependencies(steps));
     this.#after = steps.map(() => []);
     this.#waiting = this.#before.map((earlier) => earlier.length);
     this.#before.forEach((earlier, step) => {

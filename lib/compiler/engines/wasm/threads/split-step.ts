@@ -4,7 +4,8 @@ import type { Step } from "../../../graph/steps.js";
 import { microseconds } from "./step-cost.js";
 
 const MAX_PIECES = 8;
-const MIN_MICROSECONDS = 100;
+/** Long enough that a convolution's chunks, which already run side by side, stay whole. */
+const MIN_MICROSECONDS = 410;
 /** The optimizer's loop comes last, with nothing to run beside it, so small pieces pay. */
 const MIN_LAST_MICROSECONDS = 4;
 /** A piece of a product packs one operand again, which takes this many rows or columns to repay. */
