@@ -34,8 +34,9 @@ export function runOnEngine(name, inputs, compute) {
     const outputs = resultShapes(inputs, compute).map((shape) => engine.slot(shape));
     engine.compile(slots, outputs, (tensors) => [compute(...tensors)].flat()).run();
     return andThen(downloadAll(outputs), () => {
+      const results = outputs.map((slot) => Array.from(slot.data));
       engine.dispose();
-      return outputs.map((slot) => Array.from(slot.data));
+      return results;
     });
   });
 }
