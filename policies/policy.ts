@@ -8,18 +8,43 @@ export interface Spaces {
   readonly actionSpace: Space;
 }
 
+/**
+ * What a recurrent policy needs to read the rows of a batch as sequences. They are time-major:
+ * row = step · sequences + sequence. Acting is the case of a single step.
+ */
+export interface Memory {
+  /** `[sequences, stateSize]`, from before the first step. */
+  readonly state: tf.Tensor;
+  /** `[batch]`, 1 where a row begins an episode. The state is zeroed before it. */
+  readonly episodeStarts: tf.Tensor;
+}
+
 /** What a policy knows about each row of a batch. */
 export interface PolicyInput {
   /** A tensor `[batch, leaf size]` for each leaf of the observation space. */
   readonly observations: readonly tf.Tensor[];
   /** `[batch, mask length]`, 1 where an action is allowed. */
   readonly actionMasks?: tf.Tensor;
+  /** Present exactly when the policy has a state. */
+  readonly memory?: Memory;
+}
+
+export interface Decision {
+  /**
+   * Floats `[batch, action size]`. Choices are numbered from 0, and continuous actions may exceed
+   * their bounds.
+   */
+  readonly actions: tf.Tensor;
+  /** `[sequences, stateSize]`, after the last step, if the policy has a state. */
+  readonly state?: tf.Tensor;
 }
 
 /** The random numbers that sampling takes. Graphs are pure, so the host draws them. */
 export interface Noise {
   /** Values per row. */
   readonly size: number;
+  /** Whether a row's values serve for many steps, as gSDE's do, rather than for one. */
+  readonly isHeld?: boolean;
   fill(out: Float32Array, random: Random): void;
 }
 
@@ -28,11 +53,12 @@ export interface Policy extends Spaces {
   /** Every parameter of the model, those of critics and target networks too. */
   readonly parameters: readonly ParameterSpec[];
   readonly noise: Noise;
-  /**
-   * Actions as floats `[batch, action size]`: sampled, or deterministic without `noise`. Choices
-   * are numbered from 0, and continuous actions may exceed their bounds.
-   */
-  act(weights: Weights, input: PolicyInput, noise?: tf.Tensor): tf.Tensor;
+  /** The floats that it remembers for each env: 0 without a recurrent core. */
+  readonly stateSize: number;
+  /** Samples actions, or without `noise` takes the most likely. */
+  act(weights: Weights, input: PolicyInput, noise?: tf.Tensor): Decision;
+  /** What lies behind the actions, such as probabilities and values. Each tensor has a row per row. */
+  describe?(weights: Weights, input: PolicyInput): Record<string, tf.Tensor>;
 }
 
 export function uniformNoise(size: number): Noise {

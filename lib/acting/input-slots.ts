@@ -6,7 +6,19 @@ import type { Engine, Slot, SlotDtype } from "../compiler/engine.js";
 import { maskLength } from "./action-masks.js";
 
 /** Where a program finds a policy's input. Its tensors are a `PolicyInput`. */
-export type InputSlots = { readonly observations: readonly Slot[]; readonly actionMasks?: Slot };
+export type InputSlots = {
+  readonly observations: readonly Slot[];
+  readonly actionMasks?: Slot;
+  readonly memory?: MemorySlots;
+};
+
+export type MemorySlots = {
+  readonly state: Slot<"float32">;
+  readonly episodeStarts: Slot<"float32">;
+};
+
+/** What sets the size of a policy's input. */
+export type InputShape = Spaces & { readonly stateSize?: number };
 
 /** Bytes stay bytes and choices stay integers. Networks compute everything else in float32. */
 export function slotDtype(space: LeafSpace): SlotDtype {
@@ -14,19 +26,23 @@ export function slotDtype(space: LeafSpace): SlotDtype {
   return space.type === "Box" ? "float32" : "int32";
 }
 
-/** Slots for `rows` rows of a policy's input. */
+/** Slots for `rows` rows of a policy's input, which a recurrent one reads as `sequences`. */
 export class PolicyInputs {
   readonly slots: InputSlots;
-  /** The same slots in a list: the observation's leaves, then any masks. */
+  /** The slots that `write` fills: the observation's leaves, then any masks. */
   readonly list: readonly Slot[];
   readonly #leafCount: number;
 
-  constructor(engine: Engine, spaces: Spaces, rows: number, masked: boolean) {
+  constructor(engine: Engine, spaces: InputShape, rows: number, masked: boolean, sequences = rows) {
     const observations = spaces.observationSpace.leaves.map(({ space }) =>
       engine.slot([rows, space.size], slotDtype(space)),
     );
     const actionMasks = masked && engine.slot([rows, maskLength(spaces.actionSpace)], "uint8");
-    this.slots = actionMasks ? { observations, actionMasks } : { observations };
+    const memory = spaces.stateSize && {
+      state: engine.slot([sequences, spaces.stateSize]),
+      episodeStarts: engine.slot([rows]),
+    };
+    this.slots = { observations, ...(actionMasks && { actionMasks }), ...(memory && { memory }) };
     this.list = actionMasks ? [...observations, actionMasks] : observations;
     this.#leafCount = observations.length;
   }

@@ -96,11 +96,8 @@ export class Predictor {
       { parameters: this.#parameters.slot, input: inputs.slots, noise },
       { actions },
       ({ parameters, input, noise }) => ({
-        actions: policy.act(
-          this.#parameters.unpack(parameters),
-          input,
-          samples ? noise : undefined,
-        ),
+        actions: policy.act(this.#parameters.unpack(parameters), input, samples ? noise : undefined)
+          .actions,
       }),
     );
     return { inputs, noise, actions, program };

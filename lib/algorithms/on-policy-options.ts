@@ -1,30 +1,29 @@
-import { ACTIVATIONS } from "../../policies/layers.js";
-import type { ActivationName } from "../../policies/layers.js";
 import type { ActorCriticOptions } from "../../policies/actor-critic.js";
 import { modelOptions } from "../model/model-options.js";
 import { optimizerOptions } from "../optimizers/optimizer-options.js";
-import { boolean, choice, custom, group, integer, number, schedule } from "../options/index.js";
-import type { JsonSchema, Option } from "../options/index.js";
-
-const WIDTHS: JsonSchema = {
-  type: "array",
-  items: { type: "integer", minimum: 1 },
-  maxItems: 256,
-};
+import { boolean, custom, group, integer, number, schedule } from "../options/index.js";
+import type { Option } from "../options/index.js";
+import { WIDTHS, networkOptions } from "./network-options.js";
 
 const policyKwargs = group("The network and its optimizer.", {
   netArch: custom<ActorCriticOptions["netArch"]>({
-    description: "The widths of the hidden layers. Actor and critic each have their own.",
-    default: [64, 64],
+    description:
+      "The widths of the hidden layers. Actor and critic each have their own: by default [64, 64], or none after a CNN.",
+    default: null,
     title: "a list of layer widths, or { pi, vf } with one for the actor and one for the critic",
     anyOf: [
       WIDTHS,
       { type: "object", properties: { pi: WIDTHS, vf: WIDTHS }, additionalProperties: false },
     ],
   }),
-  activation: choice<ActivationName, "tanh">(Object.keys(ACTIVATIONS) as ActivationName[], {
-    description: "The function after each hidden layer.",
-    default: "tanh",
+  ...networkOptions,
+  sharedLstm: boolean({
+    description: "Whether the critic reads the actor's recurrent core.",
+    default: false,
+  }),
+  enableCriticLstm: boolean({
+    description: "Whether the critic trains a recurrent core: its own, or the shared one.",
+    default: true,
   }),
   orthoInit: boolean({ description: "Whether weights start orthogonal.", default: true }),
   logStdInit: number({
@@ -32,10 +31,6 @@ const policyKwargs = group("The network and its optimizer.", {
     default: 0,
     minimum: -20,
     maximum: 20,
-  }),
-  normalizeImages: boolean({
-    description: "Whether uint8 images are divided by 255.",
-    default: true,
   }),
   ...optimizerOptions,
 });

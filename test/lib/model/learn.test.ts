@@ -30,7 +30,7 @@ async function updatesOf(model, timesteps, options = {}) {
 describe("options", () => {
   test("the defaults are Stable-Baselines3's", () => {
     const shared = { gamma: 0.99, entCoef: 0, vfCoef: 0.5, maxGradNorm: 0.5, statsWindowSize: 100 };
-    const policyKwargs = { netArch: [64, 64], activation: "tanh", orthoInit: true, logStdInit: 0 };
+    const policyKwargs = { netArch: null, activation: "tanh", orthoInit: true, logStdInit: 0 };
     expect(new PPO("MlpPolicy", "CartPole-v1").options).toMatchObject({
       ...{ ...shared, policyKwargs, learningRate: 3e-4, nSteps: 2048, batchSize: 64, nEpochs: 10 },
       ...{

@@ -1,0 +1,41 @@
+import { fanInUniform } from "../initializers.js";
+import type { ParameterSpec, Weights } from "../parameters.js";
+import type { tf } from "../tf.js";
+
+/** One layer of a recurrent core. */
+export interface Cell {
+  readonly parameters: readonly ParameterSpec[];
+  /** How many vectors of the hidden size make up its state. The first is its output. */
+  readonly stateParts: number;
+  /** The work that needs no state, for the rows of all steps at once. */
+  project(weights: Weights, inputs: tf.Tensor): tf.Tensor;
+  /** The next state, from one step's rows of `project`. */
+  step(weights: Weights, projected: tf.Tensor, state: readonly tf.Tensor[]): tf.Tensor[];
+}
+
+export interface CellShape {
+  /** The core's name, and the cell's place in its stack. */
+  readonly name: string;
+  readonly layer: number;
+  readonly inputSize: number;
+  readonly hiddenSize: number;
+}
+
+/** The weights and biases from the input (`ih`) and the hidden state (`hh`) to the gates. */
+export type GateParameters = Record<"weightIh" | "weightHh" | "biasIh" | "biasHh", ParameterSpec>;
+
+/** They are named and started as in PyTorch, but the weights are `[in, gates · hidden]`. */
+export function gateParameters(shape: CellShape, gates: number): GateParameters {
+  const { name, layer, inputSize, hiddenSize } = shape;
+  const spec = (part: string, ...inputs: number[]): ParameterSpec => ({
+    name: `${name}.${part}_l${layer}`,
+    shape: [...inputs, gates * hiddenSize],
+    initialize: fanInUniform(hiddenSize),
+  });
+  return {
+    weightIh: spec("weight_ih", inputSize),
+    weightHh: spec("weight_hh", hiddenSize),
+    biasIh: spec("bias_ih"),
+    biasHh: spec("bias_hh"),
+  };
+}
