@@ -1,3 +1,4 @@
+import { isList } from "./arrays.js";
 import { OptionError } from "./errors.js";
 import { inspect } from "./inspect.js";
 
@@ -91,7 +92,8 @@ export class Random {
 
   setState(state: RandomState): void {
     // From all zeros the generator would never move.
-    if (state?.length !== 4 || !state.every(Number.isInteger) || !state.some((word) => word | 0)) {
+    const words = isList(state) ? Array.from(state) : [];
+    if (words.length !== 4 || !words.every(Number.isInteger) || !words.some((word) => word | 0)) {
       throw new OptionError(`${inspect(state)} is not a state that Random.getState() returned.`);
     }
     this.#words.set(state);

@@ -3,7 +3,7 @@ import type { Dtype, Shape, TypedArray } from "../arrays.js";
 import { SpaceError } from "../errors.js";
 import { inspect } from "../inspect.js";
 import type { Random } from "../random.js";
-import { ArraySpace, checkCount } from "./array-space.js";
+import { ArraySpace, checkCount, checkOptionNames } from "./array-space.js";
 import type { BoundJson, Leaf, SpaceJson } from "./space.js";
 
 /** One number for all elements, or one for each (flat or nested). */
@@ -29,6 +29,7 @@ export class Box extends ArraySpace<TypedArray> {
 
   constructor(options: BoxOptions) {
     super(resolveShape(options), resolveDtype(options));
+    checkOptionNames("A Box", options, ["low", "high", "shape", "dtype"]);
     this.#isFloat = this.dtype.startsWith("float");
     this.low = this.#resolveBound("low", options.low);
     this.high = this.#resolveBound("high", options.high);
@@ -82,7 +83,10 @@ export class Box extends ArraySpace<TypedArray> {
   }
 
   protected copiesUnchecked(value: ArrayLike<unknown>): boolean {
-    return value instanceof ARRAY_TYPES[this.dtype];
+    if (this.#isFloat) return ArrayBuffer.isView(value) && typeof value[0] === "number";
+    // A canvas gives its pixels clamped.
+    const isPixels = this.dtype === "uint8" && value instanceof Uint8ClampedArray;
+    return isPixels || value instanceof ARRAY_TYPES[this.dtype];
   }
 
   protected describeElement(): string {

@@ -2,7 +2,7 @@ import type { Shape, TypedArray } from "../arrays.js";
 import { SpaceError } from "../errors.js";
 import { inspect } from "../inspect.js";
 import type { Random } from "../random.js";
-import { checkCount } from "./array-space.js";
+import { checkCount, checkOptionNames } from "./array-space.js";
 import { Space } from "./space.js";
 import type { Leaf, SpaceJson } from "./space.js";
 
@@ -16,8 +16,10 @@ export class Discrete extends Space<number> {
   readonly n: number;
   readonly start: number;
 
-  constructor(n: number, { start = 0 }: { start?: number } = {}) {
+  constructor(n: number, options: { start?: number } = {}) {
     super();
+    checkOptionNames("A Discrete space", options, ["start"]);
+    const { start = 0 } = options;
     checkCount("The size of a Discrete space", n);
     if (start !== (start | 0) || start + n > 2 ** 31) {
       throw new SpaceError(

@@ -25,11 +25,11 @@ export function spaceFromJson(json: SpaceJson): Space {
     case "MultiBinary":
       return new MultiBinary(json.n);
     case "Dict": {
-      const entries = Object.entries(json.spaces);
+      const entries = Object.entries(json.spaces ?? {});
       return new Dict(Object.fromEntries(entries.map(([key, part]) => [key, spaceFromJson(part)])));
     }
     case "Tuple":
-      return new Tuple(json.spaces.map(spaceFromJson));
+      return new Tuple(Array.isArray(json.spaces) ? json.spaces.map(spaceFromJson) : []);
     default:
       throw new SpaceError(`${inspect(json)} does not describe a space.`);
   }
