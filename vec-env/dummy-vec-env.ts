@@ -92,7 +92,7 @@ function makeEnvNow(given: EnvSource, index: number): Env {
   } catch (error) {
     throw blameSetUp(index, error);
   }
-  if (typeof source === "object" || isThenable(env)) {
+  if (typeof given === "object" || isThenable(env)) {
     throw new OptionError(
       `new DummyVecEnv() is synchronous, but env ${index} takes time to make. ` +
         `Use await DummyVecEnv.create() or await makeVecEnv().`,

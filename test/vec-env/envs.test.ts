@@ -1,5 +1,12 @@
 import { describe, expect, test } from "vitest";
-import { CartPole, EnvError, OptionError, SpaceError, UsageError } from "steady-rl/vec-env";
+import {
+  CartPole,
+  DummyVecEnv,
+  EnvError,
+  OptionError,
+  SpaceError,
+  UsageError,
+} from "steady-rl/vec-env";
 import { checkEnv, envIds, makeEnv, makeVecEnv, registerEnv, tileFrames } from "steady-rl/vec-env";
 import { BUILT_IN_ENVS } from "../../vec-env/registry.js";
 import { temporaryFolder } from "../support/temporary-folder.js";
@@ -91,6 +98,12 @@ describe("the registry", () => {
     writeFileSync(module, "export class Echo { constructor(options) { this.options = options; } }");
     registerEnv("Echo-v0", { module, export: "Echo", options: { a: 1, b: 1 } });
     expect(makeEnv("Echo-v0", { b: 2 }).options).toEqual({ a: 1, b: 2 });
+  });
+
+  test("a registered module also serves where a VecEnv is made at once, as by a model", () => {
+    const module = new URL("../../dist/vec-env/index.js", import.meta.url);
+    registerEnv("Cart-v0", { module, export: "CartPole", options: { gravity: 3 } });
+    expect(new DummyVecEnv(["Cart-v0"]).envs[0].gravity).toBe(3);
   });
 });
 
