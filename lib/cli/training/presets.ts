@@ -60,13 +60,14 @@ export const PRESETS: Readonly<Record<string, Readonly<Record<string, Preset>>>>
     "MountainCarContinuous-v0": { timesteps: 100_000, nEnvs: 4, normalize: true, nSteps: 100 },
     "Pendulum-v1": {
       timesteps: 1_000_000,
-      nEnvs: 8,
+      nEnvs: 16,
       normalize: true,
       nSteps: 8,
       gamma: 0.9,
       gaeLambda: 0.9,
       vfCoef: 0.4,
-      learningRate: linear(7e-4, 0),
+      entCoef: 0.01,
+      learningRate: linear(2e-3, 0),
     },
   },
 };

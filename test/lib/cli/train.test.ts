@@ -156,6 +156,23 @@ describe("--resume", () => {
   });
 });
 
+test("an env that throws in a child ends the run with its message, and the model is saved", async () => {
+  const cwd = temporaryFolder();
+  const library = new URL("../../../dist/vec-env/index.js", import.meta.url);
+  const source = `import { CartPole } from "${library}";
+    export default class extends CartPole {
+      steps = 0;
+      step(action) {
+        if (++this.steps > 30) throw new Error("boom");
+        return super.step(action);
+      }
+    }`;
+  writeFileSync(join(cwd, "env.mjs"), source);
+  await fails(cwd, "train --algo a2c --env env.mjs --vec-env subproc --out run --quiet", /boom/);
+  expect((await loadModel(join(cwd, "run/model.zip"))).numTimesteps).toBe(30);
+  await fails(cwd, "eval run", /never loads code\. Give its module/);
+});
+
 test("a run never writes over another, or over a user's files", async () => {
   const cwd = temporaryFolder();
   const training = startCli(cwd, "train --env CartPole-v1 --timesteps 1e9 --out run");
