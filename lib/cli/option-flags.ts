@@ -1,6 +1,7 @@
 import { Option as Flag, type Command } from "commander";
 import { describeDefault } from "../options/describe.js";
 import { isGroup, type Group, type Option, type OptionSchema } from "../options/index.js";
+import { renamedTo } from "../options/unknown-option.js";
 
 /** The flag of an option. `policyKwargs.netArch` is just `--net-arch`. */
 export function flagOf(path: readonly string[]): string {
@@ -18,6 +19,7 @@ export class OptionFlags {
 
   constructor(command: Command) {
     this.#command = command;
+    command.configureOutput({ outputError: (message, write) => write(this.#advise(message)) });
   }
 
   /** An option that several of the schemas have gets one flag. */
@@ -49,6 +51,14 @@ export class OptionFlags {
       if (isSwitch)
         this.#addFlag(new Flag(flagOf(path).replace("--", "--no-")).hideHelp(), path, "false");
     }
+  }
+
+  /** Commander suggests the nearest spelling, which misleads for a Stable-Baselines name. */
+  #advise(message: string): string {
+    const [unknown, name = ""] = /^error: unknown option '--([\w-]+).*/.exec(message) ?? [];
+    const flag = flagOf(renamedTo(name)?.split(".") ?? []);
+    const exists = this.#command.options.some(({ long }) => long === flag);
+    return exists ? `${unknown}. Use ${flag}.\n` : message;
   }
 
   #addFlag(flag: Flag, path: string[], whenBare: string): void {

@@ -33,6 +33,11 @@ const ADVICE = new Map([
 
 const plain = (name: string): string => name.toLowerCase().replace(/[_-]/g, "");
 
+/** Our name for one of Stable-Baselines' options, where the two differ by more than their case. */
+export function renamedTo(name: string): string | undefined {
+  return RENAMED.get(plain(name));
+}
+
 /** The error for an option that `schema` lacks. `siblings` are the names it has at that level. */
 export function unknownOption(
   schema: OptionSchema,
@@ -44,7 +49,7 @@ export function unknownOption(
   const known = [...siblings.map(inGroup), ...leavesOf(schema).map((leaf) => leaf.path.join("."))];
   const meant =
     known.find((option) => plain(option.slice(option.lastIndexOf(".") + 1)) === plain(name)) ??
-    known.find((option) => option === RENAMED.get(plain(name)));
+    known.find((option) => option === renamedTo(name));
 
   let advice: string;
   if (meant === name || meant?.endsWith(`.${name}`)) {

@@ -25,7 +25,12 @@ export const RUN_SETTINGS = option.optionSchema("steady-rl train", {
     default: 100_000,
     minimum: 1,
   }),
-  nEnvs: option.integer({ description: "Copies of the env.", default: 1, minimum: 1 }),
+  nEnvs: option.integer({
+    description: "Copies of the env.",
+    default: 1,
+    minimum: 1,
+    maximum: 65_536,
+  }),
   vecEnv: option.choice(["dummy", "subproc", "thread"], {
     description: "Where the envs run: in this process, in child processes or in threads.",
     default: "dummy",

@@ -194,6 +194,7 @@ test.each([
   ["train --env CartPole-v1 --algo pop", /no algorithm "pop"\. Choose from ppo/],
   ["train --env CartPole-v1 --gamma 2", /given 2 as gamma but needs a number from 0 to 1/],
   ["train --env CartPole-v1 --n_steps 8", /Did you mean --n-steps/],
+  ["train --env CartPole-v1 --lam 0.9", /Use --gae-lambda/],
   ["train --env CartPole-v1 --algo a2c --n-epochs 2", /A2C has no option "nEpochs"/],
   ["train --env CartPole-v1 --config nothing.yml", /nothing\.yml: there is no such file/],
   ["train --resume --out nothing", /no run to resume in nothing/],
