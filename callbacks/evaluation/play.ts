@@ -1,4 +1,3 @@
-import { setImmediate } from "node:timers/promises";
 import { OptionError, SpaceError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import type { Space } from "../../core/spaces/index.js";
@@ -9,6 +8,7 @@ import { layersOf } from "../../vec-env/env-results.js";
 import type { Awaitable, Env, EnvSource } from "../../vec-env/env.js";
 import { makeVecEnv } from "../../vec-env/make-vec-env.js";
 import { isModuleSource } from "../../vec-env/module-source.js";
+import { Pacer } from "../../vec-env/pacer.js";
 import type { VecEnv, VecStepResult } from "../../vec-env/vec-env.js";
 import { rawView } from "../../vec-env/wrappers/vec/raw-view.js";
 import { vecLayersOf } from "../../vec-env/wrappers/vec/transform-layers.js";
@@ -25,9 +25,6 @@ export interface PlayOptions {
   /** Stops playing, which then rejects with the signal's reason. */
   signal?: AbortSignal;
 }
-
-/** How long timers and Ctrl-C may be kept waiting. */
-const YIELD_AFTER_MS = 20;
 
 export function isEnvSource(env: unknown): env is EnvSource {
   return typeof env === "string" || typeof env === "function" || isModuleSource(env);
@@ -68,7 +65,7 @@ export async function play(
   const agent = model.agent({ deterministic, seed });
   let observations = await env.reset({ seed });
   let result: VecStepResult | undefined;
-  let yieldTime = performance.now() + YIELD_AFTER_MS;
+  const pacer = new Pacer();
   for (;;) {
     const verdict = goOn(result);
     if (!(isThenable(verdict) ? await verdict : verdict)) return;
@@ -78,10 +75,8 @@ export async function play(
       const indices = result.dones.flatMap((done, index) => (done ? [index] : []));
       observations = await env.reset({ indices });
     }
-    if (performance.now() < yieldTime) continue;
-    await setImmediate();
-    signal?.throwIfAborted();
-    yieldTime = performance.now() + YIELD_AFTER_MS;
+    const pause = pacer.tick();
+    if (pause) await pause.then(() => signal?.throwIfAborted());
   }
 }
 

@@ -86,7 +86,7 @@ export function keepCopy(path: string): void {
 }
 
 /** Drops what was written after `mark`, and says whether there was any. */
-export function rewind(path: string, mark: FileMark): boolean {
+export function rewind(path: string, mark: { bytes: number }): boolean {
   if (sizeOfFile(path) === mark.bytes) return false;
   keepCopy(path);
   truncateSync(path, mark.bytes);

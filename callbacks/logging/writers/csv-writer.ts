@@ -1,12 +1,22 @@
-import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  closeSync,
+  existsSync,
+  openSync,
+  readSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { parse } from "csv-parse/sync";
 import { cannotWrite } from "../../../vec-env/cannot-write.js";
 import { asText, formatCsv } from "../../../vec-env/csv-text.js";
-import { appendWhole, keepCopy } from "../log-file.js";
+import { appendWhole, rewind } from "../log-file.js";
 import { TIMESTEP_KEY } from "../log-value.js";
 import type { LogRow, LogWriter } from "../log-value.js";
 
 const MAX_BUFFERED_ROWS = 1000;
+const CHUNK_BYTES = 1 << 20;
 
 /** Writes numbers and text, with a column per key. A new key widens the rows already written. */
 export class CsvWriter implements LogWriter {
@@ -20,15 +30,18 @@ export class CsvWriter implements LogWriter {
   constructor(path: string, rows = 0) {
     this.#path = path;
     if (!existsSync(path)) return;
-    const [header = [], ...kept] = this.#read(rows);
-    for (const name of header) this.#columnOf(name);
-    const text = this.#format([[...this.#columns.keys()], ...kept]);
-    if (text !== readFileSync(path, "utf8")) {
-      keepCopy(path);
-      this.#replace(text);
+    let [count, bytes] = [0, 0];
+    for (const record of recordsOf(path)) {
+      if (count > rows) break;
+      if (count++ === 0) {
+        const [header = []] = parse(Buffer.from(record, "latin1"), { bom: true });
+        for (const name of header) this.#columnOf(name);
+        this.#writtenColumns = this.#columns.size;
+      }
+      bytes += record.length + 1;
     }
-    this.#writtenColumns = this.#columns.size;
-    this.#writtenRows = kept.length;
+    rewind(path, { bytes });
+    this.#writtenRows = Math.max(count - 1, 0);
   }
 
   /** How many rows have been flushed. */
@@ -49,13 +62,9 @@ export class CsvWriter implements LogWriter {
 
   flush(): void {
     if (this.#buffered.length === 0) return;
-    if (this.#columns.size === this.#writtenColumns) {
-      appendWhole(this.#path, this.#format(this.#buffered));
-    } else {
-      const earlier = existsSync(this.#path) ? this.#read(this.#writtenRows).slice(1) : [];
-      this.#replace(this.#format([[...this.#columns.keys()], ...earlier, ...this.#buffered]));
-    }
-    this.#writtenColumns = this.#columns.size;
+    if (this.#columns.size > this.#writtenColumns) this.#widen();
+    for (const cells of this.#buffered) cells.length = this.#columns.size;
+    appendWhole(this.#path, formatCsv(this.#buffered));
     this.#writtenRows += this.#buffered.length;
     this.#buffered = [];
   }
@@ -66,24 +75,48 @@ export class CsvWriter implements LogWriter {
     return column;
   }
 
-  /** The header and the first `rows` rows. A crash may have cut off a later one. */
-  #read(rows: number): string[][] {
-    return parse(readFileSync(this.#path), { bom: true, to: rows + 1, relax_column_count: true });
-  }
-
-  #format(rows: string[][]): string {
-    for (const cells of rows) cells.length = this.#columns.size;
-    return formatCsv(rows);
-  }
-
-  #replace(text: string): void {
+  /** Replaces the file with one that has every column, a piece at a time: it may be very long. */
+  #widen(): void {
     const temporary = `${this.#path}.tmp`;
+    const ending = `${",".repeat(this.#columns.size - this.#writtenColumns)}\n`;
     try {
-      writeFileSync(temporary, text, { flush: true });
+      writeFileSync(temporary, formatCsv([[...this.#columns.keys()]]));
+      let [piece, isHeader] = ["", true];
+      for (const record of existsSync(this.#path) ? recordsOf(this.#path) : []) {
+        if (!isHeader) piece += record.replace(/\r$/, "") + ending;
+        isHeader = false;
+        if (piece.length < CHUNK_BYTES) continue;
+        appendFileSync(temporary, piece, "latin1");
+        piece = "";
+      }
+      appendFileSync(temporary, piece, { encoding: "latin1", flush: true });
       renameSync(temporary, this.#path);
     } catch (error) {
       rmSync(temporary, { force: true });
       throw cannotWrite(this.#path, error);
     }
+    this.#writtenColumns = this.#columns.size;
+  }
+}
+
+/**
+ * A CSV's whole records without their line breaks, one character to a byte. csv-parse can stream
+ * only asynchronously, and a flush must be done when it returns.
+ */
+function* recordsOf(path: string): Generator<string> {
+  const file = openSync(path, "r");
+  const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
+  let [record, isQuoted] = ["", false];
+  try {
+    for (let length; (length = readSync(file, chunk)) > 0;) {
+      for (const part of chunk.toString("latin1", 0, length).split(/(["\n])/)) {
+        if (part === '"') isQuoted = !isQuoted;
+        const isEnd = part === "\n" && !isQuoted;
+        if (isEnd) yield record;
+        record = isEnd ? "" : record + part;
+      }
+    }
+  } finally {
+    closeSync(file);
   }
 }

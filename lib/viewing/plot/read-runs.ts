@@ -133,10 +133,7 @@ class CurveTable {
     if (Number.isFinite(value)) {
       this.#columns[column].x.push(timestep);
       this.#columns[column].y.push(value);
-    } else if (
-      /^(rollout|eval|train|time)\//.test(this.#keys[column]) &&
-      /^\W*\d[\d\W]*$/.test(cell)
-    ) {
+    } else if (/^(rollout|eval|train|time)\//.test(this.#keys[column]) && isNumberLike(cell)) {
       this.#refuse(
         `has ${inspect(cell)} for ${inspect(this.#keys[column])}. Write it like -1234.5`,
       );
@@ -146,6 +143,11 @@ class CurveTable {
   #refuse(problem: string): never {
     throw new LogError(`Row ${this.#row} of ${this.#path} ${problem}.`);
   }
+}
+
+/** Digits and no letters, as in the `1,5` or `12 %` that a spreadsheet may save. */
+function isNumberLike(cell: string): boolean {
+  return /\p{Nd}/u.test(cell) && !/\p{L}/u.test(cell);
 }
 
 /** They are among the first of the JSON lines beside the CSV. Without those, none are known. */

@@ -65,6 +65,22 @@ test("a late CSV column widens the earlier rows and leaves their cells alone", (
   ]);
 });
 
+test("a CSV longer than one read is cut back and widened without harm to its text", () => {
+  const path = join(temporaryFolder(), "progress.csv");
+  const text = `größe,"\n${"x".repeat(999)}`;
+  const first = new Logger([new CsvWriter(path)]);
+  for (let step = 0; step < 2500; step++) first.write({ größe: text }, step);
+  first.flush();
+  const resumed = new Logger([new CsvWriter(path, 2200)]);
+  resumed.write({ größe: 1, late: 2 }, 2200);
+  resumed.flush();
+  expect(parse(readFileSync(path))).toEqual([
+    ["time/total_timesteps", "größe", "late"],
+    ...Array.from({ length: 2200 }, (_, step) => [`${step}`, text, ""]),
+    ["2200", "1", "2"],
+  ]);
+});
+
 test.each(["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", " =1"])("%j stays text in a CSV", (text) => {
   expect(
     csvAfter({ [text]: text }, { later: 1 })
