@@ -14,10 +14,10 @@ export class Progress {
 
   /** The budget for `learn(timesteps, { maxEpisodes })`. Without `timesteps`, the last one goes on. */
   plan(timesteps: number | undefined, maxEpisodes: number | undefined): Budget {
-    const episodes = this.episodes + (maxEpisodes ?? Infinity);
+    const episodes = after(this.episodes, maxEpisodes ?? Infinity);
     if (timesteps !== undefined) {
       if (timesteps === Infinity || (Number.isSafeInteger(timesteps) && timesteps >= 0)) {
-        return { timesteps: this.timesteps + timesteps, episodes };
+        return { timesteps: after(this.timesteps, timesteps), episodes };
       }
       throw new OptionError(
         `learn was given ${inspect(timesteps)} as its timesteps but needs a whole number, ` +
@@ -50,4 +50,9 @@ export class Progress {
       budget.raw(key) === Infinity ? Infinity : budget.count(key);
     this.budget = { timesteps: limit("timesteps"), episodes: limit("episodes") };
   }
+}
+
+/** People pass the largest safe integer to mean "no end", and the sum must still be one. */
+function after(count: number, more: number): number {
+  return more === Infinity ? more : Math.min(count + more, Number.MAX_SAFE_INTEGER);
 }

@@ -55,8 +55,10 @@ export class SquashedGaussian implements Omit<Distribution, "entropy"> {
   /** Exact even where tanh saturates, unlike `logProb(sample(noise))`. */
   sampleWithLogProb(noise: tf.Tensor): { actions: tf.Tensor; logProb: tf.Tensor } {
     const unsquashed = this.#gaussian.sample(noise);
-    const actions = unsquashed.tanh();
-    return { actions, logProb: this.#logProb(actions, unsquashed) };
+    // 1 − tanh²(u) = 4 σ(2u) σ(−2u), which keeps its digits where tanh is within rounding of ±1.
+    const doubled = unsquashed.mul(2);
+    const slope = tf.sigmoid(doubled).mul(tf.sigmoid(doubled.neg())).mul(4);
+    return { actions: unsquashed.tanh(), logProb: this.#logProb(unsquashed, slope) };
   }
 
   mode(): tf.Tensor {
@@ -65,11 +67,11 @@ export class SquashedGaussian implements Omit<Distribution, "entropy"> {
 
   logProb(actions: tf.Tensor): tf.Tensor {
     const inside = clamp(actions, -NEARLY_ONE, NEARLY_ONE);
-    return this.#logProb(actions, inside.log1p().sub(inside.neg().log1p()).mul(0.5));
+    const unsquashed = inside.log1p().sub(inside.neg().log1p()).mul(0.5);
+    return this.#logProb(unsquashed, tf.sub(1, actions.square()));
   }
 
-  #logProb(actions: tf.Tensor, unsquashed: tf.Tensor): tf.Tensor {
-    const logSlope = tf.sub(1, actions.square()).add(1e-6).log();
-    return this.#gaussian.logProb(unsquashed).sub(logSlope.sum(1));
+  #logProb(unsquashed: tf.Tensor, slope: tf.Tensor): tf.Tensor {
+    return this.#gaussian.logProb(unsquashed).sub(slope.add(1e-6).log().sum(1));
   }
 }

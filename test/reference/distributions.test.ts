@@ -62,20 +62,18 @@ describe.each(ENGINES)("distributions on %s against Stable-Baselines3", (engine)
         return [squashed.logProb(actions), squashed.mode(), drawn, logProb];
       },
     );
-    const { float32 } = given;
-    expectNear(mode, float32.mode.data, { what: "mode" });
-    expectNear(sample, float32.sample.data, { what: "sample" });
-    // The correction log(1 − a² + 1e-6) has slope 2a / (1 − a² + 1e-6), which near ±1 turns the
-    // last bits of an action into tenths. Each row is allowed what two such bits make.
-    const expectNearCorrection = (actual, expected, actions) =>
-      expected.forEach((value, row) => {
-        const size = actions.length / expected.length;
-        const slack = actions
-          .slice(row * size, (row + 1) * size)
-          .reduce((sum, a) => sum + (2 * 2 ** -22) / (1 - a * a + 1e-6), 1e-3);
-        expectNear([actual[row]], [value], { absolute: slack, relative: 1e-4, what: `row ${row}` });
-      });
-    expectNearCorrection(logProb, float32.logProb.data, given.actions.data);
-    expectNearCorrection(sampleLogProb, float32.sampleLogProb.data, float32.sample.data);
+    const { float32, float64 } = given;
+    expectNear(mode, float64.mode.data, { what: "mode" });
+    expectNear(sample, float64.sample.data, { what: "sample" });
+    expectNear(sampleLogProb, float64.sampleLogProb.data, { relative: 1e-4, absolute: 1e-4 });
+    // How near to ±1 an action is taken depends on the precision, so here float32 is the standard.
+    // Each row is allowed what one rounding of a² makes of the correction log(1 − a² + 1e-6).
+    const size = given.actions.shape[1];
+    float32.logProb.data.forEach((value, row) => {
+      const absolute = given.actions.data
+        .slice(row * size, (row + 1) * size)
+        .reduce((sum, a) => sum + 2 ** -23 / (1 - a * a + 1e-6), 1e-3);
+      expectNear([logProb[row]], [value], { absolute, relative: 1e-4, what: `row ${row}` });
+    });
   });
 });

@@ -121,6 +121,14 @@ test("a run that had no BLAS looks for none when it goes on, unless it is told t
   await expect(goOn({ blas: true })).rejects.toThrow(/STEADY_RL_BLAS/);
 });
 
+test.each([Infinity, Number.MAX_SAFE_INTEGER])("a budget of %d is saved", async (timesteps) => {
+  const model = await interrupted(await cartPoles(1));
+  await model.learn(timesteps, { callback: () => false });
+  const loaded = await PPO2.load(await model.serialize(), { env: await cartPoles(1) });
+  await loaded.learn(undefined, { callback: () => loaded.numTimesteps < 50 });
+  expect(loaded.numTimesteps).toBe(50);
+});
+
 test("a model can be saved after its env was closed", async () => {
   const env = await cartPoles(2);
   const model = await interrupted(env);
