@@ -4,7 +4,8 @@ import type { Space } from "../core/spaces/index.js";
 import { recurrentCore } from "./cores/core.js";
 import type { Core, CoreKind } from "./cores/core.js";
 import type { Extractor } from "./extractors/extractor.js";
-import { flattenExtractor } from "./extractors/flatten.js";
+import { createExtractor } from "./extractors/index.js";
+import type { EncoderName, ExtractorKind } from "./extractors/index.js";
 import { mlp } from "./layers.js";
 import type { ActivationName } from "./layers.js";
 import type { Layer } from "./parameters.js";
@@ -31,6 +32,10 @@ const PRESETS = new Map(
 export interface NetworkOptions {
   activation: ActivationName;
   normalizeImages: boolean;
+  /** What reads images. Null leaves it to the policy's name. */
+  extractor: EncoderName | null;
+  featuresDim: number | null;
+  layerNorm: boolean | null;
   /** Null leaves it to the policy's name. */
   core: CoreKind | null;
   lstmHiddenSize: number;
@@ -39,9 +44,9 @@ export interface NetworkOptions {
 
 /** Makes the parts of a network: an extractor, then any core, then bodies that end in heads. */
 export interface Architecture {
-  readonly kind: (typeof EXTRACTORS)[keyof typeof EXTRACTORS];
-  /** `prefix` begins the names of its parameters. */
-  extractor(prefix?: string): Extractor;
+  readonly kind: ExtractorKind;
+  /** `prefix` begins the names of its parameters. For `gain`, see `dense`. */
+  extractor(prefix?: string, gain?: number): Extractor;
   /** Nothing, for a policy without memory. */
   core(name: string, inputSize: number): Core | undefined;
   /** An MLP. For `gain`, see `dense`. */
@@ -63,11 +68,21 @@ export function architecture(
   }
   const { activation, lstmHiddenSize: hiddenSize, nLstmLayers: layers } = options;
   const core = options.core ?? preset.core;
+  const layerNorm = options.layerNorm ?? preset.layerNorm;
+  const kind = preset.kind === "mlp" && options.extractor ? "cnn" : preset.kind;
   return {
-    kind: preset.kind,
-    extractor: () => flattenExtractor(observationSpace, options.normalizeImages),
+    kind,
+    extractor: (prefix = "", gain) =>
+      createExtractor(kind, observationSpace, {
+        ...options,
+        name: `${prefix}features_extractor`,
+        encoder: options.extractor ?? "nature",
+        layerNorm,
+        gain,
+      }),
     core: (name, inputSize) =>
       core ? recurrentCore(name, inputSize, { kind: core, hiddenSize, layers }) : undefined,
-    body: (name, inputSize, widths, gain) => mlp(name, inputSize, { widths, activation, gain }),
+    body: (name, inputSize, widths, gain) =>
+      mlp(name, inputSize, { widths, activation, layerNorm, gain }),
   };
 }

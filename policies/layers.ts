@@ -1,5 +1,9 @@
+import { sizeOf } from "../core/arrays.js";
+import type { Shape } from "../core/arrays.js";
 import { constant, fanInUniform, orthogonal } from "./initializers.js";
-import type { Layer } from "./parameters.js";
+import { layerNorm } from "./layer-norm.js";
+import type { Layer, Module, ParameterSpec } from "./parameters.js";
+import { tapped } from "./taps.js";
 import { tf } from "./tf.js";
 
 export const ACTIVATIONS = {
@@ -14,25 +18,65 @@ export const ACTIVATIONS = {
 
 export type ActivationName = keyof typeof ACTIVATIONS;
 
+/** A weight whose last axis is the output, and a bias. See `dense` for `gain`. */
+function affineParameters(name: string, shape: Shape, gain?: number): ParameterSpec[] {
+  const uniform = fanInUniform(sizeOf(shape.slice(0, -1)));
+  const [weight, bias] = gain === undefined ? [uniform, uniform] : [orthogonal(gain), constant(0)];
+  return [
+    { name: `${name}.weight`, shape, initialize: weight },
+    { name: `${name}.bias`, shape: shape.slice(-1), initialize: bias },
+  ];
+}
+
 /**
  * `x · weight + bias`, with a weight of shape `[inputSize, outputSize]`. With a `gain` the weight
  * starts orthogonal and the bias at zero; without one both start as in PyTorch.
  */
 export function dense(name: string, inputSize: number, outputSize: number, gain?: number): Layer {
-  const weight = `${name}.weight`;
-  const bias = `${name}.bias`;
-  const uniform = fanInUniform(inputSize);
+  const [weight, bias] = affineParameters(name, [inputSize, outputSize], gain);
   return {
     outputSize,
-    parameters: [
-      {
-        name: weight,
-        shape: [inputSize, outputSize],
-        initialize: gain === undefined ? uniform : orthogonal(gain),
-      },
-      { name: bias, shape: [outputSize], initialize: gain === undefined ? uniform : constant(0) },
-    ],
-    apply: (weights, x) => tf.matMul(x, weights[weight]).add(weights[bias]),
+    parameters: [weight, bias],
+    apply: (weights, input) =>
+      tapped({ name, input }, tf.matMul(input, weights[weight.name]).add(weights[bias.name])),
+  };
+}
+
+/** `[height, width, channels]` */
+export type ImageShape = readonly [number, number, number];
+
+export interface ConvolutionOptions {
+  filters: number;
+  /** The side of each square filter. */
+  size: number;
+  stride?: number;
+  padding?: "valid" | "same";
+  /** See `dense`. */
+  gain?: number;
+}
+
+/** A module from `[batch, height, width, channels]` to `[batch, ...outputShape]`. */
+export interface ImageLayer extends Module {
+  readonly outputShape: ImageShape;
+}
+
+/** A convolution with a weight of shape `[size, size, channels, filters]`, and a bias. */
+export function conv2d(name: string, image: ImageShape, options: ConvolutionOptions): ImageLayer {
+  const { filters, size, stride = 1, padding = "valid", gain } = options;
+  const [weight, bias] = affineParameters(name, [size, size, image[2], filters], gain);
+  const after = (side: number): number =>
+    Math.ceil((padding === "same" ? side : side - size + 1) / stride);
+  return {
+    outputShape: [after(image[0]), after(image[1]), filters],
+    parameters: [weight, bias],
+    apply(weights, input) {
+      const filter = weights[weight.name] as tf.Tensor4D;
+      const sums = tf.conv2d(input as tf.Tensor4D, filter, stride, padding);
+      return tapped(
+        { name, input, window: { size, stride, padding } },
+        sums.add(weights[bias.name]),
+      );
+    },
   };
 }
 
@@ -40,20 +84,30 @@ export interface MlpOptions {
   /** The width of each layer. With none, the input passes through. */
   widths: readonly number[];
   activation: ActivationName;
+  /** Whether each layer is normalised before its activation. */
+  layerNorm?: boolean;
   /** See `dense`. */
   gain?: number;
 }
 
-/** Dense layers, each followed by the activation. They are numbered 0, 2, 4, … as in SB3. */
+/**
+ * Dense layers, each followed by the activation. They are numbered 0, 2, 4, … as in SB3, and any
+ * norms 1, 3, 5, ….
+ */
 export function mlp(name: string, inputSize: number, options: MlpOptions): Layer {
   const { widths, activation, gain } = options;
-  const layers = widths.map((width, i) =>
+  const blocks = widths.map((width, i) => [
     dense(`${name}.${2 * i}`, i === 0 ? inputSize : widths[i - 1], width, gain),
-  );
+    ...(options.layerNorm ? [layerNorm(`${name}.${2 * i + 1}`, width)] : []),
+  ]);
   return {
     outputSize: widths.at(-1) ?? inputSize,
-    parameters: layers.flatMap((layer) => layer.parameters),
+    parameters: blocks.flat().flatMap((layer) => layer.parameters),
     apply: (weights, input) =>
-      layers.reduce((x, layer) => ACTIVATIONS[activation](layer.apply(weights, x)), input),
+      blocks.reduce(
+        (x, block) =>
+          ACTIVATIONS[activation](block.reduce((y, layer) => layer.apply(weights, y), x)),
+        input,
+      ),
   };
 }

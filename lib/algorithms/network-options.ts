@@ -1,5 +1,7 @@
 import { CELLS } from "../../policies/cores/core.js";
 import type { CoreKind } from "../../policies/cores/core.js";
+import { ENCODERS } from "../../policies/extractors/index.js";
+import type { EncoderName } from "../../policies/extractors/index.js";
 import { ACTIVATIONS } from "../../policies/layers.js";
 import type { ActivationName } from "../../policies/layers.js";
 import { boolean, choice, integer } from "../options/index.js";
@@ -21,6 +23,20 @@ export const networkOptions = {
   normalizeImages: boolean({
     description: "Whether uint8 images are divided by 255.",
     default: true,
+  }),
+  extractor: choice<EncoderName, null>(Object.keys(ENCODERS) as EncoderName[], {
+    description: "The network that reads images. By default, the Nature CNN.",
+    default: null,
+  }),
+  featuresDim: integer({
+    description:
+      "The features that an image becomes. By default 512, or 256 in the residual CNN and in MultiInputPolicy.",
+    default: null,
+    minimum: 1,
+  }),
+  layerNorm: boolean({
+    description: "Whether hidden dense layers are normalised. By default the policy's name says.",
+    default: null,
   }),
   core: choice<CoreKind, null>(Object.keys(CELLS) as CoreKind[], {
     description: "The recurrent core. By default the policy's name says which, if any.",

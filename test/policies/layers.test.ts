@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { Box, Dict, Discrete, MultiBinary, MultiDiscrete } from "steady-rl";
-import { flattenExtractor } from "../../policies/extractors/flatten.js";
+import { flattenExtractor } from "../../policies/extractors/index.js";
 import { ACTIVATIONS } from "../../policies/layers.js";
 import {
   COMPILED,

@@ -1,0 +1,70 @@
+import { sizeOf } from "../../core/arrays.js";
+import { SpaceError } from "../../core/errors.js";
+import type { Box, LeafSpace } from "../../core/spaces/index.js";
+import { mlp } from "../layers.js";
+import type { ImageShape } from "../layers.js";
+import type { Layer } from "../parameters.js";
+import { attentionCnn } from "./attention-cnn.js";
+import type { Encoder } from "./encoder.js";
+import { encodeLeaf, isImage } from "./extractor.js";
+import { natureCnn } from "./nature-cnn.js";
+import { residualCnn } from "./residual-cnn.js";
+
+export const ENCODERS = {
+  nature: natureCnn,
+  residual: residualCnn,
+  attention: attentionCnn,
+} satisfies Record<string, Encoder>;
+
+export type EncoderName = keyof typeof ENCODERS;
+
+export interface ImageOptions {
+  /** Begins the names of the parameters. */
+  name: string;
+  encoder: EncoderName;
+  /** Null takes the encoder's own. */
+  featuresDim: number | null;
+  normalizeImages: boolean;
+  layerNorm: boolean;
+  /** See `dense`. */
+  gain?: number;
+}
+
+/** Without `normalizeImages` the values are taken as they are, so any three axes will do. */
+export function readsAsImage(space: LeafSpace, normalizeImages: boolean): space is Box {
+  return normalizeImages ? isImage(space) : space.type === "Box" && space.shape.length === 3;
+}
+
+/** From one leaf, `[batch, pixels]`, through an encoder and a dense layer. */
+export function imageLayer(space: Box, options: ImageOptions): Layer {
+  const { name, layerNorm, gain } = options;
+  const encoder = ENCODERS[options.encoder];
+  const image = space.shape as ImageShape;
+  checkSize(image, options.encoder);
+  const pixels = encodeLeaf(space, options.normalizeImages);
+  const maps = encoder.build(name, image, gain);
+  const size = sizeOf(maps.outputShape);
+  const widths = [options.featuresDim ?? encoder.defaultFeatures];
+  const linear = mlp(`${name}.linear`, size, { widths, activation: "relu", layerNorm, gain });
+  return {
+    outputSize: linear.outputSize,
+    parameters: [...maps.parameters, ...linear.parameters],
+    apply(weights, leaf) {
+      const images = pixels.apply(weights, leaf).reshape([-1, ...image]);
+      return linear.apply(weights, maps.apply(weights, images).reshape([-1, size]));
+    },
+  };
+}
+
+function checkSize([height, width, channels]: ImageShape, encoder: EncoderName): void {
+  const least = ENCODERS[encoder].smallestSide;
+  if (Math.min(height, width) >= least) return;
+  const advice =
+    channels >= least && height < width
+      ? `Its channels seem to come first: transpose it to [${width}, ${channels}, ${height}].`
+      : `Enlarge it, or set policyKwargs.extractor to "residual", which reads any size.`;
+  throw new SpaceError(
+    `An image of [height, width, channels] = [${height}, ${width}, ${channels}] is too small for ` +
+      `the "${encoder}" CNN, which needs at least ${least}×${least} pixels. ${advice}`,
+  );
+}

@@ -1,0 +1,72 @@
+import { SpaceError } from "../../core/errors.js";
+import type { Space } from "../../core/spaces/index.js";
+import type { Layer } from "../parameters.js";
+import { tf } from "../tf.js";
+import { encodeLeaf } from "./extractor.js";
+import type { Extractor } from "./extractor.js";
+import { imageLayer, readsAsImage } from "./image.js";
+import type { ImageOptions } from "./image.js";
+
+export { ENCODERS } from "./image.js";
+export type { EncoderName } from "./image.js";
+
+/** "mlp" flattens everything, "cnn" reads one image, and "multiInput" does either for each leaf. */
+export type ExtractorKind = "mlp" | "cnn" | "multiInput";
+
+/** SB3's `cnn_output_dim`. */
+const FEATURES_PER_IMAGE = 256;
+
+export function createExtractor(
+  kind: ExtractorKind,
+  space: Space,
+  options: ImageOptions,
+): Extractor {
+  if (kind === "mlp") return flattenExtractor(space, options.normalizeImages);
+  return kind === "cnn" ? cnnExtractor(space, options) : multiInputExtractor(space, options);
+}
+
+/** The encoded leaves of an observation, end to end. */
+export function flattenExtractor(space: Space, normalizeImages: boolean): Extractor {
+  return sideBySide(space.leaves.map((leaf) => encodeLeaf(leaf.space, normalizeImages)));
+}
+
+function cnnExtractor(space: Space, options: ImageOptions): Extractor {
+  const [{ path, space: leaf }] = space.leaves;
+  if (path === "" && readsAsImage(leaf, options.normalizeImages)) {
+    return sideBySide([imageLayer(leaf, options)]);
+  }
+  const advice =
+    path !== ""
+      ? `For images inside a Dict or a Tuple, use "MultiInputPolicy".`
+      : readsAsImage(leaf, false)
+        ? `If its values are already scaled, set policyKwargs.normalizeImages to false.`
+        : `Give a grey image one channel; for anything else, use "MlpPolicy".`;
+  throw new SpaceError(
+    `A CNN was given the observation space ${space.toString()} but needs an image: a uint8 Box ` +
+      `from 0 to 255, of shape [height, width, channels]. ${advice}`,
+  );
+}
+
+function multiInputExtractor(space: Space, options: ImageOptions): Extractor {
+  const { normalizeImages } = options;
+  const featuresDim = options.featuresDim ?? FEATURES_PER_IMAGE;
+  const layers = space.leaves.map(({ path, space: leaf }) => {
+    if (!readsAsImage(leaf, normalizeImages)) return encodeLeaf(leaf, normalizeImages);
+    const name = path === "" ? options.name : `${options.name}.extractors.${path}`;
+    return imageLayer(leaf, { ...options, name, featuresDim });
+  });
+  return sideBySide(layers);
+}
+
+/** One layer for each leaf, with their features end to end. */
+function sideBySide(layers: readonly Layer[]): Extractor {
+  return {
+    outputSize: layers.reduce((size, layer) => size + layer.outputSize, 0),
+    parameters: layers.flatMap((layer) => layer.parameters),
+    apply: (weights, leaves) =>
+      tf.concat(
+        layers.map((layer, i) => layer.apply(weights, leaves[i])),
+        1,
+      ),
+  };
+}

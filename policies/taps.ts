@@ -1,0 +1,30 @@
+import type { tf } from "./tf.js";
+
+/** One use of a dense or convolution layer, whose parameters are `name.weight` and `name.bias`. */
+export interface LayerUse {
+  readonly name: string;
+  /** `[rows, inputs]`, or for a convolution `[rows, height, width, channels]`. */
+  readonly input: tf.Tensor;
+  /** Only a convolution has one. */
+  readonly window?: { size: number; stride: number; padding: "valid" | "same" };
+}
+
+/** Returns what the layer goes on with. Adding zeros here gives a place to take a gradient. */
+export type Tap = (use: LayerUse, preActivation: tf.Tensor) => tf.Tensor;
+
+let active: Tap | undefined;
+
+/** Calls `forward`, in which every dense and convolution layer passes its result through `tap`. */
+export function withTap<Result>(tap: Tap, forward: () => Result): Result {
+  const outer = active;
+  active = tap;
+  try {
+    return forward();
+  } finally {
+    active = outer;
+  }
+}
+
+export function tapped(use: LayerUse, preActivation: tf.Tensor): tf.Tensor {
+  return active ? active(use, preActivation) : preActivation;
+}
