@@ -1,64 +1,163 @@
-import { SpaceError } from "../core/errors.js";
-import type { Space } from "../core/spaces/index.js";
+import { OptionError, SpaceError } from "../core/errors.js";
+import type { Box, LeafSpace, Space } from "../core/spaces/index.js";
 import { Bernoulli } from "./distributions/bernoulli.js";
+import { BoundedGaussian } from "./distributions/bounded.js";
 import { categorical } from "./distributions/categorical.js";
 import type { Distribution } from "./distributions/distribution.js";
 import { DiagGaussian } from "./distributions/gaussian.js";
+import { Joint } from "./distributions/joint.js";
+import { stateDependentHead } from "./distributions/state-dependent.js";
+import type { StateDependentOptions } from "./distributions/state-dependent.js";
 import { constant } from "./initializers.js";
 import { dense } from "./layers.js";
 import type { Module } from "./parameters.js";
 import { normalNoise, uniformNoise } from "./policy.js";
 import type { Noise } from "./policy.js";
-import type { tf } from "./tf.js";
+import { tf } from "./tf.js";
 
 /** Turns the actor's last features into a distribution over an action space. */
 export interface ActionHead extends Module<{ latent: tf.Tensor; mask?: tf.Tensor }, Distribution> {
   readonly noise: Noise;
 }
 
-export interface ActionHeadOptions {
+export interface ActionHeadOptions extends StateDependentOptions {
   /** See `dense`. */
   gain?: number;
-  logStdInit: number;
+  /** Whether exploration is state-dependent (gSDE). */
+  useSde?: boolean;
+  squashOutput: boolean;
 }
 
+/** One leaf of an action space, and its share of the head's columns. */
+interface Part {
+  readonly space: LeafSpace;
+  /** Logits or means. Each takes one value of noise. */
+  readonly outputs: number;
+  readonly maskFlags: number;
+  readonly logStds: number;
+}
+
+/** The leaves of a Dict or Tuple are independent, and lie end to end in each of its tensors. */
 export function actionHead(
   space: Space,
   inputSize: number,
   options: ActionHeadOptions,
 ): ActionHead {
-  const [{ path, space: leaf }] = space.leaves;
-  if (path !== "") {
-    throw new SpaceError(
-      `The action space is ${space.toString()}, but this policy needs a Discrete, MultiDiscrete, ` +
-        `MultiBinary or Box one. Join the parts into one of those.`,
+  if (options.useSde) return stateDependentActionHead(space, inputSize, options);
+  if (options.squashOutput) {
+    throw new OptionError(
+      "policyKwargs.squashOutput works only with gSDE. Set useSde too, or leave it out.",
     );
   }
-  if (leaf.type === "Box") {
-    const mean = dense("action_net", inputSize, leaf.size, options.gain);
-    const logStd = {
-      name: "log_std",
-      shape: [leaf.size],
-      initialize: constant(options.logStdInit),
-    };
-    return {
-      noise: normalNoise(leaf.size),
-      parameters: [...mean.parameters, logStd],
-      apply: (weights, { latent }) =>
-        new DiagGaussian(mean.apply(weights, latent), weights[logStd.name]),
-    };
-  }
-  const nvec = leaf.type === "MultiDiscrete" ? leaf.nvec : [leaf.n];
-  const width = nvec.reduce((sum, n) => sum + n);
-  const net = dense("action_net", inputSize, width, options.gain);
+  const parts = space.leaves.map((leaf) => partFor(leaf.space));
+  const total = (share: Share): number => parts.reduce((sum, part) => sum + part[share], 0);
+  const net = dense("action_net", inputSize, total("outputs"), options.gain);
+  const logStd = {
+    name: "log_std",
+    shape: [total("logStds")],
+    initialize: constant(options.logStdInit),
+  };
   return {
-    noise: uniformNoise(width),
-    parameters: net.parameters,
+    noise: noiseFor(parts),
+    parameters: total("logStds") > 0 ? [...net.parameters, logStd] : net.parameters,
     apply(weights, { latent, mask }) {
-      const logits = net.apply(weights, latent);
-      return leaf.type === "MultiBinary"
-        ? new Bernoulli(logits, mask)
-        : categorical(logits, nvec, mask);
+      const outputs = deal(net.apply(weights, latent), parts, "outputs");
+      const masks = deal(mask, parts, "maskFlags");
+      const logStds = deal(weights[logStd.name], parts, "logStds");
+      const joined = parts.map(({ space, outputs: noiseSize }, i) => ({
+        distribution: distributionFor(space, outputs[i]!, masks[i], logStds[i]),
+        actionSize: space.size,
+        noiseSize,
+      }));
+      return joined.length === 1 ? joined[0].distribution : new Joint(joined);
     },
   };
+}
+
+type Share = Exclude<keyof Part, "space">;
+
+function partFor(space: LeafSpace): Part {
+  const { size } = space;
+  if (space.type === "Box") return { space, outputs: size, maskFlags: 0, logStds: size };
+  if (space.type === "MultiBinary")
+    return { space, outputs: size, maskFlags: 2 * size, logStds: 0 };
+  const logits = space.type === "Discrete" ? space.n : space.nvec.reduce((sum, n) => sum + n);
+  return { space, outputs: logits, maskFlags: logits, logStds: 0 };
+}
+
+/** Each part's columns of `tensor`, or nothing for a part that has none. */
+function deal(
+  tensor: tf.Tensor | undefined,
+  parts: readonly Part[],
+  share: Share,
+): (tf.Tensor | undefined)[] {
+  if (!tensor || parts.length === 1) return [tensor];
+  const widths = parts.map((part) => part[share]).filter((width) => width > 0);
+  const pieces = tf.split(tensor, widths, tensor.rank - 1);
+  let next = 0;
+  return parts.map((part) => (part[share] > 0 ? pieces[next++] : undefined));
+}
+
+function distributionFor(
+  space: LeafSpace,
+  outputs: tf.Tensor,
+  mask?: tf.Tensor,
+  logStd?: tf.Tensor,
+): Distribution {
+  if (space.type === "Box") return new DiagGaussian(outputs, logStd!);
+  if (space.type === "MultiBinary") return new Bernoulli(outputs, mask);
+  return categorical(outputs, space.type === "Discrete" ? [space.n] : space.nvec, mask);
+}
+
+/** Normal for continuous parts, and uniform for choices. */
+function noiseFor(parts: readonly Part[]): Noise {
+  const size = parts.reduce((sum, part) => sum + part.outputs, 0);
+  if (parts.every((part) => part.logStds > 0)) return normalNoise(size);
+  if (parts.every((part) => part.logStds === 0)) return uniformNoise(size);
+  return {
+    size,
+    fill(out, random) {
+      random.fillUniform(out);
+      for (let start = 0; start < out.length;) {
+        for (const { outputs, logStds } of parts) {
+          for (let i = 0; i < logStds; i++) out[start + i] = random.normal();
+          start += outputs;
+        }
+      }
+    },
+  };
+}
+
+function stateDependentActionHead(
+  space: Space,
+  inputSize: number,
+  options: ActionHeadOptions,
+): ActionHead {
+  if (space.type !== "Box") {
+    throw new SpaceError(
+      `useSde is on, but gSDE needs a Box action space and this one is ${space.toString()}. ` +
+        `Turn it off.`,
+    );
+  }
+  const box = space as Box;
+  if (options.squashOutput && !box.low.every((low, i) => isInterval(low, box.high[i]))) {
+    throw new SpaceError(
+      `policyKwargs.squashOutput needs each action to have two finite, different bounds, but the ` +
+        `action space is ${space.toString()}. Give it such bounds, or leave the option out.`,
+    );
+  }
+  const net = dense("action_net", inputSize, box.size, options.gain);
+  const head = stateDependentHead("log_std", inputSize, box.size, options);
+  return {
+    noise: head.noise,
+    parameters: [...net.parameters, ...head.parameters],
+    apply(weights, { latent }) {
+      const gaussian = head.apply(weights, { mean: net.apply(weights, latent), features: latent });
+      return options.squashOutput ? new BoundedGaussian(gaussian, box) : gaussian;
+    },
+  };
+}
+
+function isInterval(low: number, high: number): boolean {
+  return low < high && Number.isFinite(high - low);
 }

@@ -1,6 +1,6 @@
 import type { Space } from "../core/spaces/index.js";
 import { actionHead } from "./action-head.js";
-import type { ActionHead } from "./action-head.js";
+import type { ActionHead, ActionHeadOptions } from "./action-head.js";
 import { nameActivation } from "./activations.js";
 import { architecture } from "./architecture.js";
 import type { NetworkOptions, PolicyName } from "./architecture.js";
@@ -15,11 +15,10 @@ import type { tf } from "./tf.js";
 
 export type { PolicyName };
 
-export interface ActorCriticOptions extends NetworkOptions, SharingOptions {
+export interface ActorCriticOptions extends NetworkOptions, SharingOptions, ActionHeadOptions {
   /** Layer widths: the same for actor and critic, or `{ pi, vf }`. They share no layer. */
   netArch: readonly number[] | { pi?: readonly number[]; vf?: readonly number[] } | null;
   orthoInit: boolean;
-  logStdInit: number;
 }
 
 export interface ActorCriticOutput {
@@ -64,8 +63,8 @@ export class ActorCritic implements Policy {
     this.#critic = body("value_net", vf);
     // The small gain makes the first policy nearly uniform.
     this.#actionHead = actionHead(this.actionSpace, this.#actor.outputSize, {
+      ...options,
       gain: gain(0.01),
-      logStdInit: options.logStdInit,
     });
     this.#valueHead = dense("value_net", this.#critic.outputSize, 1, gain(1));
     this.noise = this.#actionHead.noise;
@@ -89,6 +88,11 @@ export class ActorCritic implements Policy {
   act(weights: Weights, input: PolicyInput, noise?: tf.Tensor): Decision {
     const { distribution, state } = this.#decide(weights, input);
     return { actions: noise ? distribution.sample(noise) : distribution.mode(), state };
+  }
+
+  describe(weights: Weights, input: PolicyInput): Record<string, tf.Tensor> {
+    const { distribution, values } = this.forward(weights, input);
+    return { ...distribution.describe(), value: values };
   }
 
   /** All but the critic's MLP, whose input is `critic`. */

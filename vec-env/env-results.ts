@@ -81,15 +81,17 @@ function describeBadStep(result: unknown): string {
   return `It returned the reward ${inspect(step.reward)}, which must be a finite number.`;
 }
 
-/** The number of options in each choice that an action mask covers, in order. */
+/** The number of options in each choice that an action mask covers, in order. A Box has none. */
 export function maskedChoices(actionSpace: Space): number[] {
+  if (actionSpace.leaves.every(({ space }) => space.type === "Box")) {
+    throw new SpaceError(
+      `It has actionMask(), but ${actionSpace.toString()} is continuous and cannot be masked.`,
+    );
+  }
   return actionSpace.leaves.flatMap(({ space }) => {
     if (space.type === "Discrete") return [space.n];
     if (space.type === "MultiDiscrete") return space.nvec;
-    if (space.type === "MultiBinary") return new Array<number>(space.n).fill(2);
-    throw new SpaceError(
-      `It has actionMask(), but ${space.toString()} is continuous and cannot be masked.`,
-    );
+    return space.type === "MultiBinary" ? new Array<number>(space.n).fill(2) : [];
   });
 }
 

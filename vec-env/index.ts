@@ -1,7 +1,15 @@
 export * from "../core/index.js";
 export type * from "./env.js";
 export type * from "./vec-env.js";
-export { Acrobot, CartPole, MountainCar, MountainCarContinuous, Pendulum } from "./envs/index.js";
+export {
+  Acrobot,
+  CartPole,
+  CartPoleNoVel,
+  MountainCar,
+  MountainCarContinuous,
+  Pendulum,
+  PendulumNoVel,
+} from "./envs/index.js";
 export { envIds, makeEnv, registerEnv, type BuiltInEnv, type MakeEnvOptions } from "./registry.js";
 export { tileFrames } from "./tile-frames.js";
 export { EnvWrapper } from "./wrappers/env/env-wrapper.js";

@@ -19,7 +19,7 @@ export class MaskReader {
   #masks = new Uint8Array();
 
   constructor(actionSpace: Space) {
-    if (actionSpace.type === "Box") {
+    if (actionSpace.leaves.every(({ space }) => space.type === "Box")) {
       throw new SpaceError(
         `An action mask was given, but ${actionSpace.toString()} has no choices to mask.`,
       );

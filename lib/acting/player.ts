@@ -9,24 +9,35 @@ import type { Policy } from "../../policies/policy.js";
 import { checkKnownOptions } from "../../vec-env/known-options.js";
 import type { RandomStreams } from "../training/random-streams.js";
 import type { ActionMask } from "./action-masks.js";
+import { readState } from "./given-state.js";
+import type { RecurrentState } from "./given-state.js";
+import { toInspection } from "./inspection.js";
+import type { Inspection } from "./inspection.js";
+import { NoiseSource } from "./noise-source.js";
 import { observationsFit } from "./observation-fit.js";
-import type { Predictor } from "./predictor.js";
+import type { Predictor, Query } from "./predictor.js";
 
-export interface PredictOptions {
-  /** Takes the most likely action rather than a sample. */
-  deterministic?: boolean;
-  /** What the last call returned. A policy without memory ignores it. */
-  state?: unknown;
+export interface InspectOptions {
+  /**
+   * What the last call returned, or null at the start of an episode. A recurrent model needs it,
+   * and any other ignores it.
+   */
+  state?: ArrayLike<number> | null;
   /** Whether an episode starts here. Defaults to a Batch's own `episodeStarts`. */
-  episodeStart?: boolean | ArrayLike<boolean>;
+  episodeStart?: boolean | ArrayLike<boolean | number>;
   /** Defaults to a Batch's own `actionMasks`. */
   actionMask?: ActionMask;
+}
+
+export interface PredictOptions extends InspectOptions {
+  /** Takes the most likely action rather than a sample. */
+  deterministic?: boolean;
 }
 
 export interface Prediction<Action> {
   action: Action;
   /** For the next call. It is null for a policy without memory. */
-  state: null;
+  state: RecurrentState | null;
 }
 
 export interface AgentOptions {
@@ -45,12 +56,13 @@ export interface PlayerSetup {
   usesMasks(): boolean;
 }
 
-const PREDICT_OPTIONS = ["deterministic", "state", "episodeStart", "actionMask"];
+const INSPECT_OPTIONS = ["state", "episodeStart", "actionMask"];
+const PREDICT_OPTIONS = ["deterministic", ...INSPECT_OPTIONS];
 
-/** A model's `predict` and `agent`: from what callers give to what a Predictor takes, and back. */
+/** A model's `predict`, `inspect` and `agent`: between what callers give and a Predictor takes. */
 export class Player {
   readonly #setup: PlayerSetup;
-  readonly #random: Random;
+  readonly #noise: NoiseSource;
   readonly #observation: Batch;
   readonly #action: Batch;
   /** The space of the last Batch, which has been checked. */
@@ -59,7 +71,7 @@ export class Player {
 
   constructor(setup: PlayerSetup) {
     this.#setup = setup;
-    this.#random = setup.random.get("predict");
+    this.#noise = new NoiseSource(setup.policy.noise, setup.random.get("predict"));
     this.#observation = new Batch(setup.policy.observationSpace, 1);
     this.#action = new Batch(setup.policy.actionSpace, 1);
     this.#acceptedSpace = setup.policy.observationSpace;
@@ -67,11 +79,22 @@ export class Player {
 
   predict(given: unknown, options: PredictOptions): Prediction<Batch | SpaceValue> {
     checkKnownOptions("predict", options, PREDICT_OPTIONS);
-    const { deterministic = false, actionMask } = options;
+    const { deterministic = false } = options;
     checkOption("predict", "deterministic", deterministic, BOOLEAN);
-    const input = this.#setup.preprocessing().apply(given);
-    const action = this.#act(input, actionMask, deterministic ? undefined : this.#random);
-    return { action, state: null };
+    const query = this.#query(this.#setup.preprocessing().apply(given), options);
+    const action = this.#act(query, deterministic ? undefined : this.#noise);
+    return { action, state: query.state };
+  }
+
+  inspect(given: unknown, options: InspectOptions): Inspection<number | Float32Array> {
+    checkKnownOptions("inspect", options, INSPECT_OPTIONS);
+    const query = this.#query(this.#setup.preprocessing().apply(given), options);
+    const readings = this.#setup.predictor().read(query);
+    return toInspection(readings, query.state, given instanceof Batch);
+  }
+
+  resetNoise(): void {
+    this.#noise.reset();
   }
 
   agent(options: AgentOptions): Agent {
@@ -82,34 +105,64 @@ export class Player {
       seed === undefined
         ? new Random(this.#setup.random.seed, `agent ${this.#agents++}`)
         : new Random(seed, "agent");
+    const noise = new NoiseSource(this.#setup.policy.noise, random);
 
     let preprocessing = this.#setup.preprocessing();
     let stream = preprocessing.stream();
+    let state: RecurrentState | null = null;
     const act = (given: unknown, actionMask?: ActionMask): Batch | SpaceValue => {
       if (preprocessing.normalizer !== this.#setup.preprocessing().normalizer) {
         // The model has moved to an env with a normaliser of its own.
         preprocessing = this.#setup.preprocessing();
         stream = preprocessing.stream();
       }
-      return this.#act(stream.next(given), actionMask, deterministic ? undefined : random);
+      if (state && !this.#goesOn(state, given)) state = null;
+      if (given instanceof Batch && given.episodeStarts) noise.reset(given.episodeStarts);
+      const episodeStart = state ? undefined : true;
+      const query = this.#query(stream.next(given), { state, episodeStart, actionMask });
+      const action = this.#act(query, deterministic ? undefined : noise);
+      state = query.state;
+      return action;
     };
-    return { act: act as Agent["act"], reset: () => stream.reset() };
+    const reset = (): void => {
+      stream.reset();
+      noise.reset();
+      state = null;
+    };
+    return { act: act as Agent["act"], reset };
+  }
+
+  /** Whether an agent's state is that of the envs now given. Others must all begin episodes. */
+  #goesOn(state: RecurrentState, given: unknown): boolean {
+    const before = state.length / this.#setup.policy.stateSize;
+    const batch = given instanceof Batch ? given : undefined;
+    const now = batch?.size ?? 1;
+    if (now === before || batch?.episodeStarts?.every(Boolean)) return now === before;
+    throw new UsageError(
+      `This agent remembers the episodes of ${before} envs, but was given ${now} observations. ` +
+        `Call agent.reset() first, or make an agent for each group of envs.`,
+    );
   }
 
   /** `input` is one observation or a Batch, as the network sees it. */
-  #act(input: unknown, actionMask: ActionMask | undefined, random?: Random): Batch | SpaceValue {
-    const predictor = this.#setup.predictor();
-    const { observationSpace, actionSpace } = this.#setup.policy;
-    if (input instanceof Batch) {
-      const observations = this.#accept(input as Batch);
-      const actions = new Batch(actionSpace, observations.size);
-      const masks = this.#required(actionMask ?? observations.actionMasks);
-      predictor.predict(observations, masks, random, actions);
-      return actions;
-    }
-    observationSpace.write(input, this.#observation.columns, 0);
-    predictor.predict(this.#observation, this.#required(actionMask), random, this.#action);
-    return actionSpace.read(this.#action.columns, 0);
+  #query(input: unknown, { state, episodeStart, actionMask }: InspectOptions): Query {
+    const { observationSpace, stateSize } = this.#setup.policy;
+    const observations = input instanceof Batch ? this.#accept(input as Batch) : this.#observation;
+    if (observations !== input) observationSpace.write(input, observations.columns, 0);
+    const starts = episodeStart ?? observations.episodeStarts;
+    return {
+      observations,
+      actionMask: this.#required(actionMask ?? observations.actionMasks),
+      state: stateSize > 0 ? readState(state, starts, observations.size, stateSize) : null,
+    };
+  }
+
+  #act(query: Query, noise: NoiseSource | undefined): Batch | SpaceValue {
+    const { actionSpace } = this.#setup.policy;
+    const isSingle = query.observations === this.#observation;
+    const actions = isSingle ? this.#action : new Batch(actionSpace, query.observations.size);
+    this.#setup.predictor().predict(query, noise, actions);
+    return isSingle ? actionSpace.read(actions.columns, 0) : actions;
   }
 
   #accept(observations: Batch): Batch {

@@ -2,6 +2,7 @@ import { ActorCritic } from "../../policies/actor-critic.js";
 import type { ActorCriticOutput } from "../../policies/actor-critic.js";
 import type { tf } from "../../policies/tf.js";
 import { checkRolloutFits } from "../buffers/rollout-buffer.js";
+import { longestSequence } from "../buffers/sequences.js";
 import type { Algorithm } from "../model/algorithm.js";
 import { BaseModel } from "../model/base-model.js";
 import { MIN_EPS, createOptimizer } from "../optimizers/optimizer-options.js";
@@ -9,12 +10,20 @@ import { boolean, number, optionSchema } from "../options/index.js";
 import type { Given, Resolved } from "../options/index.js";
 import type { Losses, Minibatch } from "../training/on-policy/objective.js";
 import { onPolicyTrainer } from "../training/on-policy/on-policy-trainer.js";
-import { LIVE_ON_POLICY_OPTIONS, onPolicyOptions, withDefault } from "./on-policy-options.js";
+import {
+  LIVE_ON_POLICY_OPTIONS,
+  onPolicyOptions,
+  sequenceOptions,
+  withDefault,
+} from "./on-policy-options.js";
+import { sdeOptions } from "./sde-options.js";
 
 const A2C_OPTIONS = optionSchema("A2C", {
   useRmsProp: boolean({ description: "Whether to use RMSprop rather than Adam.", default: true }),
   rmsPropEps: number({ description: "RMSprop's epsilon.", default: 1e-5, minimum: MIN_EPS }),
   ...onPolicyOptions,
+  ...sequenceOptions,
+  ...sdeOptions,
   learningRate: withDefault(onPolicyOptions.learningRate, 7e-4),
   nSteps: withDefault(onPolicyOptions.nSteps, 5),
   gaeLambda: withDefault(onPolicyOptions.gaeLambda, 1),
@@ -32,7 +41,7 @@ function a2cLoss(
 ): Losses {
   const policyLoss = distribution.logProb(actions).mul(advantages).mean().neg();
   const valueLoss = values.sub(returns).square().mean();
-  const entropyLoss = distribution.entropy().mean().neg();
+  const entropyLoss = distribution.entropy(actions).mean().neg();
   return {
     loss: policyLoss.add(valueLoss.mul(vfCoef)).add(entropyLoss.mul(entCoef)),
     metrics: { policyLoss, valueLoss, entropyLoss },
@@ -43,8 +52,10 @@ export const a2c: Algorithm<Options, ActorCritic> = {
   optionSchema: A2C_OPTIONS,
   liveOptions: LIVE_ON_POLICY_OPTIONS,
   logInterval: 100,
-  createPolicy: (name, spaces, options) => new ActorCritic(name, spaces, options.policyKwargs),
-  checkOptions: (options, spaces, nEnvs) => checkRolloutFits(spaces, options.nSteps, nEnvs),
+  createPolicy: (name, spaces, { policyKwargs, useSde }) =>
+    new ActorCritic(name, spaces, { ...policyKwargs, useSde }),
+  checkOptions: (options, spaces, nEnvs) =>
+    checkRolloutFits(spaces, options.nSteps, nEnvs, longestSequence(options)),
   createTrainer(setup) {
     const { policyKwargs, normalizeAdvantage, useRmsProp, rmsPropEps } = setup.options();
     const optimizer = policyKwargs.optimizer ?? (useRmsProp ? "rmsprop" : "adam");

@@ -4,6 +4,7 @@ import { optimizerOptions } from "../optimizers/optimizer-options.js";
 import { boolean, custom, group, integer, number, schedule } from "../options/index.js";
 import type { Option } from "../options/index.js";
 import { WIDTHS, networkOptions } from "./network-options.js";
+import { sdeNetworkOptions } from "./sde-options.js";
 
 const policyKwargs = group("The network and its optimizer.", {
   netArch: custom<ActorCriticOptions["netArch"]>({
@@ -31,6 +32,11 @@ const policyKwargs = group("The network and its optimizer.", {
     default: 0,
     minimum: -20,
     maximum: 20,
+  }),
+  ...sdeNetworkOptions,
+  squashOutput: boolean({
+    description: "With gSDE: whether tanh keeps actions within their bounds, rather than clipping.",
+    default: false,
   }),
   ...optimizerOptions,
 });
@@ -63,6 +69,17 @@ export const onPolicyOptions = {
   }),
   policyKwargs,
   ...modelOptions,
+};
+
+/** For algorithms that cut a rollout into sequences for a recurrent policy. */
+export const sequenceOptions = {
+  sequenceLength: integer({
+    description:
+      "The most steps that a recurrent policy's gradient flows back. By default a minibatch's rows, up to 128.",
+    default: null,
+    minimum: 1,
+    maximum: 1024,
+  }),
 };
 
 /** The same option for an algorithm whose default differs. */

@@ -4,6 +4,7 @@ import type { ActorCriticOutput } from "../../policies/actor-critic.js";
 import { clamp } from "../../policies/ops.js";
 import { tf } from "../../policies/tf.js";
 import { checkRolloutFits } from "../buffers/rollout-buffer.js";
+import { longestSequence } from "../buffers/sequences.js";
 import type { Algorithm } from "../model/algorithm.js";
 import { BaseModel } from "../model/base-model.js";
 import { createOptimizer } from "../optimizers/optimizer-options.js";
@@ -11,7 +12,8 @@ import { integer, number, optionSchema, schedule } from "../options/index.js";
 import type { Given, Resolved } from "../options/index.js";
 import type { Losses, Minibatch } from "../training/on-policy/objective.js";
 import { onPolicyTrainer } from "../training/on-policy/on-policy-trainer.js";
-import { LIVE_ON_POLICY_OPTIONS, onPolicyOptions } from "./on-policy-options.js";
+import { LIVE_ON_POLICY_OPTIONS, onPolicyOptions, sequenceOptions } from "./on-policy-options.js";
+import { sdeOptions } from "./sde-options.js";
 
 const PPO_OPTIONS = optionSchema("PPO2", {
   batchSize: integer({ description: "Rows in each minibatch.", default: 64, minimum: 1 }),
@@ -32,6 +34,8 @@ const PPO_OPTIONS = optionSchema("PPO2", {
     exclusiveMinimum: 0,
   }),
   ...onPolicyOptions,
+  ...sequenceOptions,
+  ...sdeOptions,
 });
 
 export type PpoOptions = Given<typeof PPO_OPTIONS>;
@@ -59,7 +63,7 @@ function ppoLoss(output: ActorCriticOutput, batch: Minibatch, coefs: Coefs): Los
     ? oldValues.add(clamp(values.sub(oldValues), clipRangeVf.neg(), clipRangeVf))
     : values;
   const valueLoss = predicted.sub(returns).square().mean();
-  const entropyLoss = distribution.entropy().mean().neg();
+  const entropyLoss = distribution.entropy(actions).mean().neg();
 
   // An estimate of the KL divergence from the old policy that is unbiased and never negative.
   const approxKl = ratio.sub(1).sub(logRatio).mean();
@@ -75,9 +79,11 @@ export const ppo: Algorithm<Options, ActorCritic> = {
   optionSchema: PPO_OPTIONS,
   liveOptions: [...LIVE_ON_POLICY_OPTIONS, ...COEFFICIENTS, "nEpochs"],
   logInterval: 1,
-  createPolicy: (name, spaces, options) => new ActorCritic(name, spaces, options.policyKwargs),
-  checkOptions({ nSteps, batchSize, normalizeAdvantage }, spaces, nEnvs) {
-    checkRolloutFits(spaces, nSteps, nEnvs);
+  createPolicy: (name, spaces, { policyKwargs, useSde }) =>
+    new ActorCritic(name, spaces, { ...policyKwargs, useSde }),
+  checkOptions(options, spaces, nEnvs) {
+    const { nSteps, batchSize, normalizeAdvantage } = options;
+    checkRolloutFits(spaces, nSteps, nEnvs, longestSequence(options));
     if (normalizeAdvantage && Math.min(batchSize, nSteps * nEnvs) === 1) {
       throw new OptionError(
         `PPO2's minibatches would have one row (batchSize ${batchSize}, nSteps ${nSteps}, ${nEnvs} ` +

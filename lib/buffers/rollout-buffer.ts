@@ -2,16 +2,17 @@ import { totalmem } from "node:os";
 import type { TypedArray } from "../../core/arrays.js";
 import { OptionError } from "../../core/errors.js";
 import type { Serializable } from "../../core/serializable.js";
-import type { Spaces } from "../../policies/policy.js";
 import { actionSize } from "../acting/env-actions.js";
 import { PolicyInputs, slotDtype } from "../acting/input-slots.js";
-import type { InputSlots } from "../acting/input-slots.js";
+import type { InputShape, InputSlots, MemorySlots } from "../acting/input-slots.js";
 import type { Engine, Slot } from "../compiler/engine.js";
 import { uploadAll } from "../compiler/transfer.js";
 import { gae } from "../math/gae.js";
 import type { Trajectories } from "../math/gae.js";
 import type { Evidence } from "../training/divergence.js";
 import type { SavedState } from "../training/saved-state.js";
+import { cutSequences } from "./sequences.js";
+import type { Sequences } from "./sequences.js";
 
 const GIB = 2 ** 30;
 /** WebAssembly addresses 4 GiB, and the network needs its share. */
@@ -19,6 +20,7 @@ const MAX_BYTES = 3 * GIB;
 
 /** What an update reads: a row for each step of each env, time-major. */
 export type RolloutSlots = {
+  /** Its memory has a state for each env at the first step of each sequence. */
   readonly input: InputSlots;
   /** As sampled: a Box's are not clipped, and choices count from 0. */
   readonly actions: Slot<"float32">;
@@ -32,6 +34,8 @@ export interface RolloutShape {
   readonly nSteps: number;
   readonly nEnvs: number;
   readonly masked: boolean;
+  /** For a recurrent policy: the most steps in a sequence. By default each env's are one. */
+  readonly sequenceLength?: number;
 }
 
 /** `nSteps` steps of `nEnvs` envs, stored where the update's programs read them. */
@@ -39,6 +43,8 @@ export class RolloutBuffer implements Trajectories {
   readonly nSteps: number;
   readonly nEnvs: number;
   readonly size: number;
+  /** Present for a recurrent policy. */
+  readonly sequences: Sequences | undefined;
   readonly inputs: PolicyInputs;
   readonly slots: RolloutSlots;
   readonly rewards: Float32Array;
@@ -50,7 +56,8 @@ export class RolloutBuffer implements Trajectories {
   readonly #masked: boolean;
   readonly #slotList: readonly Slot[];
 
-  constructor(engine: Engine, spaces: Spaces, { nSteps, nEnvs, masked }: RolloutShape) {
+  constructor(engine: Engine, spaces: InputShape, shape: RolloutShape) {
+    const { nSteps, nEnvs, masked, sequenceLength = nSteps } = shape;
     const size = nSteps * nEnvs;
     const columns = {
       actions: engine.slot([size, actionSize(spaces.actionSpace)]),
@@ -62,20 +69,36 @@ export class RolloutBuffer implements Trajectories {
     this.nSteps = nSteps;
     this.nEnvs = nEnvs;
     this.size = size;
-    this.inputs = new PolicyInputs(engine, spaces, size, masked);
+    this.sequences = spaces.stateSize ? cutSequences(nSteps, sequenceLength) : undefined;
+    const states = nEnvs * (this.sequences?.firstSteps.length ?? 0);
+    this.inputs = new PolicyInputs(engine, spaces, size, masked, states);
     this.slots = { input: this.inputs.slots, ...columns };
     this.rewards = new Float32Array(size);
     this.dones = new Uint8Array(size);
     this.values = columns.oldValues.data;
     this.lastValues = new Float32Array(nEnvs);
     this.#masked = masked;
-    this.#slotList = [...this.inputs.list, ...Object.values(columns)];
+    this.#slotList = [
+      ...this.inputs.list,
+      ...Object.values(this.inputs.slots.memory ?? {}),
+      ...Object.values(columns),
+    ];
   }
 
   /** What to look at when training diverges. */
   get evidence(): Evidence {
     const observations = this.slots.input.observations.map((slot) => slot.data);
     return { rewards: this.rewards, observations };
+  }
+
+  /** Stores what the policy remembers as it takes the step at `position`. */
+  storeMemory({ state, episodeStarts }: MemorySlots): void {
+    const stored = this.slots.input.memory!;
+    const { firstSteps } = this.sequences!;
+    const sequence = Math.ceil((this.position * firstSteps.length) / this.nSteps);
+    stored.episodeStarts.data.set(episodeStarts.data, this.position * this.nEnvs);
+    if (firstSteps[sequence] !== this.position) return;
+    stored.state.data.set(state.data, sequence * state.data.length);
   }
 
   /** Once `lastValues` is set: makes the rollout ready for an update, and the buffer for reuse. */
@@ -90,7 +113,18 @@ export class RolloutBuffer implements Trajectories {
     const filled = this.#columns().map(
       ([name, data]) => [name, data.slice(0, (data.length / nSteps) * position)] as const,
     );
-    return { nSteps, nEnvs, masked: this.#masked, position, ...Object.fromEntries(filled) };
+    const memory = this.sequences && {
+      sequences: this.sequences.firstSteps.length,
+      states: this.slots.input.memory!.state.data.slice(0, this.#statesStored),
+    };
+    return {
+      nSteps,
+      nEnvs,
+      masked: this.#masked,
+      position,
+      ...memory,
+      ...Object.fromEntries(filled),
+    };
   }
 
   /** Steps that were collected for a rollout of another shape are dropped. */
@@ -98,14 +132,25 @@ export class RolloutBuffer implements Trajectories {
     const { nSteps, nEnvs } = this;
     if (saved.count("nSteps") !== nSteps || saved.count("nEnvs") !== nEnvs) return;
     if (saved.flag("masked") !== this.#masked) return;
+    if (this.sequences && saved.count("sequences") !== this.sequences.firstSteps.length) return;
     this.position = saved.count("position", nSteps);
+    const { memory } = this.slots.input;
+    if (memory) saved.copyInto("states", memory.state.data, this.#statesStored);
     for (const [name, data] of this.#columns()) {
       saved.copyInto(name, data, (data.length / nSteps) * this.position);
     }
   }
 
+  /** The floats of state that belong to the steps stored so far. */
+  get #statesStored(): number {
+    const begun = this.sequences!.firstSteps.filter((step) => step < this.position).length;
+    return begun * this.nEnvs * this.slots.input.memory!.state.shape[1];
+  }
+
   #columns(): [string, TypedArray][] {
+    const starts = this.slots.input.memory?.episodeStarts.data;
     return [
+      ...(starts ? [["episodeStarts", starts] as [string, TypedArray]] : []),
       ...this.inputs.list.map((slot, i): [string, TypedArray] => [`input${i}`, slot.data]),
       ["actions", this.slots.actions.data],
       ["logProbs", this.slots.oldLogProbs.data],
@@ -117,13 +162,19 @@ export class RolloutBuffer implements Trajectories {
 }
 
 /** Refuses a rollout that cannot fit in memory, before anything is allocated. */
-export function checkRolloutFits(spaces: Spaces, nSteps: number, nEnvs: number): void {
+export function checkRolloutFits(
+  spaces: InputShape,
+  nSteps: number,
+  nEnvs: number,
+  sequenceLength = nSteps,
+): void {
   const observationBytes = spaces.observationSpace.leaves.reduce(
     (bytes, { space }) => bytes + space.size * (slotDtype(space) === "uint8" ? 1 : 4),
     0,
   );
+  const memoryBytes = spaces.stateSize ? 4 + (4 * spaces.stateSize) / sequenceLength : 0;
   // Five floats and a flag per row, and its place in the shuffled order.
-  const rowBytes = observationBytes + 4 * actionSize(spaces.actionSpace) + 25;
+  const rowBytes = observationBytes + memoryBytes + 4 * actionSize(spaces.actionSpace) + 25;
   const limit = Math.min(MAX_BYTES, totalmem());
   if (nSteps * nEnvs * rowBytes <= limit) return;
   const inGib = (bytes: number): string => `${(bytes / GIB).toFixed(1)} GiB`;

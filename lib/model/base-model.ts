@@ -13,8 +13,9 @@ import type { Space, SpaceValue } from "../../core/spaces/index.js";
 import type { PolicyName } from "../../policies/actor-critic.js";
 import { checkKnownOptions } from "../../vec-env/known-options.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
+import type { Inspection } from "../acting/inspection.js";
 import { Player } from "../acting/player.js";
-import type { AgentOptions, PredictOptions, Prediction } from "../acting/player.js";
+import type { AgentOptions, InspectOptions, PredictOptions, Prediction } from "../acting/player.js";
 import { Predictor } from "../acting/predictor.js";
 import { createEngine } from "../compiler/create-engine.js";
 import { checkNoneMissing, resolveOptions, saveOptions, stillMissing } from "../options/index.js";
@@ -220,6 +221,18 @@ export abstract class BaseModel<
   predict(observation: unknown, options?: PredictOptions): Prediction<SpaceValue>;
   predict(given: unknown, options: PredictOptions = NO_OPTIONS): Prediction<Batch | SpaceValue> {
     return this.#player.predict(given, options);
+  }
+
+  /** What lies behind `predict`: probabilities, values, hidden state and named activations. */
+  inspect(observations: Batch, options?: InspectOptions): Inspection<Float32Array>;
+  inspect(observation: unknown, options?: InspectOptions): Inspection;
+  inspect(given: unknown, options: InspectOptions = NO_OPTIONS): Inspection<unknown> {
+    return this.#player.inspect(given, options);
+  }
+
+  /** With gSDE, `predict` samples with the same noise until this is called. Training has its own. */
+  resetNoise(): void {
+    this.#player.resetNoise();
   }
 
   /** Something to play with on raw observations. It always uses the model's latest weights. */

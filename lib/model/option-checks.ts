@@ -9,14 +9,21 @@ import type { ModelOptions } from "./model-options.js";
 
 /** Refuses changes to the network, under which the weights would mean something else. */
 export function checkSameNetwork(before: ModelOptions, after: ModelOptions): void {
-  for (const name of changedNames(before.policyKwargs, after.policyKwargs)) {
-    if (name in optimizerOptions) continue;
+  const [old, given] = [before, after].map(networkSettings);
+  for (const name of changedNames(old, given)) {
     throw new OptionError(
-      `policyKwargs.${name} cannot change from ${inspect(before.policyKwargs[name])} to ` +
-        `${inspect(after.policyKwargs[name])}: the network is already built. Make a new model, and ` +
+      `${name} cannot change from ${inspect(old[name])} to ` +
+        `${inspect(given[name])}: the network is already built. Make a new model, and ` +
         `copy what fits with setParameters(old.getParameters(), { exactMatch: false }).`,
     );
   }
+}
+
+function networkSettings(options: ModelOptions & { useSde?: boolean }): Record<string, unknown> {
+  const settings = Object.entries(options.policyKwargs)
+    .filter(([name]) => !(name in optimizerOptions))
+    .map(([name, value]) => [`policyKwargs.${name}`, value] as const);
+  return { ...Object.fromEntries(settings), useSde: options.useSde };
 }
 
 export function checkFrozen({ frozenParameters }: ModelOptions, { parameters }: Policy): void {

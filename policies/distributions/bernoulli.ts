@@ -33,4 +33,8 @@ export class Bernoulli implements Distribution {
     const term = (x: tf.Tensor): tf.Tensor => tf.sigmoid(x).mul(tf.softplus(x.neg()));
     return term(this.#logits).add(term(this.#logits.neg())).sum(1);
   }
+
+  describe(): Record<string, tf.Tensor> {
+    return { probabilities: tf.sigmoid(this.#logits) };
+  }
 }

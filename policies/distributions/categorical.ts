@@ -35,6 +35,10 @@ export class Categorical implements Distribution {
     return this.#sumRows(this.#logProbs.exp().mul(this.#logProbs)).neg();
   }
 
+  describe(): Record<string, tf.Tensor> {
+    return { probabilities: this.#logProbs.exp().reshape([this.#rows, -1]) };
+  }
+
   get #logProbs(): tf.Tensor {
     return (this.#cachedLogProbs ??= logSoftmax(this.#logits));
   }

@@ -10,7 +10,10 @@ export interface Distribution {
   /** The most likely action. */
   mode(): tf.Tensor;
   logProb(actions: tf.Tensor): tf.Tensor;
-  entropy(): tf.Tensor;
+  /** One that has no closed form estimates it from `actions`, which were drawn from it. */
+  entropy(actions?: tf.Tensor): tf.Tensor;
+  /** `probabilities`, or `mean` and `std`, each with a row per row. See `Inspection`. */
+  describe(): Record<string, tf.Tensor>;
 }
 
 /** The logit of a forbidden action. It is finite so that 0 times its log-probability is 0. */

@@ -35,17 +35,21 @@ export class DiagGaussian implements Distribution {
     // Adding zeros broadcasts; the gradient of tf.broadcastTo takes a slice per row.
     return entropy.add(tf.zeros([this.#mean.shape[0]]));
   }
+
+  describe(): Record<string, tf.Tensor> {
+    return { mean: this.#mean, std: this.#logStd.exp().add(tf.zerosLike(this.#mean)) };
+  }
 }
 
 /**
  * The tanh of a diagonal Gaussian (Haarnoja et al. 2018, arXiv:1801.01290, appendix C). Its
  * entropy has no closed form; the negative log-probability of a sample estimates it.
  */
-export class SquashedGaussian implements Omit<Distribution, "entropy"> {
+export class SquashedGaussian implements Omit<Distribution, "entropy" | "describe"> {
   readonly #gaussian: DiagGaussian;
 
-  constructor(mean: tf.Tensor, logStd: tf.Tensor) {
-    this.#gaussian = new DiagGaussian(mean, logStd);
+  constructor(...given: [gaussian: DiagGaussian] | [mean: tf.Tensor, logStd: tf.Tensor]) {
+    this.#gaussian = given.length === 1 ? given[0] : new DiagGaussian(...given);
   }
 
   sample(noise: tf.Tensor): tf.Tensor {

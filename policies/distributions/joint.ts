@@ -38,4 +38,16 @@ export class Joint implements Distribution {
   entropy(): tf.Tensor {
     return tf.addN(this.#parts.map((part) => part.entropy()));
   }
+
+  describe(): Record<string, tf.Tensor> {
+    const columns: Record<string, tf.Tensor[]> = {};
+    for (const part of this.#parts) {
+      for (const [name, tensor] of Object.entries(part.describe())) {
+        (columns[name] ??= []).push(tensor);
+      }
+    }
+    return Object.fromEntries(
+      Object.entries(columns).map(([name, tensors]) => [name, tf.concat(tensors, 1)]),
+    );
+  }
 }

@@ -73,6 +73,29 @@ export const CASES = {
     options: { ...common, nSteps: 4 },
     functions: { learningRate: (remaining) => 0.01 * remaining ** 2 },
   },
+  "PPO2 with an LSTM, in overlapping sequences, with gSDE": {
+    algorithm: "ppo",
+    env: () => shortEpisodes("PendulumNoVel-v1", 3, 11),
+    options: {
+      ...common,
+      nSteps: 16,
+      batchSize: 12,
+      sequenceLength: 3,
+      nEpochs: 2,
+      useSde: true,
+      sdeSampleFreq: 5,
+      policyKwargs: { netArch: [8], core: "lstm", lstmHiddenSize: 4 },
+    },
+  },
+  "A2C with a shared GRU and action masks": {
+    algorithm: "a2c",
+    env: () => makeVecEnv(() => new Interrupted(), { nEnvs: 2 }),
+    options: {
+      ...common,
+      nSteps: 3,
+      policyKwargs: { netArch: [], core: "gru", lstmHiddenSize: 4, sharedLstm: true },
+    },
+  },
   "A2C on the tfjs engine": {
     algorithm: "a2c",
     env: () => shortEpisodes("CartPole-v1", 4, 7),

@@ -2,9 +2,18 @@ import type { Env } from "../env.js";
 import { Acrobot } from "./acrobot.js";
 import { CartPole } from "./cart-pole.js";
 import { MountainCar, MountainCarContinuous } from "./mountain-car.js";
+import { CartPoleNoVel, PendulumNoVel } from "./no-velocity.js";
 import { Pendulum } from "./pendulum.js";
 
-export { Acrobot, CartPole, MountainCar, MountainCarContinuous, Pendulum };
+export {
+  Acrobot,
+  CartPole,
+  CartPoleNoVel,
+  MountainCar,
+  MountainCarContinuous,
+  Pendulum,
+  PendulumNoVel,
+};
 
 export interface BuiltInEnvSpec {
   Env: new (options?: object) => Env;
@@ -23,4 +32,6 @@ export const BUILT_IN_ENVS: Readonly<Record<string, BuiltInEnvSpec>> = {
     maxEpisodeSteps: 999,
     rewardThreshold: 90,
   },
+  "CartPoleNoVel-v1": { Env: CartPoleNoVel, maxEpisodeSteps: 500, rewardThreshold: 475 },
+  "PendulumNoVel-v1": { Env: PendulumNoVel, maxEpisodeSteps: 200 },
 };

@@ -16,6 +16,7 @@ import type { SavedState } from "../saved-state.js";
 import type { Learner, TrainerSetup } from "../trainer.js";
 import { DIVERGED, PROCEEDING, compileStep } from "./minibatch-step.js";
 import type { StepParts } from "./minibatch-step.js";
+import { Minibatches } from "./minibatches.js";
 import type { Objective } from "./objective.js";
 
 /** Without `batchSize` and `nEpochs`, an update is one step on the whole rollout. */
@@ -23,12 +24,6 @@ export interface LearnerOptions {
   readonly frozenParameters: readonly string[];
   readonly batchSize?: number;
   readonly nEpochs?: number;
-}
-
-interface Step {
-  readonly program: Program;
-  /** Absent where the minibatch is the whole rollout. */
-  readonly indices?: Slot<"int32">;
 }
 
 /** The coefficients that are logged with each update. */
@@ -39,9 +34,9 @@ export class MinibatchLearner implements Learner {
   readonly #setup: TrainerSetup<LearnerOptions, ActorCritic>;
   readonly #parameters: ParameterSlot;
   readonly #parts: StepParts;
-  /** The steps of an epoch. All but a smaller last one are the same. */
-  readonly #minibatches: Step[];
-  readonly #order: Int32Array;
+  readonly #minibatches: Minibatches;
+  /** The gradient step for each minibatch of an epoch. */
+  readonly #programs: readonly Program[];
   readonly #random: Random;
   readonly #tallies: readonly Slot[];
   readonly #results: readonly Slot[];
@@ -58,7 +53,7 @@ export class MinibatchLearner implements Learner {
     objective: Objective,
   ) {
     const { engine, policy, store } = setup;
-    const { frozenParameters, batchSize = rollout.size } = setup.options();
+    const { frozenParameters, batchSize } = setup.options();
     const frozen = selectParameters(policy.parameters, frozenParameters);
     const coefficients = ["learningRate", "maxGradNorm", ...objective.coefficients];
     this.#setup = setup;
@@ -76,8 +71,12 @@ export class MinibatchLearner implements Learner {
     };
     this.#tallies = [this.#parts.totals, this.#parts.status];
     this.#results = [...this.#tallies, parameters.slot];
-    this.#minibatches = this.#compileEpoch(batchSize);
-    this.#order = new Int32Array(batchSize < rollout.size ? rollout.size : 0);
+    this.#minibatches = new Minibatches(engine, rollout, batchSize);
+    const { selections } = this.#minibatches;
+    const programs = new Map(
+      [...new Set(selections)].map((selection) => [selection, compileStep(this.#parts, selection)]),
+    );
+    this.#programs = selections.map((selection) => programs.get(selection)!);
     this.#random = setup.random.get("minibatches");
     const hasLogStd = store.specs.some(({ name }) => name === "log_std");
     this.#logStd = hasLogStd ? store.view("log_std") : undefined;
@@ -93,9 +92,10 @@ export class MinibatchLearner implements Learner {
     let steps = 0;
     let epochs = 0;
     for (; epochs < nEpochs && status.data[0] === PROCEEDING; epochs++) {
-      this.#random.shuffle(this.#order);
-      for (let i = 0; i < this.#minibatches.length && status.data[0] === PROCEEDING; i++, steps++) {
-        this.#step(i);
+      this.#minibatches.shuffle(this.#random);
+      for (let i = 0; i < this.#programs.length && status.data[0] === PROCEEDING; i++, steps++) {
+        this.#minibatches.select(i);
+        this.#programs[i].run();
         const download = objective.stopsEarly && status.download();
         if (download) await download;
         const pause = this.#pacer.tick();
@@ -123,36 +123,11 @@ export class MinibatchLearner implements Learner {
     this.#parts.descent.setState(saved.part("descent"));
   }
 
-  #compileEpoch(batchSize: number): Step[] {
-    const { engine, rollout } = this.#parts;
-    if (batchSize >= rollout.size) return [{ program: compileStep(this.#parts) }];
-    const compile = (rows: number): Step => {
-      const indices = engine.slot([rows], "int32");
-      return { program: compileStep(this.#parts, indices), indices };
-    };
-    const full = compile(batchSize);
-    const epoch = Array.from({ length: Math.floor(rollout.size / batchSize) }, () => full);
-    const rest = rollout.size % batchSize;
-    return rest > 0 ? [...epoch, compile(rest)] : epoch;
-  }
-
   #begin(): void {
-    // From the same order each time, so that the generator is all the state that shuffling has.
-    for (let i = 0; i < this.#order.length; i++) this.#order[i] = i;
+    this.#minibatches.restart();
     this.#parts.totals.data.fill(0);
     this.#parts.status.data[0] = PROCEEDING;
     uploadAll(this.#tallies);
-  }
-
-  #step(minibatch: number): void {
-    const { program, indices } = this.#minibatches[minibatch];
-    if (indices) {
-      const first = minibatch * this.#minibatches[0].indices!.data.length;
-      const { data } = indices;
-      for (let i = 0; i < data.length; i++) data[i] = this.#order[first + i];
-      indices.upload();
-    }
-    program.run();
   }
 
   #report(steps: number): UpdateMetrics {

@@ -4,7 +4,9 @@ import type { RolloutBuffer } from "../../buffers/rollout-buffer.js";
 import type { Engine, Program, Slot } from "../../compiler/engine.js";
 import type { Descent } from "../../optimizers/descent.js";
 import type { Coefficients } from "../coefficients.js";
-import type { Minibatch, Objective } from "./objective.js";
+import { gatherMinibatch } from "./minibatches.js";
+import type { Selection } from "./minibatches.js";
+import type { Objective } from "./objective.js";
 
 /** The values of the status slot. It keeps the highest since it was cleared. */
 export const [PROCEEDING, STOPPED_EARLY, DIVERGED] = [0, 1, 2];
@@ -21,19 +23,19 @@ export interface StepParts {
   readonly status: Slot<"float32">;
 }
 
-/** One gradient step on the rows of the rollout that `indices` names, or without it on all. */
-export function compileStep(parts: StepParts, indices?: Slot<"int32">): Program {
+/** One gradient step on the part of the rollout that `selection` names, or without it on all. */
+export function compileStep(parts: StepParts, selection?: Selection): Program {
   const { engine, policy, objective, descent, totals, status } = parts;
   const state = { descent: descent.slots, totals, status };
   const inputs = {
     ...state,
     rollout: parts.rollout.slots,
     coefs: parts.coefficients.slots,
-    indices: indices ? [indices] : [],
+    selection: selection ? [selection] : [],
   };
   return engine.compile(inputs, state, (current) => {
     const { rollout, coefs } = current;
-    const rows = indices ? gatherRows(rollout, current.indices[0]) : rollout;
+    const rows = selection ? gatherMinibatch(rollout, current.selection[0]) : rollout;
     const batch = objective.normalizeAdvantage
       ? { ...rows, advantages: standardize(rows.advantages) }
       : rows;
@@ -50,18 +52,6 @@ export function compileStep(parts: StepParts, indices?: Slot<"int32">): Program 
       status: current.status.maximum(tf.where(isFinite, outcome, DIVERGED)),
     };
   });
-}
-
-function gatherRows({ input, ...columns }: Minibatch, indices: tf.Tensor): Minibatch {
-  const rows = (column: tf.Tensor): tf.Tensor => tf.gather(column, indices);
-  const gathered = Object.entries(columns).map(([name, column]) => [name, rows(column)] as const);
-  return {
-    ...(Object.fromEntries(gathered) as typeof columns),
-    input: {
-      observations: input.observations.map(rows),
-      actionMasks: input.actionMasks && rows(input.actionMasks),
-    },
-  };
 }
 
 /** Advantages with mean 0 and sample standard deviation 1. A single one is left as it is. */

@@ -1,5 +1,7 @@
 import type { ActorCritic } from "../../../policies/actor-critic.js";
 import { RolloutBuffer } from "../../buffers/rollout-buffer.js";
+import { longestSequence } from "../../buffers/sequences.js";
+import type { SequenceOptions } from "../../buffers/sequences.js";
 import { ParameterSlot } from "../../parameters/parameter-slot.js";
 import type { Trainer, TrainerSetup } from "../trainer.js";
 import { MinibatchLearner } from "./minibatch-learner.js";
@@ -7,8 +9,7 @@ import type { LearnerOptions } from "./minibatch-learner.js";
 import type { Objective } from "./objective.js";
 import { RolloutCollector } from "./rollout-collector.js";
 
-interface Options extends LearnerOptions {
-  readonly nSteps: number;
+interface Options extends LearnerOptions, SequenceOptions {
   readonly gamma: number;
   readonly gaeLambda: number;
 }
@@ -24,6 +25,7 @@ export function onPolicyTrainer(
     nSteps: setup.options().nSteps,
     nEnvs,
     masked,
+    sequenceLength: longestSequence(setup.options()),
   });
   return {
     rollout,

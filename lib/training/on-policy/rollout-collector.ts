@@ -7,6 +7,7 @@ import type { Awaitable } from "../../../vec-env/env.js";
 import type { VecStepResult } from "../../../vec-env/vec-env.js";
 import { actionSize, writeEnvActions } from "../../acting/env-actions.js";
 import { PolicyInputs } from "../../acting/input-slots.js";
+import { RunningMemory } from "../../acting/running-memory.js";
 import type { RolloutBuffer } from "../../buffers/rollout-buffer.js";
 import type { Program, Slot } from "../../compiler/engine.js";
 import { downloadAll, uploadAll } from "../../compiler/transfer.js";
@@ -15,8 +16,15 @@ import { allFinite, divergenceError } from "../divergence.js";
 import type { SavedState } from "../saved-state.js";
 import type { Collector, TrainerSetup } from "../trainer.js";
 
-type Setup = TrainerSetup<{ readonly gamma: number; readonly gaeLambda: number }, ActorCritic>;
-type Outputs = Readonly<Record<"actions" | "logProbs" | "values", Slot<"float32">>>;
+interface Options {
+  readonly gamma: number;
+  readonly gaeLambda: number;
+  readonly sdeSampleFreq?: number;
+}
+type Setup = TrainerSetup<Options, ActorCritic>;
+type Outputs = Readonly<Record<"actions" | "logProbs" | "values", Slot<"float32">>> & {
+  readonly state?: Slot;
+};
 
 /** Fills a rollout buffer. One program samples actions and gives every value that GAE needs. */
 export class RolloutCollector implements Collector {
@@ -26,6 +34,7 @@ export class RolloutCollector implements Collector {
   readonly #random: Random;
   /** Between steps, the observations that the envs last gave. */
   readonly #inputs: PolicyInputs;
+  readonly #memory: RunningMemory | undefined;
   readonly #noise: Slot<"float32">;
   readonly #outputs: Outputs;
   readonly #outputList: readonly Slot[];
@@ -41,6 +50,8 @@ export class RolloutCollector implements Collector {
     this.#random = setup.random.get("actions");
     this.#envActions = new Batch(policy.actionSpace, nEnvs);
     this.#inputs = new PolicyInputs(engine, policy, nEnvs, setup.masked);
+    const { memory } = this.#inputs.slots;
+    this.#memory = memory && new RunningMemory(engine, memory);
     this.#noise = engine.slot([nEnvs, policy.noise.size]);
     // A run for values alone reads the noise too, and the logarithm of 0 is not a number to meet.
     this.#noise.data.fill(0.5);
@@ -49,15 +60,16 @@ export class RolloutCollector implements Collector {
       actions: engine.slot([nEnvs, actionSize(policy.actionSpace)]),
       logProbs: engine.slot([nEnvs]),
       values: engine.slot([nEnvs]),
+      ...(this.#memory && { state: this.#memory.next }),
     };
     this.#outputList = Object.values(this.#outputs);
     this.#program = engine.compile(
       { flat: parameters.slot, input: this.#inputs.slots, noise: this.#noise },
       this.#outputs,
       ({ flat, input, noise }) => {
-        const { distribution, values } = policy.forward(parameters.unpack(flat), input);
+        const { distribution, values, state } = policy.forward(parameters.unpack(flat), input);
         const actions = distribution.sample(noise);
-        return { actions, logProbs: distribution.logProb(actions), values };
+        return { actions, logProbs: distribution.logProb(actions), values, state };
       },
     );
   }
@@ -75,8 +87,11 @@ export class RolloutCollector implements Collector {
   }
 
   act(): Awaitable<Batch> {
-    this.#setup.policy.noise.fill(this.#noise.data, this.#random);
-    this.#noise.upload();
+    const { noise } = this.#setup.policy;
+    if (!noise.isHeld || this.#isDrawDue()) {
+      noise.fill(this.#noise.data, this.#random);
+      this.#noise.upload();
+    }
     return andThen(this.#run(), this.#storeActions);
   }
 
@@ -89,16 +104,19 @@ export class RolloutCollector implements Collector {
       hasTimeLimit ||= hitTimeLimit(result, env);
     }
     this.#rollout.position++;
-    return hasTimeLimit ? this.#bootstrapTimeLimits(result) : this.observe(result.observations);
+    this.#memory?.advance();
+    return hasTimeLimit ? this.#bootstrapTimeLimits(result) : this.#observeResult(result);
   }
 
   async cutEpisodes(): Promise<void> {
-    if (!this.hasBegun) return;
-    await this.#run();
-    const { dones, nEnvs, position } = this.#rollout;
-    for (let env = 0; env < nEnvs; env++) {
-      if (!dones[(position - 1) * nEnvs + env]) this.#truncate(env);
+    if (this.hasBegun) {
+      await this.#run();
+      const { dones, nEnvs, position } = this.#rollout;
+      for (let env = 0; env < nEnvs; env++) {
+        if (!dones[(position - 1) * nEnvs + env]) this.#truncate(env);
+      }
     }
+    this.#memory?.setStarts(true);
   }
 
   finish(): Awaitable<void> {
@@ -110,14 +128,34 @@ export class RolloutCollector implements Collector {
     return {
       rollout: this.#rollout.getState(),
       latest: this.hasBegun ? Object.fromEntries(inputs) : undefined,
+      memory: this.#memory?.getState(),
+      noise: this.#holdsNoise ? this.#noise.data.slice() : undefined,
     };
   }
 
   setState(saved: SavedState): void {
     this.#rollout.setState(saved.part("rollout"));
+    this.#memory?.setState(saved.part("memory"));
     if (!this.hasBegun) return;
+    if (this.#holdsNoise) saved.copyInto("noise", this.#noise.data);
     this.#inputs.list.forEach((slot, i) => saved.part("latest").copyInto(`input${i}`, slot.data));
-    uploadAll(this.#inputs.list);
+    uploadAll([...this.#inputs.list, this.#noise]);
+  }
+
+  get #holdsNoise(): boolean {
+    return this.hasBegun && this.#setup.policy.noise.isHeld === true;
+  }
+
+  /** Held noise is drawn as a rollout begins, and then every `sdeSampleFreq` steps. */
+  #isDrawDue(): boolean {
+    const { position } = this.#rollout;
+    const { sdeSampleFreq = -1 } = this.#setup.options();
+    return position === 0 || (sdeSampleFreq > 0 && position % sdeSampleFreq === 0);
+  }
+
+  #observeResult({ observations, dones }: VecStepResult): void {
+    this.observe(observations);
+    this.#memory?.setStarts(dones);
   }
 
   #run(): Promise<unknown> | undefined {
@@ -133,6 +171,7 @@ export class RolloutCollector implements Collector {
       const { data } = this.#inputs.list[i];
       inputs.list[i].data.set(data, position * data.length);
     }
+    if (this.#memory) this.#rollout.storeMemory(this.#memory.slots);
     if (!allFinite(logProbs.data) || !allFinite(values.data)) {
       this.#rollout.position = 0;
       throw divergenceError("the policy's output", this.#rollout.evidence);
@@ -156,10 +195,12 @@ export class RolloutCollector implements Collector {
     for (let env = 0; env < nEnvs; env++) {
       if (hitTimeLimit(result, env)) finals.set(env, result.infos[env].terminalObservation);
     }
+    // A final observation belongs to the episode that led to it, and is valued with its memory.
     this.observe(finals);
+    this.#memory?.setStarts(false);
     return andThen(this.#run(), () => {
       for (let env = 0; env < nEnvs; env++) if (hitTimeLimit(result, env)) this.#truncate(env);
-      this.observe(result.observations);
+      this.#observeResult(result);
     });
   }
 
