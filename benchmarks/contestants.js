@@ -9,12 +9,26 @@ const RESULTS_FILE = join(CACHE, "sb3-results.json");
 
 /** Runs a job in a fresh process, whose last line of output is the result. */
 function runJob(program, script, job) {
-  const path = fileURLToPath(new URL(script, import.meta.url));
+  const path = fileURLToPath(new URL(job.script ?? script, import.meta.url));
   const output = execFileSync(program, [path, JSON.stringify({ ...job, startedAt: Date.now() })], {
     encoding: "utf8",
     stdio: ["ignore", "pipe", "inherit"],
   });
   return JSON.parse(output.trim().split("\n").at(-1));
+}
+
+function median(values) {
+  const sorted = values.toSorted((a, b) => a - b);
+  return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
+}
+
+/** Runs the contestants in turns, once per seed, and gives the median of each one's figures. */
+export function inTurns(repeats, ...contestants) {
+  const rounds = Array.from({ length: repeats }, (_, seed) => contestants.map((run) => run(seed)));
+  return rounds[0].map((first, i) => {
+    const medianOf = (key) => [key, median(rounds.map((round) => round[i][key]))];
+    return first && Object.fromEntries(Object.keys(first).map(medianOf));
+  });
 }
 
 export function runOurs(job) {

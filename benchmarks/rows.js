@@ -1,5 +1,6 @@
 import * as steady from "steady-rl";
-import { runOurs } from "./contestants.js";
+import { inTurns, runOurs } from "./contestants.js";
+import { vecEnvRows } from "./vec-env.js";
 import { MODES, WORKLOADS } from "./workloads.js";
 
 /**
@@ -7,20 +8,6 @@ import { MODES, WORKLOADS } from "./workloads.js";
  * `--ours-only`, and gives its lines: `{ name, unit, ours, peer, target, lowerIsBetter, note }`.
  */
 export const ROWS = {};
-
-function median(values) {
-  const sorted = values.toSorted((a, b) => a - b);
-  return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
-}
-
-/** Runs the contestants in turns, once per seed, and gives the median of each one's figures. */
-function inTurns(repeats, ...contestants) {
-  const rounds = Array.from({ length: repeats }, (_, seed) => contestants.map((run) => run(seed)));
-  return rounds[0].map((first, i) => {
-    const medianOf = (key) => [key, median(rounds.map((round) => round[i][key]))];
-    return first && Object.fromEntries(Object.keys(first).map(medianOf));
-  });
-}
 
 /** Gives one job to SB3 at its best thread count, and to us once for each of `variants`. */
 function race({ peer, repeats }, job, ...variants) {
@@ -121,3 +108,5 @@ ROWS["long-run"] = ({ scale }) => {
   const figures = { ours: late, peer: early, lowerIsBetter: true };
   return [{ name: "long-run memory", unit: "MiB", ...figures, target: 0.95, note }];
 };
+
+Object.assign(ROWS, vecEnvRows);

@@ -7,7 +7,7 @@ import type { Serializable } from "../core/serializable.js";
 import type { Space } from "../core/spaces/index.js";
 import { isThenable } from "./and-then.js";
 import { copyData } from "./copy-data.js";
-import { settleAll } from "./env-group.js";
+import { runOnEnvs, settleAll } from "./env-group.js";
 import type { Call, Command, CommandResult, EnvGroup, GroupInfos } from "./env-group.js";
 import type { SlotState } from "./env-slot.js";
 import type { Awaitable, Frame, Info } from "./env.js";
@@ -17,6 +17,8 @@ import { readObservations, readStep } from "./read-results.js";
 import type { EnvSpec } from "./step-buffers.js";
 import { tileFrames } from "./tile-frames.js";
 import type { VecActions, VecEnv, VecResetOptions, VecStepResult } from "./vec-env.js";
+import { checkState, kindsOf } from "./vec-env-state.js";
+import type { VecEnvState } from "./vec-env-state.js";
 import { ActionWriter } from "./write-actions.js";
 
 export interface VecEnvOptions {
@@ -28,15 +30,6 @@ export interface VecEnvOptions {
   /** The id to report as `envId`. Envs made from an id have it already. */
   envId?: string;
 }
-
-type VecEnvState = {
-  /** What kind of env each state is of. */
-  kinds: string[];
-  /** Null while the envs await a reset. */
-  envs: SlotState[] | null;
-  seeds: (number | null)[];
-  isSeeded: boolean;
-};
 
 /** The public face of all three VecEnvs, which differ only in where their groups of envs run. */
 export abstract class BaseVecEnv implements VecEnv {
@@ -87,7 +80,6 @@ export abstract class BaseVecEnv implements VecEnv {
     return this.#isSeeded;
   }
 
-  /** The info that each env gave at the last `reset()`. An automatic reset's is `info.resetInfo`. */
   get resetInfos(): Info[] {
     return [...this.#resetInfos];
   }
@@ -115,7 +107,7 @@ export abstract class BaseVecEnv implements VecEnv {
 
     const seeds = this.#seeds;
     return this.#move("reset()", async () => {
-      const infos = await this.#run("reset", indices, (index, position) => {
+      const infos = await runOnEnvs(this.#groups, "reset", indices, (index, position) => {
         const own = (Array.isArray(options) ? options[position] : options) as Info | undefined;
         const seed = seeds[index];
         return [{ ...(seed !== null && { seed }), ...(own && { options: own }) }];
@@ -179,10 +171,10 @@ export abstract class BaseVecEnv implements VecEnv {
     return this.#enqueue(async (): Promise<VecEnvState | undefined> => {
       const envs = this.#needsReset
         ? null
-        : await this.#run("getState", this.#resolveIndices(), () => []);
+        : await runOnEnvs(this.#groups, "getState", this.#resolveIndices(), () => []);
       if (envs?.includes(undefined)) return undefined;
       return {
-        kinds: this.#kinds(),
+        kinds: kindsOf(this.#groups),
         envs: envs as SlotState[] | null,
         seeds: [...this.#seeds],
         isSeeded: this.#isSeeded,
@@ -192,25 +184,13 @@ export abstract class BaseVecEnv implements VecEnv {
 
   async setState(state: Serializable): Promise<Batch> {
     this.#checkIdle("setState()");
-    const { kinds, envs, seeds, isSeeded } = (copyData(state) ?? {}) as VecEnvState;
-    const isList = (list: unknown): boolean => Array.isArray(list) && list.length === this.numEnvs;
-    if (!isList(kinds) || !isList(seeds) || (envs !== null && !isList(envs))) {
-      throw new UsageError(
-        `setState() was given ${inspect(state)} but needs what getState() returned for a VecEnv ` +
-          `of ${this.numEnvs} envs.`,
-      );
-    }
-    this.#kinds().forEach((kind, index) => {
-      if (kind === kinds[index]) return;
-      throw new UsageError(
-        `setState() was given the state of ${kinds[index]}, but env ${index} is ${kind}.`,
-      );
-    });
+    checkState(state, kindsOf(this.#groups));
+    const { envs, seeds, isSeeded } = copyData(state);
     this.#seeds = seeds;
     this.#isSeeded = isSeeded;
     if (!envs) return this.reset();
     return this.#move("setState()", async () => {
-      await this.#run("setState", this.#resolveIndices(), (index) => [envs[index]]);
+      await runOnEnvs(this.#groups, "setState", this.#resolveIndices(), (index) => [envs[index]]);
       return this.#readObservations();
     });
   }
@@ -254,11 +234,6 @@ export abstract class BaseVecEnv implements VecEnv {
     return readStep(this.#groups, infos, this.#readObservations());
   }
 
-  #kinds(): string[] {
-    const spaces = `${this.observationSpace.toString()} and ${this.actionSpace.toString()}`;
-    return this.#groups.flatMap(({ kinds }) => kinds.map((kind) => `${kind} with ${spaces}`));
-  }
-
   #readObservations(): Batch {
     return readObservations(this.#groups, this.#spec, this.numEnvs);
   }
@@ -288,7 +263,7 @@ export abstract class BaseVecEnv implements VecEnv {
   ): Promise<CommandResult<Name>[]> {
     this.#checkOpen(`${command}()`);
     const indices = this.#resolveIndices(given);
-    return this.#enqueue(() => this.#run(command, indices, () => args));
+    return this.#enqueue(() => runOnEnvs(this.#groups, command, indices, () => args));
   }
 
   #enqueue<Value>(task: () => Promise<Value>): Promise<Value> {
@@ -298,26 +273,6 @@ export abstract class BaseVecEnv implements VecEnv {
     };
     const queue: Promise<void> = (this.#queue = result.then(leave, leave));
     return result;
-  }
-
-  /** Runs a command on the envs at `indices`, and gives their results in that order. */
-  async #run<Name extends Command>(
-    command: Name,
-    indices: readonly number[],
-    argsOf: (index: number, position: number) => Call<Name>["args"],
-  ): Promise<CommandResult<Name>[]> {
-    const results = new Array<CommandResult<Name>>(indices.length);
-    const tasks = this.#groups.map(async (group) => {
-      const rowAt = (position: number): number => indices[position] - group.first;
-      const own = [...indices.keys()].filter(
-        (i) => rowAt(i) >= 0 && rowAt(i) < group.buffers.count,
-      );
-      if (own.length === 0) return;
-      const calls = own.map((i) => ({ row: rowAt(i), args: argsOf(indices[i], i) }));
-      (await group.run(command, calls)).forEach((result, i) => (results[own[i]] = result));
-    });
-    await settleAll(tasks);
-    return results;
   }
 
   #resolveIndices(indices: readonly number[] = [...this.#seeds.keys()]): number[] {

@@ -31,6 +31,25 @@ export interface EnvGroup {
   close(): Promise<void>;
 }
 
+/** Runs a command on the envs at `indices`, and gives their results in that order. */
+export async function runOnEnvs<Name extends Command>(
+  groups: readonly EnvGroup[],
+  command: Name,
+  indices: readonly number[],
+  argsOf: (index: number, position: number) => Call<Name>["args"],
+): Promise<CommandResult<Name>[]> {
+  const results = new Array<CommandResult<Name>>(indices.length);
+  const tasks = groups.map(async (group) => {
+    const rowAt = (position: number): number => indices[position] - group.first;
+    const own = [...indices.keys()].filter((i) => rowAt(i) >= 0 && rowAt(i) < group.buffers.count);
+    if (own.length === 0) return;
+    const calls = own.map((i) => ({ row: rowAt(i), args: argsOf(indices[i], i) }));
+    (await group.run(command, calls)).forEach((result, i) => (results[own[i]] = result));
+  });
+  await settleAll(tasks);
+  return results;
+}
+
 /** `Promise.all`, except that it rejects only when nothing is running any more. */
 export async function settleAll<Value>(tasks: readonly Awaitable<Value>[]): Promise<Value[]> {
   return (await Promise.allSettled(tasks)).map((outcome) => {

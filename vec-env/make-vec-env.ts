@@ -46,6 +46,10 @@ const OPTIONS = [
 const KIND = rule(`"dummy", "subproc" or "thread"`, (kind) =>
   ["dummy", "subproc", "thread"].includes(kind as string),
 );
+const ENV_COUNT = rule(
+  "a whole number from 1 to 100,000",
+  (count) => wholeNumber(1).accepts(count) && (count as number) <= 100_000,
+);
 const OBJECT = rule("an object", (value) => typeof value === "object" && value !== null);
 
 /** Makes `nEnvs` copies of an env that step together. */
@@ -64,7 +68,7 @@ export async function makeVecEnv(
     monitorKwargs,
     ...rest
   } = options;
-  checkOption("makeVecEnv", "nEnvs", nEnvs, wholeNumber(1));
+  checkOption("makeVecEnv", "nEnvs", nEnvs, ENV_COUNT);
   checkOption("makeVecEnv", "envOptions", envOptions, OBJECT);
   checkOption("makeVecEnv", "vecEnv", vecEnv, KIND);
   if (seed !== undefined) checkSeed(seed);

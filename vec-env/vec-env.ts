@@ -56,6 +56,8 @@ export interface VecEnv {
   readonly revision: number;
 
   reset(options?: VecResetOptions): Promise<Batch>;
+  /** The info that each env gave at the last `reset()`. An automatic reset's is `info.resetInfo`. */
+  readonly resetInfos: Info[];
   step(actions: VecActions): Promise<VecStepResult>;
   /** Starts a step, so that the caller can work until `stepWait`. */
   stepAsync(actions: VecActions): void;

@@ -40,6 +40,7 @@ async function infosOf(env, steps) {
 test.each([
   [{ n_envs: 2 }, /Did you mean "nEnvs"/],
   [{ nEnvs: 0 }, /nEnvs is 0/],
+  [{ nEnvs: 1e9 }, /100,000/],
   [{ seed: -1 }, /seed is -1/],
   [{ vecEnv: "process" }, /"dummy", "subproc" or "thread"/],
   [{ autoReset: "no" }, /autoReset/],

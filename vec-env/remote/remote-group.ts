@@ -60,10 +60,11 @@ export class RemoteGroup implements EnvGroup {
   }
 
   startStep(): void {
-    if (!this.#fault) this.#worker.channel.send(undefined, true);
+    if (!this.#fault && !this.#isClosing) this.#worker.channel.send(undefined, true);
   }
 
   finishStep(mayBlock: boolean): Awaitable<GroupInfos> {
+    if (this.#isClosing) return Promise.reject(closedBefore("step"));
     return this.#receive("step()", mayBlock, this.#stepTimeout) as Awaitable<GroupInfos>;
   }
 
@@ -71,7 +72,7 @@ export class RemoteGroup implements EnvGroup {
     command: Name,
     calls: Call<Name>[],
   ): Promise<CommandResult<Name>[]> {
-    if (this.#isClosing) throw new UsageError(`The VecEnv was closed before ${command}() ran.`);
+    if (this.#isClosing) throw closedBefore(command);
     const limit = command === "reset" ? this.#stepTimeout : Infinity;
     const results = await this.#request({ command, calls }, `${command}()`, limit);
     return results as CommandResult<Name>[];
@@ -164,4 +165,8 @@ export class RemoteGroup implements EnvGroup {
       : `${how}${this.#rejectAnswer ? ` in ${this.#call}` : ""}${cause ? `: ${cause.message}` : ""}`;
     return envError(`The worker of ${who} ${what}.`, envIndex, cause);
   }
+}
+
+function closedBefore(call: string): UsageError {
+  return new UsageError(`The envs were closed before ${call}() could run.`);
 }

@@ -78,8 +78,11 @@ export class RestartingGroup implements EnvGroup {
     try {
       results = await this.#group.run(command, calls);
     } catch (error) {
+      if (!this.#group.isDead || !this.#policy.restart || this.#isClosed) throw error;
+      // The envs' state has gone with their worker, but that must not stop a model from saving.
+      if (command === "getState") return calls.map(() => undefined as CommandResult<Name>);
       // Only these two can go on with new envs. After the others, the next step restarts them.
-      if (!this.#group.isDead || (command !== "reset" && command !== "setState")) throw error;
+      if (command !== "reset" && command !== "setState") throw error;
       await this.#recover(error);
       return this.run(command, calls);
     }
@@ -104,7 +107,8 @@ export class RestartingGroup implements EnvGroup {
   #afterStep(infos: GroupInfos): Awaitable<GroupInfos> {
     this.#faults = 0;
     if (infos) for (const info of infos) if (info?.episode) this.#episodes++;
-    return this.#episodes < this.#policy.recycleEpisodes ? infos : this.#recycle(infos ?? []);
+    if (this.#episodes < this.#policy.recycleEpisodes) return infos;
+    return this.#recycle(infos ?? []).catch((error) => this.#recover(error));
   }
 
   async #recycle(infos: (VecInfo | undefined)[]): Promise<GroupInfos> {

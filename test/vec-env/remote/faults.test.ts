@@ -58,6 +58,14 @@ describe.each(["subproc", "thread"])("%s", (vecEnv) => {
     await env.close();
   });
 
+  test("close() cancels the calls that wait for their turn", async () => {
+    const env = await beforeFault("throw");
+    const [first, queued] = [env.getAttr("index"), rejection(env.step(ONES))];
+    await env.close();
+    expect(await first).toEqual([0, 1, 2, 3]);
+    expect(await queued).toBeInstanceOf(UsageError);
+  });
+
   test("data that cannot cross to or from a worker is refused", async () => {
     const env = await beforeFault("function");
     await expect(env.setAttr("bonus", () => 1)).rejects.toThrow(/only plain data/);
@@ -157,10 +165,12 @@ test("a killed process rejects with the signal", async () => {
 
 test("with restart, reset() replaces a process that was killed while idle", async () => {
   const env = await openVecEnv(probe(), { vecEnv: "subproc", restart: true });
+  await env.reset();
   const [{ pid }] = await env.envMethod("where");
   const [helper] = await env.envMethod("startHelper");
   process.kill(pid);
   await expectToEnd([pid, helper]);
+  expect(await env.getState()).toBeUndefined();
   await env.reset({ seed: 5 });
   expect((await env.getAttr("seeds"))[0].at(-1)).toBe(5);
   expect((await env.step([1])).dones).toEqual([false]);

@@ -52,9 +52,8 @@ export class VecEnvWrapper implements VecEnv {
     return this.venv.isSeeded;
   }
 
-  /** The info that each env gave at the last `reset()`. */
-  get resetInfos(): Info[] | undefined {
-    return (this.venv as Partial<VecEnvWrapper>).resetInfos;
+  get resetInfos(): Info[] {
+    return this.venv.resetInfos;
   }
 
   /** The VecEnv under all the wrappers. */

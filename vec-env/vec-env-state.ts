@@ -1,0 +1,40 @@
+import { UsageError } from "../core/errors.js";
+import { inspect } from "../core/inspect.js";
+import type { EnvGroup } from "./env-group.js";
+import type { SlotState } from "./env-slot.js";
+
+/** What a VecEnv's `getState` gives. It does not depend on where the envs run. */
+export type VecEnvState = {
+  /** What kind of env each state is of. */
+  kinds: string[];
+  /** Null while the envs await a reset. */
+  envs: SlotState[] | null;
+  /** The seeds that the next reset will use. */
+  seeds: (number | null)[];
+  isSeeded: boolean;
+};
+
+/** For each env, words for its class, its wrappers and its spaces. */
+export function kindsOf(groups: readonly EnvGroup[]): string[] {
+  const { observationSpace, actionSpace } = groups[0].buffers.spec;
+  const spaces = `${observationSpace.toString()} and ${actionSpace.toString()}`;
+  return groups.flatMap(({ kinds }) => kinds.map((kind) => `${kind} with ${spaces}`));
+}
+
+/** Refuses the state of other envs than those of these `kinds`. */
+export function checkState(state: unknown, kinds: string[]): asserts state is VecEnvState {
+  const given = (state ?? {}) as VecEnvState;
+  const fits = (list: unknown): boolean => Array.isArray(list) && list.length === kinds.length;
+  if (!fits(given.kinds) || !fits(given.seeds) || (given.envs !== null && !fits(given.envs))) {
+    throw new UsageError(
+      `setState() was given ${inspect(state)} but needs what getState() returned for a VecEnv ` +
+        `of ${kinds.length} envs.`,
+    );
+  }
+  const other = kinds.findIndex((kind, index) => kind !== given.kinds[index]);
+  if (other >= 0) {
+    throw new UsageError(
+      `setState() was given the state of ${given.kinds[other]}, but env ${other} is ${kinds[other]}.`,
+    );
+  }
+}
