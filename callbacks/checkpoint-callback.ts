@@ -2,7 +2,7 @@ import { readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { Cadence } from "./cadence.js";
 import { BaseCallback } from "./callback.js";
-import { COUNT, FILE_NAME, PATH, checkOptions, required } from "./check-options.js";
+import { BOOLEAN, COUNT, FILE_NAME, PATH, checkOptions, required } from "./check-options.js";
 import type { TrainingEvent } from "./events.js";
 
 export interface CheckpointCallbackOptions {
@@ -16,6 +16,8 @@ export interface CheckpointCallbackOptions {
   namePrefix?: string;
   /** After each save, deletes all but this many of the newest. By default all are kept. */
   keepLast?: number;
+  /** Whether to include any replay buffer, which an exact resume needs. Default true. */
+  saveReplayBuffer?: boolean;
 }
 
 const DEFAULT_PREFIX = "rl_model";
@@ -34,6 +36,7 @@ export class CheckpointCallback extends BaseCallback {
       savePath: required(PATH),
       namePrefix: FILE_NAME,
       keepLast: COUNT,
+      saveReplayBuffer: BOOLEAN,
     });
     const { saveFreq, saveEpisodes } = options;
     this.#cadence = new Cadence("CheckpointCallback", { saveFreq, saveEpisodes });
@@ -49,9 +52,11 @@ export class CheckpointCallback extends BaseCallback {
   }
 
   async #save({ model }: TrainingEvent): Promise<void> {
-    const { savePath, namePrefix = DEFAULT_PREFIX, keepLast } = this.#options;
+    const { savePath, namePrefix = DEFAULT_PREFIX, keepLast, saveReplayBuffer } = this.#options;
     const { numTimesteps } = model;
-    await model.save(join(savePath, `${namePrefix}_${numTimesteps}_steps.zip`));
+    await model.save(join(savePath, `${namePrefix}_${numTimesteps}_steps.zip`), {
+      replayBuffer: saveReplayBuffer,
+    });
     if (keepLast === undefined) return;
 
     // Files from further on are another run's, and must not push out the one just written.

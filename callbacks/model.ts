@@ -13,6 +13,11 @@ export interface Agent {
   reset(): void;
 }
 
+export interface SaveOptions {
+  /** Whether to include any replay buffer, which an exact resume needs. Default true. */
+  replayBuffer?: boolean;
+}
+
 /** A model as callbacks and evaluation see it. */
 export interface Model {
   /** The algorithm's name, such as `"PPO2"`. */
@@ -33,7 +38,7 @@ export interface Model {
   getEnv(): VecEnv | undefined;
   getParameters(): Parameters;
   /** Saves the model as it is at the moment of the call, and returns the path written. */
-  save(path: string): Promise<string>;
+  save(path: string, options?: SaveOptions): Promise<string>;
   /** The bytes that `save` would write. */
-  serialize(): Promise<Uint8Array>;
+  serialize(options?: SaveOptions): Promise<Uint8Array>;
 }

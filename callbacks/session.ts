@@ -120,13 +120,14 @@ export class Session {
     return this.#hooks.call("onRolloutEnd", this.#event());
   }
 
-  /** Call after each update. `metrics` may be one object that the loop reuses. */
-  update(metrics: UpdateMetrics): Pending {
+  /** Call after each update. `metrics` may be one object that the loop reuses. Without them, training has not begun. */
+  update(metrics: UpdateMetrics | undefined): Pending {
     const { log, defaultLogInterval } = this.#setup;
     log.addUpdate(metrics, this.#options.logInterval ?? defaultLogInterval);
-    const pending = this.#hooks.has("onUpdate")
-      ? this.#hooks.call("onUpdate", { ...this.#event(), metrics: { ...metrics } })
-      : undefined;
+    const pending =
+      metrics && this.#hooks.has("onUpdate")
+        ? this.#hooks.call("onUpdate", { ...this.#event(), metrics: { ...metrics } })
+        : undefined;
     if (pending) return pending.then(() => log.dumpIfDue());
     log.dumpIfDue();
     return undefined;

@@ -1,6 +1,6 @@
 export * from "../vec-env/index.js";
 export * from "../callbacks/index.js";
-export type { Agent, Model, Parameters } from "../callbacks/model.js";
+export type { Agent, Model, Parameters, SaveOptions } from "../callbacks/model.js";
 export type { PolicyName } from "../policies/actor-critic.js";
 export type { ActionMask } from "./acting/action-masks.js";
 export { nameActivation } from "../policies/activations.js";
@@ -8,6 +8,15 @@ export type { RecurrentState } from "./acting/given-state.js";
 export type { Activation, Inspection } from "./acting/inspection.js";
 export type { AgentOptions, InspectOptions, PredictOptions, Prediction } from "./acting/player.js";
 export * from "./algorithms/index.js";
+export { OffPolicyModel, type ExploreOptions } from "./algorithms/off-policy/off-policy-model.js";
+export { HerReplayBuffer } from "./algorithms/off-policy/options.js";
+export type { Transition } from "./buffers/replay/given-transition.js";
+export type { ReplayBuffer, StoredTransition } from "./buffers/replay/replay-buffer.js";
+export {
+  NormalActionNoise,
+  OrnsteinUhlenbeckActionNoise,
+  type ActionNoise,
+} from "./training/off-policy/action-noise.js";
 export { BaseModel, type LoadOptions, type ModelClass } from "./model/base-model.js";
 export type { EnvLike } from "./model/model-env.js";
 export type { ModelSource } from "./model/saved-model.js";

@@ -10,6 +10,8 @@ export interface ParameterSpec {
   readonly name: string;
   readonly shape: Shape;
   readonly initialize: Initializer;
+  /** A parameter whose starting values it shares, as those of a target network do. */
+  readonly copyOf?: string;
 }
 
 /** The values of the parameters, by name. */

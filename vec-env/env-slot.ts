@@ -136,6 +136,8 @@ export class EnvSlot {
     const info: VecInfo = stepInfo ?? {};
     const keepsStatistics = continues && this.#autoReset;
     info.terminalObservation = observation;
+    if (this.#choices.length > 0 && this.#buffers.flags[this.#row] === TRUNCATED)
+      this.#addTerminalMask(info);
     if (!keepsStatistics) info.episode = episode;
     if (!this.#autoReset) {
       this.#writeMask();
@@ -173,6 +175,17 @@ export class EnvSlot {
       spec.observationSpace.write(observation, observations, this.#row);
     } catch (error) {
       throw new EnvError(`Its observation does not fit observationSpace. ${messageOf(error)}`);
+    }
+  }
+
+  /** A value is bootstrapped from where an episode was cut, and must count only allowed actions. */
+  #addTerminalMask(info: VecInfo): void {
+    const mask = new Uint8Array(this.#mask.length);
+    try {
+      writeMask(this.#env.actionMask?.(), this.#choices, mask);
+      info.terminalActionMask = mask;
+    } catch {
+      // An env owes no mask once its episode is over.
     }
   }
 

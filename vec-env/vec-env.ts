@@ -13,6 +13,8 @@ export interface EpisodeStats {
 export interface VecInfo extends Info {
   /** Where an episode ended: its last observation. The Batch holds the next episode's first. */
   terminalObservation?: SpaceValue;
+  /** Where an episode was truncated: the actions that its last observation allowed, if the env says. */
+  terminalActionMask?: Uint8Array;
   episode?: EpisodeStats;
   /** Where an env reset itself: the info of that reset, unless it was empty. */
   resetInfo?: Info;

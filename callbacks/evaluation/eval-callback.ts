@@ -173,11 +173,13 @@ export class EvalCallback extends BaseCallback {
     const result = await evaluatePolicy(event.model, this.#env!, options).catch((error) => {
       if (!signal?.aborted || error !== signal.reason) throw error;
     });
-    return !result || this.#report(event, result, () => event.model.serialize());
+    return (
+      !result || this.#report(event, result, () => event.model.serialize({ replayBuffer: false }))
+    );
   }
 
   async #enqueue(background: BackgroundEvaluator, event: StepEvent): Promise<boolean> {
-    const model = await event.model.serialize();
+    const model = await event.model.serialize({ replayBuffer: false });
     const result = background.evaluate(model, this.#evaluateOptions(event));
     const queued = { event, model, result, isSettled: false };
     const settle = (): boolean => (queued.isSettled = true);

@@ -82,7 +82,7 @@ export class TrainingLog {
     }
   }
 
-  addUpdate(metrics: UpdateMetrics, logInterval: number): void {
+  addUpdate(metrics: UpdateMetrics | undefined, logInterval: number): void {
     this.#metrics = metrics;
     this.#isRowDue = ++this.#iterations % logInterval === 0;
   }

@@ -15,7 +15,7 @@ export type ChannelsOrder = "first" | "last" | Readonly<Record<string, "first" |
 const MAX_SIZE = 2 ** 24;
 
 /** A leaf's stack is `[runs, slots, run]` and its frame `[runs, run]`. */
-interface Layout {
+export interface StackLayout {
   size: number;
   slots: number;
   run: number;
@@ -30,7 +30,8 @@ export class FrameStack {
   readonly stackedSpace: Space;
   readonly nStack: number;
   readonly channelsOrder: ChannelsOrder;
-  readonly #layouts: readonly Layout[];
+  /** One for each leaf. */
+  readonly layouts: readonly StackLayout[];
 
   constructor(frameSpace: Space, nStack: number, channelsOrder: ChannelsOrder = "last") {
     checkStack(frameSpace, nStack, channelsOrder);
@@ -39,7 +40,7 @@ export class FrameStack {
     this.channelsOrder = channelsOrder;
 
     const isFirst = frameSpace.leaves.map(({ path }) => orderOf(path, channelsOrder) === "first");
-    this.#layouts = frameSpace.leaves.map(({ space: { type, size, shape } }, leaf) => ({
+    this.layouts = frameSpace.leaves.map(({ space: { type, size, shape } }, leaf) => ({
       size,
       slots: type === "Box" ? nStack : 1,
       run: isFirst[leaf] ? size : (shape.at(-1) ?? 1),
@@ -47,15 +48,15 @@ export class FrameStack {
     this.stackedSpace = withLeaves(
       frameSpace,
       frameSpace.leaves.map(({ space }, leaf) =>
-        stackLeaf(space, this.#layouts[leaf], isFirst[leaf]),
+        stackLeaf(space, this.layouts[leaf], isFirst[leaf]),
       ),
     );
   }
 
   /** Drops the oldest frame of every row, and adds its new one. */
   push(stacks: Batch, frames: Batch): void {
-    for (let leaf = 0; leaf < this.#layouts.length; leaf++) {
-      const layout = this.#layouts[leaf];
+    for (let leaf = 0; leaf < this.layouts.length; leaf++) {
+      const layout = this.layouts[leaf];
       // One move serves all rows: what spills into a neighbour lands on its newest slot.
       stacks.columns[leaf].copyWithin(0, layout.run);
       scatter(frames.columns[leaf], stacks.columns[leaf], layout, layout.slots - 1);
@@ -64,7 +65,7 @@ export class FrameStack {
 
   /** Copies frame `slot` (0 is the oldest) of every row out of `stacks`. */
   read(stacks: Batch, slot: number, frames: Batch): void {
-    this.#layouts.forEach(({ slots, run }, leaf) => {
+    this.layouts.forEach(({ slots, run }, leaf) => {
       const [from, to] = [stacks.columns[leaf], frames.columns[leaf]];
       for (
         let at = 0, start = Math.min(slot, slots - 1) * run;
@@ -76,9 +77,22 @@ export class FrameStack {
     });
   }
 
+  /** Whether the one row of `next` is that of `stacks` after a push. */
+  follows(next: Batch, stacks: Batch): boolean {
+    return this.layouts.every(({ slots, run }, leaf) => {
+      const [before, after] = [stacks.columns[leaf], next.columns[leaf]];
+      for (let start = 0; start < after.length; start += slots * run) {
+        for (let i = start; i < start + (slots - 1) * run; i++) {
+          if (after[i] !== before[i + run]) return false;
+        }
+      }
+      return true;
+    });
+  }
+
   /** Whether another stack, of frames of the same shape, lays them out alike. */
   matches(other: FrameStack): boolean {
-    return JSON.stringify(this.#layouts) === JSON.stringify(other.#layouts);
+    return JSON.stringify(this.layouts) === JSON.stringify(other.layouts);
   }
 }
 
@@ -92,7 +106,7 @@ export function clearRow(batch: Batch, row: number): void {
 function scatter(
   frames: TypedArray,
   stacks: TypedArray,
-  { slots, run }: Layout,
+  { slots, run }: StackLayout,
   slot: number,
 ): void {
   const stride = slots * run;
@@ -108,7 +122,7 @@ function scatter(
   }
 }
 
-function stackLeaf(space: LeafSpace, layout: Layout, isFirst: boolean): Space {
+function stackLeaf(space: LeafSpace, layout: StackLayout, isFirst: boolean): Space {
   if (space.type !== "Box") return space;
   const shape = space.shape.length > 0 ? [...space.shape] : [1];
   shape[isFirst ? 0 : shape.length - 1] *= layout.slots;

@@ -1,4 +1,5 @@
 import type { Batch } from "../../core/batch.js";
+import { SpaceError } from "../../core/errors.js";
 
 /** Says where `batch` holds NaN, an infinity or a number too large for float32, if it does. */
 export function findNonFinite(batch: Batch<unknown>): { row: number; what: string } | undefined {
@@ -15,4 +16,13 @@ export function findNonFinite(batch: Batch<unknown>): { row: number; what: strin
     }
   }
   return undefined;
+}
+
+export function checkFinite(observations: Batch<unknown>): void {
+  const bad = findNonFinite(observations);
+  if (!bad) return;
+  throw new SpaceError(
+    `${observations.size > 1 ? `Observation ${bad.row}` : "The observation"} has ${bad.what}, ` +
+      `but a policy needs finite numbers.`,
+  );
 }

@@ -1,7 +1,6 @@
 import { sizeOf } from "../../core/arrays.js";
 import type { Shape } from "../../core/arrays.js";
 import type { Batch } from "../../core/batch.js";
-import { SpaceError } from "../../core/errors.js";
 import type { Policy } from "../../policies/policy.js";
 import type { Engine, Program, Slot, Tensors } from "../compiler/engine.js";
 import { ParameterSlot } from "../parameters/parameter-slot.js";
@@ -9,7 +8,7 @@ import type { ParameterStore } from "../parameters/parameter-store.js";
 import { MaskReader } from "./action-masks.js";
 import type { ActionMask } from "./action-masks.js";
 import { actionSize, writeEnvActions } from "./env-actions.js";
-import { findNonFinite } from "./finite-observations.js";
+import { checkFinite } from "./finite-observations.js";
 import type { RecurrentState } from "./given-state.js";
 import { PolicyInputs } from "./input-slots.js";
 import { listReadings, mapReadings, takeReadings } from "./inspection.js";
@@ -181,13 +180,4 @@ function copyOut(slot: Slot<"float32">, out: Float32Array, first: number, count:
   const width = slot.data.length / slot.shape[0];
   void slot.download();
   out.set(slot.data.subarray(0, count * width), first * width);
-}
-
-function checkFinite(observations: Batch<unknown>): void {
-  const bad = findNonFinite(observations);
-  if (!bad) return;
-  throw new SpaceError(
-    `${observations.size > 1 ? `Observation ${bad.row}` : "The observation"} has ${bad.what}, ` +
-      `but a policy needs finite numbers.`,
-  );
 }

@@ -5,13 +5,27 @@ import type { BaseModel, LoadOptions, ModelClass } from "../model/base-model.js"
 import { SavedModel } from "../model/saved-model.js";
 import type { ModelSource } from "../model/saved-model.js";
 import { A2C } from "./a2c.js";
+import { DQN } from "./dqn.js";
 import { PPO2 } from "./ppo.js";
+import { SAC } from "./sac.js";
+import { DDPG, TD3 } from "./td3.js";
 
 export { A2C, type A2cOptions } from "./a2c.js";
+export { DQN, type DqnOptions } from "./dqn.js";
+export { SAC, type SacOptions } from "./sac.js";
+export { DDPG, TD3, type DdpgOptions, type Td3Options } from "./td3.js";
 export { PPO2, PPO2 as PPO, type PpoOptions } from "./ppo.js";
 
 /** Every algorithm, by the names that the command line takes. */
-export const ALGORITHMS: Readonly<Record<string, ModelClass>> = { ppo: PPO2, ppo2: PPO2, a2c: A2C };
+export const ALGORITHMS: Readonly<Record<string, ModelClass>> = {
+  ppo: PPO2,
+  ppo2: PPO2,
+  a2c: A2C,
+  dqn: DQN,
+  ddpg: DDPG,
+  td3: TD3,
+  sac: SAC,
+};
 
 /** Loads a saved model of any algorithm. See `PPO2.load`. */
 export async function loadModel(

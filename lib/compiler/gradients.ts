@@ -8,6 +8,7 @@ export function withGradients<Result extends { loss: tf.Tensor }>(
   inputs: readonly tf.Tensor[],
   forward: () => Result,
 ): { result: Result; gradients: tf.Tensor[] } {
+  if (inputs.length === 0) return { result: forward(), gradients: [] };
   let result!: Result;
   const kept: tf.Tensor[] = [];
   const loss = (): tf.Tensor => {

@@ -1,3 +1,4 @@
+import type { Preprocessing } from "../../core/transforms/preprocessing.js";
 import type { PolicyName } from "../../policies/actor-critic.js";
 import type { Policy, Spaces } from "../../policies/policy.js";
 import type { OptionSchema } from "../options/index.js";
@@ -12,9 +13,13 @@ export interface Algorithm<Options extends ModelOptions, Network extends Policy 
   readonly liveOptions: readonly string[];
   /** Updates between rows of the log, unless `learn` is told otherwise. */
   readonly logInterval: number;
+  /** Replaces it where the options decide how often updates come. */
+  logIntervalFor?(options: Options): number;
   /** Refuses spaces that the algorithm cannot handle. It allocates nothing by their size. */
   createPolicy(name: PolicyName, spaces: Spaces, options: Options): Network;
   /** Refuses options that cannot work with this many envs, such as buffers beyond memory. */
-  checkOptions(options: Options, spaces: Spaces, nEnvs: number): void;
+  checkOptions(options: Options, policy: Policy, nEnvs: number, preprocessing: Preprocessing): void;
+  /** Names what follows the progress of training though no option is a schedule, such as an ε. */
+  builtInSchedule?(options: Options): string | undefined;
   createTrainer(setup: TrainerSetup<Options, Network>): Trainer;
 }

@@ -1,7 +1,7 @@
 import type { StopReason } from "../../callbacks/events.js";
 import type { Logger } from "../../callbacks/logging/logger.js";
 import { TrainingLog } from "../../callbacks/logging/training-log.js";
-import type { Agent, Model, Parameters } from "../../callbacks/model.js";
+import type { Agent, Model, Parameters, SaveOptions } from "../../callbacks/model.js";
 import { Session, checkLearnOptions } from "../../callbacks/session.js";
 import type { LearnOptions } from "../../callbacks/session.js";
 import type { Batch } from "../../core/batch.js";
@@ -9,8 +9,10 @@ import { BOOLEAN, checkOption } from "../../core/check-option.js";
 import { CheckpointError, OptionError, UsageError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import { randomSeed } from "../../core/random.js";
+import type { Serializable } from "../../core/serializable.js";
 import type { Space, SpaceValue } from "../../core/spaces/index.js";
 import type { PolicyName } from "../../policies/actor-critic.js";
+import type { Policy } from "../../policies/policy.js";
 import { checkKnownOptions } from "../../vec-env/known-options.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
 import type { Inspection } from "../acting/inspection.js";
@@ -23,13 +25,14 @@ import type { OptionSchema } from "../options/index.js";
 import { isRecord } from "../options/resolve.js";
 import type { GivenParameters } from "../parameters/parameter-store.js";
 import { serializeCheckpoint, writeCheckpoint } from "../storage/index.js";
+import type { TrainerSetup } from "../training/trainer.js";
 import { Training } from "../training/training.js";
 import type { Algorithm } from "./algorithm.js";
 import { fitEnv, toTrainingEnv } from "./model-env.js";
 import type { EnvLike } from "./model-env.js";
 import type { ModelOptions } from "./model-options.js";
 import { newParts, savedParts } from "./model-parts.js";
-import type { ModelParts } from "./model-parts.js";
+import type { ModelInternals, ModelParts } from "./model-parts.js";
 import {
   checkFrozen,
   checkSameNetwork,
@@ -70,11 +73,14 @@ export abstract class BaseModel<
   readonly #player: Player;
   readonly #log = new TrainingLog(this);
   readonly #engines = new TrainingEngines();
+  #internals: ModelInternals<Options> | undefined;
   #predictor: Predictor | undefined;
   #env: VecEnv | undefined;
   #envId: string | undefined;
   #stopReason: StopReason | undefined;
   #phase: "idle" | "learning" | "disposed" = "idle";
+  /** The call that is learning. */
+  #runningCall = "learn()";
 
   constructor(policy: PolicyName, env: EnvLike, options?: Given) {
     const algorithm = new.target.definition as Algorithm<Options>;
@@ -94,15 +100,17 @@ export abstract class BaseModel<
           estimateWorkload(parts.store.specs, parts.options, nEnvs),
         ),
       createTrainer: (engine, nEnvs, masked) =>
-        algorithm.createTrainer({
-          engine,
-          policy: parts.policy,
-          store: parts.store,
-          random: parts.random,
-          nEnvs,
-          masked,
-          options: () => parts.options,
-        }),
+        algorithm.createTrainer(
+          this.trainerSetup({
+            engine,
+            policy: parts.policy,
+            store: parts.store,
+            random: parts.random,
+            nEnvs,
+            masked,
+            options: () => parts.options,
+          }),
+        ),
     });
     this.#player = new Player({
       policy: parts.policy,
@@ -185,7 +193,7 @@ export abstract class BaseModel<
     checkNoneMissing(this.#parts.missingFunctions);
     const training = this.#training;
     const budget = training.progress.plan(timesteps, options.maxEpisodes);
-    const horizon = scheduleHorizon(this.options, budget.timesteps);
+    const horizon = this.internals.horizon(budget.timesteps);
     const env = this.#trainingEnv();
     const maxEpisodes = budget.episodes - this.numEpisodes;
     if (maxEpisodes <= 0) {
@@ -199,11 +207,13 @@ export abstract class BaseModel<
         env,
         log: this.#log,
         endTimestep: budget.timesteps,
-        defaultLogInterval: this.#algorithm.logInterval,
+        defaultLogInterval:
+          this.#algorithm.logIntervalFor?.(this.options) ?? this.#algorithm.logInterval,
       },
       maxEpisodes < Infinity ? { ...options, maxEpisodes } : options,
     );
     this.#phase = "learning";
+    this.#runningCall = "learn()";
     this.#stopReason = undefined;
     try {
       await training.prepare(env);
@@ -241,8 +251,8 @@ export abstract class BaseModel<
   }
 
   /** Writes everything needed to predict and to resume, and returns the path. Safe at any moment. */
-  async save(path: string | URL): Promise<string> {
-    const state = await this.#snapshot();
+  async save(path: string | URL, options: SaveOptions = NO_OPTIONS): Promise<string> {
+    const state = await this.#snapshot(options);
     const written = await writeCheckpoint(path, state);
     if (state.training.envFailure === undefined) return written;
     throw new CheckpointError(
@@ -251,8 +261,8 @@ export abstract class BaseModel<
     );
   }
 
-  async serialize(): Promise<Uint8Array> {
-    return serializeCheckpoint(await this.#snapshot());
+  async serialize(options: SaveOptions = NO_OPTIONS): Promise<Uint8Array> {
+    return serializeCheckpoint(await this.#snapshot(options));
   }
 
   /** The env that `learn` trains on, with any wrappers that the model added. */
@@ -265,7 +275,7 @@ export abstract class BaseModel<
     this.#checkIdle("setEnv()");
     const parts = this.#parts;
     const vecEnv = toTrainingEnv(given);
-    this.#algorithm.checkOptions(parts.options, parts.policy, vecEnv.numEnvs);
+    this.#algorithm.checkOptions(parts.options, parts.policy, vecEnv.numEnvs, parts.preprocessing);
     const { env, preprocessing } = fitEnv(vecEnv, parts.policy, parts.preprocessing);
     parts.preprocessing = preprocessing;
     this.#training.link.moveTo(env);
@@ -281,7 +291,9 @@ export abstract class BaseModel<
     const options = resolveOptions(optionSchema, changes, parts.options) as Options;
     checkSameNetwork(parts.options, options);
     checkFrozen(options, parts.policy);
-    if (this.#env) this.#algorithm.checkOptions(options, parts.policy, this.#env.numEnvs);
+    if (this.#env) {
+      this.#algorithm.checkOptions(options, parts.policy, this.#env.numEnvs, parts.preprocessing);
+    }
     const structural = structuralChanges(parts.options, options, liveOptions);
     const allowsBlas = this.#engines.avoidsBlas && (changes as Partial<ModelOptions>).blas;
     if (allowsBlas) structural.push("blas");
@@ -319,6 +331,31 @@ export abstract class BaseModel<
     this.#disposePredictor();
   }
 
+  /** For a family of algorithms that adds methods of its own. */
+  protected get internals(): ModelInternals<Options> {
+    return (this.#internals ??= {
+      parts: this.#parts,
+      training: this.#training,
+      checkAlive: (call) => this.#checkAlive(call),
+      horizon: (end) =>
+        scheduleHorizon(this.options, end, this.#algorithm.builtInSchedule?.(this.options)),
+      exclusively: (call, work) => {
+        this.#checkIdle(call);
+        this.#phase = "learning";
+        this.#runningCall = call;
+        return work().finally(() => (this.#phase = "idle"));
+      },
+    });
+  }
+
+  /** A family may add to what its trainers are built from. */
+  protected trainerSetup(setup: TrainerSetup<Options, Policy>): TrainerSetup<Options, Policy> {
+    return setup;
+  }
+
+  /** More entries for the checkpoint. */
+  protected ownState?(withReplayBuffer: boolean): Record<string, Serializable>;
+
   #restore({ state, envId }: SavedModel, given: unknown = NO_OPTIONS): void {
     if (!isRecord(given) || "step" in given) {
       throw new OptionError(`load was given ${inspect(given)} but needs options, such as { env }.`);
@@ -334,8 +371,11 @@ export abstract class BaseModel<
     if (env !== undefined) this.setEnv(env);
   }
 
-  #snapshot(): Promise<ModelState> {
+  #snapshot(given: SaveOptions): Promise<ModelState> {
     this.#checkAlive("save()");
+    checkKnownOptions("save", given, ["replayBuffer"]);
+    const { replayBuffer = true } = given;
+    checkOption("save", "replayBuffer", replayBuffer, BOOLEAN);
     const { safePoints } = this.#training;
     return safePoints.snapshot(async () => {
       const { options, missingFunctions, preprocessing, store, random } = this.#parts;
@@ -350,6 +390,7 @@ export abstract class BaseModel<
         random: random.getState(),
         log: this.#log.getState(),
         engine: this.#engines.getState(),
+        ...this.ownState?.(replayBuffer),
         training: await this.#training.getState(),
       };
     });
@@ -387,7 +428,8 @@ export abstract class BaseModel<
   #checkIdle(call: string): void {
     this.#checkAlive(call);
     if (this.#phase === "idle") return;
-    throw new UsageError(`${call} was called while learn() is running. Await learn() first.`);
+    const running = this.#runningCall;
+    throw new UsageError(`${call} was called while ${running} is running. Await ${running} first.`);
   }
 }
 

@@ -8,6 +8,7 @@ import { resolveOptions, restoreOptions } from "../options/index.js";
 import { ParameterStore, matchParameters } from "../parameters/parameter-store.js";
 import type { GivenParameters } from "../parameters/parameter-store.js";
 import { RandomStreams } from "../training/random-streams.js";
+import type { Training } from "../training/training.js";
 import type { Algorithm } from "./algorithm.js";
 import type { ModelOptions } from "./model-options.js";
 import { asDamage } from "./saved-model.js";
@@ -22,6 +23,17 @@ export interface ModelParts<Options> {
   policy: Policy;
   store: ParameterStore;
   random: RandomStreams;
+}
+
+/** What a subclass of `BaseModel` may use of it. */
+export interface ModelInternals<Options> {
+  readonly parts: ModelParts<Options>;
+  readonly training: Training;
+  readonly checkAlive: (call: string) => void;
+  /** The timesteps that schedules span in a run that ends at `end`. Throws if they have no end. */
+  readonly horizon: (end: number) => number;
+  /** Runs `work` as `learn` runs: nothing else may train, or change the programs, meanwhile. */
+  readonly exclusively: <Result>(call: string, work: () => Promise<Result>) => Promise<Result>;
 }
 
 export function newParts<Options extends ModelOptions>(

@@ -45,14 +45,19 @@ export function structuralChanges<Options extends ModelOptions>(
 }
 
 /** The timesteps over which schedules run from their start to their end. */
-export function scheduleHorizon(options: ModelOptions, endTimestep: number): number {
+export function scheduleHorizon(
+  options: ModelOptions,
+  endTimestep: number,
+  builtIn?: string,
+): number {
   const horizon = options.scheduleTimesteps ?? endTimestep;
   const scheduled = Object.entries<unknown>(options).find(
     ([, value]) => typeof value === "function" || (isRecord(value) && value.type === "linear"),
   );
-  if (horizon < Infinity || !scheduled) return horizon;
+  const name = scheduled?.[0] ?? builtIn;
+  if (horizon < Infinity || !name) return horizon;
   throw new OptionError(
-    `${scheduled[0]} is a schedule, but this learn() call has no last timestep for it to end at. ` +
+    `${name} is a schedule, but this run has no last timestep for it to end at. ` +
       `Set the option scheduleTimesteps, or give learn() a number of timesteps.`,
   );
 }

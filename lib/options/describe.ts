@@ -23,7 +23,9 @@ function kindsOf(schema: JsonSchema): string[] {
     case "string":
       return ["a string"];
     case "array":
-      return [schema.items ? `a list (each ${describeValues(schema.items)})` : "a list"];
+      return [
+        schema.items ? `a list (each ${describeValues(schema.items as JsonSchema)})` : "a list",
+      ];
     default:
       return [schema.properties ? `{ ${Object.keys(schema.properties).join(", ")} }` : "an object"];
   }

@@ -13,9 +13,11 @@ export interface JsonSchema {
   readonly maximum?: number;
   readonly exclusiveMaximum?: number;
   readonly minLength?: number;
+  readonly pattern?: string;
   readonly enum?: readonly (string | number)[];
   readonly anyOf?: readonly JsonSchema[];
-  readonly items?: JsonSchema;
+  /** One for all, or one for each position. */
+  readonly items?: JsonSchema | readonly JsonSchema[];
   readonly minItems?: number;
   readonly maxItems?: number;
   readonly properties?: Readonly<Record<string, JsonSchema>>;

@@ -46,8 +46,8 @@ export class ParameterStore {
 
   /** Each parameter draws from a stream of its own, so adding a layer changes no other. */
   initialize(seed: number): void {
-    for (const { name, shape, initialize } of this.specs) {
-      initialize(this.view(name), shape, new Random(seed, `parameter ${name}`));
+    for (const { name, shape, initialize, copyOf = name } of this.specs) {
+      initialize(this.view(name), shape, new Random(seed, `parameter ${copyOf}`));
     }
   }
 

@@ -32,8 +32,8 @@ export interface Collector {
 
 /** Improves the parameters from what the collector stored. */
 export interface Learner {
-  /** Commits new parameters to the store, or throws and leaves it as it was. */
-  update(progressRemaining: number): Promise<UpdateMetrics>;
+  /** Commits new parameters to the store, or throws and leaves it as it was. Gives nothing if it is too early to learn. */
+  update(progressRemaining: number): Promise<UpdateMetrics | undefined>;
   getState(): Promise<Serializable>;
   setState(saved: SavedState): void;
 }

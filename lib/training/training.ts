@@ -1,5 +1,4 @@
 import type { Session } from "../../callbacks/session.js";
-import type { Batch } from "../../core/batch.js";
 import type { Serializable } from "../../core/serializable.js";
 import { isThenable } from "../../vec-env/and-then.js";
 import type { Awaitable } from "../../vec-env/env.js";
@@ -68,7 +67,7 @@ export class Training {
       // Counting on from the seed keeps a loaded run from replaying its first episodes.
       const seed = (this.#setup.random.seed + this.progress.timesteps) % Number.MAX_SAFE_INTEGER;
       const observations = resumed ?? (await this.link.reset(env, seed));
-      const { collector } = await this.#trainerFor(observations);
+      const { collector } = await this.#trainerFor(observations.size, !!observations.actionMasks);
       if (!resumed) await collector.cutEpisodes();
       collector.observe(observations);
     } finally {
@@ -116,6 +115,20 @@ export class Training {
     }
   }
 
+  /** Lets `work` use the trainer outside the loop. The envs are not touched. */
+  async withTrainer<Result>(
+    nEnvs: number | undefined,
+    masked: boolean,
+    work: (trainer: Trainer) => Promise<Result>,
+  ): Promise<Result> {
+    try {
+      await this.safePoints.enter();
+      return await work(await this.#trainerFor(nEnvs ?? 1, masked));
+    } finally {
+      this.safePoints.leave();
+    }
+  }
+
   /** Call it within `safePoints.snapshot`. */
   async getState(): Promise<TrainingState> {
     const known = { progress: this.progress.getState(), usesMasks: this.usesMasks };
@@ -147,9 +160,7 @@ export class Training {
     return { collector: collector.getState(), learner: await learner.getState() };
   }
 
-  async #trainerFor(observations: Batch): Promise<Trainer> {
-    const nEnvs = observations.size;
-    const masked = observations.actionMasks !== undefined;
+  async #trainerFor(nEnvs: number, masked: boolean): Promise<Trainer> {
     const current = this.#trainer;
     if (current?.nEnvs === nEnvs && current.masked === masked && !this.#isStale) return current;
 

@@ -2,6 +2,23 @@ import { linear } from "../../math/schedules.js";
 
 type Preset = Readonly<Record<string, unknown>>;
 
+/** The zoo tuned DQN without double Q and a dueling head. */
+const PLAIN_DQN = { doubleQ: false, policyKwargs: { netArch: [256, 256], dueling: false } };
+
+const DETERMINISTIC_ACTOR = {
+  "MountainCarContinuous-v0": {
+    timesteps: 300_000,
+    actionNoise: { type: "ornsteinUhlenbeck", sigma: 0.5 },
+  },
+  "Pendulum-v1": {
+    timesteps: 20_000,
+    gamma: 0.98,
+    bufferSize: 200_000,
+    learningStarts: 10_000,
+    actionNoise: { type: "normal", sigma: 0.1 },
+  },
+};
+
 /**
  * Tuned settings, by algorithm and env. The values are those of the RL Baselines3 Zoo, except for
  * continuous actions: the zoo explores those with gSDE, so they were tuned here without it.
@@ -69,6 +86,65 @@ export const PRESETS: Readonly<Record<string, Readonly<Record<string, Preset>>>>
       entCoef: 0.01,
       learningRate: linear(2e-3, 0),
     },
+  },
+  DQN: {
+    "Acrobot-v1": {
+      timesteps: 100_000,
+      ...PLAIN_DQN,
+      learningRate: 6.3e-4,
+      batchSize: 128,
+      bufferSize: 50_000,
+      learningStarts: 0,
+      targetUpdateInterval: 250,
+      gradientSteps: -1,
+      explorationFraction: 0.12,
+      explorationFinalEps: 0.1,
+    },
+    "CartPole-v1": {
+      timesteps: 50_000,
+      ...PLAIN_DQN,
+      learningRate: 2.3e-3,
+      batchSize: 64,
+      bufferSize: 100_000,
+      learningStarts: 1000,
+      targetUpdateInterval: 10,
+      trainFreq: 256,
+      gradientSteps: 128,
+      explorationFraction: 0.16,
+      explorationFinalEps: 0.04,
+    },
+    "MountainCar-v0": {
+      timesteps: 120_000,
+      ...PLAIN_DQN,
+      learningRate: 4e-3,
+      batchSize: 128,
+      bufferSize: 10_000,
+      learningStarts: 1000,
+      gamma: 0.98,
+      targetUpdateInterval: 600,
+      trainFreq: 16,
+      gradientSteps: 8,
+      explorationFraction: 0.2,
+      explorationFinalEps: 0.07,
+    },
+  },
+  DDPG: DETERMINISTIC_ACTOR,
+  TD3: DETERMINISTIC_ACTOR,
+  SAC: {
+    "MountainCarContinuous-v0": {
+      timesteps: 50_000,
+      bufferSize: 50_000,
+      batchSize: 512,
+      entCoef: 0.1,
+      trainFreq: 32,
+      gradientSteps: 32,
+      gamma: 0.9999,
+      tau: 0.01,
+      learningStarts: 0,
+      useSde: true,
+      policyKwargs: { logStdInit: -3.67, netArch: [64, 64] },
+    },
+    "Pendulum-v1": { timesteps: 20_000, learningRate: 1e-3 },
   },
 };
 

@@ -1,0 +1,188 @@
+import { OptionError } from "../../core/errors.js";
+import { QNetwork, allowedOnly } from "../../policies/off-policy/q-network.js";
+import { oneHot, stopGradient } from "../../policies/ops.js";
+import type { Weights } from "../../policies/parameters.js";
+import { tf } from "../../policies/tf.js";
+import type { StepSlots } from "../buffers/replay/sampler.js";
+import type { SequenceSlots } from "../buffers/replay/sequence-sampler.js";
+import type { Tensors } from "../compiler/engine.js";
+import { modelOptions } from "../model/model-options.js";
+import { boolean, choice, custom, group, integer, number, optionSchema } from "../options/index.js";
+import type { Given, Resolved } from "../options/index.js";
+import type { Step, Transitions } from "../training/off-policy/objective.js";
+import { WIDTHS } from "./network-options.js";
+import { offPolicyAlgorithm } from "./off-policy/off-policy-algorithm.js";
+import { OffPolicyModel } from "./off-policy/off-policy-model.js";
+import { offPolicyKwargs, offPolicyOptions } from "./off-policy/options.js";
+import { withDefault } from "./on-policy-options.js";
+
+const FRACTION = { minimum: 0, maximum: 1 };
+
+const DQN_OPTIONS = optionSchema("DQN", {
+  doubleQ: boolean({
+    description:
+      "Whether the network picks the next action, and the target network only values it.",
+    default: true,
+  }),
+  targetUpdateInterval: integer({
+    description: "Timesteps between updates of the target network.",
+    default: 10_000,
+    minimum: 1,
+  }),
+  explorationFraction: number({
+    description: "The share of training over which ε, the share of random actions, falls.",
+    default: 0.1,
+    ...FRACTION,
+  }),
+  explorationInitialEps: number({ description: "The first ε.", default: 1, ...FRACTION }),
+  explorationFinalEps: number({
+    description: "The last ε, and that of predict() when it samples.",
+    default: 0.05,
+    ...FRACTION,
+  }),
+  explorationDecay: choice(["linear", "exponential"], {
+    description: "Whether ε falls by equal amounts or by equal factors.",
+    default: "linear",
+  }),
+  sequenceLength: integer({
+    description: "For a recurrent policy: the steps of each sequence that it learns from.",
+    default: 16,
+    minimum: 1,
+    maximum: 1024,
+  }),
+  burnIn: integer({
+    description: "For a recurrent policy: the steps before a sequence that only warm up its state.",
+    default: 8,
+    minimum: 0,
+    maximum: 1024,
+  }),
+  ...offPolicyOptions,
+  learningRate: withDefault(offPolicyOptions.learningRate, 1e-4),
+  batchSize: withDefault(offPolicyOptions.batchSize, 32),
+  tau: withDefault(offPolicyOptions.tau, 1),
+  trainFreq: withDefault(offPolicyOptions.trainFreq, 4),
+  maxGradNorm: withDefault(offPolicyOptions.maxGradNorm, 10),
+  policyKwargs: group("The network and its optimizer.", {
+    netArch: custom<readonly number[] | null>({
+      description: "The widths of the hidden layers. By default [64, 64], or none after a CNN.",
+      default: null,
+      title: "a list of layer widths",
+      anyOf: [WIDTHS],
+    }),
+    dueling: boolean({
+      description: "Whether Q is the sum of a state's value and each action's advantage.",
+      default: true,
+    }),
+    ...offPolicyKwargs,
+  }),
+  ...modelOptions,
+});
+
+export type DqnOptions = Given<typeof DQN_OPTIONS>;
+type Options = Resolved<typeof DQN_OPTIONS>;
+
+/** `[rows, actions]` each: Q where the actions were taken, and where their returns end. */
+interface Values {
+  taken: tf.Tensor;
+  next: { online?: tf.Tensor; target: tf.Tensor; masks?: tf.Tensor };
+}
+
+/**
+ * The Huber loss of Q-learning (Mnih et al. 2015, doi:10.1038/nature14236). With `next.online` it is
+ * double Q-learning (van Hasselt et al. 2016, arXiv:1509.06461, eq. 4).
+ */
+function dqnLoss(
+  { taken, next }: Values,
+  { actions, rewards, discounts, weights }: Tensors<StepSlots>,
+): { loss: tf.Tensor; errors: tf.Tensor } {
+  const at = (values: tf.Tensor, choices: tf.Tensor): tf.Tensor =>
+    values.mul(oneHot(choices, values.shape[1]!)).sum(1);
+  const best = allowedOnly(next.online ?? next.target, next.masks).argMax(1);
+  const targets = stopGradient(rewards.add(discounts.mul(at(next.target, best))));
+  const errors = at(taken, actions).sub(targets).abs();
+  const quadratic = errors.minimum(1);
+  const huber = quadratic.mul(errors.sub(quadratic.mul(0.5)));
+  return { loss: huber.mul(weights).mean(), errors };
+}
+
+function transitionValues(
+  policy: QNetwork,
+  step: Step<"q", Transitions>,
+  weights: Weights,
+  doubleQ: boolean,
+): Values {
+  const { input, nextInput } = step.batch;
+  const next = {
+    online: doubleQ ? policy.forward(weights, nextInput).qValues : undefined,
+    target: policy.forward(step.target("q"), nextInput).qValues,
+    masks: nextInput.actionMasks,
+  };
+  return { taken: policy.forward(weights, input).qValues, next };
+}
+
+/** Each network reads the sequences once, since next observations are later steps of them. */
+function sequenceValues(
+  policy: QNetwork,
+  step: Step<"q", Tensors<SequenceSlots>>,
+  weights: Weights,
+  doubleQ: boolean,
+): Values {
+  const { burnIn, input, nextRows } = step.batch as Tensors<Required<SequenceSlots>>;
+  const unroll = (weights: Weights): tf.Tensor => {
+    const state = burnIn ? stopGradient(policy.forward(weights, burnIn).state!) : undefined;
+    const memory = state ? { ...input.memory!, state } : input.memory;
+    return policy.forward(weights, { ...input, memory }).qValues;
+  };
+  const online = unroll(weights);
+  const next = {
+    online: doubleQ ? tf.gather(online, nextRows) : undefined,
+    target: tf.gather(unroll(step.target("q")), nextRows),
+    masks: input.actionMasks && tf.gather(input.actionMasks, nextRows),
+  };
+  return { taken: online.slice(0, nextRows.size), next };
+}
+
+function explorationRate(options: Options, progressRemaining: number): number {
+  const { explorationInitialEps: first, explorationFinalEps: last } = options;
+  if (1 - progressRemaining >= options.explorationFraction) return last;
+  const done = (1 - progressRemaining) / options.explorationFraction;
+  if (options.explorationDecay === "linear") return first + done * (last - first);
+  return first * (last / first) ** done;
+}
+
+export const dqn = offPolicyAlgorithm<Options, QNetwork>({
+  optionSchema: DQN_OPTIONS,
+  liveOptions: ["explorationFraction", "explorationInitialEps", "explorationFinalEps"],
+  explorationRate,
+  builtInSchedule: ({ explorationFraction, explorationInitialEps, explorationFinalEps }) =>
+    explorationFraction > 0 && explorationInitialEps !== explorationFinalEps
+      ? "DQN's ε"
+      : undefined,
+  createPolicy: (name, spaces, options) => new QNetwork(name, spaces, options.policyKwargs),
+  checkOptions({ explorationDecay, explorationInitialEps: first, explorationFinalEps: last }) {
+    if (explorationDecay === "linear" || (first > 0 && last > 0)) return;
+    throw new OptionError(
+      `ε cannot go from ${first} to ${last} by equal factors. With an "exponential" ` +
+        `explorationDecay, make explorationInitialEps and explorationFinalEps above 0.`,
+    );
+  },
+  objective(policy, { doubleQ, targetUpdateInterval }) {
+    const values = policy.stateSize > 0 ? sequenceValues : transitionValues;
+    const run = (step: Step<"q", never>): Record<string, tf.Tensor> =>
+      step.descend("q", (weights) => dqnLoss(values(policy, step, weights, doubleQ), step.batch));
+    return {
+      phases: [{ trains: ["q"], follows: [], metrics: ["loss", "gradNorm"], run }],
+      timed: { parts: ["q"], interval: targetUpdateInterval },
+    };
+  },
+});
+
+/** Deep Q-learning, for Discrete actions. Double Q and a dueling head are on by default. */
+export class DQN extends OffPolicyModel<Options, DqnOptions> {
+  static override readonly definition = dqn;
+
+  constructor(...given: ConstructorParameters<typeof OffPolicyModel<Options, DqnOptions>>) {
+    super(...given);
+    (this.internals.parts.policy as QNetwork).samplingRate = () => this.options.explorationFinalEps;
+  }
+}

@@ -1,0 +1,68 @@
+import { EnvError, messageOf } from "../../../core/errors.js";
+import { DummyVecEnv } from "../../../vec-env/dummy-vec-env.js";
+import { findMembers } from "../../../vec-env/env-members.js";
+import { layersOf } from "../../../vec-env/env-results.js";
+import type { VecEnv } from "../../../vec-env/vec-env.js";
+import { transformLayersOf } from "../../../vec-env/wrappers/vec/transform-layers.js";
+import type { VecEnvWrapper } from "../../../vec-env/wrappers/vec/vec-env-wrapper.js";
+import type { VecNormalize } from "../../../vec-env/wrappers/vec/vec-normalize.js";
+import type { ComputeReward } from "../../buffers/replay/hindsight.js";
+
+/** Ours, and Gymnasium's. */
+const METHOD_NAMES = ["computeReward", "compute_reward"];
+
+/** What a replay buffer needs to know about the rewards of an env. */
+export class EnvRewards {
+  readonly env: VecEnv;
+  readonly compute: ComputeReward;
+  readonly #normalize: VecNormalize | undefined;
+
+  constructor(env: VecEnv) {
+    this.env = env;
+    this.compute = directReward(env) ?? remoteReward(env);
+    this.#normalize = transformLayersOf(env).normalize;
+  }
+
+  /** The reward of an env's latest step, if VecNormalize made `reward` of it. */
+  original(reward: number, envIndex: number): number | undefined {
+    const normalize = this.#normalize;
+    if (!normalize?.normReward) return reward;
+    const original = normalize.getOriginalReward()[envIndex];
+    return normalize.normalizeReward(original) === reward ? original : undefined;
+  }
+
+  /** For a reward that came out of the env. A wrapper may have changed it since it was normalised. */
+  raw(reward: number, envIndex: number): number {
+    return this.original(reward, envIndex) ?? this.#normalize!.unnormalizeReward(reward);
+  }
+}
+
+/** An env on this thread is called without the copies and promises of `envMethod`. */
+function directReward(vecEnv: VecEnv): ComputeReward | undefined {
+  const inner = (vecEnv as Partial<VecEnvWrapper>).unwrapped ?? vecEnv;
+  if (!(inner instanceof DummyVecEnv)) return undefined;
+  const [env] = inner.envs;
+  const name = METHOD_NAMES.find((name) => layersOf(env).some((layer) => name in layer));
+  if (name === undefined) return undefined;
+  const members = findMembers(env, name);
+  return (achieved, desired) => members.call(name, [achieved, desired, {}]) as number;
+}
+
+function remoteReward(env: VecEnv): ComputeReward {
+  let found: Promise<string> | undefined;
+  return async (achieved, desired) => {
+    const call = async (name: string): Promise<number> =>
+      (await env.envMethod(name, [achieved, desired, {}], [0]))[0] as number;
+    found ??= Promise.any(METHOD_NAMES.map((name) => call(name).then(() => name))).catch(
+      (cause: AggregateError) => {
+        found = undefined;
+        throw new EnvError(
+          `Hindsight replay needs the env's method computeReward(achievedGoal, desiredGoal), or ` +
+            `compute_reward in Python. ${(cause.errors as unknown[]).map(messageOf).join(" ")}`,
+          { cause },
+        );
+      },
+    );
+    return call(await found);
+  };
+}

@@ -1,0 +1,177 @@
+import type { UpdateMetrics } from "../../../callbacks/events.js";
+import { Batch } from "../../../core/batch.js";
+import { clamp } from "../../../core/arrays.js";
+import { UsageError } from "../../../core/errors.js";
+import { Random } from "../../../core/random.js";
+import type { Serializable } from "../../../core/serializable.js";
+import type { SpaceValue } from "../../../core/spaces/index.js";
+import type { OffPolicyNetwork } from "../../../policies/off-policy/parts.js";
+import type { Policy } from "../../../policies/policy.js";
+import { checkKnownOptions } from "../../../vec-env/known-options.js";
+import type { ActionMask } from "../../acting/action-masks.js";
+import type { Transition } from "../../buffers/replay/given-transition.js";
+import { ReplayBuffer } from "../../buffers/replay/replay-buffer.js";
+import { Replay } from "../../buffers/replay/replay.js";
+import { createEngine } from "../../compiler/create-engine.js";
+import { BaseModel } from "../../model/base-model.js";
+import { SavedModel } from "../../model/saved-model.js";
+import { checkNoneMissing } from "../../options/index.js";
+import type { Experience, OffPolicySetup } from "../../training/off-policy/experience.js";
+import type { OffPolicyTrainer } from "../../training/off-policy/off-policy-trainer.js";
+import type { TrainerSetup } from "../../training/trainer.js";
+import { EnvRewards } from "./env-rewards.js";
+import type { OffPolicyAlgorithm } from "./off-policy-algorithm.js";
+import type { OffPolicyOptions } from "./options.js";
+import { OwnExplorer } from "./own-explorer.js";
+
+export interface ExploreOptions {
+  /** Defaults to a Batch's own `actionMasks`. */
+  actionMask?: ActionMask;
+}
+
+const NO_OPTIONS = {};
+
+/** A model that learns from a replay buffer, in `learn` or in a loop of the user's own. */
+export abstract class OffPolicyModel<
+  Options extends OffPolicyOptions = OffPolicyOptions,
+  Given = Record<string, unknown>,
+> extends BaseModel<Options, Given> {
+  readonly #experience: Experience;
+  readonly #replayBuffer: ReplayBuffer;
+  readonly #explorer: OwnExplorer;
+  #rewards: EnvRewards | undefined;
+  /** The options under which a loop without a budget was last found to be possible. */
+  #checked: Options | undefined;
+
+  constructor(...[policy, env, options]: ConstructorParameters<typeof BaseModel<Options, Given>>) {
+    super(policy, env, options);
+    const { parts, training } = this.internals;
+    const saved = (key: string): Serializable =>
+      env instanceof SavedModel ? (env.state.raw(key) as Serializable) : undefined;
+    const owner = {
+      actionSpace: this.actionSpace,
+      preprocessing: () => parts.preprocessing,
+      capacity: () => parts.options.bufferSize,
+    };
+    const { progress } = training;
+    const experience: Experience = {
+      replay: new Replay(owner, saved("replayBuffer")),
+      timesteps: () => progress.timesteps,
+      progressRemaining() {
+        const horizon = parts.options.scheduleTimesteps ?? progress.budget?.timesteps;
+        return horizon ? clamp(1 - progress.timesteps / horizon, 0, 1) : 1;
+      },
+      rawReward: (reward, envIndex) => this.#envRewards().raw(reward, envIndex),
+      computeReward: (achieved, desired) => this.#envRewards().compute(achieved, desired),
+    };
+    const { explorationRate } = new.target.definition as OffPolicyAlgorithm<Options>;
+    this.#experience = experience;
+    this.#replayBuffer = new ReplayBuffer(experience.replay, new Random(this.seed, "sample"));
+    this.#explorer = new OwnExplorer(
+      {
+        policy: parts.policy as OffPolicyNetwork,
+        store: parts.store,
+        experience,
+        random: parts.random.get("explore"),
+        options: () => parts.options,
+        explorationRate:
+          explorationRate && (() => explorationRate(parts.options, experience.progressRemaining())),
+        createEngine: () => createEngine(parts.options.engine, { threads: 1, blas: false }),
+      },
+      saved("ownExplorer"),
+    );
+  }
+
+  /** The transitions that the model learns from. */
+  get replayBuffer(): ReplayBuffer {
+    this.internals.checkAlive("replayBuffer");
+    return this.#replayBuffer;
+  }
+
+  /**
+   * Chooses an action as `learn` would: at random until `learningStarts`, and then with ε or noise.
+   * It keeps any recurrent state itself, until `remember` is told that the episode has ended.
+   */
+  explore(observations: Batch, options?: ExploreOptions): Batch;
+  explore(observation: unknown, options?: ExploreOptions): SpaceValue;
+  explore(given: unknown, options: ExploreOptions = NO_OPTIONS): Batch | SpaceValue {
+    const { parts, training } = this.internals;
+    this.#checkReady("explore()");
+    checkKnownOptions("explore", options, ["actionMask"]);
+    const mask = options.actionMask ?? (given instanceof Batch ? given.actionMasks : undefined);
+    if (mask === undefined && training.usesMasks) {
+      throw new UsageError(
+        "This model was trained with action masks, so without one it may pick a forbidden action. " +
+          "Call explore(observation, { actionMask }).",
+      );
+    }
+    return this.#explorer.act(parts.preprocessing.apply(given), mask);
+  }
+
+  /** Stores a transition and counts a timestep, which moves schedules and target networks on. */
+  remember(transition: Transition): void {
+    const { progress } = this.internals.training;
+    const { reward, envIndex = 0 } = (transition as Transition | undefined) ?? {};
+    const original = this.getEnv() && this.#envRewards().original(reward!, envIndex);
+    const isRaw = original === undefined || original === reward;
+    this.replayBuffer.add(isRaw ? transition : { ...transition, reward: original });
+    progress.timesteps++;
+    if (!transition.terminated && !transition.truncated) return;
+    progress.episodes++;
+    this.#explorer.endEpisode(envIndex);
+  }
+
+  /**
+   * Takes one gradient step, and moves the target networks if they are due. Until `learningStarts`
+   * transitions have been stored, it does nothing and gives undefined.
+   */
+  async trainStep(): Promise<UpdateMetrics | undefined> {
+    const { parts, training, exclusively } = this.internals;
+    this.#checkReady("trainStep()");
+    checkNoneMissing(parts.missingFunctions);
+    const { ring } = this.#experience.replay;
+    if (ring.size === 0 || ring.added < parts.options.learningStarts) return undefined;
+    const nEnvs = this.getEnv()?.numEnvs;
+    return exclusively("trainStep()", () =>
+      training.withTrainer(nEnvs, ring.hasMasks, async (trainer) => {
+        const { learner } = trainer as OffPolicyTrainer;
+        return { ...(await learner.train(1, this.#experience.progressRemaining())) };
+      }),
+    );
+  }
+
+  override dispose(): void {
+    super.dispose();
+    this.#explorer.dispose();
+    this.#experience.replay.dispose();
+  }
+
+  protected override trainerSetup(setup: TrainerSetup<Options, Policy>): OffPolicySetup<Options> {
+    return { ...setup, policy: setup.policy as OffPolicyNetwork, experience: this.#experience };
+  }
+
+  protected override ownState(withReplayBuffer: boolean): Record<string, Serializable> {
+    return {
+      replayBuffer: withReplayBuffer ? this.#experience.replay.getState() : undefined,
+      ownExplorer: this.#explorer.getState(),
+    };
+  }
+
+  #checkReady(call: string): void {
+    const { parts, training, checkAlive, horizon } = this.internals;
+    checkAlive(call);
+    if (this.#checked === parts.options) return;
+    horizon(training.progress.budget?.timesteps ?? Infinity);
+    this.#checked = parts.options;
+  }
+
+  #envRewards(): EnvRewards {
+    const env = this.getEnv();
+    if (!env) {
+      throw new UsageError(
+        "Hindsight replay asks the env for rewards, but this model has none. Call setEnv(env).",
+      );
+    }
+    return this.#rewards?.env === env ? this.#rewards : (this.#rewards = new EnvRewards(env));
+  }
+}

@@ -1,0 +1,220 @@
+import { OptionError } from "../../../core/errors.js";
+import type { Box } from "../../../core/spaces/index.js";
+import type { Preprocessing } from "../../../core/transforms/preprocessing.js";
+import type { ActorCriticWidths } from "../../../policies/off-policy/parts.js";
+import type { Policy } from "../../../policies/policy.js";
+import { GOAL_STRATEGIES, goalLeaves } from "../../buffers/replay/hindsight.js";
+import { checkReplayFits } from "../../buffers/replay/replay.js";
+import type { ModelOptions, ResolvedAll } from "../../model/model-options.js";
+import { optimizerOptions } from "../../optimizers/optimizer-options.js";
+import { boolean, choice, custom, group, integer, number, schedule } from "../../options/index.js";
+import type { JsonSchema } from "../../options/index.js";
+import { checkActionNoise } from "../../training/off-policy/action-noise.js";
+import type { ActionNoise } from "../../training/off-policy/action-noise.js";
+import { splitTrainFreq } from "../../training/off-policy/replay-collector.js";
+import type { TrainFreq } from "../../training/off-policy/replay-collector.js";
+import { WIDTHS, networkOptions } from "../network-options.js";
+import { withDefault } from "../on-policy-options.js";
+
+/** The `replayBufferClass` for hindsight experience replay. */
+export const HerReplayBuffer = "HerReplayBuffer";
+
+const COUNT: JsonSchema = { type: "integer", minimum: 1 };
+
+/** The options that off-policy algorithms share, with SAC's defaults. */
+export const offPolicyOptions = {
+  learningRate: schedule({ description: "The optimizer's step size.", default: 3e-4 }),
+  bufferSize: integer({
+    description: "The transitions that the replay buffer keeps, of all envs together.",
+    default: 1_000_000,
+    minimum: 1,
+  }),
+  learningStarts: integer({
+    description: "The transitions to collect, with random actions, before training begins.",
+    default: 100,
+    minimum: 0,
+  }),
+  batchSize: integer({
+    description: "Transitions in each gradient step, or sequences for a recurrent policy.",
+    default: 256,
+    minimum: 1,
+    maximum: 2 ** 20,
+  }),
+  tau: number({
+    description: "How far a target network moves towards its network in each update of it.",
+    default: 0.005,
+    minimum: 0,
+    maximum: 1,
+  }),
+  gamma: number({ description: "The discount factor.", default: 0.99, minimum: 0, maximum: 1 }),
+  trainFreq: custom<TrainFreq>({
+    description: "Steps that each env takes between updates, or episodes that end between them.",
+    default: 1,
+    title: 'a number of steps, or [number, "episode"]',
+    anyOf: [
+      COUNT,
+      { type: "array", items: [COUNT, { enum: ["step", "episode"] }], minItems: 2, maxItems: 2 },
+    ],
+  }),
+  gradientSteps: integer({
+    description: "Gradient steps in each update. With -1, one for each transition since the last.",
+    default: 1,
+    minimum: -1,
+  }),
+  nSteps: integer({
+    description: "The rewards in a target before it is bootstrapped (n-step returns).",
+    default: 1,
+    minimum: 1,
+    maximum: 1000,
+  }),
+  maxGradNorm: number({
+    description: "A longer gradient is scaled down to this norm.",
+    default: null,
+    exclusiveMinimum: 0,
+  }),
+  prioritizedReplay: boolean({
+    description: "Whether transitions with a large TD error are replayed more often.",
+    default: false,
+  }),
+  prioritizedReplayAlpha: number({
+    description: "The power of the error in a priority. With 0, replay is uniform.",
+    default: 0.6,
+    minimum: 0,
+    maximum: 1,
+  }),
+  prioritizedReplayBeta0: number({
+    description: "The first power of the importance weights. It rises to 1 as a schedule does.",
+    default: 0.4,
+    minimum: 0,
+    maximum: 1,
+  }),
+  prioritizedReplayEps: number({
+    description: "Added to each error, so that every transition can be drawn.",
+    default: 1e-6,
+    exclusiveMinimum: 0,
+    maximum: 1e6,
+  }),
+  replayBufferClass: choice(["ReplayBuffer", HerReplayBuffer], {
+    description: '"HerReplayBuffer" replays episodes as if their goal had been one they achieved.',
+    default: "ReplayBuffer",
+  }),
+  replayBufferKwargs: group("Settings of hindsight replay.", {
+    nSampledGoal: integer({
+      description: "Transitions with a changed goal for each one with its own.",
+      default: 4,
+      minimum: 0,
+    }),
+    goalSelectionStrategy: choice(GOAL_STRATEGIES, {
+      description: "Which step's achievement becomes the goal: a later one, the last, or any.",
+      default: "future",
+    }),
+  }),
+};
+
+const perElement = (each: JsonSchema): JsonSchema => ({
+  anyOf: [each, { type: "array", items: each }],
+});
+
+/** The further options of algorithms with an actor and critics. */
+export const actorOptions = {
+  actorLearningRate: schedule({
+    description: "Replaces learningRate for the actor.",
+    default: null,
+  }),
+  criticLearningRate: schedule({
+    description: "Replaces learningRate for the critics.",
+    default: null,
+  }),
+  actionNoise: custom<ActionNoise | null>({
+    description: "Added to continuous actions while exploring, in units of half their range.",
+    default: null,
+    title: '{ type: "normal" | "ornsteinUhlenbeck", sigma, mean?, theta?, dt? }',
+    type: "object",
+    properties: {
+      type: { enum: ["normal", "ornsteinUhlenbeck"] },
+      sigma: perElement({ type: "number", minimum: 0, maximum: 1e6 }),
+      mean: perElement({ type: "number", minimum: -1e6, maximum: 1e6 }),
+      theta: { type: "number", minimum: 0 },
+      dt: { type: "number", exclusiveMinimum: 0 },
+    },
+    required: ["type", "sigma"],
+    additionalProperties: false,
+  }),
+};
+
+/** The part of `policyKwargs` that every off-policy algorithm has. */
+export const offPolicyKwargs = {
+  ...networkOptions,
+  activation: withDefault(networkOptions.activation, "relu"),
+  ...optimizerOptions,
+};
+
+/** And that of the algorithms with an actor and critics. */
+export const actorKwargs = {
+  netArch: custom<ActorCriticWidths>({
+    description:
+      "The widths of the hidden layers. By default [256, 256], and for TD3 and DDPG without a CNN [400, 300].",
+    default: null,
+    title: "a list of layer widths, or { pi, qf } with one for the actor and one for the critics",
+    anyOf: [
+      WIDTHS,
+      { type: "object", properties: { pi: WIDTHS, qf: WIDTHS }, additionalProperties: false },
+    ],
+  }),
+  nCritics: integer({
+    description: "The critics, of whose estimates a target takes the lowest.",
+    default: 2,
+    minimum: 1,
+    maximum: 32,
+  }),
+  ...offPolicyKwargs,
+};
+
+export type OffPolicyOptions = ModelOptions &
+  ResolvedAll<typeof offPolicyOptions> & {
+    readonly policyKwargs: ResolvedAll<typeof optimizerOptions>;
+    readonly actionNoise?: ActionNoise | null;
+  };
+
+/** See `Algorithm.liveOptions`. */
+export const LIVE_OFF_POLICY_OPTIONS = [
+  ...["learningRate", "actorLearningRate", "criticLearningRate", "maxGradNorm", "tau", "gamma"],
+  ...["learningStarts", "gradientSteps", "actionNoise"],
+  ...["prioritizedReplayAlpha", "prioritizedReplayBeta0", "prioritizedReplayEps"],
+];
+
+/** About 1,000 steps of each env, or 4 episodes. */
+export function offPolicyLogInterval({ trainFreq }: OffPolicyOptions): number {
+  const [count, unit] = splitTrainFreq(trainFreq);
+  return Math.ceil((unit === "step" ? 1000 : 4) / count);
+}
+
+/** See `Algorithm.builtInSchedule`. */
+export function annealedBeta(options: OffPolicyOptions): string | undefined {
+  const isAnnealed = options.prioritizedReplay && options.prioritizedReplayBeta0 < 1;
+  return isAnnealed ? "Prioritized replay's β" : undefined;
+}
+
+export function checkOffPolicyOptions(
+  options: OffPolicyOptions,
+  { actionSpace, stateSize }: Policy,
+  _nEnvs: number,
+  preprocessing: Preprocessing,
+): void {
+  checkReplayFits(preprocessing, actionSpace, options.bufferSize);
+  if (options.actionNoise) {
+    if (actionSpace.type !== "Box") {
+      throw new OptionError(
+        `actionNoise needs continuous actions, but they are ${actionSpace.toString()}. Leave it out.`,
+      );
+    }
+    checkActionNoise(options.actionNoise, actionSpace as Box);
+  }
+  if (options.replayBufferClass !== HerReplayBuffer) return;
+  goalLeaves(preprocessing.inputSpace);
+  if (!preprocessing.stack && stateSize === 0) return;
+  throw new OptionError(
+    `Hindsight replay changes the goal of single observations, so it cannot be used with ` +
+      `${preprocessing.stack ? "a VecFrameStack" : "a recurrent policy"}. Leave one of them out.`,
+  );
+}

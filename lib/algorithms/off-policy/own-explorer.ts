@@ -1,0 +1,115 @@
+import { Batch } from "../../../core/batch.js";
+import { SpaceError } from "../../../core/errors.js";
+import type { Serializable } from "../../../core/serializable.js";
+import type { SpaceValue } from "../../../core/spaces/index.js";
+import { MaskReader } from "../../acting/action-masks.js";
+import type { ActionMask } from "../../acting/action-masks.js";
+import { checkFinite } from "../../acting/finite-observations.js";
+import { observationsFit } from "../../acting/observation-fit.js";
+import type { Engine } from "../../compiler/engine.js";
+import { ParameterSlot } from "../../parameters/parameter-slot.js";
+import type { ParameterStore } from "../../parameters/parameter-store.js";
+import { Explorer } from "../../training/off-policy/explorer.js";
+import type { ExplorerSetup } from "../../training/off-policy/explorer.js";
+import { SavedState } from "../../training/saved-state.js";
+
+export interface OwnExplorerSetup extends Omit<
+  ExplorerSetup,
+  "engine" | "parameters" | "nEnvs" | "masked"
+> {
+  readonly store: ParameterStore;
+  /** One whose downloads are synchronous. */
+  createEngine(): Engine;
+}
+
+type Active = Pick<ExplorerSetup, "engine" | "parameters" | "nEnvs" | "masked"> & {
+  readonly explorer: Explorer;
+  /** Of the store, when the parameters were loaded. */
+  version: number;
+};
+
+/** Explores for a user's own loop as `learn` does, but synchronously and with episodes of its own. */
+export class OwnExplorer {
+  readonly #setup: OwnExplorerSetup;
+  readonly #single: Batch;
+  #active: Active | undefined;
+  #masks: MaskReader | undefined;
+  #parked: Serializable;
+
+  constructor(setup: OwnExplorerSetup, saved: Serializable) {
+    this.#setup = setup;
+    this.#single = new Batch(setup.policy.observationSpace, 1);
+    this.#parked = saved;
+  }
+
+  /** `input` is one observation or a Batch, as the network sees it. */
+  act(input: unknown, actionMask: ActionMask | undefined): Batch | SpaceValue {
+    const { actionSpace } = this.#setup.policy;
+    const observations = this.#accept(input);
+    const masks =
+      actionMask === undefined
+        ? undefined
+        : (this.#masks ??= new MaskReader(actionSpace)).read(actionMask, observations.size);
+    const explorer = this.#explorerFor(observations.size, masks !== undefined);
+    observations.episodeStarts?.forEach((starts, env) => starts && this.endEpisode(env));
+    const { size, columns } = explorer.act(observations, masks) as Batch;
+    if (!(input instanceof Batch)) return actionSpace.read(columns, 0);
+    return new Batch(actionSpace, size, [columns[0].slice()]);
+  }
+
+  endEpisode(env: number): void {
+    if (!this.#active && this.#parked !== undefined) {
+      this.#explorerFor(this.#savedState().count("nEnvs", 2 ** 20), false);
+    }
+    const active = this.#active;
+    // One observation at a time is one running episode, whatever its index.
+    active?.explorer.endEpisode(active.nEnvs === 1 ? 0 : env);
+    active?.explorer.renewNoise();
+  }
+
+  getState(): Serializable {
+    return this.#active ? this.#active.explorer.getState() : this.#parked;
+  }
+
+  dispose(): void {
+    this.#active?.engine.dispose();
+    this.#active = undefined;
+  }
+
+  #accept(input: unknown): Batch {
+    const { observationSpace } = this.#setup.policy;
+    const observations = input instanceof Batch ? (input as Batch) : this.#single;
+    if (observations === this.#single) {
+      observationSpace.write(input, observations.columns, 0);
+    } else if (observations.size === 0 || !observationsFit(observations.space, observationSpace)) {
+      throw new SpaceError(
+        `explore was given ${observations.size} observations from ${observations.space.toString()}, ` +
+          `but needs one or more from ${observationSpace.toString()}.`,
+      );
+    }
+    checkFinite(observations);
+    return observations;
+  }
+
+  #explorerFor(nEnvs: number, masked: boolean): Explorer {
+    const { store, policy } = this.#setup;
+    if (this.#active?.nEnvs !== nEnvs || this.#active.masked !== masked) {
+      this.#parked = this.getState();
+      this.dispose();
+      const engine = this.#setup.createEngine();
+      const specs = policy.parts[policy.actingPart].parameters;
+      const own = { engine, parameters: new ParameterSlot(engine, store, specs), nEnvs, masked };
+      const explorer = new Explorer({ ...this.#setup, ...own });
+      if (this.#parked !== undefined) explorer.setState(this.#savedState());
+      this.#active = { ...own, explorer, version: -1 };
+    }
+    const active = this.#active;
+    if (active.version !== store.version) active.parameters.load();
+    active.version = store.version;
+    return active.explorer;
+  }
+
+  #savedState(): SavedState {
+    return new SavedState(this.#parked, "model.ownExplorer");
+  }
+}

@@ -1,0 +1,322 @@
+import type { TypedArray } from "../../../core/arrays.js";
+import type { Batch } from "../../../core/batch.js";
+import type { Serializable } from "../../../core/serializable.js";
+import type { Space } from "../../../core/spaces/index.js";
+import type { FrameStack } from "../../../core/transforms/frame-stack.js";
+import { maskLength } from "../../acting/action-masks.js";
+import { actionSize } from "../../acting/env-actions.js";
+import { damaged } from "../../training/saved-state.js";
+import type { SavedState } from "../../training/saved-state.js";
+import { BLANK, FramePool } from "./frame-pool.js";
+import { Priorities } from "./priorities.js";
+import { toStoredAction } from "./stored-actions.js";
+
+export const [TERMINATED, TRUNCATED] = [1, 2];
+/** The two observations of a transition. */
+export const [BEFORE, AFTER] = [0, 1];
+/** In place of a serial number. */
+export const NONE = -1;
+
+export interface RingLayout {
+  /** Stacked, but not normalised. */
+  readonly observationSpace: Space;
+  readonly actionSpace: Space;
+  readonly stack: FrameStack | undefined;
+}
+
+/** A transition as rows of Batches. Observations may be normalised, and carry the action masks. */
+export interface Entry {
+  observations: Batch;
+  actions: Batch;
+  /** Of both `observations` and `actions`. */
+  row: number;
+  nextObservations: Batch;
+  nextRow: number;
+  reward: number;
+  flags: number;
+}
+
+/**
+ * The latest `capacity` transitions, numbered serially in the order of their arrival. Each comes
+ * from a *stream*, such as one env, and is linked to its neighbours in the episode. So episodes may
+ * interleave in any way, and whatever follows links never meets another episode or the write position.
+ */
+export class TransitionRing {
+  readonly layout: RingLayout;
+  readonly capacity: number;
+  readonly frames: FramePool;
+  readonly actionSize: number;
+  /** Choices count from 0, and a Box's bounds are −1 and 1. */
+  readonly actions: Float32Array;
+  readonly rewards: Float32Array;
+  readonly flags: Uint8Array;
+  /** The serial number of the next transition. */
+  added = 0;
+  size = 0;
+  /** `nStack + 1` frames each: all but the last are the observation, all but the first the next. */
+  readonly #frameIds: Int32Array;
+  readonly #newIds: Int32Array;
+  /** Differences in serial number to the neighbours in the episode, or 0. */
+  readonly #toNext: Int32Array;
+  readonly #toPrevious: Int32Array;
+  /** The inverse of the masks before and after, so that untouched memory allows every action. */
+  #forbidden: Uint8Array | undefined;
+  #priorities: Priorities | undefined;
+  /** The last transition of each running episode, by stream. */
+  readonly #tails = new Map<number, number>();
+
+  constructor(layout: RingLayout, capacity: number) {
+    this.layout = layout;
+    this.capacity = capacity;
+    this.frames = new FramePool(layout.observationSpace, layout.stack);
+    this.actionSize = actionSize(layout.actionSpace);
+    this.actions = new Float32Array(capacity * this.actionSize);
+    this.rewards = new Float32Array(capacity);
+    this.flags = new Uint8Array(capacity);
+    this.#newIds = new Int32Array(this.frames.nStack + 1);
+    this.#frameIds = new Int32Array(capacity * this.#newIds.length);
+    this.#toNext = new Int32Array(capacity);
+    this.#toPrevious = new Int32Array(capacity);
+  }
+
+  /** The serial number of the oldest transition. */
+  get oldest(): number {
+    return this.added - this.size;
+  }
+
+  get hasMasks(): boolean {
+    return this.#forbidden !== undefined;
+  }
+
+  /** They are kept from the first use on. */
+  get priorities(): Priorities {
+    if (this.#priorities) return this.#priorities;
+    this.#priorities = new Priorities(this.capacity);
+    for (let i = this.oldest; i < this.added; i++) this.#priorities.set(this.slotOf(i), 1);
+    return this.#priorities;
+  }
+
+  slotOf(serial: number): number {
+    return serial % this.capacity;
+  }
+
+  serialOf(slot: number): number {
+    return this.oldest + ((slot - this.slotOf(this.oldest) + this.capacity) % this.capacity);
+  }
+
+  next(serial: number): number {
+    const gap = this.#toNext[this.slotOf(serial)];
+    return gap === 0 ? NONE : serial + gap;
+  }
+
+  previous(serial: number): number {
+    const gap = this.#toPrevious[this.slotOf(serial)];
+    return gap === 0 || serial - gap < this.oldest ? NONE : serial - gap;
+  }
+
+  /** Adds a transition that goes on from the stream's last one, unless that ended or was cut. */
+  add(stream: number, entry: Entry): void {
+    const slot = this.slotOf(this.added);
+    const tail = this.#tail(stream);
+    this.#storeFrames(slot, tail, entry);
+    if (tail !== NONE) this.#toNext[this.slotOf(tail)] = this.added - tail;
+    this.#toPrevious[slot] = tail === NONE ? 0 : this.added - tail;
+    this.#toNext[slot] = 0;
+    toStoredAction(entry.actions, entry.row, this.actions, slot);
+    this.rewards[slot] = entry.reward;
+    this.flags[slot] = entry.flags;
+    this.#storeMask(slot, BEFORE, entry.observations.actionMasks, entry.row);
+    this.#storeMask(slot, AFTER, entry.nextObservations.actionMasks, entry.nextRow);
+    this.#priorities?.set(slot, this.#priorities.highest);
+    this.#tails.set(stream, entry.flags === 0 ? this.added : NONE);
+    this.added++;
+    if (this.size < this.capacity) this.size++;
+  }
+
+  /** Whether the stream's last transition led to this observation. */
+  leadsTo(stream: number, observations: Batch, row: number): boolean {
+    const tail = this.#tail(stream);
+    const { columns } = rawOf(observations);
+    for (let slot = 0; tail !== NONE && slot < this.frames.nStack; slot++) {
+      const id = this.#frameIds[this.slotOf(tail) * this.#newIds.length + AFTER + slot];
+      if (!this.frames.matches(id, columns, row, slot)) return false;
+    }
+    return tail !== NONE;
+  }
+
+  /** Truncates the running episode of a stream. */
+  cut(stream: number): void {
+    const tail = this.#tail(stream);
+    if (tail !== NONE) this.flags[this.slotOf(tail)] = TRUNCATED;
+    this.#tails.delete(stream);
+  }
+
+  get streams(): number[] {
+    return [...this.#tails.keys()];
+  }
+
+  /** Writes the raw observation `BEFORE` or `AFTER`, and returns how many of its frames are real. */
+  readObservation(serial: number, side: number, out: readonly TypedArray[], row: number): number {
+    const first = this.slotOf(serial) * this.#newIds.length + side;
+    return this.frames.read(this.#frameIds, first, out, row);
+  }
+
+  /** Writes one leaf of the newest frame after a transition. */
+  readNextLeaf(serial: number, leaf: number, out: TypedArray, row: number): void {
+    const id = this.#frameIds[(this.slotOf(serial) + 1) * this.#newIds.length - 1];
+    this.frames.readLeaf(id, leaf, out, row);
+  }
+
+  readMask(serial: number, side: number, out: Uint8Array, row: number, length: number): void {
+    const from = (2 * this.slotOf(serial) + side) * length;
+    for (let i = 0; i < length; i++) out[row * length + i] = this.#forbidden?.[from + i] ? 0 : 1;
+  }
+
+  /** The transitions from oldest to newest. */
+  getState(): Serializable {
+    const { added, size, oldest } = this;
+    const start = this.slotOf(oldest);
+    const untilWrap = Math.min(size, this.capacity - start);
+    const columns = this.#columns().map(([name, column]) => {
+      const width = column.length / this.capacity;
+      const ordered = new (column.constructor as Uint8ArrayConstructor)(size * width);
+      ordered.set(column.subarray(start * width, (start + untilWrap) * width));
+      ordered.set(column.subarray(0, (size - untilWrap) * width), untilWrap * width);
+      return [name, ordered] as const;
+    });
+    const priorities = this.#priorities;
+    const tails = [...this.#tails].filter(([stream]) => this.#tail(stream) !== NONE);
+    return {
+      added,
+      size,
+      nStack: this.frames.nStack,
+      ...Object.fromEntries(columns),
+      frames: this.frames.getState(),
+      tails: tails.sort(([a], [b]) => a - b),
+      highestPriority: priorities?.highest,
+      priorities:
+        priorities && new Float64Array(size).map((_, i) => priorities.get(this.slotOf(oldest + i))),
+    };
+  }
+
+  /** For a new ring. Of more transitions than it has room for, it takes the newest. */
+  setState(saved: SavedState): void {
+    this.added = saved.count("added");
+    const stored = saved.count("size", this.added);
+    const size = (this.size = Math.min(stored, this.capacity));
+    const newest = <Column extends TypedArray>(name: string, like: Column, width = 1): Column =>
+      saved
+        .read<Column>(
+          name,
+          `a ${like.constructor.name} of length ${stored * width}`,
+          (column) => column instanceof like.constructor && column.length === stored * width,
+        )
+        .subarray((stored - size) * width) as Column;
+
+    if (saved.has("forbidden")) this.#allowMasks();
+    const start = this.slotOf(this.oldest);
+    for (const [name, column] of this.#columns()) {
+      const width = column.length / this.capacity;
+      const ordered = newest(name, column, width);
+      column.set(ordered.subarray(0, (this.capacity - start) * width), start * width);
+      column.set(ordered.subarray((this.capacity - start) * width));
+    }
+    const ids = newest("frameIds", this.#frameIds, this.#newIds.length);
+    this.frames.setState(saved.part("frames"), ids);
+    this.#restoreLinks(saved, ids);
+    if (saved.has("priorities")) {
+      this.#restorePriorities(saved, newest("priorities", new Float64Array()));
+    }
+  }
+
+  #columns(): [string, TypedArray][] {
+    const { actions, rewards, flags } = this;
+    const columns = { frameIds: this.#frameIds, actions, rewards, flags, toNext: this.#toNext };
+    return Object.entries(this.#forbidden ? { ...columns, forbidden: this.#forbidden } : columns);
+  }
+
+  #restoreLinks(saved: SavedState, ids: Int32Array): void {
+    const width = this.#newIds.length;
+    for (let serial = this.oldest, end = width; serial < this.added; serial++, end += width) {
+      const gap = this.#toNext[this.slotOf(serial)];
+      if (gap < 0 || serial + gap >= this.added || Math.min(ids[end - 2], ids[end - 1]) < 0) {
+        throw damaged(`transition ${serial} of its replay buffer refers to one that is not there.`);
+      }
+      if (gap > 0) this.#toPrevious[this.slotOf(serial + gap)] = gap;
+    }
+    const isTail = (tail: number[]): boolean =>
+      Array.isArray(tail) && tail.every(Number.isInteger) && tail[1] < this.added;
+    const tails = saved.read<number[][]>(
+      "tails",
+      "pairs of a stream and a transition",
+      (tails) => Array.isArray(tails) && tails.every(isTail),
+    );
+    for (const [stream, serial] of tails) this.#tails.set(stream, serial);
+  }
+
+  #restorePriorities(saved: SavedState, values: Float64Array): void {
+    const priorities = (this.#priorities = new Priorities(this.capacity));
+    priorities.highest = saved.read<number>(
+      "highestPriority",
+      "finite, and the highest of priorities that are all above 0",
+      (most) => Number.isFinite(most) && most > 0 && values.every((x) => x > 0 && x <= most),
+    );
+    values.forEach((priority, i) => priorities.set(this.slotOf(this.oldest + i), priority));
+  }
+
+  #tail(stream: number): number {
+    const tail = this.#tails.get(stream) ?? NONE;
+    return tail < this.oldest ? NONE : tail;
+  }
+
+  #storeFrames(slot: number, tail: number, entry: Entry): void {
+    const { frames } = this;
+    const { nStack } = frames;
+    const ids = this.#newIds;
+    if (tail === NONE) {
+      this.#storeStack(entry.observations, entry.row);
+    } else {
+      const first = this.slotOf(tail) * ids.length + AFTER;
+      for (let i = 0; i < nStack; i++) ids[i] = this.#frameIds[first + i];
+    }
+    ids[nStack] = frames.add(rawOf(entry.nextObservations).columns, entry.nextRow, nStack - 1);
+    // The transition that is overwritten may be the one whose frames this one takes over.
+    for (let i = 0; i < ids.length; i++) frames.retain(ids[i]);
+    for (let i = 0, at = slot * ids.length; i < ids.length; i++, at++) {
+      if (this.size === this.capacity) frames.release(this.#frameIds[at]);
+      this.#frameIds[at] = ids[i];
+    }
+  }
+
+  #storeStack(observations: Batch, row: number): void {
+    const { frames } = this;
+    const { columns } = rawOf(observations);
+    const depths = observations.origin?.depths;
+    let isBlank = true;
+    for (let slot = 0; slot < frames.nStack; slot++) {
+      const age = frames.nStack - 1 - slot;
+      isBlank &&=
+        age > 0 && (depths ? age >= depths[row] : frames.matches(BLANK, columns, row, slot));
+      this.#newIds[slot] = isBlank ? BLANK : frames.add(columns, row, slot);
+    }
+  }
+
+  #storeMask(slot: number, side: number, masks: Uint8Array | undefined, row: number): void {
+    const forbidden = this.#forbidden ?? (masks && this.#allowMasks());
+    if (!forbidden) return;
+    const length = forbidden.length / (2 * this.capacity);
+    for (let i = 0, to = (2 * slot + side) * length; i < length; i++) {
+      forbidden[to + i] = masks && !masks[row * length + i] ? 1 : 0;
+    }
+  }
+
+  #allowMasks(): Uint8Array {
+    const length = maskLength(this.layout.actionSpace);
+    return (this.#forbidden = new Uint8Array(2 * length * this.capacity));
+  }
+}
+
+/** Statistics move on, so a buffer keeps what the env gave and normalises it when it is drawn. */
+export function rawOf(observations: Batch): Batch {
+  return observations.origin?.raw ?? observations;
+}

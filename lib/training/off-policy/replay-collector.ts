@@ -1,0 +1,124 @@
+import { Batch } from "../../../core/batch.js";
+import { EnvError } from "../../../core/errors.js";
+import type { Serializable } from "../../../core/serializable.js";
+import { andThen } from "../../../vec-env/and-then.js";
+import type { Awaitable } from "../../../vec-env/env.js";
+import type { VecInfo, VecStepResult } from "../../../vec-env/vec-env.js";
+import { findNonFinite } from "../../acting/finite-observations.js";
+import { TERMINATED, TRUNCATED } from "../../buffers/replay/transition-ring.js";
+import type { Entry } from "../../buffers/replay/transition-ring.js";
+import type { SavedState } from "../saved-state.js";
+import type { Collector } from "../trainer.js";
+import type { OffPolicySetup } from "./experience.js";
+import type { Explorer } from "./explorer.js";
+
+/** Steps of each env, or episodes of all envs together, between updates. */
+export type TrainFreq = number | readonly [number, "step" | "episode"];
+
+type Setup = OffPolicySetup<{ readonly trainFreq: TrainFreq }>;
+
+export function splitTrainFreq(trainFreq: TrainFreq): readonly [number, "step" | "episode"] {
+  return typeof trainFreq === "number" ? [trainFreq, "step"] : trainFreq;
+}
+
+/** Explores, and puts what happens in the replay buffer. Each env is a stream of it. */
+export class ReplayCollector implements Collector {
+  /** The transitions of the rollout that was last finished. */
+  finishedTransitions = 0;
+  readonly #setup: Setup;
+  readonly #explorer: Explorer;
+  readonly #entry: Entry;
+  readonly #due: number;
+  readonly #countsEpisodes: boolean;
+  #steps = 0;
+  #episodes = 0;
+
+  constructor(setup: Setup, explorer: Explorer) {
+    const [due, unit] = splitTrainFreq(setup.options().trainFreq);
+    const none = new Batch(setup.policy.observationSpace, 0);
+    const batches = { observations: none, nextObservations: none, actions: none };
+    this.#setup = setup;
+    this.#explorer = explorer;
+    this.#entry = { ...batches, row: 0, nextRow: 0, reward: 0, flags: 0 };
+    this.#due = due;
+    this.#countsEpisodes = unit === "episode";
+  }
+
+  get hasBegun(): boolean {
+    return this.#steps > 0;
+  }
+
+  get isFull(): boolean {
+    return (this.#countsEpisodes ? this.#episodes : this.#steps) >= this.#due;
+  }
+
+  observe(observations: Batch): void {
+    this.#entry.observations = observations;
+  }
+
+  cutEpisodes(): void {
+    const { ring } = this.#setup.experience.replay;
+    for (const stream of ring.streams) if (stream >= 0) ring.cut(stream);
+    for (let env = 0; env < this.#setup.nEnvs; env++) this.#explorer.endEpisode(env);
+  }
+
+  act(): Awaitable<Batch> {
+    const { observations } = this.#entry;
+    return andThen(this.#explorer.act(observations, observations.actionMasks), this.#keepActions);
+  }
+
+  store({ observations, rewards, dones, terminated, truncated, infos }: VecStepResult): void {
+    const { experience } = this.#setup;
+    const { ring } = experience.replay;
+    const entry = this.#entry;
+    try {
+      for (let env = 0; env < dones.length; env++) {
+        entry.row = env;
+        entry.nextRow = dones[env] ? 0 : env;
+        entry.nextObservations = dones[env] ? this.#terminal(infos[env], env) : observations;
+        entry.reward = experience.rawReward(rewards[env], env);
+        entry.flags = (terminated[env] ? TERMINATED : 0) | (truncated[env] ? TRUNCATED : 0);
+        ring.add(env, entry);
+        if (!dones[env]) continue;
+        this.#episodes++;
+        this.#explorer.endEpisode(env);
+      }
+    } catch (error) {
+      // The envs have moved on from the last step that is stored for some of them.
+      this.cutEpisodes();
+      throw error;
+    }
+    this.#steps++;
+    entry.observations = observations;
+  }
+
+  finish(): void {
+    this.finishedTransitions = this.#steps * this.#setup.nEnvs;
+    this.#steps = this.#episodes = 0;
+    this.#explorer.renewNoise();
+  }
+
+  getState(): Serializable {
+    return { steps: this.#steps, episodes: this.#episodes, explorer: this.#explorer.getState() };
+  }
+
+  setState(saved: SavedState): void {
+    this.#steps = saved.count("steps");
+    this.#episodes = saved.count("episodes");
+    this.#explorer.setState(saved.part("explorer"));
+  }
+
+  readonly #keepActions = (actions: Batch): Batch => (this.#entry.actions = actions);
+
+  #terminal({ terminalObservation, terminalActionMask }: VecInfo, envIndex: number): Batch {
+    const terminal = Batch.from(this.#entry.observations.space, [terminalObservation]);
+    terminal.actionMasks = terminalActionMask;
+    const bad = findNonFinite(terminal);
+    if (!bad) return terminal;
+    throw new EnvError(
+      `Env ${envIndex} ended an episode on an observation with ${bad.what}, but a policy needs ` +
+        `finite numbers. Training stopped before learning from it.`,
+      { envIndex },
+    );
+  }
+}

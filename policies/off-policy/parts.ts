@@ -1,0 +1,96 @@
+import { OptionError, SpaceError } from "../../core/errors.js";
+import type { Box, Space } from "../../core/spaces/index.js";
+import type { Architecture } from "../architecture.js";
+import { dense } from "../layers.js";
+import type { Layer, ParameterSpec } from "../parameters.js";
+import type { Policy } from "../policy.js";
+import { tf } from "../tf.js";
+
+/** Neighbouring parameters that one optimizer trains, and any target network that trails them. */
+export interface NetworkPart {
+  readonly parameters: readonly ParameterSpec[];
+  readonly target?: readonly ParameterSpec[];
+}
+
+/** The networks of an off-policy algorithm. */
+export interface OffPolicyNetwork<Name extends string = string> extends Policy {
+  readonly parts: Readonly<Record<Name, NetworkPart>>;
+  /** The one part that `act` reads. */
+  readonly actingPart: Name;
+}
+
+/** Layer widths: the same for actor and critics, or `{ pi, qf }`. Null is the algorithm's default. */
+export type ActorCriticWidths =
+  readonly number[] | { pi?: readonly number[]; qf?: readonly number[] } | null;
+
+export function splitWidths(
+  netArch: ActorCriticWidths,
+  fallback: readonly number[],
+): Record<"pi" | "qf", readonly number[]> {
+  const widths = netArch ?? fallback;
+  const { pi = fallback, qf = fallback } = "length" in widths ? { pi: widths, qf: widths } : widths;
+  return { pi, qf };
+}
+
+/** `critic.x` gets a copy `critic_target.x`, which starts with the same values. */
+export function withTarget(parameters: readonly ParameterSpec[]): NetworkPart {
+  const target = parameters.map((spec) => ({
+    ...spec,
+    name: spec.name.replace(/^[^.]+/, "$&_target"),
+    copyOf: spec.name,
+  }));
+  return { parameters, target };
+}
+
+export function listParameters(parts: Readonly<Record<string, NetworkPart>>): ParameterSpec[] {
+  return Object.values(parts).flatMap(({ parameters, target = [] }) => [...parameters, ...target]);
+}
+
+/** An MLP and a last linear layer, which is numbered on from the hidden ones as in SB3. */
+export function perceptron(
+  net: Architecture,
+  name: string,
+  inputSize: number,
+  widths: readonly number[],
+  outputSize: number,
+): Layer {
+  const body = net.body(name, inputSize, widths);
+  const head = dense(`${name}.${2 * widths.length}`, body.outputSize, outputSize);
+  return {
+    outputSize,
+    parameters: [...body.parameters, ...head.parameters],
+    apply: (weights, x) => head.apply(weights, body.apply(weights, x)),
+  };
+}
+
+export function checkFeedForward(algorithm: string, net: Architecture): void {
+  if (!net.core("core", 1)) return;
+  throw new OptionError(
+    `${algorithm} was given a recurrent policy but needs a feed-forward one. For a task that needs ` +
+      `memory, use VecFrameStack, or PPO2 or DQN with that policy.`,
+  );
+}
+
+/** The space as a Box with finite bounds, which an actor's outputs from −1 to 1 can span. */
+export function boundedBox(algorithm: string, space: Space, advice: string): Box {
+  if (space.type !== "Box") {
+    throw new SpaceError(`${algorithm} was given the action space ${space.toString()} ${advice}`);
+  }
+  const box = space as Box;
+  const spans = (low: number, i: number): boolean =>
+    Number.isFinite(Math.fround(box.high[i] - low));
+  if (box.low.every(spans)) return box;
+  throw new SpaceError(
+    `${algorithm} was given the action space ${box.toString()} but needs finite bounds, since its ` +
+      `actions are scaled to them. Give the Box a low and a high.`,
+  );
+}
+
+/** From −1 and 1 to the bounds of `box`. */
+export function toBounds(actions: tf.Tensor, { low, high }: Box): tf.Tensor {
+  const row = (value: (low: number, high: number) => number): tf.Tensor =>
+    tf.tensor1d(Float32Array.from(low, (_, i) => value(low[i], high[i])));
+  return actions
+    .mul(row((low, high) => (high - low) / 2))
+    .add(row((low, high) => (high + low) / 2));
+}

@@ -1,0 +1,107 @@
+import { describe, expect, test } from "vitest";
+import { DDPG, DQN, SAC, TD3, spaceFromJson } from "steady-rl";
+import { openModel } from "../support/off-policy.js";
+import { ENGINES, camelCased, expectNear, fromTorch, readReference } from "../support/reference.js";
+import { Quiz } from "../support/tasks.js";
+
+/** `parts` names ours for each of SB3's optimizers, and `noise` lists the draws in our order. */
+const FILES = {
+  dqn: { Class: DQN, options: { doubleQ: false }, kwargs: { dueling: false }, noise: [] },
+  ddpg: { Class: DDPG, noise: [] },
+  td3: { Class: TD3, noise: ["targetPolicy"] },
+  sac: { Class: SAC, noise: ["actions", "nextActions"] },
+};
+const PARTS = { policy: "q", actor: "actor", critic: "critic", ent_coef: "entropy" };
+
+function rowsOf({ shape, data }) {
+  const width = data.length / shape[0];
+  return Array.from({ length: shape[0] }, (_, row) => data.slice(row * width, (row + 1) * width));
+}
+
+function fill(buffer, batch, isDiscrete) {
+  const { observations, actions, rewards, nextObservations, dones } = Object.fromEntries(
+    Object.entries(batch).map(([name, tensor]) => [name, rowsOf(tensor)]),
+  );
+  buffer.clear();
+  observations.forEach((observation, row) =>
+    buffer.add({
+      observation,
+      action: isDiscrete ? actions[row][0] : actions[row],
+      reward: rewards[row][0],
+      nextObservation: nextObservations[row],
+      terminated: dones[row][0] === 1,
+    }),
+  );
+}
+
+describe.each(ENGINES)("off-policy updates on %s against Stable-Baselines3", (engine) => {
+  test.each(Object.keys(FILES))("%s", async (file) => {
+    const reference = readReference(`updates/${file}`);
+    const { Class, options, kwargs, noise } = FILES[file];
+    const { netArch, activation } = reference.network;
+    const given = camelCased(reference.hyperparameters);
+    const spaces = [reference.observationSpace, reference.actionSpace].map(spaceFromJson);
+    const opened = openModel(Class, "MlpPolicy", new Quiz(...spaces), {
+      // DDPG's are those of TD3 that it fixes.
+      ...Object.fromEntries(
+        Object.entries(given).filter(([x]) => x in Class.optionSchema.properties),
+      ),
+      ...options,
+      policyKwargs: { netArch, activation: activation.toLowerCase(), ...kwargs },
+      learningStarts: 0,
+      scheduleTimesteps: 100,
+      engine,
+    });
+    const { model, random } = opened;
+    model.setParameters(fromTorch(reference.initialParameters));
+    // The generators give each row in turn, and the draws that SB3 made.
+    let row = 0;
+    random.get("replay").integer = (size) => row++ % size;
+    const draws = [];
+    random.get("gradient noise").fillNormal = (out) => out.set(draws.shift());
+    let means = {};
+
+    for (const [index, step] of reference.steps.entries()) {
+      fill(model.replayBuffer, step.batch, Class === DQN);
+      const scale = given.targetPolicyNoise ?? 1;
+      draws.push(...noise.map((name) => step.noise[name].data.map((x) => x / scale)));
+      const metrics = await model.trainStep();
+
+      const logged = camelCased(step.logged);
+      if (Class === DQN) logged.gradNorm = step.gradNormBeforeClip;
+      for (const [what, value] of Object.entries(logged))
+        expectNear([metrics[what]], [value], { what });
+
+      // Programs never store a gradient, but Adam's moving average reveals it.
+      const { descents } = await opened.trainer.learner.getState();
+      const gradients = fromTorch(step.gradients);
+      for (const [name, { parameters, betas }] of Object.entries(reference.optimizers)) {
+        if (!(parameters[0] in gradients)) continue;
+        const { mean } = descents[PARTS[name]].state;
+        const gradient = mean.map(
+          (x, i) => (x - betas[0] * (means[name]?.[i] ?? 0)) / (1 - betas[0]),
+        );
+        means = { ...means, [name]: mean };
+        const expected = parameters.flatMap((parameter) => gradients[parameter].data);
+        expectNear(gradient, expected, {
+          what: `${name}'s gradient`,
+          absolute: 3e-6,
+          relative: 1e-4,
+        });
+      }
+
+      // SB3 copies DQN's target in the env step after a gradient step, and we do before the next.
+      const expected = fromTorch(step.parameters);
+      const earlier = fromTorch(
+        reference.steps[index - 1]?.parameters ?? reference.initialParameters,
+      );
+      for (const [what, { data }] of Object.entries(model.getParameters())) {
+        const source = what.startsWith("q_net_target") ? earlier : expected;
+        expectNear(data, source[what].data, { what, absolute: 3e-5 });
+      }
+      if (Class === DQN) model.remember(model.replayBuffer.at(0));
+    }
+    expect(reference.steps.length).toBeGreaterThan(2);
+    expect(draws).toEqual([]);
+  });
+});
