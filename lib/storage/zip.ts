@@ -1,4 +1,4 @@
-import type { Readable } from "node:stream";
+import { PassThrough, type Readable } from "node:stream";
 import { crc32 } from "node:zlib";
 import type { Entry, ZipFile } from "yauzl";
 import { damaged, FormatError, inMebibytes, LIMITS } from "./format.js";
@@ -11,7 +11,8 @@ export async function zipStream(files: ReadonlyMap<string, Buffer>): Promise<Rea
   const options = { compress: false, mtime: new Date(2000, 0, 1), forceDosTimestamp: true };
   for (const [name, bytes] of files) zip.addBuffer(bytes, name, options);
   zip.end();
-  return zip.outputStream as Readable;
+  // Read as bytes, the stream would join all that is waiting into one Buffer, which ends at 4 GiB.
+  return zip.outputStream.pipe(new PassThrough({ objectMode: true }));
 }
 
 /** An open zip file, which unpacks only what is asked for and only up to its limits. */

@@ -1,5 +1,6 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 import { crc32 } from "node:zlib";
 import fc from "fast-check";
@@ -13,6 +14,7 @@ import {
   serializeCheckpoint,
   writeCheckpoint,
 } from "../../../lib/storage/index.js";
+import { zipStream } from "../../../lib/storage/zip.js";
 import { temporaryFolder } from "../../support/temporary-folder.js";
 import { unzip, zip, type Files } from "../../support/zip-files.js";
 
@@ -101,6 +103,14 @@ describe("what goes in comes out", () => {
     expect(await readCheckpoint(await zip(again))).toEqual(STATE);
     expect(await readCheckpoint(await zip(again, { forceZip64Format: true }))).toEqual(STATE);
   });
+});
+
+test("a zip is written file by file, so that its size is not bound by that of a Buffer", async () => {
+  const files = new Map(["a", "b", "c"].map((name) => [name, Buffer.alloc(MIB)]));
+  const stream = await zipStream(files);
+  await setTimeout(20);
+  const chunks: Buffer[] = await stream.toArray();
+  expect(Math.max(...chunks.map((chunk) => chunk.length))).toBe(MIB);
 });
 
 describe("paths", () => {
