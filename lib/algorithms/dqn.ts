@@ -1,7 +1,7 @@
 import { OptionError } from "../../core/errors.js";
-import { QNetwork, allowedOnly } from "../../policies/off-policy/q-network.js";
-import { oneHot, stopGradient } from "../../policies/ops.js";
+import { QNetwork, allowedOnly, valuesAt } from "../../policies/off-policy/q-network.js";
 import type { Weights } from "../../policies/parameters.js";
+import type { PolicyInput } from "../../policies/policy.js";
 import { tf } from "../../policies/tf.js";
 import type { StepSlots } from "../buffers/replay/sampler.js";
 import type { SequenceSlots } from "../buffers/replay/sequence-sampler.js";
@@ -80,66 +80,65 @@ const DQN_OPTIONS = optionSchema("DQN", {
 
 export type DqnOptions = Given<typeof DQN_OPTIONS>;
 type Options = Resolved<typeof DQN_OPTIONS>;
+type Sequences = Tensors<SequenceSlots>;
+type Results = Record<string, tf.Tensor>;
 
-/** `[rows, actions]` each: Q where the actions were taken, and where their returns end. */
-interface Values {
-  taken: tf.Tensor;
-  next: { online?: tf.Tensor; target: tf.Tensor; masks?: tf.Tensor };
+/** Values `[rows, actions]` where the rows' returns end. */
+interface NextValues {
+  /** With it, the target is that of double Q-learning. */
+  online?: tf.Tensor;
+  target: tf.Tensor;
+  masks?: tf.Tensor;
 }
 
 /**
- * The Huber loss of Q-learning (Mnih et al. 2015, doi:10.1038/nature14236). With `next.online` it is
- * double Q-learning (van Hasselt et al. 2016, arXiv:1509.06461, eq. 4).
+ * Q-learning with a Huber loss (Mnih et al. 2015, doi:10.1038/nature14236), or double Q-learning
+ * (van Hasselt et al. 2016, arXiv:1509.06461, eq. 4). `forward` gives the values of the rows themselves.
  */
-function dqnLoss(
-  { taken, next }: Values,
-  { actions, rewards, discounts, weights }: Tensors<StepSlots>,
-): { loss: tf.Tensor; errors: tf.Tensor } {
-  const at = (values: tf.Tensor, choices: tf.Tensor): tf.Tensor =>
-    values.mul(oneHot(choices, values.shape[1]!)).sum(1);
+function descend(
+  step: Step<"q", Tensors<StepSlots>>,
+  next: NextValues,
+  forward: (weights: Weights) => tf.Tensor,
+): Results {
+  const { actions, rewards, discounts, weights } = step.batch;
   const best = allowedOnly(next.online ?? next.target, next.masks).argMax(1);
-  const targets = stopGradient(rewards.add(discounts.mul(at(next.target, best))));
-  const errors = at(taken, actions).sub(targets).abs();
-  const quadratic = errors.minimum(1);
-  const huber = quadratic.mul(errors.sub(quadratic.mul(0.5)));
-  return { loss: huber.mul(weights).mean(), errors };
+  const targets = rewards.add(discounts.mul(valuesAt(next.target, best)));
+  return step.descend("q", (online) => {
+    const errors = valuesAt(forward(online), actions).sub(targets).abs();
+    const quadratic = errors.minimum(1);
+    const huber = quadratic.mul(errors.sub(quadratic.mul(0.5)));
+    return { loss: huber.mul(weights).mean(), errors };
+  });
 }
 
-function transitionValues(
-  policy: QNetwork,
-  step: Step<"q", Transitions>,
-  weights: Weights,
-  doubleQ: boolean,
-): Values {
+function transitionStep(policy: QNetwork, doubleQ: boolean, step: Step<"q", Transitions>): Results {
   const { input, nextInput } = step.batch;
   const next = {
-    online: doubleQ ? policy.forward(weights, nextInput).qValues : undefined,
+    online: doubleQ ? policy.forward(step.weights("q"), nextInput).qValues : undefined,
     target: policy.forward(step.target("q"), nextInput).qValues,
     masks: nextInput.actionMasks,
   };
-  return { taken: policy.forward(weights, input).qValues, next };
+  return descend(step, next, (weights) => policy.forward(weights, input).qValues);
 }
 
-/** Each network reads the sequences once, since next observations are later steps of them. */
-function sequenceValues(
-  policy: QNetwork,
-  step: Step<"q", Tensors<SequenceSlots>>,
-  weights: Weights,
-  doubleQ: boolean,
-): Values {
-  const { burnIn, input, nextRows } = step.batch as Tensors<Required<SequenceSlots>>;
-  const unroll = (weights: Weights): tf.Tensor => {
-    const state = burnIn ? stopGradient(policy.forward(weights, burnIn).state!) : undefined;
-    const memory = state ? { ...input.memory!, state } : input.memory;
-    return policy.forward(weights, { ...input, memory }).qValues;
-  };
-  const online = unroll(weights);
+/** Next observations are later steps of the same sequences. The compiler runs equal passes once. */
+function sequenceStep(policy: QNetwork, doubleQ: boolean, step: Step<"q", Sequences>): Results {
+  const { burnIn, input, nextRows } = step.batch;
+  const warmedUp = (weights: Weights): PolicyInput =>
+    burnIn
+      ? { ...input, memory: { ...input.memory!, state: policy.forward(weights, burnIn).state! } }
+      : input;
+  const [online, target] = [step.weights("q"), step.target("q")];
+  const onlineInput = warmedUp(online);
+  const atNext = (rows: tf.Tensor): tf.Tensor => tf.gather(rows, nextRows);
   const next = {
-    online: doubleQ ? tf.gather(online, nextRows) : undefined,
-    target: tf.gather(unroll(step.target("q")), nextRows),
-    masks: input.actionMasks && tf.gather(input.actionMasks, nextRows),
+    online: doubleQ ? atNext(policy.forward(online, onlineInput).qValues) : undefined,
+    target: atNext(policy.forward(target, warmedUp(target)).qValues),
+    masks: input.actionMasks && atNext(input.actionMasks),
   };
-  return { taken: online.slice(0, nextRows.size), next };
+  return descend(step, next, (weights) =>
+    policy.forward(weights, onlineInput).qValues.slice(0, nextRows.size),
+  );
 }
 
 function explorationRate(options: Options, progressRemaining: number): number {
@@ -167,9 +166,8 @@ export const dqn = offPolicyAlgorithm<Options, QNetwork>({
     );
   },
   objective(policy, { doubleQ, targetUpdateInterval }) {
-    const values = policy.stateSize > 0 ? sequenceValues : transitionValues;
-    const run = (step: Step<"q", never>): Record<string, tf.Tensor> =>
-      step.descend("q", (weights) => dqnLoss(values(policy, step, weights, doubleQ), step.batch));
+    const take = policy.stateSize > 0 ? sequenceStep : transitionStep;
+    const run = (step: Step<"q", never>): Results => take(policy, doubleQ, step);
     return {
       phases: [{ trains: ["q"], follows: [], metrics: ["loss", "gradNorm"], run }],
       timed: { parts: ["q"], interval: targetUpdateInterval },

@@ -1,8 +1,8 @@
 import { OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import { lowest } from "../../policies/off-policy/critics.js";
+import { valuesAt } from "../../policies/off-policy/q-network.js";
 import { SoftPolicy } from "../../policies/off-policy/soft-policy.js";
-import { oneHot } from "../../policies/ops.js";
 import type { Weights } from "../../policies/parameters.js";
 import type { PolicyInput } from "../../policies/policy.js";
 import { tf } from "../../policies/tf.js";
@@ -112,9 +112,7 @@ function sacStep(policy: SoftPolicy, options: Options, step: SacStep): Record<st
     const values =
       space.type === "Box"
         ? policy.critics.apply(critic, { input, actions })
-        : policy.critics
-            .apply(critic, { input })
-            .map((q) => q.mul(oneHot(actions, space.n)).sum(1));
+        : policy.critics.apply(critic, { input }).map((q) => valuesAt(q, actions));
     const { loss, errors } = criticLoss(values, targets, weights);
     return { loss: loss.mul(0.5), errors };
   });

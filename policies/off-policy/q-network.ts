@@ -6,6 +6,7 @@ import type { Core } from "../cores/core.js";
 import { FORBIDDEN } from "../distributions/distribution.js";
 import type { Extractor } from "../extractors/extractor.js";
 import { dense } from "../layers.js";
+import { oneHot } from "../ops.js";
 import type { Layer, ParameterSpec, Weights } from "../parameters.js";
 import type { Decision, Noise, PolicyInput, Spaces } from "../policy.js";
 import { tf } from "../tf.js";
@@ -96,4 +97,9 @@ export class QNetwork implements OffPolicyNetwork<"q"> {
 /** Scores under which a forbidden action never comes first. */
 export function allowedOnly(scores: tf.Tensor, masks: tf.Tensor | undefined): tf.Tensor {
   return masks ? tf.where(masks.greater(0), scores, FORBIDDEN) : scores;
+}
+
+/** From each row of `[batch, actions]`, the value of its choice. */
+export function valuesAt(values: tf.Tensor, choices: tf.Tensor): tf.Tensor {
+  return values.mul(oneHot(choices, values.shape[1]!)).sum(1);
 }

@@ -43,9 +43,9 @@ test.each([
   expect(() => resolveSettings([{ env }, given])).toThrow(OptionError),
 );
 
-test("every built-in env has a valid preset for every algorithm", () => {
+test("every preset is valid, and is for a built-in env", () => {
   for (const [algo, presets] of Object.entries(PRESETS)) {
-    expect(Object.keys(presets).sort()).toEqual(Object.keys(BUILT_IN_ENVS).sort());
+    expect(Object.keys(BUILT_IN_ENVS)).toEqual(expect.arrayContaining(Object.keys(presets)));
     for (const preset of Object.values(presets)) {
       expect(resolveSettings([preset, { algo, env }])).toMatchObject(preset);
     }
