@@ -38,9 +38,7 @@ export class OptionFlags {
 
     for (const { path, owners } of uses.values()) {
       const [option] = owners.values();
-      const choices = option.enum ? ` One of ${option.enum.join(", ")}.` : "";
-      const help =
-        `${option.description}${choices} ${describeDefaults(owners, schemas.length)}`.trim();
+      const help = describeFlag(owners, schemas.length);
       const isSwitch = [option, ...(option.anyOf ?? [])].some(({ type }) => type === "boolean");
       const usage = `${flagOf(path)} ${isSwitch ? "[value]" : `<${placeholderOf(option)}>`}`;
       this.#addFlag(
@@ -74,6 +72,18 @@ export class OptionFlags {
 function placeholderOf(option: Option): string {
   if (option.enum) return "name";
   return { integer: "n", number: "x", string: "text" }[option.type as string] ?? "value";
+}
+
+/** One name can mean different things to different algorithms, so each meaning gets its sentence. */
+function describeFlag(owners: Map<string, Option>, schemaCount: number): string {
+  const meanings = new Set(Array.from(owners.values(), ({ description }) => description));
+  const sentences = Array.from(meanings, (meaning) => {
+    const sharers = new Map([...owners].filter(([, { description }]) => description === meaning));
+    const [{ enum: values }] = sharers.values();
+    const choices = values ? ` One of ${values.join(", ")}.` : "";
+    return `${meaning}${choices} ${describeDefaults(sharers, schemaCount)}`;
+  });
+  return sentences.join(" ").trim();
 }
 
 function describeDefaults(owners: Map<string, Option>, schemaCount: number): string {
