@@ -14,6 +14,8 @@ export const CHANNEL_BYTES = 2 * MAILBOX_BYTES;
 
 /** Checks of the mailbox before sleeping: about as long as it takes to wake a thread. */
 const SPINS = 4000;
+/** Spins that fail this often in a row only keep the other end from a core, so they become rare. */
+const MAX_MISSES = 8;
 /** The longest that a wait may hold up the thread's event loop. */
 const BLOCK_MS = 1;
 
@@ -32,6 +34,7 @@ export class MemoryChannel<Outgoing, Incoming> implements Channel<Outgoing, Inco
   readonly #spins: number;
   /** Whether the last wait was short enough to try blocking for the next. */
   #isQuick = false;
+  #misses = 0;
   #isClosed = false;
 
   /** The two ends take the same `memory`, and the sides 0 and 1. Spinning needs a spare core. */
@@ -53,8 +56,15 @@ export class MemoryChannel<Outgoing, Incoming> implements Channel<Outgoing, Inco
   receive(mayBlock: boolean): Awaitable<Incoming | undefined> {
     const inbox = this.#inbox;
     if (mayBlock && this.#isQuick) {
-      for (let spin = 0; spin < this.#spins && Atomics.load(inbox, 0) === EMPTY; spin++);
-      if (Atomics.load(inbox, 0) === EMPTY) Atomics.wait(inbox, 0, EMPTY, BLOCK_MS);
+      const spins = this.#misses < MAX_MISSES || this.#misses % MAX_MISSES === 0 ? this.#spins : 0;
+      let spin = 0;
+      while (spin < spins && Atomics.load(inbox, 0) === EMPTY) spin++;
+      if (Atomics.load(inbox, 0) === EMPTY) {
+        this.#misses++;
+        Atomics.wait(inbox, 0, EMPTY, BLOCK_MS);
+      } else if (spin > 0) {
+        this.#misses = 0;
+      }
     }
     return Atomics.load(inbox, 0) === EMPTY ? this.#receiveLater() : this.#take();
   }
