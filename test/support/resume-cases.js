@@ -2,6 +2,8 @@
 // This is plain JavaScript because a second process imports it too.
 import { Discrete, VecFrameStack, VecNormalize, linear, makeEnv, makeVecEnv } from "steady-rl";
 
+import BitFlipping from "./bit-flipping.js";
+
 /** Half of a run: whole rollouts, for every case. */
 export const HALF = 96;
 
@@ -45,6 +47,9 @@ const common = {
   scheduleTimesteps: 2 * HALF,
   policyKwargs: { netArch: [8] },
 };
+
+/** The buffer fills, and wraps round, before the first half ends. */
+const replay = { ...common, bufferSize: 50, batchSize: 8, learningStarts: 10, trainFreq: 4 };
 
 /** `functions` are options that a checkpoint cannot hold, so they are given again on loading. */
 export const CASES = {
@@ -95,6 +100,46 @@ export const CASES = {
       nSteps: 3,
       policyKwargs: { netArch: [], core: "gru", lstmHiddenSize: 4, sharedLstm: true },
     },
+  },
+  "DQN with prioritized n-step replay, normalised and stacked": {
+    algorithm: "dqn",
+    env: async () =>
+      new VecFrameStack(new VecNormalize(await shortEpisodes("CartPole-v1", 3, 11)), 3),
+    options: { ...replay, prioritizedReplay: true, nSteps: 3, targetUpdateInterval: 20, tau: 0.5 },
+  },
+  "DQN with an LSTM and action masks": {
+    algorithm: "dqn",
+    env: () => makeVecEnv(() => new Interrupted(), { nEnvs: 2 }),
+    options: {
+      ...replay,
+      sequenceLength: 3,
+      burnIn: 1,
+      policyKwargs: { netArch: [], core: "lstm", lstmHiddenSize: 4 },
+    },
+  },
+  "DQN with hindsight": {
+    algorithm: "dqn",
+    env: () => makeVecEnv(() => new BitFlipping({ bits: 5 }), { nEnvs: 2 }),
+    options: {
+      ...replay,
+      replayBufferClass: "HerReplayBuffer",
+      replayBufferKwargs: { goalSelectionStrategy: "episode" },
+    },
+  },
+  "TD3 with drifting noise, trained after each episode": {
+    algorithm: "td3",
+    env: () => shortEpisodes("Pendulum-v1", 2, 12),
+    options: {
+      ...replay,
+      trainFreq: [1, "episode"],
+      gradientSteps: 3,
+      actionNoise: { type: "ornsteinUhlenbeck", sigma: 1 },
+    },
+  },
+  "SAC with gSDE": {
+    algorithm: "sac",
+    env: () => shortEpisodes("Pendulum-v1", 3, 13),
+    options: { ...replay, useSde: true, sdeSampleFreq: 3 },
   },
   "A2C on the tfjs engine": {
     algorithm: "a2c",
