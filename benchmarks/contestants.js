@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { CACHE, pythonWithSb3 } from "./python.js";
+import { CACHE, pythonWithJax, pythonWithSb3 } from "./python.js";
 
 const RESULTS_FILE = join(CACHE, "sb3-results.json");
 
@@ -33,6 +33,11 @@ export function inTurns(repeats, ...contestants) {
 
 export function runOurs(job) {
   return runJob(process.execPath, "ours.js", job);
+}
+
+/** The whole-loop JAX PPO. */
+export function runJax(job) {
+  return runJob(pythonWithJax(), "jax_ppo.py", job);
 }
 
 /** Stable-Baselines3. It records its results, so that a later run can reuse them. */

@@ -42,6 +42,28 @@ const TASKS = {
     }
   },
 
+  /** Not timed. The second half of a short run is past any warm-up. */
+  async operations() {
+    const { countOperations } = await import("./arithmetic.js");
+    const counter = countOperations();
+    const timesteps = Math.max(workload.timesteps / 100, workload.options.learningStarts ?? 0);
+    const model = await makeModel(await makeEnv()).learn(Math.ceil(timesteps));
+    const [operations, steps] = [counter.total, model.numTimesteps];
+    await model.learn(Math.ceil(timesteps / 2));
+    return { perStep: (counter.total - operations) / (model.numTimesteps - steps) };
+  },
+
+  async saveAndLoad() {
+    const model = await makeModel(await makeEnv()).learn(1);
+    const folder = mkdtempSync(join(tmpdir(), "steady-rl-bench-"));
+    const start = performance.now();
+    for (let i = 0; i < job.calls; i++)
+      await steady.loadModel(await model.save(join(folder, "model")));
+    const milliseconds = (performance.now() - start) / job.calls;
+    rmSync(folder, { recursive: true });
+    return { milliseconds };
+  },
+
   async firstUpdate() {
     await makeModel(await makeEnv()).learn(1);
     return { seconds: (Date.now() - job.startedAt) / 1000 };

@@ -7,40 +7,62 @@ export const CACHE = fileURLToPath(new URL("../.cache", import.meta.url));
 const PEER_ENV = join(CACHE, "sb3");
 
 const succeeds = (command, ...args) => spawnSync(command, args).status === 0;
-const hasSb3 = (python) => succeeds(python, "-c", "import stable_baselines3");
 const install = (command, ...args) => execFileSync(command, args, { stdio: ["ignore", 2, 2] });
 
-/** A Python with Stable-Baselines3: the one in STEADY_RL_PYTHON, or else one made in .cache/. */
-export function pythonWithSb3() {
-  const chosen = process.env.STEADY_RL_PYTHON;
+/** A Python that can import `module`: the one that `variable` names, or else one made in `folder`. */
+function pythonWith({ module, variable, folder, conda, pip }) {
+  const works = (python) => succeeds(python, "-c", `import ${module}`);
+  const chosen = process.env[variable];
   if (chosen) {
-    if (hasSb3(chosen)) return chosen;
+    if (works(chosen)) return chosen;
     throw new Error(
-      `STEADY_RL_PYTHON is ${chosen}, which cannot import stable_baselines3. ` +
+      `${variable} is ${chosen}, which cannot import ${module}. ` +
         `Install it there, or unset the variable to have it installed in .cache/.`,
     );
   }
 
-  const python = join(PEER_ENV, "bin", "python");
-  if (existsSync(python) && hasSb3(python)) return python;
+  const python = join(folder, "bin", "python");
+  if (existsSync(python) && works(python)) return python;
 
-  console.error(`Installing Stable-Baselines3 in ${PEER_ENV}`);
-  rmSync(PEER_ENV, { recursive: true, force: true });
+  console.error(`Installing ${pip} in ${folder}`);
+  rmSync(folder, { recursive: true, force: true });
   if (succeeds("micromamba", "--version")) {
-    const packages = [
+    install(
+      "micromamba",
+      "create",
+      "-q",
+      "-y",
+      "-p",
+      folder,
+      "-c",
+      "conda-forge",
       "python=3.12",
-      "stable-baselines3",
-      "pytorch=*=cpu*",
-      "gymnasium",
-      "openblas",
-    ];
-    install("micromamba", "create", "-q", "-y", "-p", PEER_ENV, "-c", "conda-forge", ...packages);
+      ...conda,
+    );
   } else {
-    install("python3", "-m", "venv", PEER_ENV);
-    install(python, "-m", "pip", "install", "stable-baselines3");
+    install("python3", "-m", "venv", folder);
+    install(python, "-m", "pip", "install", pip);
   }
   return python;
 }
+
+export const pythonWithSb3 = () =>
+  pythonWith({
+    module: "stable_baselines3",
+    variable: "STEADY_RL_PYTHON",
+    folder: PEER_ENV,
+    conda: ["stable-baselines3", "pytorch=*=cpu*", "gymnasium", "openblas"],
+    pip: "stable-baselines3",
+  });
+
+export const pythonWithJax = () =>
+  pythonWith({
+    module: "jax",
+    variable: "STEADY_RL_JAX_PYTHON",
+    folder: join(CACHE, "jax"),
+    conda: ["jax", "jaxlib=*=cpu*"],
+    pip: "jax",
+  });
 
 /** Unless STEADY_RL_BLAS names one, points it at the OpenBLAS of SB3's conda env, if that has one. */
 export function offerPeersBlas() {

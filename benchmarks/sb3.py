@@ -4,6 +4,7 @@ import json
 import re
 import resource
 import sys
+import tempfile
 import time
 
 import numpy as np
@@ -73,6 +74,16 @@ def first_update():
     return {"seconds": time.time() - job["startedAt"] / 1000}
 
 
+def save_and_load():
+    model = make_model().learn(1)
+    with tempfile.TemporaryDirectory() as folder:
+        start = time.perf_counter()
+        for _ in range(job["calls"]):
+            model.save(f"{folder}/model")
+            type(model).load(f"{folder}/model", device="cpu")
+        return {"milliseconds": (time.perf_counter() - start) * 1000 / job["calls"]}
+
+
 def predict():
     model = make_model()
     observation = np.array([0, 0.1, 0, -0.1], dtype=np.float32)
@@ -93,6 +104,7 @@ TASKS = {
     "train": train,
     "firstUpdate": first_update,
     "predict": predict,
+    "saveAndLoad": save_and_load,
 }
 
 if __name__ == "__main__":

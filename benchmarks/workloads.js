@@ -1,3 +1,5 @@
+import { UNTUNED_WORKLOADS } from "./untuned-workloads.js";
+
 /**
  * The training workloads. `targets` are the multiples of SB3's speed to reach in each mode.
  * `learnedAt` is the mean reward that shows an agent has learned: a random one gets about 22 on
@@ -122,6 +124,7 @@ export const WORKLOADS = {
     targets: { "one-core": 0.35, plain: 0.7, full: 1.6 },
     learnedAt: null,
   },
+  ...UNTUNED_WORKLOADS,
 };
 
 /** The options of each mode: the wasm engine alone, with its threads, and with a BLAS too. */
