@@ -1,4 +1,5 @@
 import { Command } from "commander";
+import { doctorCommand } from "./commands/doctor.js";
 import { evalCommand } from "./commands/eval.js";
 import { plotCommand } from "./commands/plot.js";
 import { recordCommand } from "./commands/record.js";
@@ -15,5 +16,6 @@ export async function createProgram(args: readonly string[]): Promise<Command> {
     .addCommand(evalCommand())
     .addCommand(plotCommand())
     .addCommand(recordCommand())
-    .addCommand(watchCommand());
+    .addCommand(watchCommand())
+    .addCommand(doctorCommand());
 }

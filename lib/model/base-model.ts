@@ -20,6 +20,7 @@ import { Player } from "../acting/player.js";
 import type { AgentOptions, InspectOptions, PredictOptions, Prediction } from "../acting/player.js";
 import { Predictor } from "../acting/predictor.js";
 import { createEngine } from "../compiler/create-engine.js";
+import { isInstalled } from "../compiler/optional-packages.js";
 import { checkNoneMissing, resolveOptions, saveOptions, stillMissing } from "../options/index.js";
 import type { OptionSchema } from "../options/index.js";
 import { isRecord } from "../options/resolve.js";
@@ -367,6 +368,8 @@ export abstract class BaseModel<
     if (state.has("engine")) this.#engines.setState(state.part("engine"));
     this.#training.setState(state.part("training"));
     if (forceReset) this.#training.link.saved = undefined;
+    // The saved engine was a choice for another machine, if this one lacks it.
+    if (!isInstalled(this.options.engine)) this.setOptions({ engine: "auto" } as Given);
     this.setOptions(overrides as Given);
     if (env !== undefined) this.setEnv(env);
   }

@@ -122,6 +122,13 @@ describe.each(Object.entries(SOURCES))("installed from %s", (_, source) => {
     expect(JSON.parse(stdout).meanReward).toBe(1);
   });
 
+  test("the GPU packages stay out, and asking for one says what to install", async () => {
+    const { stdout } = await steadyRl("doctor");
+    expect(stdout).toMatch(/webgpu +not installed\ntfjs-node-gpu +not installed/);
+    const { stderr } = await steadyRl("train --algo a2c --env coin.mjs --engine webgpu --out gpu");
+    expect(stderr).toContain('Run "npm install webgpu"');
+  });
+
   test("the types check a user's options", async () => {
     writeFileSync(join(app, "typed.mts"), TYPED);
     const tsc = join(ROOT, "node_modules/typescript/bin/tsc");

@@ -7,7 +7,7 @@ import { requireInstalled } from "../../optional-packages.js";
 const NEWEST_NODE = 22;
 
 /** Makes TensorFlow's C library the active TF.js backend, for the whole process. */
-export async function useNativeBackend(): Promise<void> {
+export async function useNativeBackend(): Promise<{ usesGpu: boolean }> {
   requireInstalled("tfjs-node-gpu");
   if (parseInt(process.versions.node) > NEWEST_NODE) {
     throw new EngineError(
@@ -27,4 +27,5 @@ export async function useNativeBackend(): Promise<void> {
       { cause },
     );
   }
+  return { usesGpu: (tf.backend() as { isUsingGpuDevice?: boolean }).isUsingGpuDevice === true };
 }

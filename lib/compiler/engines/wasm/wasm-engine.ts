@@ -19,7 +19,7 @@ import { Team } from "./threads/team.js";
 import { ThreadedProgram } from "./threads/threaded-program.js";
 
 /** No step is cut into more pieces than this. */
-const MAX_THREADS = 8;
+export const MAX_THREADS = 8;
 
 export interface WasmOptions {
   /** The most threads to use, the caller's included. Defaults to one per core. Never changes results. */

@@ -10,16 +10,19 @@ const f32 = (instruction: string, ...operands: Code[]): Code =>
 const i32 = (instruction: string, ...operands: Code[]): Code =>
   `(i32x4.${instruction}${operands.join("")})`;
 
-let hasRelaxedSimd: boolean | undefined;
+let isRelaxed: boolean | undefined;
 
-/** a · b + c, in one instruction where the runtime has it. */
-export function multiplyAdd(a: Code, b: Code, c: Code): Code {
-  hasRelaxedSimd ??= WebAssembly.validate(
+export function hasRelaxedSimd(): boolean {
+  return (isRelaxed ??= WebAssembly.validate(
     assemble(
       `(func (param v128) (result v128) (f32x4.relaxed_madd ${"(local.get 0)".repeat(3)}))`,
     ) as BufferSource,
-  );
-  return hasRelaxedSimd ? f32("relaxed_madd", a, b, c) : f32("add", c, f32("mul", a, b));
+  ));
+}
+
+/** a · b + c, in one instruction where the runtime has it. */
+export function multiplyAdd(a: Code, b: Code, c: Code): Code {
+  return hasRelaxedSimd() ? f32("relaxed_madd", a, b, c) : f32("add", c, f32("mul", a, b));
 }
 
 /** Takes `a` where the bits of `mask` are set. */

@@ -1,0 +1,103 @@
+import { afterEach, describe, expect, test, vi } from "vitest";
+import { ALGORITHMS } from "../../../lib/algorithms/index.js";
+import { startEngine } from "../../../lib/compiler/create-engine.js";
+import * as device from "../../../lib/compiler/engines/webgpu/device.js";
+import { PPO2, TrainingError, evaluatePolicy, linear, makeVecEnv } from "steady-rl";
+import { CLI } from "../../support/cli.js";
+import { expectNear } from "../../support/reference.js";
+import { TINY } from "../../support/tasks.js";
+import { startNode } from "../../support/vec-envs.js";
+
+const weights = (model) => Object.values(model.getParameters()).flatMap(({ data }) => [...data]);
+
+afterEach(() => vi.restoreAllMocks());
+
+test("PPO2 solves CartPole", async () => {
+  const env = await makeVecEnv("CartPole-v1", { nEnvs: 16, seed: 0 });
+  const options = {
+    nSteps: 64,
+    batchSize: 256,
+    learningRate: linear(1e-3, 0),
+    gamma: 0.98,
+    gaeLambda: 0.8,
+  };
+  const model = await new PPO2("MlpPolicy", env, { ...options, seed: 0, engine: "webgpu" }).learn(
+    80_000,
+  );
+  const { meanReward } = await evaluatePolicy(model, env, { nEvalEpisodes: 20 });
+  expect(meanReward).toBeGreaterThanOrEqual(475);
+});
+
+test.each([...new Set(Object.values(ALGORITHMS))])(
+  "$name reaches the weights that it does on wasm",
+  async (Algorithm) => {
+    const create = (engine) => new Algorithm("MlpPolicy", "Pendulum-v1", { ...TINY, engine });
+    const [onGpu, onWasm] = [await create("webgpu").learn(64), await create("wasm").learn(64)];
+    expect(weights(onGpu)).not.toEqual(weights(create("wasm")));
+    expectNear(weights(onGpu), weights(onWasm), { absolute: 1e-4 });
+  },
+);
+
+test("an update of many minibatches is one submission", async () => {
+  const { queue } = await device.openDevice(await device.findGpu());
+  const submit = vi.spyOn(Object.getPrototypeOf(queue), "submit");
+  const counts = [];
+  const callback = {
+    onRolloutEnd: () => void submit.mockClear(),
+    onUpdate: () => void counts.push(submit.mock.calls.length),
+  };
+  await new PPO2("MlpPolicy", "CartPole-v1", { ...TINY, batchSize: 3, engine: "webgpu" }).learn(
+    24,
+    { callback },
+  );
+  // The other one fetches the value of the rollout's last observation.
+  expect(counts).toEqual([2, 2, 2]);
+});
+
+test("a saved run goes on exactly on the GPU, and nearly so on the other engines", async () => {
+  const model = await new PPO2("MlpPolicy", "CartPole-v1", { ...TINY, engine: "webgpu" }).learn(16);
+  const saved = await model.serialize();
+  const resumed = async (overrides) =>
+    weights(await (await PPO2.load(saved, { env: "CartPole-v1", ...overrides })).learn(16));
+  const expected = weights(await model.learn(16));
+  expect(await resumed({})).toEqual(expected);
+  for (const engine of ["wasm", "tfjs"])
+    expectNear(await resumed({ engine }), expected, { absolute: 1e-4 });
+});
+
+test("an update that diverges leaves the weights as they were", async () => {
+  const model = await new PPO2("MlpPolicy", "CartPole-v1", { ...TINY, engine: "webgpu" }).learn(8);
+  const before = weights(model);
+  model.setOptions({ learningRate: 1e38 });
+  await expect(model.learn(8)).rejects.toThrow(TrainingError);
+  expect(weights(model)).toEqual(before);
+});
+
+test("a script prints nothing, and exits without dispose()", async () => {
+  const script = `
+    import { A2C } from "steady-rl";
+    globalThis.model = await new A2C("MlpPolicy", "CartPole-v1", { engine: "webgpu" }).learn(10);`;
+  expect(await startNode(["--input-type=module", "-e", script]).ended).toMatchObject({
+    code: 0,
+    stdout: "",
+    stderr: "",
+  });
+});
+
+test("doctor names the GPU", async () => {
+  const { stdout } = await startNode([CLI, "doctor"]).ended;
+  expect(stdout).toContain((await device.findGpu()).name);
+});
+
+describe('"auto", for large work,', () => {
+  const workload = { perGradientStep: 1e10, perEnvStep: 1e10 };
+
+  test.each([
+    [false, "webgpu"],
+    [true, "wasm"],
+  ])("on a GPU with isSoftware %s picks %s", async (isSoftware, name) => {
+    const gpu = await device.findGpu();
+    vi.spyOn(device, "findGpu").mockResolvedValue({ ...gpu, isSoftware });
+    expect((await startEngine("auto", { workload })).name).toBe(name);
+  });
+});
