@@ -159,6 +159,10 @@ describe("arithmetic", () => {
       ],
       "a deep product": (x) => tf.matMul(x, x.tanh(), true),
       "deep batched products": (x) => tf.matMul(x.reshape([3, -1, 7]), x.reshape([3, -1, 7]), true),
+      "a deep product through shared memory": (x) => {
+        const wide = x.slice(0, 15_000).reshape([-1, 35]);
+        return tf.matMul(wide, wide.tanh(), true);
+      },
       "a scatter": (x) =>
         tf.unsortedSegmentSum(x, x.abs().min(1).mul(9).floor().minimum(2).toInt(), 3),
     }),

@@ -2,8 +2,9 @@ import { afterEach, describe, expect, test, vi } from "vitest";
 import { ALGORITHMS } from "../../../lib/algorithms/index.js";
 import { startEngine } from "../../../lib/compiler/create-engine.js";
 import * as device from "../../../lib/compiler/engines/webgpu/device.js";
-import { PPO2, TrainingError, evaluatePolicy, linear, makeVecEnv } from "steady-rl";
+import { PPO2, TrainingError, evaluatePolicy, makeVecEnv } from "steady-rl";
 import { CLI } from "../../support/cli.js";
+import { CueRecall } from "../../support/cue-recall.js";
 import { expectNear } from "../../support/reference.js";
 import { TINY } from "../../support/tasks.js";
 import { startNode } from "../../support/vec-envs.js";
@@ -12,20 +13,17 @@ const weights = (model) => Object.values(model.getParameters()).flatMap(({ data 
 
 afterEach(() => vi.restoreAllMocks());
 
-test("PPO2 solves CartPole", async () => {
-  const env = await makeVecEnv("CartPole-v1", { nEnvs: 16, seed: 0 });
-  const options = {
-    nSteps: 64,
-    batchSize: 256,
-    learningRate: linear(1e-3, 0),
-    gamma: 0.98,
-    gaeLambda: 0.8,
-  };
-  const model = await new PPO2("MlpPolicy", env, { ...options, seed: 0, engine: "webgpu" }).learn(
-    80_000,
-  );
-  const { meanReward } = await evaluatePolicy(model, env, { nEvalEpisodes: 20 });
-  expect(meanReward).toBeGreaterThanOrEqual(475);
+// Shaders are slow on a CPU, so these tasks are short. Guessing scores 0.5.
+test.each([
+  ["MlpPolicy", { blanks: -1 }, { netArch: [16] }],
+  ["MlpLstmPolicy", { blanks: 0 }, { netArch: [], lstmHiddenSize: 8 }],
+  ["CnnPolicy", { blanks: -1, pixels: 36 }, { featuresDim: 16 }],
+])("PPO2 learns to name a cue with %s", async (policy, task, policyKwargs) => {
+  const env = await makeVecEnv(() => new CueRecall(task), { nEnvs: 16, seed: 0 });
+  const options = { nSteps: 4, batchSize: 32, nEpochs: 2, learningRate: policy === "CnnPolicy" ? 1e-3 : 0.02 };
+  const model = new PPO2(policy, env, { ...options, policyKwargs, seed: 0, engine: process.env.E ?? "webgpu" });
+  await model.learn(policy === "MlpLstmPolicy" ? 1536 : 512);
+  expect((await evaluatePolicy(model, env, { nEvalEpisodes: 64 })).meanReward).toBe(1);
 });
 
 test.each([...new Set(Object.values(ALGORITHMS))])(
