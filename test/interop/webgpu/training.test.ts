@@ -15,16 +15,19 @@ afterEach(() => vi.restoreAllMocks());
 
 // Shaders are slow on a CPU, so these tasks are short. Guessing scores 0.5.
 test.each([
-  ["MlpPolicy", { blanks: -1 }, { netArch: [16] }],
-  ["MlpLstmPolicy", { blanks: 0 }, { netArch: [], lstmHiddenSize: 8 }],
-  ["CnnPolicy", { blanks: -1, pixels: 36 }, { featuresDim: 16 }],
-])("PPO2 learns to name a cue with %s", async (policy, task, policyKwargs) => {
-  const env = await makeVecEnv(() => new CueRecall(task), { nEnvs: 16, seed: 0 });
-  const options = { nSteps: 4, batchSize: 32, nEpochs: 2, learningRate: policy === "CnnPolicy" ? 1e-3 : 0.02 };
-  const model = new PPO2(policy, env, { ...options, policyKwargs, seed: 0, engine: process.env.E ?? "webgpu" });
-  await model.learn(policy === "MlpLstmPolicy" ? 1536 : 512);
-  expect((await evaluatePolicy(model, env, { nEvalEpisodes: 64 })).meanReward).toBe(1);
-});
+  ["MlpPolicy", { blanks: -1 }, { netArch: [16] }, 0.02, 512],
+  ["MlpLstmPolicy", { blanks: 0 }, { netArch: [], lstmHiddenSize: 8 }, 0.02, 1536],
+  ["CnnPolicy", { blanks: -1, pixels: 36 }, { featuresDim: 64 }, 5e-4, 512],
+])(
+  "PPO2 learns to name a cue with %s",
+  async (policy, task, policyKwargs, learningRate, timesteps) => {
+    const env = await makeVecEnv(() => new CueRecall(task), { nEnvs: 16, seed: 0 });
+    const options = { nSteps: 4, batchSize: 32, nEpochs: 2, learningRate };
+    const model = new PPO2(policy, env, { ...options, policyKwargs, seed: 0, engine: "webgpu" });
+    await model.learn(timesteps);
+    expect((await evaluatePolicy(model, env, { nEvalEpisodes: 64 })).meanReward).toBe(1);
+  },
+);
 
 test.each([...new Set(Object.values(ALGORITHMS))])(
   "$name reaches the weights that it does on wasm",
