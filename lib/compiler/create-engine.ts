@@ -5,7 +5,7 @@ import { TfjsEngine } from "./engines/tfjs/tfjs-engine.js";
 import { WasmEngine } from "./engines/wasm/wasm-engine.js";
 import type { WasmOptions } from "./engines/wasm/wasm-engine.js";
 import { findGpu } from "./engines/webgpu/device.js";
-import type { Gpu } from "./engines/webgpu/device.js";
+import { hasRealGpu } from "./engines/webgpu/probe.js";
 
 /** The values of the `engine` option. */
 export const ENGINE_NAMES = ["auto", "wasm", "webgpu", "tfjs", "tfjs-node-gpu"] as const;
@@ -40,14 +40,13 @@ export async function startEngine(
   choice: EngineChoice,
   { workload, ...options }: WasmOptions & { workload?: Workload } = {},
 ): Promise<Engine> {
-  if (choice === "webgpu") return startOn(await findGpu());
+  if (choice === "webgpu") return startOnGpu();
   if (choice === "tfjs-node-gpu") await useNativeBackend();
-  if (choice === "auto" && workload && isWorthAGpu(workload)) {
+  if (choice === "auto" && workload && isWorthAGpu(workload) && (await hasRealGpu())) {
     try {
-      const gpu = await findGpu();
-      if (!gpu.isSoftware) return await startOn(gpu);
+      return await startOnGpu();
     } catch (error) {
-      // No usable GPU is the usual case. `steady-rl doctor` gives the reason.
+      // The GPU is not usable. `steady-rl doctor` gives the reason.
       if (!(error instanceof EngineError)) throw error;
     }
   }
@@ -58,7 +57,8 @@ function isWorthAGpu({ perGradientStep, perEnvStep }: Workload): boolean {
   return perGradientStep >= WORTH_A_GPU.perGradientStep && perEnvStep >= WORTH_A_GPU.perEnvStep;
 }
 
-async function startOn(gpu: Gpu): Promise<Engine> {
+async function startOnGpu(): Promise<Engine> {
+  const gpu = await findGpu();
   const { startWebGpu } = await import("./engines/webgpu/start.js");
   return startWebGpu(gpu);
 }

@@ -1,8 +1,9 @@
-import { afterEach, describe, expect, test, vi } from "vitest";
+import { afterEach, expect, test, vi } from "vitest";
 import { ALGORITHMS } from "../../../lib/algorithms/index.js";
 import { startEngine } from "../../../lib/compiler/create-engine.js";
 import * as device from "../../../lib/compiler/engines/webgpu/device.js";
-import { PPO2, TrainingError, evaluatePolicy, makeVecEnv } from "steady-rl";
+import * as probe from "../../../lib/compiler/engines/webgpu/probe.js";
+import { EngineError, PPO2, TrainingError, evaluatePolicy, makeVecEnv } from "steady-rl";
 import { CLI } from "../../support/cli.js";
 import { CueRecall } from "../../support/cue-recall.js";
 import { expectNear } from "../../support/reference.js";
@@ -29,10 +30,15 @@ test.each([
   },
 );
 
-test.each([...new Set(Object.values(ALGORITHMS))])(
-  "$name reaches the weights that it does on wasm",
-  async (Algorithm) => {
-    const create = (engine) => new Algorithm("MlpPolicy", "Pendulum-v1", { ...TINY, engine });
+test.each([...new Set(Object.values(ALGORITHMS))].map((Algorithm) => [Algorithm.name, Algorithm]))(
+  "%s reaches the weights that it does on wasm",
+  async (name, Algorithm) => {
+    const env = ["DDPG", "TD3", "SAC"].includes(name) ? "Pendulum-v1" : "CartPole-v1";
+    const replay = "learningStarts" in Algorithm.optionSchema.properties && {
+      learningStarts: 32,
+      batchSize: 16,
+    };
+    const create = (engine) => new Algorithm("MlpPolicy", env, { ...TINY, ...replay, engine });
     const [onGpu, onWasm] = [await create("webgpu").learn(64), await create("wasm").learn(64)];
     expect(weights(onGpu)).not.toEqual(weights(create("wasm")));
     expectNear(weights(onGpu), weights(onWasm), { absolute: 1e-4 });
@@ -74,6 +80,16 @@ test("an update that diverges leaves the weights as they were", async () => {
   expect(weights(model)).toEqual(before);
 });
 
+test("a lost device ends learn(), and leaves the model its weights", async () => {
+  const opened = vi.spyOn(device, "openDevice");
+  const model = await new PPO2("MlpPolicy", "CartPole-v1", { ...TINY, engine: "webgpu" }).learn(8);
+  const before = weights(model);
+  (await opened.mock.results[0].value).destroy();
+  await expect(model.learn(8)).rejects.toThrow(EngineError);
+  expect(weights(model)).toEqual(before);
+  expect([0, 1]).toContain(model.predict([0, 0, 0, 0]).action);
+});
+
 test("a script prints nothing, and exits without dispose()", async () => {
   const script = `
     import { A2C } from "steady-rl";
@@ -90,15 +106,10 @@ test("doctor names the GPU", async () => {
   expect(stdout).toContain((await device.findGpu()).name);
 });
 
-describe('"auto", for large work,', () => {
-  const workload = { perGradientStep: 1e10, perEnvStep: 1e10 };
-
-  test.each([
-    [false, "webgpu"],
-    [true, "wasm"],
-  ])("on a GPU with isSoftware %s picks %s", async (isSoftware, name) => {
-    const gpu = await device.findGpu();
-    vi.spyOn(device, "findGpu").mockResolvedValue({ ...gpu, isSoftware });
-    expect((await startEngine("auto", { workload })).name).toBe(name);
-  });
+test('"auto" takes a real GPU for large work, and never a software one', async () => {
+  const choose = async () =>
+    (await startEngine("auto", { workload: { perGradientStep: 1e10, perEnvStep: 1e10 } })).name;
+  expect(await choose()).toBe((await device.findGpu()).isSoftware ? "wasm" : "webgpu");
+  vi.spyOn(probe, "hasRealGpu").mockResolvedValue(true);
+  expect(await choose()).toBe("webgpu");
 });

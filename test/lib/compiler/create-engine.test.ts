@@ -1,12 +1,16 @@
 import { beforeEach, describe, expect, test, vi } from "vitest";
 import { PPO2 } from "steady-rl";
 import { startEngine } from "../../../lib/compiler/create-engine.js";
+import { findGpu } from "../../../lib/compiler/engines/webgpu/device.js";
+import { hasRealGpu } from "../../../lib/compiler/engines/webgpu/probe.js";
 import { estimateWorkload } from "../../../lib/model/workload.js";
 import { cli } from "../../support/cli.js";
 import { TINY } from "../../support/tasks.js";
+import { startNode } from "../../support/vec-envs.js";
 
 const requestAdapter = vi.hoisted(() => vi.fn());
 vi.mock("webgpu", () => ({ create: () => ({ requestAdapter }) }));
+vi.mock("../../../lib/compiler/engines/webgpu/probe.js");
 
 const LARGE = { workload: { perGradientStep: 1e10, perEnvStep: 1e10 } };
 
@@ -16,15 +20,27 @@ function offer(info) {
   return requestDevice;
 }
 
-beforeEach(() => void requestAdapter.mockReset().mockResolvedValue(null));
+beforeEach(() => {
+  vi.resetAllMocks();
+  requestAdapter.mockResolvedValue(null);
+});
 
 describe('"auto"', () => {
   test("looks for a GPU only for a large model, and trains without one", async () => {
     await new PPO2("MlpPolicy", "CartPole-v1").learn(1);
-    expect(requestAdapter).not.toHaveBeenCalled();
+    expect(hasRealGpu).not.toHaveBeenCalled();
     const large = { nSteps: 64, policyKwargs: { netArch: [1024, 1024] } };
     await new PPO2("MlpPolicy", "CartPole-v1", large).learn(1);
-    expect(requestAdapter).toHaveBeenCalledOnce();
+    expect(hasRealGpu).toHaveBeenCalledOnce();
+    expect(requestAdapter).not.toHaveBeenCalled();
+  });
+
+  test("prints nothing while it looks", async () => {
+    const script = `import { SAC } from "steady-rl"; await new SAC("MlpPolicy", "Pendulum-v1").learn(1);`;
+    const { ended } = startNode(["--input-type=module", "-e", script], {
+      VK_ICD_FILENAMES: "none",
+    });
+    expect(await ended).toMatchObject({ code: 0, stdout: "", stderr: "" });
   });
 
   test.each([
@@ -32,14 +48,15 @@ describe('"auto"', () => {
     { vendor: "google", architecture: "swiftshader" },
     { vendor: "mesa", device: "llvmpipe-llvm-15" },
     { vendor: "microsoft", description: "Microsoft Basic Render Driver" },
-  ])("never opens the software GPU of $vendor", async (info) => {
-    const requestDevice = offer(info);
-    expect((await startEngine("auto", LARGE)).name).toBe("wasm");
-    expect(requestDevice).not.toHaveBeenCalled();
+  ])("knows the software GPU of $vendor", async (info) => {
+    offer(info);
+    expect((await findGpu()).isSoftware).toBe(true);
   });
 
   test("falls back where a real GPU cannot be opened, which asking for it reports", async () => {
     const requestDevice = offer({ vendor: "acme", device: "x1" });
+    expect((await findGpu()).isSoftware).toBe(false);
+    vi.mocked(hasRealGpu).mockResolvedValue(true);
     expect((await startEngine("auto", LARGE)).name).toBe("wasm");
     expect(requestDevice).toHaveBeenCalledOnce();
     await expect(startEngine("webgpu")).rejects.toThrow("acme x1 cannot be opened: it is busy");
@@ -51,6 +68,9 @@ describe('"auto"', () => {
     [{ nSteps: 128, nEpochs: 10, batchSize: 64 }, 600 * 64, 600 * 4 * 10],
     [{ batchSize: 32, trainFreq: 8, gradientSteps: 2 }, 600 * 32, (600 * 32) / 4],
     [{ batchSize: 32, trainFreq: 8, gradientSteps: -1 }, 600 * 32, 600 * 32 * 4],
+    [{ batchSize: 32, trainFreq: [2, "step"] }, 600 * 32, (600 * 32) / 2],
+    // 4 envs end 2 episodes of 200 steps every 100 steps.
+    [{ batchSize: 32, trainFreq: [2, "episode"], gradientSteps: 50 }, 600 * 32, (600 * 32) / 2],
   ])("estimates the work of %o", (options, perGradientStep, perEnvStep) => {
     expect(estimateWorkload([{ shape: [10, 10] }], options, 4)).toEqual({
       perGradientStep,

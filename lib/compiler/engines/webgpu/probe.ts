@@ -1,0 +1,24 @@
+import { fork } from "node:child_process";
+import { createRequire } from "node:module";
+import { isInstalled } from "../../optional-packages.js";
+
+/** Only a driver that hangs takes this long. */
+const TIMEOUT_MS = 30_000;
+
+let answer: Promise<boolean> | undefined;
+
+/**
+ * Whether this machine has a GPU that is not a software one. A child process looks, once, because
+ * Dawn prints warnings where it finds no driver, and a broken driver can crash its process.
+ */
+export async function hasRealGpu(): Promise<boolean> {
+  if (!isInstalled("webgpu")) return false;
+  const entry = createRequire(import.meta.url).resolve(
+    "#dist/lib/compiler/engines/webgpu/probe-entry.js",
+  );
+  return (answer ??= new Promise((resolve) => {
+    fork(entry, { execArgv: [], stdio: "ignore", timeout: TIMEOUT_MS, killSignal: "SIGKILL" })
+      .on("error", () => resolve(false))
+      .on("exit", (code) => resolve(code === 0));
+  }));
+}
