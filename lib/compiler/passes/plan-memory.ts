@@ -32,7 +32,7 @@ export function planPhases(phases: readonly Phase[]): MemoryPlan {
   for (const step of phases.flat(2)) for (const node of buffersOf(step)) lastUse.set(node, step);
 
   const offsets = new Map<Node, number>();
-  const live = new Map<Node, Block>();
+  const live = new LiveBlocks();
   let bytes = 0;
 
   for (const phase of phases) {
@@ -47,7 +47,7 @@ export function planPhases(phases: readonly Phase[]): MemoryPlan {
         if (step.kind !== "loop" || !isWhole(target) || shared.has(target.node)) return undefined;
         const input = step.reads.find(
           ({ node }) =>
-            live.has(node) &&
+            live.get(node) &&
             lastUse.get(node) === step &&
             !shared.has(node) &&
             node.dtype === target.node.dtype &&
@@ -64,8 +64,8 @@ export function planPhases(phases: readonly Phase[]): MemoryPlan {
           let block = reusable(step, target);
           if (block) live.delete(block.node);
           const others = shared.has(node) ? [...retired, ...retiredHere.values()] : retired;
-          block ??= firstFit(node, [...live.values(), ...others]);
-          live.set(node, { ...block, node });
+          block ??= live.firstFit(node, others);
+          live.add({ start: block.start, end: block.end, node });
           offsets.set(node, block.start);
           bytes = Math.max(bytes, block.end);
         }
@@ -84,14 +84,41 @@ export function planPhases(phases: readonly Phase[]): MemoryPlan {
   return { offsets, bytes };
 }
 
-function firstFit(node: Node, taken: Block[]): Block {
-  const size = Math.ceil(bytesOf(node) / ALIGNMENT) * ALIGNMENT;
-  let start = 0;
-  for (const block of taken.sort((a, b) => a.start - b.start)) {
-    if (block.start - start >= size) break;
-    start = Math.max(start, block.end);
+/** The space in use. An unrolled recurrent layer keeps thousands of blocks, so they stay sorted. */
+class LiveBlocks {
+  readonly #byNode = new Map<Node, Block>();
+  readonly #inOrder: Block[] = [];
+
+  get(node: Node): Block | undefined {
+    return this.#byNode.get(node);
   }
-  return { start, end: start + size, node };
+
+  add(block: Block): void {
+    this.#byNode.set(block.node, block);
+    const before = this.#inOrder.findLastIndex(({ start }) => start < block.start);
+    this.#inOrder.splice(before + 1, 0, block);
+  }
+
+  delete(node: Node): void {
+    this.#inOrder.splice(this.#inOrder.lastIndexOf(this.#byNode.get(node)!), 1);
+    this.#byNode.delete(node);
+  }
+
+  /** The lowest space for `node` that is neither in use nor among `others`. */
+  firstFit(node: Node, others: readonly Block[]): Block {
+    const size = Math.ceil(bytesOf(node) / ALIGNMENT) * ALIGNMENT;
+    const live = this.#inOrder;
+    const avoided = others.toSorted((a, b) => a.start - b.start);
+    let start = 0;
+    for (let i = 0, j = 0; i < live.length || j < avoided.length;) {
+      const isLiveNext =
+        j === avoided.length || (i < live.length && live[i].start < avoided[j].start);
+      const block = isLiveNext ? live[i++] : avoided[j++];
+      if (block.start - start >= size) break;
+      start = Math.max(start, block.end);
+    }
+    return { start, end: start + size, node };
+  }
 }
 
 function buffersOf(step: Step): Node[] {
