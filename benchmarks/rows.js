@@ -1,5 +1,6 @@
 import * as steady from "steady-rl";
 import { inTurns, runOurs } from "./contestants.js";
+import { lstmRows } from "./lstm.js";
 import { vecEnvRows } from "./vec-env.js";
 import { MODES, WORKLOADS } from "./workloads.js";
 
@@ -109,4 +110,4 @@ ROWS["long-run"] = ({ scale }) => {
   return [{ name: "long-run memory", unit: "MiB", ...figures, target: 0.95, note }];
 };
 
-Object.assign(ROWS, vecEnvRows);
+Object.assign(ROWS, lstmRows, vecEnvRows);

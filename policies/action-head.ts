@@ -10,10 +10,11 @@ import { stateDependentHead } from "./distributions/state-dependent.js";
 import type { StateDependentOptions } from "./distributions/state-dependent.js";
 import { constant } from "./initializers.js";
 import { dense } from "./layers.js";
+import { split } from "./ops.js";
 import type { Module } from "./parameters.js";
 import { normalNoise, uniformNoise } from "./policy.js";
 import type { Noise } from "./policy.js";
-import { tf } from "./tf.js";
+import type { tf } from "./tf.js";
 
 /** Turns the actor's last features into a distribution over an action space. */
 export interface ActionHead extends Module<{ latent: tf.Tensor; mask?: tf.Tensor }, Distribution> {
@@ -93,7 +94,7 @@ function deal(
 ): (tf.Tensor | undefined)[] {
   if (!tensor || parts.length === 1) return [tensor];
   const widths = parts.map((part) => part[share]).filter((width) => width > 0);
-  const pieces = tf.split(tensor, widths, tensor.rank - 1);
+  const pieces = split(tensor, widths, tensor.rank - 1);
   let next = 0;
   return parts.map((part) => (part[share] > 0 ? pieces[next++] : undefined));
 }

@@ -25,3 +25,9 @@ export function logSoftmax(logits: tf.Tensor): tf.Tensor {
 export function clamp(x: tf.Tensor, low: tf.Tensor | number, high: tf.Tensor | number): tf.Tensor {
   return x.maximum(low).minimum(high);
 }
+
+/** Cuts `x` along an axis. Unlike that of `tf.split`, its gradient works for a single piece too. */
+export function split(x: tf.Tensor, pieces: number | number[], axis = 0): tf.Tensor[] {
+  const count = typeof pieces === "number" ? pieces : pieces.length;
+  return count === 1 ? [x] : tf.split(x, pieces, axis);
+}

@@ -9,9 +9,11 @@ export interface Cell {
   readonly stateParts: number;
   /** The work that needs no state, for the rows of all steps at once. */
   project(weights: Weights, inputs: tf.Tensor): tf.Tensor;
-  /** The next state, from one step's rows of `project`. */
-  step(weights: Weights, projected: tf.Tensor, state: readonly tf.Tensor[]): tf.Tensor[];
+  stepper(weights: Weights): Step;
 }
+
+/** The next state, from one step's rows of `Cell.project`. */
+export type Step = (projected: tf.Tensor, state: readonly tf.Tensor[]) => tf.Tensor[];
 
 export interface CellShape {
   /** The core's name, and the cell's place in its stack. */

@@ -1,4 +1,5 @@
 import { nameActivation } from "../activations.js";
+import { split } from "../ops.js";
 import type { Module, Weights } from "../parameters.js";
 import type { Memory } from "../policy.js";
 import { tf } from "../tf.js";
@@ -48,7 +49,7 @@ export function recurrentCore(name: string, inputSize: number, options: CoreOpti
     apply(weights, { features, memory }) {
       const sequences = memory.state.shape[0];
       const goesOn = tf.unstack(tf.sub(1, memory.episodeStarts).reshape([-1, sequences, 1]));
-      const first = tf.split(memory.state, layers * stateParts, 1);
+      const first = split(memory.state, layers * stateParts, 1);
       const last = cells.flatMap((cell, layer) => {
         const state = first.slice(layer * stateParts, (layer + 1) * stateParts);
         const unrolled = unroll(cell, weights, features, state, goesOn);
@@ -69,10 +70,11 @@ function unroll(
   goesOn: readonly tf.Tensor[],
 ): { outputs: tf.Tensor; state: readonly tf.Tensor[] } {
   // The gradient of one split is one concat, where that of each slice would be a whole padded copy.
-  const projected = tf.split(cell.project(weights, inputs), goesOn.length);
-  const outputs = projected.map((rows, step) => {
-    const kept = state.map((part) => part.mul(goesOn[step]));
-    state = cell.step(weights, rows, kept);
+  const projected = split(cell.project(weights, inputs), goesOn.length);
+  const step = cell.stepper(weights);
+  const outputs = projected.map((rows, time) => {
+    const kept = state.map((part) => part.mul(goesOn[time]));
+    state = step(rows, kept);
     return state[0];
   });
   return { outputs: tf.concat(outputs), state };

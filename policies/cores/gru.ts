@@ -12,14 +12,16 @@ export function gruCell(shape: CellShape): Cell {
     parameters: [weightIh, weightHh, biasIh, biasHh],
     stateParts: 1,
     project: (weights, x) => tf.matMul(x, weights[weightIh.name]).add(weights[biasIh.name]),
-    step(weights, projected, [h]) {
-      const recurrent = tf.matMul(h, weights[weightHh.name]).add(weights[biasHh.name]);
-      const [xReset, xUpdate, xNew] = tf.split(projected, 3, 1);
-      const [hReset, hUpdate, hNew] = tf.split(recurrent, 3, 1);
-      const reset = xReset.add(hReset).sigmoid();
-      const update = xUpdate.add(hUpdate).sigmoid();
-      const candidate = xNew.add(reset.mul(hNew)).tanh();
-      return [candidate.add(update.mul(h.sub(candidate)))];
-    },
+    stepper:
+      (weights) =>
+      (projected, [h]) => {
+        const recurrent = tf.matMul(h, weights[weightHh.name]).add(weights[biasHh.name]);
+        const [xReset, xUpdate, xNew] = tf.split(projected, 3, 1);
+        const [hReset, hUpdate, hNew] = tf.split(recurrent, 3, 1);
+        const reset = xReset.add(hReset).sigmoid();
+        const update = xUpdate.add(hUpdate).sigmoid();
+        const candidate = xNew.add(reset.mul(hNew)).tanh();
+        return [candidate.add(update.mul(h.sub(candidate)))];
+      },
   };
 }

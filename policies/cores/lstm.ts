@@ -11,8 +11,10 @@ export function lstmCell(shape: CellShape): Cell {
     stateParts: 2,
     project: (weights, x) =>
       tf.matMul(x, weights[weightIh.name]).add(weights[biasIh.name].add(weights[biasHh.name])),
-    step: (weights, projected, [h, c]) =>
-      applyGates(projected.add(tf.matMul(h, weights[weightHh.name])), c, (cell) => cell),
+    stepper(weights) {
+      const update = gating(shape.hiddenSize, (cell) => cell);
+      return (projected, [h, c]) => update(projected.add(tf.matMul(h, weights[weightHh.name])), c);
+    },
   };
 }
 
@@ -32,20 +34,29 @@ export function layerNormLstmCell(shape: CellShape): Cell {
     stateParts: 2,
     project: (weights, x) =>
       inputNorm.apply(weights, tf.matMul(x, weights[weightIh.name]).add(weights[biasIh.name])),
-    step(weights, projected, [h, c]) {
-      const recurrent = tf.matMul(h, weights[weightHh.name]).add(weights[biasHh.name]);
-      const gates = projected.add(hiddenNorm.apply(weights, recurrent));
-      return applyGates(gates, c, (cell) => cellNorm.apply(weights, cell));
+    stepper(weights) {
+      const update = gating(hiddenSize, (cell) => cellNorm.apply(weights, cell));
+      return (projected, [h, c]) => {
+        const recurrent = tf.matMul(h, weights[weightHh.name]).add(weights[biasHh.name]);
+        return update(projected.add(hiddenNorm.apply(weights, recurrent)), c);
+      };
     },
   };
 }
 
-function applyGates(
-  gates: tf.Tensor,
-  c: tf.Tensor,
+/** From the last c, and the sums for input gate, forget gate, candidate and output gate, to h and c. */
+function gating(
+  hiddenSize: number,
   normalize: (cell: tf.Tensor) => tf.Tensor,
-): tf.Tensor[] {
-  const [input, forget, candidate, output] = tf.split(gates, 4, 1);
-  const cell = forget.sigmoid().mul(c).add(input.sigmoid().mul(candidate.tanh()));
-  return [output.sigmoid().mul(normalize(cell).tanh()), cell];
+): (sums: tf.Tensor, c: tf.Tensor) => tf.Tensor[] {
+  // sigmoid(x) = tanh(x / 2) / 2 + 1 / 2, so one tanh serves all four, in a graph a third smaller.
+  const halves = new Float32Array(4 * hiddenSize).fill(0.5);
+  const scale = tf.tensor1d(halves.slice().fill(1, 2 * hiddenSize, 3 * hiddenSize));
+  const shift = tf.tensor1d(halves.fill(0, 2 * hiddenSize, 3 * hiddenSize));
+  return (sums, c) => {
+    const gates = sums.mul(scale).tanh().mul(scale).add(shift);
+    const [input, forget, candidate, output] = tf.split(gates, 4, 1);
+    const cell = forget.mul(c).add(input.mul(candidate));
+    return [output.mul(normalize(cell).tanh()), cell];
+  };
 }

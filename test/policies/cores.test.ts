@@ -4,7 +4,13 @@ import { withGradients } from "../../lib/compiler/gradients.js";
 import { resolveOptions } from "../../lib/options/index.js";
 import { recurrentCore } from "../../policies/cores/core.js";
 import { tf } from "../../policies/tf.js";
-import { COMPILED, differentiated, expectEnginesToAgree, noise, runOnEngine } from "../support/engines.js";
+import {
+  COMPILED,
+  differentiated,
+  expectEnginesToAgree,
+  noise,
+  runOnEngine,
+} from "../support/engines.js";
 import { expectNear } from "../support/reference.js";
 import { Script } from "../support/tasks.js";
 
@@ -31,10 +37,18 @@ test("a layer-norm LSTM follows its equations", async () => {
     return values.map((v, i) => ((v - mean(values)) / deviation) * gain[i] + shift[i]);
   };
   const sigmoid = (z) => 1 / (1 + Math.exp(-z));
-  const fromInput = norm(bIh.map((b, j) => b + x * wIh[j]), 0);
-  const fromHidden = norm(bHh.map((b, j) => [0, 1, 2].reduce((sum, k) => sum + state[k] * wHh[12 * k + j], b)), 1);
+  const fromInput = norm(
+    bIh.map((b, j) => b + x * wIh[j]),
+    0,
+  );
+  const fromHidden = norm(
+    bHh.map((b, j) => [0, 1, 2].reduce((sum, k) => sum + state[k] * wHh[12 * k + j], b)),
+    1,
+  );
   const z = fromInput.map((value, j) => value + fromHidden[j]);
-  const c = [0, 1, 2].map((k) => sigmoid(z[3 + k]) * state[3 + k] + sigmoid(z[k]) * Math.tanh(z[6 + k]));
+  const c = [0, 1, 2].map(
+    (k) => sigmoid(z[3 + k]) * state[3 + k] + sigmoid(z[k]) * Math.tanh(z[6 + k]),
+  );
   const h = norm(c, 2).map((value, k) => sigmoid(z[9 + k]) * Math.tanh(value));
   expectNear((await runOnEngine(COMPILED, inputs, unrolled(core, [0])))[1], [...h, ...c]);
 });
@@ -42,7 +56,11 @@ test("a layer-norm LSTM follows its equations", async () => {
 test("a stack of them compiles with the gradients that TF.js gives", () => {
   const core = recurrentCore("core", 3, { kind: "lnLstm", hiddenSize: 5, layers: 2 });
   const inputs = [noise([8, 3]), noise([2, core.stateSize]), ...randomParameters(core)];
-  return expectEnginesToAgree(inputs, differentiated(unrolled(core, [0, 1, 0, 0, 1, 0, 0, 0])), 1e-4);
+  return expectEnginesToAgree(
+    inputs,
+    differentiated(unrolled(core, [0, 1, 0, 0, 1, 0, 0, 0])),
+    1e-4,
+  );
 });
 
 test.each([
@@ -61,5 +79,7 @@ test.each([
     return withGradients(values, forward).gradients;
   });
   const reached = policy.parameters.filter((_, i) => gradients[i].some((x) => x !== 0));
-  expect(new Set(reached.map(({ name }) => name.split(".")[0]))).toEqual(new Set([...expected, "value_net"]));
+  expect(new Set(reached.map(({ name }) => name.split(".")[0]))).toEqual(
+    new Set([...expected, "value_net"]),
+  );
 });

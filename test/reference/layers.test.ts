@@ -3,6 +3,7 @@ import { withGradients } from "../../lib/compiler/gradients.js";
 import { recurrentCore } from "../../policies/cores/core.js";
 import { layerNorm } from "../../policies/layer-norm.js";
 import { conv2d } from "../../policies/layers.js";
+import { split } from "../../policies/ops.js";
 import { tf } from "../../policies/tf.js";
 import { runOnEngine } from "../support/engines.js";
 import { ENGINES, expectNear, readReference } from "../support/reference.js";
@@ -26,7 +27,9 @@ async function expectMatch(engine, entry, forward) {
     return [...outputNames.map((name) => result.outputs[name]), ...gradients];
   });
   const expected = { ...entry.outputs, ...entry.inputGradients, ...entry.parameterGradients };
-  [...outputNames, ...names].forEach((what, i) => expectNear(results[i], expected[what].data, { what }));
+  [...outputNames, ...names].forEach((what, i) =>
+    expectNear(results[i], expected[what].data, { what }),
+  );
 }
 
 describe.each(ENGINES)("%s matches PyTorch, with gradients", (engine) => {
@@ -35,7 +38,10 @@ describe.each(ENGINES)("%s matches PyTorch, with gradients", (engine) => {
     const { inputSize, hiddenSize } = entry;
     const core = recurrentCore("core", inputSize, { kind, hiddenSize, layers: 1 });
     return expectMatch(engine, entry, ({ x, h0, c0, ...parameters }) => {
-      const weights = Object.entries(parameters).map(([name, value]) => [`core.${name}`, value.transpose()]);
+      const weights = Object.entries(parameters).map(([name, value]) => [
+        `core.${name}`,
+        value.transpose(),
+      ]);
       const { features, state } = core.apply(Object.fromEntries(weights), {
         features: x.reshape([-1, inputSize]),
         memory: {
@@ -43,7 +49,7 @@ describe.each(ENGINES)("%s matches PyTorch, with gradients", (engine) => {
           episodeStarts: tf.tensor1d(entry.episodeStarts.data),
         },
       });
-      const [hFinal, cFinal] = tf.split(state, core.stateSize / hiddenSize, 1);
+      const [hFinal, cFinal] = split(state, core.stateSize / hiddenSize, 1);
       return { y: features, hFinal, cFinal };
     });
   });
@@ -66,7 +72,11 @@ describe.each(ENGINES)("%s matches PyTorch, with gradients", (engine) => {
   test("the policies' convolution, read at the padded entry's strides", () => {
     const entry = reference.conv2dPadded;
     const [, channels, height, width] = entry.inputs.x.shape;
-    const { out_channels: filters, kernel_size: [size], stride } = entry.options;
+    const {
+      out_channels: filters,
+      kernel_size: [size],
+      stride,
+    } = entry.options;
     const layer = conv2d("conv", [height, width, channels], { filters, size, padding: "same" });
     const every = (step, length) => tf.range(0, length, step, "int32");
     return expectMatch(engine, entry, ({ x, weight, bias }) => {

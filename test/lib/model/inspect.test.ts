@@ -1,5 +1,17 @@
 import { describe, expect, test } from "vitest";
-import { A2C, Batch, Box, Dict, Discrete, MultiBinary, MultiDiscrete, PPO2, Tuple, loadModel, nameActivation } from "steady-rl";
+import {
+  A2C,
+  Batch,
+  Box,
+  Dict,
+  Discrete,
+  MultiBinary,
+  MultiDiscrete,
+  PPO2,
+  Tuple,
+  loadModel,
+  nameActivation,
+} from "steady-rl";
 import { collectActivations } from "../../../policies/activations.js";
 import { tf } from "../../../policies/tf.js";
 import { runOnEngine } from "../../support/engines.js";
@@ -29,14 +41,23 @@ describe("inspect", () => {
     const model = linearModel(new Discrete(3), parameters, { engine });
     const seen = model.inspect([1]);
     expectNear(seen.probabilities, [1 / 8, 2 / 8, 5 / 8]);
-    expect(seen).toMatchObject({ value: 3, state: null, activations: { features: { shape: [1] } } });
+    expect(seen).toMatchObject({
+      value: 3,
+      state: null,
+      activations: { features: { shape: [1] } },
+    });
     expectNear(model.inspect([1], { actionMask: [1, 0, 1] }).probabilities, [1 / 6, 0, 5 / 6]);
   });
 
   test("gives a row for each observation of a Batch", () => {
     const xs = Array.from({ length: 11 }, (_, i) => i);
-    const batch = Batch.from(NUMBER, xs.map((x) => [x]));
-    const { value, probabilities, activations } = linearModel(new Discrete(3), parameters).inspect(batch);
+    const batch = Batch.from(
+      NUMBER,
+      xs.map((x) => [x]),
+    );
+    const { value, probabilities, activations } = linearModel(new Discrete(3), parameters).inspect(
+      batch,
+    );
     expect([...value]).toEqual(xs.map((x) => 3 * x));
     expect(activations.features).toEqual({ shape: [11, 1], data: Float32Array.from(xs) });
     const odds = (x) => [1, 2 ** x, 5 ** x].map((odd) => odd / (1 + 2 ** x + 5 ** x));
@@ -72,7 +93,11 @@ describe("an action of several parts", () => {
   const space = new Dict({
     amount: new Box({ low: -9, high: 9, shape: [2] }),
     kind: new Discrete(2, { start: 5 }),
-    rest: new Tuple([new MultiBinary(1), new Box({ low: 0, high: 1, shape: [1] }), new MultiDiscrete([2, 3])]),
+    rest: new Tuple([
+      new MultiBinary(1),
+      new Box({ low: 0, high: 1, shape: [1] }),
+      new MultiDiscrete([2, 3]),
+    ]),
   });
   const model = linearModel(space, {
     "action_net.bias": vector(1, -2, 0, Math.log(3), Math.log(4), 7, 1, 0, 0, 0, 1),
@@ -81,7 +106,8 @@ describe("an action of several parts", () => {
 
   test("takes the best of each, within its mask", () => {
     const best = (actionMask) => model.predict([0], { deterministic: true, actionMask }).action;
-    const plain = (action) => JSON.parse(JSON.stringify(action, (_, x) => (ArrayBuffer.isView(x) ? [...x] : x)));
+    const plain = (action) =>
+      JSON.parse(JSON.stringify(action, (_, x) => (ArrayBuffer.isView(x) ? [...x] : x)));
     expect(plain(best())).toEqual({ amount: [1, -2], kind: 6, rest: [[1], [1], [0, 2]] });
     const masked = best([1, 0, 1, 0, 0, 1, 1, 0, 0]);
     expect(plain(masked)).toEqual({ amount: [1, -2], kind: 5, rest: [[0], [1], [1, 0]] });
@@ -90,7 +116,10 @@ describe("an action of several parts", () => {
 
   test("samples each from its own distribution", () => {
     const { mean, std, probabilities } = model.inspect([0]);
-    expectNear([...mean, ...std, ...probabilities.slice(0, 3)], [1, -2, 7, 1, 0.5, 1, 0.25, 0.75, 0.8]);
+    expectNear(
+      [...mean, ...std, ...probabilities.slice(0, 3)],
+      [1, -2, 7, 1, 0.5, 1, 0.25, 0.75, 0.8],
+    );
     const actions = [...model.predict(new Batch(NUMBER, 4000)).action];
     const average = (of) => actions.reduce((sum, action) => sum + of(action), 0) / actions.length;
     const moments = [
@@ -109,7 +138,13 @@ describe("an action of several parts", () => {
       return (kind === shown + 1 ? 1 : 0) - (amount - (2 * shown - 1)) ** 2;
     });
     env.actionMask = () => [0, 1, 2].map((kind) => kind !== env.observation);
-    const options = { nSteps: 64, learningRate: 0.02, seed: 0, threads: 1, policyKwargs: { netArch: [] } };
+    const options = {
+      nSteps: 64,
+      learningRate: 0.02,
+      seed: 0,
+      threads: 1,
+      policyKwargs: { netArch: [] },
+    };
     const trained = await new PPO2("MlpPolicy", env, options).learn(2000);
     const loaded = await loadModel(await trained.serialize());
     for (const shown of [0, 1]) {

@@ -9,7 +9,12 @@ const WIDE = new Box({ low: -99, high: 99, shape: [1] });
 function linearModel(Class, { policyKwargs, ...options } = {}, actionSpace = WIDE) {
   const env = new Script([{ observation: [2] }], actionSpace);
   env.reset = () => ({ observation: [2] });
-  const given = { useSde: true, seed: 0, policyKwargs: { netArch: [], ...policyKwargs }, ...options };
+  const given = {
+    useSde: true,
+    seed: 0,
+    policyKwargs: { netArch: [], ...policyKwargs },
+    ...options,
+  };
   return { model: new Class("MlpPolicy", env, given), env };
 }
 
@@ -66,5 +71,7 @@ test("what gSDE cannot do is refused", () => {
   expect(() => linearModel(PPO2, {}, new Discrete(2))).toThrow(SpaceError);
   expect(() => linearModel(PPO2, { policyKwargs }, NUMBER)).toThrow(/finite, different bounds/);
   expect(() => linearModel(PPO2, { policyKwargs, useSde: false })).toThrow(OptionError);
-  expect(() => linearModel(PPO2).model.setOptions({ useSde: false })).toThrow(/useSde cannot change/);
+  expect(() => linearModel(PPO2).model.setOptions({ useSde: false })).toThrow(
+    /useSde cannot change/,
+  );
 });

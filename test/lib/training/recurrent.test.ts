@@ -66,6 +66,7 @@ describe("before the first step of an update, log-probabilities and values are t
 
   test.each([
     { nSteps: 8, batchSize: 2 },
+    { nSteps: 1, policyKwargs: { core: "gru" } },
     { nSteps: 7, batchSize: 5, policyKwargs: { core: "gru", nLstmLayers: 2 } },
     { nSteps: 7, batchSize: 8, sequenceLength: 2, policyKwargs: { sharedLstm: true } },
     { nSteps: 5, sequenceLength: 3, policyKwargs: { core: "lnLstm", enableCriticLstm: false } },
