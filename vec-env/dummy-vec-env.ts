@@ -2,8 +2,8 @@ import { availableParallelism } from "node:os";
 import { OptionError } from "../core/errors.js";
 import { inspect } from "../core/inspect.js";
 import { isThenable } from "./and-then.js";
-import { BaseVecEnv } from "./base-vec-env.js";
-import type { VecEnvOptions } from "./base-vec-env.js";
+import { BaseVecEnv } from "./stepping/base-vec-env.js";
+import type { VecEnvOptions } from "./stepping/base-vec-env.js";
 import {
   blameSetUp,
   buildEnvs,
@@ -11,12 +11,12 @@ import {
   discardEnvs,
   resolveSource,
   sharedEnvId,
-} from "./env-recipe.js";
-import type { EnvRecipe } from "./env-recipe.js";
+} from "./sources/env-recipe.js";
+import type { EnvRecipe } from "./sources/env-recipe.js";
 import type { Awaitable, Env, EnvSource } from "./env.js";
 import { checkKnownOptions } from "./known-options.js";
-import { LocalGroup } from "./local-group.js";
-import { makeEnv } from "./registry.js";
+import { LocalGroup } from "./stepping/local-group.js";
+import { makeEnv } from "./sources/registry.js";
 import { isVecEnv } from "./vec-env.js";
 import type { VecEnv } from "./vec-env.js";
 

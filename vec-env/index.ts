@@ -10,11 +10,17 @@ export {
   Pendulum,
   PendulumNoVel,
 } from "./envs/index.js";
-export { envIds, makeEnv, registerEnv, type BuiltInEnv, type MakeEnvOptions } from "./registry.js";
-export { tileFrames } from "./tile-frames.js";
+export {
+  envIds,
+  makeEnv,
+  registerEnv,
+  type BuiltInEnv,
+  type MakeEnvOptions,
+} from "./sources/registry.js";
+export { tileFrames } from "./rendering/tile-frames.js";
 export { EnvWrapper } from "./wrappers/env/env-wrapper.js";
 export { TimeLimit, type TimeLimitOptions } from "./wrappers/env/time-limit.js";
-export type { VecEnvOptions } from "./base-vec-env.js";
+export type { VecEnvOptions } from "./stepping/base-vec-env.js";
 export { DummyVecEnv, toVecEnv } from "./dummy-vec-env.js";
 export { makeVecEnv, type MakeVecEnvOptions } from "./make-vec-env.js";
 export { RunningMeanStd } from "../core/transforms/running-mean-std.js";

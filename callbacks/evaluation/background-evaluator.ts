@@ -2,7 +2,7 @@ import { createRequire } from "node:module";
 import { pathToFileURL } from "node:url";
 import type { Tinypool } from "tinypool";
 import { EnvError, OptionError, messageOf } from "../../core/errors.js";
-import { resolveSource } from "../../vec-env/env-recipe.js";
+import { resolveSource } from "../../vec-env/sources/env-recipe.js";
 import type { ModuleSource } from "../../vec-env/env.js";
 import { checkNotInWorker } from "../../vec-env/remote/worker-mark.js";
 import type { EvaluateOptions, EvaluationResult } from "./evaluate-policy.js";

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { OptionError } from "../../core/errors.js";
 import { Random } from "../../core/random.js";
 import { toVecEnv } from "../../vec-env/dummy-vec-env.js";
-import { resolveSource } from "../../vec-env/env-recipe.js";
+import { resolveSource } from "../../vec-env/sources/env-recipe.js";
 import { makeVecEnv } from "../../vec-env/make-vec-env.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
 import { Cadence } from "../cadence.js";

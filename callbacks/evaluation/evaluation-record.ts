@@ -2,8 +2,8 @@ import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { CheckpointError, LogError, messageOf } from "../../core/errors.js";
-import { writeAtomically } from "../../vec-env/atomic-write.js";
-import { cannotWrite } from "../../vec-env/cannot-write.js";
+import { writeAtomically } from "../../vec-env/files/atomic-write.js";
+import { cannotWrite } from "../../vec-env/files/cannot-write.js";
 import { appendWhole, keepCopy } from "../logging/log-file.js";
 import type { EvaluationResult } from "./evaluate-policy.js";
 

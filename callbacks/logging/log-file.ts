@@ -9,7 +9,7 @@ import {
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { crc32 } from "node:zlib";
-import { cannotWrite } from "../../vec-env/cannot-write.js";
+import { cannotWrite } from "../../vec-env/files/cannot-write.js";
 
 /** How far a file had been written. The checksum tells it from another run's file of that name. */
 export type FileMark = { bytes: number; checksum: number };

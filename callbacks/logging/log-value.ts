@@ -2,7 +2,7 @@ import { isList } from "../../core/arrays.js";
 import { OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import type { Frame } from "../../vec-env/env.js";
-import { isFrame } from "../../vec-env/tile-frames.js";
+import { isFrame } from "../../vec-env/rendering/tile-frames.js";
 
 export const CSV_NAME = "progress.csv";
 export const JSON_NAME = "log.jsonl";

@@ -1,6 +1,6 @@
 import { join, resolve } from "node:path";
 import { SteadyError } from "../../core/errors.js";
-import { cannotWrite } from "../../vec-env/cannot-write.js";
+import { cannotWrite } from "../../vec-env/files/cannot-write.js";
 import type { LogWriter } from "./log-value.js";
 import { isLocked, lock, makeSubfolder } from "./run-folder.js";
 

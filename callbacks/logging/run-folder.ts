@@ -8,7 +8,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
-import { isRunning } from "../../vec-env/atomic-write.js";
+import { isRunning } from "../../vec-env/files/atomic-write.js";
 
 const LOCK_NAME = ".writing";
 

@@ -2,7 +2,7 @@ import { isList } from "../../core/arrays.js";
 import { SpaceError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import type { Space } from "../../core/spaces/index.js";
-import { maskedChoices } from "../../vec-env/env-results.js";
+import { maskedChoices } from "../../vec-env/stepping/env-results.js";
 
 /** Flags for the allowed actions. For a Batch: each row's, end to end or as a list of rows. */
 export type ActionMask = ArrayLike<number | boolean> | readonly ArrayLike<number | boolean>[];

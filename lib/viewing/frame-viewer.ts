@@ -5,7 +5,7 @@ import { checkOptions } from "../../callbacks/check-options.js";
 import { rule } from "../../core/check-option.js";
 import { OptionError, messageOf } from "../../core/errors.js";
 import type { Frame } from "../../vec-env/env.js";
-import { checkFrame } from "../../vec-env/tile-frames.js";
+import { checkFrame } from "../../vec-env/rendering/tile-frames.js";
 import { viewerPage } from "./viewer-page.js";
 
 export interface FrameViewerOptions {

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { makeEnv, spaceFromJson } from "steady-rl/vec-env";
-import { BUILT_IN_ENVS } from "../../vec-env/registry.js";
+import { BUILT_IN_ENVS } from "../../vec-env/sources/registry.js";
 import { expectNear, readReference } from "../support/reference.js";
 
 describe.each(Object.keys(BUILT_IN_ENVS))("%s against Gymnasium", (id) => {

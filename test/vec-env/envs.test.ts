@@ -8,7 +8,7 @@ import {
   UsageError,
 } from "steady-rl/vec-env";
 import { checkEnv, envIds, makeEnv, makeVecEnv, registerEnv, tileFrames } from "steady-rl/vec-env";
-import { BUILT_IN_ENVS } from "../../vec-env/registry.js";
+import { BUILT_IN_ENVS } from "../../vec-env/sources/registry.js";
 import { temporaryFolder } from "../support/temporary-folder.js";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";

@@ -1,11 +1,11 @@
 import { BOOLEAN, checkOption, wholeNumber } from "../../core/check-option.js";
 import { EnvError, OptionError, messageOf } from "../../core/errors.js";
 import { Random } from "../../core/random.js";
-import { copyData } from "../copy-data.js";
-import { checkIsEnv } from "../env-results.js";
+import { copyData } from "../stepping/copy-data.js";
+import { checkIsEnv } from "../stepping/env-results.js";
 import type { Env } from "../env.js";
 import { checkKnownOptions } from "../known-options.js";
-import { checkFrame } from "../tile-frames.js";
+import { checkFrame } from "../rendering/tile-frames.js";
 import { isVecEnv } from "../vec-env.js";
 import { checkSpaces } from "./check-spaces.js";
 import { Findings } from "./findings.js";

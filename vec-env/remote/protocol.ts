@@ -1,9 +1,9 @@
 import * as errors from "../../core/errors.js";
 import type { SpaceJson } from "../../core/spaces/index.js";
-import type { Call, Command } from "../env-group.js";
-import type { EnvRecipe } from "../env-recipe.js";
+import type { Call, Command } from "../stepping/env-group.js";
+import type { EnvRecipe } from "../sources/env-recipe.js";
 import type { Awaitable } from "../env.js";
-import type { StepBuffers } from "../step-buffers.js";
+import type { StepBuffers } from "../stepping/step-buffers.js";
 
 /**
  * One end of the line between a VecEnv and a worker, which take turns to send. An ordinary step is

@@ -1,10 +1,10 @@
 import { OptionError, UsageError, messageOf } from "../../core/errors.js";
 import { spaceFromJson } from "../../core/spaces/index.js";
 import { isThenable } from "../and-then.js";
-import type { Call, Command, CommandResult, EnvGroup, GroupInfos } from "../env-group.js";
-import { envError } from "../env-results.js";
+import type { Call, Command, CommandResult, EnvGroup, GroupInfos } from "../stepping/env-group.js";
+import { envError } from "../stepping/env-results.js";
 import type { Awaitable } from "../env.js";
-import { StepBuffers } from "../step-buffers.js";
+import { StepBuffers } from "../stepping/step-buffers.js";
 import { unpackError } from "./protocol.js";
 import type { Opened, Opening, Reply, Request, Trace, WorkerHandle } from "./protocol.js";
 

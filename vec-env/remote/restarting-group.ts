@@ -1,11 +1,11 @@
 import { UsageError, messageOf } from "../../core/errors.js";
 import { Random } from "../../core/random.js";
 import { isThenable } from "../and-then.js";
-import type { Call, Command, CommandResult, EnvGroup, GroupInfos } from "../env-group.js";
-import type { SlotState } from "../env-slot.js";
+import type { Call, Command, CommandResult, EnvGroup, GroupInfos } from "../stepping/env-group.js";
+import type { SlotState } from "../stepping/env-slot.js";
 import type { Awaitable } from "../env.js";
-import { checkSameSpec } from "../local-group.js";
-import { STARTED, StepBuffers, TERMINATED, TRUNCATED } from "../step-buffers.js";
+import { checkSameSpec } from "../stepping/local-group.js";
+import { STARTED, StepBuffers, TERMINATED, TRUNCATED } from "../stepping/step-buffers.js";
 import type { VecInfo } from "../vec-env.js";
 import type { RemoteGroup } from "./remote-group.js";
 

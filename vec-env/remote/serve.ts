@@ -1,8 +1,8 @@
 import { setImmediate } from "node:timers/promises";
 import { EnvError, messageOf } from "../../core/errors.js";
 import { isThenable } from "../and-then.js";
-import { buildEnvs, discardEnvs } from "../env-recipe.js";
-import { LocalGroup } from "../local-group.js";
+import { buildEnvs, discardEnvs } from "../sources/env-recipe.js";
+import { LocalGroup } from "../stepping/local-group.js";
 import { packError, runningRow } from "./protocol.js";
 import type { Channel, Opened, Opening, Reply, Request, Trace } from "./protocol.js";
 import { markAsEnvWorker } from "./worker-mark.js";

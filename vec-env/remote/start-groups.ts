@@ -1,8 +1,8 @@
 import { availableParallelism } from "node:os";
 import { BOOLEAN, checkOption, rule, wholeNumber } from "../../core/check-option.js";
 import { OptionError } from "../../core/errors.js";
-import type { EnvGroup } from "../env-group.js";
-import type { EnvRecipe } from "../env-recipe.js";
+import type { EnvGroup } from "../stepping/env-group.js";
+import type { EnvRecipe } from "../sources/env-recipe.js";
 import { startProcess } from "./process-worker.js";
 import { RemoteGroup } from "./remote-group.js";
 import { RestartingGroup } from "./restarting-group.js";

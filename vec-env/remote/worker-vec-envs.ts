@@ -1,9 +1,9 @@
 import { OptionError } from "../../core/errors.js";
-import { BaseVecEnv } from "../base-vec-env.js";
-import type { VecEnvOptions } from "../base-vec-env.js";
-import type { EnvGroup } from "../env-group.js";
-import { checkSources, resolveSource, sharedEnvId } from "../env-recipe.js";
-import type { EnvRecipe } from "../env-recipe.js";
+import { BaseVecEnv } from "../stepping/base-vec-env.js";
+import type { VecEnvOptions } from "../stepping/base-vec-env.js";
+import type { EnvGroup } from "../stepping/env-group.js";
+import { checkSources, resolveSource, sharedEnvId } from "../sources/env-recipe.js";
+import type { EnvRecipe } from "../sources/env-recipe.js";
 import type { EnvSource } from "../env.js";
 import { checkKnownOptions } from "../known-options.js";
 

@@ -9,8 +9,8 @@ import {
   writeFileSync,
 } from "node:fs";
 import { parse } from "csv-parse/sync";
-import { cannotWrite } from "../../../vec-env/cannot-write.js";
-import { asText, formatCsv } from "../../../vec-env/csv-text.js";
+import { cannotWrite } from "../../../vec-env/files/cannot-write.js";
+import { asText, formatCsv } from "../../../vec-env/files/csv-text.js";
 import { appendWhole, rewind } from "../log-file.js";
 import { TIMESTEP_KEY } from "../log-value.js";
 import type { LogRow, LogWriter } from "../log-value.js";

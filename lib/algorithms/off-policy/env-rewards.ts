@@ -1,7 +1,7 @@
 import { EnvError, messageOf } from "../../../core/errors.js";
 import { DummyVecEnv } from "../../../vec-env/dummy-vec-env.js";
-import { findMembers } from "../../../vec-env/env-members.js";
-import { layersOf } from "../../../vec-env/env-results.js";
+import { findMembers } from "../../../vec-env/stepping/env-members.js";
+import { layersOf } from "../../../vec-env/stepping/env-results.js";
 import type { VecEnv } from "../../../vec-env/vec-env.js";
 import { transformLayersOf } from "../../../vec-env/wrappers/vec/transform-layers.js";
 import type { VecEnvWrapper } from "../../../vec-env/wrappers/vec/vec-env-wrapper.js";

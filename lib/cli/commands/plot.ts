@@ -20,7 +20,7 @@ async function plot(
   paths: string[],
   { out, ...options }: PlotOptions & { out: string },
 ): Promise<void> {
-  const { writeAtomically } = await import("../../../vec-env/atomic-write.js");
+  const { writeAtomically } = await import("../../../vec-env/files/atomic-write.js");
   const { plotPage } = await import("../../viewing/plot/plot-page.js");
   const { readRuns } = await import("../../viewing/plot/read-runs.js");
   const runs = await readRuns(paths);

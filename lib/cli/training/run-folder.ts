@@ -3,7 +3,7 @@ import { arch, platform } from "node:os";
 import { join, parse } from "node:path";
 import { isLocked, lock, makeSubfolder } from "../../../callbacks/logging/run-folder.js";
 import { OptionError } from "../../../core/errors.js";
-import { writeAtomically } from "../../../vec-env/atomic-write.js";
+import { writeAtomically } from "../../../vec-env/files/atomic-write.js";
 import { versionOf } from "../version.js";
 
 const RUNS = "runs";

@@ -5,7 +5,7 @@ import { describe, expect, test } from "vitest";
 import { readConfigFile } from "../../../lib/cli/config-file.js";
 import { PRESETS } from "../../../lib/cli/training/presets.js";
 import { resolveSettings } from "../../../lib/cli/training/settings.js";
-import { BUILT_IN_ENVS } from "../../../vec-env/registry.js";
+import { BUILT_IN_ENVS } from "../../../vec-env/sources/registry.js";
 import { temporaryFolder } from "../../support/temporary-folder.js";
 
 const env = "CartPole-v1";

@@ -1,8 +1,8 @@
 import { fileURLToPath } from "node:url";
 import { spaceFromJson } from "../../../core/spaces/index.js";
 import type { Space, SpaceJson } from "../../../core/spaces/index.js";
-import { FOREIGN } from "../../env-members.js";
-import type { Members } from "../../env-members.js";
+import { FOREIGN } from "../../stepping/env-members.js";
+import type { Members } from "../../stepping/env-members.js";
 import type { Env, Frame, ModuleSource, ResetOptions, ResetResult, StepResult } from "../../env.js";
 import { PythonProcess } from "./python-process.js";
 

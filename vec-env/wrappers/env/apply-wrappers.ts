@@ -1,6 +1,6 @@
 import { OptionError } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
-import { checkIsEnv } from "../../env-results.js";
+import { checkIsEnv } from "../../stepping/env-results.js";
 import type { Awaitable, Env, ModuleSource } from "../../env.js";
 import { checkKnownOptions, nearestName } from "../../known-options.js";
 import {
@@ -8,7 +8,7 @@ import {
   cloneOptions,
   isModuleSource,
   resolveModuleSource,
-} from "../../module-source.js";
+} from "../../sources/module-source.js";
 import { AtariWrapper } from "./atari-wrapper.js";
 import { ClipAction, RescaleAction } from "./box-actions.js";
 import { ClipReward } from "./clip-reward.js";

@@ -4,7 +4,7 @@ import { Random } from "../../../core/random.js";
 import type { RandomState } from "../../../core/random.js";
 import type { Serializable } from "../../../core/serializable.js";
 import { andThen } from "../../and-then.js";
-import { findMembers } from "../../env-members.js";
+import { findMembers } from "../../stepping/env-members.js";
 import type { Awaitable, Env, ResetOptions, ResetResult, StepResult } from "../../env.js";
 import { EnvWrapper } from "./env-wrapper.js";
 import { run, settled } from "./routine.js";

@@ -2,7 +2,7 @@ import { BOOLEAN, FRACTION, checkOption, wholeNumber } from "../../../core/check
 import { OptionError, SpaceError } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
 import { andThen, isThenable } from "../../and-then.js";
-import { findMembers } from "../../env-members.js";
+import { findMembers } from "../../stepping/env-members.js";
 import type { Awaitable, Env, ResetOptions, ResetResult, StepResult } from "../../env.js";
 import { checkKnownOptions } from "../../known-options.js";
 import { EpisodicLife, FireReset, RandomControls, Score } from "./atari-rules.js";

@@ -3,7 +3,7 @@ import { Batch } from "../../../core/batch.js";
 import { BOOLEAN, checkOption, wholeNumber } from "../../../core/check-option.js";
 import { SpaceError } from "../../../core/errors.js";
 import type { Box } from "../../../core/spaces/index.js";
-import { checkStepResult } from "../../env-results.js";
+import { checkStepResult } from "../../stepping/env-results.js";
 import type { Awaitable, Env, StepResult } from "../../env.js";
 import { checkKnownOptions } from "../../known-options.js";
 import { EnvWrapper } from "./env-wrapper.js";

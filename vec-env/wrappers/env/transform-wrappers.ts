@@ -1,5 +1,5 @@
 import { andThen } from "../../and-then.js";
-import { checkStepResult } from "../../env-results.js";
+import { checkStepResult } from "../../stepping/env-results.js";
 import type { Awaitable, ResetOptions, ResetResult, StepResult } from "../../env.js";
 import { EnvWrapper } from "./env-wrapper.js";
 

@@ -1,10 +1,10 @@
 import { closeSync, mkdirSync, openSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { PATH, checkOption, rule } from "../../../core/check-option.js";
-import { cannotWrite } from "../../cannot-write.js";
-import { asText, formatCsv } from "../../csv-text.js";
+import { cannotWrite } from "../../files/cannot-write.js";
+import { asText, formatCsv } from "../../files/csv-text.js";
 import { checkKnownOptions } from "../../known-options.js";
-import { now } from "../../step-buffers.js";
+import { now } from "../../stepping/step-buffers.js";
 import type { VecActions, VecEnv, VecInfo, VecStepResult } from "../../vec-env.js";
 import { VecEnvWrapper } from "./vec-env-wrapper.js";
 

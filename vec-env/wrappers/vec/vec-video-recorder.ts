@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import type { Batch } from "../../../core/batch.js";
 import { PATH, checkOption, rule, wholeNumber } from "../../../core/check-option.js";
 import { EnvError } from "../../../core/errors.js";
-import { FPS, GifWriter } from "../../gif-writer.js";
+import { FPS, GifWriter } from "../../rendering/gif-writer.js";
 import { checkKnownOptions } from "../../known-options.js";
 import type { VecActions, VecEnv, VecResetOptions, VecStepResult } from "../../vec-env.js";
 import { VecEnvWrapper } from "./vec-env-wrapper.js";

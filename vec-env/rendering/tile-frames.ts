@@ -1,6 +1,6 @@
-import { EnvError } from "../core/errors.js";
-import { inspect } from "../core/inspect.js";
-import type { Frame } from "./env.js";
+import { EnvError } from "../../core/errors.js";
+import { inspect } from "../../core/inspect.js";
+import type { Frame } from "../env.js";
 
 /** Throws unless `frame` is an RGB picture whose data fits its size. */
 export function isFrame(frame: unknown): frame is Frame {

@@ -1,8 +1,8 @@
-import { EnvError } from "../core/errors.js";
-import { inspect } from "../core/inspect.js";
+import { EnvError } from "../../core/errors.js";
+import { inspect } from "../../core/inspect.js";
 import { layersOf } from "./env-results.js";
-import type { Env } from "./env.js";
-import { nearestName } from "./known-options.js";
+import type { Env } from "../env.js";
+import { nearestName } from "../known-options.js";
 
 /** Access by name to an object's properties and methods. Each may give a promise. */
 export interface Members {

@@ -1,9 +1,9 @@
-import { isList } from "../core/arrays.js";
-import { EnvError, SpaceError, messageOf } from "../core/errors.js";
-import { inspect } from "../core/inspect.js";
-import { isSpace } from "../core/spaces/index.js";
-import type { Space } from "../core/spaces/index.js";
-import type { Env, ResetResult, StepResult } from "./env.js";
+import { isList } from "../../core/arrays.js";
+import { EnvError, SpaceError, messageOf } from "../../core/errors.js";
+import { inspect } from "../../core/inspect.js";
+import { isSpace } from "../../core/spaces/index.js";
+import type { Space } from "../../core/spaces/index.js";
+import type { Env, ResetResult, StepResult } from "../env.js";
 
 const STEP_RESULT = "{ observation, reward, terminated, truncated }";
 

@@ -1,4 +1,4 @@
-import { LogError, messageOf } from "../core/errors.js";
+import { LogError, messageOf } from "../../core/errors.js";
 
 /** The error for a log or a recording that could not be written. */
 export function cannotWrite(path: string, cause: unknown): LogError {

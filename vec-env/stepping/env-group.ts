@@ -1,7 +1,7 @@
 import type { SlotCommands } from "./env-slot.js";
-import type { Awaitable } from "./env.js";
+import type { Awaitable } from "../env.js";
 import type { StepBuffers } from "./step-buffers.js";
-import type { VecInfo } from "./vec-env.js";
+import type { VecInfo } from "../vec-env.js";
 
 /** A step's infos by row, with holes for the empty ones; undefined if all are empty. */
 export type GroupInfos = (VecInfo | undefined)[] | undefined;

@@ -2,10 +2,10 @@ import { closeSync, openSync, writeSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { dirname } from "node:path";
-import { checkOption, rule } from "../core/check-option.js";
-import { EnvError } from "../core/errors.js";
-import { cannotWrite } from "./cannot-write.js";
-import type { Frame } from "./env.js";
+import { checkOption, rule } from "../../core/check-option.js";
+import { EnvError } from "../../core/errors.js";
+import { cannotWrite } from "../files/cannot-write.js";
+import type { Frame } from "../env.js";
 import { checkFrame } from "./tile-frames.js";
 
 type Palette = number[][];

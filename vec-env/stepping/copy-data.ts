@@ -1,4 +1,4 @@
-import type { TypedArray } from "../core/arrays.js";
+import type { TypedArray } from "../../core/arrays.js";
 
 /**
  * A deep copy that suits small values, where `structuredClone` takes microseconds. Functions are

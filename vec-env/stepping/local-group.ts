@@ -1,13 +1,13 @@
-import { OptionError, SpaceError } from "../core/errors.js";
-import { isThenable } from "./and-then.js";
+import { OptionError, SpaceError } from "../../core/errors.js";
+import { isThenable } from "../and-then.js";
 import { settleAll } from "./env-group.js";
 import type { Call, Command, CommandResult, EnvGroup, GroupInfos } from "./env-group.js";
 import { blameEnv, checkIsEnv, layersOf, maskedChoices } from "./env-results.js";
 import { EnvSlot } from "./env-slot.js";
-import type { Awaitable, Env } from "./env.js";
+import type { Awaitable, Env } from "../env.js";
 import { StepBuffers } from "./step-buffers.js";
 import type { EnvSpec } from "./step-buffers.js";
-import type { VecInfo } from "./vec-env.js";
+import type { VecInfo } from "../vec-env.js";
 
 export interface LocalGroupOptions {
   first: number;

@@ -1,14 +1,14 @@
-import { OptionError } from "../core/errors.js";
-import { inspect } from "../core/inspect.js";
-import { blameEnv, checkIsEnv } from "./env-results.js";
-import type { Env, EnvSource, ModuleSource } from "./env.js";
+import { OptionError } from "../../core/errors.js";
+import { inspect } from "../../core/inspect.js";
+import { blameEnv, checkIsEnv } from "../stepping/env-results.js";
+import type { Env, EnvSource, ModuleSource } from "../env.js";
 import { callExport, cloneOptions, isModuleSource, resolveModuleSource } from "./module-source.js";
 import { makeEnv, resolveEnvId } from "./registry.js";
 import type { MakeEnvOptions } from "./registry.js";
-import type { PythonPool } from "./remote/gym/gym-env.js";
-import { applyWrappers } from "./wrappers/env/apply-wrappers.js";
-import type { WrapperSource } from "./wrappers/env/apply-wrappers.js";
-import { TimeLimit } from "./wrappers/env/time-limit.js";
+import type { PythonPool } from "../remote/gym/gym-env.js";
+import { applyWrappers } from "../wrappers/env/apply-wrappers.js";
+import type { WrapperSource } from "../wrappers/env/apply-wrappers.js";
+import { TimeLimit } from "../wrappers/env/time-limit.js";
 
 /** How to make one env. Without functions in it, it can be sent to a worker. */
 export interface EnvRecipe {
@@ -41,7 +41,7 @@ export function resolveSource(given: EnvSource): EnvSource {
   throw new OptionError(
     `${typeof source === "function" ? `The class ${source.name}` : inspect(source)} is not an env ` +
       `source. Give an id such as "CartPole-v1", a function such as () => new MyEnv(), or a ` +
-      `module such as { module: "./my-env.js" }.`,
+      `module such as { module: "../my-env.js" }.`,
   );
 }
 
@@ -61,7 +61,7 @@ export async function buildEnvs(
   nPythons = 1,
 ): Promise<Env[]> {
   const pythons = recipes.some(({ source }) => runsInPython(source))
-    ? new (await import("./remote/gym/gym-env.js")).PythonPool(nPythons)
+    ? new (await import("../remote/gym/gym-env.js")).PythonPool(nPythons)
     : undefined;
   const outcomes = await Promise.allSettled(
     recipes.map((recipe, i) => buildEnv(recipe, first + i, pythons)),

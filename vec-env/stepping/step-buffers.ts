@@ -1,6 +1,6 @@
-import { ARRAY_TYPES } from "../core/arrays.js";
-import type { ArrayOf, Dtype, TypedArray } from "../core/arrays.js";
-import type { Space, SpaceValue } from "../core/spaces/index.js";
+import { ARRAY_TYPES } from "../../core/arrays.js";
+import type { ArrayOf, Dtype, TypedArray } from "../../core/arrays.js";
+import type { Space, SpaceValue } from "../../core/spaces/index.js";
 
 /** What all envs of a VecEnv have in common. */
 export interface EnvSpec {

@@ -1,7 +1,7 @@
-import { OptionError } from "../core/errors.js";
-import { inspect } from "../core/inspect.js";
-import type { Serializable } from "../core/serializable.js";
-import { isThenable } from "./and-then.js";
+import { OptionError } from "../../core/errors.js";
+import { inspect } from "../../core/inspect.js";
+import type { Serializable } from "../../core/serializable.js";
+import { isThenable } from "../and-then.js";
 import type {
   Awaitable,
   Env,
@@ -10,17 +10,17 @@ import type {
   ResetOptions,
   ResetResult,
   StepResult,
-} from "./env.js";
-import type { ContinuousAction } from "./envs/classic-env.js";
-import { BUILT_IN_ENVS } from "./envs/index.js";
-import { checkKnownOptions, nearestName } from "./known-options.js";
+} from "../env.js";
+import type { ContinuousAction } from "../envs/classic-env.js";
+import { BUILT_IN_ENVS } from "../envs/index.js";
+import { checkKnownOptions, nearestName } from "../known-options.js";
 import {
   callExportSync,
   cloneOptions,
   isModuleSource,
   resolveModuleSource,
 } from "./module-source.js";
-import { TimeLimit } from "./wrappers/env/time-limit.js";
+import { TimeLimit } from "../wrappers/env/time-limit.js";
 
 export { BUILT_IN_ENVS };
 

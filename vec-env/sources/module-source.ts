@@ -2,10 +2,10 @@ import { existsSync, realpathSync } from "node:fs";
 import { createRequire } from "node:module";
 import { resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { OptionError, UsageError, messageOf } from "../core/errors.js";
-import { inspect } from "../core/inspect.js";
-import type { ModuleSource } from "./env.js";
-import { checkKnownOptions } from "./known-options.js";
+import { OptionError, UsageError, messageOf } from "../../core/errors.js";
+import { inspect } from "../../core/inspect.js";
+import type { ModuleSource } from "../env.js";
+import { checkKnownOptions } from "../known-options.js";
 
 export function isModuleSource(value: unknown): value is ModuleSource {
   return typeof value === "object" && value !== null && "module" in value;
@@ -28,7 +28,7 @@ export function resolveModuleSource(source: ModuleSource): ModuleSource & { modu
   if (!existsSync(url)) {
     throw new OptionError(
       `There is no module ${fileURLToPath(url)}. Paths resolve from the working directory; for a ` +
-        `file beside your script, write new URL("./file.js", import.meta.url).`,
+        `file beside your script, write new URL("../file.js", import.meta.url).`,
     );
   }
   return { ...source, module: url.href, options: cloneOptions(source.options) };

@@ -1,12 +1,12 @@
-import { isList } from "../core/arrays.js";
-import type { TypedArray } from "../core/arrays.js";
-import type { Batch } from "../core/batch.js";
-import { SpaceError, messageOf } from "../core/errors.js";
-import { inspect } from "../core/inspect.js";
-import type { LeafSpace, Space } from "../core/spaces/index.js";
+import { isList } from "../../core/arrays.js";
+import type { TypedArray } from "../../core/arrays.js";
+import type { Batch } from "../../core/batch.js";
+import { SpaceError, messageOf } from "../../core/errors.js";
+import { inspect } from "../../core/inspect.js";
+import type { LeafSpace, Space } from "../../core/spaces/index.js";
 import type { EnvGroup } from "./env-group.js";
 import { copyFrom } from "./step-buffers.js";
-import type { VecActions } from "./vec-env.js";
+import type { VecActions } from "../vec-env.js";
 
 /** Checks a step's actions and copies them into the groups' buffers, before any env moves. */
 export class ActionWriter {

@@ -1,8 +1,8 @@
-import { Batch } from "../core/batch.js";
+import { Batch } from "../../core/batch.js";
 import type { EnvGroup, GroupInfos } from "./env-group.js";
 import { STARTED, TERMINATED, TRUNCATED, copyInto } from "./step-buffers.js";
 import type { EnvSpec } from "./step-buffers.js";
-import type { VecInfo, VecStepResult } from "./vec-env.js";
+import type { VecInfo, VecStepResult } from "../vec-env.js";
 
 /** A copy of the groups' current observations, with their episode starts and action masks. */
 export function readObservations(
