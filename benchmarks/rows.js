@@ -1,11 +1,11 @@
 import * as steady from "steady-rl";
-import { inTurns, runOurs } from "./contestants.js";
 import { lstmRows } from "./lstm.js";
+import { inTurns, runJax, runOurs } from "./contestants.js";
 import { vecEnvRows } from "./vec-env.js";
 import { MODES, WORKLOADS } from "./workloads.js";
 
 /**
- * The rows of the table, by name. Each takes `{ peer, modes, repeats, scale }`, with no peer for
+ * The rows of the table, by name. Each takes `{ peer, modes, repeats, scale, peaks }`, with no peer for
  * `--ours-only`, and gives its lines: `{ name, unit, ours, peer, target, lowerIsBetter, note }`.
  */
 export const ROWS = {};
@@ -28,18 +28,25 @@ function scaled(name, scale) {
 }
 
 function training(name, settings) {
-  const { modes, scale } = settings;
-  const { targets, learnedAt } = WORKLOADS[name];
+  const { modes, scale, peaks } = settings;
+  const { targets, learnedAt, inSb3 = true } = WORKLOADS[name];
   const job = { task: "train", workload: scaled(name, scale) };
   const { ours, peer, threads } = race(
-    settings,
+    inSb3 ? settings : { ...settings, peer: undefined },
     job,
     ...modes.map((mode) => ({ options: MODES[mode] })),
   );
+  const { perStep } = runOurs({
+    ...job,
+    task: "operations",
+    options: MODES[modes.at(-1)],
+    seed: 0,
+  });
 
   const speeds = modes.map((mode, i) => {
     const { stepsPerSecond, meanReward } = ours[i];
-    const notes = [`reward ${Math.round(meanReward)}`];
+    const share = (stepsPerSecond * perStep) / 1e9 / peaks[mode];
+    const notes = [`${Math.round(100 * share)}% of peak`, `reward ${Math.round(meanReward)}`];
     if (peer) notes.push(`SB3's ${Math.round(peer.meanReward)}, on ${threads} thread(s)`);
     const failed = scale >= 1 && learnedAt !== null && !(meanReward >= learnedAt);
     if (failed) notes.push(`DID NOT LEARN: needs ${learnedAt}`);
@@ -66,6 +73,33 @@ for (const [name, { algo, env }] of Object.entries(WORKLOADS)) {
   const exists = algo.toUpperCase() in steady && steady.envIds().includes(env);
   if (exists) ROWS[name] = (settings) => training(name, settings);
 }
+
+/** Our last mode against a PPO whose envs and updates are all one compiled JAX loop. */
+ROWS.jax = ({ peer, modes, repeats, scale }) =>
+  ["ppo-small", "ppo-medium", "ppo-wide"].map((name) => {
+    const job = { task: "train", workload: scaled(name, scale), options: MODES[modes.at(-1)] };
+    const [ours, jax] = inTurns(
+      repeats,
+      (seed) => runOurs({ ...job, seed }),
+      (seed) => peer && runJax({ ...job, seed }),
+    );
+    const note = jax && `against whole-loop JAX, whose reward is ${Math.round(jax.meanReward)}`;
+    return {
+      name: `${name}, ${modes.at(-1)}`,
+      unit: "steps/s",
+      ours: ours.stepsPerSecond,
+      peer: jax?.stepsPerSecond,
+      note,
+    };
+  });
+
+ROWS["save-load"] = (settings) =>
+  ["ppo-small", "ppo-large"].map((name) => {
+    const job = { task: "saveAndLoad", workload: scaled(name, settings.scale), calls: 20 };
+    const { ours, peer } = race(settings, job, {});
+    const figures = { ours: ours[0].milliseconds, peer: peer?.milliseconds, lowerIsBetter: true };
+    return { name: `save-load, ${name}`, unit: "ms", ...figures };
+  });
 
 ROWS.predict = (settings) => {
   const job = { task: "predict", workload: scaled("ppo-small", settings.scale), calls: 5000 };

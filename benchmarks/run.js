@@ -3,6 +3,7 @@ import { availableParallelism, cpus } from "node:os";
 import { Argument, InvalidArgumentError, Option, program } from "commander";
 import { findBlas } from "#dist/lib/compiler/engines/wasm/blas/find-blas.js";
 import { Peer } from "./contestants.js";
+import { measurePeak } from "./peak.js";
 import { offerPeersBlas } from "./python.js";
 import { ROWS } from "./rows.js";
 import { MODES } from "./workloads.js";
@@ -78,6 +79,14 @@ console.log(
     ? `BLAS: ${blas.description}`
     : "No BLAS was found, so there is no full mode: set STEADY_RL_BLAS.",
 );
+const peaks = {};
+for (const used of blas ? [false, true] : [false]) {
+  const [one, all] = [await measurePeak(used, 1), await measurePeak(used, availableParallelism())];
+  Object.assign(peaks, used ? { full: all } : { "one-core": one, plain: all });
+  console.log(
+    `Peak of ${used ? "BLAS" : "wasm"}: ${one.toFixed(0)} GFLOPS on one core, ${all.toFixed(0)} on all.`,
+  );
+}
 console.log(`Median of ${repeats}. Ratios above 1 are in our favour.`);
 if (scale !== 1) console.log(`Timesteps are scaled by ${scale}: the targets are for a scale of 1.`);
 if (reusePeer) console.log("* From an earlier run: good for tuning, not for publishing.");
@@ -86,7 +95,7 @@ printCells("", "steady-rl", "peer", "ratio", "target", "", "");
 
 for (const name of program.args.length > 0 ? program.args : Object.keys(ROWS)) {
   const reusedBefore = peer?.reused;
-  for (const line of await ROWS[name]({ peer, modes, repeats, scale })) {
+  for (const line of await ROWS[name]({ peer, modes, repeats, scale, peaks })) {
     printLine(line, peer?.reused !== reusedBefore);
     if (line.failed) process.exitCode = 1;
   }
