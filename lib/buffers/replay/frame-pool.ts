@@ -76,6 +76,10 @@ export class FramePool {
   /** Writes the stack of the frames `ids[first…]` to a row of `out`. Returns how many are real. */
   read(ids: Int32Array, first: number, out: readonly TypedArray[], row: number): number {
     const { nStack } = this;
+    if (nStack === 1) {
+      for (let leaf = 0; leaf < out.length; leaf++) this.readLeaf(ids[first], leaf, out[leaf], row);
+      return 1;
+    }
     for (let leaf = 0; leaf < out.length; leaf++) {
       const { size, slots, run } = this.#layouts[leaf];
       for (let slot = 0; slot < slots; slot++) {
@@ -98,7 +102,9 @@ export class FramePool {
   readLeaf(id: number, leaf: number, out: TypedArray, row: number): void {
     const { size } = this.#layouts[leaf];
     const column = this.#pages[id >> this.#shift][leaf];
-    copyRuns(column, this.#within(id) * size, size, out, row * size, size, size, size);
+    const from = this.#within(id) * size;
+    if (size >= LONG_RUN) return out.set(column.subarray(from, from + size), row * size);
+    for (let i = 0, to = row * size; i < size; i++) out[to + i] = column[from + i];
   }
 
   /** Whether frame `slot` of a row of stacks is the stored frame `id`. */

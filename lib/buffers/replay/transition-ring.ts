@@ -53,6 +53,8 @@ export class TransitionRing {
   /** The serial number of the next transition. */
   added = 0;
   size = 0;
+  /** The serial number that goes to slot 0 in this round of the ring. */
+  #lapStart = 0;
   /** `nStack + 1` frames each: all but the last are the observation, all but the first the next. */
   readonly #frameIds: Int32Array;
   readonly #newIds: Int32Array;
@@ -96,8 +98,11 @@ export class TransitionRing {
     return this.#priorities;
   }
 
+  /** For a transition that is stored, or the next one. */
   slotOf(serial: number): number {
-    return serial % this.capacity;
+    // A division for each access would be much of the cost of drawing a batch.
+    const slot = serial - this.#lapStart;
+    return slot < 0 ? slot + this.capacity : slot;
   }
 
   serialOf(slot: number): number {
@@ -129,7 +134,7 @@ export class TransitionRing {
     this.#storeMask(slot, AFTER, entry.nextObservations.actionMasks, entry.nextRow);
     this.#priorities?.set(slot, this.#priorities.highest);
     this.#tails.set(stream, entry.flags === 0 ? this.added : NONE);
-    this.added++;
+    if (++this.added === this.#lapStart + this.capacity) this.#lapStart = this.added;
     if (this.size < this.capacity) this.size++;
   }
 
@@ -202,6 +207,7 @@ export class TransitionRing {
   /** For a new ring. Of more transitions than it has room for, it takes the newest. */
   setState(saved: SavedState): void {
     this.added = saved.count("added");
+    this.#lapStart = this.added - (this.added % this.capacity);
     const stored = saved.count("size", this.added);
     const size = (this.size = Math.min(stored, this.capacity));
     const newest = <Column extends TypedArray>(name: string, like: Column, width = 1): Column =>
