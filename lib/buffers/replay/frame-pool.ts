@@ -107,6 +107,11 @@ export class FramePool {
     for (let i = 0, to = row * size; i < size; i++) out[to + i] = column[from + i];
   }
 
+  /** The first number of a frame. */
+  peek(id: number): number {
+    return this.#pages[id >> this.#shift][0][this.#within(id) * this.#layouts[0].size];
+  }
+
   /** Whether frame `slot` of a row of stacks is the stored frame `id`. */
   matches(id: number, stacks: readonly TypedArray[], row: number, slot: number): boolean {
     for (let leaf = 0; leaf < stacks.length; leaf++) {

@@ -60,6 +60,7 @@ export abstract class Sampler {
   protected readonly importance: Float32Array;
   protected readonly windows: Windows;
   protected readonly nSteps: number;
+  readonly #prefetched = new Float64Array(1);
 
   constructor(setup: SamplerSetup, rows: number) {
     const { engine, policy } = setup;
@@ -89,6 +90,7 @@ export abstract class Sampler {
     const { picks } = this;
     if (options().prioritizedReplay) this.#pickByPriority(progressRemaining);
     else for (let i = 0; i < picks.length; i++) picks[i] = ring.oldest + random.integer(ring.size);
+    this.#prefetched[0] = ring.prefetch(picks);
     return this.gather();
   }
 

@@ -160,6 +160,26 @@ export class TransitionRing {
     return [...this.#tails.keys()];
   }
 
+  /**
+   * Brings transitions into the processor's cache. In loops this short their misses overlap, where
+   * reading them one by one waits for each. The result means nothing, but must be kept.
+   */
+  prefetch(serials: Float64Array): number {
+    const ids = this.#frameIds;
+    const width = this.#newIds.length;
+    let sum = 0;
+    for (let i = 0; i < serials.length; i++) {
+      const slot = this.slotOf(serials[i]);
+      sum += ids[slot * width] + this.actions[slot * this.actionSize];
+      sum += this.rewards[slot] + this.flags[slot];
+    }
+    for (let i = 0; i < serials.length; i++) {
+      const end = (this.slotOf(serials[i]) + 1) * width;
+      sum += this.frames.peek(ids[end - 2]) + this.frames.peek(ids[end - 1]);
+    }
+    return sum;
+  }
+
   /** Writes the raw observation `BEFORE` or `AFTER`, and returns how many of its frames are real. */
   readObservation(serial: number, side: number, out: readonly TypedArray[], row: number): number {
     const first = this.slotOf(serial) * this.#newIds.length + side;

@@ -58,7 +58,8 @@ export function compilePhase(
         const rates = { learningRate, maxGradNorm: coefs.maxGradNorm };
         const taken = parts[name].descent.step(descents[name], rates, forward);
         descents[name] = taken.next;
-        isFinite = isFinite.logicalAnd(taken.isFinite);
+        const staysFinite = taken.next.parameters.sum().abs().less(Infinity);
+        isFinite = isFinite.logicalAnd(taken.isFinite).logicalAnd(staysFinite);
         return { ...taken.result, gradNorm: taken.gradientNorm };
       },
     };

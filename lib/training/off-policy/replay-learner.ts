@@ -7,7 +7,7 @@ import type { Program, Slot } from "../../compiler/engine.js";
 import { downloadAll, uploadAll } from "../../compiler/transfer.js";
 import type { ParameterSlot } from "../../parameters/parameter-slot.js";
 import { Coefficients } from "../coefficients.js";
-import { allFinite, divergenceError } from "../divergence.js";
+import { divergenceError } from "../divergence.js";
 import type { SavedState } from "../saved-state.js";
 import type { Learner } from "../trainer.js";
 import type { OffPolicySetup } from "./experience.js";
@@ -49,7 +49,6 @@ export class ReplayLearner implements Learner {
   readonly #timed: { program: Program; tau: Slot; targets: ParameterSlot[] } | undefined;
   readonly #allParameters: readonly ParameterSlot[];
   /** Those that the phases change. */
-  readonly #trained: readonly ParameterSlot[];
   readonly #changed: readonly ParameterSlot[];
   readonly #totals: readonly Slot[];
   readonly #results: readonly Slot[];
@@ -95,9 +94,9 @@ export class ReplayLearner implements Learner {
     this.#allParameters = Object.values(parts).flatMap(({ parameters, target }) =>
       target ? [parameters, target] : [parameters],
     );
-    this.#trained = phases.flatMap(({ trains }) => trains.map((name) => parts[name].parameters));
+    const trained = phases.flatMap(({ trains }) => trains.map((name) => parts[name].parameters));
     const followers = phases.flatMap(({ follows }) => follows.map((name) => parts[name].target!));
-    this.#changed = [...this.#trained, ...followers];
+    this.#changed = [...trained, ...followers];
     this.#totals = this.#phases.map(({ totals }) => totals);
     this.#results = [...this.#totals, ...this.#changed.map(({ slot }) => slot)];
   }
@@ -198,10 +197,7 @@ export class ReplayLearner implements Learner {
   }
 
   #checkFinite(): void {
-    let isFinite = true;
-    for (const { data } of this.#totals) isFinite &&= data[data.length - 1] === 0;
-    for (const { slot } of this.#trained) isFinite &&= allFinite(slot.data);
-    if (isFinite) return;
+    if (this.#totals.every(({ data }) => data[data.length - 1] === 0)) return;
     const { rewards, input } = this.#shared.sampler.slots;
     const observations = input.observations.map((slot) => slot.data);
     throw divergenceError("the loss", { rewards: rewards.data, observations });
