@@ -3,6 +3,9 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import * as steady from "steady-rl";
+import { NoiseFrames } from "./noise-frames.js";
+
+steady.registerEnv("noise-84x84x4", () => new NoiseFrames());
 
 const job = JSON.parse(process.argv[2]);
 const { workload, seed } = job;

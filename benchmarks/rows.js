@@ -69,8 +69,8 @@ function training(name, settings) {
   ];
 }
 
-for (const [name, { algo, env }] of Object.entries(WORKLOADS)) {
-  const exists = algo.toUpperCase() in steady && steady.envIds().includes(env);
+for (const [name, { algo }] of Object.entries(WORKLOADS)) {
+  const exists = algo.toUpperCase() in steady;
   if (exists) ROWS[name] = (settings) => training(name, settings);
 }
 

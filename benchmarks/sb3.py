@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 
+import gymnasium as gym
 import numpy as np
 import stable_baselines3 as sb3
 import torch
@@ -22,6 +23,22 @@ NOT_IN_SB3 = {"doubleQ", "dueling"}
 ACTIVATIONS = {"relu": torch.nn.ReLU, "tanh": torch.nn.Tanh}
 
 
+class NoiseFrames(gym.Env):
+    """The twin of noise-frames.js."""
+
+    observation_space = gym.spaces.Box(0, 255, (84, 84, 4), np.uint8)
+    action_space = gym.spaces.Discrete(6)
+    frames = np.random.default_rng(0).integers(0, 256, (16, 84, 84, 4), np.uint8)
+
+    def reset(self, seed=None, options=None):
+        self.steps = 0
+        return self.frames[0], {}
+
+    def step(self, action):
+        self.steps += 1
+        return self.frames[self.steps % 16], 0.0, self.steps >= 200, False, {}
+
+
 def as_sb3(options):
     result = {}
     for name, value in options.items():
@@ -34,7 +51,8 @@ def as_sb3(options):
 
 
 def make_model():
-    env = make_vec_env(workload["env"], n_envs=workload["nEnvs"], seed=job["seed"])
+    source = NoiseFrames if workload["env"] == "noise-84x84x4" else workload["env"]
+    env = make_vec_env(source, n_envs=workload["nEnvs"], seed=job["seed"])
     algorithm = getattr(sb3, workload["algo"].upper())
     return algorithm(workload["policy"], env, seed=job["seed"], device="cpu", **as_sb3(workload["options"]))
 

@@ -4,6 +4,17 @@ export type { Agent, Model, Parameters, SaveOptions } from "../callbacks/model.j
 export type { PolicyName } from "../policies/actor-critic.js";
 export type { ActionMask } from "./acting/action-masks.js";
 export { nameActivation } from "../policies/activations.js";
+export { tf } from "../policies/tf.js";
+export { stopGradient } from "../policies/ops.js";
+export type { DenseOptions, NetworkBuilder } from "../policies/custom/builder.js";
+export type {
+  CustomNetwork,
+  NetworkFunction,
+  PolicyOutputs,
+} from "../policies/custom/custom-network.js";
+export type { ObservationTensors } from "../policies/custom/observation.js";
+export type { PortableGraph } from "./compiler/portable/portable-graph.js";
+export type { NetworkSource, PolicySource } from "./model/custom/given-code.js";
 export type { RecurrentState } from "./acting/given-state.js";
 export type { Activation, Inspection } from "./acting/inspection.js";
 export type { AgentOptions, InspectOptions, PredictOptions, Prediction } from "./acting/player.js";

@@ -24,6 +24,8 @@ export interface ActionHead extends Module<{ latent: tf.Tensor; mask?: tf.Tensor
 export interface ActionHeadOptions extends StateDependentOptions {
   /** See `dense`. */
   gain?: number;
+  /** Makes the last layer. */
+  head?: typeof dense;
   /** Whether exploration is state-dependent (gSDE). */
   useSde?: boolean;
   squashOutput: boolean;
@@ -52,7 +54,7 @@ export function actionHead(
   }
   const parts = space.leaves.map((leaf) => partFor(leaf.space));
   const total = (share: Share): number => parts.reduce((sum, part) => sum + part[share], 0);
-  const net = dense("action_net", inputSize, total("outputs"), options.gain);
+  const net = (options.head ?? dense)("action_net", inputSize, total("outputs"), options.gain);
   const logStd = {
     name: "log_std",
     shape: [total("logStds")],
@@ -147,7 +149,7 @@ function stateDependentActionHead(
         `action space is ${space.toString()}. Give it such bounds, or leave the option out.`,
     );
   }
-  const net = dense("action_net", inputSize, box.size, options.gain);
+  const net = (options.head ?? dense)("action_net", inputSize, box.size, options.gain);
   const head = stateDependentHead("log_std", inputSize, box.size, options);
   return {
     noise: head.noise,

@@ -1,3 +1,4 @@
+import { OptionError } from "../core/errors.js";
 import type { Space } from "../core/spaces/index.js";
 import { actionHead } from "./action-head.js";
 import type { ActionHead, ActionHeadOptions } from "./action-head.js";
@@ -7,8 +8,8 @@ import type { NetworkOptions, PolicyName } from "./architecture.js";
 import { actorCriticCores } from "./cores/actor-critic-cores.js";
 import type { ActorCriticCores, SharingOptions } from "./cores/actor-critic-cores.js";
 import type { Distribution } from "./distributions/distribution.js";
-import type { Extractor } from "./extractors/extractor.js";
-import { dense } from "./layers.js";
+import { actorCriticExtractors } from "./extractors/actor-critic-extractors.js";
+import type { ActorCriticExtractors } from "./extractors/actor-critic-extractors.js";
 import type { Layer, ParameterSpec, Weights } from "./parameters.js";
 import type { Decision, Noise, Policy, PolicyInput, Spaces } from "./policy.js";
 import type { tf } from "./tf.js";
@@ -19,6 +20,7 @@ export interface ActorCriticOptions extends NetworkOptions, SharingOptions, Acti
   /** Layer widths: the same for actor and critic, or `{ pi, vf }`. They share no layer. */
   netArch: readonly number[] | { pi?: readonly number[]; vf?: readonly number[] } | null;
   orthoInit: boolean;
+  shareFeaturesExtractor: boolean;
 }
 
 export interface ActorCriticOutput {
@@ -39,7 +41,7 @@ export class ActorCritic implements Policy {
   readonly parameters: readonly ParameterSpec[];
   readonly noise: Noise;
   readonly stateSize: number;
-  readonly #extractor: Extractor;
+  readonly #extractors: ActorCriticExtractors;
   readonly #cores: ActorCriticCores;
   readonly #actor: Layer;
   readonly #critic: Layer;
@@ -52,25 +54,34 @@ export class ActorCritic implements Policy {
     const netArch = options.netArch ?? (parts.kind === "cnn" ? [] : [64, 64]);
     const { pi = [], vf = [] } = "length" in netArch ? { pi: netArch, vf: netArch } : netArch;
     const gain = (value: number): number | undefined => (options.orthoInit ? value : undefined);
-    const body = (part: string, widths: readonly number[]): Layer =>
-      parts.body(`mlp_extractor.${part}`, this.#cores.outputSize, widths, gain(Math.SQRT2));
+    const criticParts = parts.critic("value");
+    const hiddenGain = gain(Math.SQRT2);
+    const shared = options.shareFeaturesExtractor;
 
     this.observationSpace = spaces.observationSpace;
     this.actionSpace = spaces.actionSpace;
-    this.#extractor = parts.extractor();
-    this.#cores = actorCriticCores(parts, this.#extractor.outputSize, options);
-    this.#actor = body("policy_net", pi);
-    this.#critic = body("value_net", vf);
+    this.#extractors = actorCriticExtractors(parts, criticParts, { shared, gain: hiddenGain });
+    this.#cores = actorCriticCores(parts, this.#extractors.actorSize, options);
+    const { outputSize, stateSize } = this.#cores;
+    if (stateSize > 0 && options.sharedLstm && !shared) {
+      throw new OptionError(
+        "With sharedLstm the critic reads the actor's features, so shareFeaturesExtractor cannot be false.",
+      );
+    }
+    const criticSize = stateSize > 0 ? outputSize : this.#extractors.criticSize;
+    this.#actor = parts.body("mlp_extractor.policy_net", outputSize, pi, hiddenGain);
+    this.#critic = criticParts.body("mlp_extractor.value_net", criticSize, vf, hiddenGain);
     // The small gain makes the first policy nearly uniform.
     this.#actionHead = actionHead(this.actionSpace, this.#actor.outputSize, {
       ...options,
       gain: gain(0.01),
+      head: parts.head,
     });
-    this.#valueHead = dense("value_net", this.#critic.outputSize, 1, gain(1));
+    this.#valueHead = criticParts.head("value_net", this.#critic.outputSize, 1, gain(1));
     this.noise = this.#actionHead.noise;
     this.stateSize = this.#cores.stateSize;
     this.parameters = [
-      this.#extractor,
+      this.#extractors,
       this.#cores,
       this.#actor,
       this.#critic,
@@ -100,8 +111,12 @@ export class ActorCritic implements Policy {
     weights: Weights,
     { observations, memory, actionMasks: mask }: PolicyInput,
   ): { distribution: Distribution; critic: tf.Tensor; state?: tf.Tensor } {
-    const features = nameActivation("features", this.#extractor.apply(weights, observations));
-    const { actor, critic, state } = this.#cores.apply(weights, { features, memory });
+    const extracted = this.#extractors.apply(weights, observations);
+    const { actor, critic, state } = this.#cores.apply(weights, {
+      features: nameActivation("features", extracted.actor),
+      criticFeatures: extracted.critic,
+      memory,
+    });
     const latent = nameActivation("actor", this.#actor.apply(weights, actor));
     return { distribution: this.#actionHead.apply(weights, { latent, mask }), critic, state };
   }

@@ -3,10 +3,12 @@ import { inspect } from "../core/inspect.js";
 import type { Space } from "../core/spaces/index.js";
 import { recurrentCore } from "./cores/core.js";
 import type { Core, CoreKind } from "./cores/core.js";
+import { customExtractor, wholePolicy } from "./custom/custom-architecture.js";
+import type { CustomModule, OutputName } from "./custom/custom-network.js";
 import type { Extractor } from "./extractors/extractor.js";
-import { createExtractor } from "./extractors/index.js";
+import { createExtractor, kindFor } from "./extractors/index.js";
 import type { EncoderName, ExtractorKind } from "./extractors/index.js";
-import { mlp } from "./layers.js";
+import { dense, mlp } from "./layers.js";
 import type { ActivationName } from "./layers.js";
 import type { Layer } from "./parameters.js";
 
@@ -22,7 +24,13 @@ const FORMS = {
 
 export type PolicyName = `${keyof typeof EXTRACTORS}${keyof typeof FORMS}Policy`;
 
-const PRESETS = new Map(
+interface Preset {
+  kind: ExtractorKind;
+  layerNorm: boolean;
+  core: CoreKind | null;
+}
+
+const PRESETS = new Map<string, Preset>(
   Object.entries(EXTRACTORS).flatMap(([start, kind]) =>
     Object.entries(FORMS).map(([form, parts]) => [`${start}${form}Policy`, { kind, ...parts }]),
   ),
@@ -33,7 +41,11 @@ export interface NetworkOptions {
   activation: ActivationName;
   normalizeImages: boolean;
   /** What reads images. Null leaves it to the policy's name. */
-  extractor: EncoderName | null;
+  extractor: EncoderName | "custom" | null;
+  /** The user's network, if the policy is "CustomPolicy" or the extractor "custom". */
+  custom?: CustomModule;
+  /** Each kind of policy reads it in its own way. */
+  netArch?: unknown;
   featuresDim: number | null;
   layerNorm: boolean | null;
   /** Null leaves it to the policy's name. */
@@ -50,7 +62,20 @@ export interface Architecture {
   /** Nothing, for a policy without memory. */
   core(name: string, inputSize: number): Core | undefined;
   /** An MLP. For `gain`, see `dense`. */
-  body(name: string, inputSize: number, widths: readonly number[], gain?: number): Layer;
+  readonly body: (
+    name: string,
+    inputSize: number,
+    widths: readonly number[],
+    gain?: number,
+  ) => Layer;
+  /** The last layer, which is linear. */
+  readonly head: typeof dense;
+  /** The parts of a critic of states, or of actions. They differ from these only in a custom policy. */
+  critic(kind: "value" | "q"): Architecture;
+  /** The output of a custom policy that `extractor` gives. */
+  readonly source?: { custom: CustomModule; output: OutputName };
+  /** Whether that output is already the head's, so that `body` and `head` add nothing. */
+  readonly givesHead?: boolean;
 }
 
 /** The parts that a policy's name stands for, with the changes that `options` make to them. */
@@ -59,24 +84,57 @@ export function architecture(
   observationSpace: Space,
   options: NetworkOptions,
 ): Architecture {
+  const { custom } = options;
+  if (custom && options.extractor !== "custom") {
+    if (options.core) {
+      throw new OptionError(
+        `A custom policy takes no policyKwargs.core. For memory, give the network as ` +
+          `policyKwargs.extractor, with "MlpLstmPolicy".`,
+      );
+    }
+    const preset = { kind: kindFor(observationSpace, options.normalizeImages), ...FORMS[""] };
+    return wholePolicy(
+      builtIn(preset, observationSpace, options),
+      custom,
+      Boolean(options.netArch),
+    );
+  }
   const preset = PRESETS.get(name);
   if (!preset) {
     throw new OptionError(
       `The policy is ${inspect(name)} but must be "MlpPolicy", "CnnPolicy" or "MultiInputPolicy", ` +
-        `or one of their Ln, Lstm and LnLstm forms, such as "MlpLstmPolicy".`,
+        `or one of their Ln, Lstm and LnLstm forms, such as "MlpLstmPolicy", or a custom ` +
+        `network: a function, a tf.LayersModel or { module }.`,
     );
   }
+  const parts = builtIn(preset, observationSpace, options);
+  if (options.extractor !== "custom") return parts;
+  if (!custom) {
+    throw new OptionError(
+      `policyKwargs.extractor is "custom", which only stands for one. Give the network itself.`,
+    );
+  }
+  const extended: Architecture = {
+    ...parts,
+    kind: "mlp",
+    extractor: (prefix = "") => customExtractor(custom, "features", `${prefix}features_extractor`),
+    critic: () => extended,
+  };
+  return extended;
+}
+
+function builtIn(preset: Preset, observationSpace: Space, options: NetworkOptions): Architecture {
   const { activation, lstmHiddenSize: hiddenSize, nLstmLayers: layers } = options;
   const core = options.core ?? preset.core;
   const layerNorm = options.layerNorm ?? preset.layerNorm;
   const kind = preset.kind === "mlp" && options.extractor ? "cnn" : preset.kind;
-  return {
+  const parts: Architecture = {
     kind,
     extractor: (prefix = "", gain) =>
       createExtractor(kind, observationSpace, {
         ...options,
         name: `${prefix}features_extractor`,
-        encoder: options.extractor ?? "nature",
+        encoder: (options.extractor as EncoderName | null) ?? "nature",
         layerNorm,
         gain,
       }),
@@ -84,5 +142,8 @@ export function architecture(
       core ? recurrentCore(name, inputSize, { kind: core, hiddenSize, layers }) : undefined,
     body: (name, inputSize, widths, gain) =>
       mlp(name, inputSize, { widths, activation, layerNorm, gain }),
+    head: dense,
+    critic: () => parts,
   };
+  return parts;
 }

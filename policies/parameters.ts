@@ -10,6 +10,8 @@ export interface ParameterSpec {
   readonly name: string;
   readonly shape: Shape;
   readonly initialize: Initializer;
+  /** False for what optimizers leave alone: a frozen layer, or a batch norm's averages. */
+  readonly trainable?: boolean;
   /** A parameter whose starting values it shares, as those of a target network do. */
   readonly copyOf?: string;
 }

@@ -59,7 +59,7 @@ export const a2c: Algorithm<Options, ActorCritic> = {
   createTrainer(setup) {
     const { policyKwargs, normalizeAdvantage, useRmsProp, rmsPropEps } = setup.options();
     const optimizer = policyKwargs.optimizer ?? (useRmsProp ? "rmsprop" : "adam");
-    const eps = optimizer === "rmsprop" ? rmsPropEps : 1e-5;
+    const eps = optimizer.startsWith("rmsprop") ? rmsPropEps : 1e-5;
     return onPolicyTrainer(setup, {
       optimizer: createOptimizer(policyKwargs, { optimizer, eps }),
       normalizeAdvantage,

@@ -4,14 +4,24 @@ import { ENCODERS } from "../../policies/extractors/index.js";
 import type { EncoderName } from "../../policies/extractors/index.js";
 import { ACTIVATIONS } from "../../policies/layers.js";
 import type { ActivationName } from "../../policies/layers.js";
+import type { NetworkSource } from "../model/custom/given-code.js";
 import { boolean, choice, integer } from "../options/index.js";
-import type { JsonSchema } from "../options/index.js";
+import type { JsonSchema, Option } from "../options/index.js";
 
 /** The widths of an MLP's layers. */
 export const WIDTHS: JsonSchema = {
   type: "array",
   items: { type: "integer", minimum: 1 },
   maxItems: 256,
+};
+
+/** A model takes a custom network out of its options, and leaves "custom" in its place. */
+const extractor: Option<EncoderName | NetworkSource | null, EncoderName | "custom" | null> = {
+  description:
+    "What turns observations into features. By default, images go through the Nature CNN.",
+  default: null,
+  title: `"nature", "residual", "attention", or a custom network`,
+  anyOf: [{ enum: [...Object.keys(ENCODERS), "custom"] }, { type: "object", required: ["module"] }],
 };
 
 /** The part of `policyKwargs` that `architecture` reads. */
@@ -24,10 +34,7 @@ export const networkOptions = {
     description: "Whether uint8 images are divided by 255.",
     default: true,
   }),
-  extractor: choice<EncoderName, null>(Object.keys(ENCODERS) as EncoderName[], {
-    description: "The network that reads images. By default, the Nature CNN.",
-    default: null,
-  }),
+  extractor,
   featuresDim: integer({
     description:
       "The features that an image becomes. By default 512, or 256 in the residual CNN and in MultiInputPolicy.",

@@ -18,6 +18,10 @@ const policyKwargs = group("The network and its optimizer.", {
     ],
   }),
   ...networkOptions,
+  shareFeaturesExtractor: boolean({
+    description: "Whether actor and critic use one extractor, rather than one each.",
+    default: true,
+  }),
   sharedLstm: boolean({
     description: "Whether the critic reads the actor's recurrent core.",
     default: false,

@@ -1,4 +1,5 @@
 import { tf } from "../../policies/tf.js";
+import "./mended-gradients.js";
 
 /**
  * Calls `forward` and differentiates the scalar `loss` in its result with respect to `inputs`.

@@ -21,6 +21,7 @@ import type { AgentOptions, InspectOptions, PredictOptions, Prediction } from ".
 import { Predictor } from "../acting/predictor.js";
 import { createEngine } from "../compiler/create-engine.js";
 import { isInstalled } from "../compiler/optional-packages.js";
+import type { PortableGraph } from "../compiler/portable/portable-graph.js";
 import { checkNoneMissing, resolveOptions, saveOptions, stillMissing } from "../options/index.js";
 import type { OptionSchema } from "../options/index.js";
 import { isRecord } from "../options/resolve.js";
@@ -29,6 +30,9 @@ import { serializeCheckpoint, writeCheckpoint } from "../storage/index.js";
 import type { TrainerSetup } from "../training/trainer.js";
 import { Training } from "../training/training.js";
 import type { Algorithm } from "./algorithm.js";
+import { checkHasCode } from "./custom/custom-part.js";
+import { isNetworkSource, takeCode } from "./custom/given-code.js";
+import type { NetworkSource, PolicySource } from "./custom/given-code.js";
 import { fitEnv, toTrainingEnv } from "./model-env.js";
 import type { EnvLike } from "./model-env.js";
 import type { ModelOptions } from "./model-options.js";
@@ -40,6 +44,8 @@ import {
   scheduleHorizon,
   structuralChanges,
 } from "./option-checks.js";
+import { policyGraph } from "./policy-graph.js";
+import type { PolicyGraphOptions } from "./policy-graph.js";
 import { SavedModel } from "./saved-model.js";
 import type { ModelSource, ModelState } from "./saved-model.js";
 import { TrainingEngines } from "./training-engines.js";
@@ -49,13 +55,15 @@ import { estimateWorkload } from "./workload.js";
 export interface LoadOptions {
   /** Needed only to train on. */
   env?: EnvLike;
+  /** A custom policy, given again. Needed only to train on. */
+  policy?: NetworkSource;
   /** Starts new episodes even where the checkpoint could put the envs back in mid-episode. */
   forceReset?: boolean;
 }
 
 /** An algorithm's class, such as `PPO2`. */
 export interface ModelClass<Instance = BaseModel, Given = Record<string, unknown>> {
-  new (policy: PolicyName, env: EnvLike, options?: Given): Instance;
+  new (policy: PolicySource, env: EnvLike, options?: Given): Instance;
   readonly optionSchema: OptionSchema;
 }
 
@@ -67,7 +75,7 @@ export abstract class BaseModel<
   Given = Record<string, unknown>,
 > implements Model {
   declare static readonly definition: unknown;
-  readonly policyName: PolicyName;
+  readonly policyName: PolicyName | "CustomPolicy";
   readonly #algorithm: Algorithm<Options>;
   readonly #parts: ModelParts<Options>;
   readonly #training: Training;
@@ -83,23 +91,23 @@ export abstract class BaseModel<
   /** The call that is learning. */
   #runningCall = "learn()";
 
-  constructor(policy: PolicyName, env: EnvLike, options?: Given) {
+  constructor(policy: PolicySource, env: EnvLike, options?: Given) {
     const algorithm = new.target.definition as Algorithm<Options>;
     const source = env instanceof SavedModel ? env : toTrainingEnv(env);
     const parts =
       source instanceof SavedModel
-        ? savedParts(algorithm, source)
+        ? savedParts(algorithm, source, options)
         : newParts(algorithm, policy, source, options);
-    this.policyName = policy;
+    this.policyName = parts.policyName;
     this.#algorithm = algorithm;
     this.#parts = parts;
     this.#training = new Training({
       random: parts.random,
-      startEngine: (nEnvs) =>
-        this.#engines.start(
-          parts.options,
-          estimateWorkload(parts.store.specs, parts.options, nEnvs),
-        ),
+      startEngine: (nEnvs) => {
+        checkHasCode(parts.custom);
+        const workload = estimateWorkload(parts.store.specs, parts.options, nEnvs);
+        return this.#engines.start(parts.options, workload);
+      },
       createTrainer: (engine, nEnvs, masked) =>
         algorithm.createTrainer(
           this.trainerSetup({
@@ -251,6 +259,12 @@ export abstract class BaseModel<
     return this.#player.agent(options);
   }
 
+  /** One step of the policy as plain data, for exporters. It takes masks if the model trained with them. */
+  inferenceGraph(options: PolicyGraphOptions = NO_OPTIONS): PortableGraph {
+    checkKnownOptions("inferenceGraph", options, ["masked", "samples", "describes"]);
+    return policyGraph(this.#parts.policy, { masked: this.#training.usesMasks, ...options });
+  }
+
   /** Writes everything needed to predict and to resume, and returns the path. Safe at any moment. */
   async save(path: string | URL, options: SaveOptions = NO_OPTIONS): Promise<string> {
     const state = await this.#snapshot(options);
@@ -289,6 +303,12 @@ export abstract class BaseModel<
     this.#checkAlive("setOptions()");
     const parts = this.#parts;
     const { optionSchema, liveOptions } = this.#algorithm;
+    if (takeCode(undefined, changes).code) {
+      throw new OptionError(
+        "setOptions cannot take a custom extractor: the network is already built. Give it to the " +
+          "constructor or to load.",
+      );
+    }
     const options = resolveOptions(optionSchema, changes, parts.options) as Options;
     checkSameNetwork(parts.options, options);
     checkFrozen(options, parts.policy);
@@ -361,7 +381,17 @@ export abstract class BaseModel<
     if (!isRecord(given) || "step" in given) {
       throw new OptionError(`load was given ${inspect(given)} but needs options, such as { env }.`);
     }
-    const { env, forceReset = false, ...overrides } = given as LoadOptions;
+    const {
+      env,
+      forceReset = false,
+      policy,
+      ...overrides
+    } = takeCode(undefined, given).options as LoadOptions;
+    if (policy !== undefined && !isNetworkSource(policy)) {
+      throw new OptionError(
+        `load was given ${inspect(policy)} as policy, but takes only a custom network there.`,
+      );
+    }
     checkOption("load", "forceReset", forceReset, BOOLEAN);
     this.#envId = envId;
     state.restore("log", this.#log);
@@ -381,10 +411,11 @@ export abstract class BaseModel<
     checkOption("save", "replayBuffer", replayBuffer, BOOLEAN);
     const { safePoints } = this.#training;
     return safePoints.snapshot(async () => {
-      const { options, missingFunctions, preprocessing, store, random } = this.#parts;
+      const { options, missingFunctions, custom, preprocessing, store, random } = this.#parts;
       return {
         algorithm: this.algorithm,
         policy: this.policyName,
+        ...(custom?.graph && { graph: custom.graph }),
         envId: this.#envId,
         options: saveOptions(options, missingFunctions),
         preprocessing: preprocessing.save(),

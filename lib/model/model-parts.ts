@@ -5,11 +5,21 @@ import type { Policy } from "../../policies/policy.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
 import { preprocessingOf } from "../../vec-env/wrappers/vec/preprocessing-chain.js";
 import { resolveOptions, restoreOptions } from "../options/index.js";
+import { isRecord } from "../options/resolve.js";
 import { ParameterStore, matchParameters } from "../parameters/parameter-store.js";
 import type { GivenParameters } from "../parameters/parameter-store.js";
 import { RandomStreams } from "../training/random-streams.js";
 import type { Training } from "../training/training.js";
 import type { Algorithm } from "./algorithm.js";
+import {
+  CUSTOM_POLICY,
+  newCustomPart,
+  savedCustomPart,
+  withCustomPart,
+} from "./custom/custom-part.js";
+import type { CustomPart } from "./custom/custom-part.js";
+import { takeCode } from "./custom/given-code.js";
+import type { PolicySource } from "./custom/given-code.js";
 import type { ModelOptions } from "./model-options.js";
 import { asDamage } from "./saved-model.js";
 import type { SavedModel } from "./saved-model.js";
@@ -20,6 +30,8 @@ export interface ModelParts<Options> {
   /** Options that were functions when the model was saved. */
   missingFunctions: string[];
   preprocessing: Preprocessing;
+  policyName: PolicyName | typeof CUSTOM_POLICY;
+  custom: CustomPart | undefined;
   policy: Policy;
   store: ParameterStore;
   random: RandomStreams;
@@ -38,12 +50,15 @@ export interface ModelInternals<Options> {
 
 export function newParts<Options extends ModelOptions>(
   algorithm: Algorithm<Options>,
-  policyName: PolicyName,
+  source: PolicySource,
   env: VecEnv,
   given: unknown,
 ): ModelParts<Options> {
-  const options = resolveOptions(algorithm.optionSchema, given) as Options;
-  const policy = algorithm.createPolicy(policyName, env, options);
+  const { code, options: plain } = takeCode(source, given);
+  const options = resolveOptions(algorithm.optionSchema, plain) as Options;
+  const custom = code && newCustomPart(code, env, options);
+  const policyName = (code?.isWholePolicy ? CUSTOM_POLICY : source) as PolicyName;
+  const policy = algorithm.createPolicy(policyName, env, withCustomPart(options, custom));
   const random = new RandomStreams(options.seed ?? randomSeed());
   const store = new ParameterStore(policy.parameters);
   store.initialize(random.seed);
@@ -51,6 +66,8 @@ export function newParts<Options extends ModelOptions>(
     options,
     missingFunctions: [],
     preprocessing: preprocessingOf(env),
+    policyName,
+    custom,
     policy,
     store,
     random,
@@ -60,14 +77,22 @@ export function newParts<Options extends ModelOptions>(
 export function savedParts<Options extends ModelOptions>(
   algorithm: Algorithm<Options>,
   saved: SavedModel,
+  given: unknown,
 ): ModelParts<Options> {
   const { state, preprocessing, actionSpace } = saved;
   const { options, missing } = restoreOptions(algorithm.optionSchema, state.raw("options"));
   const random = new RandomStreams(0);
   random.setState(state.part("random"));
+  const spaces = { observationSpace: asDamage(() => preprocessing.outputSpace), actionSpace };
+  const { code } = takeCode(isRecord(given) && given.policy, given);
+  const custom = savedCustomPart(saved, code, spaces, options as Options);
   return asDamage(() => {
-    const spaces = { observationSpace: preprocessing.outputSpace, actionSpace };
-    const policy = algorithm.createPolicy(saved.policy as PolicyName, spaces, options as Options);
+    const policyName = saved.policy as PolicyName;
+    const policy = algorithm.createPolicy(
+      policyName,
+      spaces,
+      withCustomPart(options as Options, custom),
+    );
     // Only once the file is seen to hold these parameters is memory set aside for them.
     const parameters = state.raw("parameters") as GivenParameters;
     matchParameters(policy.parameters, parameters, true);
@@ -77,6 +102,8 @@ export function savedParts<Options extends ModelOptions>(
       options: options as Options,
       missingFunctions: missing,
       preprocessing,
+      policyName,
+      custom,
       policy,
       store,
       random,

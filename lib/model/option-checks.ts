@@ -27,7 +27,8 @@ function networkSettings(options: ModelOptions & { useSde?: boolean }): Record<s
 }
 
 export function checkFrozen({ frozenParameters }: ModelOptions, { parameters }: Policy): void {
-  if (selectParameters(parameters, frozenParameters).size < parameters.length) return;
+  const frozen = selectParameters(parameters, frozenParameters);
+  if (parameters.some(({ name, trainable }) => trainable !== false && !frozen.has(name))) return;
   throw new OptionError(
     `frozenParameters is ${inspect(frozenParameters)}, which leaves nothing to train. Freeze fewer.`,
   );

@@ -6,6 +6,7 @@ import type { Serializable } from "../../core/serializable.js";
 import { spaceFromJson } from "../../core/spaces/index.js";
 import type { Space, SpaceJson } from "../../core/spaces/index.js";
 import { Preprocessing } from "../../core/transforms/preprocessing.js";
+import type { PortableGraph } from "../compiler/portable/portable-graph.js";
 import { readCheckpoint } from "../storage/index.js";
 import { SavedState, damaged } from "../training/saved-state.js";
 import type { TrainingState } from "../training/training.js";
@@ -17,6 +18,8 @@ export type ModelSource = string | URL | Uint8Array;
 export type ModelState = {
   algorithm: string;
   policy: string;
+  /** The custom policy or extractor, if there is one. */
+  graph?: PortableGraph;
   envId: string | undefined;
   options: Serializable;
   /** Holds the observation space too. */

@@ -2,6 +2,7 @@ import { sizeOf } from "../../core/arrays.js";
 import type { Serializable } from "../../core/serializable.js";
 import type { Weights } from "../../policies/parameters.js";
 import { tf } from "../../policies/tf.js";
+import { inTraining } from "../../policies/training-mode.js";
 import type { Engine, Slot, Tensors } from "../compiler/engine.js";
 import { withGradients } from "../compiler/gradients.js";
 import { downloadAll } from "../compiler/transfer.js";
@@ -37,6 +38,8 @@ export class Descent {
   readonly #parameters: ParameterSlot;
   readonly #optimizer: Optimizer;
   readonly #frozen: ReadonlySet<string>;
+  /** The frozen parameters, and those that no gradient trains. */
+  readonly #held: ReadonlySet<string>;
 
   constructor(
     engine: Engine,
@@ -50,6 +53,10 @@ export class Descent {
     this.#parameters = parameters;
     this.#optimizer = optimizer;
     this.#frozen = frozen;
+    const held = parameters.specs.filter(
+      ({ name, trainable }) => trainable === false || frozen.has(name),
+    );
+    this.#held = new Set(held.map(({ name }) => name));
   }
 
   /** Inside a program: one step down the gradient of the loss that `forward` computes. */
@@ -58,7 +65,7 @@ export class Descent {
     { learningRate, maxGradNorm }: { learningRate: tf.Tensor; maxGradNorm?: tf.Tensor },
     forward: (weights: Weights) => Result,
   ): Step<Result> {
-    const { result, gradient } = this.#differentiate(current.parameters, forward);
+    const { result, gradient, withoutStep } = this.#differentiate(current.parameters, forward);
     const gradientNorm = gradient.square().sum().sqrt();
     const scale = maxGradNorm?.div(gradientNorm.add(1e-6)).minimum(1);
     const { parameters, state } = this.#optimizer.update(
@@ -71,12 +78,13 @@ export class Descent {
     const isFinite = result.loss.add(gradientNorm).abs().less(Infinity);
     const proceeds = result.skip ? isFinite.logicalAnd(result.skip.logicalNot()) : isFinite;
     // A zero gradient does not hold a parameter still: momentum and weight decay go on.
-    const moves = this.#frozen.size > 0 ? proceeds.logicalAnd(this.#trainableMask()) : proceeds;
+    const moved =
+      this.#held.size > 0 ? tf.where(this.#trainableMask(), parameters, withoutStep) : parameters;
     const gated = Object.keys(state).map(
       (name) => [name, tf.where(proceeds, state[name], current.state[name])] as const,
     );
     const next = {
-      parameters: tf.where(moves, parameters, current.parameters),
+      parameters: tf.where(proceeds, moved, current.parameters),
       state: Object.fromEntries(gated),
     };
     return { next, result, gradientNorm, isFinite };
@@ -100,26 +108,36 @@ export class Descent {
     }
   }
 
+  /** `withoutStep` is `flat` with what layers such as batch norms have noted in the forward pass. */
   #differentiate<Result extends LossResult>(
     flat: tf.Tensor,
     forward: (weights: Weights) => Result,
-  ): { result: Result; gradient: tf.Tensor } {
+  ): { result: Result; gradient: tf.Tensor; withoutStep: tf.Tensor } {
     const { specs } = this.#parameters;
     const weights = this.#parameters.unpack(flat);
-    const trainable = specs.filter(({ name }) => !this.#frozen.has(name));
-    const { result, gradients } = withGradients(
+    const trainable = specs.filter(({ name }) => !this.#held.has(name));
+    const learning = Object.entries(weights).filter(([name]) => !this.#frozen.has(name));
+    const { result: pass, gradients } = withGradients(
       trainable.map(({ name }) => weights[name]),
-      () => forward(weights),
+      () => {
+        const trained = inTraining(Object.fromEntries(learning), () => forward(weights));
+        return { ...trained, loss: trained.result.loss };
+      },
     );
+    const { result, updated } = pass;
+    const withoutStep =
+      Object.keys(updated).length > 0
+        ? tf.concat(specs.map(({ name }) => (updated[name] ?? weights[name]).flatten()))
+        : flat;
     const parts = specs.map(
       (spec) => gradients[trainable.indexOf(spec)]?.flatten() ?? tf.zeros([sizeOf(spec.shape)]),
     );
-    return { result, gradient: tf.concat(parts) };
+    return { result, gradient: tf.concat(parts), withoutStep };
   }
 
   #trainableMask(): tf.Tensor {
     const parts = this.#parameters.specs.map(({ name, shape }) =>
-      tf.fill([sizeOf(shape)], this.#frozen.has(name) ? 0 : 1, "float32"),
+      tf.fill([sizeOf(shape)], this.#held.has(name) ? 0 : 1, "float32"),
     );
     return tf.concat(parts).greater(0);
   }

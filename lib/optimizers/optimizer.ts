@@ -22,7 +22,12 @@ const NEGLIGIBLE = 1e-30;
 
 /** A moving average that ends at zero rather than among the denormals, which are very slow. */
 export function movingAverage(average: tf.Tensor, value: tf.Tensor, decay: number): tf.Tensor {
-  const next = average.mul(decay).add(value.mul(1 - decay));
+  return withMomentum(average, value.mul(1 - decay), decay);
+}
+
+/** A decaying sum, which ends at zero in the same way. */
+export function withMomentum(velocity: tf.Tensor, value: tf.Tensor, momentum: number): tf.Tensor {
+  const next = velocity.mul(momentum).add(value);
   return tf.where(next.abs().less(NEGLIGIBLE), 0, next);
 }
 

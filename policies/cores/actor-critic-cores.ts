@@ -15,7 +15,7 @@ export interface SharingOptions {
 
 /** What lies between the extractor and the two MLPs. Without a core, the features pass through. */
 export interface ActorCriticCores extends Module<
-  { features: tf.Tensor; memory?: Memory },
+  { features: tf.Tensor; criticFeatures: tf.Tensor; memory?: Memory },
   { actor: tf.Tensor; critic: tf.Tensor; state?: tf.Tensor }
 > {
   readonly outputSize: number;
@@ -34,7 +34,7 @@ export function actorCriticCores(
       outputSize: inputSize,
       stateSize: 0,
       parameters: [],
-      apply: (_weights, { features }) => ({ actor: features, critic: features }),
+      apply: (_weights, input) => ({ actor: input.features, critic: input.criticFeatures }),
     };
   }
   if (sharedLstm) return shared(actor, enableCriticLstm);
@@ -57,10 +57,13 @@ function separate(actorCore: Core, criticCore: Core): ActorCriticCores {
     outputSize: actorCore.outputSize,
     stateSize: actorCore.stateSize + criticCore.stateSize,
     parameters: [...actorCore.parameters, ...criticCore.parameters],
-    apply(weights, { features, memory }) {
+    apply(weights, { features, criticFeatures, memory }) {
       const states = tf.split(memory!.state, 2, 1);
       const [actor, critic] = [actorCore, criticCore].map((core, i) =>
-        core.apply(weights, { features, memory: { ...memory!, state: states[i] } }),
+        core.apply(weights, {
+          features: [features, criticFeatures][i],
+          memory: { ...memory!, state: states[i] },
+        }),
       );
       const state = tf.concat([actor.state, critic.state], 1);
       return { actor: actor.features, critic: critic.features, state };
@@ -76,7 +79,7 @@ function actorOnly(core: Core, inputSize: number): ActorCriticCores {
     parameters: [...core.parameters, ...critic.parameters],
     apply(weights, input) {
       const { features, state } = core.apply(weights, { ...input, memory: input.memory! });
-      return { actor: features, critic: critic.apply(weights, input.features), state };
+      return { actor: features, critic: critic.apply(weights, input.criticFeatures), state };
     },
   };
 }

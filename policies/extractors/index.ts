@@ -4,7 +4,7 @@ import type { Layer } from "../parameters.js";
 import { tf } from "../tf.js";
 import { encodeLeaf } from "./extractor.js";
 import type { Extractor } from "./extractor.js";
-import { imageLayer, readsAsImage } from "./image.js";
+import { ENCODERS, imageLayer, readsAsImage } from "./image.js";
 import type { ImageOptions } from "./image.js";
 
 export { ENCODERS } from "./image.js";
@@ -23,6 +23,14 @@ export function createExtractor(
 ): Extractor {
   if (kind === "mlp") return flattenExtractor(space, options.normalizeImages);
   return kind === "cnn" ? cnnExtractor(space, options) : multiInputExtractor(space, options);
+}
+
+/** What suits a space where no policy's name says: a CNN if all of its images are large enough. */
+export function kindFor({ leaves }: Space, normalizeImages: boolean): ExtractorKind {
+  const images = leaves.filter(({ space }) => readsAsImage(space, normalizeImages));
+  const sides = images.flatMap(({ space }) => space.shape.slice(0, 2));
+  if (images.length === 0 || Math.min(...sides) < ENCODERS.nature.smallestSide) return "mlp";
+  return leaves[0].path === "" ? "cnn" : "multiInput";
 }
 
 /** The encoded leaves of an observation, end to end. */

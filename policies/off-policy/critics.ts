@@ -12,11 +12,12 @@ import { perceptron } from "./parts.js";
 export type Critics = Module<{ input: PolicyInput; actions?: tf.Tensor }, tf.Tensor[]>;
 
 export function critics(
-  net: Architecture,
+  parts: Architecture,
   actionSpace: Box | Discrete,
   widths: readonly number[],
   count: number,
 ): Critics {
+  const net = parts.critic("q");
   const extractor = net.extractor("critic.");
   const [actionSize, outputs] =
     actionSpace.type === "Box" ? [actionSpace.size, 1] : [0, actionSpace.n];

@@ -1,7 +1,6 @@
 import { OptionError, SpaceError } from "../../core/errors.js";
 import type { Box, Space } from "../../core/spaces/index.js";
 import type { Architecture } from "../architecture.js";
-import { dense } from "../layers.js";
 import type { Layer, ParameterSpec } from "../parameters.js";
 import type { Policy } from "../policy.js";
 import { tf } from "../tf.js";
@@ -55,7 +54,7 @@ export function perceptron(
   outputSize: number,
 ): Layer {
   const body = net.body(name, inputSize, widths);
-  const head = dense(`${name}.${2 * widths.length}`, body.outputSize, outputSize);
+  const head = net.head(`${name}.${2 * widths.length}`, body.outputSize, outputSize);
   return {
     outputSize,
     parameters: [...body.parameters, ...head.parameters],

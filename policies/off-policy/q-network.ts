@@ -51,8 +51,9 @@ export class QNetwork implements OffPolicyNetwork<"q"> {
     this.#core = net.core("q_net.lstm", this.#extractor.outputSize);
     this.#body = net.body("q_net.q_net", (this.#core ?? this.#extractor).outputSize, widths);
     const { outputSize } = this.#body;
-    this.#actionHead = dense(`q_net.q_net.${2 * widths.length}`, outputSize, n);
-    this.#valueHead = options.dueling ? dense("q_net.value_net", outputSize, 1) : undefined;
+    this.#actionHead = net.head(`q_net.q_net.${2 * widths.length}`, outputSize, n);
+    this.#valueHead =
+      options.dueling && !net.givesHead ? dense("q_net.value_net", outputSize, 1) : undefined;
     const modules = [this.#extractor, this.#core, this.#body, this.#actionHead, this.#valueHead];
     this.parts = { q: withTarget(modules.flatMap((module) => module?.parameters ?? [])) };
     this.parameters = listParameters(this.parts);

@@ -76,13 +76,13 @@ export class SoftPolicy implements OffPolicyNetwork<"actor" | "critic" | "entrop
     if (space.type === "Box") {
       // SB3 numbers the layer where a clip follows it.
       const isClipped = options.useSde && options.clipMean > 0;
-      this.#head = dense(isClipped ? "actor.mu.0" : "actor.mu", outputSize, space.size);
+      this.#head = net.head(isClipped ? "actor.mu.0" : "actor.mu", outputSize, space.size);
       this.#spread = options.useSde
         ? stateDependentSpread(outputSize, space.size, options)
         : gaussianSpread(outputSize, space.size);
       this.noise = this.#spread.noise;
     } else {
-      this.#head = dense("actor.action_net", outputSize, space.n);
+      this.#head = net.head("actor.action_net", outputSize, space.n);
       this.noise = uniformNoise(space.n);
     }
     this.critics = critics(net, space, qf, options.nCritics);

@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { OptionError } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
 import { randomSeed } from "../../../core/random.js";
+import { isModuleSource, resolveModuleSource } from "../../../vec-env/sources/module-source.js";
 import { readConfigFile } from "../config-file.js";
 import { isModulePath } from "../env-source.js";
 import { presetFor } from "./presets.js";
@@ -66,8 +67,12 @@ export async function planResumedRun(
 
 /** So that the run can be resumed from any working directory. */
 function withFullPath(settings: Settings): Settings {
-  const { env } = settings;
-  return isModulePath(env) && !env.startsWith("file:")
-    ? { ...settings, env: resolve(env) }
-    : settings;
+  const full = (text: string): string =>
+    isModulePath(text) && !text.startsWith("file:") ? resolve(text) : text;
+  const kwargs = settings.policyKwargs as Record<string, unknown>;
+  const { extractor } = kwargs;
+  const policyKwargs = isModuleSource(extractor)
+    ? { ...kwargs, extractor: resolveModuleSource(extractor) }
+    : kwargs;
+  return { ...settings, env: full(settings.env), policy: full(settings.policy), policyKwargs };
 }

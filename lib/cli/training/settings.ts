@@ -17,7 +17,7 @@ export const RUN_SETTINGS = option.optionSchema("steady-rl train", {
     default: null,
   }),
   policy: option.text({
-    description: "The policy's name.",
+    description: "The policy's name, or the path of a module with a custom one.",
     default: "MlpPolicy",
   }),
   timesteps: option.integer({

@@ -1,8 +1,9 @@
 import { CheckpointCallback, EvalCallback } from "../../../callbacks/index.js";
 import { EnvError } from "../../../core/errors.js";
+import type { PolicyName } from "../../../policies/architecture.js";
 import { makeVecEnv, VecFrameStack, VecNormalize, type VecEnv } from "../../../vec-env/index.js";
 import type { BaseModel } from "../../model/base-model.js";
-import { envSource } from "../env-source.js";
+import { envSource, isModulePath } from "../env-source.js";
 import { interruptibly } from "../interrupts.js";
 import { planNewRun, planResumedRun, type TrainFlags } from "./plan.js";
 import { loadFurthest } from "./resume.js";
@@ -54,8 +55,9 @@ function wrap(bare: VecEnv, { normalize, frameStack, gamma }: Settings): VecEnv 
 async function makeModel(settings: Settings, env: VecEnv, resumed?: RunFolder): Promise<BaseModel> {
   const Algorithm = algorithmNamed(settings.algo);
   const options = algorithmOptions(settings);
-  const model = resumed && (await loadFurthest(resumed, { ...options, env }));
-  return model ?? new Algorithm(settings.policy as BaseModel["policyName"], env, options);
+  const custom = isModulePath(settings.policy) ? { module: settings.policy } : undefined;
+  const model = resumed && (await loadFurthest(resumed, { ...options, env, policy: custom }));
+  return model ?? new Algorithm(custom ?? (settings.policy as PolicyName), env, options);
 }
 
 async function learnAndSave(run: Run, signal: AbortSignal): Promise<void> {

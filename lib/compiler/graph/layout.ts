@@ -1,8 +1,17 @@
 import { sizeOf } from "../../../core/arrays.js";
 import type { Shape } from "../../../core/arrays.js";
+import { EngineError } from "../../../core/errors.js";
 import type { Layout, Node, View } from "./graph.js";
 
+/** float32 holds every integer up to this one. */
+const MAX_COUNT = 2 ** 24;
+
 export function range(count: number): number[] {
+  if (count > MAX_COUNT) {
+    throw new EngineError(
+      `A program counts to ${count}, but its indices are exact only up to ${MAX_COUNT}.`,
+    );
+  }
   return Array.from({ length: count }, (_, i) => i);
 }
 

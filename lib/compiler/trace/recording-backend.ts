@@ -9,11 +9,22 @@ import type { Lowering, Value } from "./kernels/lowering.js";
 /** Unique, because two copies of this package may share one TF.js. */
 const NAME = `steady-rl-${crypto.randomUUID()}`;
 
+export interface KernelCall {
+  readonly kernel: string;
+  readonly inputs: Readonly<Record<string, tf.TensorInfo>>;
+  readonly attrs: object;
+  readonly outputs: readonly tf.TensorInfo[];
+}
+
 /** A TF.js backend that computes nothing: each kernel adds nodes to a graph. */
 export class RecordingBackend extends tf.KernelBackend {
   readonly #values = new WeakMap<object, Value>();
   /** Tensors that the traced code made from numbers. It may read those back. */
   readonly #literals = new WeakMap<object, tf.BackendValues>();
+
+  constructor(readonly onCall?: (call: KernelCall) => void) {
+    super();
+  }
 
   /** Calls `body` with this as the active backend. */
   record<Result>(body: () => Result): Result {
@@ -85,17 +96,18 @@ export class RecordingBackend extends tf.KernelBackend {
   }
 }
 
-function recordKernel(lower: Lowering): tf.KernelFunc {
-  return ({ inputs, attrs, backend }) => {
+function recordKernel(kernel: string, lower: Lowering): tf.KernelFunc {
+  return ({ inputs: given, attrs, backend }) => {
     const recorder = backend as RecordingBackend;
+    const inputs: Record<string, tf.TensorInfo> = {};
     const values: Record<string, Value> = {};
-    for (const [name, info] of Object.entries(inputs ?? {})) {
-      if (info) values[name] = recorder.valueFor(info);
+    for (const [name, info] of Object.entries(given ?? {})) {
+      if (info) values[name] = recorder.valueFor((inputs[name] = info));
     }
     const result = lower(values, (attrs ?? {}) as never);
-    return Array.isArray(result)
-      ? result.map((value) => recorder.infoFor(value))
-      : recorder.infoFor(result);
+    const outputs = [result].flat().map((value) => recorder.infoFor(value));
+    recorder.onCall?.({ kernel, inputs, attrs: attrs ?? {}, outputs });
+    return Array.isArray(result) ? outputs : outputs[0];
   };
 }
 
@@ -109,5 +121,5 @@ function explainMissingKernel(error: unknown): unknown {
 }
 
 for (const [kernelName, lower] of Object.entries(KERNELS)) {
-  tf.registerKernel({ kernelName, backendName: NAME, kernelFunc: recordKernel(lower) });
+  tf.registerKernel({ kernelName, backendName: NAME, kernelFunc: recordKernel(kernelName, lower) });
 }

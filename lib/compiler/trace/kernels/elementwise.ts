@@ -59,6 +59,12 @@ export const ELEMENTWISE_KERNELS: Lowerings = {
   Atan: real((x) => apply("atan2", x, 1)),
   Sinh: real((x) => mul(0.5, sub(expm1(x), expm1(apply("neg", x))))),
   Cosh: real((x) => mul(0.5, add(apply("exp", x), apply("exp", apply("neg", x))))),
+  // log(|x| + √(x² + 1)), in a form that keeps its digits near zero.
+  Asinh: real((x) => {
+    const size = apply("abs", x);
+    const excess = mul(size, div(size, add(1, apply("sqrt", add(mul(x, x), 1)))));
+    return mul(sign(x), log1p(add(size, excess)));
+  }),
   Atanh: real((x) => mul(0.5, sub(log1p(x), log1p(apply("neg", x))))),
   ClipByValue: ({ x }, { clipValueMin, clipValueMax }: tf.ClipByValueAttrs) =>
     typed(clip(x, clipValueMin, clipValueMax), x.dtype),

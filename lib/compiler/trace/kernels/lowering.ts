@@ -1,5 +1,10 @@
+import { sizeOf } from "../../../../core/arrays.js";
+import type { Shape } from "../../../../core/arrays.js";
 import type { tf } from "../../../../policies/tf.js";
+import type { Slot } from "../../engine.js";
+import { createNode } from "../../graph/graph.js";
 import type { View } from "../../graph/graph.js";
+import { viewOf } from "../../graph/layout.js";
 
 /** A tensor while tracing: where its values come from, and the dtype that TF.js sees. */
 export interface Value extends View {
@@ -16,6 +21,12 @@ export type Lowerings = Record<string, Lowering>;
 
 export function typed(view: View, dtype: tf.DataType): Value {
   return { ...view, dtype };
+}
+
+/** A tensor of which only the shape is known, for a trace that no engine will run. */
+export function unknownValue(shape: Shape, dtype: tf.DataType): Value {
+  const node = createNode({ kind: "slot", slot: { shape } as Slot }, [], sizeOf(shape));
+  return typed(viewOf(node, shape), dtype);
 }
 
 /** An axis counted from the front. */

@@ -1,4 +1,5 @@
 import { sizeOf } from "../../../../core/arrays.js";
+import { EngineError } from "../../../../core/errors.js";
 import { tf } from "../../../../policies/tf.js";
 import { concat, pad, reshape } from "../../graph/build.js";
 import { constant, filled } from "../../graph/constants.js";
@@ -25,6 +26,16 @@ function join(parts: Value[], axis: number): Value {
 /** TF.js's shape helpers ask for a tensor, but read only its shape. */
 function shapeOnly(x: View): tf.Tensor {
   return { shape: [...x.shape], rank: x.shape.length } as tf.Tensor;
+}
+
+const MAX_PIECES = 2 ** 16;
+
+/** Each piece is a tensor of its own, so their number is limited before any is made. */
+function checkPieces(count: number): void {
+  if (count <= MAX_PIECES) return;
+  throw new EngineError(
+    `A tensor is cut into ${count} pieces, but at most ${MAX_PIECES} can be compiled.`,
+  );
 }
 
 export const SHAPE_KERNELS: Lowerings = {
@@ -94,6 +105,7 @@ export const SHAPE_KERNELS: Lowerings = {
   },
   SplitV({ x }, attrs: tf.SplitVAttrs) {
     const axis = positiveAxis(attrs.axis, x.shape.length);
+    checkPieces(typeof attrs.numOrSizeSplits === "number" ? attrs.numOrSizeSplits : 1);
     let end = 0;
     return tf.backend_util
       .prepareSplitSize(shapeOnly(x), attrs.numOrSizeSplits, axis)
@@ -102,6 +114,7 @@ export const SHAPE_KERNELS: Lowerings = {
   Unpack({ value }, attrs: tf.UnpackAttrs) {
     const axis = positiveAxis(attrs.axis, value.shape.length);
     const shape = value.shape.toSpliced(axis, 1);
+    checkPieces(value.shape[axis]);
     return range(value.shape[axis]).map((i) => withShape(slice(value, axis, i, 1), shape));
   },
 
@@ -111,6 +124,18 @@ export const SHAPE_KERNELS: Lowerings = {
       Object.values(parts).map((part) => expand(part, axis)),
       axis,
     ),
+  MirrorPad({ x }, { paddings, mode }: tf.MirrorPadAttrs) {
+    const skip = mode === "reflect" ? 1 : 0;
+    const padded = paddings.reduce<View>((view, [before, after], axis) => {
+      const mirrored = (start: number, length: number): View =>
+        slice(view, axis, start, length, -1);
+      return concat(
+        [mirrored(before - 1 + skip, before), view, mirrored(view.shape[axis] - 1 - skip, after)],
+        axis,
+      );
+    }, x);
+    return typed(padded, x.dtype);
+  },
   PadV2: ({ x }, { paddings, constantValue }: tf.PadV2Attrs) =>
     typed(pad(x, paddings, constantValue), x.dtype),
 };

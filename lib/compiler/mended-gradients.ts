@@ -1,0 +1,75 @@
+// Gradients that TF.js 4.22 lacks or gets wrong for operations that custom networks use. Importing
+// this file registers them. Where TF.js had a right answer, they give the same one.
+import { tf } from "../../policies/tf.js";
+
+function einsumGradient(
+  dy: tf.Tensor,
+  operands: readonly tf.Tensor[],
+  equation: string,
+  i: number,
+): tf.Tensor {
+  const [left, result] = equation.replace(/\s/g, "").split("->");
+  const terms = left.split(",");
+  const sources = [result, ...terms.toSpliced(i, 1)];
+  // A letter that only this operand has was summed, so the gradient repeats along it.
+  const isKnown = (letter: string): boolean => sources.some((term) => term.includes(letter));
+  const letters = [...terms[i]];
+  const reversed = `${sources.join(",")}->${letters.filter(isKnown).join("")}`;
+  const { shape } = operands[i];
+  const narrow = shape.map((length, axis) => (isKnown(letters[axis]) ? length : 1));
+  const known =
+    result === "" && terms.length === 1 ? dy : tf.einsum(reversed, dy, ...operands.toSpliced(i, 1));
+  return known.reshape(narrow).broadcastTo(shape);
+}
+
+/** Sums over the batch axes along which `operand` was repeated. */
+function unbroadcast(gradient: tf.Tensor, operand: tf.Tensor): tf.Tensor {
+  const axes = tf.broadcast_util.getReductionAxes(operand.shape, gradient.shape);
+  return axes.length > 0 ? gradient.sum(axes).reshape(operand.shape) : gradient;
+}
+
+function register(config: tf.GradConfig): void {
+  if (tf.getGradient(config.kernelName)) tf.unregisterGradient(config.kernelName);
+  tf.registerGradient(config);
+}
+
+register({
+  kernelName: "Einsum",
+  saveAllInputs: true,
+  gradFunc: (dy, operands, { equation }) =>
+    Object.fromEntries(
+      operands.map((_, i) => [
+        i,
+        () => einsumGradient(dy as tf.Tensor, operands, equation as string, i),
+      ]),
+    ),
+});
+
+const product = tf.getGradient("BatchMatMul");
+register({
+  ...product,
+  gradFunc(dy, [a, b], attrs) {
+    const gradients = product.gradFunc(dy, [a, b], attrs);
+    return { a: () => unbroadcast(gradients.a(), a), b: () => unbroadcast(gradients.b(), b) };
+  },
+});
+
+// Resizing multiplies each axis by a matrix, which is what it makes of the identity.
+for (const kernelName of ["ResizeBilinear", "ResizeNearestNeighbor"]) {
+  register({
+    kernelName,
+    inputsToSave: ["images"],
+    gradFunc(dy, [images], attrs) {
+      const matrix = (axis: number): tf.Tensor => {
+        const [from, to] = [images.shape[axis]!, (dy as tf.Tensor).shape[axis]!];
+        const identity = { images: tf.eye(from).reshape([1, from, 1, from]) };
+        const resized = tf
+          .engine()
+          .runKernel<tf.Tensor>(kernelName, identity, { ...attrs, size: [to, 1] });
+        return resized.reshape([to, from]);
+      };
+      const byRows = (): tf.Tensor => tf.einsum("bHWc,Hh->bhWc", dy as tf.Tensor, matrix(1));
+      return { images: () => tf.einsum("bhWc,Ww->bhwc", byRows(), matrix(2)) };
+    },
+  });
+}

@@ -1,0 +1,110 @@
+import { EngineError, UsageError } from "../../../core/errors.js";
+import { collectActivations } from "../../../policies/activations.js";
+import { runNetwork } from "../../../policies/custom/custom-network.js";
+import type {
+  CustomModule,
+  CustomNetwork,
+  Outputs,
+} from "../../../policies/custom/custom-network.js";
+import { Observations } from "../../../policies/custom/observation.js";
+import type { ParameterSpec } from "../../../policies/parameters.js";
+import type { Spaces } from "../../../policies/policy.js";
+import { tf } from "../../../policies/tf.js";
+import { createEngine } from "../../compiler/create-engine.js";
+import { captureGraph, findRowMixing } from "../../compiler/portable/capture.js";
+import { checkGraph } from "../../compiler/portable/check-graph.js";
+import { mapValues } from "../../compiler/portable/portable-graph.js";
+import type { PortableGraph } from "../../compiler/portable/portable-graph.js";
+import type { Captured } from "../../compiler/portable/record-calls.js";
+import { ACTIVATION, observationInputs } from "../policy-graph.js";
+
+export interface CodedOptions {
+  isWholePolicy: boolean;
+  normalizeImages: boolean;
+  /** Whether the engine runs code eagerly, so that a network need not be traceable. */
+  isEager: boolean;
+}
+
+/** Traces a user's network to learn its parameters and sizes. Programs then call the code itself. */
+export function codedNetwork(
+  network: CustomNetwork,
+  spaces: Spaces,
+  { isWholePolicy, normalizeImages, isEager }: CodedOptions,
+): { module: CustomModule; graph?: PortableGraph } {
+  const run = (
+    leaves: readonly tf.Tensor[],
+    prefix: string,
+    resolve: (spec: ParameterSpec) => tf.Tensor,
+  ): Outputs => {
+    const observations = new Observations(spaces.observationSpace, leaves, normalizeImages);
+    return runNetwork(
+      network,
+      isWholePolicy,
+      { spaces, observations, prefix, resolve },
+      leaves[0].shape[0],
+    );
+  };
+
+  const specs = new Map<string, ParameterSpec>();
+  let sizes: CustomModule["sizes"] = {};
+  const probe: Captured = (sources) => {
+    const { result, activations } = collectActivations(() =>
+      run(observationInputs(sources, spaces.observationSpace), "", (spec) => {
+        specs.set(spec.name, spec);
+        return sources.parameter(spec.name, spec.shape);
+      }),
+    );
+    sizes = mapValues(result as Record<string, tf.Tensor>, ({ shape }) => shape[1]!);
+    const named = Object.entries(activations).map(([name, x]) => [ACTIVATION + name, x] as const);
+    return { ...result, ...Object.fromEntries(named) };
+  };
+
+  const graph = isEager ? captureOrRun(probe) : checkedGraph(probe);
+  const instance: CustomModule["instance"] = (prefix) => ({
+    parameters: Array.from(specs.values(), (spec) => ({ ...spec, name: prefix + spec.name })),
+    apply: (weights, leaves) =>
+      run(leaves, prefix, ({ name }) => {
+        if (name in weights) return weights[name];
+        throw new UsageError(
+          `The custom network now declares "${name}", which it did not when the model was made. ` +
+            `It must do the same on every call.`,
+        );
+      }),
+  });
+  return { module: { sizes, instance }, graph };
+}
+
+function checkedGraph(probe: Captured): PortableGraph {
+  const graph = captureGraph(probe);
+  const mixing = findRowMixing(graph);
+  if (mixing) {
+    throw new UsageError(
+      `The custom network has a ${mixing} across the batch, so one env's action would depend on the ` +
+        `others. Give the operation an axis other than 0; for batch statistics, use net.batchNorm.`,
+    );
+  }
+  // What could not be loaded is refused before it is trained.
+  checkGraph(graph, 1);
+  return graph;
+}
+
+/** Code that reads its tensors, or uses an operation that we lack, still runs. It has no graph. */
+function captureOrRun(probe: Captured): PortableGraph | undefined {
+  try {
+    return checkedGraph(probe);
+  } catch (error) {
+    if (!(error instanceof EngineError)) throw error;
+  }
+  const engine = createEngine("tfjs");
+  const rows = 2;
+  const program = engine.compile([], [], () => {
+    probe({
+      rows,
+      input: (_name, shape, dtype) => tf.zeros([rows, ...shape], dtype),
+      parameter: (_name, shape) => tf.ones([...shape]),
+    });
+    return [];
+  });
+  program.run();
+  return undefined;
+}

@@ -1,0 +1,121 @@
+import { isDeepStrictEqual } from "node:util";
+import { CheckpointError, OptionError } from "../../../core/errors.js";
+import { inspect } from "../../../core/inspect.js";
+import type { NetworkOptions } from "../../../policies/architecture.js";
+import type { CustomModule } from "../../../policies/custom/custom-network.js";
+import type { Spaces } from "../../../policies/policy.js";
+import { readGraph } from "../../compiler/portable/check-graph.js";
+import type { PortableGraph } from "../../compiler/portable/portable-graph.js";
+import type { ModelOptions } from "../model-options.js";
+import { asDamage } from "../saved-model.js";
+import type { SavedModel } from "../saved-model.js";
+import { codedNetwork } from "./coded-network.js";
+import { openNetwork } from "./given-code.js";
+import type { GivenCode } from "./given-code.js";
+import { storedNetwork } from "./stored-network.js";
+
+/** The name of a policy that is the user's own. */
+export const CUSTOM_POLICY = "CustomPolicy";
+
+/** A model's custom policy or extractor. */
+export interface CustomPart {
+  readonly module: CustomModule;
+  /** What a checkpoint holds of it. Code that only the tfjs engine can run has none. */
+  readonly graph?: PortableGraph;
+  readonly isWholePolicy: boolean;
+  /** Without the code it can act, but not train: a graph has no dropout and no custom gradients. */
+  readonly hasCode: boolean;
+}
+
+export function newCustomPart(code: GivenCode, spaces: Spaces, options: ModelOptions): CustomPart {
+  const { isWholePolicy } = code;
+  const { normalizeImages } = options.policyKwargs as unknown as NetworkOptions;
+  const { observationSpace, actionSpace } = spaces;
+  const settings = { isWholePolicy, normalizeImages, isEager: options.engine.startsWith("tfjs") };
+  const network = codedNetwork(
+    openNetwork(code.source, spaces),
+    { observationSpace, actionSpace },
+    settings,
+  );
+  return { ...network, isWholePolicy, hasCode: true };
+}
+
+/** The custom part of a checkpoint, if it has one, with any `code` that was given again. */
+export function savedCustomPart(
+  saved: SavedModel,
+  code: GivenCode | undefined,
+  spaces: Spaces,
+  options: ModelOptions,
+): CustomPart | undefined {
+  const isWholePolicy = saved.policy === CUSTOM_POLICY;
+  const isCustom =
+    isWholePolicy || (options.policyKwargs as unknown as NetworkOptions).extractor === "custom";
+  if (code && (!isCustom || code.isWholePolicy !== isWholePolicy)) {
+    throw new OptionError(
+      `load was given a custom ${optionName(code)}, but the model has ` +
+        `${isCustom ? `a custom ${optionName({ isWholePolicy })}` : `only the built-in ${saved.policy}`}. ` +
+        `To change the network, make a new model and copy what fits with setParameters.`,
+    );
+  }
+  if (!isCustom) return undefined;
+
+  const graph = saved.state.has("graph")
+    ? asDamage(() => readGraph(saved.state.raw("graph")))
+    : undefined;
+  const stored =
+    graph && asDamage(() => storedNetwork(graph, spaces.observationSpace, isWholePolicy));
+  if (code) {
+    const part = newCustomPart(code, spaces, options);
+    if (stored) checkSameSizes(stored, part);
+    return part;
+  }
+  if (stored) return { module: stored, graph, isWholePolicy, hasCode: false };
+  throw new CheckpointError(
+    `The model's custom ${optionName({ isWholePolicy })} could not be traced, so the file does not ` +
+      `hold it. ${howToGive({ isWholePolicy })}`,
+  );
+}
+
+/** The options as `createPolicy` takes them. */
+export function withCustomPart<Options extends ModelOptions>(
+  options: Options,
+  part?: CustomPart,
+): Options {
+  return part
+    ? { ...options, policyKwargs: { ...options.policyKwargs, custom: part.module } }
+    : options;
+}
+
+export function checkHasCode(part: CustomPart | undefined): void {
+  if (!part || part.hasCode) return;
+  throw new OptionError(
+    `This model has a custom ${optionName(part)}, and code is not saved. It can predict as it is, ` +
+      `but not train. ${howToGive(part)}`,
+  );
+}
+
+function optionName({ isWholePolicy }: { isWholePolicy: boolean }): string {
+  return isWholePolicy ? "policy" : "policyKwargs.extractor";
+}
+
+function howToGive({ isWholePolicy }: { isWholePolicy: boolean }): string {
+  return `Give it again: load(path, { env, ${isWholePolicy ? "policy" : "policyKwargs: { extractor }"} }).`;
+}
+
+function checkSameSizes(stored: CustomModule, given: CustomPart): void {
+  const outline = ({ instance, sizes }: CustomModule): Map<string, unknown> =>
+    new Map<string, unknown>([
+      ...instance("").parameters.map(({ name, shape }) => [`parameter "${name}"`, shape] as const),
+      ...Object.entries(sizes).map(([name, size]) => [`output "${name}"`, [size]] as const),
+    ]);
+  const [before, after] = [outline(stored), outline(given.module)];
+  const name = [...before.keys(), ...after.keys()].find(
+    (key) => !isDeepStrictEqual(before.get(key), after.get(key)),
+  );
+  if (name === undefined) return;
+  const describe = (shape: unknown): string => (shape ? inspect(shape) : "absent");
+  throw new OptionError(
+    `The ${optionName(given)} given to load is not the one that was saved: its ${name} is ` +
+      `${describe(after.get(name))}, but was ${describe(before.get(name))}. Give the same network.`,
+  );
+}

@@ -1,0 +1,72 @@
+import type { Space } from "../../core/spaces/index.js";
+import type { Policy } from "../../policies/policy.js";
+import type { tf } from "../../policies/tf.js";
+import { maskLength } from "../acting/action-masks.js";
+import { slotDtype } from "../acting/input-slots.js";
+import { captureGraph } from "../compiler/portable/capture.js";
+import type { PortableGraph } from "../compiler/portable/portable-graph.js";
+import type { Sources } from "../compiler/portable/record-calls.js";
+
+/** Begins the name of a graph's output that is a named activation. */
+export const ACTIVATION = "activation.";
+
+export interface PolicyGraphOptions {
+  /** Adds the input `actionMasks`, `[rows, mask length]`, with 1 where an action is allowed. */
+  masked?: boolean;
+  /** Adds the input `noise`, `[rows, policy.noise.size]`, and the output `sampledActions`. */
+  samples?: boolean;
+  /** Adds the outputs of `Policy.describe`, such as `probabilities` and `value`. */
+  describes?: boolean;
+}
+
+/**
+ * One step of any policy as plain data, with only the parameters that it reads. The inputs are
+ * `observation` (for a Dict or Tuple, `observation.<path>` for each leaf), flat and as the network
+ * sees it, and for a recurrent policy `state` and `episodeStarts`. The outputs are `actions`, the
+ * most likely ones as in `Decision`, and for a recurrent policy `nextState`.
+ */
+export function policyGraph(policy: Policy, options: PolicyGraphOptions = {}): PortableGraph {
+  const graph = captureGraph((sources) => {
+    const weights = Object.fromEntries(
+      policy.parameters.map(({ name, shape }) => [name, sources.parameter(name, shape)]),
+    );
+    const input = {
+      observations: observationInputs(sources, policy.observationSpace),
+      actionMasks: options.masked
+        ? sources.input("actionMasks", [maskLength(policy.actionSpace)])
+        : undefined,
+      memory:
+        policy.stateSize > 0
+          ? {
+              state: sources.input("state", [policy.stateSize]),
+              episodeStarts: sources.input("episodeStarts", []),
+            }
+          : undefined,
+    };
+    const noise = options.samples && sources.input("noise", [policy.noise.size]);
+    const { actions, state } = policy.act(weights, input);
+    return {
+      ...(options.describes && policy.describe?.(weights, input)),
+      ...(noise && { sampledActions: policy.act(weights, input, noise).actions }),
+      ...(state && { nextState: state }),
+      actions,
+    };
+  });
+  const read = new Set(
+    [graph.outputs, ...graph.nodes.map(({ inputs }) => inputs)].flatMap(Object.values<number>),
+  );
+  const parameters = Object.entries(graph.parameters).filter(([, tensor]) => read.has(tensor));
+  return { ...graph, parameters: Object.fromEntries(parameters) };
+}
+
+export function observationNames(space: Space): string[] {
+  return space.leaves.map(({ path }) => (path === "" ? "observation" : `observation.${path}`));
+}
+
+/** An input for each leaf, as programs see it: `[rows, size]`, with bytes as floats. */
+export function observationInputs(sources: Sources, space: Space): tf.Tensor[] {
+  return observationNames(space).map((name, i) => {
+    const leaf = space.leaves[i].space;
+    return sources.input(name, [leaf.size], slotDtype(leaf) === "int32" ? "int32" : "float32");
+  });
+}

@@ -1,0 +1,101 @@
+import { sameShape, sizeOf } from "../../core/arrays.js";
+import type { Shape } from "../../core/arrays.js";
+import { SpaceError } from "../../core/errors.js";
+import { inspect } from "../../core/inspect.js";
+import type { CompositeSpace } from "../../core/spaces/composite.js";
+import type { LeafSpace, Space } from "../../core/spaces/index.js";
+import { encodeLeaf } from "../extractors/extractor.js";
+import { tf } from "../tf.js";
+
+/** A tensor whose first axis is the batch; for a Dict an object of them, and for a Tuple an array. */
+export type ObservationTensors = tf.Tensor & { readonly [key: string]: ObservationTensors };
+
+/** A batch of observations in the forms that custom networks take. */
+export class Observations {
+  readonly #space: Space;
+  readonly #leaves: readonly tf.Tensor[];
+  readonly #normalizeImages: boolean;
+
+  constructor(space: Space, leaves: readonly tf.Tensor[], normalizeImages: boolean) {
+    this.#space = space;
+    this.#leaves = leaves;
+    this.#normalizeImages = normalizeImages;
+  }
+
+  /** Floats: a Box in its own shape, images from 0 to 1, and choices one-hot. */
+  get encoded(): ObservationTensors {
+    return this.#nest((i) => this.#encode(i));
+  }
+
+  /** As the env gave them. */
+  get raw(): ObservationTensors {
+    return this.#nest((i) => this.#shaped(i, this.#leaves[i]));
+  }
+
+  /** One tensor for each input of a model: a leaf each, or everything end to end for a single one. */
+  forModel({ inputs }: tf.LayersModel): tf.Tensor[] {
+    const { leaves } = this.#space;
+    const shapes = inputs.map(({ shape }) => shape.slice(1) as number[]);
+    const byName = inputs.map(({ sourceLayer }) =>
+      leaves.findIndex(({ path }) => path === sourceLayer.name),
+    );
+    const tensors =
+      inputs.length === leaves.length
+        ? shapes.map((shape, i) => this.#fitLeaf(byName.includes(-1) ? i : byName[i], shape))
+        : shapes.map((shape) => (inputs.length === 1 ? fit(this.#flat(), shape) : undefined));
+    if (tensors.every((tensor) => tensor !== undefined)) return tensors;
+    throw new SpaceError(
+      `The model takes inputs of shape ${inspect(shapes)}, but the observations are ` +
+        `${this.#space.toString()}. Give it one input for each part, in that order or by name, ` +
+        `with that part's shape. Images are [height, width, channels].`,
+    );
+  }
+
+  /** Choices are one-hot if the input is that wide, and otherwise numbered from 0, for an embedding. */
+  #fitLeaf(i: number, shape: Shape): tf.Tensor | undefined {
+    const { space } = this.#space.leaves[i];
+    const numbers = tf
+      .cast(this.#leaves[i], "float32")
+      .sub(space.type === "Discrete" ? space.start : 0);
+    return fit(this.#encode(i), shape) ?? (space.type === "Box" ? undefined : fit(numbers, shape));
+  }
+
+  #flat(): tf.Tensor {
+    const rows = this.#leaves.map((leaf, i) => this.#encode(i).reshape([leaf.shape[0], -1]));
+    return tf.concat(rows, 1);
+  }
+
+  #encode(i: number): tf.Tensor {
+    const { space } = this.#space.leaves[i];
+    const flat = tf.cast(
+      encodeLeaf(space, this.#normalizeImages).apply({}, this.#leaves[i]),
+      "float32",
+    );
+    return space.type === "Box" ? this.#shaped(i, flat) : flat;
+  }
+
+  #shaped(i: number, flat: tf.Tensor): tf.Tensor {
+    const space: LeafSpace = this.#space.leaves[i].space;
+    return flat.reshape([-1, ...space.shape]);
+  }
+
+  #nest(tensorOf: (leaf: number) => tf.Tensor): ObservationTensors {
+    let next = 0;
+    const build = (space: Space): unknown => {
+      if (space.leaves[0].path === "") return tensorOf(next++);
+      const composite = space as CompositeSpace<unknown> & { spaces: Record<string, Space> };
+      return composite.assemble(composite.keys.map((key) => build(composite.spaces[key])) as never);
+    };
+    return build(this.#space) as ObservationTensors;
+  }
+}
+
+/** `x` with rows of `shape`, if that flattens it or differs only by axes of length 1. */
+function fit(x: tf.Tensor, shape: Shape): tf.Tensor | undefined {
+  const own = x.shape.slice(1);
+  // A null in a model's shape takes any length.
+  const wanted = shape.map((length, axis) => (length as number | null) ?? own[axis]);
+  const long = (lengths: Shape): Shape => lengths.filter((length) => length !== 1);
+  const fits = wanted.length === 1 ? wanted[0] === sizeOf(own) : sameShape(long(own), long(wanted));
+  return fits ? x.reshape([-1, ...wanted]) : undefined;
+}

@@ -1,0 +1,59 @@
+import { readFileSync } from "node:fs";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { PPO2 } from "steady-rl";
+import { Descent } from "../../../lib/optimizers/descent.js";
+import { createOptimizer, optimizerOptions } from "../../../lib/optimizers/optimizer-options.js";
+import { optionSchema, resolveOptions } from "../../../lib/options/index.js";
+import { ParameterSlot } from "../../../lib/parameters/parameter-slot.js";
+import { ParameterStore } from "../../../lib/parameters/parameter-store.js";
+import { ENGINES, openEngine } from "../../support/engines.js";
+import { expectNear } from "../../support/reference.js";
+
+// From make-optimizers.py.
+const { start, steps, cases } = JSON.parse(
+  readFileSync(new URL("optimizers.json", import.meta.url), "utf8"),
+);
+const SCHEMA = optionSchema("Test", optimizerOptions);
+
+describe.each(ENGINES)("on %s", (name) => {
+  test.each(cases)(
+    "$optimizer with $optimizerKwargs ends where PyTorch does",
+    async ({ end, ...given }) => {
+      const engine = await openEngine(name);
+      onTestFinished(() => engine.dispose());
+      const store = new ParameterStore([
+        { name: "x", shape: [start.length], initialize: (out) => out.set(start) },
+      ]);
+      store.initialize(0);
+      const parameters = new ParameterSlot(engine, store);
+      parameters.load();
+      const optimizer = createOptimizer(resolveOptions(SCHEMA, given), {
+        optimizer: "adam",
+        eps: 1e-8,
+      });
+      const descent = new Descent(engine, parameters, optimizer, new Set());
+      const inputs = { gradient: engine.slot([start.length]), learningRate: engine.slot([]) };
+      const program = engine.compile({ ...inputs, slots: descent.slots }, descent.slots, (now) => {
+        const forward = ({ x }) => ({ loss: x.mul(now.gradient).sum() });
+        return descent.step(now.slots, { learningRate: now.learningRate }, forward).next;
+      });
+
+      for (const step of steps) {
+        for (const [key, slot] of Object.entries(inputs)) {
+          slot.data.set([step[key]].flat());
+          slot.upload();
+        }
+        program.run();
+      }
+      await parameters.slot.download();
+      expectNear(parameters.slot.data, end, { absolute: 2e-6, relative: 0 });
+    },
+  );
+});
+
+test("a momentum that the optimizer would ignore is refused", async () => {
+  const model = new PPO2("MlpPolicy", "CartPole-v1", {
+    policyKwargs: { optimizerKwargs: { momentum: 0.9 } },
+  });
+  await expect(model.learn(1)).rejects.toThrow(/"adam" would ignore/);
+});

@@ -1,0 +1,222 @@
+import { describe, expect, test } from "vitest";
+import {
+  ALGORITHMS,
+  A2C,
+  Box,
+  DQN,
+  Dict,
+  Discrete,
+  OptionError,
+  PPO2,
+  Tuple,
+  loadModel,
+  tf,
+} from "steady-rl";
+import { noisyFeatures } from "../../support/custom-networks.js";
+import { ENGINES } from "../../support/engines.js";
+import { expectNear } from "../../support/reference.js";
+import { NUMBER, Quiz } from "../../support/tasks.js";
+
+const MODULE = new URL("../../support/custom-networks.js", import.meta.url);
+const POLE = [0.1, -0.2, 0.05, 0.3];
+const SHORT = { nSteps: 16, batchSize: 8, nEpochs: 2, seed: 0 };
+
+/** An env for the algorithm, and options under which it updates within 32 steps. */
+function briefRun(Algorithm) {
+  const { properties, title } = Algorithm.optionSchema;
+  const wanted = { ...SHORT, learningStarts: 8, bufferSize: 64 };
+  const options = Object.fromEntries(Object.entries(wanted).filter(([name]) => name in properties));
+  const isContinuous = ["SAC", "TD3", "DDPG"].includes(title);
+  return {
+    env: isContinuous ? "Pendulum-v1" : "CartPole-v1",
+    outputs: isContinuous ? 1 : 2,
+    options,
+  };
+}
+
+describe.each(
+  [...new Set(Object.values(ALGORITHMS))].map((Algorithm) => [
+    Algorithm.optionSchema.title,
+    Algorithm,
+  ]),
+)("%s", (_, Algorithm) => {
+  const { env, outputs, options } = briefRun(Algorithm);
+  const netArch = [8];
+  const forms = {
+    extractor: ["MlpPolicy", { policyKwargs: { netArch, extractor: noisyFeatures } }],
+    "policy with its own head": [
+      (x, net) => net.dense("out", noisyFeatures(x, net), outputs),
+      { policyKwargs: { netArch } },
+    ],
+    "policy of features": [
+      (x, net) => ({ actor: noisyFeatures(x, net), critic: net.dense("critic", x, 5).tanh() }),
+      { policyKwargs: { netArch } },
+    ],
+  };
+
+  test.each(Object.keys(forms))(
+    "trains a custom %s, which loads and acts without its code",
+    async (form) => {
+      const [policy, extra] = forms[form];
+      const model = new Algorithm(policy, env, { ...options, ...extra });
+      const before = model.getParameters();
+      const after = (await model.learn(32)).getParameters();
+      for (const ending of ["hidden.weight", "norm.running_mean", "noise_key"]) {
+        const name = Object.keys(before).find((key) => key.endsWith(ending));
+        expect(after[name], name).not.toEqual(before[name]);
+      }
+
+      const loaded = await loadModel(await model.serialize());
+      const observation = model.observationSpace.sample();
+      expect(loaded.inspect(observation)).toEqual(model.inspect(observation));
+      expect(loaded.inspect(observation).activations.hidden.shape).toEqual([8]);
+      for (const each of [model, loaded]) each.dispose();
+    },
+  );
+});
+
+test("the built-in policy written as a custom one trains to the same weights", async () => {
+  const policy = (x, net) => {
+    const body = (name) => net.dense(`mlp_extractor.${name}.0`, x, 8, { activation: "tanh" });
+    return {
+      logits: net.dense("action_net", body("policy_net"), 2),
+      value: net.dense("value_net", body("value_net"), 1),
+    };
+  };
+  const builtIn = new PPO2("MlpPolicy", "CartPole-v1", {
+    ...SHORT,
+    policyKwargs: { netArch: [8] },
+  });
+  const custom = new PPO2(policy, "CartPole-v1", SHORT);
+  const renamed = (model) =>
+    Object.entries(model.getParameters()).map(([name, value]) => [`policy.${name}`, value]);
+  custom.setParameters(Object.fromEntries(renamed(builtIn)));
+  const trained = (await custom.learn(64)).getParameters();
+  for (const [name, { data }] of renamed(await builtIn.learn(64)))
+    expectNear(trained[name].data, data);
+});
+
+test("a network gets nested observations, encoded and raw", () => {
+  const pixels = new Box({ low: 0, high: 255, shape: [1, 2, 1], dtype: "uint8" });
+  const space = new Dict({ pixels, pair: new Tuple([new Discrete(3, { start: 1 }), NUMBER]) });
+  const extractor = ({ pixels, pair }, net) => {
+    net.expose("raw", tf.cast(net.raw.pair[0], "float32"));
+    net.expose("pixels", pixels);
+    return tf.concat(
+      [pair[0], pair[1], net.embedding("words", net.raw.pair[0], 4, 2).reshape([-1, 2])],
+      1,
+    );
+  };
+  const model = new A2C("MlpPolicy", new Quiz(space, new Discrete(2)), {
+    policyKwargs: { extractor },
+  });
+  const { activations } = model.inspect({ pixels: [255, 51], pair: [3, [7]] });
+  const table = model.getParameters()["features_extractor.words.weight"].data;
+  expect(activations.pixels.shape).toEqual([1, 2, 1]);
+  expectNear(activations.pixels.data, [1, 0.2]);
+  expectNear(activations.raw.data, [3]);
+  expectNear(activations.features.data, [0, 0, 1, 7, table[6], table[7]]);
+});
+
+describe("saving", () => {
+  const options = {
+    ...SHORT,
+    policyKwargs: { netArch: [], core: "gru", lstmHiddenSize: 4, extractor: noisyFeatures },
+  };
+
+  test("a loaded model asks for the extractor by name, and with it resumes exactly", async () => {
+    const whole = await new PPO2("MlpPolicy", "CartPole-v1", options).learn(64);
+    const half = await new PPO2("MlpPolicy", "CartPole-v1", options).learn(32);
+    const withoutCode = await PPO2.load(await half.serialize(), { env: "CartPole-v1" });
+    await expect(withoutCode.learn(32)).rejects.toThrow(
+      /load\(path, \{ env, policyKwargs: \{ extractor \} \}\)/,
+    );
+
+    const policyKwargs = { extractor: noisyFeatures };
+    const resumed = await PPO2.load(await withoutCode.serialize(), {
+      env: "CartPole-v1",
+      policyKwargs,
+    });
+    expect((await resumed.learn(32)).getParameters()).toEqual(whole.getParameters());
+  });
+
+  test("a policy in the module form is neither stored nor swapped for another", async () => {
+    const model = new PPO2({ module: MODULE, options: { width: 5 } }, "CartPole-v1", SHORT);
+    const bytes = await model.serialize();
+    const load = (policy) => PPO2.load(bytes, { env: "CartPole-v1", policy });
+    await expect((await load()).learn(16)).rejects.toThrow(/load\(path, \{ env, policy \}\)/);
+    await expect(load({ module: MODULE })).rejects.toThrow(
+      /"hidden.weight" is \[ ?4, 8 ?\], but was \[ ?4, 5 ?\]/,
+    );
+    expect(
+      (await (await load({ module: MODULE, options: { width: 5 } })).learn(16)).numTimesteps,
+    ).toBe(16);
+  });
+
+  test("code that only the tfjs engine can run trains there, and its file asks for it", async () => {
+    const extractor = (x, net) => net.dense("hidden", tf.topk(x, 2).values, 4);
+    expect(() => new PPO2("MlpPolicy", "CartPole-v1", { policyKwargs: { extractor } })).toThrow(
+      /TopK cannot be compiled/,
+    );
+    const given = { nSteps: 2, engine: "tfjs", policyKwargs: { extractor } };
+    const model = await new A2C("MlpPolicy", "CartPole-v1", given).learn(2);
+    const bytes = await model.serialize();
+    await expect(A2C.load(bytes)).rejects.toThrow(/could not be traced/);
+    expect((await A2C.load(bytes, given)).inspect(POLE)).toEqual(model.inspect(POLE));
+  });
+});
+
+test.each(ENGINES)("on %s, tensors that a network closes over stay the user's", async (engine) => {
+  const scale = tf.tensor1d([1, 2, 3, 4]);
+  const backend = tf.getBackend();
+  const policyKwargs = { netArch: [], extractor: (x) => x.mul(scale) };
+  const model = await new A2C("MlpPolicy", "CartPole-v1", { engine, policyKwargs }).learn(5);
+  expect([tf.getBackend(), scale.add(1).arraySync()]).toEqual([backend, [2, 3, 4, 5]]);
+  const bytes = await model.serialize();
+  scale.dispose();
+  expectNear(
+    (await A2C.load(bytes)).inspect([1, 1, 1, -1]).activations.features.data,
+    [1, 2, 3, -4],
+  );
+});
+
+describe("mistakes are refused when the model is made", () => {
+  const variable = tf.variable(tf.ones([4]));
+  test.each([
+    ["tf.dropout", (x) => tf.dropout(x, 0.5), /something else each time/],
+    ["tf.randomNormal", (x) => x.add(tf.randomNormal([4])), /something else each time/],
+    [
+      "seeded noise",
+      (x) => x.add(tf.randomNormal(x.shape, 0, 1, "float32", 1)),
+      /size of the batch/,
+    ],
+    ["a loop over rows", (x) => tf.stack(tf.unstack(x)), /size of the batch/],
+    ["a mean over the batch", (x) => x.sub(x.mean()), /Mean across the batch/],
+    ["a variable", (x) => x.mul(variable), /uses a tf.Variable/],
+    ["an assignment", (x) => (variable.assign(tf.zeros([4])), x), /assigns to a tf.Variable/],
+    ["a layer made inside", (x) => tf.layers.dense({ units: 2 }).apply(x), /creates a tf.Variable/],
+    ["a branch on data", (x) => (x.dataSync()[0] > 0 ? x : x.neg()), /data was read/],
+    ["a name used twice", (x, net) => net.dense("a", net.dense("a", x, 4), 4), /named "a.weight"/],
+    ["a missing name", (x, net) => net.dense(x, 4), /after its name/],
+    ["no result", () => {}, /gave nothing/],
+    ["a lost batch axis", (x) => x.reshape([-1]), /one row for each/],
+  ])("%s", (_, extractor, message) => {
+    expect(() => new PPO2("MlpPolicy", "CartPole-v1", { policyKwargs: { extractor } })).toThrow(
+      message,
+    );
+    expect(variable.arraySync()).toEqual([1, 1, 1, 1]);
+  });
+
+  test.each([
+    ["too many Q values", (x) => x, /gives 4 .* needs 2/],
+    ["an unknown output", (x) => ({ pi: x }), /returned \{ pi \}/],
+    [
+      "a module that exports the network itself",
+      { module: MODULE, export: "noisyFeatures" },
+      /must take \(options, spaces\)/,
+    ],
+  ])("%s", (_, policy, message) => {
+    expect(() => new DQN(policy, "CartPole-v1")).toThrow(OptionError);
+    expect(() => new DQN(policy, "CartPole-v1")).toThrow(message);
+  });
+});
