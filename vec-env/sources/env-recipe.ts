@@ -41,7 +41,7 @@ export function resolveSource(given: EnvSource): EnvSource {
   throw new OptionError(
     `${typeof source === "function" ? `The class ${source.name}` : inspect(source)} is not an env ` +
       `source. Give an id such as "CartPole-v1", a function such as () => new MyEnv(), or a ` +
-      `module such as { module: "../my-env.js" }.`,
+      `module such as { module: "./my-env.js" }.`,
   );
 }
 

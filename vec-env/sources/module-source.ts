@@ -28,7 +28,7 @@ export function resolveModuleSource(source: ModuleSource): ModuleSource & { modu
   if (!existsSync(url)) {
     throw new OptionError(
       `There is no module ${fileURLToPath(url)}. Paths resolve from the working directory; for a ` +
-        `file beside your script, write new URL("../file.js", import.meta.url).`,
+        `file beside your script, write new URL("./file.js", import.meta.url).`,
     );
   }
   return { ...source, module: url.href, options: cloneOptions(source.options) };
