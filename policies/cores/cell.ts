@@ -26,7 +26,11 @@ export interface CellShape {
 /** The weights and biases from the input (`ih`) and the hidden state (`hh`) to the gates. */
 export type GateParameters = Record<"weightIh" | "weightHh" | "biasIh" | "biasHh", ParameterSpec>;
 
-/** They are named and started as in PyTorch, but the weights are `[in, gates · hidden]`. */
+/**
+ * They are named and started as in PyTorch, but the weights are `[in, gates · hidden]`, and the
+ * second gate, which keeps the state, starts with a bias of 1 more (Jozefowicz et al. 2015). Without
+ * that, each step halves the memory, and a cue from ten steps back is often never learned.
+ */
 export function gateParameters(shape: CellShape, gates: number): GateParameters {
   const { name, layer, inputSize, hiddenSize } = shape;
   const spec = (part: string, ...inputs: number[]): ParameterSpec => ({
@@ -37,7 +41,13 @@ export function gateParameters(shape: CellShape, gates: number): GateParameters 
   return {
     weightIh: spec("weight_ih", inputSize),
     weightHh: spec("weight_hh", hiddenSize),
-    biasIh: spec("bias_ih"),
+    biasIh: {
+      ...spec("bias_ih"),
+      initialize(out, shape, random) {
+        fanInUniform(hiddenSize)(out, shape, random);
+        for (let i = hiddenSize; i < 2 * hiddenSize; i++) out[i] += 1;
+      },
+    },
     biasHh: spec("bias_hh"),
   };
 }

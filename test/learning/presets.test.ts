@@ -2,8 +2,8 @@ import { expect, test } from "vitest";
 import { cli } from "../support/cli.js";
 import { temporaryFolder } from "../support/temporary-folder.js";
 
-// These presets are our own rather than the zoo's. An untrained agent gets about −1,200 on
-// Pendulum, and 0 at best on MountainCarContinuous.
+// These explore with gSDE. An untrained agent gets about −1,200 on Pendulum, and 0 at best on
+// MountainCarContinuous.
 test.each([
   ["ppo", "Pendulum-v1", -300],
   ["ppo", "MountainCarContinuous-v0", 85],

@@ -69,3 +69,18 @@ export class MaskedCueRecall extends CueRecall {
     return super.step(action);
   }
 }
+
+const small = { nEnvs: 16, gamma: 0.9, policyKwargs: { lstmHiddenSize: 16, netArch: [] } };
+
+/** Budgets and options with which each algorithm learns the task. A rollout holds whole episodes. */
+export const RECALL_SETTINGS = {
+  ppo: { ...small, timesteps: 50_000, nSteps: 24, batchSize: 96, nEpochs: 4, learningRate: 1e-2 },
+  a2c: {
+    ...small,
+    timesteps: 100_000,
+    nSteps: 12,
+    learningRate: 1e-2,
+    useRmsProp: false,
+    entCoef: 0.01,
+  },
+};

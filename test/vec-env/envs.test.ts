@@ -120,3 +120,16 @@ describe("tileFrames", () => {
     expect(() => tileFrames([{ ...pixel(1), data: new Uint8Array(4) }])).toThrow(EnvError);
   });
 });
+
+test.each([
+  ["CartPole", 1, [0, 2]],
+  ["Pendulum", [0.5], [0, 1]],
+])("%sNoVel moves as the full task does, and shows only positions", (name, action, shown) => {
+  const [full, partial] = [`${name}-v1`, `${name}NoVel-v1`].map((id) => {
+    const env = makeEnv(id);
+    env.reset({ seed: 1 });
+    return env.step(action);
+  });
+  const observation = Float32Array.from(shown, (i) => full.observation[i]);
+  expect(partial).toEqual({ ...full, observation });
+});

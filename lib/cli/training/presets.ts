@@ -19,10 +19,35 @@ const DETERMINISTIC_ACTOR = {
   },
 };
 
-/**
- * Tuned settings, by algorithm and env. The values are those of the RL Baselines3 Zoo, except for
- * continuous actions: the zoo explores those with gSDE, so they were tuned here without it.
- */
+const CART_POLE_PPO = {
+  timesteps: 100_000,
+  nEnvs: 8,
+  nSteps: 32,
+  batchSize: 256,
+  nEpochs: 20,
+  gamma: 0.98,
+  gaeLambda: 0.8,
+  learningRate: linear(1e-3, 0),
+  clipRange: linear(0.2, 0),
+};
+
+const PENDULUM_PPO = {
+  timesteps: 100_000,
+  nEnvs: 4,
+  nSteps: 1024,
+  gamma: 0.9,
+  learningRate: 1e-3,
+  useSde: true,
+  sdeSampleFreq: 4,
+};
+
+const WITH_LSTM = {
+  policy: "MlpLstmPolicy",
+  normalize: true,
+  policyKwargs: { lstmHiddenSize: 64, netArch: [64], activation: "relu", orthoInit: false },
+};
+
+/** Tuned settings, by algorithm and env. The values are those of the RL Baselines3 Zoo. */
 export const PRESETS: Readonly<Record<string, Readonly<Record<string, Preset>>>> = {
   PPO2: {
     "Acrobot-v1": {
@@ -33,17 +58,8 @@ export const PRESETS: Readonly<Record<string, Readonly<Record<string, Preset>>>>
       nEpochs: 4,
       gaeLambda: 0.94,
     },
-    "CartPole-v1": {
-      timesteps: 100_000,
-      nEnvs: 8,
-      nSteps: 32,
-      batchSize: 256,
-      nEpochs: 20,
-      gamma: 0.98,
-      gaeLambda: 0.8,
-      learningRate: linear(1e-3, 0),
-      clipRange: linear(0.2, 0),
-    },
+    "CartPole-v1": CART_POLE_PPO,
+    "CartPoleNoVel-v1": { ...CART_POLE_PPO, ...WITH_LSTM },
     "MountainCar-v0": {
       timesteps: 1_000_000,
       nEnvs: 16,
@@ -53,38 +69,47 @@ export const PRESETS: Readonly<Record<string, Readonly<Record<string, Preset>>>>
       gaeLambda: 0.98,
     },
     "MountainCarContinuous-v0": {
-      timesteps: 100_000,
-      nEnvs: 4,
+      timesteps: 20_000,
       normalize: true,
-      nSteps: 512,
+      nSteps: 8,
       batchSize: 256,
-      nEpochs: 4,
+      gamma: 0.9999,
+      gaeLambda: 0.9,
+      learningRate: 7.77e-5,
+      clipRange: 0.1,
+      entCoef: 0.00429,
+      vfCoef: 0.19,
+      maxGradNorm: 5,
+      useSde: true,
+      policyKwargs: { logStdInit: -3.29, orthoInit: false },
     },
-    "Pendulum-v1": {
-      timesteps: 200_000,
-      nEnvs: 4,
-      nSteps: 1024,
-      batchSize: 128,
-      nEpochs: 4,
-      gamma: 0.9,
-      learningRate: 1e-3,
-    },
+    "Pendulum-v1": PENDULUM_PPO,
+    "PendulumNoVel-v1": { ...PENDULUM_PPO, ...WITH_LSTM, batchSize: 128 },
   },
   A2C: {
     "Acrobot-v1": { timesteps: 500_000, nEnvs: 16, normalize: true },
     "CartPole-v1": { timesteps: 500_000, nEnvs: 8 },
     "MountainCar-v0": { timesteps: 1_000_000, nEnvs: 16, normalize: true },
-    "MountainCarContinuous-v0": { timesteps: 100_000, nEnvs: 4, normalize: true, nSteps: 100 },
+    "MountainCarContinuous-v0": {
+      timesteps: 100_000,
+      nEnvs: 4,
+      normalize: true,
+      nSteps: 100,
+      useSde: true,
+      sdeSampleFreq: 16,
+      policyKwargs: { orthoInit: false },
+    },
     "Pendulum-v1": {
       timesteps: 1_000_000,
-      nEnvs: 16,
+      nEnvs: 8,
       normalize: true,
       nSteps: 8,
       gamma: 0.9,
       gaeLambda: 0.9,
       vfCoef: 0.4,
-      entCoef: 0.01,
-      learningRate: linear(2e-3, 0),
+      learningRate: linear(7e-4, 0),
+      useSde: true,
+      policyKwargs: { logStdInit: -2, orthoInit: false },
     },
   },
   DQN: {
