@@ -1,5 +1,5 @@
 import { OptionError } from "../core/errors.js";
-import type { Space } from "../core/spaces/index.js";
+import type { Discrete, Space } from "../core/spaces/index.js";
 import { actionHead } from "./action-head.js";
 import type { ActionHead, ActionHeadOptions } from "./action-head.js";
 import { nameActivation } from "./activations.js";
@@ -21,12 +21,16 @@ export interface ActorCriticOptions extends NetworkOptions, SharingOptions, Acti
   netArch: readonly number[] | { pi?: readonly number[]; vf?: readonly number[] } | null;
   orthoInit: boolean;
   shareFeaturesExtractor: boolean;
+  /** For Discrete actions: whether the critic values each action, rather than the observation. */
+  qCritic?: boolean;
 }
 
 export interface ActorCriticOutput {
   distribution: Distribution;
   /** `[batch]` */
   values: tf.Tensor;
+  /** `[batch, actions]`, from a Q critic. `values` is their mean under the policy. */
+  qValues?: tf.Tensor;
   /** See `Decision`. */
   state?: tf.Tensor;
 }
@@ -47,6 +51,7 @@ export class ActorCritic implements Policy {
   readonly #critic: Layer;
   readonly #actionHead: ActionHead;
   readonly #valueHead: Layer;
+  readonly #hasQCritic: boolean;
 
   constructor(name: PolicyName, spaces: Spaces, options: ActorCriticOptions) {
     const parts = architecture(name, spaces.observationSpace, options);
@@ -54,7 +59,7 @@ export class ActorCritic implements Policy {
     const netArch = options.netArch ?? (parts.kind === "cnn" ? [] : [64, 64]);
     const { pi = [], vf = [] } = "length" in netArch ? { pi: netArch, vf: netArch } : netArch;
     const gain = (value: number): number | undefined => (options.orthoInit ? value : undefined);
-    const criticParts = parts.critic("value");
+    const criticParts = parts.critic(options.qCritic ? "q" : "value");
     const hiddenGain = gain(Math.SQRT2);
     const shared = options.shareFeaturesExtractor;
 
@@ -77,7 +82,15 @@ export class ActorCritic implements Policy {
       gain: gain(0.01),
       head: parts.head,
     });
-    this.#valueHead = criticParts.head("value_net", this.#critic.outputSize, 1, gain(1));
+    this.#hasQCritic = options.qCritic === true;
+    this.#valueHead = options.qCritic
+      ? criticParts.head(
+          "q_net",
+          this.#critic.outputSize,
+          (this.actionSpace as Discrete).n,
+          gain(1),
+        )
+      : criticParts.head("value_net", this.#critic.outputSize, 1, gain(1));
     this.noise = this.#actionHead.noise;
     this.stateSize = this.#cores.stateSize;
     this.parameters = [
@@ -93,7 +106,10 @@ export class ActorCritic implements Policy {
   forward(weights: Weights, input: PolicyInput): ActorCriticOutput {
     const { distribution, critic, state } = this.#decide(weights, input);
     const latent = nameActivation("critic", this.#critic.apply(weights, critic));
-    return { distribution, values: this.#valueHead.apply(weights, latent).reshape([-1]), state };
+    const estimates = this.#valueHead.apply(weights, latent);
+    if (!this.#hasQCritic) return { distribution, values: estimates.reshape([-1]), state };
+    const values = distribution.describe().probabilities.mul(estimates).sum(1);
+    return { distribution, values, qValues: estimates, state };
   }
 
   act(weights: Weights, input: PolicyInput, noise?: tf.Tensor): Decision {
@@ -102,8 +118,8 @@ export class ActorCritic implements Policy {
   }
 
   describe(weights: Weights, input: PolicyInput): Record<string, tf.Tensor> {
-    const { distribution, values } = this.forward(weights, input);
-    return { ...distribution.describe(), value: values };
+    const { distribution, values, qValues } = this.forward(weights, input);
+    return { ...distribution.describe(), value: values, ...(qValues && { qValues }) };
   }
 
   /** All but the critic's MLP, whose input is `critic`. */

@@ -3,6 +3,8 @@ import type { tf } from "./tf.js";
 /** One use of a dense or convolution layer, whose parameters are `name.weight` and `name.bias`. */
 export interface LayerUse {
   readonly name: string;
+  /** The names of the weight and the bias, where they are others. */
+  readonly parameters?: readonly [string, string];
   /** `[rows, inputs]`, or for a convolution `[rows, height, width, channels]`. */
   readonly input: tf.Tensor;
   /** Only a convolution has one. */

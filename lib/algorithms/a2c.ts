@@ -48,6 +48,14 @@ function a2cLoss(
   };
 }
 
+/** All of A2C's objective but how it is descended. */
+export const A2C_OBJECTIVE = {
+  coefficients: ["entCoef", "vfCoef"],
+  metrics: ["policyLoss", "valueLoss", "entropyLoss"],
+  stopsEarly: false,
+  loss: a2cLoss,
+};
+
 export const a2c: Algorithm<Options, ActorCritic> = {
   optionSchema: A2C_OPTIONS,
   liveOptions: LIVE_ON_POLICY_OPTIONS,
@@ -63,10 +71,7 @@ export const a2c: Algorithm<Options, ActorCritic> = {
     return onPolicyTrainer(setup, {
       optimizer: createOptimizer(policyKwargs, { optimizer, eps }),
       normalizeAdvantage,
-      coefficients: ["entCoef", "vfCoef"],
-      metrics: ["policyLoss", "valueLoss", "entropyLoss"],
-      stopsEarly: false,
-      loss: a2cLoss,
+      ...A2C_OBJECTIVE,
     });
   },
 };

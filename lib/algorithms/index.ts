@@ -5,12 +5,16 @@ import type { BaseModel, LoadOptions, ModelClass } from "../model/base-model.js"
 import { SavedModel } from "../model/saved-model.js";
 import type { ModelSource } from "../model/saved-model.js";
 import { A2C } from "./a2c.js";
+import { ACER } from "./acer.js";
+import { ACKTR } from "./acktr.js";
 import { DQN } from "./dqn.js";
 import { PPO2 } from "./ppo.js";
 import { SAC } from "./sac.js";
 import { DDPG, TD3 } from "./td3.js";
 
 export { A2C, type A2cOptions } from "./a2c.js";
+export { ACER, type AcerOptions } from "./acer.js";
+export { ACKTR, type AcktrOptions } from "./acktr.js";
 export { DQN, type DqnOptions } from "./dqn.js";
 export { SAC, type SacOptions } from "./sac.js";
 export { DDPG, TD3, type DdpgOptions, type Td3Options } from "./td3.js";
@@ -21,6 +25,8 @@ export const ALGORITHMS: Readonly<Record<string, ModelClass>> = {
   ppo: PPO2,
   ppo2: PPO2,
   a2c: A2C,
+  acktr: ACKTR,
+  acer: ACER,
   dqn: DQN,
   ddpg: DDPG,
   td3: TD3,

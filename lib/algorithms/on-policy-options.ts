@@ -100,3 +100,12 @@ export const LIVE_ON_POLICY_OPTIONS = [
   "vfCoef",
   "maxGradNorm",
 ] as const;
+
+/** The same options for an algorithm that has no use for some. */
+export function without<Options extends object, Name extends keyof Options>(
+  options: Options,
+  ...names: Name[]
+): Omit<Options, Name> {
+  const kept = Object.entries(options).filter(([name]) => !names.includes(name as Name));
+  return Object.fromEntries(kept) as Omit<Options, Name>;
+}

@@ -425,7 +425,7 @@ export abstract class BaseModel<
         log: this.#log.getState(),
         engine: this.#engines.getState(),
         ...this.ownState?.(replayBuffer),
-        training: await this.#training.getState(),
+        training: await this.#training.getState(replayBuffer),
       };
     });
   }

@@ -7,6 +7,8 @@ export type OptimizerState = Readonly<Record<string, tf.Tensor>>;
 export interface Optimizer {
   /** Saved with the state, which is restored only to the same rule. */
   readonly name: string;
+  /** Whether it limits its steps itself, and so takes the gradient unclipped. */
+  readonly limitsSteps?: boolean;
   /** The shape of each part of the state, for `size` parameters. All start as zeros. */
   stateShapes(size: number): Record<string, Shape>;
   update(

@@ -10,6 +10,8 @@ const RENAMED = new Map([
   ["nminibatches", "batchSize"],
   ["epsilon", "rmsPropEps"],
   ["alpha", "policyKwargs.optimizerKwargs.alpha"],
+  ["rpropepsilon", "rmsPropEps"],
+  ["rpropalpha", "policyKwargs.optimizerKwargs.alpha"],
   ["lrschedule", "learningRate"],
   ["actorlr", "actorLearningRate"],
   ["criticlr", "criticLearningRate"],

@@ -27,11 +27,7 @@ export class ParameterSlot {
 
   /** Inside a program: the slot's tensor as named weights. It costs nothing once compiled. */
   unpack(flat: tf.Tensor): Weights {
-    const sizes = this.specs.map(({ shape }) => sizeOf(shape));
-    const parts = tf.split(flat, sizes);
-    return Object.fromEntries(
-      this.specs.map(({ name, shape }, i) => [name, parts[i].reshape([...shape])]),
-    );
+    return unpackParameters(this.specs, flat);
   }
 
   /** Copies the store's values to the engine. */
@@ -52,4 +48,13 @@ export class ParameterSlot {
     this.#host.set(this.slot.data);
     this.#store.version++;
   }
+}
+
+/** A tensor that is laid out as the parameters are, such as their gradient, by name. */
+export function unpackParameters(specs: readonly ParameterSpec[], flat: tf.Tensor): Weights {
+  const sizes = specs.map(({ shape }) => sizeOf(shape));
+  const parts = tf.split(flat, sizes);
+  return Object.fromEntries(
+    specs.map(({ name, shape }, i) => [name, parts[i].reshape([...shape])]),
+  );
 }

@@ -42,6 +42,8 @@ export interface Learner {
 export interface Trainer {
   readonly collector: Collector;
   readonly learner: Learner;
+  /** Stored experience that belongs to this trainer, and that `save` can be told to leave out. */
+  readonly replay?: { getState(): Serializable; setState(saved: SavedState): void };
 }
 
 /** What a trainer is built from. */

@@ -5,6 +5,7 @@ import type { Awaitable } from "../../vec-env/env.js";
 import { Pacer } from "../../vec-env/pacer.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
 import type { Engine } from "../compiler/engine.js";
+import { isRecord } from "../options/resolve.js";
 import { EnvLink } from "./env-link.js";
 import { Progress } from "./progress.js";
 import type { RandomStreams } from "./random-streams.js";
@@ -130,9 +131,12 @@ export class Training {
   }
 
   /** Call it within `safePoints.snapshot`. */
-  async getState(): Promise<TrainingState> {
+  async getState(withReplay: boolean): Promise<TrainingState> {
     const known = { progress: this.progress.getState(), usesMasks: this.usesMasks };
-    const [trainer, envs] = await Promise.all([this.#trainerState(), this.link.getState()]);
+    const [trainer, envs] = await Promise.all([
+      this.#trainerState(withReplay),
+      this.link.getState(),
+    ]);
     return { ...known, trainer, ...envs };
   }
 
@@ -154,10 +158,16 @@ export class Training {
     this.#trainer = undefined;
   }
 
-  async #trainerState(): Promise<Serializable> {
-    if (!this.#trainer) return this.#parked;
-    const { collector, learner } = this.#trainer;
-    return { collector: collector.getState(), learner: await learner.getState() };
+  async #trainerState(withReplay = true): Promise<Serializable> {
+    const parked = this.#parked;
+    if (!this.#trainer)
+      return withReplay || !isRecord(parked) ? parked : { ...parked, replay: undefined };
+    const { collector, learner, replay } = this.#trainer;
+    return {
+      collector: collector.getState(),
+      learner: await learner.getState(),
+      replay: withReplay ? replay?.getState() : undefined,
+    };
   }
 
   async #trainerFor(nEnvs: number, masked: boolean): Promise<Trainer> {
@@ -168,13 +178,14 @@ export class Training {
     this.dispose();
     const engine = await this.#setup.startEngine(nEnvs);
     try {
-      const { collector, learner } = this.#setup.createTrainer(engine, nEnvs, masked);
+      const { collector, learner, replay } = this.#setup.createTrainer(engine, nEnvs, masked);
       if (this.#parked !== undefined) {
         const saved = new SavedState(this.#parked, "model.training.trainer");
         collector.setState(saved.part("collector"));
         learner.setState(saved.part("learner"));
+        if (saved.has("replay")) replay?.setState(saved.part("replay"));
       }
-      this.#trainer = { collector, learner, engine, nEnvs, masked };
+      this.#trainer = { collector, learner, replay, engine, nEnvs, masked };
     } catch (error) {
       engine.dispose();
       throw error;

@@ -1,6 +1,7 @@
 import { fanInUniform } from "../initializers.js";
 import type { ParameterSpec, Weights } from "../parameters.js";
-import type { tf } from "../tf.js";
+import { tapped } from "../taps.js";
+import { tf } from "../tf.js";
 
 /** One layer of a recurrent core. */
 export interface Cell {
@@ -50,4 +51,17 @@ export function gateParameters(shape: CellShape, gates: number): GateParameters 
     },
     biasHh: spec("bias_hh"),
   };
+}
+
+/** `input · weight + offset`, which a tap sees as a dense layer. The offset is the bias by default. */
+export function toGates(
+  weights: Weights,
+  input: tf.Tensor,
+  [weight, bias]: readonly [ParameterSpec, ParameterSpec],
+  offset = weights[bias.name],
+): tf.Tensor {
+  return tapped(
+    { name: weight.name, parameters: [weight.name, bias.name], input },
+    tf.matMul(input, weights[weight.name]).add(offset),
+  );
 }

@@ -1,5 +1,5 @@
 import { tf } from "../tf.js";
-import { gateParameters } from "./cell.js";
+import { gateParameters, toGates } from "./cell.js";
 import type { Cell, CellShape } from "./cell.js";
 
 /**
@@ -11,11 +11,11 @@ export function gruCell(shape: CellShape): Cell {
   return {
     parameters: [weightIh, weightHh, biasIh, biasHh],
     stateParts: 1,
-    project: (weights, x) => tf.matMul(x, weights[weightIh.name]).add(weights[biasIh.name]),
+    project: (weights, x) => toGates(weights, x, [weightIh, biasIh]),
     stepper:
       (weights) =>
       (projected, [h]) => {
-        const recurrent = tf.matMul(h, weights[weightHh.name]).add(weights[biasHh.name]);
+        const recurrent = toGates(weights, h, [weightHh, biasHh]);
         const [xReset, xUpdate, xNew] = tf.split(projected, 3, 1);
         const [hReset, hUpdate, hNew] = tf.split(recurrent, 3, 1);
         const reset = xReset.add(hReset).sigmoid();

@@ -1,6 +1,6 @@
 import { layerNorm } from "../layer-norm.js";
 import { tf } from "../tf.js";
-import { gateParameters } from "./cell.js";
+import { gateParameters, toGates } from "./cell.js";
 import type { Cell, CellShape } from "./cell.js";
 
 /** Long short-term memory with a forget gate (Gers et al. 2000). Its state is h, then c. */
@@ -10,10 +10,10 @@ export function lstmCell(shape: CellShape): Cell {
     parameters: [weightIh, weightHh, biasIh, biasHh],
     stateParts: 2,
     project: (weights, x) =>
-      tf.matMul(x, weights[weightIh.name]).add(weights[biasIh.name].add(weights[biasHh.name])),
+      toGates(weights, x, [weightIh, biasIh], weights[biasIh.name].add(weights[biasHh.name])),
     stepper(weights) {
       const update = gating(shape.hiddenSize, (cell) => cell);
-      return (projected, [h, c]) => update(projected.add(tf.matMul(h, weights[weightHh.name])), c);
+      return (projected, [h, c]) => update(toGates(weights, h, [weightHh, biasHh], projected), c);
     },
   };
 }
@@ -32,12 +32,11 @@ export function layerNormLstmCell(shape: CellShape): Cell {
   return {
     parameters: [weightIh, weightHh, biasIh, biasHh, ...norms],
     stateParts: 2,
-    project: (weights, x) =>
-      inputNorm.apply(weights, tf.matMul(x, weights[weightIh.name]).add(weights[biasIh.name])),
+    project: (weights, x) => inputNorm.apply(weights, toGates(weights, x, [weightIh, biasIh])),
     stepper(weights) {
       const update = gating(hiddenSize, (cell) => cellNorm.apply(weights, cell));
       return (projected, [h, c]) => {
-        const recurrent = tf.matMul(h, weights[weightHh.name]).add(weights[biasHh.name]);
+        const recurrent = toGates(weights, h, [weightHh, biasHh]);
         return update(projected.add(hiddenNorm.apply(weights, recurrent)), c);
       };
     },

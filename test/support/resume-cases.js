@@ -89,7 +89,7 @@ export const CASES = {
       nEpochs: 2,
       useSde: true,
       sdeSampleFreq: 5,
-      policyKwargs: { netArch: [8], core: "lstm", lstmHiddenSize: 4 },
+      policyKwargs: { netArch: [8], core: "lstm", core: "lstm", lstmHiddenSize: 4 },
     },
   },
   "A2C with a shared GRU and action masks": {
@@ -114,7 +114,7 @@ export const CASES = {
       ...replay,
       sequenceLength: 3,
       burnIn: 1,
-      policyKwargs: { netArch: [], core: "lstm", lstmHiddenSize: 4 },
+      policyKwargs: { netArch: [], core: "lstm", core: "lstm", lstmHiddenSize: 4 },
     },
   },
   "DQN with hindsight": {
@@ -140,6 +140,36 @@ export const CASES = {
     algorithm: "sac",
     env: () => shortEpisodes("Pendulum-v1", 3, 13),
     options: { ...replay, useSde: true, sdeSampleFreq: 3 },
+  },
+  "ACKTR on continuous actions, with split factors and old eigenvectors": {
+    algorithm: "acktr",
+    env: async () => new VecNormalize(await shortEpisodes("Pendulum-v1", 2, 13)),
+    options: { ...common, nSteps: 4, coldIter: 2, kfacBlockSize: 5 },
+  },
+  "ACKTR with an LSTM and action masks": {
+    algorithm: "acktr",
+    env: () => makeVecEnv(() => new Interrupted(), { nEnvs: 2 }),
+    options: {
+      ...common,
+      nSteps: 4,
+      policyKwargs: { netArch: [8], core: "lstm", lstmHiddenSize: 4 },
+    },
+  },
+  "ACER with time limits, an LSTM and a buffer that wraps": {
+    algorithm: "acer",
+    env: () => shortEpisodes("CartPole-v1", 3, 3),
+    options: {
+      ...common,
+      nSteps: 8,
+      bufferSize: 24,
+      replayStart: 8,
+      policyKwargs: { netArch: [8], core: "lstm", lstmHiddenSize: 4 },
+    },
+  },
+  "ACER with action masks": {
+    algorithm: "acer",
+    env: () => makeVecEnv(() => new Interrupted(), { nEnvs: 2 }),
+    options: { ...common, nSteps: 6, replayStart: 12 },
   },
   "A2C on the tfjs engine": {
     algorithm: "a2c",

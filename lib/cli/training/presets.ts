@@ -86,6 +86,18 @@ export const PRESETS: Readonly<Record<string, Readonly<Record<string, Preset>>>>
     "Pendulum-v1": PENDULUM_PPO,
     "PendulumNoVel-v1": { ...PENDULUM_PPO, ...WITH_LSTM, batchSize: 128 },
   },
+  ACKTR: {
+    "Acrobot-v1": { timesteps: 500_000, nEnvs: 16, normalize: true, entCoef: 0 },
+    "CartPole-v1": { timesteps: 1_000_000, nEnvs: 8, entCoef: 0 },
+    "MountainCar-v0": { timesteps: 1_000_000, nEnvs: 16, normalize: true, entCoef: 0 },
+    "MountainCarContinuous-v0": { timesteps: 300_000, nEnvs: 16, normalize: true, entCoef: 0 },
+    "Pendulum-v1": { timesteps: 2_000_000, nEnvs: 4, entCoef: 0, nSteps: 16, learningRate: 0.06 },
+  },
+  ACER: {
+    "Acrobot-v1": { timesteps: 500_000, nEnvs: 16, normalize: true, entCoef: 0 },
+    "CartPole-v1": { timesteps: 500_000, nEnvs: 8, entCoef: 0 },
+    "MountainCar-v0": { timesteps: 1_000_000, nEnvs: 16, normalize: true, entCoef: 0 },
+  },
   A2C: {
     "Acrobot-v1": { timesteps: 500_000, nEnvs: 16, normalize: true },
     "CartPole-v1": { timesteps: 500_000, nEnvs: 8 },

@@ -1,10 +1,10 @@
 import { sizeOf } from "../../../core/arrays.js";
 import { tf } from "../../../policies/tf.js";
-import type { Slot } from "../engine.js";
+import type { Slot, Slots, Tensors } from "../engine.js";
 import { createNode } from "../graph/graph.js";
 import type { Graph, Node } from "../graph/graph.js";
 import { viewOf } from "../graph/layout.js";
-import { tensorDtype } from "../signature.js";
+import { flattenSignature, tensorDtype } from "../signature.js";
 import type { Signature } from "../signature.js";
 import { typed } from "./kernels/lowering.js";
 import { RecordingBackend } from "./recording-backend.js";
@@ -31,4 +31,19 @@ export function trace({ inputs, outputs, compute }: Signature): Graph {
     }),
   );
   return graph;
+}
+
+/** Calls `look` on tensors that have the shapes of `inputs` but no data. Its result must hold none. */
+export function dryRun<Inputs extends Slots, Result>(
+  inputs: Inputs,
+  look: (inputs: NoInfer<Tensors<Inputs>>) => Result,
+): Result {
+  let result!: Result;
+  trace(
+    flattenSignature(inputs, [], (tensors) => {
+      result = look(tensors as never);
+      return [];
+    }),
+  );
+  return result;
 }

@@ -8,6 +8,7 @@ import type { Program, Slot } from "../../compiler/engine.js";
 import { downloadAll, uploadAll } from "../../compiler/transfer.js";
 import { explainedVariance } from "../../math/explained-variance.js";
 import { Descent } from "../../optimizers/descent.js";
+import type { DescentSlots } from "../../optimizers/descent.js";
 import type { ParameterSlot } from "../../parameters/parameter-slot.js";
 import { selectParameters } from "../../parameters/parameter-store.js";
 import { Coefficients } from "../coefficients.js";
@@ -55,7 +56,8 @@ export class MinibatchLearner implements Learner {
     const { engine, policy, store } = setup;
     const { frozenParameters, batchSize } = setup.options();
     const frozen = selectParameters(policy.parameters, frozenParameters);
-    const coefficients = ["learningRate", "maxGradNorm", ...objective.coefficients];
+    const clipping = objective.optimizer.limitsSteps ? [] : ["maxGradNorm"];
+    const coefficients = ["learningRate", ...clipping, ...objective.coefficients];
     this.#setup = setup;
     this.#parameters = parameters;
     this.#totalNames = ["loss", "gradNorm", ...objective.metrics];
@@ -80,6 +82,10 @@ export class MinibatchLearner implements Learner {
     this.#random = setup.random.get("minibatches");
     const hasLogStd = store.specs.some(({ name }) => name === "log_std");
     this.#logStd = hasLogStd ? store.view("log_std") : undefined;
+  }
+
+  get optimizerState(): DescentSlots["state"] {
+    return this.#parts.descent.slots.state;
   }
 
   async update(progressRemaining: number): Promise<UpdateMetrics> {

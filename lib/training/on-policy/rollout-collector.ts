@@ -18,22 +18,22 @@ import type { Collector, TrainerSetup } from "../trainer.js";
 
 interface Options {
   readonly gamma: number;
-  readonly gaeLambda: number;
+  readonly gaeLambda?: number;
   readonly sdeSampleFreq?: number;
 }
-type Setup = TrainerSetup<Options, ActorCritic>;
+export type CollectorSetup = TrainerSetup<Options, ActorCritic>;
 type Outputs = Readonly<Record<"actions" | "logProbs" | "values", Slot<"float32">>> & {
   readonly state?: Slot;
 };
 
 /** Fills a rollout buffer. One program samples actions and gives every value that GAE needs. */
 export class RolloutCollector implements Collector {
-  readonly #setup: Setup;
+  readonly #setup: CollectorSetup;
   readonly #rollout: RolloutBuffer;
   readonly #parameters: ParameterSlot;
   readonly #random: Random;
   /** Between steps, the observations that the envs last gave. */
-  readonly #inputs: PolicyInputs;
+  protected readonly inputs: PolicyInputs;
   readonly #memory: RunningMemory | undefined;
   readonly #noise: Slot<"float32">;
   readonly #outputs: Outputs;
@@ -42,15 +42,15 @@ export class RolloutCollector implements Collector {
   readonly #envActions: Batch;
   #finalObservations: Batch | undefined;
 
-  constructor(setup: Setup, parameters: ParameterSlot, rollout: RolloutBuffer) {
+  constructor(setup: CollectorSetup, parameters: ParameterSlot, rollout: RolloutBuffer) {
     const { engine, policy, nEnvs } = setup;
     this.#setup = setup;
     this.#rollout = rollout;
     this.#parameters = parameters;
     this.#random = setup.random.get("actions");
     this.#envActions = new Batch(policy.actionSpace, nEnvs);
-    this.#inputs = new PolicyInputs(engine, policy, nEnvs, setup.masked);
-    const { memory } = this.#inputs.slots;
+    this.inputs = new PolicyInputs(engine, policy, nEnvs, setup.masked);
+    const { memory } = this.inputs.slots;
     this.#memory = memory && new RunningMemory(engine, memory);
     this.#noise = engine.slot([nEnvs, policy.noise.size]);
     // A run for values alone reads the noise too, and the logarithm of 0 is not a number to meet.
@@ -64,7 +64,7 @@ export class RolloutCollector implements Collector {
     };
     this.#outputList = Object.values(this.#outputs);
     this.#program = engine.compile(
-      { flat: parameters.slot, input: this.#inputs.slots, noise: this.#noise },
+      { flat: parameters.slot, input: this.inputs.slots, noise: this.#noise },
       this.#outputs,
       ({ flat, input, noise }) => {
         const { distribution, values, state } = policy.forward(parameters.unpack(flat), input);
@@ -83,7 +83,7 @@ export class RolloutCollector implements Collector {
   }
 
   observe(observations: Batch): void {
-    this.#inputs.write(observations, observations.actionMasks, 0, observations.size);
+    this.inputs.write(observations, observations.actionMasks, 0, observations.size);
   }
 
   act(): Awaitable<Batch> {
@@ -113,7 +113,7 @@ export class RolloutCollector implements Collector {
       await this.#run();
       const { dones, nEnvs, position } = this.#rollout;
       for (let env = 0; env < nEnvs; env++) {
-        if (!dones[(position - 1) * nEnvs + env]) this.#truncate(env);
+        if (!dones[(position - 1) * nEnvs + env]) this.truncate(env);
       }
     }
     this.#memory?.setStarts(true);
@@ -124,7 +124,7 @@ export class RolloutCollector implements Collector {
   }
 
   getState(): Serializable {
-    const inputs = this.#inputs.list.map((slot, i) => [`input${i}`, slot.data.slice()] as const);
+    const inputs = this.inputs.list.map((slot, i) => [`input${i}`, slot.data.slice()] as const);
     return {
       rollout: this.#rollout.getState(),
       latest: this.hasBegun ? Object.fromEntries(inputs) : undefined,
@@ -138,8 +138,8 @@ export class RolloutCollector implements Collector {
     this.#memory?.setState(saved.part("memory"));
     if (!this.hasBegun) return;
     if (this.#holdsNoise) saved.copyInto("noise", this.#noise.data);
-    this.#inputs.list.forEach((slot, i) => saved.part("latest").copyInto(`input${i}`, slot.data));
-    uploadAll([...this.#inputs.list, this.#noise]);
+    this.inputs.list.forEach((slot, i) => saved.part("latest").copyInto(`input${i}`, slot.data));
+    uploadAll([...this.inputs.list, this.#noise]);
   }
 
   get #holdsNoise(): boolean {
@@ -168,7 +168,7 @@ export class RolloutCollector implements Collector {
     const { actions, logProbs, values } = this.#outputs;
     const { slots, inputs, nEnvs, position } = this.#rollout;
     for (let i = 0; i < inputs.list.length; i++) {
-      const { data } = this.#inputs.list[i];
+      const { data } = this.inputs.list[i];
       inputs.list[i].data.set(data, position * data.length);
     }
     if (this.#memory) this.#rollout.storeMemory(this.#memory.slots);
@@ -184,7 +184,7 @@ export class RolloutCollector implements Collector {
   };
 
   readonly #finishRollout = (): void => {
-    const { gamma, gaeLambda } = this.#setup.options();
+    const { gamma, gaeLambda = 1 } = this.#setup.options();
     this.#rollout.lastValues.set(this.#outputs.values.data);
     this.#rollout.finish(gamma, gaeLambda);
   };
@@ -199,13 +199,13 @@ export class RolloutCollector implements Collector {
     this.observe(finals);
     this.#memory?.setStarts(false);
     return andThen(this.#run(), () => {
-      for (let env = 0; env < nEnvs; env++) if (hitTimeLimit(result, env)) this.#truncate(env);
+      for (let env = 0; env < nEnvs; env++) if (hitTimeLimit(result, env)) this.truncate(env);
       this.#observeResult(result);
     });
   }
 
   /** Ends an env's episode at the last stored step, with the value just computed for what is lost. */
-  #truncate(env: number): void {
+  protected truncate(env: number): void {
     const { rewards, dones, nEnvs, position } = this.#rollout;
     const row = (position - 1) * nEnvs + env;
     rewards[row] += this.#setup.options().gamma * this.#outputs.values.data[env];

@@ -1,0 +1,37 @@
+import { tf } from "../../policies/tf.js";
+
+/** Sequences as `[steps, sequences]` tensors. */
+export interface RetraceInput {
+  /** Where a sequence or an episode was cut short, it must already include γ V(next observation). */
+  readonly rewards: tf.Tensor;
+  /** γ, or 0 where nothing follows a step. */
+  readonly discounts: tf.Tensor;
+  /** Q of the actions taken. */
+  readonly qTaken: tf.Tensor;
+  /** V: the mean of Q under the policy that is learning. */
+  readonly values: tf.Tensor;
+  /** π / μ: how much likelier each action is now than when it was taken. */
+  readonly ratios: tf.Tensor;
+}
+
+/**
+ * Retrace targets for Q (Munos et al. 2016, arXiv:1606.02647), with c = min(1, π / μ):
+ *   target[t] = r[t] + discount[t] · (V[t+1] + c[t+1] · (target[t+1] − Q[t+1]))
+ */
+export function retrace({ rewards, discounts, qTaken, values, ratios }: RetraceInput): tf.Tensor {
+  const traces = ratios.minimum(1);
+  // With target[t] = sums[t] + links[t] · target[t + span], substituting the equation into itself
+  // doubles the span. So a program needs log₂(steps) rounds, where a loop would unroll every step.
+  let sums = rewards.add(discounts.mul(ahead(values.sub(traces.mul(qTaken)), 1)));
+  let links = discounts.mul(ahead(traces, 1));
+  for (let span = 1; span < rewards.shape[0]; span *= 2) {
+    sums = sums.add(links.mul(ahead(sums, span)));
+    links = links.mul(ahead(links, span));
+  }
+  return sums;
+}
+
+/** Row t is row t + `steps` of `x`, or zeros past its end. */
+function ahead(x: tf.Tensor, steps: number): tf.Tensor {
+  return tf.concat([x, tf.zeros([steps, x.shape[1]!])]).slice(steps);
+}
