@@ -18,6 +18,10 @@ export interface SaveOptions {
   replayBuffer?: boolean;
 }
 
+/** A recurrent model's memory. It is null at the start of an episode, and for any other model. */
+type State = Float32Array | null;
+type PredictSettings = { deterministic?: boolean; state?: State };
+
 /** A model as callbacks and evaluation see it. */
 export interface Model {
   /** The algorithm's name, such as `"PPO2"`. */
@@ -31,8 +35,8 @@ export interface Model {
   readonly seed: number;
   readonly options: Readonly<Record<string, unknown>>;
 
-  predict(observations: Batch, options?: { deterministic?: boolean }): { action: Batch };
-  predict(observation: unknown, options?: { deterministic?: boolean }): { action: SpaceValue };
+  predict(observations: Batch, options?: PredictSettings): { action: Batch; state: State };
+  predict(observation: unknown, options?: PredictSettings): { action: SpaceValue; state: State };
   /** Each agent samples from a random stream of its own, so playing never changes training. */
   agent(options?: { deterministic?: boolean; seed?: number }): Agent;
   getEnv(): VecEnv | undefined;

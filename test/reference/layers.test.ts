@@ -1,4 +1,4 @@
-import { describe, expect, test } from "vitest";
+import { describe, test } from "vitest";
 import { withGradients } from "../../lib/compiler/gradients.js";
 import { recurrentCore } from "../../policies/cores/core.js";
 import { layerNorm } from "../../policies/layer-norm.js";
