@@ -23,17 +23,26 @@ export class EnvRewards {
     this.#normalize = transformLayersOf(env).normalize;
   }
 
-  /** The reward of an env's latest step, if VecNormalize made `reward` of it. */
-  original(reward: number, envIndex: number): number | undefined {
+  /** A reward from the user's hands, which may be the one that VecNormalize made in the latest step. */
+  original(reward: number, envIndex: number): number {
     const normalize = this.#normalize;
     if (!normalize?.normReward) return reward;
     const original = normalize.getOriginalReward()[envIndex];
-    return normalize.normalizeReward(original) === reward ? original : undefined;
+    return normalize.normalizeReward(original) === reward ? original : reward;
   }
 
-  /** For a reward that came out of the env. A wrapper may have changed it since it was normalised. */
-  raw(reward: number, envIndex: number): number {
-    return this.original(reward, envIndex) ?? this.#normalize!.unnormalizeReward(reward);
+  /** The rewards of the latest step, before they were normalised. */
+  raw(rewards: Float64Array): Float64Array {
+    const normalize = this.#normalize;
+    if (!normalize?.normReward) return rewards;
+    // A wrapper around VecNormalize may have changed a reward, and that change must count.
+    return normalize
+      .getOriginalReward()
+      .map((original, env) =>
+        normalize.normalizeReward(original) === rewards[env]
+          ? original
+          : normalize.unnormalizeReward(rewards[env]),
+      );
   }
 }
 

@@ -61,7 +61,7 @@ export abstract class OffPolicyModel<
         const horizon = parts.options.scheduleTimesteps ?? progress.budget?.timesteps;
         return horizon ? clamp(1 - progress.timesteps / horizon, 0, 1) : 1;
       },
-      rawReward: (reward, envIndex) => this.#envRewards().raw(reward, envIndex),
+      rawRewards: (rewards) => this.#envRewards().raw(rewards),
       computeReward: (achieved, desired) => this.#envRewards().compute(achieved, desired),
     };
     const { explorationRate } = new.target.definition as OffPolicyAlgorithm<Options>;
@@ -112,9 +112,8 @@ export abstract class OffPolicyModel<
   remember(transition: Transition): void {
     const { progress } = this.internals.training;
     const { reward, envIndex = 0 } = (transition as Transition | undefined) ?? {};
-    const original = this.getEnv() && this.#envRewards().original(reward!, envIndex);
-    const isRaw = original === undefined || original === reward;
-    this.replayBuffer.add(isRaw ? transition : { ...transition, reward: original });
+    const original = this.getEnv() ? this.#envRewards().original(reward!, envIndex) : reward;
+    this.replayBuffer.add(original === reward ? transition : { ...transition, reward: original! });
     progress.timesteps++;
     if (!transition.terminated && !transition.truncated) return;
     progress.episodes++;

@@ -31,14 +31,24 @@ export class Priorities {
     }
   }
 
-  /** The slot whose share of the total covers `mass`. It is never one with a priority of 0. */
-  find(mass: number): number {
+  /**
+   * For each of `masses`, which it uses up, writes the slot whose share of the total covers it. That
+   * is never one with a priority of 0. All descend in step, so that their cache misses overlap.
+   */
+  find(masses: Float64Array, slots: Uint32Array): void {
     const nodes = this.#nodes;
-    let node = 1;
-    while (node < this.#capacity) {
-      node *= 2;
-      if (mass >= nodes[node] && nodes[node + 1] > 0) mass -= nodes[node++];
+    const capacity = this.#capacity;
+    slots.fill(1);
+    for (let width = 1; width < capacity; width *= 2) {
+      for (let i = 0; i < slots.length; i++) {
+        if (slots[i] >= capacity) continue;
+        const left = 2 * slots[i];
+        // Arithmetic, since a branch here would be mispredicted half of the time.
+        const goesRight = Number(masses[i] >= nodes[left]) & Number(nodes[left + 1] > 0);
+        masses[i] -= goesRight * nodes[left];
+        slots[i] = left + goesRight;
+      }
     }
-    return node - this.#capacity;
+    for (let i = 0; i < slots.length; i++) slots[i] -= capacity;
   }
 }

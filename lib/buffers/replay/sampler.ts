@@ -60,6 +60,7 @@ export abstract class Sampler {
   protected readonly importance: Float32Array;
   protected readonly windows: Windows;
   protected readonly nSteps: number;
+  readonly #pickedSlots: Uint32Array;
   readonly #prefetched = new Float64Array(1);
 
   constructor(setup: SamplerSetup, rows: number) {
@@ -75,6 +76,7 @@ export abstract class Sampler {
       weights: engine.slot([rows]),
     };
     this.picks = new Float64Array(batchSize);
+    this.#pickedSlots = new Uint32Array(batchSize);
     this.importance = new Float32Array(batchSize).fill(1);
     this.windows = {
       serials: new Float64Array(rows * nSteps),
@@ -158,14 +160,15 @@ export abstract class Sampler {
     const { priorities } = ring;
     const beta = 1 - (1 - this.setup.options().prioritizedReplayBeta0) * progressRemaining;
     const share = priorities.total / picks.length;
+    const slots = this.#pickedSlots;
+    for (let i = 0; i < picks.length; i++) picks[i] = (i + this.setup.random.uniform()) * share;
+    priorities.find(picks, slots);
     let lowest = Infinity;
     for (let i = 0; i < picks.length; i++) {
-      const slot = priorities.find((i + this.setup.random.uniform()) * share);
-      picks[i] = ring.serialOf(slot);
-      lowest = Math.min(lowest, priorities.get(slot));
+      picks[i] = ring.serialOf(slots[i]);
+      lowest = Math.min(lowest, priorities.get(slots[i]));
     }
-    for (let i = 0; i < picks.length; i++) {
-      importance[i] = (lowest / priorities.get(ring.slotOf(picks[i]))) ** beta;
-    }
+    for (let i = 0; i < picks.length; i++)
+      importance[i] = (lowest / priorities.get(slots[i])) ** beta;
   }
 }

@@ -171,7 +171,7 @@ export class TransitionRing {
     for (let i = 0; i < serials.length; i++) {
       const slot = this.slotOf(serials[i]);
       sum += ids[slot * width] + this.actions[slot * this.actionSize];
-      sum += this.rewards[slot] + this.flags[slot];
+      sum += this.rewards[slot] + this.flags[slot] + this.#toNext[slot];
     }
     for (let i = 0; i < serials.length; i++) {
       const end = (this.slotOf(serials[i]) + 1) * width;

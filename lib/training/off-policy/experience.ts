@@ -9,8 +9,8 @@ export interface Experience {
   timesteps(): number;
   /** Where schedules stand, from 1 to 0. */
   progressRemaining(): number;
-  /** The reward that an env gave in its latest step, from what VecNormalize made of it. */
-  rawReward(reward: number, envIndex: number): number;
+  /** The rewards that the envs gave in their latest step, from what VecNormalize made of them. */
+  rawRewards(rewards: Float64Array): Float64Array;
   /** For hindsight replay. */
   readonly computeReward: ComputeReward;
 }

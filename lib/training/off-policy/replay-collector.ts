@@ -71,12 +71,13 @@ export class ReplayCollector implements Collector {
     const { experience } = this.#setup;
     const { ring } = experience.replay;
     const entry = this.#entry;
+    const rawRewards = experience.rawRewards(rewards);
     try {
       for (let env = 0; env < dones.length; env++) {
         entry.row = env;
         entry.nextRow = dones[env] ? 0 : env;
         entry.nextObservations = dones[env] ? this.#terminal(infos[env], env) : observations;
-        entry.reward = experience.rawReward(rewards[env], env);
+        entry.reward = rawRewards[env];
         entry.flags = (terminated[env] ? TERMINATED : 0) | (truncated[env] ? TRUNCATED : 0);
         ring.add(env, entry);
         if (!dones[env]) continue;

@@ -314,14 +314,20 @@ describe("prioritized replay", () => {
     const tree = new Priorities(37);
     for (let slot = 0; slot < 31; slot++) tree.set(slot, random.uniform(0.1, 5));
     const counts = new Array(37).fill(0);
-    for (let i = 0; i < 100_000; i++) counts[tree.find(random.uniform(0, tree.total))]++;
+    const find = (masses) => {
+      const slots = new Uint32Array(masses.length);
+      tree.find(Float64Array.from(masses), slots);
+      return slots;
+    };
+    for (const slot of find(Array.from({ length: 100_000 }, () => random.uniform(0, tree.total))))
+      counts[slot]++;
     const expected = (slot) => (100_000 * tree.get(slot)) / tree.total;
     const chiSquared = counts
       .slice(0, 31)
       .reduce((sum, n, slot) => sum + (n - expected(slot)) ** 2 / expected(slot), 0);
     // The 99.9th percentile with 30 degrees of freedom.
     expect(chiSquared).toBeLessThan(59.7);
-    for (const mass of [0, tree.total, 2 * tree.total]) expect(tree.find(mass)).toBeLessThan(31);
+    expect(Math.max(...find([0, tree.total, 2 * tree.total]))).toBeLessThan(31);
     expect(counts.slice(31)).toEqual([0, 0, 0, 0, 0, 0]);
   });
 });

@@ -1,4 +1,4 @@
-import { A2C, CheckpointError, loadModel, makeVecEnv, PPO2, Random } from "steady-rl";
+import { A2C, CheckpointError, DQN, loadModel, makeVecEnv, PPO2, Random } from "steady-rl";
 import { SteadyError, VecFrameStack, VecNormalize, linear } from "steady-rl";
 import { describe, expect, test } from "vitest";
 import { readCheckpoint, serializeCheckpoint } from "../../../lib/storage/index.js";
@@ -22,6 +22,18 @@ const CASES = {
     makeEnv: async () =>
       new VecFrameStack(new VecNormalize(await makeVecEnv("Pendulum-v1", { seed: 0 })), 2),
     makeModel: (env) => new A2C("MlpPolicy", env, { nSteps: 16, policyKwargs, seed: 0 }),
+  },
+  "DQN with prioritized replay": {
+    makeEnv: () => makeVecEnv("CartPole-v1", { nEnvs: 2, seed: 0 }),
+    makeModel: (env) =>
+      new DQN("MlpPolicy", env, {
+        bufferSize: 32,
+        batchSize: 4,
+        learningStarts: 8,
+        prioritizedReplay: true,
+        policyKwargs,
+        seed: 0,
+      }),
   },
 };
 
