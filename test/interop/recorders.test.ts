@@ -1,7 +1,9 @@
 import { execFileSync } from "node:child_process";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { DummyVecEnv, VecMonitor, VecVideoRecorder, makeVecEnv } from "steady-rl/vec-env";
 import { Script } from "../support/tasks.js";
+import { GifWriter } from "../../vec-env/rendering/gif-writer.js";
 import { temporaryFolder } from "../support/temporary-folder.js";
 
 const LOAD_RESULTS = `
@@ -64,4 +66,15 @@ test("Pillow decodes a video to the frames that were drawn, at the asked rate", 
   const frames = python(READ_GIF, env.paths[0]);
   expect(frames.map(([, ...pixels]) => pixels)).toEqual(drawn);
   expect(frames.reduce((total, [duration]) => total + duration, 0)).toBe(100);
+});
+
+test("a GIF of a dot that moves, stops and jumps shows every frame whole", async () => {
+  const gif = await GifWriter.open(join(temporaryFolder(), "dot.gif"));
+  const drawn = [0, 280, 280, 599, 290].map((pixel) => {
+    const data = new Uint8Array(300 * 2 * 3).fill(255, pixel * 3, pixel * 3 + 3);
+    gif.add({ width: 300, height: 2, data });
+    return [...data];
+  });
+  gif.close();
+  expect(python(READ_GIF, gif.path).map(([, ...pixels]) => pixels)).toEqual(drawn);
 });

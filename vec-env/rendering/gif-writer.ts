@@ -6,6 +6,7 @@ import { checkOption, rule } from "../../core/check-option.js";
 import { EnvError } from "../../core/errors.js";
 import { cannotWrite } from "../files/cannot-write.js";
 import type { Frame } from "../env.js";
+import { changedPatch } from "./changed-patch.js";
 import { checkFrame } from "./tile-frames.js";
 
 type Palette = number[][];
@@ -27,6 +28,10 @@ export const FPS = rule(
   (fps) => typeof fps === "number" && fps >= 0.1 && fps <= 50,
 );
 const MAX_SIDE = 65_535;
+/** The disposal method that leaves a frame in place under the next. */
+const KEEP = 1;
+/** A later frame opens with 8 bytes of graphic control and 1 of separator; then come x and y. */
+const POSITION_OFFSET = 9;
 
 /** Writes frames to a looping GIF as they come. The file is complete after every frame. */
 export class GifWriter {
@@ -36,6 +41,7 @@ export class GifWriter {
   readonly #fps: number;
   #file: number | undefined;
   #first: { width: number; height: number } | undefined;
+  #previous: Uint8Array | undefined;
   #frames = 0;
   /** Where the trailer is, which the next frame overwrites. */
   #end = 0;
@@ -56,15 +62,20 @@ export class GifWriter {
 
   add(frame: Frame): void {
     this.#checkSize(frame);
-    const rgba = toRgba(frame.data);
+    // Choosing colours is slow, so only what has moved is drawn, over the frame before.
+    const { left, top, width, height, rgba } = changedPatch(frame, this.#previous);
     const palette = this.#gifenc.quantize(rgba, 256);
     // Delays are whole hundredths of a second; rounding the times, not the delays, keeps the rate.
     const timeOf = (index: number): number => 10 * Math.round((100 * index) / this.#fps);
     const delay = timeOf(this.#frames + 1) - timeOf(this.#frames++);
     const pixels = this.#gifenc.applyPalette(rgba, palette);
-    this.#encoder.writeFrame(pixels, frame.width, frame.height, { palette, delay });
+    this.#encoder.writeFrame(pixels, width, height, { palette, delay, dispose: KEEP });
     this.#encoder.finish();
-    this.#write(this.#encoder.stream.bytesView());
+    const bytes = this.#encoder.stream.bytesView();
+    // gifenc cannot place a picture, so its position is filled in afterwards.
+    if (this.#previous) bytes.set([left, left >> 8, top, top >> 8], POSITION_OFFSET);
+    this.#write(bytes);
+    this.#previous = new Uint8Array(frame.data);
     this.#encoder.stream.reset();
   }
 
@@ -95,15 +106,4 @@ export class GifWriter {
     }
     this.#end += bytes.length - 1;
   }
-}
-
-function toRgba(rgb: Uint8Array): Uint8Array {
-  const rgba = new Uint8Array((rgb.length / 3) * 4);
-  for (let from = 0, to = 0; from < rgb.length;) {
-    rgba[to++] = rgb[from++];
-    rgba[to++] = rgb[from++];
-    rgba[to++] = rgb[from++];
-    rgba[to++] = 255;
-  }
-  return rgba;
 }

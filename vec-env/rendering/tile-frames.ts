@@ -2,7 +2,7 @@ import { EnvError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import type { Frame } from "../env.js";
 
-/** Throws unless `frame` is an RGB picture whose data fits its size. */
+/** Whether `frame` is an RGB picture whose data fits its size. */
 export function isFrame(frame: unknown): frame is Frame {
   const { width, height, data } = Object(frame) as Frame;
   const isSized = [width, height].every((length) => Number.isInteger(length) && length > 0);
