@@ -25,6 +25,17 @@ export function originOf(value: unknown): Origin | undefined {
   return ROW_ORIGINS.get(value as object);
 }
 
+let lastRead: Batch<unknown> | undefined;
+
+/** The latest normalised Batch whose values were read, and so may have been copied. */
+export function lastReadNormalized(): Batch<unknown> | undefined {
+  return lastRead;
+}
+
+function noteRead(batch: Batch<unknown>): void {
+  if (batch.origin?.raw) lastRead = batch;
+}
+
 /** Values of one space, packed: a row per env. */
 export class Batch<Value = SpaceValue> implements Iterable<Value> {
   readonly space: Space<Value>;
@@ -60,6 +71,7 @@ export class Batch<Value = SpaceValue> implements Iterable<Value> {
   }
 
   get data(): BatchData {
+    noteRead(this);
     let column = 0;
     const nest = (space: Space<unknown>): BatchData => {
       if (space.type !== "Dict" && space.type !== "Tuple") return this.columns[column++];
@@ -71,10 +83,11 @@ export class Batch<Value = SpaceValue> implements Iterable<Value> {
     return this.size === 1 ? this.#remember(nest(this.space), 0) : nest(this.space);
   }
 
-  /** A copy of one row. Negative indices count from the end. */
-  at(index: number): Value {
+  /** A copy of one row. Negative indices count from the end. `Row` may name what the space gives. */
+  at<Row extends Value = Value>(index: number): NoInfer<Row> {
     const row = this.#row(index);
-    return this.#remember(this.space.read(this.columns, row), row);
+    noteRead(this);
+    return this.#remember(this.space.read(this.columns, row) as Row, row);
   }
 
   /** Replaces one row. */

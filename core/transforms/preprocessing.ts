@@ -4,6 +4,7 @@ import { CheckpointError, SpaceError, messageOf } from "../errors.js";
 import type { Serializable } from "../serializable.js";
 import { spaceFromJson } from "../spaces/index.js";
 import type { Space, SpaceJson } from "../spaces/index.js";
+import { originOfCopies } from "./copied-rows.js";
 import { FrameHistory } from "./frame-history.js";
 import { FrameStack, clearRow } from "./frame-stack.js";
 import type { ChannelsOrder } from "./frame-stack.js";
@@ -121,7 +122,8 @@ export class Preprocessing {
     if (!this.#active) return given;
     const origin = given instanceof Batch ? given.origin : originOf(given);
     const raw = checked(origin?.raw ?? given, this.inputSpace);
-    return likeGiven(this.#normalize(raw, origin?.depths), given);
+    const known = origin?.raw ? origin : (originOfCopies(raw) ?? origin);
+    return likeGiven(this.#normalize(known?.raw ?? raw, known?.depths), given);
   }
 
   stream(): ObservationStream {

@@ -86,15 +86,15 @@ test("the normaliser is applied once, to raw values and to what a VecNormalize g
   const { action } = model.predict([...raw], DETERMINISTIC);
   expectNear(model.predict(normalized, DETERMINISTIC).action.at(1), action);
   expectNear(model.predict(normalized.at(1), DETERMINISTIC).action, action);
-  expect(model.predict([...normalized.at(1)], DETERMINISTIC).action).not.toEqual(action);
+  expectNear(model.predict([...normalized.at(1)], DETERMINISTIC).action, action);
 });
 
 test("bad input is refused", () => {
   const model = new PPO2("MlpPolicy", "CartPole-v1");
   const zeros = [0, 0, 0, 0];
   expect(() => model.predict([0, 0, 0])).toThrow(SpaceError);
-  expect(() => model.predict([0, NaN, 0, 0])).toThrow(/NaN as element 1/);
-  expect(() => model.predict([0, 0, 1e39, 0])).toThrow(/Infinity as element 2/);
+  expect(() => model.predict([0, NaN, 0, 0])).toThrow(/NaN at element 1/);
+  expect(() => model.predict([0, 0, 1e39, 0])).toThrow(/Infinity at element 2/);
   const batch = Batch.from(model.observationSpace, [zeros, [NaN, 0, 0, 0]]);
   expect(() => model.predict(batch)).toThrow(/Observation 1 has NaN/);
   expect(() => model.predict(new Batch(NUMBER, 4))).toThrow(SpaceError);

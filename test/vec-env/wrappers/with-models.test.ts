@@ -26,6 +26,21 @@ describe.each([
   ["a stack around a normaliser", (env) => new VecFrameStack(new VecNormalize(env), 3)],
   ["a normaliser around a stack", (env) => new VecNormalize(new VecFrameStack(env, 3))],
 ])("a model trained under %s", (_, wrap) => {
+  test("normalises a copy of a normalised observation only once", async () => {
+    const env = wrap(await pendulums(2, 0));
+    const model = await new A2C("MlpPolicy", env, TINY).learn(64);
+    const valueOf = (observation) => model.inspect(observation).value;
+    const observations = await env.reset();
+    const row = observations.at(1);
+    expect(valueOf(row)).toBeTypeOf("number");
+    expect(valueOf(Array.from(row))).toBe(valueOf(row));
+    expect(valueOf(structuredClone(row))).toBe(valueOf(row));
+
+    // What is not a copy is still raw, however near it lies.
+    const [near, nearer] = [1e-3, 1e-4].map((gap) => valueOf(row.with(8, row[8] + gap)));
+    expect(Math.abs(nearer - valueOf(row))).toBeGreaterThan(10 * Math.abs(nearer - near));
+  });
+
   test("acts the same on a bare env in a new process", async () => {
     const model = await new A2C("MlpPolicy", wrap(await pendulums(2, 0)), TINY).learn(64);
     const path = await model.save(join(temporaryFolder(), "model"));
