@@ -2,15 +2,10 @@ import { checkOption, rule, wholeNumber } from "../core/check-option.js";
 import type { Rule } from "../core/check-option.js";
 import { checkKnownOptions } from "../vec-env/known-options.js";
 
-export { BOOLEAN, FINITE, PATH, POSITIVE } from "../core/check-option.js";
+export { BOOLEAN, FILE_NAME, FINITE, PATH, POSITIVE } from "../core/check-option.js";
 
 export const COUNT = wholeNumber(1);
 export const WHOLE = wholeNumber(0);
-export const FILE_NAME = rule(
-  "a name without slashes",
-  (value) => typeof value === "string" && /^[^/\\\0]+$/.test(value),
-);
-export const FUNCTION = rule("a function", (value) => typeof value === "function");
 export const SIGNAL = rule("an AbortSignal", (value) => value instanceof AbortSignal);
 /** For an option that is checked where it is used. */
 export const ANYTHING = rule("given", (value) => value !== undefined);

@@ -26,6 +26,10 @@ export const FRACTION = rule(
   (value) => typeof value === "number" && value >= 0 && value <= 1,
 );
 export const PATH = rule("a path", (value) => typeof value === "string" && value !== "");
+export const FILE_NAME = rule(
+  "a name without slashes",
+  (value) => typeof value === "string" && /^[^/\\\0]+$/.test(value),
+);
 
 export function checkOption(owner: string, name: string, value: unknown, rule: Rule): void {
   if (!rule.accepts(value)) {

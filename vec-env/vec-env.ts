@@ -69,12 +69,12 @@ export interface VecEnv {
   /** Whether `seed()` has been called, in which case a model does not seed the envs itself. */
   readonly isSeeded: boolean;
 
-  envMethod(
+  envMethod<Value = unknown>(
     name: string,
     args?: readonly unknown[],
     indices?: readonly number[],
-  ): Promise<unknown[]>;
-  getAttr(name: string, indices?: readonly number[]): Promise<unknown[]>;
+  ): Promise<Value[]>;
+  getAttr<Value = unknown>(name: string, indices?: readonly number[]): Promise<Value[]>;
   setAttr(name: string, value: unknown, indices?: readonly number[]): Promise<void>;
   /** The frames of all envs, tiled into one; undefined if they draw none. */
   render(): Promise<Frame | undefined>;

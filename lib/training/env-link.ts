@@ -1,8 +1,8 @@
 import type { Batch } from "../../core/batch.js";
 import { EnvError, UsageError, messageOf } from "../../core/errors.js";
+import { findNonFinite } from "../../core/non-finite.js";
 import type { Serializable } from "../../core/serializable.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
-import { findNonFinite } from "../acting/finite-observations.js";
 import { splitTree } from "../storage/tree.js";
 
 /** Remembers where training left the envs, so that running episodes go on where they can. */

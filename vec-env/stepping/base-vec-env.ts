@@ -14,6 +14,7 @@ import type { Awaitable, Frame, Info } from "../env.js";
 import { checkKnownOptions } from "../known-options.js";
 import { checkSameSpec } from "./local-group.js";
 import { readObservations, readStep } from "./read-results.js";
+import { SplitStep } from "./split-step.js";
 import type { EnvSpec } from "./step-buffers.js";
 import { tileFrames } from "../rendering/tile-frames.js";
 import type { VecActions, VecEnv, VecResetOptions, VecStepResult } from "../vec-env.js";
@@ -53,7 +54,7 @@ export abstract class BaseVecEnv implements VecEnv {
   #moving: string | undefined;
   /** The end of the calls in progress. Each waits for those before it. */
   #queue: Promise<void> | undefined;
-  #asyncStep: Promise<VecStepResult> | undefined;
+  readonly #splitStep = new SplitStep();
   #closing: Promise<void> | undefined;
 
   protected constructor(groups: readonly EnvGroup[], { autoReset = true, envId }: VecEnvOptions) {
@@ -129,33 +130,28 @@ export abstract class BaseVecEnv implements VecEnv {
   }
 
   stepAsync(actions: VecActions): void {
-    this.#asyncStep = this.#step("stepAsync()", actions, false);
-    // A failure is reported by stepWait(), however much later that is called.
-    this.#asyncStep.catch(() => {});
+    this.#splitStep.start(() => this.#step("stepAsync()", actions, false));
   }
 
-  async stepWait(): Promise<VecStepResult> {
-    const step = this.#asyncStep;
-    if (!step) throw new UsageError("stepWait() has nothing to wait for. Call stepAsync() first.");
-    this.#asyncStep = undefined;
-    return step;
+  stepWait(): Promise<VecStepResult> {
+    return this.#splitStep.finish();
   }
 
-  async envMethod(
+  async envMethod<Value = unknown>(
     name: string,
     args: readonly unknown[] = [],
     indices?: readonly number[],
-  ): Promise<unknown[]> {
+  ): Promise<Value[]> {
     if (!Array.isArray(args)) {
       throw new OptionError(
         `envMethod() was given the arguments ${inspect(args)} but needs them in an array.`,
       );
     }
-    return this.#ask("envMethod", indices, [name, copyData(args)]);
+    return this.#ask("envMethod", indices, [name, copyData(args)]) as Promise<Value[]>;
   }
 
-  async getAttr(name: string, indices?: readonly number[]): Promise<unknown[]> {
-    return this.#ask("getAttr", indices, [name]);
+  async getAttr<Value = unknown>(name: string, indices?: readonly number[]): Promise<Value[]> {
+    return this.#ask("getAttr", indices, [name]) as Promise<Value[]>;
   }
 
   async setAttr(name: string, value: unknown, indices?: readonly number[]): Promise<void> {
@@ -297,9 +293,7 @@ export abstract class BaseVecEnv implements VecEnv {
 
   #checkIdle(call: string): void {
     this.#checkOpen(call);
-    if (this.#asyncStep) {
-      throw new UsageError(`${call} was called after stepAsync(). Await stepWait() first.`);
-    }
+    this.#splitStep.checkNone(call);
     if (this.#moving) {
       throw new UsageError(
         `${call} was called before ${this.#moving} had finished. Await it first.`,

@@ -4,7 +4,7 @@ import { SpaceError, messageOf } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
 import { checkKnownOptions } from "../../../vec-env/known-options.js";
 import { MaskReader } from "../../acting/action-masks.js";
-import { findNonFinite } from "../../acting/finite-observations.js";
+import { findNonFinite } from "../../../core/non-finite.js";
 import { TERMINATED, TRUNCATED } from "./transition-ring.js";
 import type { Entry, RingLayout } from "./transition-ring.js";
 

@@ -4,7 +4,7 @@ import type { Serializable } from "../../../core/serializable.js";
 import { andThen } from "../../../vec-env/and-then.js";
 import type { Awaitable } from "../../../vec-env/env.js";
 import type { VecInfo, VecStepResult } from "../../../vec-env/vec-env.js";
-import { findNonFinite } from "../../acting/finite-observations.js";
+import { findNonFinite } from "../../../core/non-finite.js";
 import { TERMINATED, TRUNCATED } from "../../buffers/replay/transition-ring.js";
 import type { Entry } from "../../buffers/replay/transition-ring.js";
 import type { SavedState } from "../saved-state.js";

@@ -2,6 +2,7 @@ import { Batch } from "../../../core/batch.js";
 import { BOOLEAN, checkOption } from "../../../core/check-option.js";
 import { EnvError } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
+import { findNonFinite } from "../../../core/non-finite.js";
 import { checkKnownOptions } from "../../known-options.js";
 import type { VecActions, VecEnv, VecResetOptions, VecStepResult } from "../../vec-env.js";
 import { VecEnvWrapper } from "./vec-env-wrapper.js";
@@ -15,32 +16,11 @@ export interface VecCheckNanOptions {
   checkInf?: boolean;
 }
 
-/** The first NaN or infinity in a Batch, with words such as `NaN at element 0 of key "a"`. */
-export function findNonFinite(
-  { space, columns }: Batch<unknown>,
-  checkInf = true,
-): { row: number; what: string } | undefined {
-  for (const [
-    leaf,
-    {
-      path,
-      space: { size, dtype },
-    },
-  ] of space.leaves.entries()) {
-    if (!dtype.startsWith("float")) continue;
-    const values = columns[leaf];
-    for (let at = 0; at < values.length; at++) {
-      if (!isBad(values[at], checkInf)) continue;
-      const what = `${values[at]} at element ${at % size}${path && ` of key "${path}"`}`;
-      return { row: Math.floor(at / size), what };
-    }
-  }
-  return undefined;
-}
-
 /** Reports the first NaN or infinity in an observation or a reward, with its env and its key. */
 export class VecCheckNan extends VecEnvWrapper {
   readonly #options: Required<VecCheckNanOptions>;
+  /** The largest size that passes. */
+  readonly #limit: number;
   #hasWarned = false;
 
   constructor(venv: VecEnv, options: VecCheckNanOptions = {}) {
@@ -48,6 +28,7 @@ export class VecCheckNan extends VecEnvWrapper {
     checkKnownOptions("VecCheckNan", options, ["raiseException", "warnOnce", "checkInf"]);
     const { raiseException = true, warnOnce = true, checkInf = true } = options;
     this.#options = { raiseException, warnOnce, checkInf };
+    this.#limit = checkInf ? Number.MAX_VALUE : Infinity;
     for (const [name, value] of Object.entries(this.#options)) {
       checkOption("VecCheckNan", name, value, BOOLEAN);
     }
@@ -55,7 +36,7 @@ export class VecCheckNan extends VecEnvWrapper {
 
   override async reset(options?: VecResetOptions): Promise<Batch> {
     const observations = await this.venv.reset(options);
-    const found = findNonFinite(observations, this.#options.checkInf);
+    const found = findNonFinite(observations, this.#limit);
     if (found) this.#report(found.row, `observation has ${found.what}, after reset()`);
     return observations;
   }
@@ -63,18 +44,18 @@ export class VecCheckNan extends VecEnvWrapper {
   override async step(actions: VecActions): Promise<VecStepResult> {
     const result = await this.venv.step(actions);
     const { observations, rewards, infos } = result;
-    const { checkInf } = this.#options;
+    const limit = this.#limit;
     const cause = (row: number): string =>
       `after the action ${inspect(actions instanceof Batch ? actions.at(row) : actions[row])}`;
 
     infos.forEach(({ terminalObservation }, row) => {
-      if (isBad(rewards[row], checkInf))
+      if (!(Math.abs(rewards[row]) <= limit))
         this.#report(row, `reward is ${rewards[row]}, ${cause(row)}`);
       if (terminalObservation === undefined) return;
-      const found = findNonFinite(Batch.from(observations.space, [terminalObservation]), checkInf);
+      const found = findNonFinite(Batch.from(observations.space, [terminalObservation]), limit);
       if (found) this.#report(row, `terminal observation has ${found.what}, ${cause(row)}`);
     });
-    const found = findNonFinite(observations, checkInf);
+    const found = findNonFinite(observations, limit);
     if (found) {
       const when = observations.episodeStarts?.[found.row]
         ? "after it reset itself"
@@ -90,8 +71,4 @@ export class VecCheckNan extends VecEnvWrapper {
     if (!(this.#options.warnOnce && this.#hasWarned)) process.emitWarning(message, "VecCheckNan");
     this.#hasWarned = true;
   }
-}
-
-function isBad(value: number, checkInf: boolean): boolean {
-  return checkInf ? !Number.isFinite(value) : Number.isNaN(value);
 }

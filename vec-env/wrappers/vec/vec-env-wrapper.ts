@@ -4,6 +4,7 @@ import { inspect } from "../../../core/inspect.js";
 import type { Serializable } from "../../../core/serializable.js";
 import type { Space } from "../../../core/spaces/index.js";
 import type { Frame, Info } from "../../env.js";
+import { SplitStep } from "../../stepping/split-step.js";
 import { isVecEnv } from "../../vec-env.js";
 import type { VecActions, VecEnv, VecResetOptions, VecStepResult } from "../../vec-env.js";
 import { packState, unpackState } from "../wrapper-state.js";
@@ -19,7 +20,7 @@ export class VecEnvWrapper implements VecEnv {
   readonly envId: string | undefined;
   observationSpace: Space;
   actionSpace: Space;
-  #asyncStep: Promise<VecStepResult> | undefined;
+  readonly #splitStep = new SplitStep();
 
   constructor(venv: VecEnv) {
     const { name } = new.target;
@@ -70,33 +71,26 @@ export class VecEnvWrapper implements VecEnv {
   }
 
   stepAsync(actions: VecActions): void {
-    if (this.#asyncStep)
-      throw new UsageError("stepAsync() was called twice. Await stepWait() first.");
-    this.#asyncStep = this.step(actions);
-    // A failure is reported by stepWait(), however much later that is called.
-    this.#asyncStep.catch(() => {});
+    this.#splitStep.start(() => this.step(actions));
   }
 
-  async stepWait(): Promise<VecStepResult> {
-    const step = this.#asyncStep;
-    if (!step) throw new UsageError("stepWait() has nothing to wait for. Call stepAsync() first.");
-    this.#asyncStep = undefined;
-    return step;
+  stepWait(): Promise<VecStepResult> {
+    return this.#splitStep.finish();
   }
 
   seed(seed: number): void {
     this.venv.seed(seed);
   }
 
-  envMethod(
+  envMethod<Value = unknown>(
     name: string,
     args?: readonly unknown[],
     indices?: readonly number[],
-  ): Promise<unknown[]> {
+  ): Promise<Value[]> {
     return this.venv.envMethod(name, args, indices);
   }
 
-  getAttr(name: string, indices?: readonly number[]): Promise<unknown[]> {
+  getAttr<Value = unknown>(name: string, indices?: readonly number[]): Promise<Value[]> {
     return this.venv.getAttr(name, indices);
   }
 

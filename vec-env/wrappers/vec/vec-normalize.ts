@@ -2,6 +2,7 @@ import { isList } from "../../../core/arrays.js";
 import { Batch } from "../../../core/batch.js";
 import { BOOLEAN, checkOption } from "../../../core/check-option.js";
 import { EnvError, SpaceError, UsageError } from "../../../core/errors.js";
+import { findNonFinite } from "../../../core/non-finite.js";
 import type { Serializable } from "../../../core/serializable.js";
 import type { Space, SpaceValue } from "../../../core/spaces/index.js";
 import { sameLayout } from "../../../core/transforms/leaves.js";
@@ -10,7 +11,6 @@ import type { NormalizeOptions, Statistics } from "../../../core/transforms/norm
 import type { RunningMeanStd } from "../../../core/transforms/running-mean-std.js";
 import { checkKnownOptions } from "../../known-options.js";
 import type { VecActions, VecEnv, VecResetOptions, VecStepResult } from "../../vec-env.js";
-import { findNonFinite } from "./vec-check-nan.js";
 import { VecEnvWrapper, stoodStill } from "./vec-env-wrapper.js";
 
 export type VecNormalizeOptions = NormalizeOptions;

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Batch } from "../../../core/batch.js";
-import { PATH, checkOption, rule, wholeNumber } from "../../../core/check-option.js";
+import { FILE_NAME, PATH, checkOption, rule, wholeNumber } from "../../../core/check-option.js";
 import { EnvError } from "../../../core/errors.js";
 import { FPS, GifWriter } from "../../rendering/gif-writer.js";
 import { checkKnownOptions } from "../../known-options.js";
@@ -20,10 +20,6 @@ export interface VecVideoRecorderOptions {
 }
 
 const FUNCTION = rule("a function of the step", (value) => typeof value === "function");
-const FILE_NAME = rule(
-  "the start of a file name, without slashes",
-  (value) => typeof value === "string" && /^[^/\\]+$/.test(value),
-);
 
 /**
  * Records what `render()` shows, as `<namePrefix>-step-<from>-to-step-<to>.gif` in `videoFolder`.
