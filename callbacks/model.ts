@@ -8,7 +8,10 @@ export type Parameters = Record<string, { shape: Shape; data: Float32Array }>;
 /** Plays with a model on raw observations. It keeps any frame stack and recurrent state itself. */
 export interface Agent {
   act(observations: Batch, actionMask?: ArrayLike<number | boolean>): Batch;
-  act(observation: unknown, actionMask?: ArrayLike<number | boolean>): SpaceValue;
+  act<Action extends SpaceValue = SpaceValue>(
+    observation: unknown,
+    actionMask?: ArrayLike<number | boolean>,
+  ): Action;
   /** Starts a new episode. A Batch from a VecEnv says so itself. */
   reset(): void;
 }
@@ -39,6 +42,8 @@ export interface Model {
   predict(observation: unknown, options?: PredictSettings): { action: SpaceValue; state: State };
   /** Each agent samples from a random stream of its own, so playing never changes training. */
   agent(options?: { deterministic?: boolean; seed?: number }): Agent;
+  /** Rates and coefficients may change during training. */
+  setOptions(changes: unknown): void;
   getEnv(): VecEnv | undefined;
   getParameters(): Parameters;
   /** Saves the model as it is at the moment of the call, and returns the path written. */

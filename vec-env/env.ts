@@ -14,7 +14,8 @@ export interface ResetOptions {
 
 export interface ResetResult<Observation = unknown> {
   observation: Observation;
-  info?: Info;
+  /** Any object, so that one typed by an interface will do. */
+  info?: object;
 }
 
 export interface StepResult<Observation = unknown> extends ResetResult<Observation> {
@@ -47,8 +48,8 @@ export interface Env<Observation = unknown, Action = unknown> {
   render?(): Awaitable<Frame | void>;
   close?(): Awaitable<void>;
   /** With `setState`, makes a resumed run exact. Include the state of any random generator. */
-  getState?(): Awaitable<Serializable>;
-  setState?(state: Serializable): Awaitable<void>;
+  getState?(): Awaitable<Serializable | object>;
+  setState?(state: unknown): Awaitable<void>;
 }
 
 /** A module whose export is a class, or a function, that takes `(options, index)`. */

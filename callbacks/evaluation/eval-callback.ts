@@ -31,7 +31,8 @@ export interface EvaluationEvent extends StepEvent {
   readonly evaluationsSinceBest: number;
 }
 
-type EvaluationListener = ((event: EvaluationEvent) => HookResult) | Callback;
+type EvaluationListener =
+  ((event: EvaluationEvent) => HookResult) | BaseCallback | readonly Callback[];
 
 export interface EvalCallbackOptions {
   /** Timesteps between evaluations, summed over envs. Defaults to 10,000. */

@@ -237,7 +237,10 @@ export abstract class BaseModel<
 
   /** Chooses an action for one observation, or a Batch of them for a Batch. It samples by default. */
   predict(observations: Batch, options?: PredictOptions): Prediction<Batch>;
-  predict(observation: unknown, options?: PredictOptions): Prediction<SpaceValue>;
+  predict<Action extends SpaceValue = SpaceValue>(
+    observation: unknown,
+    options?: PredictOptions,
+  ): Prediction<Action>;
   predict(given: unknown, options: PredictOptions = NO_OPTIONS): Prediction<Batch | SpaceValue> {
     return this.#player.predict(given, options);
   }

@@ -73,10 +73,28 @@ for (const vecEnv of ["subproc", "thread"]) {
 }`;
 
 const TYPED = `
-import { PPO2, linear, type Env } from "steady-rl";
-declare const env: Env;
+import { Box, Discrete, EvalCallback, PPO2, linear, makeEnv, type Env } from "steady-rl";
+interface Account { cash: number }
+class Trader implements Env {
+  observationSpace = new Box({ low: 0, high: 9, shape: [1] });
+  actionSpace = new Discrete(2);
+  account: Account = { cash: 0 };
+  reset() { return { observation: [0] }; }
+  step(action: number) { return { observation: [1], reward: action, terminated: false, truncated: false, info: this.account }; }
+  getState(): Account { return this.account; }
+  setState(account: Account) { this.account = account; }
+}
+const env = new Trader();
 const model = new PPO2("MlpPolicy", env, { learningRate: linear(1e-3, 0), policyKwargs: { netArch: [8] } });
 export const nSteps: number = model.options.nSteps;
+env.step(model.agent().act([0]));
+env.step(model.predict<number>([0]).action);
+makeEnv("CartPole-v1").step(model.predict([0]).action);
+new EvalCallback(env, { callbackAfterEval: ({ evaluation }) => evaluation.meanReward < 1 });
+await model.learn(1, { callback: async ({ model, env, logger, observations }) => {
+  model.setOptions({ learningRate: observations.at<Float32Array>(0)[0] });
+  logger.record("cash", (await env.getAttr<Account>("account"))[0].cash);
+} });
 // @ts-expect-error An unknown option.
 new PPO2("MlpPolicy", env, { n_steps: 8 });
 // @ts-expect-error A wrong type.

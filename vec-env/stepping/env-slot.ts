@@ -85,7 +85,7 @@ export class EnvSlot {
 
   async getState(): Promise<SlotState | undefined> {
     if (!this.#env.getState || !this.#env.setState) return undefined;
-    const env = copyData(await this.#env.getState(), "copy");
+    const env = copyData((await this.#env.getState()) as Serializable, "copy");
     return env === undefined ? undefined : { env, ...this.#buffers.readRow(this.#row) };
   }
 

@@ -5,7 +5,7 @@ import type { RandomState } from "../../../core/random.js";
 import type { Serializable } from "../../../core/serializable.js";
 import { andThen } from "../../and-then.js";
 import { findMembers } from "../../stepping/env-members.js";
-import type { Awaitable, Env, ResetOptions, ResetResult, StepResult } from "../../env.js";
+import type { Awaitable, Env, Info, ResetOptions, ResetResult, StepResult } from "../../env.js";
 import { EnvWrapper } from "./env-wrapper.js";
 import { run, settled } from "./routine.js";
 import type { Routine } from "./routine.js";
@@ -91,14 +91,14 @@ export class EpisodicLife extends EnvWrapper {
     this.#hasLostLife = false;
     const start = goesOn ? run(play(this.env, options, NOOP)) : this.env.reset(options);
     return andThen(start, (result) => {
-      this.#lives = Number(result.info?.lives ?? 0);
+      this.#lives = Number((result.info as Info | undefined)?.lives ?? 0);
       return result;
     });
   }
 
   override step(action: unknown): Awaitable<StepResult> {
     return andThen(this.env.step(action), (result) => {
-      const lives = result.info?.lives;
+      const lives = (result.info as Info | undefined)?.lives;
       if (typeof lives !== "number") {
         throw new EnvError(
           `AtariWrapper needs info.lives, but the info is ${inspect(result.info)}. ` +

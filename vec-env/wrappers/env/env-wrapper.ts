@@ -58,7 +58,7 @@ export class EnvWrapper<Observation = unknown, Action = unknown> implements Env<
   }
 
   getState?(): Awaitable<Serializable> {
-    const inner = this.env.getState!();
+    const inner = this.env.getState!() as Awaitable<Serializable>;
     if (!this.getOwnState) return inner;
     return andThen(inner, (state) => packState(this, this.getOwnState!(), state));
   }
