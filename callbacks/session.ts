@@ -1,5 +1,7 @@
 import type { Batch } from "../core/batch.js";
+import { OptionError } from "../core/errors.js";
 import type { VecEnv, VecInfo, VecStepResult } from "../vec-env/vec-env.js";
+import { BaseCallback } from "./callback.js";
 import type { Callback } from "./callback.js";
 import { ANYTHING, COUNT, FILE_NAME, BOOLEAN, SIGNAL, checkOptions } from "./check-options.js";
 import type { StepEvent, StopReason, TrainingEvent, UpdateMetrics } from "./events.js";
@@ -28,6 +30,11 @@ export interface LearnOptions {
 }
 
 export function checkLearnOptions(options: LearnOptions): void {
+  if (typeof options === "function" || Array.isArray(options) || options instanceof BaseCallback) {
+    throw new OptionError(
+      "learn takes a callback among its options: learn(timesteps, { callback }).",
+    );
+  }
   checkOptions("learn", options, {
     callback: ANYTHING,
     progressBar: BOOLEAN,

@@ -11,6 +11,8 @@ export function inspect(value: unknown, depth = 0): string {
   if (typeof value === "bigint") return `${value}n`;
   if (typeof value !== "object" || value === null) return String(value);
   if (value instanceof Promise) return "a Promise";
+  const known = describeKnown(value);
+  if (known) return known;
   if (depth > MAX_DEPTH) return "…";
 
   if (Array.isArray(value) || ArrayBuffer.isView(value)) {
@@ -19,6 +21,16 @@ export function inspect(value: unknown, depth = 0): string {
   }
   const entries = Object.entries(value);
   return `{${list(entries.length, (i) => `${entries[i][0]}: ${inspect(entries[i][1], depth + 1)}`)}}`;
+}
+
+/** The fields of these would fill a message and say nothing. */
+function describeKnown(value: object): string | undefined {
+  const { leaves, columns, size, numEnvs, step, reset, observationSpace, actionSpace } =
+    value as Record<string, unknown>;
+  if (Array.isArray(leaves)) return (value as { toString(): string }).toString();
+  if (Array.isArray(columns) && typeof size === "number") return `a Batch of ${size}`;
+  if (!step || !reset || !observationSpace || !actionSpace) return undefined;
+  return numEnvs === undefined ? "an env object" : "a VecEnv";
 }
 
 function list(count: number, item: (index: number) => string): string {

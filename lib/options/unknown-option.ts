@@ -1,5 +1,5 @@
 import { OptionError } from "../../core/errors.js";
-import { nearestName } from "../../vec-env/known-options.js";
+import { nearestName, plain } from "../../vec-env/known-options.js";
 import { leavesOf, type OptionSchema } from "./schema.js";
 
 /** Stable-Baselines names that differ from ours by more than their case, written by `plain`. */
@@ -36,8 +36,6 @@ const ADVICE = new Map([
   ["nminibatches", ", which is nSteps × the number of envs ÷ nminibatches"],
   ["lrschedule", " with a schedule, such as linear(7e-4, 0)"],
 ]);
-
-const plain = (name: string): string => name.toLowerCase().replace(/[_-]/g, "");
 
 /** Our name for one of Stable-Baselines' options, where the two differ by more than their case. */
 export function renamedTo(name: string): string | undefined {

@@ -130,3 +130,13 @@ test("infos are copied in depth, with their instances and cycles", async () => {
   expect(copy).toMatchObject({ point: { x: 1 }, bytes: Buffer.of(1), seen: new Set([1]) });
   expect(copy.self).toBe(copy);
 });
+
+test.each([
+  [() => makeVecEnv("CartPole-v1", { env_kwargs: {} }), /Did you mean "envOptions"/],
+  [() => makeVecEnv("./my-env.js"), /write { module: ".\/my-env.js" }/],
+  [() => makeVecEnv(new CartPole()), /^an env object is not .* { module: ".\/my-env.js" }/],
+  [() => makeVecEnv({ module: "./none.js" }), /new URL\(".\/file.js"/],
+  [async () => new CartPole().reset(5), /given 5 but needs an object of options: seed/],
+])("a usual slip is named, with its remedy: %#", async (slip, message) => {
+  await expect(slip()).rejects.toThrow(message);
+});

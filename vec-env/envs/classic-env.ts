@@ -23,6 +23,8 @@ type SavedState = {
 /** A force or a torque: one number, bare or in an array. */
 export type ContinuousAction = number | ArrayLike<number>;
 
+const RESET_OPTIONS = ["seed", "options"];
+
 /**
  * What the classic control tasks share: a few numbers of state, physical parameters that are both
  * options and attributes, and a seedable generator for the start of each episode.
@@ -42,7 +44,9 @@ export abstract class ClassicEnv<Action> implements Env<Float32Array, Action> {
     Object.assign(this, this.#given);
   }
 
-  reset({ seed, options }: ResetOptions = {}): ResetResult<Float32Array> {
+  reset(given: ResetOptions = {}): ResetResult<Float32Array> {
+    checkKnownOptions("reset()", given, RESET_OPTIONS);
+    const { seed, options } = given;
     const ranges = options ? this.#withDefaults(this.startRanges, options) : this.startRanges;
     if (seed !== undefined) this.random = new Random(seed, "env");
     this.start(ranges);

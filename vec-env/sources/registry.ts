@@ -1,6 +1,7 @@
 import { OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import type { Serializable } from "../../core/serializable.js";
+import type { SpaceValue } from "../../core/spaces/index.js";
 import { isThenable } from "../and-then.js";
 import type {
   Awaitable,
@@ -34,7 +35,8 @@ export interface MakeEnvOptions {
 /** A built-in env: it is synchronous, draws itself and can be saved. */
 export interface BuiltInEnv<Action> extends Env<Float32Array, Action> {
   reset(options?: ResetOptions): ResetResult<Float32Array>;
-  step(action: Action): StepResult<Float32Array>;
+  /** It checks its action, so it takes whatever a model gives. */
+  step(action: Action | SpaceValue): StepResult<Float32Array>;
   render(): Frame;
   close(): void;
   getState(): Serializable;
@@ -71,6 +73,11 @@ export function envIds(): string[] {
 export function resolveEnvId(id: string): EnvSource {
   const source = isReserved(id) ? id : registered.get(id);
   if (source !== undefined) return source;
+  if (/\.([cm]?[jt]s|py)$/.test(id)) {
+    throw new OptionError(
+      `There is no env ${inspect(id)}. For a file, write { module: ${inspect(id)} }.`,
+    );
+  }
   const known = envIds();
   throw new OptionError(
     `There is no env ${inspect(id)}. Did you mean "${nearestName(String(id), known)}"? ` +

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { linear, OptionError } from "steady-rl";
 import { describe, expect, test } from "vitest";
 import { readConfigFile } from "../../../lib/cli/config-file.js";
+import { envSource } from "../../../lib/cli/env-source.js";
 import { PRESETS } from "../../../lib/cli/training/presets.js";
 import { resolveSettings } from "../../../lib/cli/training/settings.js";
 import { BUILT_IN_ENVS } from "../../../vec-env/sources/registry.js";
@@ -79,4 +80,8 @@ describe("a config file", () => {
     await expect(fromFile(contents)).rejects.toThrow(OptionError);
     await expect(fromFile(contents)).rejects.toThrow(message);
   });
+});
+
+test("--env takes a Python file by its bare name, as it does a script", () => {
+  expect(envSource("my_env.py")).toEqual({ module: "my_env.py" });
 });

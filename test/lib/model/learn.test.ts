@@ -311,3 +311,9 @@ describe("a model's life", () => {
     expect(tf.memory().numTensors).toBe(before);
   });
 });
+
+test("learn says where a callback goes, and that counters are never reset", async () => {
+  const model = new A2C("MlpPolicy", "CartPole-v1");
+  await expect(model.learn(1, () => {})).rejects.toThrow("learn(timesteps, { callback })");
+  await expect(model.learn(1, { resetNumTimesteps: false })).rejects.toThrow("always go on");
+});
