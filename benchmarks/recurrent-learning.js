@@ -1,4 +1,4 @@
-// Whether memory and gSDE help PPO2 and A2C learn: node benchmarks/recurrent-learning.js [TASK ...]
+// Whether the actor-critics learn, also with memory and gSDE: node benchmarks/recurrent-learning.js [TASK ...]
 // SEEDS=0,1,2 sets the seeds. A run ends once its score is reached, and is then scored afresh.
 import { ALGORITHMS, VecNormalize, evaluatePolicy, makeVecEnv } from "steady-rl";
 import { presetFor } from "../dist/lib/cli/training/presets.js";
@@ -34,6 +34,13 @@ const TASKS = {
   },
   "a2c-recall": recall("a2c"),
   "a2c-recall-mlp": forgetful(recall("a2c")),
+  "acktr-recall": recall("acktr"),
+  "acktr-recall-mlp": forgetful(recall("acktr")),
+  "acer-recall": recall("acer"),
+  "acer-recall-mlp": forgetful(recall("acer")),
+  "acktr-cartpole": preset("acktr", "CartPole-v1", 475),
+  "acer-cartpole": preset("acer", "CartPole-v1", 475),
+  "acktr-pendulum": preset("acktr", "Pendulum-v1", -250),
   "ppo-sde-pendulum": preset("ppo", "Pendulum-v1", -250),
   "ppo-sde-mountain-car": preset("ppo", "MountainCarContinuous-v0", 85),
   "a2c-sde-pendulum": preset("a2c", "Pendulum-v1", -250),
