@@ -1,6 +1,8 @@
 import { describe, expect, test } from "vitest";
 import {
   A2C,
+  ACER,
+  ACKTR,
   Box,
   Dict,
   Discrete,
@@ -79,10 +81,34 @@ const QUIZZES = {
 describe.each([
   ["PPO2", PPO2, { nSteps: 64, learningRate: 1e-3 }],
   ["A2C", A2C, { learningRate: 2e-3 }],
+  ["ACKTR", ACKTR, { policyKwargs: { netArch: [16] } }],
 ])("%s", (_name, Class, options) => {
   test.each(Object.keys(QUIZZES))("learns a one-step task on %s", async (quiz) => {
     const run = { nEnvs: 8, timesteps: 20_000, nEvalEpisodes: 200 };
     const reward = await score(Class, QUIZZES[quiz], { ...run, options: { ...options, seed: 0 } });
     expect(reward).toBeGreaterThan(0.9);
   });
+});
+
+test("ACKTR learns an action of a choice and a number", async () => {
+  const space = new Dict({
+    choice: new Discrete(3),
+    number: new Box({ low: -1, high: 1, shape: [1] }),
+  });
+  const reward = (shown, { choice, number }) =>
+    Number(shown.choice === choice) - (shown.number[0] - number[0]) ** 2;
+  const options = { seed: 0, policyKwargs: { netArch: [16] } };
+  const run = { nEnvs: 8, timesteps: 20_000, nEvalEpisodes: 200, options };
+  expect(await score(ACKTR, copying(space, reward), run)).toBeGreaterThan(0.9);
+});
+
+test("ACER learns under masks", async () => {
+  const options = {
+    seed: 0,
+    replayStart: 100,
+    learningRate: 1e-2,
+    policyKwargs: { netArch: [16] },
+  };
+  const run = { nEnvs: 8, timesteps: 20_000, nEvalEpisodes: 200, options };
+  expect(await score(ACER, QUIZZES.masks, run)).toBeGreaterThan(0.9);
 });

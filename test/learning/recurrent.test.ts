@@ -17,6 +17,8 @@ test.each([
   ["ppo", "MlpLstmPolicy", CueRecall],
   ["ppo", "MlpLnLstmPolicy", MaskedCueRecall],
   ["a2c", "MlpLstmPolicy", CueRecall],
+  ["acktr", "MlpLstmPolicy", CueRecall],
+  ["acer", "MlpLstmPolicy", CueRecall],
 ])("%s with %s recalls a cue after 10 blank steps", async (algo, policy, Env) => {
   expect(await recalled(algo, policy, Env)).toBeGreaterThan(0.95);
 });

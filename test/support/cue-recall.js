@@ -76,7 +76,14 @@ const small = { nEnvs: 16, gamma: 0.9, policyKwargs: { lstmHiddenSize: 16, netAr
 export const RECALL_SETTINGS = {
   ppo: { ...small, timesteps: 50_000, nSteps: 24, batchSize: 96, nEpochs: 4, learningRate: 1e-2 },
   acktr: { ...small, timesteps: 200_000, nSteps: 12 },
-  acer: { ...small, timesteps: 200_000, nSteps: 12, learningRate: 1e-2, bufferSize: 600, replayStart: 120 },
+  acer: {
+    ...small,
+    timesteps: 200_000,
+    nSteps: 12,
+    learningRate: 1e-2,
+    bufferSize: 600,
+    replayStart: 120,
+  },
   a2c: {
     ...small,
     timesteps: 100_000,

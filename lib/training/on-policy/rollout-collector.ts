@@ -192,8 +192,13 @@ export class RolloutCollector implements Collector {
   #bootstrapTimeLimits(result: VecStepResult): Awaitable<void> {
     const { nEnvs, policy } = this.#setup;
     const finals = (this.#finalObservations ??= new Batch(policy.observationSpace, nEnvs));
+    // A Q critic's value depends on which actions are allowed.
+    const masks = (finals.actionMasks = result.observations.actionMasks?.slice());
     for (let env = 0; env < nEnvs; env++) {
-      if (hitTimeLimit(result, env)) finals.set(env, result.infos[env].terminalObservation);
+      if (!hitTimeLimit(result, env)) continue;
+      const { terminalObservation, terminalActionMask: mask } = result.infos[env];
+      finals.set(env, terminalObservation);
+      if (mask) masks?.set(mask, env * mask.length);
     }
     // A final observation belongs to the episode that led to it, and is valued with its memory.
     this.observe(finals);

@@ -43,23 +43,42 @@ async function stepper(engineName, network, sizes, { blockSize = 128, ...options
   parameters.load();
   const data = { x: engine.slot([ROWS, sizes[0]]), scores: engine.slot([ROWS, sizes[1]]) };
   const gradient = engine.slot(parameters.slot.shape);
-  const logLikelihood = ({ x, scores }) => (weights) =>
-    network.apply(weights, x).reshape([ROWS, -1]).mul(scores).sum(1);
+  const logLikelihood =
+    ({ x, scores }) =>
+    (weights) =>
+      network.apply(weights, x).reshape([ROWS, -1]).mul(scores).sum(1);
   const sites = dryRun({ data, flat: parameters.slot }, ({ data, flat }) =>
     findSites(() => logLikelihood(data)(parameters.unpack(flat))),
   );
   const layout = fisherLayout(store.specs, sites, new Set(), blockSize);
-  const descent = new Descent(engine, parameters, kfac(layout, { ...OPTIONS, ...options }), new Set());
+  const descent = new Descent(
+    engine,
+    parameters,
+    kfac(layout, { ...OPTIONS, ...options }),
+    new Set(),
+  );
   const source = { parameters, data, logLikelihood };
-  const curvature = new Curvature(engine, descent.slots.state, { layout, sites, decay: DECAY }, source);
+  const curvature = new Curvature(
+    engine,
+    descent.slots.state,
+    { layout, sites, decay: DECAY },
+    source,
+  );
   const program = engine.compile({ slots: descent.slots, gradient }, descent.slots, (current) => {
     const forward = (weights) => ({
-      loss: tf.concat(store.specs.map(({ name }) => weights[name].flatten())).mul(current.gradient).sum(),
+      loss: tf
+        .concat(store.specs.map(({ name }) => weights[name].flatten()))
+        .mul(current.gradient)
+        .sum(),
     });
     return descent.step(current.slots, { learningRate: tf.scalar(RATE) }, forward).next;
   });
   const step = async (x, scores, given) => {
-    for (const [slot, values] of [[data.x, x.to1DArray()], [data.scores, scores.to1DArray()], [gradient, given]]) {
+    for (const [slot, values] of [
+      [data.x, x.to1DArray()],
+      [data.scores, scores.to1DArray()],
+      [gradient, given],
+    ]) {
       slot.data.set(values);
       slot.upload();
     }
@@ -75,13 +94,19 @@ async function stepper(engineName, network, sizes, { blockSize = 128, ...options
 test.each(ENGINES)("a step solves each layer's Kronecker product, on %s", async (engine) => {
   const [first, second] = [dense("first", 2, 3), dense("second", 3, 2)];
   const network = {
-    parameters: [...first.parameters, ...second.parameters, { name: "shift", shape: [2], initialize: constant(0) }],
+    parameters: [
+      ...first.parameters,
+      ...second.parameters,
+      { name: "shift", shape: [2], initialize: constant(0) },
+    ],
     apply: (weights, x) => second.apply(weights, first.apply(weights, x).tanh()).add(weights.shift),
   };
   const { step, store } = await stepper(engine, network, [2, 2]);
   const [x, scores, gradient] = [draw(ROWS, 2), draw(ROWS, 2), draw(1, 19, 0).mul(0.1).to1DArray()];
 
-  const hidden = withOnes(x).mmul(Matrix.from1DArray(3, 3, store.values.subarray(0, 9))).tanh();
+  const hidden = withOnes(x)
+    .mmul(Matrix.from1DArray(3, 3, store.values.subarray(0, 9)))
+    .tanh();
   const back = scores
     .mmul(Matrix.from1DArray(3, 2, store.view("second.weight")).transpose())
     .mul(Matrix.pow(hidden, 2).neg().add(1));
@@ -92,7 +117,9 @@ test.each(ENGINES)("a step solves each layer's Kronecker product, on %s", async 
     Matrix.diag(scores.sum("column").map((sum) => sum ** 2 / ROWS)),
   ];
   const rest = [...gradient];
-  const expected = fishers.flatMap((fisher) => solveFlat(damped(fisher), rest.splice(0, fisher.rows)));
+  const expected = fishers.flatMap((fisher) =>
+    solveFlat(damped(fisher), rest.splice(0, fisher.rows)),
+  );
   expect(await step(x, scores, gradient)).toEqual(near(expected));
 });
 
@@ -101,7 +128,10 @@ test.each([
   ["same", 2, [-1, 1, 3]],
 ])("a %s convolution's factors are those of its windows", async (padding, stride, corners) => {
   const layer = conv2d("conv", [5, 5, 2], { filters: 2, size: 3, stride, padding });
-  const network = { ...layer, apply: (weights, x) => layer.apply(weights, x.reshape([ROWS, 5, 5, 2])) };
+  const network = {
+    ...layer,
+    apply: (weights, x) => layer.apply(weights, x.reshape([ROWS, 5, 5, 2])),
+  };
   const { step } = await stepper(ENGINES[0], network, [50, 18]);
   const [x, scores, gradient] = [draw(ROWS, 50), draw(ROWS, 18), draw(1, 38).to1DArray()];
 
@@ -109,9 +139,9 @@ test.each([
     Math.min(y, z) < 0 || Math.max(y, z) > 4 ? [0, 0] : image.slice(2 * (5 * y + z)).slice(0, 2);
   const window = (image, top, left) =>
     [0, 1, 2].flatMap((y) => [0, 1, 2].flatMap((z) => pixel(image, top + y, left + z)));
-  const windows = x.to2DArray().flatMap((image) =>
-    corners.flatMap((top) => corners.map((left) => window(image, top, left))),
-  );
+  const windows = x
+    .to2DArray()
+    .flatMap((image) => corners.flatMap((top) => corners.map((left) => window(image, top, left))));
   const fisher = moments(withOnes(new Matrix(windows)))
     .kroneckerProduct(moments(Matrix.from1DArray(9 * ROWS, 2, scores.to1DArray())))
     .mul(9);
@@ -120,14 +150,21 @@ test.each([
 
 test("split factors keep their diagonal blocks, around the mean of the inputs", async () => {
   const { step } = await stepper(ENGINES[0], dense("layer", 4, 5), [4, 5], { blockSize: 3 });
-  const [x, scores, gradient] = [draw(ROWS, 4, 2), draw(ROWS, 5), draw(1, 25).mul(0.01).to1DArray()];
+  const [x, scores, gradient] = [
+    draw(ROWS, 4, 2),
+    draw(ROWS, 5),
+    draw(1, 25).mul(0.01).to1DArray(),
+  ];
 
-  const blocks = (matrix) =>
-    matrix.apply((i, j) => i < 3 !== j < 3 && matrix.set(i, j, 0));
+  const blocks = (matrix) => matrix.apply((i, j) => i < 3 !== j < 3 && matrix.set(i, j, 0));
   const centered = blocks(moments(withOnes(x.clone().center("column"))));
   // [x, 1] = shift · [x − mean, 1]
-  const shift = Matrix.eye(5).setColumn(4, [...x.mean("column"), 1]).kroneckerProduct(Matrix.eye(5));
-  const fisher = shift.mmul(damped(centered.kroneckerProduct(blocks(moments(scores))))).mmul(shift.transpose());
+  const shift = Matrix.eye(5)
+    .setColumn(4, [...x.mean("column"), 1])
+    .kroneckerProduct(Matrix.eye(5));
+  const fisher = shift
+    .mmul(damped(centered.kroneckerProduct(blocks(moments(scores)))))
+    .mmul(shift.transpose());
   expect(await step(x, scores, gradient)).toEqual(near(solveFlat(fisher, gradient)));
 });
 
@@ -148,6 +185,8 @@ test("a cold step is clipped, later ones are averaged in the trust region, and N
     if (update > 0) velocity = velocity.map((old, i) => 0.5 * old + 0.5 * scale * natural[i]);
 
     expect(await step(Matrix.mul(x, NaN), scores, gradient)).toBeUndefined();
-    expect(await step(x, scores, gradient)).toEqual(near(update > 0 ? velocity : [0.3, 0, -0.4, 0]));
+    expect(await step(x, scores, gradient)).toEqual(
+      near(update > 0 ? velocity : [0.3, 0, -0.4, 0]),
+    );
   }
 });

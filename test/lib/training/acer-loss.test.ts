@@ -49,7 +49,9 @@ test("the entropy bonus passes through the trust region", () => {
 
 test("the trust region projects only a step that leaves the average policy too fast", () => {
   // g = [11.4, 0] and k = −[0.8, 0.2] / 0.5, so k·g < δ.
-  expect(gradients({ behavior: [0.1, 0.9, 0], average: [0.8, 0.2, 0] }).ascent).toEqual(near([11.4, 0, 0]));
+  expect(gradients({ behavior: [0.1, 0.9, 0], average: [0.8, 0.2, 0] }).ascent).toEqual(
+    near([11.4, 0, 0]),
+  );
   // With entCoef 100, g = [6, 0] − 100·(ln 0.5 + 1) and k = [−1.6, −0.4], so k·g = 51.77 > 1.
   const g = [6, 0].map((part) => part - 100 * (Math.log(0.5) + 1));
   const k = [-1.6, -0.4];
