@@ -73,3 +73,56 @@ for (const kernelName of ["ResizeBilinear", "ResizeNearestNeighbor"]) {
     },
   });
 }
+
+// These only pick elements, so running them on the elements' numbers shows where each one goes.
+for (const kernelName of ["StridedSlice", "MirrorPad"]) {
+  register({
+    kernelName,
+    inputsToSave: ["x"],
+    gradFunc: (dy, [x], attrs) => ({
+      x() {
+        const numbers = { x: tf.range(0, x.size, 1, "int32").reshape(x.shape) };
+        const sources = tf.engine().runKernel<tf.Tensor>(kernelName, numbers, attrs);
+        return tf
+          .unsortedSegmentSum((dy as tf.Tensor).flatten(), sources.flatten(), x.size)
+          .reshape(x.shape);
+      },
+    }),
+  });
+}
+
+// Without these, the condition of a tf.where could not depend on a parameter.
+for (const kernelName of [
+  "Equal",
+  "NotEqual",
+  "Less",
+  "LessEqual",
+  "Greater",
+  "LogicalAnd",
+  "LogicalOr",
+]) {
+  register({
+    kernelName,
+    inputsToSave: ["a", "b"],
+    gradFunc: (_dy, [a, b]) => ({ a: () => tf.zeros(a.shape), b: () => tf.zeros(b.shape) }),
+  });
+}
+register({
+  kernelName: "LogicalNot",
+  gradFunc: (dy) => ({ x: () => tf.zeros((dy as tf.Tensor).shape) }),
+});
+
+// TF.js averages without the padding, but its gradient divides by the whole window.
+const average = tf.getGradient("AvgPool");
+register({
+  ...average,
+  gradFunc(dy, [x], attrs) {
+    const { filterSize, strides, pad, dimRoundingMode } = attrs as unknown as tf.AvgPoolAttrs;
+    if (pad === "valid") return average.gradFunc(dy, [x], attrs);
+    const [height, width = height] = [filterSize].flat();
+    const window = tf.fill<tf.Rank.R4>([height, width, 1, 1], 1 / (height * width), "float32");
+    const image = tf.ones<tf.Rank.R4>(x.shape.with(0, 1).with(3, 1) as [1, number, number, 1]);
+    const covered = tf.conv2d(image, window, strides, pad, "NHWC", 1, dimRoundingMode);
+    return average.gradFunc((dy as tf.Tensor).div(covered), [x], attrs);
+  },
+});

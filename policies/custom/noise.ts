@@ -4,7 +4,7 @@ import type { ParameterSpec } from "../parameters.js";
 import { tf } from "../tf.js";
 import { update } from "../training-mode.js";
 
-/** A prime whose square, plus twice itself, is still exact in float32. */
+/** A prime whose square, plus three times itself, is still exact in float32. */
 const PRIME = 4093;
 /** The key's digits count round these coprime periods, so it repeats only after 2.8e14 draws. */
 const PERIODS = [4093, 4091, 4079, 4073];
@@ -23,18 +23,17 @@ export function noiseKey(name: string): ParameterSpec {
   };
 }
 
-/** Fresh values between 0 and 1: each element's index, through a Feistel network under the key. */
+/**
+ * Fresh values between 0 and 1. Each is its place in a row, put through a Feistel network whose
+ * round keys come from `key` and from the row's number.
+ */
 export function drawUniform(key: tf.Tensor, shape: Shape): tf.Tensor {
   const digits = tf.unstack(update(key, (old) => old.floor().add(1).mod(tf.tensor1d(PERIODS))));
-  const index = tf.range(0, sizeOf(shape));
-  let left = index.div(PRIME).floor();
-  let right = index.sub(left.mul(PRIME));
+  const row = twoDigits(tf.range(0, shape[0]).reshape([-1, 1]));
+  let [left, right] = twoDigits(tf.range(0, sizeOf(shape.slice(1))));
   for (let round = 0; round < ROUNDS; round++) {
-    const mixed = right
-      .square()
-      .add(left)
-      .add(digits[round % digits.length]);
-    [left, right] = [right, mixed.mod(PRIME)];
+    const roundKey = digits[round % digits.length].add(row[round % 2]);
+    [left, right] = [right, right.square().add(left).add(roundKey).mod(PRIME)];
   }
   // Midpoints of a grid of 4093 × 1024, which float32 keeps clear of 0 and 1.
   const fine = left.mul(0.25).floor().add(0.5).div(1024);
@@ -42,6 +41,10 @@ export function drawUniform(key: tf.Tensor, shape: Shape): tf.Tensor {
     .add(fine)
     .div(PRIME)
     .reshape([...shape]);
+}
+
+function twoDigits(numbers: tf.Tensor): tf.Tensor[] {
+  return [numbers.div(PRIME).floor(), numbers.mod(PRIME)];
 }
 
 /** Standard normal values, by the Box–Muller transform. */

@@ -6,6 +6,7 @@ import {
   differentiated,
   expectEnginesToAgree,
   noise,
+  openEngine,
   runOnEngine,
 } from "../../support/engines.js";
 import { expectNear } from "../../support/reference.js";
@@ -26,7 +27,6 @@ describe("einsum", () => {
     ["bqd,bkd->bqk", [2, 3, 4], [2, 5, 4]],
     ["bhqk,bkhd->bqhd", [2, 3, 4, 5], [2, 5, 3, 6]],
     ["bti,io->bto", [2, 3, 4], [4, 5]],
-    ["ijk,kl->l", [2, 3, 4], [4, 5]],
     ["bi,bi->b", [3, 4], [3, 4]],
     ["i,i->", [4], [4]],
     ["ijk->ki", [2, 3, 4]],
@@ -37,6 +37,20 @@ describe("einsum", () => {
     await expectEnginesToAgree(inputs, differentiated(f));
     await expectAdjoint(inputs, f);
   });
+});
+
+// TF.js's cpu kernel fails on this equation, so it cannot be the judge.
+test("einsum sums a letter that only one operand has", async () => {
+  const engine = await openEngine(COMPILED);
+  const [a, b] = [engine.slot([2, 2]), engine.slot([2, 1])];
+  a.data.set([1, 2, 3, 4]);
+  b.data.set([10, 100]);
+  for (const slot of [a, b]) slot.upload();
+  const sum = engine.slot([1]);
+  engine.compile([a, b], [sum], (operands) => [tf.einsum("ik,kl->l", ...operands)]).run();
+  await sum.download();
+  expect(sum.data[0]).toBe((1 + 3) * 10 + (2 + 4) * 100);
+  engine.dispose();
 });
 
 describe.each(["resizeBilinear", "resizeNearestNeighbor"])("%s", (name) => {
@@ -88,3 +102,52 @@ test.each(ENGINES)(
     expectNear(actual.flat(), expected.flat());
   },
 );
+
+test.each([
+  ["stridedSlice", (x) => tf.stridedSlice(x, [0, 3, 0], [2, 0, 5], [1, -2, 2])],
+  [
+    "mirrorPad",
+    (x) =>
+      tf.mirrorPad(
+        x,
+        [
+          [0, 0],
+          [2, 1],
+          [0, 3],
+          [0, 0],
+        ],
+        "reflect",
+      ),
+  ],
+  ["a padded avgPool", (x) => tf.avgPool(x, [3, 2], 2, "same")],
+])("%s has its true gradient", async (_, f) => {
+  await expectEnginesToAgree([noise([2, 4, 5, 3])], differentiated(f));
+  await expectAdjoint([noise([2, 4, 5, 3])], f);
+});
+
+test.each([
+  [
+    "a condition on a parameter",
+    (x) => tf.where(x.less(0).logicalOr(x.equal(0)).logicalNot(), x, x.mul(0.2)),
+    (x) => tf.leakyRelu(x, 0.2),
+  ],
+  [
+    "the kernel of TF.js's layer norm",
+    (x) => {
+      const { mean, variance } = tf.moments(x, 1, true);
+      return tf.batchNorm(
+        x,
+        mean.tile([1, 5]),
+        variance.tile([1, 5]),
+        tf.zerosLike(x),
+        tf.onesLike(x),
+        1e-3,
+      );
+    },
+    (x) => x.sub(x.mean(1, true)).mul(tf.moments(x, 1, true).variance.add(1e-3).rsqrt()),
+  ],
+])("%s has the gradient of its plain form", async (_, f, plain) => {
+  const run = async (form) =>
+    (await runOnEngine(COMPILED, [noise([3, 5])], differentiated(form))).flat();
+  expectNear(await run(f), await run(plain));
+});

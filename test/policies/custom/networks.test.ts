@@ -24,7 +24,7 @@ const SHORT = { nSteps: 16, batchSize: 8, nEpochs: 2, seed: 0 };
 /** An env for the algorithm, and options under which it updates within 32 steps. */
 function briefRun(Algorithm) {
   const { properties, title } = Algorithm.optionSchema;
-  const wanted = { ...SHORT, learningStarts: 8, bufferSize: 64 };
+  const wanted = { ...SHORT, learningStarts: 8, bufferSize: 64, replayStart: 16 };
   const options = Object.fromEntries(Object.entries(wanted).filter(([name]) => name in properties));
   const isContinuous = ["SAC", "TD3", "DDPG"].includes(title);
   return {

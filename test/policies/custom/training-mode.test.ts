@@ -17,10 +17,10 @@ const draw = (engine, key, sample) =>
 describe.each([list(0, 0, 0, 0), list(4092, 17, 3000, 4072)])("noise from the key $data", (key) => {
   test("is uniform, and unrelated between neighbours and between draws", async () => {
     const draws = await draw(COMPILED, key, (key) =>
-      [0, 1, 2].map(() => drawUniform(key, [COUNT])),
+      [0, 1, 2].map(() => drawUniform(key, [4, COUNT / 4])),
     );
     const [a, b, c] = draws.map((values) => values.map((u) => (u - 0.5) * Math.sqrt(12)));
-    const shifted = [1, 2, 64, 4093].map((by) => [...a.slice(by), ...a.slice(0, by)]);
+    const shifted = [1, 2, 64, 4093, COUNT / 4].map((by) => [...a.slice(by), ...a.slice(0, by)]);
     for (const other of [b, c, ...shifted])
       expect(Math.abs(mean(a.map((x, i) => x * other[i])))).toBeLessThan(CHANCE);
     const sorted = draws[0].toSorted((x, y) => x - y);
@@ -31,7 +31,7 @@ describe.each([list(0, 0, 0, 0), list(4092, 17, 3000, 4072)])("noise from the ke
   test("gives normal values and dropout their moments", async () => {
     const [normal, dropped] = await draw(COMPILED, key, (key) => [
       drawNormal(key, [COUNT]),
-      dropOut(key, tf.ones([COUNT]), 0.2),
+      dropOut(key, tf.ones([COUNT / 8, 8]), 0.2),
     ]);
     expect(Math.abs(mean(normal))).toBeLessThan(CHANCE);
     expect(Math.abs(mean(normal.map((x) => x * x)) - 1)).toBeLessThan(CHANCE * Math.SQRT2);
