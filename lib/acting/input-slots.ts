@@ -26,6 +26,14 @@ export function slotDtype(space: LeafSpace): SlotDtype {
   return space.type === "Box" ? "float32" : "int32";
 }
 
+/** What one observation takes in slots. */
+export function observationBytes({ observationSpace }: Spaces): number {
+  return observationSpace.leaves.reduce(
+    (bytes, { space }) => bytes + space.size * (slotDtype(space) === "uint8" ? 1 : 4),
+    0,
+  );
+}
+
 /** Slots for `rows` rows of a policy's input, which a recurrent one reads as `sequences`. */
 export class PolicyInputs {
   readonly slots: InputSlots;

@@ -3,7 +3,7 @@ import type { TypedArray } from "../../core/arrays.js";
 import { OptionError } from "../../core/errors.js";
 import type { Serializable } from "../../core/serializable.js";
 import { actionSize } from "../acting/env-actions.js";
-import { PolicyInputs, slotDtype } from "../acting/input-slots.js";
+import { PolicyInputs, observationBytes } from "../acting/input-slots.js";
 import type { InputShape, InputSlots, MemorySlots } from "../acting/input-slots.js";
 import type { Engine, Slot } from "../compiler/engine.js";
 import { uploadAll } from "../compiler/transfer.js";
@@ -168,13 +168,9 @@ export function checkRolloutFits(
   nEnvs: number,
   sequenceLength = nSteps,
 ): void {
-  const observationBytes = spaces.observationSpace.leaves.reduce(
-    (bytes, { space }) => bytes + space.size * (slotDtype(space) === "uint8" ? 1 : 4),
-    0,
-  );
   const memoryBytes = spaces.stateSize ? 4 + (4 * spaces.stateSize) / sequenceLength : 0;
   // Five floats and a flag per row, and its place in the shuffled order.
-  const rowBytes = observationBytes + memoryBytes + 4 * actionSize(spaces.actionSpace) + 25;
+  const rowBytes = observationBytes(spaces) + memoryBytes + 4 * actionSize(spaces.actionSpace) + 25;
   const limit = Math.min(MAX_BYTES, totalmem());
   if (nSteps * nEnvs * rowBytes <= limit) return;
   const inGib = (bytes: number): string => `${(bytes / GIB).toFixed(1)} GiB`;

@@ -2,7 +2,7 @@ import { totalmem } from "node:os";
 import { OptionError } from "../../../core/errors.js";
 import type { Random } from "../../../core/random.js";
 import type { Serializable } from "../../../core/serializable.js";
-import { slotDtype } from "../../acting/input-slots.js";
+import { observationBytes } from "../../acting/input-slots.js";
 import type { InputShape } from "../../acting/input-slots.js";
 import { maskLength } from "../../acting/action-masks.js";
 import type { SavedState } from "../../training/saved-state.js";
@@ -75,12 +75,8 @@ export function checkSegmentsFit(
   { bufferSize, nSteps }: { bufferSize: number; nSteps: number },
   nEnvs: number,
 ): void {
-  const observationBytes = policy.observationSpace.leaves.reduce(
-    (bytes, { space }) => bytes + space.size * (slotDtype(space) === "uint8" ? 1 : 4),
-    0,
-  );
   // A probability and a mask for each action; the action taken, the reward and two flags.
-  const stepBytes = observationBytes + 5 * maskLength(policy.actionSpace) + 13;
+  const stepBytes = observationBytes(policy) + 5 * maskLength(policy.actionSpace) + 13;
   // With one tail, which has a state as the start does.
   const segmentBytes = (nSteps + 1) * stepBytes + 8 * (policy.stateSize ?? 0) + OVERHEAD;
   const needed = countSegments(bufferSize, nSteps, nEnvs) * segmentBytes;
