@@ -57,5 +57,8 @@ export function createNode(
   size: number,
   dtype: SlotDtype = "float32",
 ): Node {
-  return { ...operation, id: nodeCount++, operands, size, dtype };
+  // Every node has every field. With one hidden class for all, each pass runs much faster.
+  const { kind, slot, data, op, axes, places, overlaps } = operation as Record<string, unknown>;
+  const id = nodeCount++;
+  return { kind, id, operands, size, dtype, slot, data, op, axes, places, overlaps } as Node;
 }

@@ -1,4 +1,4 @@
-import { sizeOf } from "../../../core/arrays.js";
+import { sameShape, sizeOf } from "../../../core/arrays.js";
 import type { Shape } from "../../../core/arrays.js";
 import { EngineError } from "../../../core/errors.js";
 import type { Layout, Node, View } from "./graph.js";
@@ -26,7 +26,7 @@ export function rowMajor(shape: Shape): Layout {
 
 /** All of a node's result. */
 export function viewOf(node: Node, shape: Shape = [node.size]): View {
-  return { ...rowMajor(shape), node };
+  return { shape, strides: rowMajor(shape).strides, offset: 0, node };
 }
 
 /** Whether the elements follow one another in row-major order. */
@@ -44,6 +44,7 @@ export function isWhole(view: View): boolean {
 
 /** The same elements under another shape, if strides can express that. */
 export function tryReshape<L extends Layout>(layout: L, shape: Shape): L | undefined {
+  if (sameShape(layout.shape, shape) && !shape.includes(1) && !shape.includes(0)) return layout;
   const strides = shape.map(() => 0);
   if (sizeOf(shape) === 0) return { ...layout, shape, strides };
 
@@ -88,6 +89,7 @@ export function slice<L extends Layout>(
 
 /** Repeats elements to fill `shape`, by NumPy's rules. */
 export function broadcast<L extends Layout>(layout: L, shape: Shape): L {
+  if (sameShape(layout.shape, shape) && !shape.includes(1)) return layout;
   const added = shape.length - layout.shape.length;
   const strides = shape.map((_, axis) =>
     axis < added || layout.shape[axis - added] === 1 ? 0 : layout.strides[axis - added],

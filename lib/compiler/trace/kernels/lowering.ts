@@ -19,8 +19,8 @@ export type Lowering = (inputs: Record<string, Value>, attrs: never) => Value | 
 
 export type Lowerings = Record<string, Lowering>;
 
-export function typed(view: View, dtype: tf.DataType): Value {
-  return { ...view, dtype };
+export function typed({ shape, strides, offset, node }: View, dtype: tf.DataType): Value {
+  return { shape, strides, offset, node, dtype };
 }
 
 /** A tensor of which only the shape is known, for a trace that no engine will run. */
