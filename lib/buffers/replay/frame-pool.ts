@@ -82,6 +82,11 @@ export class FramePool {
     }
     for (let leaf = 0; leaf < out.length; leaf++) {
       const { size, slots, run } = this.#layouts[leaf];
+      const isGrey = run === 1 && size >= LONG_RUN && out[leaf] instanceof Uint8Array;
+      if (isGrey && slots === 4 && ids[first] !== BLANK) {
+        this.#readFourGreyFrames(ids, first, leaf, out[leaf], row);
+        continue;
+      }
       for (let slot = 0; slot < slots; slot++) {
         const id = ids[first + nStack - slots + slot];
         const to = row * size * slots + slot * run;
@@ -173,6 +178,24 @@ export class FramePool {
     const isFree = (id: number): boolean => this.#references[id] === 0;
     const others = Array.from(this.#references.keys()).filter(isFree);
     this.#free = [...new Set([...free.filter(isFree), ...others])];
+  }
+
+  /** The usual stack of images. A pixel's four bytes go out in one write, which is several times faster. */
+  #readFourGreyFrames(
+    ids: Int32Array,
+    first: number,
+    leaf: number,
+    out: TypedArray,
+    row: number,
+  ): void {
+    const { size } = this.#layouts[leaf];
+    const [a, b, c, d] = Array.from(ids.subarray(first, first + 4), (id) =>
+      this.#pages[id >> this.#shift][leaf].subarray(this.#within(id) * size),
+    );
+    const pixels = new DataView(out.buffer, out.byteOffset + 4 * row * size, 4 * size);
+    for (let i = 0; i < size; i++) {
+      pixels.setInt32(4 * i, a[i] | (b[i] << 8) | (c[i] << 16) | (d[i] << 24), true);
+    }
   }
 
   #within(id: number): number {

@@ -265,7 +265,11 @@ export class TransitionRing {
     const width = this.#newIds.length;
     for (let serial = this.oldest, end = width; serial < this.added; serial++, end += width) {
       const gap = this.#toNext[this.slotOf(serial)];
-      if (gap < 0 || serial + gap >= this.added || Math.min(ids[end - 2], ids[end - 1]) < 0) {
+      // Blanks come only before the first real frame, which is in both observations.
+      let hasHole = ids[end - 2] === BLANK;
+      for (let at = end - width + 1; at < end; at++)
+        hasHole ||= ids[at] === BLANK && ids[at - 1] !== BLANK;
+      if (gap < 0 || serial + gap >= this.added || hasHole) {
         throw damaged(`transition ${serial} of its replay buffer refers to one that is not there.`);
       }
       if (gap > 0) this.#toPrevious[this.slotOf(serial + gap)] = gap;

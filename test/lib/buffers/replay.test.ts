@@ -97,15 +97,15 @@ describe("storage", () => {
   });
 
   test("under a frame stack each frame is stored once, as bytes", async () => {
-    const image = new Box({ low: 0, high: 255, shape: [4, 4, 1], dtype: "uint8" });
+    const image = new Box({ low: 0, high: 255, shape: [8, 8, 1], dtype: "uint8" });
     const steps = Array.from({ length: 10 }, (_, i) => ({
-      observation: new Uint8Array(16).fill(i + 1),
+      observation: Uint8Array.from({ length: 64 }, (_, pixel) => i + 1 + 3 * pixel),
       truncated: i === 9,
     }));
     const script = () =>
       Object.assign(new Script(steps), {
         observationSpace: image,
-        reset: () => ({ observation: new Uint8Array(16) }),
+        reset: () => ({ observation: new Uint8Array(64) }),
       });
     const env = new VecFrameStack(await makeVecEnv(script, { nEnvs: 2 }), 4);
     const opened = openModel(DQN, "MlpPolicy", env, { policyKwargs: { netArch: [] } });
@@ -113,8 +113,11 @@ describe("storage", () => {
     const { pages } = opened.setup.experience.replay.getState().frames;
     // Four episodes of ten steps have eleven frames each.
     expect(pages).toEqual([[expect.any(Uint8Array)]]);
-    expect(pages[0][0].length).toBe(44 * 16);
+    expect(pages[0][0].length).toBe(44 * 64);
     expect([...opened.model.replayBuffer.at(4).nextObservation.slice(0, 4)]).toEqual([0, 1, 2, 3]);
+    expect([...opened.model.replayBuffer.at(10).nextObservation.slice(-4)]).toEqual([
+      192, 193, 194, 195,
+    ]);
   });
 
   test("frames that span pages are kept, and a saved state stays as it was", () => {
