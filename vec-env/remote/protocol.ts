@@ -3,6 +3,7 @@ import type { SpaceJson } from "../../core/spaces/index.js";
 import type { Call, Command } from "../stepping/env-group.js";
 import type { EnvRecipe } from "../sources/env-recipe.js";
 import type { Awaitable } from "../env.js";
+import type { EnvKind } from "../stepping/env-kind.js";
 import type { StepBuffers } from "../stepping/step-buffers.js";
 
 /**
@@ -30,7 +31,7 @@ export interface Opened {
   observationSpace: SpaceJson;
   actionSpace: SpaceJson;
   maskSize: number;
-  kinds: readonly string[];
+  kinds: readonly EnvKind[];
   /** The step buffers, if the worker can share them. */
   memory: StepBuffers["memory"] | undefined;
 }

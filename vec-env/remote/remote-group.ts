@@ -4,6 +4,7 @@ import { isThenable } from "../and-then.js";
 import type { Call, Command, CommandResult, EnvGroup, GroupInfos } from "../stepping/env-group.js";
 import { envError } from "../stepping/env-results.js";
 import type { Awaitable } from "../env.js";
+import type { EnvKind } from "../stepping/env-kind.js";
 import { StepBuffers } from "../stepping/step-buffers.js";
 import { unpackError } from "./protocol.js";
 import type { Opened, Opening, Reply, Request, Trace, WorkerHandle } from "./protocol.js";
@@ -19,7 +20,7 @@ export class RemoteGroup implements EnvGroup {
   readonly first: number;
   /** Set by `open`. */
   buffers!: StepBuffers;
-  kinds: readonly string[] = [];
+  kinds: readonly EnvKind[] = [];
 
   readonly #opening: Opening;
   readonly #worker: WorkerHandle;

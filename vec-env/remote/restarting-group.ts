@@ -4,6 +4,7 @@ import { isThenable } from "../and-then.js";
 import type { Call, Command, CommandResult, EnvGroup, GroupInfos } from "../stepping/env-group.js";
 import type { SlotState } from "../stepping/env-slot.js";
 import type { Awaitable } from "../env.js";
+import type { EnvKind } from "../stepping/env-kind.js";
 import { checkSameSpec } from "../stepping/local-group.js";
 import { STARTED, StepBuffers, TERMINATED, TRUNCATED } from "../stepping/step-buffers.js";
 import type { VecInfo } from "../vec-env.js";
@@ -51,7 +52,7 @@ export class RestartingGroup implements EnvGroup {
     return this.#group.buffers;
   }
 
-  get kinds(): readonly string[] {
+  get kinds(): readonly EnvKind[] {
     return this.#group.kinds;
   }
 

@@ -1,9 +1,10 @@
 import { OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
+import { noteOptions } from "../stepping/env-kind.js";
 import { blameEnv, checkIsEnv } from "../stepping/env-results.js";
 import type { Env, EnvSource, ModuleSource } from "../env.js";
 import { callExport, cloneOptions, isModuleSource, resolveModuleSource } from "./module-source.js";
-import { makeEnv, resolveEnvId } from "./registry.js";
+import { allOptions, makeEnv, resolveEnvId } from "./registry.js";
 import type { MakeEnvOptions } from "./registry.js";
 import type { PythonPool } from "../remote/gym/gym-env.js";
 import { applyWrappers } from "../wrappers/env/apply-wrappers.js";
@@ -95,6 +96,7 @@ async function buildEnv(recipe: EnvRecipe, index: number, pythons?: PythonPool):
       if (typeof source === "string" && envOptions.maxEpisodeSteps !== undefined)
         options.max_episode_steps = -1;
       env = await makeBareEnv(source, options, index, pythons);
+      if (typeof source !== "function") noteOptions(env, allOptions(source, envOptions));
       if (maxEpisodeSteps !== Infinity) env = new TimeLimit(env, maxEpisodeSteps);
     }
     return await applyWrappers(env, wrappers, index);
@@ -110,15 +112,13 @@ async function makeBareEnv(
   index: number,
   pythons?: PythonPool,
 ): Promise<Env> {
-  const hasOptions = Object.keys(given).length > 0;
-  if (typeof source === "function" && hasOptions) {
+  if (typeof source === "function" && Object.keys(given).length > 0) {
     throw new OptionError(
       `The envOptions ${inspect(given)} cannot reach an env that a function makes. ` +
         `Pass them yourself, as in () => new MyEnv(options).`,
     );
   }
-  const own = (source as ModuleSource).options ?? {};
-  const options = cloneOptions(hasOptions ? { ...own, ...given } : own);
+  const options = typeof source === "function" ? {} : cloneOptions(allOptions(source, given));
   let env: unknown;
   if (typeof source === "function") env = await source(index);
   else if (runsInPython(source)) env = await pythons!.open(source, options);

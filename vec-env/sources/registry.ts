@@ -8,6 +8,7 @@ import type {
   Env,
   EnvSource,
   Frame,
+  ModuleSource,
   ResetOptions,
   ResetResult,
   StepResult,
@@ -21,6 +22,7 @@ import {
   isModuleSource,
   resolveModuleSource,
 } from "./module-source.js";
+import { noteOptions } from "../stepping/env-kind.js";
 import { TimeLimit } from "../wrappers/env/time-limit.js";
 
 export { BUILT_IN_ENVS };
@@ -104,7 +106,14 @@ export function makeEnv(id: string, options: MakeEnvOptions = {}, index = 0): En
   const builtIn = typeof source === "string" ? BUILT_IN_ENVS[source] : undefined;
   const { maxEpisodeSteps = builtIn?.maxEpisodeSteps ?? Infinity, ...envOptions } = options;
   const env = builtIn ? new builtIn.Env(envOptions) : makeRegistered(id, source, envOptions, index);
+  if (typeof source !== "function") noteOptions(env, allOptions(source, options));
   return maxEpisodeSteps === Infinity ? env : new TimeLimit(env, maxEpisodeSteps);
+}
+
+/** A module's own options together with those given for this use. */
+export function allOptions(source: string | ModuleSource, given: object): object {
+  const own = (typeof source === "string" ? undefined : source.options) ?? {};
+  return Object.keys(given).length > 0 ? { ...own, ...given } : own;
 }
 
 function makeRegistered(id: string, source: EnvSource, options: object, index: number): Env {
@@ -121,10 +130,12 @@ function makeRegistered(id: string, source: EnvSource, options: object, index: n
     env = source(index);
   } else {
     if (String(source.module).endsWith(".py")) throw needsAwait();
-    const hasOptions = Object.keys(options).length > 0;
-    const merged = hasOptions ? { ...(source.options as object), ...options } : source.options;
     try {
-      env = callExportSync(source, cloneOptions(merged ?? {}), index) as Awaitable<Env>;
+      env = callExportSync(
+        source,
+        cloneOptions(allOptions(source, options)),
+        index,
+      ) as Awaitable<Env>;
     } catch (error) {
       const hasAwait = (error as NodeJS.ErrnoException)?.code === "ERR_REQUIRE_ASYNC_MODULE";
       throw hasAwait ? needsAwait(error) : error;

@@ -18,7 +18,7 @@ import { SplitStep } from "./split-step.js";
 import type { EnvSpec } from "./step-buffers.js";
 import { tileFrames } from "../rendering/tile-frames.js";
 import type { VecActions, VecEnv, VecResetOptions, VecStepResult } from "../vec-env.js";
-import { checkState, kindsOf } from "./vec-env-state.js";
+import { checkState, ownersOf } from "./vec-env-state.js";
 import type { VecEnvState } from "./vec-env-state.js";
 import { ActionWriter } from "./write-actions.js";
 
@@ -170,7 +170,7 @@ export abstract class BaseVecEnv implements VecEnv {
         : await runOnEnvs(this.#groups, "getState", this.#resolveIndices(), () => []);
       if (envs?.includes(undefined)) return undefined;
       return {
-        kinds: kindsOf(this.#groups),
+        ...ownersOf(this.#groups),
         envs: envs as SlotState[] | null,
         seeds: [...this.#seeds],
         isSeeded: this.#isSeeded,
@@ -180,7 +180,7 @@ export abstract class BaseVecEnv implements VecEnv {
 
   async setState(state: Serializable): Promise<Batch> {
     this.#checkIdle("setState()");
-    checkState(state, kindsOf(this.#groups));
+    checkState(state, ownersOf(this.#groups));
     const { envs, seeds, isSeeded } = copyData(state);
     this.#seeds = seeds;
     this.#isSeeded = isSeeded;

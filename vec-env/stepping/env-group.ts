@@ -1,5 +1,6 @@
 import type { SlotCommands } from "./env-slot.js";
 import type { Awaitable } from "../env.js";
+import type { EnvKind } from "./env-kind.js";
 import type { StepBuffers } from "./step-buffers.js";
 import type { VecInfo } from "../vec-env.js";
 
@@ -21,8 +22,7 @@ export interface EnvGroup {
   /** The index in the VecEnv of the env in row 0. */
   readonly first: number;
   readonly buffers: StepBuffers;
-  /** The class of each env and of its wrappers, which tells whose a saved state is. */
-  readonly kinds: readonly string[];
+  readonly kinds: readonly EnvKind[];
   /** Sets a worker going on the actions in `buffers`. Never throws. */
   startStep(): void;
   /** Settles when `buffers` hold the results. `mayBlock` allows a brief wait without a promise. */

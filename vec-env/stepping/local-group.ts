@@ -5,6 +5,8 @@ import type { Call, Command, CommandResult, EnvGroup, GroupInfos } from "./env-g
 import { blameEnv, checkIsEnv, layersOf, maskedChoices } from "./env-results.js";
 import { EnvSlot } from "./env-slot.js";
 import type { Awaitable, Env } from "../env.js";
+import { kindOf } from "./env-kind.js";
+import type { EnvKind } from "./env-kind.js";
 import { StepBuffers } from "./step-buffers.js";
 import type { EnvSpec } from "./step-buffers.js";
 import type { VecInfo } from "../vec-env.js";
@@ -21,7 +23,7 @@ export interface LocalGroupOptions {
 export class LocalGroup implements EnvGroup {
   readonly first: number;
   readonly buffers: StepBuffers;
-  readonly kinds: readonly string[];
+  readonly kinds: readonly EnvKind[];
   readonly #slots: EnvSlot[];
   readonly #running: Uint8Array;
 
@@ -31,11 +33,7 @@ export class LocalGroup implements EnvGroup {
     checkDistinct(envs, first);
     this.first = first;
     this.buffers = new StepBuffers(specs[0], envs.length, allocate);
-    this.kinds = envs.map((env) =>
-      layersOf(env)
-        .map((layer) => layer.constructor?.name)
-        .join(" around "),
-    );
+    this.kinds = envs.map(kindOf);
     this.#slots = envs.map((env, row) => new EnvSlot(env, this.buffers, row, autoReset));
     this.#running = running ?? new Uint8Array(envs.length);
   }

@@ -7,6 +7,8 @@ import type { SlotState } from "./env-slot.js";
 export type VecEnvState = {
   /** What kind of env each state is of. */
   kinds: string[];
+  /** The checksum of each env's options, where they are known. */
+  options?: (number | null)[];
   /** Null while the envs await a reset. */
   envs: SlotState[] | null;
   /** The seeds that the next reset will use. */
@@ -14,15 +16,24 @@ export type VecEnvState = {
   isSeeded: boolean;
 };
 
-/** For each env, words for its class, its wrappers and its spaces. */
-export function kindsOf(groups: readonly EnvGroup[]): string[] {
+type Owners = Required<Pick<VecEnvState, "kinds" | "options">>;
+
+/** For each env, words for its class, its wrappers and its spaces, and its options' checksum. */
+export function ownersOf(groups: readonly EnvGroup[]): Owners {
   const { observationSpace, actionSpace } = groups[0].buffers.spec;
   const spaces = `${observationSpace.toString()} and ${actionSpace.toString()}`;
-  return groups.flatMap(({ kinds }) => kinds.map((kind) => `${kind} with ${spaces}`));
+  const all = groups.flatMap(({ kinds }) => kinds);
+  return {
+    kinds: all.map(({ classes }) => `${classes} with ${spaces}`),
+    options: all.map(({ options }) => options),
+  };
 }
 
-/** Refuses the state of other envs than those of these `kinds`. */
-export function checkState(state: unknown, kinds: string[]): asserts state is VecEnvState {
+/** Refuses the state of other envs than these. */
+export function checkState(
+  state: unknown,
+  { kinds, options }: Owners,
+): asserts state is VecEnvState {
   const given = (state ?? {}) as VecEnvState;
   const fits = (list: unknown): boolean => Array.isArray(list) && list.length === kinds.length;
   if (!fits(given.kinds) || !fits(given.seeds) || (given.envs !== null && !fits(given.envs))) {
@@ -35,6 +46,14 @@ export function checkState(state: unknown, kinds: string[]): asserts state is Ve
   if (other >= 0) {
     throw new UsageError(
       `setState() was given the state of ${given.kinds[other]}, but env ${other} is ${kinds[other]}.`,
+    );
+  }
+  const changed = options.findIndex(
+    (own, i) => own !== null && own !== (given.options?.[i] ?? own),
+  );
+  if (changed >= 0) {
+    throw new UsageError(
+      `setState() was given the state of envs that were made with other options than env ${changed}.`,
     );
   }
 }

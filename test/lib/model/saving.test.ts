@@ -316,3 +316,16 @@ describe("a well-formed file with wrong contents", () => {
     expect((await (await loadModel(bytes, { env, nSteps: 8 })).learn()).numTimesteps).toBe(64);
   });
 });
+
+test("envs made with other options start new episodes, and do not inherit the saved ones", async () => {
+  const pendulum = (envOptions) => makeVecEnv("Pendulum-v1", { envOptions });
+  const model = new A2C("MlpPolicy", await pendulum({ maxEpisodeSteps: 50, g: 5 }), { nSteps: 10 });
+  const saved = await (await model.learn(20)).serialize();
+  const firstEpisode = async (envOptions) => {
+    const loaded = await A2C.load(saved, { env: await pendulum(envOptions) });
+    return (await loaded.learn(100, { maxEpisodes: 1 })).numTimesteps - 20;
+  };
+  expect(await firstEpisode({ g: 5, maxEpisodeSteps: 50 })).toBe(30);
+  expect(await firstEpisode({ g: 9, maxEpisodeSteps: 50 })).toBe(50);
+  expect(await firstEpisode({ g: 5, maxEpisodeSteps: 7 })).toBe(7);
+});
