@@ -61,7 +61,7 @@ for (const kernelName of ["ResizeBilinear", "ResizeNearestNeighbor"]) {
     inputsToSave: ["images"],
     gradFunc(dy, [images], attrs) {
       const matrix = (axis: number): tf.Tensor => {
-        const [from, to] = [images.shape[axis]!, (dy as tf.Tensor).shape[axis]!];
+        const [from, to] = [images.shape[axis], (dy as tf.Tensor).shape[axis]];
         const identity = { images: tf.eye(from).reshape([1, from, 1, from]) };
         const resized = tf
           .engine()
