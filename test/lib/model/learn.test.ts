@@ -2,7 +2,6 @@ import { describe, expect, test } from "vitest";
 import {
   A2C,
   Box,
-  Dict,
   Discrete,
   DummyVecEnv,
   EnvError,
@@ -16,7 +15,7 @@ import {
   makeVecEnv,
 } from "steady-rl";
 import { tf } from "../../../policies/tf.js";
-import { MaskedQuiz, NUMBER, Quiz, Script, TINY } from "../../support/tasks.js";
+import { MaskedQuiz, Quiz, Script, TINY } from "../../support/tasks.js";
 
 const cartPoles = (nEnvs = 2) => makeVecEnv("CartPole-v1", { nEnvs });
 
@@ -63,9 +62,7 @@ describe("options", () => {
 
   test("an unknown policy, an unsuitable env and a missing await are refused", async () => {
     expect(() => new PPO2("MLP", "CartPole-v1")).toThrow(/"MLP".*"MlpPolicy"/);
-    expect(() => new PPO2("MlpPolicy", new Quiz(NUMBER, new Dict({ a: NUMBER })))).toThrow(
-      SpaceError,
-    );
+    expect(() => new PPO2("CnnPolicy", "CartPole-v1")).toThrow(SpaceError);
     expect(() => new PPO2("MlpPolicy", cartPoles())).toThrow(/await/);
     const frozen = await makeVecEnv("CartPole-v1", { autoReset: false });
     expect(() => new PPO2("MlpPolicy", frozen)).toThrow(/autoReset/);
