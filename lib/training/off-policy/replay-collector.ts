@@ -79,7 +79,9 @@ export class ReplayCollector implements Collector {
         entry.nextObservations = dones[env] ? this.#terminal(infos[env], env) : observations;
         entry.reward = rawRewards[env];
         entry.flags = (terminated[env] ? TERMINATED : 0) | (truncated[env] ? TRUNCATED : 0);
-        ring.add(env, entry);
+        // The step in which a worker failed never happened.
+        if (infos[env].workerFault === undefined) ring.add(env, entry);
+        else ring.cut(env);
         if (!dones[env]) continue;
         this.#episodes++;
         this.#explorer.endEpisode(env);

@@ -83,6 +83,15 @@ describe("time limits and n-step returns", () => {
     });
   });
 
+  test("the step that stands in for a failed worker's is not stored", async () => {
+    const fault = { observation: [1], truncated: true, info: { workerFault: "It exited." } };
+    const { model } = await collect(new Script([{ observation: [1], reward: 5 }, fault]), 3, {});
+    expect([...model.replayBuffer]).toMatchObject([
+      { reward: 5, truncated: true },
+      { reward: 5, truncated: false },
+    ]);
+  });
+
   test("no window crosses the write position of a full buffer, or to another env", async () => {
     const env = await makeVecEnv((index) => new Counter(Infinity, 100 * index), { nEnvs: 2 });
     const rows = await (await collect(env, 20, { nSteps: 3, bufferSize: 9 })).sample();
