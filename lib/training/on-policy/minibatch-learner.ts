@@ -12,10 +12,10 @@ import type { DescentSlots } from "../../optimizers/descent.js";
 import type { ParameterSlot } from "../../parameters/parameter-slot.js";
 import { selectParameters } from "../../parameters/parameter-store.js";
 import { Coefficients } from "../coefficients.js";
-import { allFinite, divergenceError } from "../divergence.js";
+import { divergenceError } from "../divergence.js";
 import type { SavedState } from "../saved-state.js";
 import type { Learner, TrainerSetup } from "../trainer.js";
-import { DIVERGED, PROCEEDING, compileStep } from "./minibatch-step.js";
+import { DIVERGED, PROCEEDING, compileParameterCheck, compileStep } from "./minibatch-step.js";
 import type { StepParts } from "./minibatch-step.js";
 import { Minibatches } from "./minibatches.js";
 import type { Objective } from "./objective.js";
@@ -38,6 +38,7 @@ export class MinibatchLearner implements Learner {
   readonly #minibatches: Minibatches;
   /** The gradient step for each minibatch of an epoch. */
   readonly #programs: readonly Program[];
+  readonly #checkParameters: Program;
   readonly #random: Random;
   readonly #tallies: readonly Slot[];
   readonly #results: readonly Slot[];
@@ -79,6 +80,7 @@ export class MinibatchLearner implements Learner {
       [...new Set(selections)].map((selection) => [selection, compileStep(this.#parts, selection)]),
     );
     this.#programs = selections.map((selection) => programs.get(selection)!);
+    this.#checkParameters = compileParameterCheck(this.#parts);
     this.#random = setup.random.get("minibatches");
     const hasLogStd = store.specs.some(({ name }) => name === "log_std");
     this.#logStd = hasLogStd ? store.view("log_std") : undefined;
@@ -109,9 +111,10 @@ export class MinibatchLearner implements Learner {
       }
     }
 
+    this.#checkParameters.run();
     const download = downloadAll(this.#results);
     if (download) await download;
-    if (status.data[0] === DIVERGED || !allFinite(this.#parameters.slot.data)) {
+    if (status.data[0] === DIVERGED) {
       this.#parameters.load();
       throw divergenceError("the loss", rollout.evidence);
     }

@@ -54,6 +54,13 @@ export function compileStep(parts: StepParts, selection?: Selection): Program {
   });
 }
 
+/** A finite gradient can still carry a weight to infinity, which only the next step would see. */
+export function compileParameterCheck({ engine, descent, status }: StepParts): Program {
+  return engine.compile([status, descent.slots.parameters], [status], ([current, parameters]) => [
+    tf.where(parameters.sum().isFinite(), current, DIVERGED),
+  ]);
+}
+
 /** Advantages with mean 0 and sample standard deviation 1. A single one is left as it is. */
 function standardize(advantages: tf.Tensor): tf.Tensor {
   if (advantages.size === 1) return advantages;
