@@ -27,7 +27,8 @@ export function splitStep(step: Step): Step[] {
 
 function splitProduct(step: Step, wanted: number): Step[] {
   const [[a, b], [c]] = [step.reads, step.writes];
-  const axis = c.shape[0] > 1 ? 0 : c.shape[1] >= c.shape[2] ? 1 : 2;
+  // Columns where there are enough: each piece of rows would pack all of B again.
+  const axis = c.shape[0] > 1 ? 0 : c.shape[2] >= 2 * MIN_PRODUCT_LENGTH ? 2 : 1;
   const most = axis === 0 ? wanted : Math.min(wanted, c.shape[axis] / MIN_PRODUCT_LENGTH);
   return cuts(c.shape[axis], most, axis === 0 ? 1 : ALIGNMENT).map(([start, length]) => {
     const cut = (view: View): View => slice(view, axis, start, length);
