@@ -5,6 +5,9 @@ import { LANES, load, store } from "./vector-access.js";
 import type { Lanes } from "./vector-access.js";
 import { multiplyAdd } from "./vector-math.js";
 
+/** Terms of each sum per pass of the inner loop. */
+const UNROLL = 4;
+
 /** A few rows of C = A · B. Strides count elements; the columns of a tile of B are adjacent. */
 export interface Strip {
   readonly rows: number;
@@ -49,22 +52,31 @@ function emitTile(
     strip.accumulate ? load(fn, inC(row, vector)) : fn.constant(0);
 
   const sums = rows.map((row) => vectors.map((vector) => fn.variable("v128", start(row, vector))));
-  fn.repeat(strip.depth, [b, a], [4 * strip.bDepth, 4 * strip.aDepth], ([bRow, aColumn]) => {
-    const fromA: Code[] = [];
+  const addProducts = (bRow: Pointer, aColumn: Pointer): void => {
     const fromB: Code[] = [];
     for (const row of rows) {
-      fromA[row] = fn.keep(
-        load(fn, { ...lanes(advance(aColumn, 4 * row * strip.aRow), 0), stride: 0 }),
-      );
+      const element = { ...lanes(advance(aColumn, 4 * row * strip.aRow), 0), stride: 0 };
+      const fromA = fn.keep(load(fn, element));
       for (const vector of vectors) {
         fromB[vector] ??= fn.keep(load(fn, lanes(bRow, vector)));
         const sum = sums[row][vector];
-        fn.emit(
-          `(local.set ${sum}${multiplyAdd(fromA[row], fromB[vector], `(local.get ${sum})`)})`,
-        );
+        fn.emit(`(local.set ${sum}${multiplyAdd(fromA, fromB[vector], `(local.get ${sum})`)})`);
       }
     }
+  };
+
+  const steps = [4 * strip.bDepth, 4 * strip.aDepth];
+  const unrolled = strip.depth >= 4 * UNROLL && rows.length > 1 ? UNROLL : 1;
+  fn.emit("(block $never ");
+  fn.blocks(strip.depth, unrolled, [b, a], steps, ([bRow, aColumn], count) => {
+    for (let k = 0; k < count; k++) {
+      // V8 would put all the loads first, and spill. A branch keeps it from moving work across, and
+      // this one is never taken, because no address of a float is odd.
+      if (k > 0) fn.emit(`(br_if $never(i32.eq(local.get ${bRow.local})(i32.const ${2 * k - 1})))`);
+      addProducts(advance(bRow, k * steps[0]), advance(aColumn, k * steps[1]));
+    }
   });
+  fn.emit(")");
   for (const row of rows) {
     for (const vector of vectors) store(fn, inC(row, vector), `(local.get ${sums[row][vector]})`);
   }

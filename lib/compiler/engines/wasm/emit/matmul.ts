@@ -16,6 +16,8 @@ const FIRST_LEVEL = 4096;
 const BLOCK = { rows: 512, depth: 256, columns: 128 };
 /** With fewer rows, packing B costs more than it saves. */
 const MIN_ROWS_TO_PACK = 16;
+/** With so few columns, the same holds for A. */
+const MAX_COLUMNS_UNPACKED = 32;
 
 const PACKED_B_BYTES = 4 * BLOCK.depth * BLOCK.columns;
 /** Room for one packed block of B and one packed strip of A. */
@@ -36,13 +38,16 @@ export function emitMatmul(
   const [, bDepth, bColumn] = b.strides;
   const cRow = c.strides[1];
 
-  const tileColumns = rows === 1 ? 32 : rows === 2 ? 16 : 8;
   const isNarrow =
     bColumn === 1 && [aRow, aDepth, bDepth].every((stride) => Math.abs(stride) <= FIRST_LEVEL / 64);
   const packsB = bColumn !== 1 || (!isNarrow && rows >= MIN_ROWS_TO_PACK);
   const blockDepth = isNarrow || !packsB ? 64 : BLOCK.depth;
   const packsA =
-    Math.abs(aDepth) * Math.min(depth, blockDepth) > FIRST_LEVEL && columns > 2 * tileColumns;
+    Math.abs(aDepth) * Math.min(depth, blockDepth) > FIRST_LEVEL && columns > MAX_COLUMNS_UNPACKED;
+  // V8 spends an extra instruction on each load from a transposed A, so a wide tile suits it.
+  const isWide = aDepth !== 1 && !packsA && columns >= 16 && depth >= 16;
+  const tileRows = isWide ? 2 : TILE_ROWS;
+  const tileColumns = rows === 1 ? 32 : rows === 2 || isWide ? 16 : 8;
   const accumulate = depth > blockDepth;
 
   const packedB = fn.parameters[3];
@@ -80,7 +85,7 @@ export function emitMatmul(
     n: number,
   ): void => {
     if (packsB) packB(bBlock, k, n);
-    fn.blocks(m, TILE_ROWS, [aBlock, cBlock], [4 * aRow, 4 * cRow], ([aStrip, cStrip], height) => {
+    fn.blocks(m, tileRows, [aBlock, cBlock], [4 * aRow, 4 * cRow], ([aStrip, cStrip], height) => {
       if (packsA) pack(aStrip, packedA, [k, height], [aDepth, aRow]);
       const strip: Strip = {
         rows: height,
