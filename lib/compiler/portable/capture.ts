@@ -51,12 +51,3 @@ function isContainer(value: unknown): value is object {
 function sameKeys(a: object, b: object): boolean {
   return isDeepStrictEqual(Object.keys(a), Object.keys(b));
 }
-
-/** The first kernel that folds the batch away, so that one row's result depends on the others. */
-export function findRowMixing({ nodes, tensors }: PortableGraph): string | undefined {
-  const hasRows = (tensor: number): boolean =>
-    tensors[tensor].shape.some((size) => typeof size !== "number");
-  return nodes.find(
-    ({ inputs, outputs }) => Object.values(inputs).some(hasRows) && !outputs.some(hasRows),
-  )?.kernel;
-}

@@ -11,11 +11,12 @@ import type { ParameterSpec } from "../../../policies/parameters.js";
 import type { Spaces } from "../../../policies/policy.js";
 import { tf } from "../../../policies/tf.js";
 import { createEngine } from "../../compiler/create-engine.js";
-import { captureGraph, findRowMixing } from "../../compiler/portable/capture.js";
+import { captureGraph } from "../../compiler/portable/capture.js";
 import { checkGraph } from "../../compiler/portable/check-graph.js";
 import { mapValues } from "../../compiler/portable/portable-graph.js";
 import type { PortableGraph } from "../../compiler/portable/portable-graph.js";
 import type { Captured } from "../../compiler/portable/record-calls.js";
+import { findRowMixing } from "../../compiler/portable/row-mixing.js";
 import { ACTIVATION, observationInputs } from "../policy-graph.js";
 
 export interface CodedOptions {
@@ -80,7 +81,8 @@ function checkedGraph(probe: Captured): PortableGraph {
   if (mixing) {
     throw new UsageError(
       `The custom network has a ${mixing} across the batch, so one env's action would depend on the ` +
-        `others. Give the operation an axis other than 0; for batch statistics, use net.batchNorm.`,
+        `others. Give the operation an axis other than 0, and do not combine [batch] with ` +
+        `[batch, 1]. For batch statistics, use net.batchNorm.`,
     );
   }
   // What could not be loaded is refused before it is trained.

@@ -180,6 +180,12 @@ test.each(ENGINES)("on %s, tensors that a network closes over stay the user's", 
   );
 });
 
+test("running sums and reversals within a row are taken", () => {
+  const policyKwargs = { extractor: (x) => x.cumsum(1).reverse(-1) };
+  const model = new A2C("MlpPolicy", "CartPole-v1", { policyKwargs });
+  expectNear(model.inspect([1, 2, 3, 4]).activations.features.data, [10, 6, 3, 1]);
+});
+
 describe("mistakes are refused when the model is made", () => {
   const variable = tf.variable(tf.ones([4]));
   test.each([
@@ -192,6 +198,10 @@ describe("mistakes are refused when the model is made", () => {
     ],
     ["a loop over rows", (x) => tf.stack(tf.unstack(x)), /size of the batch/],
     ["a mean over the batch", (x) => x.sub(x.mean()), /Mean across the batch/],
+    ["a running sum over the batch", (x) => x.cumsum(), /Cumsum across the batch/],
+    ["a reversal of all axes", (x) => x.reverse(), /Reverse across the batch/],
+    ["attention between rows", (x) => x.matMul(x, false, true).matMul(x), /MatMul across the/],
+    ["[batch] plus [batch, 1]", (x) => x.sum(1).add(x.sum(1, true)).mean(1), /Add across the/],
     ["a variable", (x) => x.mul(variable), /uses a tf.Variable/],
     ["an assignment", (x) => (variable.assign(tf.zeros([4])), x), /assigns to a tf.Variable/],
     ["a layer made inside", (x) => tf.layers.dense({ units: 2 }).apply(x), /creates a tf.Variable/],
