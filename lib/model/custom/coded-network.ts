@@ -1,4 +1,4 @@
-import { EngineError, UsageError } from "../../../core/errors.js";
+import { EngineError, OptionError, UsageError } from "../../../core/errors.js";
 import { collectActivations } from "../../../policies/activations.js";
 import { runNetwork } from "../../../policies/custom/custom-network.js";
 import type {
@@ -61,6 +61,7 @@ export function codedNetwork(
   };
 
   const graph = isEager ? captureOrRun(probe) : checkedGraph(probe);
+  if (graph) checkGivesLogits(graph, spaces);
   const instance: CustomModule["instance"] = (prefix) => ({
     parameters: Array.from(specs.values(), (spec) => ({ ...spec, name: prefix + spec.name })),
     apply: (weights, leaves) =>
@@ -88,6 +89,22 @@ function checkedGraph(probe: Captured): PortableGraph {
   // What could not be loaded is refused before it is trained.
   checkGraph(graph, 1);
   return graph;
+}
+
+/** Probabilities taken as logits would learn, but never choose between two by more than 73%. */
+function checkGivesLogits({ nodes, outputs }: PortableGraph, { actionSpace }: Spaces): void {
+  if (actionSpace.leaves.some(({ space }) => space.type === "Box")) return;
+  const maker = (tensor: number): string | undefined => {
+    const node = nodes.find(({ outputs }) => outputs.includes(tensor));
+    return node?.kernel === "Reshape" || node?.kernel === "Cast"
+      ? maker(node.inputs.x)
+      : node?.kernel;
+  };
+  if (maker(outputs.scores) !== "Softmax") return;
+  throw new OptionError(
+    `The custom policy ends in a softmax, but must give logits or Q values: the algorithm turns ` +
+      `those into probabilities itself. Remove the last activation.`,
+  );
 }
 
 /** Code that reads its tensors, or uses an operation that we lack, still runs. It has no graph. */

@@ -152,6 +152,13 @@ test("a model with two outputs is a whole policy, and takes its inputs by name",
   expect(Object.keys(model.getParameters())).toContain("policy.layers.3.kernel");
 });
 
+test("a last softmax is refused for choices, and is the mean of continuous actions", () => {
+  const policy = stack([4], layers.dense({ units: 2, activation: "softmax" }));
+  expect(() => new PPO2(policy, "CartPole-v1")).toThrow(/ends in a softmax/);
+  const { mean } = new PPO2(policy, new Quiz(box(4), box(2))).inspect([1, 0, 0, 1]);
+  expect(mean[0] + mean[1]).toBeCloseTo(1);
+});
+
 test("a target network is a copy, and stays in evaluation mode", async () => {
   const policy = tf.sequential({
     layers: [layers.batchNormalization({ inputShape: [4] }), layers.dense({ units: 2 })],
