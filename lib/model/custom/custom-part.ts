@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
 import { CheckpointError, OptionError } from "../../../core/errors.js";
-import { inspect } from "../../../core/inspect.js";
 import type { NetworkOptions } from "../../../policies/architecture.js";
 import type { CustomModule } from "../../../policies/custom/custom-network.js";
 import type { Spaces } from "../../../policies/policy.js";
@@ -10,6 +9,7 @@ import type { ModelOptions } from "../model-options.js";
 import { asDamage } from "../saved-model.js";
 import type { SavedModel } from "../saved-model.js";
 import { codedNetwork } from "./coded-network.js";
+import { findDifference } from "./compare-networks.js";
 import { openNetwork } from "./given-code.js";
 import type { GivenCode } from "./given-code.js";
 import { storedNetwork } from "./stored-network.js";
@@ -66,7 +66,7 @@ export function savedCustomPart(
     graph && asDamage(() => storedNetwork(graph, spaces.observationSpace, isWholePolicy));
   if (code) {
     const part = newCustomPart(code, spaces, options);
-    if (stored) checkSameSizes(stored, part);
+    if (stored) checkSameNetwork(stored, graph, part, spaces);
     return part;
   }
   if (stored) return { module: stored, graph, isWholePolicy, hasCode: false };
@@ -102,20 +102,17 @@ function howToGive({ isWholePolicy }: { isWholePolicy: boolean }): string {
   return `Give it again: load(path, { env, ${isWholePolicy ? "policy" : "policyKwargs: { extractor }"} }).`;
 }
 
-function checkSameSizes(stored: CustomModule, given: CustomPart): void {
-  const outline = ({ instance, sizes }: CustomModule): Map<string, unknown> =>
-    new Map<string, unknown>([
-      ...instance("").parameters.map(({ name, shape }) => [`parameter "${name}"`, shape] as const),
-      ...Object.entries(sizes).map(([name, size]) => [`output "${name}"`, [size]] as const),
-    ]);
-  const [before, after] = [outline(stored), outline(given.module)];
-  const name = [...before.keys(), ...after.keys()].find(
-    (key) => !isDeepStrictEqual(before.get(key), after.get(key)),
-  );
-  if (name === undefined) return;
-  const describe = (shape: unknown): string => (shape ? inspect(shape) : "absent");
+function checkSameNetwork(
+  stored: CustomModule,
+  graph: PortableGraph,
+  given: CustomPart,
+  spaces: Spaces,
+): void {
+  if (isDeepStrictEqual(graph, given.graph)) return;
+  const difference = findDifference(stored, given.module, spaces.observationSpace);
+  if (!difference) return;
   throw new OptionError(
-    `The ${optionName(given)} given to load is not the one that was saved: its ${name} is ` +
-      `${describe(after.get(name))}, but was ${describe(before.get(name))}. Give the same network.`,
+    `The ${optionName(given)} given to load is not the one that was saved: ${difference}. Give the ` +
+      `same network, or make a new model and copy what fits with setParameters.`,
   );
 }

@@ -153,6 +153,22 @@ describe("saving", () => {
     ).toBe(16);
   });
 
+  test("a network of the same sizes must compute the same, however it is written", async () => {
+    const network = (finish) => ({
+      policyKwargs: { extractor: (x, net) => finish(net.dense("hidden", x, 8), net) },
+    });
+    const bytes = await new PPO2(
+      "MlpPolicy",
+      "CartPole-v1",
+      network((x) => x.tanh()),
+    ).serialize();
+    const reworded = network((x, net) => net.expose("hidden", x.mul(2).sigmoid().mul(2).sub(1)));
+    expect((await PPO2.load(bytes, reworded)).inspect(POLE).activations.hidden.shape).toEqual([8]);
+    for (const finish of [(x) => x.relu(), (x) => x.tanh().mul(1.01)]) {
+      await expect(PPO2.load(bytes, network(finish))).rejects.toThrow(/"features" differs/);
+    }
+  });
+
   test("code that only the tfjs engine can run trains there, and its file asks for it", async () => {
     const extractor = (x, net) => net.dense("hidden", tf.topk(x, 2).values, 4);
     expect(() => new PPO2("MlpPolicy", "CartPole-v1", { policyKwargs: { extractor } })).toThrow(
