@@ -44,6 +44,8 @@ export class SavedModel {
   readonly envId: string | undefined;
   readonly preprocessing: Preprocessing;
   readonly actionSpace: Space;
+  /** How many values of parameters the file holds. They bound what else it may describe. */
+  readonly weightCount: number;
 
   static async read(source: ModelSource): Promise<SavedModel> {
     return new SavedModel(await readCheckpoint(source));
@@ -55,7 +57,8 @@ export class SavedModel {
     this.algorithm = state.text("algorithm");
     this.policy = state.text("policy");
     this.envId = state.has("envId") ? state.text("envId") : undefined;
-    asDamage(() => checkSpaceSizes(state));
+    this.weightCount = countWeights(state.part("parameters"));
+    asDamage(() => checkSpaceSizes(state, this.weightCount));
     this.preprocessing = Preprocessing.restore(state.raw("preprocessing") as Serializable);
     this.actionSpace = asDamage(() => spaceFromJson(state.raw("actionSpace") as SpaceJson));
   }
@@ -70,14 +73,16 @@ export function asDamage<Result>(step: () => Result): Result {
   }
 }
 
-/** A few bytes can describe a space whose bounds take gigabytes. */
-function checkSpaceSizes(state: SavedState): void {
-  const parameters = state.part("parameters");
-  const stored = parameters.keys.reduce(
+function countWeights(parameters: SavedState): number {
+  return parameters.keys.reduce(
     (count, name) =>
       count + parameters.part(name).read<Float32Array>("data", "a Float32Array", isFloats).length,
     0,
   );
+}
+
+/** A few bytes can describe a space whose bounds take gigabytes. */
+function checkSpaceSizes(state: SavedState, stored: number): void {
   const preprocessing = state.part("preprocessing");
   const nStack = preprocessing.raw("stack") ? preprocessing.part("stack").count("nStack") : 1;
   const elements =

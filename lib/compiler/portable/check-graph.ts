@@ -16,6 +16,9 @@ const MAX_RANK = 8;
 /** The elements that a graph may read and write for each row, beside those that follow from its parameters. */
 const ELEMENTS_PER_ROW = 2 ** 28;
 
+/** Ranges and tables of indices, which unlike other tensors take memory as soon as they are lowered. */
+const MAX_COMPUTED_CONSTANTS = 2 ** 22;
+
 const listOf = (items: JsonSchema, maxItems = MAX_TENSORS): JsonSchema => ({
   type: "array",
   items,
@@ -54,10 +57,13 @@ const GRAPH = exactly({
   outputs: recordOf(INDEX),
 });
 
-/** Takes a graph from a file. Only kernels that we can compile pass. */
-export function readGraph(data: unknown): PortableGraph {
+/**
+ * Takes a graph from a file that holds `storedWeights` values of parameters. Only kernels that we
+ * can compile pass.
+ */
+export function readGraph(data: unknown, storedWeights = Infinity): PortableGraph {
   if (!fits(GRAPH, data)) throw invalid("is malformed, or has an unknown operation");
-  checkGraph(data as PortableGraph, 1);
+  checkGraph(data as PortableGraph, 1, storedWeights);
   return data as PortableGraph;
 }
 
@@ -65,12 +71,13 @@ export function readGraph(data: unknown): PortableGraph {
  * Lowers each node without running it, to show that on `rows` rows the shapes are as stated, every
  * access is in bounds and the memory is limited.
  */
-export function checkGraph(graph: PortableGraph, rows: number): void {
+export function checkGraph(graph: PortableGraph, rows: number, storedWeights = Infinity): void {
   const shapeOf = (tensor: number): Shape => {
     if (tensor >= graph.tensors.length) throw invalid(`has no tensor ${tensor}`);
     return forRows(graph.tensors[tensor].shape, rows);
   };
   const weights = Object.values(graph.parameters).reduce((sum, i) => sum + sizeOf(shapeOf(i)), 0);
+  if (weights > storedWeights) throw invalid(`has ${weights} weights, but the file holds fewer`);
   const budget = new Budget(ELEMENTS_PER_ROW * rows + 16 * weights);
   const values = new Map<number, Value>();
   const define = (tensor: number, value?: Value): void => {
@@ -110,6 +117,7 @@ export function checkGraph(graph: PortableGraph, rows: number): void {
 
 class Budget {
   #left: number;
+  #constants = 0;
   readonly #seen = new Set<Node>();
 
   constructor(readonly elements: number) {
@@ -123,9 +131,13 @@ class Budget {
     let elements = sizeOf(view.shape);
     if (!this.#seen.has(node)) {
       this.#seen.add(node);
+      if (node.kind === "constant") this.#constants += node.size;
       if (node.kind === "assemble") for (const place of node.places) checkBounds(place, node.size);
       for (const operand of node.operands) this.spend(operand);
       elements = Math.max(elements, node.size);
+    }
+    if (this.#constants > MAX_COMPUTED_CONSTANTS) {
+      throw invalid(`makes more than ${MAX_COMPUTED_CONSTANTS} constants`);
     }
     this.#left -= elements;
     if (!(this.#left >= 0)) throw invalid(`works on more than ${this.elements} values`);

@@ -60,7 +60,7 @@ export function savedCustomPart(
   if (!isCustom) return undefined;
 
   const graph = saved.state.has("graph")
-    ? asDamage(() => readGraph(saved.state.raw("graph")))
+    ? asDamage(() => readGraph(saved.state.raw("graph"), saved.weightCount))
     : undefined;
   const stored =
     graph && asDamage(() => storedNetwork(graph, spaces.observationSpace, isWholePolicy));

@@ -159,6 +159,20 @@ describe("a stored graph that was tampered with", async () => {
       /works on more than/,
     ],
     ["a huge range", prepend("Range", { start: 0, stop: 1, step: 1e-12 }, [1]), /counts to/],
+    [
+      "ranges that add up",
+      (graph) => {
+        for (let i = 0; i < 5; i++)
+          prepend("Range", { start: 0, stop: 1e6, step: 1 }, [1e6])(graph);
+      },
+      /makes more than/,
+    ],
+    [
+      "a parameter that is only there to raise its allowance",
+      (graph) =>
+        (graph.parameters.unused = graph.tensors.push({ shape: [1e12], dtype: "float32" }) - 1),
+      /the file holds fewer/,
+    ],
     ["many pieces", (graph) => (node(graph, "SplitV").attrs.numOrSizeSplits = 1e9), /pieces/],
     ["a cycle", (graph) => graph.nodes.reverse(), /before it has a value/],
     [
