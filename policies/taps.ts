@@ -27,6 +27,10 @@ export function withTap<Result>(tap: Tap, forward: () => Result): Result {
   }
 }
 
+export function isTapped(): boolean {
+  return active !== undefined;
+}
+
 export function tapped(use: LayerUse, preActivation: tf.Tensor): tf.Tensor {
   return active ? active(use, preActivation) : preActivation;
 }

@@ -4,6 +4,7 @@ import { tf } from "../tf.js";
 import { isTraining } from "../training-mode.js";
 import { batchNormalize } from "./batch-norm.js";
 import { drawNormal, dropOut } from "./noise.js";
+import { tappedCall } from "./tapped-layers.js";
 
 /** What we read from TF.js's layers, which keep these fields private. */
 type Layer = tf.layers.Layer &
@@ -68,7 +69,7 @@ export function applyLayersModel(
         });
         undo.push(() => (holder.val = val));
       }
-      const call = learns && trainingCall(layer, binder);
+      const call = learns && (tappedCall(layer, path) ?? trainingCall(layer, binder));
       if (!call) continue;
       layer.call = (x) => call([x].flat()[0]);
       undo.push(() => Reflect.deleteProperty(layer, "call"));

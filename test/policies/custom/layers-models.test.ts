@@ -1,5 +1,16 @@
 import { describe, expect, test } from "vitest";
-import { A2C, Box, DQN, Dict, Discrete, MultiDiscrete, PPO2, loadModel, tf } from "steady-rl";
+import {
+  A2C,
+  ACKTR,
+  Box,
+  DQN,
+  Dict,
+  Discrete,
+  MultiDiscrete,
+  PPO2,
+  loadModel,
+  tf,
+} from "steady-rl";
 import { createEngine } from "../../../lib/compiler/create-engine.js";
 import { expectNear } from "../../support/reference.js";
 import { Quiz } from "../../support/tasks.js";
@@ -157,6 +168,35 @@ test("a last softmax is refused for choices, and is the mean of continuous actio
   expect(() => new PPO2(policy, "CartPole-v1")).toThrow(/ends in a softmax/);
   const { mean } = new PPO2(policy, new Quiz(box(4), box(2))).inspect([1, 0, 0, 1]);
   expect(mean[0] + mean[1]).toBeCloseTo(1);
+});
+
+test("ACKTR takes the same K-FAC steps in a model as in the same layers of its own", async () => {
+  const convolution = { filters: 2, padding: "same", activation: "relu" };
+  const model = stack(
+    [5, 5, 2],
+    layers.conv2d({ ...convolution, kernelSize: 3, strides: 2 }),
+    layers.flatten(),
+    layers.dense({ units: 3, activation: "tanh" }),
+  );
+  const written = (x, net) => {
+    const maps = net.conv2d("conv", x, { ...convolution, size: 3, stride: 2 });
+    return net.dense("dense", maps.reshape([-1, 18]), 3, { activation: "tanh" });
+  };
+  const [given, own] = [model, written].map(
+    (extractor) =>
+      new ACKTR("MlpPolicy", quiz(box(5, 5, 2)), {
+        seed: 0,
+        coldIter: 0,
+        policyKwargs: { extractor, netArch: [] },
+      }),
+  );
+  const inOrder = (each) => Object.values(each.getParameters());
+  const names = Object.keys(own.getParameters());
+  own.setParameters(Object.fromEntries(inOrder(given).map((value, i) => [names[i], value])));
+  const expected = inOrder(await own.learn(60));
+  inOrder(await given.learn(60)).forEach(({ data }, i) =>
+    expectNear(data, expected[i].data, { absolute: 1e-4, what: names[i] }),
+  );
 });
 
 test("a target network is a copy, and stays in evaluation mode", async () => {
