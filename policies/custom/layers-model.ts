@@ -54,6 +54,10 @@ export function applyLayersModel(
 ): tf.Tensor[] {
   const trainable = new Set(model.trainableWeights);
   const undo: (() => unknown)[] = [];
+  const bound: tf.Tensor[] = [];
+  // A model's noise stops when its own parameters are frozen, though the network's key is not.
+  const isInTraining = (key: tf.Tensor): boolean =>
+    isTraining(key) && (bound.length === 0 || bound.some(isTraining));
   try {
     for (const [layer, { path, learns }] of innermostLayers(model as unknown as Layer, name)) {
       checkSupported(layer);
@@ -67,9 +71,10 @@ export function applyLayersModel(
           trainable: learns && trainable.has(weight),
           initialize: (out) => out.set(val.dataSync()),
         });
+        bound.push(holder.val);
         undo.push(() => (holder.val = val));
       }
-      const call = learns && (tappedCall(layer, path) ?? trainingCall(layer, binder));
+      const call = learns && (tappedCall(layer, path) ?? trainingCall(layer, binder, isInTraining));
       if (!call) continue;
       layer.call = (x) => call([x].flat()[0]);
       undo.push(() => Reflect.deleteProperty(layer, "call"));
@@ -98,7 +103,11 @@ function innermostLayers(model: Layer, name: string): Places {
 }
 
 /** Stands in for a layer that behaves differently in training. */
-function trainingCall(layer: Layer, binder: Binder): ((x: tf.Tensor) => tf.Tensor) | undefined {
+function trainingCall(
+  layer: Layer,
+  binder: Binder,
+  isInTraining: (key: tf.Tensor) => boolean,
+): ((x: tf.Tensor) => tf.Tensor) | undefined {
   const kind = layer.getClassName();
   if (kind === "BatchNormalization") {
     return (x) =>
@@ -116,7 +125,7 @@ function trainingCall(layer: Layer, binder: Binder): ((x: tf.Tensor) => tf.Tenso
   // As in TF.js, a rate of 0 or 1 switches a layer off.
   if (!noisy || layer.rate === 0 || layer.rate === 1) return undefined;
   const key = binder.noiseKey();
-  return (x) => (isTraining(key) ? noisy(layer, x, key) : x);
+  return (x) => (isInTraining(key) ? noisy(layer, x, key) : x);
 }
 
 function checkSupported(layer: Layer): void {

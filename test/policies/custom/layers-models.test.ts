@@ -231,6 +231,23 @@ test("a frozen model inside a function keeps its weights and statistics, even un
   expect(kept.map(([, { data }]) => Array.from(data))).toEqual(weightsOf(encoder));
 });
 
+test("a model under frozenParameters adds no noise", async () => {
+  const trained = async (stddev) => {
+    const encoder = stack(
+      [4],
+      layers.gaussianNoise({ stddev }),
+      layers.dense({ units: 3, kernelInitializer: "ones" }),
+    );
+    const model = new A2C("MlpPolicy", "CartPole-v1", {
+      seed: 0,
+      frozenParameters: ["features_extractor.encoder"],
+      policyKwargs: { extractor: (x, net) => net.model("encoder", encoder, x), netArch: [] },
+    });
+    return (await model.learn(10)).getParameters()["value_net.weight"];
+  };
+  expect(await trained(5)).toEqual(await trained(0));
+});
+
 test.each([
   [
     "channels first",
