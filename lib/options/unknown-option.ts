@@ -28,6 +28,11 @@ const RENAMED = new Map([
   ["activationfn", "policyKwargs.activation"],
   ["layers", "policyKwargs.netArch"],
   ["nlstm", "policyKwargs.lstmHiddenSize"],
+  ["featuresextractorclass", "policyKwargs.extractor"],
+  ["cnnextractor", "policyKwargs.extractor"],
+  ["featureextraction", "policyKwargs.extractor"],
+  ["featuresextractorkwargs", "policyKwargs.featuresDim"],
+  ["cnnoutputdim", "policyKwargs.featuresDim"],
   ["optimizerclass", "policyKwargs.optimizer"],
 ]);
 

@@ -48,6 +48,7 @@ export class ParameterStore {
   initialize(seed: number): void {
     for (const { name, shape, initialize, copyOf = name } of this.specs) {
       initialize(this.view(name), shape, new Random(seed, `parameter ${copyOf}`));
+      checkValue({ name, shape }, { shape, data: this.view(name) });
     }
   }
 
@@ -107,7 +108,7 @@ export function matchParameters(
   return matched.map(({ name }) => name);
 }
 
-function checkValue(spec: ParameterSpec, value: unknown): void {
+function checkValue(spec: Pick<ParameterSpec, "name" | "shape">, value: unknown): void {
   const { shape, data } = (value ?? {}) as { shape?: unknown; data?: unknown };
   const size = sizeOf(spec.shape);
   const isShaped = Array.isArray(shape) && sameShape(shape as Shape, spec.shape);

@@ -1,5 +1,6 @@
 import { sizeOf } from "../../core/arrays.js";
 import type { Shape } from "../../core/arrays.js";
+import { checkOption, rule, wholeNumber } from "../../core/check-option.js";
 import { OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import type { Space } from "../../core/spaces/index.js";
@@ -24,6 +25,12 @@ export interface DenseOptions {
   /** Starts the weight orthogonal with this gain, and the bias at 0. By default, as in PyTorch. */
   gain?: number;
 }
+
+const PADDING = rule(`"valid" or "same"`, (value) => value === "valid" || value === "same");
+const RATE = rule(
+  "from 0 to below 1",
+  (value) => typeof value === "number" && value >= 0 && value < 1,
+);
 
 export interface BuilderSetup {
   readonly spaces: Spaces;
@@ -62,6 +69,7 @@ export class NetworkBuilder implements Spaces {
     shape: Shape,
     start?: number | ArrayLike<number> | Initializer,
   ): tf.Tensor {
+    checkOption("net.parameter", "shape", shape, rule("a list of sizes", Array.isArray));
     const initialize = typeof start === "function" ? start : startingAt(name, shape, start);
     return this.#declare({ name: this.#fullName(name), shape: [...shape], initialize });
   }
@@ -79,6 +87,8 @@ export class NetworkBuilder implements Spaces {
   conv2d(name: string, x: tf.Tensor, options: ConvolutionOptions & DenseOptions): tf.Tensor {
     const known = ["filters", "size", "stride", "padding", "activation", "gain"];
     checkKnownOptions("net.conv2d", options, known);
+    checkOption("net.conv2d", "stride", options.stride ?? 1, wholeNumber(1));
+    checkOption("net.conv2d", "padding", options.padding ?? "valid", PADDING);
     const image = checkRank("conv2d", x, 4, 4).shape.slice(1) as unknown as ImageShape;
     const layer = conv2d(this.#fullName(name), image, options);
     if (layer.outputShape.some((side) => side < 1)) {
@@ -90,8 +100,12 @@ export class NetworkBuilder implements Spaces {
     return activate(this.#apply(layer, x), options.activation);
   }
 
-  /** A trained vector of `size` values for each index from 0 to `count` − 1, as a new last axis. */
+  /**
+   * A trained vector of `size` values for each index from 0 to `count` − 1, as a new last axis. Any
+   * other index, such as −1 for padding, gives zeros.
+   */
   embedding(name: string, indices: tf.Tensor, count: number, size: number): tf.Tensor {
+    this.#setup.observations.checkIndices(indices, count);
     const table = this.parameter(`${name}.weight`, [count, size], (out, _, random) =>
       random.fillNormal(out),
     );
@@ -130,11 +144,7 @@ export class NetworkBuilder implements Spaces {
 
   /** In gradient steps, zeroes a share `rate` of the values. Elsewhere it does nothing. */
   dropout(x: tf.Tensor, rate: number): tf.Tensor {
-    if (!(rate >= 0 && rate < 1)) {
-      throw new OptionError(
-        `net.dropout was given the rate ${inspect(rate)} but needs one from 0 to below 1.`,
-      );
-    }
+    checkOption("net.dropout(x, rate)", "rate", rate, RATE);
     const key = this.#noiseKey();
     return isTraining(key) && rate > 0 ? dropOut(key, x, rate) : x;
   }

@@ -1,6 +1,6 @@
 import { sameShape, sizeOf } from "../../core/arrays.js";
 import type { Shape } from "../../core/arrays.js";
-import { SpaceError } from "../../core/errors.js";
+import { OptionError, SpaceError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import type { CompositeSpace } from "../../core/spaces/composite.js";
 import type { LeafSpace, Space } from "../../core/spaces/index.js";
@@ -10,11 +10,18 @@ import { tf } from "../tf.js";
 /** A tensor whose first axis is the batch; for a Dict an object of them, and for a Tuple an array. */
 export type ObservationTensors = tf.Tensor & { readonly [key: string]: ObservationTensors };
 
+/** The part of the observation that a tensor is. */
+interface Origin {
+  readonly space: LeafSpace;
+  readonly isRaw: boolean;
+}
+
 /** A batch of observations in the forms that custom networks take. */
 export class Observations {
   readonly #space: Space;
   readonly #leaves: readonly tf.Tensor[];
   readonly #normalizeImages: boolean;
+  readonly #origins = new Map<tf.Tensor, Origin>();
 
   constructor(space: Space, leaves: readonly tf.Tensor[], normalizeImages: boolean) {
     this.#space = space;
@@ -24,12 +31,32 @@ export class Observations {
 
   /** Floats: a Box in its own shape, images from 0 to 1, and choices one-hot. */
   get encoded(): ObservationTensors {
-    return this.#nest((i) => this.#encode(i));
+    return this.#nest(false);
   }
 
   /** As the env gave them. */
   get raw(): ObservationTensors {
-    return this.#nest((i) => this.#shaped(i, this.#leaves[i]));
+    return this.#nest(true);
+  }
+
+  /** Throws if `indices` are choices from the observation that a table of `count` rows cannot serve. */
+  checkIndices(indices: tf.Tensor, count: number): void {
+    const { space, isRaw } = this.#origins.get(indices) ?? {};
+    if (space?.type !== "Discrete" && space?.type !== "MultiDiscrete") return;
+    if (!isRaw) {
+      throw new OptionError(
+        `net.embedding was given ${space.toString()} one-hot, but needs indices. Take them from net.raw.`,
+      );
+    }
+    const [first, end] =
+      space.type === "Discrete"
+        ? [space.start, space.start + space.n]
+        : [0, Math.max(...space.nvec)];
+    if (first >= 0 && end <= count) return;
+    throw new OptionError(
+      `net.embedding has vectors for 0 to ${count - 1}, but ${space.toString()} gives ${first} to ` +
+        `${end - 1}. Subtract the start from the indices, or raise the count.`,
+    );
   }
 
   /** One tensor for each input of a model: a leaf each, or everything end to end for a single one. */
@@ -79,7 +106,12 @@ export class Observations {
     return flat.reshape([-1, ...space.shape]);
   }
 
-  #nest(tensorOf: (leaf: number) => tf.Tensor): ObservationTensors {
+  #nest(isRaw: boolean): ObservationTensors {
+    const tensorOf = (i: number): tf.Tensor => {
+      const tensor = isRaw ? this.#shaped(i, this.#leaves[i]) : this.#encode(i);
+      this.#origins.set(tensor, { space: this.#space.leaves[i].space, isRaw });
+      return tensor;
+    };
     let next = 0;
     const build = (space: Space): unknown => {
       if (space.leaves[0].path === "") return tensorOf(next++);

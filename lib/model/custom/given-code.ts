@@ -48,6 +48,12 @@ export function openNetwork(
   source: NetworkSource,
   { observationSpace, actionSpace }: Spaces,
 ): CustomNetwork {
+  if (typeof source === "function" && /^class\b/.test(String(source))) {
+    throw new OptionError(
+      `The custom network is the class ${source.name}, but must be a function, such as ` +
+        `(observation, net) => net.dense("out", observation, 2), or a tf.LayersModel.`,
+    );
+  }
   if (isNetwork(source)) return source;
   const advice =
     `Its export must take (options, spaces) and return a network function or a tf.LayersModel, ` +

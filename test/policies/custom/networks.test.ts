@@ -224,6 +224,15 @@ describe("mistakes are refused when the model is made", () => {
     ["a branch on data", (x) => (x.dataSync()[0] > 0 ? x : x.neg()), /data was read/],
     ["a name used twice", (x, net) => net.dense("a", net.dense("a", x, 4), 4), /named "a.weight"/],
     ["a missing name", (x, net) => net.dense(x, 4), /after its name/],
+    ["a class", class Encoder {}, /the class Encoder, but must be a function/],
+    ["a named dropout", (x, net) => net.dropout("drop", x, 0.5), /dropout\(x, rate\)/],
+    ["a size as a shape", (x, net) => x.mul(net.parameter("scale", 4)), /a list of sizes/],
+    ["NaN as a start", (x, net) => net.dense("a", x, 2, { gain: NaN }), /a.weight" is NaN/],
+    [
+      "a number as padding",
+      (x, net) => net.conv2d("a", x.reshape([-1, 2, 2, 1]), { filters: 1, size: 3, padding: 1 }),
+      /"valid" or "same"/,
+    ],
     ["no result", () => {}, /gave nothing/],
     ["a lost batch axis", (x) => x.reshape([-1]), /one row for each/],
   ])("%s", (_, extractor, message) => {
@@ -231,6 +240,23 @@ describe("mistakes are refused when the model is made", () => {
       message,
     );
     expect(variable.arraySync()).toEqual([1, 1, 1, 1]);
+  });
+
+  test.each([
+    ["indices below an embedding", -1, (_, net) => net.raw, /gives -1 to 1/],
+    ["indices above an embedding", 1, (_, net) => net.raw, /gives 1 to 3/],
+    ["one-hot indices", 0, (x) => x, /from net.raw/],
+  ])("%s", (_, start, indices, message) => {
+    const env = new Quiz(new Discrete(3, { start }), new Discrete(2));
+    const extractor = (x, net) => net.embedding("table", indices(x, net), 3, 2);
+    expect(() => new PPO2("MlpPolicy", env, { policyKwargs: { extractor } })).toThrow(message);
+  });
+
+  test.each(["features_extractor_class", "cnn_extractor"])("the option %s", (name) => {
+    const policyKwargs = { [name]: noisyFeatures };
+    expect(() => new PPO2("MlpPolicy", "CartPole-v1", { policyKwargs })).toThrow(
+      'Use "policyKwargs.extractor"',
+    );
   });
 
   test.each([
