@@ -1,4 +1,5 @@
 import type { ActorCriticOptions } from "../../policies/actor-critic.js";
+import { MAX_SEQUENCE_LENGTH } from "../buffers/sequences.js";
 import { modelOptions } from "../model/model-options.js";
 import { optimizerOptions } from "../optimizers/optimizer-options.js";
 import { boolean, custom, group, integer, number, schedule } from "../options/index.js";
@@ -82,7 +83,7 @@ export const sequenceOptions = {
       "The most steps that a recurrent policy's gradient flows back. By default a minibatch's rows, up to 128.",
     default: null,
     minimum: 1,
-    maximum: 1024,
+    maximum: MAX_SEQUENCE_LENGTH,
   }),
 };
 

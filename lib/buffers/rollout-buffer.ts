@@ -11,7 +11,7 @@ import { gae } from "../math/gae.js";
 import type { Trajectories } from "../math/gae.js";
 import type { Evidence } from "../training/divergence.js";
 import type { SavedState } from "../training/saved-state.js";
-import { cutSequences } from "./sequences.js";
+import { MAX_SEQUENCE_LENGTH, cutSequences } from "./sequences.js";
 import type { Sequences } from "./sequences.js";
 
 const GIB = 2 ** 30;
@@ -161,13 +161,19 @@ export class RolloutBuffer implements Trajectories {
   }
 }
 
-/** Refuses a rollout that cannot fit in memory, before anything is allocated. */
+/** Refuses a rollout that cannot fit in memory or in a program, before anything is allocated. */
 export function checkRolloutFits(
   spaces: InputShape,
   nSteps: number,
   nEnvs: number,
   sequenceLength = nSteps,
 ): void {
+  if (spaces.stateSize && sequenceLength > MAX_SEQUENCE_LENGTH) {
+    throw new OptionError(
+      `nSteps is ${nSteps}, but this algorithm trains a recurrent policy on each env's steps as one ` +
+        `sequence, of at most ${MAX_SEQUENCE_LENGTH}. Lower nSteps and use more envs, or use PPO2 or A2C.`,
+    );
+  }
   const memoryBytes = spaces.stateSize ? 4 + (4 * spaces.stateSize) / sequenceLength : 0;
   // Five floats and a flag per row, and its place in the shuffled order.
   const rowBytes = observationBytes(spaces) + memoryBytes + 4 * actionSize(spaces.actionSpace) + 25;

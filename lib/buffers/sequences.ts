@@ -1,5 +1,6 @@
 /** Programs are unrolled, so their size and compile time grow with the length of a sequence. */
 const DEFAULT_LONGEST = 128;
+export const MAX_SEQUENCE_LENGTH = 1024;
 
 /** How each env's steps are cut up for truncated backpropagation through time. */
 export interface Sequences {

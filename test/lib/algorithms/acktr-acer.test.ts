@@ -53,6 +53,12 @@ describe.each([
     expect(still.map(([name]) => name)).toEqual(frozenParameters);
   });
 
+  test("refuses to unroll a recurrent policy over a very long rollout", () => {
+    const build = (policy) => new Class(policy, "CartPole-v1", { nSteps: 2048 });
+    expect(() => build("MlpLstmPolicy")).toThrow(/one sequence, of at most 1024/);
+    expect(build("MlpPolicy").options.nSteps).toBe(2048);
+  });
+
   test.each(ENGINES)("gives the wasm engine's weights on %s, under masks", async (engine) => {
     const train = async (engine) => {
       const env = await makeVecEnv(() => new MaskedQuiz(), { nEnvs: 2 });
