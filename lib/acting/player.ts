@@ -4,6 +4,7 @@ import { BOOLEAN, checkOption } from "../../core/check-option.js";
 import { SpaceError, UsageError } from "../../core/errors.js";
 import { Random } from "../../core/random.js";
 import type { Space, SpaceValue } from "../../core/spaces/index.js";
+import { sameLayout } from "../../core/transforms/leaves.js";
 import type { Preprocessing } from "../../core/transforms/preprocessing.js";
 import type { Policy } from "../../policies/policy.js";
 import { checkKnownOptions } from "../../vec-env/known-options.js";
@@ -81,14 +82,14 @@ export class Player {
     checkKnownOptions("predict", options, PREDICT_OPTIONS);
     const { deterministic = false } = options;
     checkOption("predict", "deterministic", deterministic, BOOLEAN);
-    const query = this.#query(this.#setup.preprocessing().apply(given), options);
+    const query = this.#stackedQuery(given, options);
     const action = this.#act(query, deterministic ? undefined : this.#noise);
     return { action, state: query.state };
   }
 
   inspect(given: unknown, options: InspectOptions): Inspection<number | Float32Array> {
     checkKnownOptions("inspect", options, INSPECT_OPTIONS);
-    const query = this.#query(this.#setup.preprocessing().apply(given), options);
+    const query = this.#stackedQuery(given, options);
     const readings = this.#setup.predictor().read(query);
     return toInspection(readings, query.state, given instanceof Batch);
   }
@@ -142,6 +143,24 @@ export class Player {
       `This agent remembers the episodes of ${before} envs, but was given ${now} observations. ` +
         `Call agent.reset() first, or make an agent for each group of envs.`,
     );
+  }
+
+  /** `given` is one observation or a Batch, with any frames already stacked. */
+  #stackedQuery(given: unknown, options: InspectOptions): Query {
+    const preprocessing = this.#setup.preprocessing();
+    try {
+      return this.#query(preprocessing.apply(given), options);
+    } catch (cause) {
+      const { stack, rawSpace } = preprocessing;
+      const isFrame =
+        given instanceof Batch ? sameLayout(given.space, rawSpace) : rawSpace.contains(given);
+      if (!stack || stack.nStack === 1 || !isFrame) throw cause;
+      throw new SpaceError(
+        `This model sees ${stack.nStack} stacked frames, but was given one. Play with ` +
+          `model.agent(), which stacks them itself, or wrap the env in VecFrameStack.`,
+        { cause },
+      );
+    }
   }
 
   /** `input` is one observation or a Batch, as the network sees it. */

@@ -4,6 +4,7 @@ import {
   OptionError,
   PPO2,
   UsageError,
+  VecFrameStack,
   evaluatePolicy,
   loadModel,
   makeEnv,
@@ -51,6 +52,15 @@ describe("predict", () => {
       );
     },
   );
+
+  test("points to the agent when a model of stacked frames is given one", async () => {
+    const env = await makeVecEnv(ID, { nEnvs: 2 });
+    const stacked = new PPO2("MlpLstmPolicy", new VecFrameStack(env, 4), { policyKwargs });
+    for (const frame of [X, await env.reset()]) {
+      expect(() => stacked.predict(frame, { state: null })).toThrow(/4 stacked frames.*agent\(\)/);
+    }
+    expect(() => stacked.predict([1, 2, 3], { state: null })).toThrow(/length 8/);
+  });
 
   test("refuses to forget silently", async () => {
     const env = await makeVecEnv(ID, { nEnvs: 2 });
