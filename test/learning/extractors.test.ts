@@ -10,9 +10,6 @@ import {
   makeVecEnv,
   tf,
 } from "steady-rl";
-import { createEngine } from "../../lib/compiler/create-engine.js";
-
-createEngine("tfjs").dispose(); // Silences the backend's banner.
 
 /** One quarter of a noisy image is brighter. Naming that corner pays 1. */
 class Corners {

@@ -42,7 +42,6 @@ export function runOnEngine(name, inputs, compute) {
 }
 
 function resultShapes(inputs, compute) {
-  createEngine("tfjs").dispose(); // Silences the backend's banner.
   return tf.tidy(() => {
     const tensors = inputs.map(({ shape, data, dtype }) =>
       tf.tensor(Array.from(data), shape, dtype === "int32" ? "int32" : "float32"),

@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { describe, expect, test } from "vitest";
 import {
   A2C,
@@ -11,11 +12,8 @@ import {
   loadModel,
   tf,
 } from "steady-rl";
-import { createEngine } from "../../../lib/compiler/create-engine.js";
 import { expectNear } from "../../support/reference.js";
 import { Quiz } from "../../support/tasks.js";
-
-createEngine("tfjs").dispose(); // Silences the backend's banner.
 
 const { layers } = tf;
 const box = (...shape) => new Box({ low: -1, high: 1, shape });
@@ -265,4 +263,13 @@ test.each([
   expect(() => new PPO2("MlpPolicy", quiz(space), { policyKwargs: { extractor: make() } })).toThrow(
     message,
   );
+});
+
+test("building a model prints nothing", () => {
+  const script = `import { tf } from "steady-rl";
+    tf.sequential({ layers: [tf.layers.dense({ inputShape: [4], units: 2 })] });`;
+  const run = spawnSync(process.execPath, ["--input-type=module", "-e", script], {
+    encoding: "utf8",
+  });
+  expect(run).toMatchObject({ status: 0, stdout: "", stderr: "" });
 });

@@ -43,12 +43,6 @@ export class TfjsEngine extends Engine {
   readonly name = "tfjs";
   readonly #slots: TfjsSlot[] = [];
 
-  constructor() {
-    super();
-    // The cpu backend prints a banner on its first use, and has no switch for that alone.
-    Object.assign(tf.backend(), { firstUse: false });
-  }
-
   slot<Dtype extends SlotDtype = "float32">(shape: Shape, dtype?: Dtype): Slot<Dtype> {
     const slot = new TfjsSlot(shape, dtype ?? ("float32" as Dtype));
     this.#slots.push(slot);
