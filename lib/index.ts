@@ -28,7 +28,8 @@ export {
   OrnsteinUhlenbeckActionNoise,
   type ActionNoise,
 } from "./training/off-policy/action-noise.js";
-export { BaseModel, type LoadOptions, type ModelClass } from "./model/base-model.js";
+export { BaseModel } from "./model/base-model.js";
+export type { LoadOptions, ModelClass } from "./model/loading.js";
 export type { EnvLike } from "./model/model-env.js";
 export type { ModelSource } from "./model/saved-model.js";
 export type { GivenParameters } from "./parameters/parameter-store.js";

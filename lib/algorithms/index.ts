@@ -1,7 +1,8 @@
 import { CheckpointError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
-import { restoreModel } from "../model/base-model.js";
-import type { BaseModel, LoadOptions, ModelClass } from "../model/base-model.js";
+import type { BaseModel } from "../model/base-model.js";
+import { restoreModel } from "../model/loading.js";
+import type { LoadOptions, ModelClass } from "../model/loading.js";
 import { SavedModel } from "../model/saved-model.js";
 import type { ModelSource } from "../model/saved-model.js";
 import { A2C } from "./a2c.js";

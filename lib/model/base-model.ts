@@ -6,8 +6,7 @@ import { Session, checkLearnOptions } from "../../callbacks/session.js";
 import type { LearnOptions } from "../../callbacks/session.js";
 import type { Batch } from "../../core/batch.js";
 import { BOOLEAN, checkOption } from "../../core/check-option.js";
-import { CheckpointError, OptionError, UsageError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
+import { CheckpointError, UsageError } from "../../core/errors.js";
 import { randomSeed } from "../../core/random.js";
 import type { Serializable } from "../../core/serializable.js";
 import type { Space, SpaceValue } from "../../core/spaces/index.js";
@@ -22,50 +21,30 @@ import { Predictor } from "../acting/predictor.js";
 import { createEngine } from "../compiler/create-engine.js";
 import { isInstalled } from "../compiler/optional-packages.js";
 import type { PortableGraph } from "../compiler/portable/portable-graph.js";
-import { checkNoneMissing, resolveOptions, saveOptions, stillMissing } from "../options/index.js";
+import { checkNoneMissing, stillMissing } from "../options/index.js";
 import type { OptionSchema } from "../options/index.js";
-import { isRecord } from "../options/resolve.js";
 import type { GivenParameters } from "../parameters/parameter-store.js";
 import { serializeCheckpoint, writeCheckpoint } from "../storage/index.js";
 import type { TrainerSetup } from "../training/trainer.js";
 import { Training } from "../training/training.js";
 import type { Algorithm } from "./algorithm.js";
 import { checkHasCode } from "./custom/custom-part.js";
-import { isNetworkSource, takeCode } from "./custom/given-code.js";
-import type { NetworkSource, PolicySource } from "./custom/given-code.js";
+import type { PolicySource } from "./custom/given-code.js";
+import { readLoadOptions, restoreModel } from "./loading.js";
+import type { LoadOptions, ModelClass } from "./loading.js";
 import { fitEnv, toTrainingEnv } from "./model-env.js";
 import type { EnvLike } from "./model-env.js";
 import type { ModelOptions } from "./model-options.js";
-import { newParts, savedParts } from "./model-parts.js";
+import { newParts, restoreParts, saveParts } from "./model-parts.js";
 import type { ModelInternals, ModelParts } from "./model-parts.js";
-import {
-  checkFrozen,
-  checkSameNetwork,
-  scheduleHorizon,
-  structuralChanges,
-} from "./option-checks.js";
+import { ModelPhase } from "./model-phase.js";
+import { changeOptions, checkFrozen, scheduleHorizon, structuralChanges } from "./option-checks.js";
 import { policyGraph } from "./policy-graph.js";
 import type { PolicyGraphOptions } from "./policy-graph.js";
 import { SavedModel } from "./saved-model.js";
 import type { ModelSource, ModelState } from "./saved-model.js";
 import { TrainingEngines } from "./training-engines.js";
 import { estimateWorkload } from "./workload.js";
-
-/** What `load` takes beside the algorithm's options, which override the saved ones. */
-export interface LoadOptions {
-  /** Needed only to train on. */
-  env?: EnvLike;
-  /** A custom policy, given again. Needed only to train on. */
-  policy?: NetworkSource;
-  /** Starts new episodes even where the checkpoint could put the envs back in mid-episode. */
-  forceReset?: boolean;
-}
-
-/** An algorithm's class, such as `PPO2`. */
-export interface ModelClass<Instance = BaseModel, Given = Record<string, unknown>> {
-  new (policy: PolicySource, env: EnvLike, options?: Given): Instance;
-  readonly optionSchema: OptionSchema;
-}
 
 const NO_OPTIONS = {};
 
@@ -82,21 +61,19 @@ export abstract class BaseModel<
   readonly #player: Player;
   readonly #log = new TrainingLog(this);
   readonly #engines = new TrainingEngines();
+  readonly #phase = new ModelPhase();
   #internals: ModelInternals<Options> | undefined;
   #predictor: Predictor | undefined;
   #env: VecEnv | undefined;
   #envId: string | undefined;
   #stopReason: StopReason | undefined;
-  #phase: "idle" | "learning" | "disposed" = "idle";
-  /** The call that is learning. */
-  #runningCall = "learn()";
 
   constructor(policy: PolicySource, env: EnvLike, options?: Given) {
     const algorithm = new.target.definition as Algorithm<Options>;
     const source = env instanceof SavedModel ? env : toTrainingEnv(env);
     const parts =
       source instanceof SavedModel
-        ? savedParts(algorithm, source, options)
+        ? restoreParts(algorithm, source, options)
         : newParts(algorithm, policy, source, options);
     this.policyName = parts.policyName;
     this.#algorithm = algorithm;
@@ -197,7 +174,7 @@ export abstract class BaseModel<
    * finishes the budget of an interrupted call, also of one from before a save and a load.
    */
   async learn(timesteps?: number, options: LearnOptions = NO_OPTIONS): Promise<this> {
-    this.#checkIdle("learn()");
+    this.#phase.checkIdle("learn()");
     checkLearnOptions(options);
     checkNoneMissing(this.#parts.missingFunctions);
     const training = this.#training;
@@ -221,8 +198,7 @@ export abstract class BaseModel<
       },
       maxEpisodes < Infinity ? { ...options, maxEpisodes } : options,
     );
-    this.#phase = "learning";
-    this.#runningCall = "learn()";
+    this.#phase.begin("learn()");
     this.#stopReason = undefined;
     try {
       await training.prepare(env);
@@ -230,7 +206,7 @@ export abstract class BaseModel<
       this.#stopReason = await session.run(() => training.run(env, session, horizon));
     } finally {
       this.#stopReason ??= "error";
-      this.#phase = "idle";
+      this.#phase.end();
     }
     return this;
   }
@@ -290,7 +266,7 @@ export abstract class BaseModel<
 
   /** Moves training to another env with the same spaces, and any number of copies. */
   setEnv(given: EnvLike): void {
-    this.#checkIdle("setEnv()");
+    this.#phase.checkIdle("setEnv()");
     const parts = this.#parts;
     const vecEnv = toTrainingEnv(given);
     this.#algorithm.checkOptions(parts.options, parts.policy, vecEnv.numEnvs, parts.preprocessing);
@@ -303,17 +279,10 @@ export abstract class BaseModel<
 
   /** Changes options, except those of the network. Rates and coefficients may change during `learn`. */
   setOptions(changes: Given): void {
-    this.#checkAlive("setOptions()");
+    this.#phase.checkAlive("setOptions()");
     const parts = this.#parts;
     const { optionSchema, liveOptions } = this.#algorithm;
-    if (takeCode(undefined, changes).code) {
-      throw new OptionError(
-        "setOptions cannot take a custom extractor: the network is already built. Give it to the " +
-          "constructor or to load.",
-      );
-    }
-    const options = resolveOptions(optionSchema, changes, parts.options) as Options;
-    checkSameNetwork(parts.options, options);
+    const options = changeOptions(optionSchema, parts.options, changes);
     checkFrozen(options, parts.policy);
     if (this.#env) {
       this.#algorithm.checkOptions(options, parts.policy, this.#env.numEnvs, parts.preprocessing);
@@ -322,7 +291,7 @@ export abstract class BaseModel<
     const allowsBlas = this.#engines.avoidsBlas && (changes as Partial<ModelOptions>).blas;
     if (allowsBlas) structural.push("blas");
     if (structural.length > 0) {
-      this.#checkIdle(`setOptions({ ${structural.join(", ")} })`);
+      this.#phase.checkIdle(`setOptions({ ${structural.join(", ")} })`);
       this.#training.invalidate();
     }
     if (allowsBlas) this.#engines.avoidsBlas = false;
@@ -339,7 +308,7 @@ export abstract class BaseModel<
 
   /** With `exactMatch: false`, sets those that the model has and leaves the rest. Shapes must match. */
   setParameters(parameters: GivenParameters, options: { exactMatch?: boolean } = NO_OPTIONS): void {
-    this.#checkAlive("setParameters()");
+    this.#phase.checkAlive("setParameters()");
     checkKnownOptions("setParameters", options, ["exactMatch"]);
     const { exactMatch = true } = options;
     checkOption("setParameters", "exactMatch", exactMatch, BOOLEAN);
@@ -348,9 +317,8 @@ export abstract class BaseModel<
 
   /** Frees the model's engines. It leaves the env open. */
   dispose(): void {
-    if (this.#phase === "disposed") return;
-    this.#checkIdle("dispose()");
-    this.#phase = "disposed";
+    if (this.#phase.isDisposed) return;
+    this.#phase.dispose();
     this.#training.dispose();
     this.#disposePredictor();
   }
@@ -360,14 +328,12 @@ export abstract class BaseModel<
     return (this.#internals ??= {
       parts: this.#parts,
       training: this.#training,
-      checkAlive: (call) => this.#checkAlive(call),
+      checkAlive: (call) => this.#phase.checkAlive(call),
       horizon: (end) =>
         scheduleHorizon(this.options, end, this.#algorithm.builtInSchedule?.(this.options)),
       exclusively: (call, work) => {
-        this.#checkIdle(call);
-        this.#phase = "learning";
-        this.#runningCall = call;
-        return work().finally(() => (this.#phase = "idle"));
+        this.#phase.begin(call);
+        return work().finally(() => this.#phase.end());
       },
     });
   }
@@ -381,21 +347,7 @@ export abstract class BaseModel<
   protected ownState?(withReplayBuffer: boolean): Record<string, Serializable>;
 
   #restore({ state, envId }: SavedModel, given: unknown = NO_OPTIONS): void {
-    if (!isRecord(given) || "step" in given) {
-      throw new OptionError(`load was given ${inspect(given)} but needs options, such as { env }.`);
-    }
-    const {
-      env,
-      forceReset = false,
-      policy,
-      ...overrides
-    } = takeCode(undefined, given).options as LoadOptions;
-    if (policy !== undefined && !isNetworkSource(policy)) {
-      throw new OptionError(
-        `load was given ${inspect(policy)} as policy, but takes only a custom network there.`,
-      );
-    }
-    checkOption("load", "forceReset", forceReset, BOOLEAN);
+    const { env, forceReset, overrides } = readLoadOptions(given);
     this.#envId = envId;
     state.restore("log", this.#log);
     if (state.has("engine")) this.#engines.setState(state.part("engine"));
@@ -408,29 +360,20 @@ export abstract class BaseModel<
   }
 
   #snapshot(given: SaveOptions): Promise<ModelState> {
-    this.#checkAlive("save()");
+    this.#phase.checkAlive("save()");
     checkKnownOptions("save", given, ["replayBuffer"]);
     const { replayBuffer = true } = given;
     checkOption("save", "replayBuffer", replayBuffer, BOOLEAN);
     const { safePoints } = this.#training;
-    return safePoints.snapshot(async () => {
-      const { options, missingFunctions, custom, preprocessing, store, random } = this.#parts;
-      return {
-        algorithm: this.algorithm,
-        policy: this.policyName,
-        ...(custom?.graph && { graph: custom.graph }),
-        envId: this.#envId,
-        options: saveOptions(options, missingFunctions),
-        preprocessing: preprocessing.save(),
-        actionSpace: this.actionSpace.toJSON(),
-        parameters: store.get(),
-        random: random.getState(),
-        log: this.#log.getState(),
-        engine: this.#engines.getState(),
-        ...this.ownState?.(replayBuffer),
-        training: await this.#training.getState(replayBuffer),
-      };
-    });
+    return safePoints.snapshot(async () => ({
+      algorithm: this.algorithm,
+      envId: this.#envId,
+      ...saveParts(this.#parts),
+      log: this.#log.getState(),
+      engine: this.#engines.getState(),
+      ...this.ownState?.(replayBuffer),
+      training: await this.#training.getState(replayBuffer),
+    }));
   }
 
   #trainingEnv(): VecEnv {
@@ -446,7 +389,7 @@ export abstract class BaseModel<
   }
 
   #createPredictor(): Predictor {
-    this.#checkAlive("predict()");
+    this.#phase.checkAlive("predict()");
     const { options, policy, store } = this.#parts;
     const engine = createEngine(options.engine, { threads: 1, blas: false });
     return (this.#predictor = new Predictor(engine, policy, store));
@@ -456,32 +399,4 @@ export abstract class BaseModel<
     this.#predictor?.dispose();
     this.#predictor = undefined;
   }
-
-  #checkAlive(call: string): void {
-    if (this.#phase !== "disposed") return;
-    throw new UsageError(`${call} was called after dispose(). Make or load another model.`);
-  }
-
-  #checkIdle(call: string): void {
-    this.#checkAlive(call);
-    if (this.#phase === "idle") return;
-    const running = this.#runningCall;
-    throw new UsageError(`${call} was called while ${running} is running. Await ${running} first.`);
-  }
-}
-
-/** Builds a model of class `Class` from a checkpoint. */
-export function restoreModel<Instance, Given>(
-  Class: ModelClass<Instance, Given>,
-  saved: SavedModel,
-  options?: Given,
-): Instance {
-  const { title } = Class.optionSchema;
-  if (saved.algorithm !== title) {
-    throw new CheckpointError(
-      `${title}.load was given a model of ${inspect(saved.algorithm)}. Use loadModel(path), ` +
-        `which takes any algorithm.`,
-    );
-  }
-  return new Class(saved.policy as PolicyName, saved as unknown as EnvLike, options);
 }

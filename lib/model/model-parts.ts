@@ -4,7 +4,7 @@ import type { PolicyName } from "../../policies/actor-critic.js";
 import type { Policy } from "../../policies/policy.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
 import { preprocessingOf } from "../../vec-env/wrappers/vec/preprocessing-chain.js";
-import { resolveOptions, restoreOptions } from "../options/index.js";
+import { resolveOptions, restoreOptions, saveOptions } from "../options/index.js";
 import { isRecord } from "../options/resolve.js";
 import { ParameterStore, matchParameters } from "../parameters/parameter-store.js";
 import type { GivenParameters } from "../parameters/parameter-store.js";
@@ -22,7 +22,7 @@ import { takeCode } from "./custom/given-code.js";
 import type { PolicySource } from "./custom/given-code.js";
 import type { ModelOptions } from "./model-options.js";
 import { asDamage } from "./saved-model.js";
-import type { SavedModel } from "./saved-model.js";
+import type { ModelState, SavedModel } from "./saved-model.js";
 
 /** What a model starts from, whether it is new or loaded. */
 export interface ModelParts<Options> {
@@ -74,7 +74,24 @@ export function newParts<Options extends ModelOptions>(
   };
 }
 
-export function savedParts<Options extends ModelOptions>(
+/** The entries of a checkpoint that `restoreParts` reads. */
+export function saveParts(
+  parts: ModelParts<ModelOptions>,
+): Omit<ModelState, "algorithm" | "envId" | "log" | "engine" | "training"> {
+  const { policyName, custom, options, missingFunctions, preprocessing, policy, store, random } =
+    parts;
+  return {
+    policy: policyName,
+    ...(custom?.graph && { graph: custom.graph }),
+    options: saveOptions(options, missingFunctions),
+    preprocessing: preprocessing.save(),
+    actionSpace: policy.actionSpace.toJSON(),
+    parameters: store.get(),
+    random: random.getState(),
+  };
+}
+
+export function restoreParts<Options extends ModelOptions>(
   algorithm: Algorithm<Options>,
   saved: SavedModel,
   given: unknown,

@@ -3,12 +3,32 @@ import { OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import type { Policy } from "../../policies/policy.js";
 import { optimizerOptions } from "../optimizers/optimizer-options.js";
+import { resolveOptions } from "../options/index.js";
+import type { OptionSchema } from "../options/index.js";
 import { isRecord } from "../options/resolve.js";
 import { selectParameters } from "../parameters/parameter-store.js";
+import { takeCode } from "./custom/given-code.js";
 import type { ModelOptions } from "./model-options.js";
 
-/** Refuses changes to the network, under which the weights would mean something else. */
-export function checkSameNetwork(before: ModelOptions, after: ModelOptions): void {
+/** `current` with a user's changes, which must leave the network as it is. */
+export function changeOptions<Options extends ModelOptions>(
+  schema: OptionSchema,
+  current: Options,
+  changes: unknown,
+): Options {
+  if (takeCode(undefined, changes).code) {
+    throw new OptionError(
+      "setOptions cannot take a custom extractor: the network is already built. Give it to the " +
+        "constructor or to load.",
+    );
+  }
+  const options = resolveOptions(schema, changes, current) as Options;
+  checkSameNetwork(current, options);
+  return options;
+}
+
+/** Under another network, the weights would mean something else. */
+function checkSameNetwork(before: ModelOptions, after: ModelOptions): void {
   const [old, given] = [before, after].map(networkSettings);
   for (const name of changedNames(old, given)) {
     throw new OptionError(

@@ -1,7 +1,7 @@
 import { OptionError } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
 import { ALGORITHMS } from "../../algorithms/index.js";
-import type { ModelClass } from "../../model/base-model.js";
+import type { ModelClass } from "../../model/loading.js";
 import * as option from "../../options/index.js";
 import { isRecord } from "../../options/resolve.js";
 import { readTextValues } from "../text-values.js";

@@ -1,0 +1,67 @@
+import { BOOLEAN, checkOption } from "../../core/check-option.js";
+import { CheckpointError, OptionError } from "../../core/errors.js";
+import { inspect } from "../../core/inspect.js";
+import type { PolicyName } from "../../policies/actor-critic.js";
+import type { OptionSchema } from "../options/index.js";
+import { isRecord } from "../options/resolve.js";
+import type { BaseModel } from "./base-model.js";
+import { isNetworkSource, takeCode } from "./custom/given-code.js";
+import type { NetworkSource, PolicySource } from "./custom/given-code.js";
+import type { EnvLike } from "./model-env.js";
+import type { SavedModel } from "./saved-model.js";
+
+/** What `load` takes beside the algorithm's options, which override the saved ones. */
+export interface LoadOptions {
+  /** Needed only to train on. */
+  env?: EnvLike;
+  /** A custom policy, given again. Needed only to train on. */
+  policy?: NetworkSource;
+  /** Starts new episodes even where the checkpoint could put the envs back in mid-episode. */
+  forceReset?: boolean;
+}
+
+/** An algorithm's class, such as `PPO2`. */
+export interface ModelClass<Instance = BaseModel, Given = Record<string, unknown>> {
+  new (policy: PolicySource, env: EnvLike, options?: Given): Instance;
+  readonly optionSchema: OptionSchema;
+}
+
+/** Builds a model of class `Class` from a checkpoint. */
+export function restoreModel<Instance, Given>(
+  Class: ModelClass<Instance, Given>,
+  saved: SavedModel,
+  options?: Given,
+): Instance {
+  const { title } = Class.optionSchema;
+  if (saved.algorithm !== title) {
+    throw new CheckpointError(
+      `${title}.load was given a model of ${inspect(saved.algorithm)}. Use loadModel(path), ` +
+        `which takes any algorithm.`,
+    );
+  }
+  return new Class(saved.policy as PolicyName, saved as unknown as EnvLike, options);
+}
+
+/** Parts what `load` was given into its own options and changes to the algorithm's. */
+export function readLoadOptions(given: unknown): {
+  env?: EnvLike;
+  forceReset: boolean;
+  overrides: object;
+} {
+  if (!isRecord(given) || "step" in given) {
+    throw new OptionError(`load was given ${inspect(given)} but needs options, such as { env }.`);
+  }
+  const {
+    env,
+    forceReset = false,
+    policy,
+    ...overrides
+  } = takeCode(undefined, given).options as LoadOptions;
+  if (policy !== undefined && !isNetworkSource(policy)) {
+    throw new OptionError(
+      `load was given ${inspect(policy)} as policy, but takes only a custom network there.`,
+    );
+  }
+  checkOption("load", "forceReset", forceReset, BOOLEAN);
+  return { env, forceReset, overrides };
+}
