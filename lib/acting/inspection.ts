@@ -5,6 +5,7 @@ import type { Policy, PolicyInput } from "../../policies/policy.js";
 import type { tf } from "../../policies/tf.js";
 import { EngineError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
+import { mapValues } from "../compiler/portable/portable-graph.js";
 import type { RecurrentState } from "./given-state.js";
 
 /** Numbers in row-major order. */
@@ -62,9 +63,7 @@ export function mapReadings<From, To>(
   { outputs, activations }: Readings<From>,
   convert: (item: From) => To,
 ): Readings<To> {
-  const map = (items: Record<string, From>): Record<string, To> =>
-    Object.fromEntries(Object.entries(items).map(([name, item]) => [name, convert(item)]));
-  return { outputs: map(outputs), activations: map(activations) };
+  return { outputs: mapValues(outputs, convert), activations: mapValues(activations, convert) };
 }
 
 export function listReadings<Item>({ outputs, activations }: Readings<Item>): Item[] {

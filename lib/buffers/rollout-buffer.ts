@@ -1,4 +1,3 @@
-import { totalmem } from "node:os";
 import type { TypedArray } from "../../core/arrays.js";
 import { OptionError } from "../../core/errors.js";
 import type { Serializable } from "../../core/serializable.js";
@@ -11,10 +10,10 @@ import { gae } from "../math/gae.js";
 import type { Trajectories } from "../math/gae.js";
 import type { Evidence } from "../training/divergence.js";
 import type { SavedState } from "../training/saved-state.js";
+import { GIB, inGib, machineMemory } from "./machine-memory.js";
 import { MAX_SEQUENCE_LENGTH, cutSequences } from "./sequences.js";
 import type { Sequences } from "./sequences.js";
 
-const GIB = 2 ** 30;
 /** WebAssembly addresses 4 GiB, and the network needs its share. */
 const MAX_BYTES = 3 * GIB;
 
@@ -177,9 +176,8 @@ export function checkRolloutFits(
   const memoryBytes = spaces.stateSize ? 4 + (4 * spaces.stateSize) / sequenceLength : 0;
   // Five floats and a flag per row, and its place in the shuffled order.
   const rowBytes = observationBytes(spaces) + memoryBytes + 4 * actionSize(spaces.actionSpace) + 25;
-  const limit = Math.min(MAX_BYTES, totalmem());
+  const limit = Math.min(MAX_BYTES, machineMemory());
   if (nSteps * nEnvs * rowBytes <= limit) return;
-  const inGib = (bytes: number): string => `${(bytes / GIB).toFixed(1)} GiB`;
   throw new OptionError(
     `A rollout of ${nSteps} steps from each of ${nEnvs} envs takes ` +
       `${inGib(nSteps * nEnvs * rowBytes)}, but at most ${inGib(limit)} fit in memory. Lower ` +

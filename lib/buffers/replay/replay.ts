@@ -1,4 +1,3 @@
-import { totalmem } from "node:os";
 import { ARRAY_TYPES } from "../../../core/arrays.js";
 import { OptionError } from "../../../core/errors.js";
 import type { Serializable } from "../../../core/serializable.js";
@@ -6,9 +5,9 @@ import type { Space } from "../../../core/spaces/index.js";
 import type { Preprocessing } from "../../../core/transforms/preprocessing.js";
 import { actionSize } from "../../acting/env-actions.js";
 import { SavedState } from "../../training/saved-state.js";
+import { inGib, machineMemory } from "../machine-memory.js";
 import { TransitionRing } from "./transition-ring.js";
 
-const GIB = 2 ** 30;
 /** What one typed array can hold on every version of Node. */
 const MAX_ELEMENTS = 2 ** 32 - 1;
 /** A reward, flags, two links, two nodes of the sum tree and a frame's reference count. */
@@ -75,10 +74,9 @@ export function checkReplayFits(
   );
   const [floats, frameIds] = [actionSize(actionSpace), (stack?.nStack ?? 1) + 1];
   const bytes = frameBytes + 4 * (floats + frameIds) + BYTES_BESIDE;
-  const memory = Math.min(totalmem(), process.constrainedMemory() || Infinity);
+  const memory = machineMemory();
   const most = Math.floor(Math.min(memory / bytes, MAX_ELEMENTS / Math.max(floats, frameIds)));
   if (capacity <= most) return;
-  const inGib = (size: number): string => `${(size / GIB).toFixed(1)} GiB`;
   throw new OptionError(
     `A replay buffer of ${capacity} transitions needs ${inGib(capacity * bytes)}, but in the ` +
       `${inGib(memory)} of memory here at most ${most} fit. Set bufferSize well below that.`,

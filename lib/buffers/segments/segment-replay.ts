@@ -1,4 +1,3 @@
-import { totalmem } from "node:os";
 import { OptionError } from "../../../core/errors.js";
 import type { Random } from "../../../core/random.js";
 import type { Serializable } from "../../../core/serializable.js";
@@ -6,6 +5,7 @@ import { observationBytes } from "../../acting/input-slots.js";
 import type { InputShape } from "../../acting/input-slots.js";
 import { maskLength } from "../../acting/action-masks.js";
 import type { SavedState } from "../../training/saved-state.js";
+import { inGib, machineMemory } from "../machine-memory.js";
 import { restoreByteList, saveByteList } from "./byte-lists.js";
 
 /** What the bytes of a segment mean. See `SegmentBatch`. */
@@ -67,7 +67,6 @@ export function countSegments(steps: number, nSteps: number, nEnvs: number): num
 
 /** What V8 takes for a typed array beside its elements. */
 const OVERHEAD = 200;
-const GIB = 2 ** 30;
 
 /** Refuses a buffer that would outgrow the memory as it fills, before anything is allocated. */
 export function checkSegmentsFit(
@@ -80,11 +79,11 @@ export function checkSegmentsFit(
   // With one tail, which has a state as the start does.
   const segmentBytes = (nSteps + 1) * stepBytes + 8 * (policy.stateSize ?? 0) + OVERHEAD;
   const needed = countSegments(bufferSize, nSteps, nEnvs) * segmentBytes;
-  const memory = Math.min(totalmem(), process.constrainedMemory() || Infinity);
+  const memory = machineMemory();
   if (needed <= memory) return;
   throw new OptionError(
     `A replay buffer of ${bufferSize} steps from each of ${nEnvs} envs needs ` +
-      `${(needed / GIB).toFixed(1)} GiB, but there are ${(memory / GIB).toFixed(1)} GiB of memory ` +
+      `${inGib(needed)}, but there are ${inGib(memory)} of memory ` +
       `here. Set bufferSize well below ${Math.floor((bufferSize * memory) / needed)}, or use fewer envs.`,
   );
 }

@@ -1,4 +1,4 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import {
   ACER,
   ACKTR,
@@ -57,6 +57,12 @@ describe.each([
     const build = (policy) => new Class(policy, "CartPole-v1", { nSteps: 2048 });
     expect(() => build("MlpLstmPolicy")).toThrow(/one sequence, of at most 1024/);
     expect(build("MlpPolicy").options.nSteps).toBe(2048);
+  });
+
+  test("refuses a rollout that is too large for its container", () => {
+    const limit = vi.spyOn(process, "constrainedMemory").mockReturnValue(2 ** 29);
+    onTestFinished(() => limit.mockRestore());
+    expect(() => new Class("MlpPolicy", "CartPole-v1", { nSteps: 2e7 })).toThrow(/at most 0.5 GiB/);
   });
 
   test.each(ENGINES)("gives the wasm engine's weights on %s, under masks", async (engine) => {
