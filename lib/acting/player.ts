@@ -153,7 +153,9 @@ export class Player {
     } catch (cause) {
       const { stack, rawSpace } = preprocessing;
       const isFrame =
-        given instanceof Batch ? sameLayout(given.space, rawSpace) : rawSpace.contains(given);
+        given instanceof Batch
+          ? sameLayout((given as Batch).space, rawSpace)
+          : rawSpace.contains(given);
       if (!stack || stack.nStack === 1 || !isFrame) throw cause;
       throw new SpaceError(
         `This model sees ${stack.nStack} stacked frames, but was given one. Play with ` +
