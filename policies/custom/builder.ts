@@ -232,7 +232,7 @@ function startingAt(name: string, shape: Shape, start?: number | ArrayLike<numbe
 }
 
 function checkRank(layer: string, x: tf.Tensor, least: number, most: number): tf.Tensor {
-  if (x instanceof tf.Tensor && x.rank >= least && x.rank <= most) return x as tf.Tensor;
+  if (x instanceof tf.Tensor && x.rank >= least && x.rank <= most) return x;
   const given =
     x instanceof tf.Tensor ? `the shape ${inspect(x.shape)}` : "something that is no tensor";
   const needed = least === 4 ? "[batch, height, width, channels]" : "[batch, …, features]";
