@@ -158,7 +158,9 @@ export abstract class Sampler {
   #pickByPriority(progressRemaining: number): void {
     const { ring, picks, importance } = this;
     const { priorities } = ring;
-    const beta = 1 - (1 - this.setup.options().prioritizedReplayBeta0) * progressRemaining;
+    // A run may outlast its schedules.
+    const remaining = Math.max(0, progressRemaining);
+    const beta = 1 - (1 - this.setup.options().prioritizedReplayBeta0) * remaining;
     const share = priorities.total / picks.length;
     const slots = this.#pickedSlots;
     for (let i = 0; i < picks.length; i++) picks[i] = (i + this.setup.random.uniform()) * share;

@@ -303,6 +303,14 @@ describe("prioritized replay", () => {
     expect((await shares(opened, 7))[6]).toBeCloseTo(10 / 29, 2);
   });
 
+  test("β stays at 1 in a run that outlasts its schedule", async () => {
+    const { model, trainer } = await withRewards([1, 4], { prioritizedReplayAlpha: 0.5 });
+    model.setEnv(new Script([{ reward: 1 }]));
+    await model.learn(40);
+    // The priorities are 1 and 2, and the run is four times as long as scheduleTimesteps.
+    expect(Math.min(...trainer.sampler.slots.weights.data)).toBeCloseTo(1 / 2, 5);
+  });
+
   test("the loss is weighted by importance", async () => {
     const { model, trainer } = await withRewards([0.1, 0.9], {});
     const { loss } = await model.trainStep();
