@@ -1,5 +1,5 @@
 import { tf } from "../../policies/tf.js";
-import "./mended-gradients.js";
+import { withMendedGradients } from "./mended-gradients.js";
 
 /**
  * Calls `forward` and differentiates the scalar `loss` in its result with respect to `inputs`.
@@ -21,7 +21,9 @@ export function withGradients<Result extends { loss: tf.Tensor }>(
     return result.loss;
   };
   try {
-    const { grads } = tf.engine().gradients(loss, [...inputs], undefined, true);
+    const { grads } = withMendedGradients(() =>
+      tf.engine().gradients(loss, [...inputs], undefined, true),
+    );
     return { result, gradients: grads.map((gradient, i) => gradient ?? tf.zerosLike(inputs[i])) };
   } finally {
     // Hand the kept tensors to the enclosing scope.

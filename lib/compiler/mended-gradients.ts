@@ -1,6 +1,29 @@
-// Gradients that TF.js 4.22 lacks or gets wrong for operations that custom networks use. Importing
-// this file registers them. Where TF.js had a right answer, they give the same one.
+// Gradients that TF.js 4.22 lacks or gets wrong for operations that custom networks use.
+// Where TF.js had a right answer, they give the same one.
 import { tf } from "../../policies/tf.js";
+
+const MENDED: tf.GradConfig[] = [];
+
+/** Calls `body` with the mended gradients, and then puts TF.js's back for the user's own code. */
+export function withMendedGradients<Result>(body: () => Result): Result {
+  const originals = MENDED.map((config) => replaceGradient(config.kernelName, config));
+  try {
+    return body();
+  } finally {
+    MENDED.forEach(({ kernelName }, i) => replaceGradient(kernelName, originals[i]));
+  }
+}
+
+/** Returns the one that was there. */
+function replaceGradient(
+  kernelName: string,
+  config: tf.GradConfig | undefined,
+): tf.GradConfig | undefined {
+  const original = tf.getGradient(kernelName) as tf.GradConfig | undefined;
+  if (original) tf.unregisterGradient(kernelName);
+  if (config) tf.registerGradient(config);
+  return original;
+}
 
 function einsumGradient(
   dy: tf.Tensor,
@@ -28,12 +51,7 @@ function unbroadcast(gradient: tf.Tensor, operand: tf.Tensor): tf.Tensor {
   return axes.length > 0 ? gradient.sum(axes).reshape(operand.shape) : gradient;
 }
 
-function register(config: tf.GradConfig): void {
-  if (tf.getGradient(config.kernelName)) tf.unregisterGradient(config.kernelName);
-  tf.registerGradient(config);
-}
-
-register({
+MENDED.push({
   kernelName: "Einsum",
   saveAllInputs: true,
   gradFunc: (dy, operands, { equation }) =>
@@ -46,7 +64,7 @@ register({
 });
 
 const product = tf.getGradient("BatchMatMul");
-register({
+MENDED.push({
   ...product,
   gradFunc(dy, [a, b], attrs) {
     const gradients = product.gradFunc(dy, [a, b], attrs);
@@ -56,7 +74,7 @@ register({
 
 // Resizing multiplies each axis by a matrix, which is what it makes of the identity.
 for (const kernelName of ["ResizeBilinear", "ResizeNearestNeighbor"]) {
-  register({
+  MENDED.push({
     kernelName,
     inputsToSave: ["images"],
     gradFunc(dy, [images], attrs) {
@@ -76,7 +94,7 @@ for (const kernelName of ["ResizeBilinear", "ResizeNearestNeighbor"]) {
 
 // These only pick elements, so running them on the elements' numbers shows where each one goes.
 for (const kernelName of ["StridedSlice", "MirrorPad"]) {
-  register({
+  MENDED.push({
     kernelName,
     inputsToSave: ["x"],
     gradFunc: (dy, [x], attrs) => ({
@@ -101,20 +119,20 @@ for (const kernelName of [
   "LogicalAnd",
   "LogicalOr",
 ]) {
-  register({
+  MENDED.push({
     kernelName,
     inputsToSave: ["a", "b"],
     gradFunc: (_dy, [a, b]) => ({ a: () => tf.zeros(a.shape), b: () => tf.zeros(b.shape) }),
   });
 }
-register({
+MENDED.push({
   kernelName: "LogicalNot",
   gradFunc: (dy) => ({ x: () => tf.zeros((dy as tf.Tensor).shape) }),
 });
 
 // TF.js averages without the padding, but its gradient divides by the whole window.
 const average = tf.getGradient("AvgPool");
-register({
+MENDED.push({
   ...average,
   gradFunc(dy, [x], attrs) {
     const { filterSize, strides, pad, dimRoundingMode } = attrs as unknown as tf.AvgPoolAttrs;

@@ -28,3 +28,16 @@ test.each(ENGINES)("%s: gradients come with the other results, and leak nothing"
   engine.dispose();
   expect(tf.memory().numTensors).toBe(before);
 });
+
+test("the mended gradients are not left in the user's TF.js, even after an error", () => {
+  const product = tf.getGradient("BatchMatMul");
+  const forward = () => {
+    expect(tf.getGradient("BatchMatMul")).not.toBe(product);
+    throw new Error("in the forward pass");
+  };
+  const x = tf.scalar(1);
+  expect(() => withGradients([x], forward)).toThrow("in the forward pass");
+  x.dispose();
+  expect(tf.getGradient("BatchMatMul")).toBe(product);
+  expect(tf.getGradient("Einsum")).toBeUndefined();
+});
