@@ -160,7 +160,7 @@ function initialEntCoef({ entCoef }: Options): number {
 
 export const sac = offPolicyAlgorithm<Options, SoftPolicy>({
   optionSchema: SAC_OPTIONS,
-  liveOptions: ["sdeSampleFreq", "useSdeAtWarmup"],
+  liveOptions: ["entCoef", "sdeSampleFreq", "useSdeAtWarmup"],
   createPolicy: (name, spaces, options) =>
     new SoftPolicy(name, spaces, {
       ...options.policyKwargs,

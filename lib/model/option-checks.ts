@@ -54,14 +54,15 @@ export function checkFrozen({ frozenParameters }: ModelOptions, { parameters }: 
   );
 }
 
-/** The changed options that compiled programs depend on. Null switches a part of a program off. */
+/** The changed options that compiled programs depend on. Null or "auto" in place of a number changes a program. */
 export function structuralChanges<Options extends ModelOptions>(
   before: Options,
   after: Options,
   liveOptions: readonly string[],
 ): string[] {
+  const isSwitch = (value: unknown): boolean => value === null || typeof value === "string";
   return changedNames(before, after).filter(
-    (name) => !liveOptions.includes(name) || before[name] === null || after[name] === null,
+    (name) => !liveOptions.includes(name) || isSwitch(before[name]) || isSwitch(after[name]),
   );
 }
 

@@ -335,6 +335,20 @@ describe("updates", () => {
     },
   );
 
+  test("SAC's fixed entCoef changes during learn, and a learned one takes over after it", async () => {
+    const model = create(SAC, "Pendulum-v1", { entCoef: 0.5 });
+    const seen = [];
+    const onUpdate = ({ metrics }) => {
+      seen.push(metrics.entCoef);
+      model.setOptions({ entCoef: 0.25 });
+      expect(() => model.setOptions({ entCoef: "auto" })).toThrow(/while learn/);
+    };
+    await model.learn(2, { callback: { onUpdate } });
+    expect(seen).toEqual([0.5, 0.25]);
+    model.setOptions({ entCoef: "auto" });
+    expect(await changedBy(model, () => model.learn(1))).toContain("log_ent_coef");
+  });
+
   test("a loss that overflows stops training, and leaves the last good weights", async () => {
     const model = create(TD3, new Script([{ reward: 1e30 }], UNIT), { prioritizedReplay: true });
     const learning = () => expect(model.learn(4)).rejects.toThrow(TrainingError);
