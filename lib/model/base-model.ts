@@ -80,10 +80,10 @@ export abstract class BaseModel<
     this.#parts = parts;
     this.#training = new Training({
       random: parts.random,
-      startEngine: (nEnvs) => {
+      onNewEngine: (nEnvs, build) => {
         checkHasCode(parts.custom);
         const workload = estimateWorkload(parts.store.specs, parts.options, nEnvs);
-        return this.#engines.start(parts.options, workload);
+        return this.#engines.start(parts.options, workload, build);
       },
       createTrainer: (engine, nEnvs, masked) =>
         algorithm.createTrainer(

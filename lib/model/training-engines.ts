@@ -1,3 +1,4 @@
+import { EngineError } from "../../core/errors.js";
 import type { Serializable } from "../../core/serializable.js";
 import { startEngine } from "../compiler/create-engine.js";
 import type { Workload } from "../compiler/create-engine.js";
@@ -11,14 +12,29 @@ export class TrainingEngines {
   avoidsBlas = false;
   #latest: { name: string; blas: string | undefined } | undefined;
 
-  async start({ engine, threads, blas }: ModelOptions, workload: Workload): Promise<Engine> {
-    const started = await startEngine(engine, {
+  /** Starts an engine for what `build` makes, which then owns it. */
+  async start<Result>(
+    options: ModelOptions,
+    workload: Workload,
+    build: (engine: Engine) => Result,
+  ): Promise<Result> {
+    const { threads, blas } = options;
+    const engine = await startEngine(options.engine, {
       threads,
       blas: blas && !this.avoidsBlas,
       workload,
     });
-    this.#latest = started;
-    return started;
+    try {
+      const result = build(engine);
+      this.#latest = engine;
+      return result;
+    } catch (error) {
+      engine.dispose();
+      // A GPU that nobody asked for must not stop a model, as its small buffers can.
+      const wasUnasked = options.engine === "auto" && engine.name === "webgpu";
+      if (!wasUnasked || !(error instanceof EngineError)) throw error;
+      return this.start({ ...options, engine: "wasm" }, workload, build);
+    }
   }
 
   getState(): Serializable {

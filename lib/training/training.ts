@@ -15,7 +15,8 @@ import type { Trainer } from "./trainer.js";
 
 export interface TrainingSetup {
   readonly random: RandomStreams;
-  startEngine(nEnvs: number): Promise<Engine>;
+  /** If `build` throws, its engine is freed, and it may be called again with another. */
+  onNewEngine<Result>(nEnvs: number, build: (engine: Engine) => Result): Promise<Result>;
   createTrainer(engine: Engine, nEnvs: number, masked: boolean): Trainer;
 }
 
@@ -176,8 +177,7 @@ export class Training {
 
     this.#parked = await this.#trainerState();
     this.dispose();
-    const engine = await this.#setup.startEngine(nEnvs);
-    try {
+    this.#trainer = await this.#setup.onNewEngine(nEnvs, (engine) => {
       const { collector, learner, replay } = this.#setup.createTrainer(engine, nEnvs, masked);
       if (this.#parked !== undefined) {
         const saved = new SavedState(this.#parked, "model.training.trainer");
@@ -185,11 +185,8 @@ export class Training {
         learner.setState(saved.part("learner"));
         if (saved.has("replay")) replay?.setState(saved.part("replay"));
       }
-      this.#trainer = { collector, learner, replay, engine, nEnvs, masked };
-    } catch (error) {
-      engine.dispose();
-      throw error;
-    }
+      return { collector, learner, replay, engine, nEnvs, masked };
+    });
     this.#parked = undefined;
     this.#isStale = false;
     this.usesMasks = masked;

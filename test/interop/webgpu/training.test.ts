@@ -113,3 +113,25 @@ test('"auto" takes a real GPU for large work, and never a software one', async (
   vi.spyOn(probe, "hasRealGpu").mockResolvedValue(true);
   expect(await choose()).toBe("webgpu");
 });
+
+test.each(["ppo", "dqn"])('"auto" trains a %s too large for the GPU on wasm', async (name) => {
+  const { openDevice } = device;
+  vi.spyOn(probe, "hasRealGpu").mockResolvedValue(true);
+  const opened = vi.spyOn(device, "openDevice").mockImplementation(async (gpu) => {
+    const limits = { maxBufferSize: 2 ** 21, maxStorageBufferBindingSize: 2 ** 21 };
+    return Object.defineProperty(await openDevice(gpu), "limits", {
+      value: { ...limits, maxStorageBuffersPerShaderStage: 8 },
+    });
+  });
+  const pace = name === "ppo" ? { nSteps: 2, nEpochs: 1 } : { trainFreq: 1, learningStarts: 0 };
+  // Its parameters fit in a buffer, but the working memory of an update does not.
+  const options = { ...pace, seed: 0, batchSize: 144, policyKwargs: { netArch: [500, 500] } };
+  const train = async (engine) => {
+    const env = await makeVecEnv("CartPole-v1", { nEnvs: 72 });
+    return new ALGORITHMS[name]("MlpPolicy", env, { ...options, engine }).learn(1);
+  };
+  const model = await train("auto");
+  expect(opened).toHaveBeenCalledOnce();
+  expect(weights(model)).toEqual(weights(await train("wasm")));
+  await expect(train("webgpu")).rejects.toThrow(/hold at most 2 MiB/);
+});
