@@ -9,6 +9,7 @@ import type { OffPolicyNetwork } from "../../../policies/off-policy/parts.js";
 import type { Policy } from "../../../policies/policy.js";
 import { checkKnownOptions } from "../../../vec-env/known-options.js";
 import type { ActionMask } from "../../acting/action-masks.js";
+import { checkTransitionKeys } from "../../buffers/replay/given-transition.js";
 import type { Transition } from "../../buffers/replay/given-transition.js";
 import { ReplayBuffer } from "../../buffers/replay/replay-buffer.js";
 import { Replay } from "../../buffers/replay/replay.js";
@@ -20,6 +21,7 @@ import type { Experience, OffPolicySetup } from "../../training/off-policy/exper
 import type { OffPolicyTrainer } from "../../training/off-policy/off-policy-trainer.js";
 import type { TrainerSetup } from "../../training/trainer.js";
 import { EnvRewards } from "./env-rewards.js";
+import { ExploredObservation } from "./explored-observation.js";
 import type { OffPolicyAlgorithm } from "./off-policy-algorithm.js";
 import type { OffPolicyOptions } from "./options.js";
 import { OwnExplorer } from "./own-explorer.js";
@@ -39,6 +41,7 @@ export abstract class OffPolicyModel<
   readonly #experience: Experience;
   readonly #replayBuffer: ReplayBuffer;
   readonly #explorer: OwnExplorer;
+  #explored: ExploredObservation | undefined;
   #rewards: EnvRewards | undefined;
   /** The options under which a loop without a budget was last found to be possible. */
   #checked: Options | undefined;
@@ -105,15 +108,22 @@ export abstract class OffPolicyModel<
           "Call explore(observation, { actionMask }).",
       );
     }
-    return this.#explorer.act(parts.preprocessing.apply(given), mask);
+    const actions = this.#explorer.act(parts.preprocessing.apply(given), mask);
+    (this.#explored ??= new ExploredObservation(parts.preprocessing.inputSpace)).note(given);
+    return actions;
   }
 
   /** Stores a transition and counts a timestep, which moves schedules and target networks on. */
   remember(transition: Transition): void {
     const { progress } = this.internals.training;
-    const { reward, envIndex = 0 } = (transition as Transition | undefined) ?? {};
-    const original = this.getEnv() ? this.#envRewards().original(reward!, envIndex) : reward;
-    this.replayBuffer.add(original === reward ? transition : { ...transition, reward: original! });
+    checkTransitionKeys(transition);
+    const { observation, reward, envIndex = 0 } = transition;
+    this.#explorer.follow(envIndex);
+    this.replayBuffer.add({
+      ...transition,
+      observation: this.#explored ? this.#explored.restore(observation) : observation,
+      reward: this.getEnv() ? this.#envRewards().original(reward, envIndex) : reward,
+    });
     progress.timesteps++;
     if (!transition.terminated && !transition.truncated) return;
     progress.episodes++;

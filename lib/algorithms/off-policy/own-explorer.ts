@@ -1,5 +1,5 @@
 import { Batch } from "../../../core/batch.js";
-import { SpaceError } from "../../../core/errors.js";
+import { SpaceError, UsageError } from "../../../core/errors.js";
 import type { Serializable } from "../../../core/serializable.js";
 import type { SpaceValue } from "../../../core/spaces/index.js";
 import { MaskReader } from "../../acting/action-masks.js";
@@ -35,6 +35,9 @@ export class OwnExplorer {
   #active: Active | undefined;
   #masks: MaskReader | undefined;
   #parked: Serializable;
+  /** Whether the next transition follows from a lone recurrent state, and whose episode that is in. */
+  #usedLoneState = false;
+  #stateOwner: number | undefined;
 
   constructor(setup: OwnExplorerSetup, saved: Serializable) {
     this.#setup = setup;
@@ -53,11 +56,24 @@ export class OwnExplorer {
     const explorer = this.#explorerFor(observations.size, masks !== undefined);
     observations.episodeStarts?.forEach((starts, env) => starts && this.endEpisode(env));
     const { size, columns } = explorer.act(observations, masks) as Batch;
+    this.#usedLoneState = size === 1 && this.#setup.policy.stateSize > 0;
     if (!(input instanceof Batch)) return actionSpace.read(columns, 0);
     return new Batch(actionSpace, size, [columns[0].slice()]);
   }
 
+  /** Takes the env of each transition, so that one recurrent state never serves two episodes. */
+  follow(env: number): void {
+    if (!this.#usedLoneState) return;
+    this.#usedLoneState = false;
+    if ((this.#stateOwner ??= env) === env) return;
+    throw new UsageError(
+      `A transition has the envIndex ${env}, but explore() keeps one recurrent state, which is in ` +
+        `the middle of env ${this.#stateOwner}'s episode. Give explore() a Batch with a row for each env.`,
+    );
+  }
+
   endEpisode(env: number): void {
+    this.#stateOwner = undefined;
     if (!this.#active && this.#parked !== undefined) {
       this.#explorerFor(this.#savedState().count("nEnvs", 2 ** 20), false);
     }

@@ -1,7 +1,8 @@
 import { Batch, originOf } from "../../../core/batch.js";
 import { BOOLEAN, checkOption, rule, wholeNumber } from "../../../core/check-option.js";
-import { SpaceError, messageOf } from "../../../core/errors.js";
+import { OptionError, SpaceError, messageOf } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
+import { originOfCopies } from "../../../core/transforms/copied-rows.js";
 import { checkKnownOptions } from "../../../vec-env/known-options.js";
 import { MaskReader } from "../../acting/action-masks.js";
 import { findNonFinite } from "../../../core/non-finite.js";
@@ -38,6 +39,16 @@ const REWARD = rule(
 );
 const INDEX = wholeNumber(0);
 
+export function checkTransitionKeys(given: Transition): void {
+  if ("done" in Object(given)) {
+    throw new OptionError(
+      `A transition has "done", which does not say why the episode ended. Give terminated (no ` +
+        `reward can follow) and truncated (it was cut short, as by a time limit).`,
+    );
+  }
+  checkKnownOptions(OWNER, given, KEYS);
+}
+
 /** Checks the transitions that users give, and packs them for a ring. */
 export class TransitionReader {
   readonly layout: RingLayout;
@@ -57,9 +68,9 @@ export class TransitionReader {
     };
   }
 
-  /** The next call overwrites the result. */
-  read(given: Transition): Entry {
-    checkKnownOptions(OWNER, given, KEYS);
+  /** `normalizes` is whether the model does so to observations. The next call overwrites the result. */
+  read(given: Transition, normalizes: boolean): Entry {
+    checkTransitionKeys(given);
     const { reward, terminated, truncated = false, envIndex = 0 } = given;
     checkOption(OWNER, "reward", reward, REWARD);
     checkOption(OWNER, "terminated", terminated, BOOLEAN);
@@ -68,8 +79,9 @@ export class TransitionReader {
     const entry = this.#entry;
     entry.reward = reward;
     entry.flags = (terminated ? TERMINATED : 0) | (truncated ? TRUNCATED : 0);
-    pack("observation", given.observation, entry.observations);
-    pack("nextObservation", given.nextObservation, entry.nextObservations);
+    const packObservation = normalizes ? packRaw : pack;
+    packObservation("observation", given.observation, entry.observations);
+    packObservation("nextObservation", given.nextObservation, entry.nextObservations);
     pack("action", given.action, entry.actions);
     this.#checkBounds();
     this.#checkStacks();
@@ -118,10 +130,19 @@ export class TransitionReader {
 }
 
 /** What came out of a VecNormalize is taken at its raw values. */
-function pack(name: string, value: unknown, out: Batch): void {
+function packRaw(name: string, value: unknown, out: Batch): void {
   const raw = originOf(value)?.raw;
+  pack(name, raw ? raw.at(0) : value, out);
+  if (raw || !originOfCopies(out)) return;
+  throw new SpaceError(
+    `A transition's ${name} is a copy of a normalised observation, so it would be normalised ` +
+      `twice. Give the rows of a VecNormalize as they are: they remember their raw values.`,
+  );
+}
+
+function pack(name: string, value: unknown, out: Batch): void {
   try {
-    out.space.write(raw ? raw.at(0) : value, out.columns, 0);
+    out.space.write(value, out.columns, 0);
   } catch (cause) {
     throw new SpaceError(`A transition's ${name} does not fit. ${messageOf(cause)}`, { cause });
   }

@@ -52,7 +52,8 @@ export class ReplayBuffer implements Iterable<StoredTransition> {
   add(transition: Transition): void {
     const { ring } = this.#replay;
     if (this.#reader?.layout !== ring.layout) this.#reader = new TransitionReader(ring.layout);
-    const entry = this.#reader.read(transition);
+    const { normalizer } = this.#replay.owner.preprocessing();
+    const entry = this.#reader.read(transition, normalizer?.options.normObs === true);
     // The envs of learn() are the streams from 0 upwards.
     const stream = -1 - (transition.envIndex ?? 0);
     if (!ring.leadsTo(stream, entry.observations, 0)) ring.cut(stream);

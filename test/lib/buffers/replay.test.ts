@@ -146,7 +146,7 @@ describe("storage", () => {
     [{ reward: NaN }, /reward is NaN/],
     [{ reward: 1e39 }, /reward is/],
     [{ terminated: undefined }, /terminated is undefined/],
-    [{ done: true }, /no option "done"/],
+    [{ done: true }, /"done".*Give terminated.*and truncated/],
     [{ action: 2 }, /action does not fit/],
     [{ observation: [1, 2] }, /observation does not fit/],
     [{ nextObservation: [NaN] }, /nextObservation/],

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { Batch, DQN, SAC, TD3, UsageError, VecNormalize, makeEnv, makeVecEnv } from "steady-rl";
+import BitFlipping from "../../support/bit-flipping.js";
 import { CueRecall } from "../../support/cue-recall.js";
 import { openModel } from "../../support/off-policy.js";
 import { MaskedQuiz, Script } from "../../support/tasks.js";
@@ -99,6 +100,39 @@ test("a loop on a normalised VecEnv stores raw values, with each env's episode a
     observations = result.observations;
   }
   expect([...model.replayBuffer].some((transition) => transition.truncated)).toBe(false);
+});
+
+test("an env that overwrites its observation still gives the one before each step", async () => {
+  const model = create(DQN, new BitFlipping());
+  await loop(model, new BitFlipping(), 12);
+  for (const { observation, action, nextObservation } of model.replayBuffer) {
+    const flipped = observation.achievedGoal.map((bit, i) => bit ^ nextObservation.achievedGoal[i]);
+    expect([...flipped]).toEqual([0, 1, 2, 3].map((i) => Number(i === action)));
+  }
+  expect(model.replayBuffer.size).toBe(12);
+});
+
+test("normalised observations are never stored as another kind than the model acted on", async () => {
+  const env = new VecNormalize(await makeVecEnv("Pendulum-v1", { nEnvs: 2, seed: 0 }));
+  const observation = (await env.reset()).at(0);
+  const nextObservation = (await env.step([[0], [0]])).observations.at(0);
+  const transition = { ...STEP, action: [0], observation, nextObservation };
+  const copies = { observation: [...observation], nextObservation: [...nextObservation] };
+  expect(() => create(SAC, env).remember({ ...transition, ...copies })).toThrow(/normalised twice/);
+
+  const withoutNormalizer = create(SAC, "Pendulum-v1");
+  withoutNormalizer.remember(transition);
+  expect([...withoutNormalizer.replayBuffer.at(0).observation]).toEqual(copies.observation);
+});
+
+test("one recurrent state serves envs in turn, but not two running episodes", () => {
+  const policyKwargs = { core: "gru", lstmHiddenSize: 3, netArch: [] };
+  const model = create(DQN, new Script(), { policyKwargs });
+  const step = (envIndex, terminated) =>
+    model.remember({ ...STEP, action: model.explore([0]), envIndex, terminated });
+  step(0, true);
+  step(1, false);
+  expect(() => step(0, false)).toThrow(/env 1's episode.*Batch/);
 });
 
 test("explore keeps to a mask, and asks for one once the model has trained with them", async () => {
