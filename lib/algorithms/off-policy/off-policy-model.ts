@@ -118,7 +118,7 @@ export abstract class OffPolicyModel<
     const { progress } = this.internals.training;
     checkTransitionKeys(transition);
     const { observation, reward, envIndex = 0 } = transition;
-    this.#explorer.follow(envIndex);
+    this.#explorer.follow(transition);
     this.replayBuffer.add({
       ...transition,
       observation: this.#explored ? this.#explored.restore(observation) : observation,

@@ -6,6 +6,7 @@ import { MaskReader } from "../../acting/action-masks.js";
 import type { ActionMask } from "../../acting/action-masks.js";
 import { checkFinite } from "../../acting/finite-observations.js";
 import { observationsFit } from "../../acting/observation-fit.js";
+import type { Transition } from "../../buffers/replay/given-transition.js";
 import type { Engine } from "../../compiler/engine.js";
 import { ParameterSlot } from "../../parameters/parameter-slot.js";
 import type { ParameterStore } from "../../parameters/parameter-store.js";
@@ -61,8 +62,14 @@ export class OwnExplorer {
     return new Batch(actionSpace, size, [columns[0].slice()]);
   }
 
-  /** Takes the env of each transition, so that one recurrent state never serves two episodes. */
-  follow(env: number): void {
+  /** Refuses a transition that does not fit the way its action was chosen. */
+  follow({ actionMask, envIndex: env = 0 }: Transition): void {
+    if (this.#active?.masked && actionMask === undefined) {
+      throw new UsageError(
+        "explore() had an action mask but the transition has none, so its target would count on " +
+          "forbidden actions. Give remember() actionMask and nextActionMask.",
+      );
+    }
     if (!this.#usedLoneState) return;
     this.#usedLoneState = false;
     if ((this.#stateOwner ??= env) === env) return;

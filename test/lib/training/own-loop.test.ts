@@ -141,6 +141,10 @@ test("explore keeps to a mask, and asks for one once the model has trained with 
   const actions = Array.from({ length: 100 }, () => model.explore(0, { actionMask: [0, 1, 0, 1] }));
   expect(new Set(actions)).toEqual(new Set([1, 3]));
   expect(() => model.explore(0)).toThrow(/actionMask/);
+  const transition = { ...STEP, observation: 0, action: 1, nextObservation: 0 };
+  expect(() => model.remember(transition)).toThrow(/actionMask and nextActionMask/);
+  model.remember({ ...transition, actionMask: [0, 1, 0, 1], nextActionMask: [1, 0, 0, 0] });
+  expect([...model.replayBuffer.at(-1).nextActionMask]).toEqual([1, 0, 0, 0]);
 });
 
 test("misuse is refused", async () => {
