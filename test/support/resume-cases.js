@@ -89,7 +89,7 @@ export const CASES = {
       nEpochs: 2,
       useSde: true,
       sdeSampleFreq: 5,
-      policyKwargs: { netArch: [8], core: "lstm", core: "lstm", lstmHiddenSize: 4 },
+      policyKwargs: { netArch: [8], core: "lstm", lstmHiddenSize: 4 },
     },
   },
   "A2C with a shared GRU and action masks": {
@@ -114,7 +114,7 @@ export const CASES = {
       ...replay,
       sequenceLength: 3,
       burnIn: 1,
-      policyKwargs: { netArch: [], core: "lstm", core: "lstm", lstmHiddenSize: 4 },
+      policyKwargs: { netArch: [], core: "lstm", lstmHiddenSize: 4 },
     },
   },
   "DQN with hindsight": {

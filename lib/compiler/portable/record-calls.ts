@@ -83,7 +83,7 @@ class Numbering {
     this.nodes.push({
       kernel,
       inputs: read,
-      attrs: structuredClone(Object.fromEntries(given)) as PortableNode["attrs"],
+      attrs: structuredClone(Object.fromEntries(given)),
       outputs: outputs.map((info) => this.add(info)),
     });
   }

@@ -30,7 +30,7 @@ export function replayGraph(
           `The network's graph needs "${name}" with the shape [${shapeOf(tensor).join(", ")}].`,
         );
       }
-      tensors[tensor] = tf.cast(value as tf.Tensor, graph.tensors[tensor].dtype);
+      tensors[tensor] = tf.cast(value, graph.tensors[tensor].dtype);
     }
   }
   for (const { tensor, values } of graph.constants) {

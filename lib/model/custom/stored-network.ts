@@ -3,7 +3,6 @@ import { nameActivation } from "../../../policies/activations.js";
 import { OUTPUT_NAMES } from "../../../policies/custom/custom-network.js";
 import type { CustomModule } from "../../../policies/custom/custom-network.js";
 import { constant } from "../../../policies/initializers.js";
-import type { tf } from "../../../policies/tf.js";
 import { forRows, mapValues } from "../../compiler/portable/portable-graph.js";
 import type { PortableGraph } from "../../compiler/portable/portable-graph.js";
 import { recordCalls } from "../../compiler/portable/record-calls.js";
@@ -53,10 +52,7 @@ export function storedNetwork(
     const weights = mapValues(graph.parameters, (tensor, name) =>
       sources.parameter(name, shapeOf(tensor, 1)),
     );
-    return instance("").apply(weights, observationInputs(sources, space)) as Record<
-      string,
-      tf.Tensor
-    >;
+    return instance("").apply(weights, observationInputs(sources, space));
   }, 1);
   return { sizes, instance };
 }
