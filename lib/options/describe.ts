@@ -1,4 +1,5 @@
 import { inspect } from "../../core/inspect.js";
+import type { LinearSchedule } from "../math/schedules.js";
 import type { JsonSchema } from "./schema.js";
 
 /** The values that an option allows, in words, such as "a number from 0 to 1, or null". */
@@ -47,5 +48,7 @@ function rangeOf({ minimum, exclusiveMinimum, maximum, exclusiveMaximum }: JsonS
 
 /** An option's default, as it would be written in a config file. */
 export function describeDefault(option: JsonSchema): string {
+  const schedule = option.default as Partial<LinearSchedule> | null | undefined;
+  if (schedule?.type === "linear") return `linear(${schedule.from}, ${schedule.to})`;
   return JSON.stringify(option.default ?? null).replace(/[,:]/g, "$& ");
 }

@@ -3,7 +3,10 @@ import { makeEnv, spaceFromJson } from "steady-rl/vec-env";
 import { BUILT_IN_ENVS } from "../../vec-env/sources/registry.js";
 import { expectNear, readReference } from "../support/reference.js";
 
-describe.each(Object.keys(BUILT_IN_ENVS))("%s against Gymnasium", (id) => {
+// The envs that hide their velocities are not Gymnasium's.
+const GYMNASIUM_IDS = Object.keys(BUILT_IN_ENVS).filter((id) => !id.includes("NoVel"));
+
+describe.each(GYMNASIUM_IDS)("%s against Gymnasium", (id) => {
   const reference = readReference(`envs/${id}`);
 
   test("has the same spaces, time limit and threshold", () => {

@@ -13,6 +13,8 @@ Examples:
 /** The flags for the settings come from the algorithms, which take a moment to load. */
 export async function trainCommand({ withSettings }: { withSettings: boolean }): Promise<Command> {
   const command = new Command("train")
+    // Padding every flag to the longest would leave no room to wrap the descriptions.
+    .configureHelp({ padWidth: () => 30 })
     .description("train an agent, and write its model, checkpoints and logs to a run folder")
     .option("--out <dir>", "The run's folder. By default a new one in runs/.")
     .option("--config <file>", "A YAML or JSON file of settings, such as a run's config.json.")

@@ -208,5 +208,8 @@ test.each([
 
 test("help lists each option with its default", async () => {
   const { stdout } = await succeeds(temporaryFolder(), "train --help");
-  expect(stdout.replace(/\s+/g, " ")).toMatch(/--n-steps <n> [^-]*\(PPO2: 2048, A2C: 5\)/);
+  expect(stdout.replace(/\s+/g, " ")).toMatch(
+    /--n-steps <n> [^-]*\(PPO2: 2048, A2C: 5, ACKTR: 20, ACER: 20\)/,
+  );
+  expect(stdout.replace(/\s+/g, " ")).toContain("ACKTR: linear(0.25, 0)");
 });
