@@ -1,6 +1,7 @@
 import { ARRAY_TYPES, sizeOf, type Dtype, type Shape, type TypedArray } from "../../core/arrays.js";
 import { fits, type JsonSchema } from "../options/index.js";
 import { damaged, LIMITS } from "./format.js";
+import { keepBytes } from "./unchanging.js";
 
 export interface Tensor {
   name: string;
@@ -41,8 +42,8 @@ export function dtypeOf(value: unknown): Dtype | undefined {
   return DTYPES.find((dtype) => value instanceof ARRAY_TYPES[dtype]);
 }
 
-/** Copies tensors into a safetensors file: the header's length, a JSON header, the numbers. */
-export function encodeSafetensors(tensors: readonly Tensor[]): Buffer {
+/** The pieces of a safetensors file: the header's length with a JSON header, then each tensor. */
+export function encodeSafetensors(tensors: readonly Tensor[]): Buffer[] {
   // Widest first, so that every tensor is aligned without the gaps that the format forbids.
   const sorted = tensors.toSorted((a, b) => b.data.BYTES_PER_ELEMENT - a.data.BYTES_PER_ELEMENT);
   let end = 0;
@@ -54,10 +55,7 @@ export function encodeSafetensors(tensors: readonly Tensor[]): Buffer {
   const header = Buffer.alloc(8 + Math.ceil(json.length / 8) * 8, " ");
   header.writeBigUInt64LE(BigInt(header.length - 8));
   json.copy(header, 8);
-  const bytes = sorted.map(
-    ({ data }) => new Uint8Array(data.buffer, data.byteOffset, data.byteLength),
-  );
-  return Buffer.concat([header, ...bytes]);
+  return [header, ...sorted.map(({ data }) => keepBytes(data))];
 }
 
 /** The tensors of a safetensors file, each in memory of its own. */

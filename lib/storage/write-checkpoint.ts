@@ -46,8 +46,8 @@ export async function serializeCheckpoint(state: Serializable): Promise<Uint8Arr
   }
 }
 
-/** The files of a checkpoint. They share no memory with `state`, so training may go on. */
-function snapshot(state: Serializable): Map<string, Buffer> {
+/** The files of a checkpoint. Later changes to `state` leave them as they are, so training may go on. */
+function snapshot(state: Serializable): Map<string, Buffer[]> {
   const { json, tensors } = splitTree(state);
   const tensorFiles = new Map(
     groupIntoFiles(tensors).map((group, i) => [
@@ -58,14 +58,14 @@ function snapshot(state: Serializable): Map<string, Buffer> {
   const manifest: Manifest = {
     format: FORMAT,
     version: FORMAT_VERSION,
-    tensorFiles: Array.from(tensorFiles, ([name, bytes]) => ({ name, crc32: crc32(bytes) })),
+    tensorFiles: Array.from(tensorFiles, ([name, pieces]) => ({ name, crc32: checksum(pieces) })),
     stateCrc32: crc32(JSON.stringify(json)),
     state: json,
   };
   const text = Buffer.from(JSON.stringify(manifest));
 
   // What could not be loaded again must not replace an older file.
-  const headers = Array.from(tensorFiles.values(), (bytes) => Number(bytes.readBigUInt64LE()));
+  const headers = Array.from(tensorFiles.values(), ([header]) => Number(header.readBigUInt64LE()));
   const jsonBytes = Math.max(text.length, ...headers);
   if (jsonBytes > LIMITS.jsonBytes) {
     throw new Error(
@@ -73,7 +73,12 @@ function snapshot(state: Serializable): Map<string, Buffer> {
         `Keep large env state in a few typed arrays.`,
     );
   }
-  return new Map([[MANIFEST_FILE, text], ...tensorFiles]);
+  return new Map([[MANIFEST_FILE, [text]], ...tensorFiles]);
+}
+
+function checksum(pieces: readonly Buffer[]): number {
+  // zlib starts a sum anew when it is given no memory, which an empty Buffer may lack.
+  return pieces.reduce((sum, piece) => (piece.length > 0 ? crc32(piece, sum) : sum), 0);
 }
 
 function groupIntoFiles(tensors: readonly Tensor[]): Tensor[][] {

@@ -1,15 +1,15 @@
-import { PassThrough, type Readable } from "node:stream";
+import { PassThrough, Readable } from "node:stream";
 import { crc32 } from "node:zlib";
 import type { Entry, ZipFile } from "yauzl";
 import { damaged, FormatError, inMebibytes, LIMITS } from "./format.js";
 
-/** A zip of these files. Weights hardly compress, so they are stored; past 4 GiB it is a zip64. */
-export async function zipStream(files: ReadonlyMap<string, Buffer>): Promise<Readable> {
+/** A zip of files in pieces. Weights hardly compress, so they are stored; past 4 GiB it is a zip64. */
+export async function zipStream(files: ReadonlyMap<string, readonly Buffer[]>): Promise<Readable> {
   const { ZipFile } = await import("yazl");
   const zip = new ZipFile();
   // A fixed date makes equal models equal files.
   const options = { compress: false, mtime: new Date(2000, 0, 1), forceDosTimestamp: true };
-  for (const [name, bytes] of files) zip.addBuffer(bytes, name, options);
+  for (const [name, pieces] of files) zip.addReadStream(Readable.from(pieces), name, options);
   zip.end();
   // Read as bytes, the stream would join all that is waiting into one Buffer, which ends at 4 GiB.
   return zip.outputStream.pipe(new PassThrough({ objectMode: true }));

@@ -3,6 +3,7 @@ import type { TypedArray } from "../../../core/arrays.js";
 import type { Serializable } from "../../../core/serializable.js";
 import type { Space } from "../../../core/spaces/index.js";
 import type { FrameStack, StackLayout } from "../../../core/transforms/frame-stack.js";
+import { markUnchanging } from "../../storage/index.js";
 import type { SavedState } from "../../training/saved-state.js";
 
 /** Stands for the zeros that a stack holds in place of frames from before its episode. */
@@ -139,7 +140,7 @@ export class FramePool {
     this.#shared = new Set(this.#pages.keys());
     const pages = this.#pages.map((page, index) =>
       page.map((column, leaf) =>
-        column.subarray(0, this.#framesIn(index, count) * this.#layouts[leaf].size),
+        markUnchanging(column).subarray(0, this.#framesIn(index, count) * this.#layouts[leaf].size),
       ),
     );
     return { count, free: Int32Array.from(this.#free), pages };

@@ -18,6 +18,7 @@ import {
 import { FrameStack } from "../../../core/transforms/frame-stack.js";
 import { Priorities } from "../../../lib/buffers/replay/priorities.js";
 import { NONE } from "../../../lib/buffers/replay/transition-ring.js";
+import { keepBytes } from "../../../lib/storage/unchanging.js";
 import { openModel, replayOf } from "../../support/off-policy.js";
 import { NUMBER, Quiz, Script } from "../../support/tasks.js";
 import { temporaryFolder } from "../../support/temporary-folder.js";
@@ -209,6 +210,19 @@ describe("files", () => {
     await expect(replayBuffer.load(bare)).rejects.toThrow(/no replay buffer/);
     const other = openModel(DQN, "MlpPolicy", "MountainCar-v0", {}).model;
     await expect(other.replayBuffer.load(own)).rejects.toThrow(CheckpointError);
+  });
+
+  test("a save shares the frames, and holds them as they were while the buffer moves on", async () => {
+    const { buffer, replay } = replayOf(SPACES, 3);
+    for (let i = 0; i < 3; i++) buffer.add(step(i));
+    const [[frames]] = replay.getState().frames.pages;
+    expect(keepBytes(frames).buffer).toBe(frames.buffer);
+
+    const before = [...buffer];
+    const saving = buffer.save(join(temporaryFolder(), "buffer"));
+    for (let i = 3; i < 9; i++) buffer.add(step(i));
+    await buffer.load(await saving);
+    expect([...buffer].map((x) => x.observation)).toEqual(before.map((x) => x.observation));
   });
 
   test("a damaged state is refused or works, and a refusal leaves the buffer as it was", () => {

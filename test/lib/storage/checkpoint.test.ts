@@ -106,7 +106,7 @@ describe("what goes in comes out", () => {
 });
 
 test("a zip is written file by file, so that its size is not bound by that of a Buffer", async () => {
-  const files = new Map(["a", "b", "c"].map((name) => [name, Buffer.alloc(MIB)]));
+  const files = new Map(["a", "b", "c"].map((name) => [name, [Buffer.alloc(MIB)]]));
   const stream = await zipStream(files);
   await setTimeout(20);
   const chunks: Buffer[] = await stream.toArray();
