@@ -29,7 +29,7 @@ export async function watchAgent(
     viewer.show(frame, captionOf(playback));
     // After a slow step, go on from now rather than rush to catch up.
     due = Math.max(due + 1000 / fps, performance.now());
-    await setTimeout(due - performance.now());
+    await setTimeout(Math.max(0, due - performance.now()));
   });
 }
 
