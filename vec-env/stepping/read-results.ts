@@ -48,5 +48,14 @@ export function readStep(
       infos[env] = given?.[row] ?? {};
     }
   }
-  return { observations, rewards, dones, terminated, truncated, infos };
+  // Not a literal with fields. If a collection runs as training starts, V8 takes those for
+  // long-lived and makes all later ones in the old generation, which costs a tenth of the speed.
+  const result = {} as VecStepResult;
+  result.observations = observations;
+  result.rewards = rewards;
+  result.dones = dones;
+  result.terminated = terminated;
+  result.truncated = truncated;
+  result.infos = infos;
+  return result;
 }
