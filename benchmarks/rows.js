@@ -43,9 +43,12 @@ function training(name, settings) {
     seed: 0,
   });
 
+  // The steps before learning starts do next to no arithmetic.
+  const learning = 1 - (job.workload.options.learningStarts ?? 0) / job.workload.timesteps;
+
   const speeds = modes.map((mode, i) => {
     const { stepsPerSecond, meanReward } = ours[i];
-    const share = (stepsPerSecond * perStep) / 1e9 / peaks[mode];
+    const share = (stepsPerSecond * learning * perStep) / 1e9 / peaks[mode];
     const notes = [`${Math.round(100 * share)}% of peak`, `reward ${Math.round(meanReward)}`];
     if (peer) notes.push(`SB3's ${Math.round(peer.meanReward)}, on ${threads} thread(s)`);
     const failed = scale >= 1 && learnedAt !== null && !(meanReward >= learnedAt);
