@@ -13,6 +13,10 @@ const noFolders = (...folders) => ({
 const noTensorFlow = { regex: "^@tensorflow/", message: "This layer must load without TF.js." };
 const tensorFlowOnce = { regex: "^@tensorflow/tfjs$", message: "Import tf from policies/tf.js." };
 const noPackages = { regex: "^[^.]", message: "core runs in browsers and has no dependencies." };
+const asAUser = {
+  regex: "^(\\.\\./)+(core|vec-env|policies|callbacks|lib|dist|test)/",
+  message: 'An example imports "steady-rl", as a user does.',
+};
 const layer = (folder, ...patterns) => ({
   files: [`${folder}/**/*.ts`],
   rules: { "no-restricted-imports": ["error", { patterns }] },
@@ -32,6 +36,14 @@ export default defineConfig(
       // `async` without `await` turns a throw into a rejection, which callers rely on.
       "@typescript-eslint/require-await": "off",
       "no-console": "error",
+    },
+  },
+  {
+    files: ["examples/**/*.ts"],
+    extends: [tseslint.configs.recommendedTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: {
+      "no-restricted-imports": ["error", { patterns: [asAUser] }],
     },
   },
   layer("core", noFolders("vec-env", "policies", "callbacks", "lib"), noPackages),

@@ -28,9 +28,10 @@ export default defineConfig({
     projects: [
       project("unit", {
         include: ["test/**/*.test.ts"],
-        exclude: ["test/learning/**", "test/interop/**"],
+        exclude: ["test/learning/**", "test/interop/**", "test/examples/**"],
       }),
       project("learning", { include: ["test/learning/**/*.test.ts"], testTimeout: 600_000 }),
+      project("examples", { include: ["test/examples/*.test.ts"] }),
       project("interop", {
         include: ["test/interop/**/*.test.ts"],
         exclude: ["test/interop/webgpu/**"],

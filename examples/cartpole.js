@@ -1,6 +1,8 @@
 // Trains PPO2 on CartPole in child processes, then saves, loads and evaluates it: npm start
 import { PPO2, evaluatePolicy, linear, makeVecEnv } from "steady-rl";
 
+const quick = process.argv.includes("--quick");
+
 const env = await makeVecEnv("CartPole-v1", { nEnvs: 8, seed: 0, vecEnv: "subproc" });
 const model = new PPO2("MlpPolicy", env, {
   nSteps: 32,
@@ -15,7 +17,7 @@ const model = new PPO2("MlpPolicy", env, {
 
 console.log("Training PPO2 on 8 CartPoles in child processes");
 const start = performance.now();
-await model.learn(100_000, { progressBar: true });
+await model.learn(quick ? 2000 : 100_000, { progressBar: true });
 console.log(`Trained in ${((performance.now() - start) / 1000).toFixed(1)} s`);
 
 const path = await model.save("runs/cartpole-example");
