@@ -41,6 +41,8 @@ export interface Frame {
 export interface Env<Observation = unknown, Action = unknown> {
   readonly observationSpace: Space;
   readonly actionSpace: Space;
+  /** Plain data that a model keeps once it has trained here, such as how inputs were scaled. */
+  readonly provenance?: Serializable;
   reset(options?: ResetOptions): Awaitable<ResetResult<Observation>>;
   step(action: Action): Awaitable<StepResult<Observation>>;
   /** Which actions are allowed now: a flag per action, end to end for a MultiDiscrete space. */

@@ -54,6 +54,8 @@ export interface VecEnv {
   readonly autoReset: boolean;
   /** The id that the envs were made from, if any. */
   readonly envId: string | undefined;
+  /** The distinct `provenance` of the envs that have one. */
+  readonly provenance?: readonly Serializable[];
   /** Grows with every reset, step and `setState`, so a model can tell that someone else was here. */
   readonly revision: number;
 

@@ -13,6 +13,7 @@ import type { Space, SpaceValue } from "../../core/spaces/index.js";
 import type { PolicyName } from "../../policies/actor-critic.js";
 import type { Policy } from "../../policies/policy.js";
 import { checkKnownOptions } from "../../vec-env/known-options.js";
+import { distinctProvenance } from "../../vec-env/stepping/env-kind.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
 import type { Inspection } from "../acting/inspection.js";
 import { Player } from "../acting/player.js";
@@ -66,6 +67,7 @@ export abstract class BaseModel<
   #predictor: Predictor | undefined;
   #env: VecEnv | undefined;
   #envId: string | undefined;
+  #provenance: readonly Serializable[] = [];
   #stopReason: StopReason | undefined;
 
   constructor(policy: PolicySource, env: EnvLike, options?: Given) {
@@ -106,7 +108,10 @@ export abstract class BaseModel<
       usesMasks: () => this.#training.usesMasks,
     });
     if (source instanceof SavedModel) this.#restore(source, options);
-    else this.setEnv(source);
+    else {
+      this.setEnv(source);
+      this.#provenance = source.provenance ?? [];
+    }
     checkFrozen(parts.options, parts.policy);
   }
 
@@ -165,6 +170,11 @@ export abstract class BaseModel<
     return this.#envId;
   }
 
+  /** The `provenance` of each env that the model has trained on, the latest last. A checkpoint keeps it. */
+  get provenance(): readonly Serializable[] {
+    return this.#provenance;
+  }
+
   get logger(): Logger {
     return this.#log.logger;
   }
@@ -203,6 +213,7 @@ export abstract class BaseModel<
     try {
       await training.prepare(env);
       training.progress.budget = budget;
+      this.#provenance = distinctProvenance([...this.#provenance, ...(env.provenance ?? [])]);
       this.#stopReason = await session.run(() => training.run(env, session, horizon));
     } finally {
       this.#stopReason ??= "error";
@@ -349,6 +360,8 @@ export abstract class BaseModel<
   #restore({ state, envId }: SavedModel, given: unknown = NO_OPTIONS): void {
     const { env, forceReset, overrides } = readLoadOptions(given);
     this.#envId = envId;
+    if (state.has("provenance"))
+      this.#provenance = state.read("provenance", "a list", Array.isArray);
     state.restore("log", this.#log);
     if (state.has("engine")) this.#engines.setState(state.part("engine"));
     this.#training.setState(state.part("training"));
@@ -368,6 +381,7 @@ export abstract class BaseModel<
     return safePoints.snapshot(async () => ({
       algorithm: this.algorithm,
       envId: this.#envId,
+      ...(this.#provenance.length > 0 && { provenance: this.#provenance }),
       ...saveParts(this.#parts),
       log: this.#log.getState(),
       engine: this.#engines.getState(),

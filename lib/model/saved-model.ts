@@ -21,6 +21,7 @@ export type ModelState = {
   /** The custom policy or extractor, if there is one. */
   graph?: PortableGraph;
   envId: string | undefined;
+  provenance?: readonly Serializable[];
   options: Serializable;
   /** Holds the observation space too. */
   preprocessing: Serializable;

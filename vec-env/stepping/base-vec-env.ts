@@ -9,6 +9,7 @@ import { isThenable } from "../and-then.js";
 import { copyData } from "./copy-data.js";
 import { runOnEnvs, settleAll } from "./env-group.js";
 import type { Call, Command, CommandResult, EnvGroup, GroupInfos } from "./env-group.js";
+import { distinctProvenance } from "./env-kind.js";
 import type { SlotState } from "./env-slot.js";
 import type { Awaitable, Frame, Info } from "../env.js";
 import { checkKnownOptions } from "../known-options.js";
@@ -39,6 +40,7 @@ export abstract class BaseVecEnv implements VecEnv {
   readonly actionSpace: Space;
   readonly autoReset: boolean;
   readonly envId: string | undefined;
+  readonly provenance: readonly Serializable[];
 
   readonly #groups: readonly EnvGroup[];
   readonly #spec: EnvSpec;
@@ -67,6 +69,9 @@ export abstract class BaseVecEnv implements VecEnv {
     this.actionSpace = this.#spec.actionSpace;
     this.autoReset = autoReset;
     this.envId = envId;
+    this.provenance = distinctProvenance(
+      groups.flatMap(({ kinds }) => kinds.map((kind) => kind.provenance)),
+    );
     this.#actions = new ActionWriter(this.actionSpace, groups, this.numEnvs);
     this.#groupInfos = groups.map(() => undefined);
     this.#resetInfos = Array.from({ length: this.numEnvs }, () => ({}));

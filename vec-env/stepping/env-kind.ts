@@ -1,5 +1,7 @@
+import { isDeepStrictEqual } from "node:util";
 import { crc32 } from "node:zlib";
 import { isList } from "../../core/arrays.js";
+import type { Serializable } from "../../core/serializable.js";
 import type { Env } from "../env.js";
 import { layersOf } from "./env-results.js";
 
@@ -9,6 +11,7 @@ export interface EnvKind {
   classes: string;
   /** A checksum of the options that it was made with; null if the user's own code made it. */
   options: number | null;
+  provenance?: Serializable;
 }
 
 /** Of a long list, such as a price series, about this many items are looked at. */
@@ -26,7 +29,18 @@ export function kindOf(env: Env): EnvKind {
   return {
     classes: layers.map((layer) => layer.constructor?.name).join(" around "),
     options: layers.map((layer) => CHECKSUMS.get(layer)).find((sum) => sum !== undefined) ?? null,
+    provenance: layers.find((layer) => layer.provenance !== undefined)?.provenance,
   };
+}
+
+/** Each distinct record once, where it came last. */
+export function distinctProvenance(records: readonly Serializable[]): Serializable[] {
+  const kept: Serializable[] = [];
+  for (const record of records.toReversed()) {
+    if (record === undefined || kept.some((other) => isDeepStrictEqual(other, record))) continue;
+    kept.unshift(record);
+  }
+  return kept;
 }
 
 function checksum(value: unknown, depth: number, sum: number): number {

@@ -49,6 +49,10 @@ export class VecEnvWrapper implements VecEnv {
     return this.venv.revision;
   }
 
+  get provenance(): VecEnv["provenance"] {
+    return this.venv.provenance;
+  }
+
   get isSeeded(): boolean {
     return this.venv.isSeeded;
   }
