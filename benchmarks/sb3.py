@@ -1,7 +1,6 @@
 """One measurement of Stable-Baselines3: python sb3.py JOB_AS_JSON. ours.js is its twin."""
 
 import json
-import re
 import resource
 import sys
 import tempfile
@@ -14,13 +13,11 @@ import torch
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
 
+from sb3_options import as_sb3
+
 job = json.loads(sys.argv[1])
 workload = job.get("workload")
 torch.set_num_threads(job.get("threads", 1))
-
-# Options that SB3 lacks. The workloads set them to what SB3 always does.
-NOT_IN_SB3 = {"doubleQ", "dueling"}
-ACTIVATIONS = {"relu": torch.nn.ReLU, "tanh": torch.nn.Tanh}
 
 
 class NoiseFrames(gym.Env):
@@ -37,17 +34,6 @@ class NoiseFrames(gym.Env):
     def step(self, action):
         self.steps += 1
         return self.frames[self.steps % 16], 0.0, self.steps >= 200, False, {}
-
-
-def as_sb3(options):
-    result = {}
-    for name, value in options.items():
-        if name == "activation":
-            result["activation_fn"] = ACTIVATIONS[value]
-        elif name not in NOT_IN_SB3:
-            snake_case = re.sub("([A-Z])", r"_\1", name).lower()
-            result[snake_case] = as_sb3(value) if isinstance(value, dict) else value
-    return result
 
 
 def make_model():

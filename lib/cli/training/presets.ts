@@ -5,6 +5,19 @@ type Preset = Readonly<Record<string, unknown>>;
 /** The zoo tuned DQN without double Q and a dueling head. */
 const PLAIN_DQN = { doubleQ: false, policyKwargs: { netArch: [256, 256], dueling: false } };
 
+const ACROBOT_DQN = {
+  timesteps: 100_000,
+  ...PLAIN_DQN,
+  learningRate: 6.3e-4,
+  batchSize: 128,
+  bufferSize: 50_000,
+  learningStarts: 0,
+  targetUpdateInterval: 250,
+  gradientSteps: -1,
+  explorationFraction: 0.12,
+  explorationFinalEps: 0.1,
+};
+
 const DETERMINISTIC_ACTOR = {
   "MountainCarContinuous-v0": {
     timesteps: 300_000,
@@ -82,6 +95,29 @@ export const PRESETS: Readonly<Record<string, Readonly<Record<string, Preset>>>>
     },
     "Pendulum-v1": PENDULUM_PPO,
     "PendulumNoVel-v1": { ...PENDULUM_PPO, ...WITH_LSTM, batchSize: 128 },
+    "gym:HalfCheetah-v4": {
+      timesteps: 1_000_000,
+      normalize: true,
+      nSteps: 512,
+      nEpochs: 20,
+      gamma: 0.98,
+      gaeLambda: 0.92,
+      learningRate: 2.0633e-5,
+      entCoef: 4.01762e-4,
+      vfCoef: 0.58096,
+      clipRange: 0.1,
+      maxGradNorm: 0.8,
+      policyKwargs: { netArch: [256, 256], activation: "relu", logStdInit: -2, orthoInit: false },
+    },
+    "gym:LunarLander-v3": {
+      timesteps: 1_000_000,
+      nEnvs: 16,
+      nSteps: 1024,
+      nEpochs: 4,
+      gamma: 0.999,
+      gaeLambda: 0.98,
+      entCoef: 0.01,
+    },
   },
   ACKTR: {
     "Acrobot-v1": { timesteps: 500_000, nEnvs: 16, normalize: true, entCoef: 0 },
@@ -122,18 +158,7 @@ export const PRESETS: Readonly<Record<string, Readonly<Record<string, Preset>>>>
     },
   },
   DQN: {
-    "Acrobot-v1": {
-      timesteps: 100_000,
-      ...PLAIN_DQN,
-      learningRate: 6.3e-4,
-      batchSize: 128,
-      bufferSize: 50_000,
-      learningStarts: 0,
-      targetUpdateInterval: 250,
-      gradientSteps: -1,
-      explorationFraction: 0.12,
-      explorationFinalEps: 0.1,
-    },
+    "Acrobot-v1": ACROBOT_DQN,
     "CartPole-v1": {
       timesteps: 50_000,
       ...PLAIN_DQN,
@@ -161,6 +186,7 @@ export const PRESETS: Readonly<Record<string, Readonly<Record<string, Preset>>>>
       explorationFraction: 0.2,
       explorationFinalEps: 0.07,
     },
+    "gym:LunarLander-v3": ACROBOT_DQN,
   },
   DDPG: DETERMINISTIC_ACTOR,
   TD3: DETERMINISTIC_ACTOR,
@@ -179,6 +205,7 @@ export const PRESETS: Readonly<Record<string, Readonly<Record<string, Preset>>>>
       policyKwargs: { logStdInit: -3.67, netArch: [64, 64] },
     },
     "Pendulum-v1": { timesteps: 20_000, learningRate: 1e-3 },
+    "gym:HalfCheetah-v4": { timesteps: 1_000_000, learningStarts: 10_000 },
   },
 };
 

@@ -13,10 +13,25 @@ export interface Series {
 
 type Scale = (value: number) => string;
 
-const [WIDTH, HEIGHT] = [480, 280];
+export const CHART_SIZE = [480, 280] as const;
+const [WIDTH, HEIGHT] = CHART_SIZE;
 const [LEFT, RIGHT, TOP, BOTTOM] = [58, WIDTH - 18, 10, HEIGHT - 38];
 /** A curve with no more points than this shows each as a dot. */
 const FEW_POINTS = 30;
+
+/** Okabe and Ito's colours, which readers with colour blindness can tell apart. */
+const COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#777777"];
+
+/** For the page or picture that holds charts. */
+export const CHART_STYLE = `
+text { fill: currentColor; opacity: 0.7; font-size: 12px; }
+text:not([text-anchor]) { text-anchor: middle; }
+.grid { stroke: currentColor; opacity: 0.12; }
+polyline { fill: none; stroke: currentColor; stroke-linejoin: round; }
+.mean { stroke-width: 2; }
+.run { stroke-width: 0.7; opacity: 0.4; }
+.band, circle { fill: currentColor; }
+.band { opacity: 0.15; }`;
 
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 5 });
 
@@ -26,8 +41,13 @@ export function formatNumber(value: number): string {
   return size < 1e4 ? `${+value.toPrecision(5)}` : compact.format(value);
 }
 
+/** Past the palette, hues a golden angle apart. */
+export function colourOf(index: number): string {
+  return COLOURS[index] ?? `hsl(${(index * 137.5) % 360} 55% 50%)`;
+}
+
 /** An SVG chart: for each series its mean, a band of one standard deviation, and each run faintly. */
-export function drawChart(key: string, series: readonly Series[]): string {
+export function drawChart(key: string, series: readonly Series[], unit = "timesteps"): string {
   const means = series.map(({ curves }) => combine(curves));
   const values = [
     ...series.flatMap(({ curves }) => curves.flatMap((curve) => curve.y)),
@@ -41,7 +61,7 @@ export function drawChart(key: string, series: readonly Series[]): string {
   const y: Scale = (value) => (BOTTOM - ((value - low) / (high - low)) * (BOTTOM - TOP)).toFixed(1);
 
   return [
-    `<svg viewBox="0 0 ${WIDTH} ${HEIGHT}" role="img" aria-label="${escapeHtml(key)} by timestep">`,
+    `<svg viewBox="0 0 ${WIDTH} ${HEIGHT}" role="img" aria-label="${escapeHtml(key)} by ${unit}">`,
     ...ticks(low, high, 5).map(
       (tick) =>
         `<path class="grid" d="M${LEFT} ${y(tick)}H${RIGHT}"/>` +
@@ -52,7 +72,7 @@ export function drawChart(key: string, series: readonly Series[]): string {
         `<path class="grid" d="M${x(tick)} ${TOP}V${BOTTOM}"/>` +
         `<text x="${x(tick)}" y="${BOTTOM + 16}">${formatNumber(tick)}</text>`,
     ),
-    `<text x="${(LEFT + RIGHT) / 2}" y="${HEIGHT - 4}">timesteps</text>`,
+    `<text x="${(LEFT + RIGHT) / 2}" y="${HEIGHT - 4}">${unit}</text>`,
     ...series.map((one, i) => drawSeries(one, means[i], x, y)),
     `</svg>`,
   ].join("\n");

@@ -2,7 +2,7 @@ import { LogError } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
 import { nearestName } from "../../../vec-env/known-options.js";
 import { escapeHtml, htmlPage } from "../html.js";
-import { drawChart } from "./chart.js";
+import { CHART_STYLE, colourOf, drawChart } from "./chart.js";
 import { thin } from "./curve-statistics.js";
 import { groupRuns, nameOf } from "./group-runs.js";
 import type { Grouping, RunGroup } from "./group-runs.js";
@@ -18,9 +18,6 @@ export interface PlotOptions {
 const FIRST_KEYS = ["rollout/ep_rew_mean", "eval/mean_reward"];
 const COUNTERS = ["time/episodes", "time/iterations", "time/time_elapsed", "train/n_updates"];
 
-/** Okabe and Ito's colours, which readers with colour blindness can tell apart. */
-const COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"];
-
 const STYLE = `
 ul { margin: 0; padding: 0; list-style: none; }
 li { margin: 0.2rem 0; overflow-wrap: anywhere; }
@@ -29,15 +26,7 @@ small, p { opacity: 0.7; }
 main { display: grid; gap: 1.5rem; margin-top: 1.5rem; }
 main { grid-template-columns: repeat(auto-fill, minmax(min(24rem, 100%), 1fr)); }
 figure { margin: 0; }
-figcaption { font-weight: 600; overflow-wrap: anywhere; }
-text { fill: currentColor; opacity: 0.7; font-size: 12px; }
-text:not([text-anchor]) { text-anchor: middle; }
-.grid { stroke: currentColor; opacity: 0.12; }
-polyline { fill: none; stroke: currentColor; stroke-linejoin: round; }
-.mean { stroke-width: 2; }
-.run { stroke-width: 0.7; opacity: 0.4; }
-.band, circle { fill: currentColor; }
-.band { opacity: 0.15; }`;
+figcaption { font-weight: 600; overflow-wrap: anywhere; }${CHART_STYLE}`;
 
 /** One page of learning curves. It runs no script and loads nothing. */
 export function plotPage(runs: Run[], { title, group, keys }: PlotOptions): string {
@@ -82,9 +71,4 @@ function drawFigure(key: string, groups: RunGroup[]): string {
     })
     .filter(({ curves }) => curves.length > 0);
   return `<figure><figcaption>${escapeHtml(key)}</figcaption>${drawChart(key, series)}</figure>`;
-}
-
-/** Past the palette, hues a golden angle apart. */
-function colourOf(index: number): string {
-  return COLOURS[index] ?? `hsl(${(index * 137.5) % 360} 55% 50%)`;
 }

@@ -44,9 +44,10 @@ test.each([
   expect(() => resolveSettings([{ env }, given])).toThrow(OptionError),
 );
 
-test("every preset is valid, and is for a built-in env", () => {
+test("every preset is valid, and is for a built-in env or a Gymnasium one", () => {
   for (const [algo, presets] of Object.entries(PRESETS)) {
-    expect(Object.keys(BUILT_IN_ENVS)).toEqual(expect.arrayContaining(Object.keys(presets)));
+    const ids = Object.keys(presets).filter((id) => !id.startsWith("gym:"));
+    expect(Object.keys(BUILT_IN_ENVS)).toEqual(expect.arrayContaining(ids));
     for (const preset of Object.values(presets)) {
       expect(resolveSettings([preset, { algo, env }])).toMatchObject(preset);
     }

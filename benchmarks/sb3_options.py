@@ -1,0 +1,23 @@
+"""Turns steady-rl's options into the keyword arguments of Stable-Baselines3."""
+
+import re
+
+import torch
+from stable_baselines3.common.utils import LinearSchedule
+
+# Options that SB3 lacks. The workloads and presets set them to what SB3 always does.
+NOT_IN_SB3 = {"doubleQ", "dueling"}
+ACTIVATIONS = {"relu": torch.nn.ReLU, "tanh": torch.nn.Tanh}
+
+
+def as_sb3(options):
+    if options.get("type") == "linear":
+        return LinearSchedule(options["from"], options["to"], end_fraction=1)
+    result = {}
+    for name, value in options.items():
+        if name == "activation":
+            result["activation_fn"] = ACTIVATIONS[value]
+        elif name not in NOT_IN_SB3:
+            snake_case = re.sub("([A-Z])", r"_\1", name).lower()
+            result[snake_case] = as_sb3(value) if isinstance(value, dict) else value
+    return result
