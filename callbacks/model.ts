@@ -1,20 +1,12 @@
+import type { Agent } from "../core/acting/player.js";
 import type { Batch } from "../core/batch.js";
 import type { Shape } from "../core/arrays.js";
 import type { Space, SpaceValue } from "../core/spaces/index.js";
 import type { VecEnv } from "../vec-env/vec-env.js";
 
-export type Parameters = Record<string, { shape: Shape; data: Float32Array }>;
+export type { Agent };
 
-/** Plays with a model on raw observations. It keeps any frame stack and recurrent state itself. */
-export interface Agent {
-  act(observations: Batch, actionMask?: ArrayLike<number | boolean>): Batch;
-  act<Action extends SpaceValue = SpaceValue>(
-    observation: unknown,
-    actionMask?: ArrayLike<number | boolean>,
-  ): Action;
-  /** Starts a new episode. A Batch from a VecEnv says so itself. */
-  reset(): void;
-}
+export type Parameters = Record<string, { shape: Shape; data: Float32Array }>;
 
 export interface SaveOptions {
   /** Whether to include any replay buffer, which an exact resume needs. Default true. */

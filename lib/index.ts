@@ -2,7 +2,7 @@ export * from "../vec-env/index.js";
 export * from "../callbacks/index.js";
 export type { Agent, Model, Parameters, SaveOptions } from "../callbacks/model.js";
 export type { PolicyName } from "../policies/actor-critic.js";
-export type { ActionMask } from "./acting/action-masks.js";
+export type { ActionMask } from "../core/acting/action-masks.js";
 export { nameActivation } from "../policies/activations.js";
 export { tf } from "../policies/tf.js";
 export { stopGradient } from "../policies/ops.js";
@@ -15,9 +15,14 @@ export type {
 export type { ObservationTensors } from "../policies/custom/observation.js";
 export type { PortableGraph } from "./compiler/portable/portable-graph.js";
 export type { NetworkSource, PolicySource } from "./model/custom/given-code.js";
-export type { RecurrentState } from "./acting/given-state.js";
+export type { RecurrentState } from "../core/acting/given-state.js";
 export type { Activation, Inspection } from "./acting/inspection.js";
-export type { AgentOptions, InspectOptions, PredictOptions, Prediction } from "./acting/player.js";
+export type {
+  AgentOptions,
+  InspectOptions,
+  PredictOptions,
+  Prediction,
+} from "../core/acting/player.js";
 export * from "./algorithms/index.js";
 export { OffPolicyModel, type ExploreOptions } from "./algorithms/off-policy/off-policy-model.js";
 export { HerReplayBuffer } from "./algorithms/off-policy/options.js";

@@ -1,3 +1,5 @@
+import { noiseFrom, normalNoise } from "../core/acting/noise.js";
+import type { Noise } from "../core/acting/noise.js";
 import { OptionError, SpaceError } from "../core/errors.js";
 import type { Box, LeafSpace, Space } from "../core/spaces/index.js";
 import { Bernoulli } from "./distributions/bernoulli.js";
@@ -12,8 +14,6 @@ import { constant } from "./initializers.js";
 import { dense } from "./layers.js";
 import { split } from "./ops.js";
 import type { Module } from "./parameters.js";
-import { normalNoise, uniformNoise } from "./policy.js";
-import type { Noise } from "./policy.js";
 import type { tf } from "./tf.js";
 
 /** Turns the actor's last features into a distribution over an action space. */
@@ -116,19 +116,12 @@ function distributionFor(
 function noiseFor(parts: readonly Part[]): Noise {
   const size = parts.reduce((sum, part) => sum + part.outputs, 0);
   if (parts.every((part) => part.logStds > 0)) return normalNoise(size);
-  if (parts.every((part) => part.logStds === 0)) return uniformNoise(size);
-  return {
-    size,
-    fill(out, random) {
-      random.fillUniform(out);
-      for (let start = 0; start < out.length;) {
-        for (const { outputs, logStds } of parts) {
-          for (let i = 0; i < logStds; i++) out[start + i] = random.normal();
-          start += outputs;
-        }
-      }
-    },
-  };
+  let end = 0;
+  const spans = parts.map(({ outputs, logStds }) => ({
+    start: (end += outputs) - outputs,
+    length: logStds,
+  }));
+  return noiseFrom({ size, normal: spans.filter(({ length }) => length > 0) });
 }
 
 function stateDependentActionHead(

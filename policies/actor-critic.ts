@@ -1,3 +1,4 @@
+import type { Noise } from "../core/acting/noise.js";
 import { OptionError } from "../core/errors.js";
 import type { Discrete, Space } from "../core/spaces/index.js";
 import { actionHead } from "./action-head.js";
@@ -11,7 +12,7 @@ import type { Distribution } from "./distributions/distribution.js";
 import { actorCriticExtractors } from "./extractors/actor-critic-extractors.js";
 import type { ActorCriticExtractors } from "./extractors/actor-critic-extractors.js";
 import type { Layer, ParameterSpec, Weights } from "./parameters.js";
-import type { Decision, Noise, Policy, PolicyInput, Spaces } from "./policy.js";
+import type { Decision, Policy, PolicyInput, Spaces } from "./policy.js";
 import type { tf } from "./tf.js";
 
 export type { PolicyName };

@@ -1,4 +1,4 @@
-import type { Random } from "../core/random.js";
+import type { Noise } from "../core/acting/noise.js";
 import type { Space } from "../core/spaces/index.js";
 import type { ParameterSpec, Weights } from "./parameters.js";
 import type { tf } from "./tf.js";
@@ -39,15 +39,6 @@ export interface Decision {
   readonly state?: tf.Tensor;
 }
 
-/** The random numbers that sampling takes. Graphs are pure, so the host draws them. */
-export interface Noise {
-  /** Values per row. */
-  readonly size: number;
-  /** Whether a row's values serve for many steps, as gSDE's do, rather than for one. */
-  readonly isHeld?: boolean;
-  fill(out: Float32Array, random: Random): void;
-}
-
 /** What every algorithm's networks offer: all that `predict` and a checkpoint need. */
 export interface Policy extends Spaces {
   /** Every parameter of the model, those of critics and target networks too. */
@@ -59,12 +50,4 @@ export interface Policy extends Spaces {
   act(weights: Weights, input: PolicyInput, noise?: tf.Tensor): Decision;
   /** What lies behind the actions, such as probabilities and values. Each tensor has a row per row. */
   describe?(weights: Weights, input: PolicyInput): Record<string, tf.Tensor>;
-}
-
-export function uniformNoise(size: number): Noise {
-  return { size, fill: (out, random) => random.fillUniform(out) };
-}
-
-export function normalNoise(size: number): Noise {
-  return { size, fill: (out, random) => random.fillNormal(out) };
 }

@@ -1,9 +1,9 @@
 import type { TypedArray } from "../../core/arrays.js";
 import type { Batch } from "../../core/batch.js";
-import type { LeafSpace } from "../../core/spaces/index.js";
+import { slotDtype } from "../../core/acting/observation-fit.js";
 import type { Spaces } from "../../policies/policy.js";
-import type { Engine, Slot, SlotDtype } from "../compiler/engine.js";
-import { maskLength } from "./action-masks.js";
+import type { Engine, Slot } from "../compiler/engine.js";
+import { maskLength } from "../../core/acting/action-masks.js";
 
 /** Where a program finds a policy's input. Its tensors are a `PolicyInput`. */
 export type InputSlots = {
@@ -19,12 +19,6 @@ export type MemorySlots = {
 
 /** What sets the size of a policy's input. */
 export type InputShape = Spaces & { readonly stateSize?: number };
-
-/** Bytes stay bytes and choices stay integers. Networks compute everything else in float32. */
-export function slotDtype(space: LeafSpace): SlotDtype {
-  if (space.dtype === "uint8") return "uint8";
-  return space.type === "Box" ? "float32" : "int32";
-}
 
 /** What one observation takes in slots. */
 export function observationBytes({ observationSpace }: Spaces): number {

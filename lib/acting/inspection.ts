@@ -6,7 +6,7 @@ import type { tf } from "../../policies/tf.js";
 import { EngineError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import { mapValues } from "../compiler/portable/portable-graph.js";
-import type { RecurrentState } from "./given-state.js";
+import type { RecurrentState } from "../../core/acting/given-state.js";
 
 /** Numbers in row-major order. */
 export interface Activation {

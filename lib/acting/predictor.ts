@@ -1,56 +1,31 @@
+import { actionSize } from "../../core/acting/env-actions.js";
+import { PASS_ROWS, rowsOf, runPass } from "../../core/acting/passes.js";
+import type { ActingPass, Actor, Pass, Query } from "../../core/acting/passes.js";
 import { sizeOf } from "../../core/arrays.js";
 import type { Shape } from "../../core/arrays.js";
-import type { Batch } from "../../core/batch.js";
 import type { Policy } from "../../policies/policy.js";
 import type { Engine, Program, Slot, Tensors } from "../compiler/engine.js";
 import { ParameterSlot } from "../parameters/parameter-slot.js";
 import type { ParameterStore } from "../parameters/parameter-store.js";
-import { MaskReader } from "./action-masks.js";
-import type { ActionMask } from "./action-masks.js";
-import { actionSize, writeEnvActions } from "./env-actions.js";
-import { checkFinite } from "./finite-observations.js";
-import type { RecurrentState } from "./given-state.js";
 import { PolicyInputs } from "./input-slots.js";
 import { listReadings, mapReadings, takeReadings } from "./inspection.js";
 import type { Activation, Readings } from "./inspection.js";
-import type { NoiseSource } from "./noise-source.js";
 
-/** A Batch of any size passes through programs of these few sizes, each compiled on first use. */
-const [SINGLE, FEW, MANY] = [1, 8, 128];
-
-/** What a policy is asked about. */
-export interface Query {
-  readonly observations: Batch<unknown>;
-  readonly actionMask: ActionMask | undefined;
-  /** Zero in rows that begin an episode. It is overwritten with the next state. */
-  readonly state: RecurrentState | null;
-}
-
-/** A program that takes one step of the policy, for a fixed number of rows. */
-interface Pass {
-  readonly inputs: PolicyInputs;
-  readonly program: Program;
-}
-
-interface Actor extends Pass {
-  readonly noise: Slot<"float32">;
-  readonly actions: Slot<"float32">;
-}
+const [SINGLE, FEW] = PASS_ROWS;
 
 interface Reader extends Pass {
   readonly readings: Readings<Slot<"float32">>;
 }
 
-/** Runs a policy outside training, synchronously, on an engine of its own. */
-export class Predictor {
+/** Runs a policy outside training, synchronously, on an engine of its own. It compiles on first use. */
+export class Predictor implements Actor {
   readonly #engine: Engine;
   readonly #policy: Policy;
   readonly #store: ParameterStore;
   readonly #parameters: ParameterSlot;
-  readonly #actors: Actor[] = [];
+  readonly #actors: ActingPass[] = [];
   readonly #readers: Reader[] = [];
   #version = -1;
-  #masks: MaskReader | undefined;
 
   /** Takes over `engine`, whose downloads must be synchronous. */
   constructor(engine: Engine, policy: Policy, store: ParameterStore) {
@@ -60,30 +35,16 @@ export class Predictor {
     this.#parameters = new ParameterSlot(engine, store);
   }
 
-  /** Writes an action for each observation to `out`. Without `noise` they are deterministic. */
-  predict(query: Query, noise: NoiseSource | undefined, out: Batch<unknown>): void {
-    const masks = this.#prepare(query);
-    const { size } = query.observations;
-    for (let first = 0; first < size;) {
-      const left = size - first;
-      const rows = left === 1 ? SINGLE : left < MANY / 2 ? FEW : MANY;
-      const count = Math.min(rows, left);
-      const key = 4 * rows + (noise ? 2 : 0) + (masks ? 1 : 0);
-      const actor = (this.#actors[key] ??= this.#compileActor(rows, !!noise, !!masks));
-      if (noise) {
-        noise.write(actor.noise.data, first, count);
-        actor.noise.upload();
-      }
-      run(actor, query, masks, first, count);
-      void actor.actions.download();
-      writeEnvActions(actor.actions.data, count, out, first);
-      first += count;
-    }
+  pass(rows: number, samples: boolean, masked: boolean): ActingPass {
+    this.#takeNewWeights();
+    const key = 4 * rows + (samples ? 2 : 0) + (masked ? 1 : 0);
+    return (this.#actors[key] ??= this.#compileActor(rows, samples, masked));
   }
 
   /** All that the policy describes or names, with a row for each observation. */
   read(query: Query): Readings<Activation> {
-    const masks = this.#prepare(query);
+    this.#takeNewWeights();
+    const { masks } = query;
     const { size } = query.observations;
     const rows = size === 1 ? SINGLE : FEW;
     const key = 2 * rows + (masks ? 1 : 0);
@@ -95,9 +56,9 @@ export class Predictor {
     const targets = listReadings(readings);
     for (let first = 0; first < size; first += rows) {
       const count = Math.min(rows, size - first);
-      run(reader, query, masks, first, count);
-      listReadings(reader.readings).forEach((slot, i) =>
-        copyOut(slot, targets[i].data, first, count),
+      runPass(reader, query, first, count);
+      listReadings(reader.readings).forEach(({ data }, i) =>
+        targets[i].data.set(rowsOf(data, rows, 0, count), first * (data.length / rows)),
       );
     }
     return readings;
@@ -107,19 +68,13 @@ export class Predictor {
     this.#engine.dispose();
   }
 
-  /** Checks the query, takes up any new weights, and returns the masks as programs read them. */
-  #prepare({ observations, actionMask }: Query): Uint8Array | undefined {
-    checkFinite(observations);
-    if (this.#version !== this.#store.version) {
-      this.#parameters.load();
-      this.#version = this.#store.version;
-    }
-    if (actionMask === undefined) return undefined;
-    this.#masks ??= new MaskReader(this.#policy.actionSpace);
-    return this.#masks.read(actionMask, observations.size);
+  #takeNewWeights(): void {
+    if (this.#version === this.#store.version) return;
+    this.#parameters.load();
+    this.#version = this.#store.version;
   }
 
-  #compileActor(rows: number, samples: boolean, masked: boolean): Actor {
+  #compileActor(rows: number, samples: boolean, masked: boolean): ActingPass {
     const engine = this.#engine;
     const policy = this.#policy;
     const inputs = new PolicyInputs(engine, policy, rows, masked);
@@ -131,7 +86,11 @@ export class Predictor {
       ({ flat, input, noise }) =>
         policy.act(this.#parameters.unpack(flat), input, samples ? noise : undefined),
     );
-    return { inputs, noise, actions, program };
+    return {
+      ...passOf(program, inputs, [noise], [actions]),
+      noise: noise.data,
+      actions: actions.data,
+    };
   }
 
   #compileReader(rows: number, masked: boolean): Reader {
@@ -148,7 +107,7 @@ export class Predictor {
     engine.compile(slots, {}, compute).run();
     const readings = mapReadings(shapes, (shape) => engine.slot(shape));
     const program = engine.compile(slots, { ...readings, ...stateOutput(inputs) }, compute);
-    return { inputs, readings, program };
+    return { ...passOf(program, inputs, [], listReadings(readings)), readings };
   }
 }
 
@@ -157,27 +116,21 @@ function stateOutput({ slots: { memory } }: PolicyInputs): { state?: Slot } {
   return memory ? { state: memory.state } : {};
 }
 
-/** Runs a pass on `count` of the query's rows, from row `first`. */
-function run(
-  { inputs, program }: Pass,
-  { observations, state }: Query,
-  masks: Uint8Array | undefined,
-  first: number,
-  count: number,
-): void {
-  inputs.write(observations, masks, first, count);
-  if (!state) return program.run();
-  const slot = inputs.slots.memory!.state;
-  const width = slot.shape[1];
-  slot.data.set(state.subarray(first * width, (first + count) * width));
-  slot.upload();
-  program.run();
-  copyOut(slot, state, first, count);
-}
-
-/** Copies the first `count` rows of a program's output to `out`, from row `first`. */
-function copyOut(slot: Slot<"float32">, out: Float32Array, first: number, count: number): void {
-  const width = slot.data.length / slot.shape[0];
-  void slot.download();
-  out.set(slot.data.subarray(0, count * width), first * width);
+/** A pass that also transfers its slots: the policy's input, and what else it `reads` and `writes`. */
+function passOf(program: Program, inputs: PolicyInputs, reads: Slot[], writes: Slot[]): Pass {
+  const { observations, actionMasks, memory } = inputs.slots;
+  const state = memory ? [memory.state] : [];
+  const uploads = [...inputs.list, ...state, ...reads];
+  const downloads = [...state, ...writes];
+  return {
+    rows: observations[0].shape[0],
+    observations: observations.map(({ data }) => data),
+    masks: actionMasks?.data as Uint8Array | undefined,
+    state: memory?.state.data,
+    run() {
+      for (const slot of uploads) slot.upload();
+      program.run();
+      for (const slot of downloads) void slot.download();
+    },
+  };
 }

@@ -1,6 +1,6 @@
 import { OptionError, SpaceError } from "../../core/errors.js";
 import { ActorCritic } from "../../policies/actor-critic.js";
-import { maskLength } from "../acting/action-masks.js";
+import { maskLength } from "../../core/acting/action-masks.js";
 import { RolloutBuffer, checkRolloutFits } from "../buffers/rollout-buffer.js";
 import { SegmentBatch } from "../buffers/segments/segment-batch.js";
 import {

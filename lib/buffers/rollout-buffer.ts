@@ -1,7 +1,7 @@
 import type { TypedArray } from "../../core/arrays.js";
 import { OptionError } from "../../core/errors.js";
 import type { Serializable } from "../../core/serializable.js";
-import { actionSize } from "../acting/env-actions.js";
+import { actionSize } from "../../core/acting/env-actions.js";
 import { PolicyInputs, observationBytes } from "../acting/input-slots.js";
 import type { InputShape, InputSlots, MemorySlots } from "../acting/input-slots.js";
 import type { Engine, Slot } from "../compiler/engine.js";

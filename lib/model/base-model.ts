@@ -4,7 +4,7 @@ import { TrainingLog } from "../../callbacks/logging/training-log.js";
 import type { Agent, Model, Parameters, SaveOptions } from "../../callbacks/model.js";
 import { Session, checkLearnOptions } from "../../callbacks/session.js";
 import type { LearnOptions } from "../../callbacks/session.js";
-import type { Batch } from "../../core/batch.js";
+import { Batch } from "../../core/batch.js";
 import { BOOLEAN, checkOption } from "../../core/check-option.js";
 import { CheckpointError, UsageError } from "../../core/errors.js";
 import { randomSeed } from "../../core/random.js";
@@ -15,9 +15,16 @@ import type { Policy } from "../../policies/policy.js";
 import { checkKnownOptions } from "../../vec-env/known-options.js";
 import { distinctProvenance } from "../../vec-env/stepping/env-kind.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
+import { toInspection } from "../acting/inspection.js";
 import type { Inspection } from "../acting/inspection.js";
-import { Player } from "../acting/player.js";
-import type { AgentOptions, InspectOptions, PredictOptions, Prediction } from "../acting/player.js";
+import { INSPECT_OPTIONS, Player } from "../../core/acting/player.js";
+import type {
+  AgentOptions,
+  InspectOptions,
+  Playing,
+  PredictOptions,
+  Prediction,
+} from "../../core/acting/player.js";
 import { Predictor } from "../acting/predictor.js";
 import { createEngine } from "../compiler/create-engine.js";
 import { isInstalled } from "../compiler/optional-packages.js";
@@ -56,6 +63,8 @@ export abstract class BaseModel<
 > implements Model {
   declare static readonly definition: unknown;
   readonly policyName: PolicyName | "CustomPolicy";
+  /** What playing needs beside the network, for exporters. */
+  readonly playing: Playing;
   readonly #algorithm: Algorithm<Options>;
   readonly #parts: ModelParts<Options>;
   readonly #training: Training;
@@ -100,12 +109,16 @@ export abstract class BaseModel<
           }),
         ),
     });
-    this.#player = new Player({
+    this.playing = {
       policy: parts.policy,
-      random: parts.random,
-      predictor: () => this.#predictor ?? this.#createPredictor(),
       preprocessing: () => parts.preprocessing,
       usesMasks: () => this.#training.usesMasks,
+    };
+    this.#player = new Player({
+      ...this.playing,
+      random: parts.random,
+      actor: () => this.#predictor ?? this.#createPredictor(),
+      checkKnownOptions,
     });
     if (source instanceof SavedModel) this.#restore(source, options);
     else {
@@ -236,7 +249,10 @@ export abstract class BaseModel<
   inspect(observations: Batch, options?: InspectOptions): Inspection<Float32Array>;
   inspect(observation: unknown, options?: InspectOptions): Inspection;
   inspect(given: unknown, options: InspectOptions = NO_OPTIONS): Inspection<unknown> {
-    return this.#player.inspect(given, options);
+    checkKnownOptions("inspect", options, INSPECT_OPTIONS);
+    const query = this.#player.stackedQuery(given, options);
+    const readings = (this.#predictor ?? this.#createPredictor()).read(query);
+    return toInspection(readings, query.state, given instanceof Batch);
   }
 
   /** With gSDE, `predict` samples with the same noise until this is called. Training has its own. */

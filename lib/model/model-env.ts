@@ -6,7 +6,7 @@ import type { Env } from "../../vec-env/env.js";
 import { isVecEnv } from "../../vec-env/vec-env.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
 import { adaptEnv } from "../../vec-env/wrappers/vec/preprocessing-chain.js";
-import { observationsFit } from "../acting/observation-fit.js";
+import { observationsFit } from "../../core/acting/observation-fit.js";
 import { BareVecEnv } from "./bare-vec-env.js";
 
 /** A VecEnv, one env, or an id such as `"CartPole-v1"`. */

@@ -1,8 +1,8 @@
 import type { Space } from "../../core/spaces/index.js";
 import type { Policy } from "../../policies/policy.js";
 import type { tf } from "../../policies/tf.js";
-import { maskLength } from "../acting/action-masks.js";
-import { slotDtype } from "../acting/input-slots.js";
+import { maskLength } from "../../core/acting/action-masks.js";
+import { slotDtype } from "../../core/acting/observation-fit.js";
 import { captureGraph } from "../compiler/portable/capture.js";
 import type { PortableGraph } from "../compiler/portable/portable-graph.js";
 import type { Sources } from "../compiler/portable/record-calls.js";

@@ -1,8 +1,8 @@
+import { normalNoise } from "../../core/acting/noise.js";
+import type { Noise } from "../../core/acting/noise.js";
 import { constant } from "../initializers.js";
 import { stopGradient } from "../ops.js";
 import type { Module } from "../parameters.js";
-import { normalNoise } from "../policy.js";
-import type { Noise } from "../policy.js";
 import { tf } from "../tf.js";
 import { DiagGaussian } from "./gaussian.js";
 

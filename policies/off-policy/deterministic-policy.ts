@@ -3,7 +3,7 @@ import { architecture } from "../architecture.js";
 import type { NetworkOptions, PolicyName } from "../architecture.js";
 import type { Extractor } from "../extractors/extractor.js";
 import type { Layer, ParameterSpec, Weights } from "../parameters.js";
-import { normalNoise } from "../policy.js";
+import { normalNoise } from "../../core/acting/noise.js";
 import type { Decision, PolicyInput, Spaces } from "../policy.js";
 import type { tf } from "../tf.js";
 import { critics } from "./critics.js";

@@ -1,3 +1,5 @@
+import { noiseFrom } from "../../core/acting/noise.js";
+import type { Noise } from "../../core/acting/noise.js";
 import { SpaceError } from "../../core/errors.js";
 import type { Discrete, Space } from "../../core/spaces/index.js";
 import { architecture } from "../architecture.js";
@@ -8,7 +10,7 @@ import type { Extractor } from "../extractors/extractor.js";
 import { dense } from "../layers.js";
 import { oneHot } from "../ops.js";
 import type { Layer, ParameterSpec, Weights } from "../parameters.js";
-import type { Decision, Noise, PolicyInput, Spaces } from "../policy.js";
+import type { Decision, PolicyInput, Spaces } from "../policy.js";
 import { tf } from "../tf.js";
 import { listParameters, withTarget } from "./parts.js";
 import type { NetworkPart, OffPolicyNetwork } from "./parts.js";
@@ -58,16 +60,15 @@ export class QNetwork implements OffPolicyNetwork<"q"> {
     this.parts = { q: withTarget(modules.flatMap((module) => module?.parameters ?? [])) };
     this.parameters = listParameters(this.parts);
     this.stateSize = this.#core?.stateSize ?? 0;
-    this.noise = {
+    // A row that explores has a random score for each action, and any other has zeros.
+    const rate = (): number => this.samplingRate();
+    this.noise = noiseFrom({
       size: n,
-      // A row that explores has a random score for each action, and any other has zeros.
-      fill: (out, random) => {
-        random.fillUniform(out);
-        for (let row = 0, rate = this.samplingRate(); row < out.length; row += n) {
-          if (random.uniform() >= rate) out.fill(0, row, row + n);
-        }
+      normal: [],
+      get rate() {
+        return rate();
       },
-    };
+    });
   }
 
   /** `qValues` is `[batch, actions]`, whatever the masks. */

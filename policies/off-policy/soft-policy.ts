@@ -1,3 +1,5 @@
+import { normalNoise, uniformNoise } from "../../core/acting/noise.js";
+import type { Noise } from "../../core/acting/noise.js";
 import { OptionError } from "../../core/errors.js";
 import type { Box, Discrete, Space } from "../../core/spaces/index.js";
 import { architecture } from "../architecture.js";
@@ -11,8 +13,7 @@ import { constant } from "../initializers.js";
 import { dense } from "../layers.js";
 import { clamp, logSoftmax } from "../ops.js";
 import type { Layer, Module, ParameterSpec, Weights } from "../parameters.js";
-import { normalNoise, uniformNoise } from "../policy.js";
-import type { Decision, Noise, PolicyInput, Spaces } from "../policy.js";
+import type { Decision, PolicyInput, Spaces } from "../policy.js";
 import type { tf } from "../tf.js";
 import { critics, lowest } from "./critics.js";
 import type { Critics } from "./critics.js";

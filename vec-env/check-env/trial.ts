@@ -1,14 +1,10 @@
+import { maskedChoices } from "../../core/acting/action-masks.js";
 import type { TypedArray } from "../../core/arrays.js";
 import { Batch } from "../../core/batch.js";
 import { EnvError, messageOf } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import type { Random } from "../../core/random.js";
-import {
-  checkResetResult,
-  checkStepResult,
-  maskedChoices,
-  writeMask,
-} from "../stepping/env-results.js";
+import { checkResetResult, checkStepResult, writeMask } from "../stepping/env-results.js";
 import type { Env, ResetOptions, ResetResult } from "../env.js";
 import { partName } from "./findings.js";
 import type { Findings } from "./findings.js";

@@ -1,8 +1,7 @@
 import { isList } from "../../core/arrays.js";
-import { EnvError, SpaceError, messageOf } from "../../core/errors.js";
+import { EnvError, messageOf } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import { isSpace } from "../../core/spaces/index.js";
-import type { Space } from "../../core/spaces/index.js";
 import type { Env, ResetResult, StepResult } from "../env.js";
 
 const STEP_RESULT = "{ observation, reward, terminated, truncated }";
@@ -79,20 +78,6 @@ function describeBadStep(result: unknown): string {
   if (flag) return `It returned ${flag}: ${inspect(step[flag])}, which must be true or false.`;
   if (step.observation === undefined) return `It returned no observation.`;
   return `It returned the reward ${inspect(step.reward)}, which must be a finite number.`;
-}
-
-/** The number of options in each choice that an action mask covers, in order. A Box has none. */
-export function maskedChoices(actionSpace: Space): number[] {
-  if (actionSpace.leaves.every(({ space }) => space.type === "Box")) {
-    throw new SpaceError(
-      `It has actionMask(), but ${actionSpace.toString()} is continuous and cannot be masked.`,
-    );
-  }
-  return actionSpace.leaves.flatMap(({ space }) => {
-    if (space.type === "Discrete") return [space.n];
-    if (space.type === "MultiDiscrete") return space.nvec;
-    return space.type === "MultiBinary" ? new Array<number>(space.n).fill(2) : [];
-  });
 }
 
 /** Checks `mask` and copies it into `out`. Each choice must keep an option. */

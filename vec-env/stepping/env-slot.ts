@@ -1,10 +1,11 @@
+import { maskedChoices } from "../../core/acting/action-masks.js";
 import { EnvError, messageOf } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import type { Serializable } from "../../core/serializable.js";
 import { andThen, isThenable } from "../and-then.js";
 import { copyData } from "./copy-data.js";
 import { findMembers } from "./env-members.js";
-import { checkResetResult, checkStepResult, maskedChoices, writeMask } from "./env-results.js";
+import { checkResetResult, checkStepResult, writeMask } from "./env-results.js";
 import type { Awaitable, Env, Frame, Info, ResetOptions } from "../env.js";
 import { STARTED, TERMINATED, TRUNCATED, now } from "./step-buffers.js";
 import type { RowState, StepBuffers } from "./step-buffers.js";

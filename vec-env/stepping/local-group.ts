@@ -1,8 +1,9 @@
+import { maskedChoices } from "../../core/acting/action-masks.js";
 import { OptionError, SpaceError } from "../../core/errors.js";
 import { isThenable } from "../and-then.js";
 import { settleAll } from "./env-group.js";
 import type { Call, Command, CommandResult, EnvGroup, GroupInfos } from "./env-group.js";
-import { blameEnv, checkIsEnv, layersOf, maskedChoices } from "./env-results.js";
+import { blameEnv, checkIsEnv, layersOf } from "./env-results.js";
 import { EnvSlot } from "./env-slot.js";
 import type { Awaitable, Env } from "../env.js";
 import { kindOf } from "./env-kind.js";

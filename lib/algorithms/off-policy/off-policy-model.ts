@@ -8,7 +8,7 @@ import type { SpaceValue } from "../../../core/spaces/index.js";
 import type { OffPolicyNetwork } from "../../../policies/off-policy/parts.js";
 import type { Policy } from "../../../policies/policy.js";
 import { checkKnownOptions } from "../../../vec-env/known-options.js";
-import type { ActionMask } from "../../acting/action-masks.js";
+import type { ActionMask } from "../../../core/acting/action-masks.js";
 import { checkTransitionKeys } from "../../buffers/replay/given-transition.js";
 import type { Transition } from "../../buffers/replay/given-transition.js";
 import { ReplayBuffer } from "../../buffers/replay/replay-buffer.js";

@@ -4,7 +4,7 @@ import { OptionError, SpaceError, messageOf } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
 import { originOfCopies } from "../../../core/transforms/copied-rows.js";
 import { checkKnownOptions } from "../../../vec-env/known-options.js";
-import { MaskReader } from "../../acting/action-masks.js";
+import { MaskReader } from "../../../core/acting/action-masks.js";
 import { findNonFinite } from "../../../core/non-finite.js";
 import { TERMINATED, TRUNCATED } from "./transition-ring.js";
 import type { Entry, RingLayout } from "./transition-ring.js";

@@ -5,7 +5,7 @@ import { inspect } from "../../../core/inspect.js";
 import type { Random } from "../../../core/random.js";
 import type { Serializable } from "../../../core/serializable.js";
 import type { SpaceValue } from "../../../core/spaces/index.js";
-import { maskLength } from "../../acting/action-masks.js";
+import { maskLength } from "../../../core/acting/action-masks.js";
 import { readCheckpoint, writeCheckpoint } from "../../storage/index.js";
 import { SavedState } from "../../training/saved-state.js";
 import { TransitionReader } from "./given-transition.js";

@@ -1,7 +1,7 @@
 import type { Random } from "../../../core/random.js";
 import type { Policy } from "../../../policies/policy.js";
 import type { Awaitable } from "../../../vec-env/env.js";
-import { actionSize } from "../../acting/env-actions.js";
+import { actionSize } from "../../../core/acting/env-actions.js";
 import type { InputSlots } from "../../acting/input-slots.js";
 import type { Engine, Slot } from "../../compiler/engine.js";
 import type { Replay } from "./replay.js";

@@ -1,5 +1,5 @@
 import type { Batch } from "../../../core/batch.js";
-import { writeEnvActions } from "../../acting/env-actions.js";
+import { writeEnvActions } from "../../../core/acting/env-actions.js";
 
 /** An env's action as critics take it: a choice counts from 0, and a Box runs from −1 to 1. */
 export function toStoredAction(actions: Batch, row: number, out: Float32Array, to: number): void {

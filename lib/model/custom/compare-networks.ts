@@ -5,7 +5,7 @@ import { Random } from "../../../core/random.js";
 import type { Space } from "../../../core/spaces/index.js";
 import type { CustomModule, OutputName } from "../../../policies/custom/custom-network.js";
 import { tf } from "../../../policies/tf.js";
-import { slotDtype } from "../../acting/input-slots.js";
+import { slotDtype } from "../../../core/acting/observation-fit.js";
 import { ParameterStore } from "../../parameters/parameter-store.js";
 
 const TRIAL_ROWS = 4;

@@ -5,7 +5,7 @@ import type { Box, Discrete } from "../../../core/spaces/index.js";
 import type { OffPolicyNetwork } from "../../../policies/off-policy/parts.js";
 import { andThen } from "../../../vec-env/and-then.js";
 import type { Awaitable } from "../../../vec-env/env.js";
-import { actionSize, writeEnvActions } from "../../acting/env-actions.js";
+import { actionSize, writeEnvActions } from "../../../core/acting/env-actions.js";
 import { PolicyInputs } from "../../acting/input-slots.js";
 import { RunningMemory } from "../../acting/running-memory.js";
 import type { Engine, Program, Slot } from "../../compiler/engine.js";

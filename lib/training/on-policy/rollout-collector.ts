@@ -5,7 +5,7 @@ import type { ActorCritic } from "../../../policies/actor-critic.js";
 import { andThen } from "../../../vec-env/and-then.js";
 import type { Awaitable } from "../../../vec-env/env.js";
 import type { VecStepResult } from "../../../vec-env/vec-env.js";
-import { actionSize, writeEnvActions } from "../../acting/env-actions.js";
+import { actionSize, writeEnvActions } from "../../../core/acting/env-actions.js";
 import { PolicyInputs } from "../../acting/input-slots.js";
 import { RunningMemory } from "../../acting/running-memory.js";
 import type { RolloutBuffer } from "../../buffers/rollout-buffer.js";

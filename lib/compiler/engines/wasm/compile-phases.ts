@@ -13,6 +13,17 @@ export function compilePhases(
   heap: Heap,
   withBlas: boolean,
 ): WebAssembly.Module {
+  const module = new ModuleBuilder();
+  return module.assemble(emitTasks(module, phases, heap, withBlas));
+}
+
+/** Adds the steps' functions to `module`, and returns the body of each task. */
+export function emitTasks(
+  module: ModuleBuilder,
+  phases: readonly Phase[],
+  heap: Pick<Heap, "allocate" | "array" | "packingArea">,
+  withBlas: boolean,
+): string[] {
   const plan = planPhases(phases);
   const workspace = heap.allocate(plan.bytes);
   const constants = new Map<Node, number>();
@@ -30,15 +41,12 @@ export function compilePhases(
   const addressOf = ({ node, offset }: View): number =>
     startOf(node) + offset * bytesPer(node.dtype);
 
-  const module = new ModuleBuilder();
   const call = (step: Step, lane: number): string => {
     const addresses = [...step.reads, ...step.writes].map(addressOf).concat(heap.packingArea(lane));
     const name = defineStep(module, step, withBlas);
     return `(call ${name}${addresses.map((address) => `(i32.const ${address})`).join("")})`;
   };
-  return module.assemble(
-    phases.flatMap((tasks) =>
-      tasks.map((steps, lane) => steps.map((step) => call(step, lane)).join("")),
-    ),
+  return phases.flatMap((tasks) =>
+    tasks.map((steps, lane) => steps.map((step) => call(step, lane)).join("")),
   );
 }

@@ -39,15 +39,20 @@ export class ModuleBuilder {
 
   /** Assembles the module. Each of `tasks` is the body of a function, exported under its index. */
   assemble(tasks: readonly Code[]): WebAssembly.Module {
+    const imports = `(import "engine" "memory"(memory 1 ${MAX_PAGES} shared))
+      (import "engine" "sgemm"(func $sgemm(param${" i32".repeat(11)})))`;
+    return new WebAssembly.Module(this.encode(tasks, imports) as BufferSource);
+  }
+
+  /** The bytes of a module that gets its memory, and any BLAS, from `imports`. */
+  encode(tasks: readonly Code[], imports: Code): Uint8Array {
     const hostImports = Object.entries(HOST_FUNCTIONS).map(
       ([name, count]) =>
         `(import "math" "${name}"(func $${name}(param${" f64".repeat(count)})(result f64)))`,
     );
     const exports = tasks.map((body, index) => `(func(export "${index}")${body})`);
-    const text = `(module
-      (import "engine" "memory"(memory 1 ${MAX_PAGES} shared))
-      (import "engine" "sgemm"(func $sgemm(param${" i32".repeat(11)})))
-      ${hostImports.join("")}${this.#functions}${exports.join("")})`;
-    return new WebAssembly.Module(assemble(text) as BufferSource);
+    return assemble(
+      `(module ${imports}${hostImports.join("")}${this.#functions}${exports.join("")})`,
+    );
   }
 }

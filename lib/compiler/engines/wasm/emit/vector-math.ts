@@ -20,6 +20,17 @@ export function hasRelaxedSimd(): boolean {
   ));
 }
 
+/** Calls `emit` as if this runtime had only plain SIMD, for code that will run elsewhere. */
+export function withoutRelaxedSimd<Result>(emit: () => Result): Result {
+  const before = isRelaxed;
+  isRelaxed = false;
+  try {
+    return emit();
+  } finally {
+    isRelaxed = before;
+  }
+}
+
 /** a · b + c, in one instruction where the runtime has it. */
 export function multiplyAdd(a: Code, b: Code, c: Code): Code {
   return hasRelaxedSimd() ? f32("relaxed_madd", a, b, c) : f32("add", c, f32("mul", a, b));

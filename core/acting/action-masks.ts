@@ -1,11 +1,28 @@
-import { isList } from "../../core/arrays.js";
-import { SpaceError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
-import type { Space } from "../../core/spaces/index.js";
-import { maskedChoices } from "../../vec-env/stepping/env-results.js";
+import { isList } from "../arrays.js";
+import { SpaceError } from "../errors.js";
+import { inspect } from "../inspect.js";
+import type { Space } from "../spaces/index.js";
 
 /** Flags for the allowed actions. For a Batch: each row's, end to end or as a list of rows. */
 export type ActionMask = ArrayLike<number | boolean> | readonly ArrayLike<number | boolean>[];
+
+export function isMaskable(actionSpace: Space): boolean {
+  return actionSpace.leaves.some(({ space }) => space.type !== "Box");
+}
+
+/** The number of options in each choice that an action mask covers, in order. A Box has none. */
+export function maskedChoices(actionSpace: Space): number[] {
+  if (!isMaskable(actionSpace)) {
+    throw new SpaceError(
+      `It has actionMask(), but ${actionSpace.toString()} is continuous and cannot be masked.`,
+    );
+  }
+  return actionSpace.leaves.flatMap(({ space }) => {
+    if (space.type === "Discrete") return [space.n];
+    if (space.type === "MultiDiscrete") return space.nvec;
+    return space.type === "MultiBinary" ? new Array<number>(space.n).fill(2) : [];
+  });
+}
 
 export function maskLength(actionSpace: Space): number {
   return maskedChoices(actionSpace).reduce((sum, n) => sum + n);
@@ -19,7 +36,7 @@ export class MaskReader {
   #masks = new Uint8Array();
 
   constructor(actionSpace: Space) {
-    if (actionSpace.leaves.every(({ space }) => space.type === "Box")) {
+    if (!isMaskable(actionSpace)) {
       throw new SpaceError(
         `An action mask was given, but ${actionSpace.toString()} has no choices to mask.`,
       );

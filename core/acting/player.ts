@@ -1,22 +1,31 @@
-import type { Agent } from "../../callbacks/model.js";
-import { Batch } from "../../core/batch.js";
-import { BOOLEAN, checkOption } from "../../core/check-option.js";
-import { SpaceError, UsageError } from "../../core/errors.js";
-import { Random } from "../../core/random.js";
-import type { Space, SpaceValue } from "../../core/spaces/index.js";
-import { sameLayout } from "../../core/transforms/leaves.js";
-import type { Preprocessing } from "../../core/transforms/preprocessing.js";
-import type { Policy } from "../../policies/policy.js";
-import { checkKnownOptions } from "../../vec-env/known-options.js";
-import type { RandomStreams } from "../training/random-streams.js";
+import { Batch } from "../batch.js";
+import { BOOLEAN, checkOption } from "../check-option.js";
+import { SpaceError, UsageError } from "../errors.js";
+import { Random } from "../random.js";
+import type { Space, SpaceValue } from "../spaces/index.js";
+import { sameLayout } from "../transforms/leaves.js";
+import type { Preprocessing } from "../transforms/preprocessing.js";
+import { MaskReader } from "./action-masks.js";
 import type { ActionMask } from "./action-masks.js";
+import { checkFinite } from "./finite-observations.js";
 import { readState } from "./given-state.js";
 import type { RecurrentState } from "./given-state.js";
-import { toInspection } from "./inspection.js";
-import type { Inspection } from "./inspection.js";
 import { NoiseSource } from "./noise-source.js";
+import type { Noise } from "./noise.js";
 import { observationsFit } from "./observation-fit.js";
-import type { Predictor, Query } from "./predictor.js";
+import { chooseActions } from "./passes.js";
+import type { Actor, Query } from "./passes.js";
+
+/** Plays with a model on raw observations. It keeps any frame stack and recurrent state itself. */
+export interface Agent {
+  act(observations: Batch, actionMask?: ArrayLike<number | boolean>): Batch;
+  act<Action extends SpaceValue = SpaceValue>(
+    observation: unknown,
+    actionMask?: ArrayLike<number | boolean>,
+  ): Action;
+  /** Starts a new episode. A Batch from a VecEnv says so itself. */
+  reset(): void;
+}
 
 export interface InspectOptions {
   /**
@@ -48,19 +57,29 @@ export interface AgentOptions {
   seed?: number;
 }
 
-/** The parts of a model that playing needs. Those behind functions can change. */
-export interface PlayerSetup {
-  readonly policy: Policy;
-  readonly random: RandomStreams;
-  predictor(): Predictor;
+/** What playing needs beside a network's programs. The parts behind functions can change. */
+export interface Playing {
+  readonly policy: {
+    /** As the network sees it. */
+    readonly observationSpace: Space;
+    readonly actionSpace: Space;
+    readonly noise: Noise;
+    readonly stateSize: number;
+  };
   preprocessing(): Preprocessing;
   usesMasks(): boolean;
 }
 
-const INSPECT_OPTIONS = ["state", "episodeStart", "actionMask"];
+export interface PlayerSetup extends Playing {
+  readonly random: { readonly seed: number; get(stream: "predict"): Random };
+  actor(): Actor;
+  checkKnownOptions(owner: string, options: unknown, known: readonly string[]): void;
+}
+
+export const INSPECT_OPTIONS = ["state", "episodeStart", "actionMask"];
 const PREDICT_OPTIONS = ["deterministic", ...INSPECT_OPTIONS];
 
-/** A model's `predict`, `inspect` and `agent`: between what callers give and a Predictor takes. */
+/** `predict` and `agent`, of a model and of an exported one: between what callers give and programs take. */
 export class Player {
   readonly #setup: PlayerSetup;
   readonly #noise: NoiseSource;
@@ -68,6 +87,7 @@ export class Player {
   readonly #action: Batch;
   /** The space of the last Batch, which has been checked. */
   #acceptedSpace: Space;
+  #masks: MaskReader | undefined;
   #agents = 0;
 
   constructor(setup: PlayerSetup) {
@@ -79,19 +99,12 @@ export class Player {
   }
 
   predict(given: unknown, options: PredictOptions): Prediction<Batch | SpaceValue> {
-    checkKnownOptions("predict", options, PREDICT_OPTIONS);
+    this.#setup.checkKnownOptions("predict", options, PREDICT_OPTIONS);
     const { deterministic = false } = options;
     checkOption("predict", "deterministic", deterministic, BOOLEAN);
-    const query = this.#stackedQuery(given, options);
+    const query = this.stackedQuery(given, options);
     const action = this.#act(query, deterministic ? undefined : this.#noise);
     return { action, state: query.state };
-  }
-
-  inspect(given: unknown, options: InspectOptions): Inspection<number | Float32Array> {
-    checkKnownOptions("inspect", options, INSPECT_OPTIONS);
-    const query = this.#stackedQuery(given, options);
-    const readings = this.#setup.predictor().read(query);
-    return toInspection(readings, query.state, given instanceof Batch);
   }
 
   resetNoise(): void {
@@ -99,7 +112,7 @@ export class Player {
   }
 
   agent(options: AgentOptions): Agent {
-    checkKnownOptions("agent", options, ["deterministic", "seed"]);
+    this.#setup.checkKnownOptions("agent", options, ["deterministic", "seed"]);
     const { deterministic = false, seed } = options;
     checkOption("agent", "deterministic", deterministic, BOOLEAN);
     const random =
@@ -133,20 +146,8 @@ export class Player {
     return { act: act as Agent["act"], reset };
   }
 
-  /** Whether an agent's state is that of the envs now given. Others must all begin episodes. */
-  #goesOn(state: RecurrentState, given: unknown): boolean {
-    const before = state.length / this.#setup.policy.stateSize;
-    const batch = given instanceof Batch ? given : undefined;
-    const now = batch?.size ?? 1;
-    if (now === before || batch?.episodeStarts?.every(Boolean)) return now === before;
-    throw new UsageError(
-      `This agent remembers the episodes of ${before} envs, but was given ${now} observations. ` +
-        `Call agent.reset() first, or make an agent for each group of envs.`,
-    );
-  }
-
   /** `given` is one observation or a Batch, with any frames already stacked. */
-  #stackedQuery(given: unknown, options: InspectOptions): Query {
+  stackedQuery(given: unknown, options: InspectOptions): Query {
     const preprocessing = this.#setup.preprocessing();
     try {
       return this.#query(preprocessing.apply(given), options);
@@ -165,24 +166,41 @@ export class Player {
     }
   }
 
+  /** Whether an agent's state is that of the envs now given. Others must all begin episodes. */
+  #goesOn(state: RecurrentState, given: unknown): boolean {
+    const before = state.length / this.#setup.policy.stateSize;
+    const batch = given instanceof Batch ? given : undefined;
+    const now = batch?.size ?? 1;
+    if (now === before || batch?.episodeStarts?.every(Boolean)) return now === before;
+    throw new UsageError(
+      `This agent remembers the episodes of ${before} envs, but was given ${now} observations. ` +
+        `Call agent.reset() first, or make an agent for each group of envs.`,
+    );
+  }
+
   /** `input` is one observation or a Batch, as the network sees it. */
   #query(input: unknown, { state, episodeStart, actionMask }: InspectOptions): Query {
     const { observationSpace, stateSize } = this.#setup.policy;
     const observations = input instanceof Batch ? this.#accept(input as Batch) : this.#observation;
     if (observations !== input) observationSpace.write(input, observations.columns, 0);
     const starts = episodeStart ?? observations.episodeStarts;
-    return {
-      observations,
-      actionMask: this.#required(actionMask ?? observations.actionMasks),
-      state: stateSize > 0 ? readState(state, starts, observations.size, stateSize) : null,
-    };
+    const mask = this.#required(actionMask ?? observations.actionMasks);
+    const copy = stateSize > 0 ? readState(state, starts, observations.size, stateSize) : null;
+    checkFinite(observations);
+    return { observations, masks: this.#readMasks(mask, observations.size), state: copy };
+  }
+
+  #readMasks(given: ActionMask | undefined, rows: number): Uint8Array | undefined {
+    if (given === undefined) return undefined;
+    this.#masks ??= new MaskReader(this.#setup.policy.actionSpace);
+    return this.#masks.read(given, rows);
   }
 
   #act(query: Query, noise: NoiseSource | undefined): Batch | SpaceValue {
     const { actionSpace } = this.#setup.policy;
     const isSingle = query.observations === this.#observation;
     const actions = isSingle ? this.#action : new Batch(actionSpace, query.observations.size);
-    this.#setup.predictor().predict(query, noise, actions);
+    chooseActions(this.#setup.actor(), query, noise, actions);
     return isSingle ? actionSpace.read(actions.columns, 0) : actions;
   }
 

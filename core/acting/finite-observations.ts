@@ -1,6 +1,6 @@
-import type { Batch } from "../../core/batch.js";
-import { SpaceError } from "../../core/errors.js";
-import { findNonFinite } from "../../core/non-finite.js";
+import type { Batch } from "../batch.js";
+import { SpaceError } from "../errors.js";
+import { findNonFinite } from "../non-finite.js";
 
 export function checkFinite(observations: Batch<unknown>): void {
   const bad = findNonFinite(observations);

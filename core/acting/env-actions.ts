@@ -1,5 +1,5 @@
-import type { Batch } from "../../core/batch.js";
-import type { Space } from "../../core/spaces/index.js";
+import type { Batch } from "../batch.js";
+import type { Space } from "../spaces/index.js";
 
 /** The floats in one of a policy's actions. */
 export function actionSize(actionSpace: Space): number {

@@ -1,5 +1,5 @@
-import type { Random } from "../../core/random.js";
-import type { Noise } from "../../policies/policy.js";
+import type { Random } from "../random.js";
+import type { Noise } from "./noise.js";
 
 /** The noise that one player samples with. Held noise is drawn once for each row, until a reset. */
 export class NoiseSource {

@@ -1,6 +1,6 @@
-import { isList } from "../../core/arrays.js";
-import { OptionError, UsageError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
+import { isList } from "../arrays.js";
+import { OptionError, UsageError } from "../errors.js";
+import { inspect } from "../inspect.js";
 
 /**
  * A recurrent model's memory: a row of floats for each env. A row holds h, and for an LSTM then c,
