@@ -14,7 +14,7 @@ import { compilePhases } from "./compile-phases.js";
 import { Heap } from "./heap.js";
 import { instantiate } from "./instantiate.js";
 import { arrangeInPhases } from "./threads/phases.js";
-import { splitStep } from "./threads/split-step.js";
+import { splitSteps } from "./threads/split-step.js";
 import { Team } from "./threads/team.js";
 import { ThreadedProgram } from "./threads/threaded-program.js";
 
@@ -72,7 +72,7 @@ export class WasmEngine extends Engine {
       throw new EngineError("A program was given a slot of another engine. Copy its data instead.");
     }
     const { heap, team } = this.#parts();
-    const steps = schedule(chunkWindows(trace(signature))).flatMap(splitStep);
+    const steps = splitSteps(schedule(chunkWindows(trace(signature))));
     const needsBlas = steps.some((step) => step.kind === "matmul" && suitsBlas(step.reads));
     const blas = this.#wantsBlas && needsBlas ? findBlas().blas : undefined;
     this.blas ??= blas?.description;

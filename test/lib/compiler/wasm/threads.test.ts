@@ -6,7 +6,7 @@ import { Heap } from "../../../../lib/compiler/engines/wasm/heap.js";
 import { instantiate } from "../../../../lib/compiler/engines/wasm/instantiate.js";
 import { Governor } from "../../../../lib/compiler/engines/wasm/threads/governor.js";
 import { arrangeInPhases } from "../../../../lib/compiler/engines/wasm/threads/phases.js";
-import { splitStep } from "../../../../lib/compiler/engines/wasm/threads/split-step.js";
+import { splitSteps } from "../../../../lib/compiler/engines/wasm/threads/split-step.js";
 import { Team } from "../../../../lib/compiler/engines/wasm/threads/team.js";
 import { schedule } from "../../../../lib/compiler/passes/schedule.js";
 import { trace } from "../../../../lib/compiler/trace/trace.js";
@@ -65,7 +65,7 @@ function build({ shapes, forward }, threads) {
     const gradients = differentiated(forward)(...inputs).slice(-inputs.length);
     return inputs.map((input, i) => input.sub(gradients[i].mul(0.1)));
   };
-  const steps = schedule(trace({ inputs: slots, outputs: slots, compute })).flatMap(splitStep);
+  const steps = splitSteps(schedule(trace({ inputs: slots, outputs: slots, compute })));
   const phases = arrangeInPhases(steps, threads);
   const program = { module: compilePhases(phases, heap, false), memory: heap.memory };
   const resultOf = (runPhase) => {
@@ -124,16 +124,37 @@ describe.each(Object.entries(NETWORKS))("%s", (_, network) => {
   });
 });
 
+test("a product of middling size is cut only if nothing else could run beside it", () => {
+  const productsOf = (count) => {
+    const inputs = Array.from({ length: count }, () => ({ shape: [256, 200], dtype: "float32" }));
+    const outputs = inputs.map(() => ({ shape: [], dtype: "float32" }));
+    const compute = (xs) => xs.map((x) => x.matMul(x.slice(0, 200)).max());
+    const steps = splitSteps(schedule(trace({ inputs, outputs, compute })));
+    return steps.filter((step) => step.kind === "matmul").length;
+  };
+  expect([productsOf(1), productsOf(2)]).toEqual([2, 2]);
+});
+
 describe("the governor", () => {
-  /** The share of 2,000 runs that used threads, when a run takes 1 ms without them. */
-  function shareThreaded(governor, millisecondsWithThreads) {
+  let now = 0;
+
+  /** The share of runs that used threads, when they take `share` of the `alone` milliseconds. */
+  function shareThreaded(governor, share, { alone = 1, gap = 0 } = {}) {
+    const runs = 2000 / alone;
     let threaded = 0;
-    for (let run = 0; run < 2000; run++) {
+    for (let run = 0; run < runs; run++) {
       threaded += governor.wantsThreads;
-      governor.record(governor.wantsThreads ? millisecondsWithThreads : 1);
+      const start = (now += gap);
+      governor.record(start, (now += governor.wantsThreads ? share * alone : alone));
     }
-    return threaded / 2000;
+    return threaded / runs;
   }
+
+  test("never starts threads for short runs with other work between them", () => {
+    expect(shareThreaded(new Governor(), 0.6, { alone: 0.05, gap: 0.1 })).toBe(0);
+    expect(shareThreaded(new Governor(), 0.6, { alone: 0.05 })).toBeGreaterThan(0.9);
+    expect(shareThreaded(new Governor(), 0.6, { gap: 10 })).toBeGreaterThan(0.9);
+  });
 
   test("uses threads while they pay, drops them when the cores are taken, and comes back", () => {
     const governor = new Governor();

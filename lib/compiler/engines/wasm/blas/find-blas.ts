@@ -64,16 +64,20 @@ function multipliesRightly(path: string): boolean {
   const sgemm = bindSgemm(path, memory);
   const data = new Float32Array(memory.buffer);
   const random = new Random(0);
-  for (let i = 0; i < 2 * area; i++) data[i] = random.integer(7) - 3;
+  // A prime period, so that no two rows or columns are alike.
+  const period = 1009;
+  for (let i = 0; i < period; i++) data[i] = random.integer(7) - 3;
+  for (let start = period; start < 2 * area; start += period) data.copyWithin(start, 0, period);
 
   /** Multiplies the matrix at `start` by a vector. */
   const times = (start: number, transposed: number, vector: number[]): number[] =>
-    vector.map((_, row) =>
-      vector.reduce(
-        (sum, x, i) => sum + x * data[start + (transposed ? i * size + row : row * size + i)],
-        0,
-      ),
-    );
+    vector.map((_, row) => {
+      const step = transposed ? size : 1;
+      let sum = 0;
+      let at = start + (transposed ? row : row * size);
+      for (let i = 0; i < size; i++, at += step) sum += vector[i] * data[at];
+      return sum;
+    });
   // Freivalds' check: C·x = A·(B·x), at a fraction of the cost of a second product.
   const x = Array.from({ length: size }, () => 1 + random.integer(1000));
   return [

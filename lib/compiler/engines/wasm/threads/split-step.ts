@@ -1,11 +1,14 @@
 import type { View } from "../../../graph/graph.js";
 import { mergeAxes, range, slice } from "../../../graph/layout.js";
 import type { Step } from "../../../graph/steps.js";
+import { dependencies } from "./dependencies.js";
 import { microseconds } from "./step-cost.js";
 
 const MAX_PIECES = 8;
 /** Long enough that a convolution's chunks, which already run side by side, stay whole. */
 const MIN_MICROSECONDS = 410;
+/** A step with little beside it leaves the other threads idle, so smaller pieces pay. */
+const MIN_LONE_MICROSECONDS = 60;
 /** The optimizer's loop comes last, with nothing to run beside it, so small pieces pay. */
 const MIN_LAST_MICROSECONDS = 4;
 /** A piece of a product packs one operand again, which takes this many rows or columns to repay. */
@@ -14,15 +17,37 @@ const MIN_PRODUCT_LENGTH = 128;
 const ALIGNMENT = 16;
 
 /**
- * Cuts a large step into pieces that can run side by side. The cuts are the same for any number
- * of threads, and so the results are too.
+ * Cuts large steps into pieces that can run side by side. The cuts are the same for any number of
+ * threads, and so the results are too.
  */
-export function splitStep(step: Step): Step[] {
-  const isLast = step.writes.some(({ node }) => node.kind === "slot");
-  const wanted = microseconds(step) / (isLast ? MIN_LAST_MICROSECONDS : MIN_MICROSECONDS);
-  if (wanted < 2) return [step];
-  if (step.kind === "matmul") return splitProduct(step, wanted);
-  return step.kind === "loop" ? splitLoop(step, wanted) : [step];
+export function splitSteps(steps: readonly Step[]): Step[] {
+  const costs = steps.map(microseconds);
+  const lone = loneSteps(steps, costs);
+  return steps.flatMap((step, index) => {
+    const isLast = step.writes.some(({ node }) => node.kind === "slot");
+    const usual = isLast ? MIN_LAST_MICROSECONDS : MIN_MICROSECONDS;
+    const piece = lone.has(index) ? Math.min(usual, MIN_LONE_MICROSECONDS) : usual;
+    if (costs[index] < 2 * piece) return [step];
+    if (step.kind === "matmul") return splitProduct(step, costs[index] / piece);
+    return step.kind === "loop"
+      ? splitLoop(step, costs[index] / piece, costs[index] < 2 * usual)
+      : [step];
+  });
+}
+
+/** The long steps that would mostly run alone, even if every step began as soon as it could. */
+function loneSteps(steps: readonly Step[], costs: readonly number[]): Set<number> {
+  const long = range(steps.length).filter((index) => costs[index] >= 2 * MIN_LONE_MICROSECONDS);
+  if (long.length === 0) return new Set();
+  const ends: number[] = [];
+  for (const [index, earlier] of dependencies(steps).entries()) {
+    ends.push(earlier.reduce((start, other) => Math.max(start, ends[other]), 0) + costs[index]);
+  }
+  const overlap = (a: number, b: number): number =>
+    Math.max(0, Math.min(ends[a], ends[b]) - Math.max(ends[a] - costs[a], ends[b] - costs[b]));
+  const workDuring = (index: number): number =>
+    ends.reduce((sum, _, other) => sum + overlap(index, other), 0);
+  return new Set(long.filter((index) => workDuring(index) < 1.5 * costs[index]));
 }
 
 function splitProduct(step: Step, wanted: number): Step[] {
@@ -36,7 +61,8 @@ function splitProduct(step: Step, wanted: number): Step[] {
   });
 }
 
-function splitLoop(step: Step, wanted: number): Step[] {
+/** A cut along an inner axis makes each piece pass over all of the memory. */
+function splitLoop(step: Step, wanted: number, outermostOnly: boolean): Step[] {
   // A loop that adds into its own result may visit an element more than once.
   const addsInPlace = step.writes.some(
     ({ node }) => node.kind !== "slot" && step.reads.some((read) => read.node === node),
@@ -44,7 +70,7 @@ function splitLoop(step: Step, wanted: number): Step[] {
   const views = mergeAxes([...step.reads, ...step.writes]);
   const target = views[step.reads.length];
   const axis = target.strides.findIndex((stride) => stride !== 0);
-  if (addsInPlace || axis < 0) return [step];
+  if (addsInPlace || axis < 0 || (outermostOnly && axis > 0)) return [step];
 
   const unit = Math.ceil(ALIGNMENT / Math.abs(target.strides[axis]));
   return cuts(target.shape[axis], wanted, unit).map(([start, length]) => {

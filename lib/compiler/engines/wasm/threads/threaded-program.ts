@@ -39,6 +39,6 @@ export class ThreadedProgram implements Program {
     } else {
       for (const task of this.#tasks) task();
     }
-    if (threaded === wantsThreads) this.#governor.record(performance.now() - start);
+    if (threaded === wantsThreads) this.#governor.record(start, performance.now());
   }
 }
