@@ -81,7 +81,7 @@ export function boundedBox(algorithm: string, space: Space, advice: string): Box
   if (box.low.every(spans)) return box;
   throw new SpaceError(
     `${algorithm} was given the action space ${box.toString()} but needs finite bounds, since its ` +
-      `actions are scaled to them. Give the Box a low and a high.`,
+      `actions are scaled to them. Give the Box a low and a high, or use PPO2, which needs none.`,
   );
 }
 

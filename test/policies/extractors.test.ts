@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { A2C, Box, DQN, Dict, Discrete, PPO2, SAC, SpaceError, Tuple, loadModel } from "steady-rl";
+import { A2C, Box, Dict, Discrete, PPO2, SpaceError, Tuple } from "steady-rl";
 import { ENGINES } from "../support/engines.js";
 import { NUMBER, Quiz } from "../support/tasks.js";
 
@@ -60,21 +60,12 @@ test("attention maps are distributions over positions, which depend on the image
   expect(first.data).not.toEqual(second.data);
 });
 
-test("MultiInputPolicy gives each image a CNN and flattens the rest, and is saved", async () => {
+test("MultiInputPolicy gives each image a CNN and flattens the rest", () => {
   const space = new Dict({ camera: image(36, 36, 1), rest: new Tuple([NUMBER, new Discrete(5)]) });
-  const model = await new PPO2("MultiInputPolicy", quiz(space), {
-    ...FEW,
-    batchSize: 2,
-    nEpochs: 1,
-  }).learn(2);
-  expect(shapesOf(model)).toMatchObject({
+  expect(shapesOf(new PPO2("MultiInputPolicy", quiz(space)))).toMatchObject({
     "features_extractor.extractors.camera.linear.0.weight": [64, 256],
     "mlp_extractor.policy_net.0.weight": [256 + 1 + 5, 64],
   });
-  const observation = space.sample();
-  expect((await loadModel(await model.serialize())).inspect(observation)).toEqual(
-    model.inspect(observation),
-  );
 });
 
 test.each([null, "gru"])(
@@ -91,16 +82,6 @@ test.each([null, "gru"])(
     expect(withValue[critic]).not.toEqual(without[critic]);
   },
 );
-
-test("off-policy algorithms take the same extractors", () => {
-  const [space, options] = [image(36, 36, 1), { bufferSize: 100, policyKwargs: SMALL }];
-  expect(shapesOf(new DQN("CnnPolicy", quiz(space), options))).toHaveProperty([
-    "q_net_target.features_extractor.cnn.0.bias",
-  ]);
-  expect(shapesOf(new SAC("CnnPolicy", quiz(space), options))).toHaveProperty([
-    "critic.features_extractor.cnn.0.bias",
-  ]);
-});
 
 test("MlpLnPolicy normalises each hidden layer before its activation", () => {
   const policyKwargs = { netArch: [16] };

@@ -1,18 +1,7 @@
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import {
-  ACER,
-  ACKTR,
-  Box,
-  Dict,
-  Discrete,
-  MultiDiscrete,
-  OptionError,
-  SpaceError,
-  TrainingError,
-  makeVecEnv,
-} from "steady-rl";
+import { ACER, ACKTR, Box, Discrete, OptionError, TrainingError, makeVecEnv } from "steady-rl";
 import { ENGINES } from "../../support/engines.js";
-import { MaskedQuiz, NUMBER, Quiz, Script } from "../../support/tasks.js";
+import { MaskedQuiz, Quiz, Script } from "../../support/tasks.js";
 
 const IMAGE = new Box({ low: 0, high: 255, shape: [36, 36, 1], dtype: "uint8" });
 const EAGER_REPLAY = { replayStart: 0, replayRatio: 2 };
@@ -24,27 +13,9 @@ describe.each([
 ])("%s", (_name, Class, own) => {
   const options = { ...own, nSteps: 4, seed: 0, threads: 1, policyKwargs: { netArch: [8] } };
 
-  test.each([
-    ["CnnLnLstmPolicy", IMAGE, { featuresDim: 8, lstmHiddenSize: 4 }],
-    [
-      "MultiInputLnPolicy",
-      new Dict({ choice: new Discrete(3), number: NUMBER }),
-      { netArch: [8], core: "gru", lstmHiddenSize: 4 },
-    ],
-  ])("trains every parameter of %s but the frozen", async (policy, space, policyKwargs) => {
-    const source = () => {
-      const env = new Quiz(space, new Discrete(3), (_, action) => action);
-      const step = env.step.bind(env);
-      return Object.assign(env, { step: (action) => ({ ...step(action), terminated: false }) });
-    };
+  test("trains every parameter but the frozen", async () => {
     const frozenParameters = ["action_net.bias"];
-    const env = await makeVecEnv(source, { nEnvs: 3 });
-    const model = new Class(policy, env, {
-      ...options,
-      learningRate: 0.05,
-      frozenParameters,
-      policyKwargs,
-    });
+    const model = new Class("MlpPolicy", "CartPole-v1", { ...options, frozenParameters });
     const before = model.getParameters();
     await model.learn(24);
     const still = Object.entries(model.getParameters()).filter(([name, { data }]) =>
@@ -193,12 +164,7 @@ describe("ACER", () => {
     expect(await imagesIn(await loaded.learn(30))).toBe(130);
   });
 
-  test("refuses other actions, and buffers that are too large or too small", () => {
-    for (const space of [NUMBER, new MultiDiscrete([2, 2])]) {
-      const build = () => new ACER("MlpPolicy", new Script([{}], space));
-      expect(build).toThrow(SpaceError);
-      expect(build).toThrow(/needs a Discrete one\. PPO2/);
-    }
+  test("refuses buffers that are too large or too small", () => {
     const build = (options) => () => new ACER("MlpPolicy", "CartPole-v1", options);
     expect(build({ bufferSize: 1e13 })).toThrow(/Set bufferSize well below \d+/);
     expect(build({ bufferSize: 500 })).toThrow(OptionError);

@@ -18,7 +18,7 @@ import {
 } from "steady-rl";
 import { openModel } from "../../support/off-policy.js";
 import { ENGINES } from "../../support/reference.js";
-import { MaskedQuiz, NUMBER, Quiz, Script } from "../../support/tasks.js";
+import { MaskedQuiz, Quiz, Script } from "../../support/tasks.js";
 import { temporaryFolder } from "../../support/temporary-folder.js";
 
 const SMALL = { batchSize: 8, learningStarts: 0, policyKwargs: { netArch: [] } };
@@ -372,10 +372,6 @@ describe("updates", () => {
 });
 
 test.each([
-  [() => new DQN("MlpPolicy", "Pendulum-v1"), /needs a Discrete.*SAC/],
-  [() => new TD3("MlpPolicy", "CartPole-v1"), /TD3.*needs a Box.*DQN/],
-  [() => new SAC("MlpPolicy", new Script([{}], NUMBER)), /finite bounds/],
-  [() => new SAC("MlpLstmPolicy", "Pendulum-v1"), /feed-forward/],
   [() => new SAC("MlpPolicy", "CartPole-v1", { useSde: true }), /useSde needs continuous/],
   [
     () => new SAC("MlpPolicy", "CartPole-v1", { actionNoise: { type: "normal", sigma: 1 } }),

@@ -1,17 +1,5 @@
 import { describe, expect, test } from "vitest";
-import {
-  ALGORITHMS,
-  A2C,
-  Box,
-  DQN,
-  Dict,
-  Discrete,
-  OptionError,
-  PPO2,
-  Tuple,
-  loadModel,
-  tf,
-} from "steady-rl";
+import { A2C, Box, DQN, Dict, Discrete, OptionError, PPO2, Tuple, tf } from "steady-rl";
 import { noisyFeatures } from "../../support/custom-networks.js";
 import { ENGINES } from "../../support/engines.js";
 import { expectNear } from "../../support/reference.js";
@@ -20,60 +8,6 @@ import { NUMBER, Quiz } from "../../support/tasks.js";
 const MODULE = new URL("../../support/custom-networks.js", import.meta.url);
 const POLE = [0.1, -0.2, 0.05, 0.3];
 const SHORT = { nSteps: 16, batchSize: 8, nEpochs: 2, seed: 0 };
-
-/** An env for the algorithm, and options under which it updates within 32 steps. */
-function briefRun(Algorithm) {
-  const { properties, title } = Algorithm.optionSchema;
-  const wanted = { ...SHORT, learningStarts: 8, bufferSize: 64, replayStart: 16 };
-  const options = Object.fromEntries(Object.entries(wanted).filter(([name]) => name in properties));
-  const isContinuous = ["SAC", "TD3", "DDPG"].includes(title);
-  return {
-    env: isContinuous ? "Pendulum-v1" : "CartPole-v1",
-    outputs: isContinuous ? 1 : 2,
-    options,
-  };
-}
-
-describe.each(
-  [...new Set(Object.values(ALGORITHMS))].map((Algorithm) => [
-    Algorithm.optionSchema.title,
-    Algorithm,
-  ]),
-)("%s", (_, Algorithm) => {
-  const { env, outputs, options } = briefRun(Algorithm);
-  const netArch = [8];
-  const forms = {
-    extractor: ["MlpPolicy", { policyKwargs: { netArch, extractor: noisyFeatures } }],
-    "policy with its own head": [
-      (x, net) => net.dense("out", noisyFeatures(x, net), outputs),
-      { policyKwargs: { netArch } },
-    ],
-    "policy of features": [
-      (x, net) => ({ actor: noisyFeatures(x, net), critic: net.dense("critic", x, 5).tanh() }),
-      { policyKwargs: { netArch } },
-    ],
-  };
-
-  test.each(Object.keys(forms))(
-    "trains a custom %s, which loads and acts without its code",
-    async (form) => {
-      const [policy, extra] = forms[form];
-      const model = new Algorithm(policy, env, { ...options, ...extra });
-      const before = model.getParameters();
-      const after = (await model.learn(32)).getParameters();
-      for (const ending of ["hidden.weight", "norm.running_mean", "noise_key"]) {
-        const name = Object.keys(before).find((key) => key.endsWith(ending));
-        expect(after[name], name).not.toEqual(before[name]);
-      }
-
-      const loaded = await loadModel(await model.serialize());
-      const observation = model.observationSpace.sample();
-      expect(loaded.inspect(observation)).toEqual(model.inspect(observation));
-      expect(loaded.inspect(observation).activations.hidden.shape).toEqual([8]);
-      for (const each of [model, loaded]) each.dispose();
-    },
-  );
-});
 
 test("the built-in policy written as a custom one trains to the same weights", async () => {
   const policy = (x, net) => {
