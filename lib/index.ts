@@ -40,3 +40,4 @@ export type { ModelSource } from "./model/saved-model.js";
 export type { GivenParameters } from "./parameters/parameter-store.js";
 export { linear, type LinearSchedule, type Schedule } from "./math/schedules.js";
 export * from "./viewing/index.js";
+export * from "./tuning/index.js";

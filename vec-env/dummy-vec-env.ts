@@ -1,7 +1,7 @@
-import { availableParallelism } from "node:os";
 import { OptionError } from "../core/errors.js";
 import { inspect } from "../core/inspect.js";
 import { isThenable } from "./and-then.js";
+import { usableCores } from "./remote/core-share.js";
 import { BaseVecEnv } from "./stepping/base-vec-env.js";
 import type { VecEnvOptions } from "./stepping/base-vec-env.js";
 import {
@@ -63,7 +63,7 @@ export class DummyVecEnv extends BaseVecEnv {
 export async function buildDummyVecEnv(
   recipes: readonly EnvRecipe[],
   options: VecEnvOptions,
-  nPythons = availableParallelism(),
+  nPythons = usableCores(),
 ): Promise<DummyVecEnv> {
   const envs = await buildEnvs(recipes, 0, nPythons);
   return new DummyVecEnv(

@@ -1,5 +1,6 @@
 import { EngineError } from "../../core/errors.js";
 import type { Serializable } from "../../core/serializable.js";
+import { usableCores } from "../../vec-env/remote/core-share.js";
 import { startEngine } from "../compiler/create-engine.js";
 import type { Workload } from "../compiler/create-engine.js";
 import type { Engine } from "../compiler/engine.js";
@@ -20,7 +21,7 @@ export class TrainingEngines {
   ): Promise<Result> {
     const { threads, blas } = options;
     const engine = await startEngine(options.engine, {
-      threads,
+      threads: threads ?? usableCores(),
       blas: blas && !this.avoidsBlas,
       workload,
     });

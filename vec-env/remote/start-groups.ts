@@ -1,8 +1,8 @@
-import { availableParallelism } from "node:os";
 import { BOOLEAN, checkOption, rule, wholeNumber } from "../../core/check-option.js";
 import { OptionError } from "../../core/errors.js";
 import type { EnvGroup } from "../stepping/env-group.js";
 import type { EnvRecipe } from "../sources/env-recipe.js";
+import { usableCores } from "./core-share.js";
 import { startProcess } from "./process-worker.js";
 import { RemoteGroup } from "./remote-group.js";
 import { RestartingGroup } from "./restarting-group.js";
@@ -21,7 +21,7 @@ export async function startGroups(
   recipes: readonly EnvRecipe[],
   options: WorkerVecEnvOptions,
 ): Promise<EnvGroup[]> {
-  const { nWorkers = availableParallelism(), stepTimeout = Infinity } = options;
+  const { nWorkers = usableCores(), stepTimeout = Infinity } = options;
   const { restart = false, recycleEpisodes = Infinity, autoReset = true } = options;
   checkOption(kind, "nWorkers", nWorkers, wholeNumber(1));
   checkOption(kind, "stepTimeout", stepTimeout, TIMEOUT);

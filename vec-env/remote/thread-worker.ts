@@ -1,8 +1,8 @@
 import { createRequire } from "node:module";
-import { availableParallelism } from "node:os";
 import { pathToFileURL } from "node:url";
 import { MessageChannel, Worker } from "node:worker_threads";
 import type { MessagePort } from "node:worker_threads";
+import { usableCores } from "./core-share.js";
 import { CHANNEL_BYTES, MemoryChannel } from "./memory-channel.js";
 import { packError, runningRow } from "./protocol.js";
 import type { Reply, Request, Trace, WorkerHandle } from "./protocol.js";
@@ -19,7 +19,7 @@ const TERMINATE_MS = 2000;
 
 /** Starts a worker thread for `count` envs, as one of `nWorkers`. */
 export function startThread(count: number, nWorkers: number): WorkerHandle {
-  const cores = availableParallelism();
+  const cores = usableCores();
   const entry = createRequire(import.meta.url).resolve("#dist/vec-env/remote/thread-entry.js");
   const { port1, port2 } = new MessageChannel();
   const mailboxes = new SharedArrayBuffer(CHANNEL_BYTES);

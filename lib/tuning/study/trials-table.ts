@@ -1,0 +1,27 @@
+import { join } from "node:path";
+import { writeAtomically } from "../../../vec-env/files/atomic-write.js";
+import { asText, formatCsv } from "../../../vec-env/files/csv-text.js";
+import type { Study } from "./study.js";
+
+/** Writes `trials.csv`, a row for each trial. It is for people: nothing reads it back. */
+export function writeTrialsTable({ header, trials }: Study, folder: string): Promise<void> {
+  const names = Object.keys(header.space);
+  const rows = trials.map(({ number, state, value, seconds, seed, params, error }) => [
+    ...[number, state, value, seconds, seed],
+    ...names.map((name) => params[name]),
+    error?.split("\n")[0],
+  ]);
+  const heads = [
+    "trial",
+    "state",
+    "value",
+    "seconds",
+    "seed",
+    ...names.map((name) => `params/${name}`),
+    "error",
+  ];
+  const toCell = (value: unknown): string =>
+    typeof value === "string" ? asText(value) : (JSON.stringify(value) ?? "");
+  const text = formatCsv([heads, ...rows].map((row) => row.map(toCell)));
+  return writeAtomically(join(folder, "trials.csv"), () => text);
+}
