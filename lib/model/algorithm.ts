@@ -1,12 +1,19 @@
 import type { Preprocessing } from "../../core/transforms/preprocessing.js";
 import type { PolicyName } from "../../policies/actor-critic.js";
 import type { Policy, Spaces } from "../../policies/policy.js";
+import type { VecEnv } from "../../vec-env/vec-env.js";
 import type { OptionSchema } from "../options/index.js";
-import type { Trainer, TrainerSetup } from "../training/trainer.js";
+import type { ResumableTraining, TrainingSetup } from "../training/resumable-training.js";
+import type { SavableTrainer, Trainer, TrainerSetup } from "../training/trainer.js";
 import type { ModelOptions } from "./model-options.js";
+import type { ModelParts } from "./model-parts.js";
 
 /** All that sets one algorithm apart. `BaseModel` supplies the rest. */
-export interface Algorithm<Options extends ModelOptions, Network extends Policy = Policy> {
+export interface Algorithm<
+  Options extends ModelOptions,
+  Network extends Policy = Policy,
+  Halves extends SavableTrainer = Trainer,
+> {
   /** Its title is the algorithm's name. */
   readonly optionSchema: OptionSchema;
   /** Options that a trainer reads afresh at each update. Changing another one builds a new trainer. */
@@ -21,5 +28,14 @@ export interface Algorithm<Options extends ModelOptions, Network extends Policy 
   checkOptions(options: Options, policy: Policy, nEnvs: number, preprocessing: Preprocessing): void;
   /** Names what follows the progress of training though no option is a schedule, such as an ε. */
   builtInSchedule?(options: Options): string | undefined;
-  createTrainer(setup: TrainerSetup<Options, Network>): Trainer;
+  createTrainer(setup: TrainerSetup<Options, Network>): Halves;
+  /** Options that name modules. Like functions, they are not saved. */
+  readonly moduleOptions?: readonly string[];
+  /** For an algorithm that takes its envs in another form. A new model has no options at first. */
+  toTrainingEnv?(given: unknown, options?: Options): VecEnv;
+  /** For an algorithm with a loop of its own. */
+  createTraining?(
+    setup: TrainingSetup<Halves>,
+    parts: ModelParts<Options>,
+  ): ResumableTraining<Halves>;
 }

@@ -9,7 +9,7 @@ import { isRecord } from "../options/resolve.js";
 import { ParameterStore, matchParameters } from "../parameters/parameter-store.js";
 import type { GivenParameters } from "../parameters/parameter-store.js";
 import { RandomStreams } from "../training/random-streams.js";
-import type { Training } from "../training/training.js";
+import type { SavableTrainer } from "../training/trainer.js";
 import type { Algorithm } from "./algorithm.js";
 import {
   CUSTOM_POLICY,
@@ -37,19 +37,8 @@ export interface ModelParts<Options> {
   random: RandomStreams;
 }
 
-/** What a subclass of `BaseModel` may use of it. */
-export interface ModelInternals<Options> {
-  readonly parts: ModelParts<Options>;
-  readonly training: Training;
-  readonly checkAlive: (call: string) => void;
-  /** The timesteps that schedules span in a run that ends at `end`. Throws if they have no end. */
-  readonly horizon: (end: number) => number;
-  /** Runs `work` as `learn` runs: nothing else may train, or change the programs, meanwhile. */
-  readonly exclusively: <Result>(call: string, work: () => Promise<Result>) => Promise<Result>;
-}
-
 export function newParts<Options extends ModelOptions>(
-  algorithm: Algorithm<Options>,
+  algorithm: Algorithm<Options, Policy, SavableTrainer>,
   source: PolicySource,
   env: VecEnv,
   given: unknown,
@@ -76,14 +65,16 @@ export function newParts<Options extends ModelOptions>(
 
 /** The entries of a checkpoint that `restoreParts` reads. */
 export function saveParts(
+  { moduleOptions = [] }: Pick<Algorithm<ModelOptions>, "moduleOptions">,
   parts: ModelParts<ModelOptions>,
 ): Omit<ModelState, "algorithm" | "envId" | "log" | "engine" | "training"> {
   const { policyName, custom, options, missingFunctions, preprocessing, policy, store, random } =
     parts;
+  const { plain, dropped } = withoutModules(options, moduleOptions);
   return {
     policy: policyName,
     ...(custom?.graph && { graph: custom.graph }),
-    options: saveOptions(options, missingFunctions),
+    options: saveOptions(plain, [...missingFunctions, ...dropped]),
     preprocessing: preprocessing.save(),
     actionSpace: policy.actionSpace.toJSON(),
     parameters: store.get(),
@@ -92,12 +83,14 @@ export function saveParts(
 }
 
 export function restoreParts<Options extends ModelOptions>(
-  algorithm: Algorithm<Options>,
+  algorithm: Algorithm<Options, Policy, SavableTrainer>,
   saved: SavedModel,
   given: unknown,
 ): ModelParts<Options> {
   const { state, preprocessing, actionSpace } = saved;
-  const { options, missing } = restoreOptions(algorithm.optionSchema, state.raw("options"));
+  const { options: stored, missing } = restoreOptions(algorithm.optionSchema, state.raw("options"));
+  // Whatever the file says, a stored path is never imported.
+  const { plain: options, dropped } = withoutModules(stored, algorithm.moduleOptions ?? []);
   const random = new RandomStreams(0);
   random.setState(state.part("random"));
   const spaces = { observationSpace: asDamage(() => preprocessing.outputSpace), actionSpace };
@@ -117,7 +110,7 @@ export function restoreParts<Options extends ModelOptions>(
     store.set(parameters, true);
     return {
       options: options as Options,
-      missingFunctions: missing,
+      missingFunctions: [...missing, ...dropped],
       preprocessing,
       policyName,
       custom,
@@ -126,4 +119,13 @@ export function restoreParts<Options extends ModelOptions>(
       random,
     };
   });
+}
+
+function withoutModules(
+  options: Readonly<Record<string, unknown>>,
+  names: readonly string[],
+): { plain: object; dropped: string[] } {
+  const dropped = names.filter((name) => options[name] !== null);
+  const nulls = Object.fromEntries(dropped.map((name) => [name, null]));
+  return { plain: Object.freeze({ ...options, ...nulls }), dropped };
 }

@@ -9,7 +9,7 @@ import { Preprocessing } from "../../core/transforms/preprocessing.js";
 import type { PortableGraph } from "../compiler/portable/portable-graph.js";
 import { readCheckpoint } from "../storage/index.js";
 import { SavedState, damaged } from "../training/saved-state.js";
-import type { TrainingState } from "../training/training.js";
+import type { TrainingState } from "../training/resumable-training.js";
 
 /** A model file's path, or its bytes. */
 export type ModelSource = string | URL | Uint8Array;

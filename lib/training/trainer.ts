@@ -39,8 +39,13 @@ export interface Learner {
 }
 
 /** An algorithm's two halves, on one engine. The first `learn` builds them, and later ones reuse them. */
-export interface Trainer {
+export interface Trainer extends SavableTrainer {
   readonly collector: Collector;
+}
+
+/** What a trainer has wherever its steps are taken. */
+export interface SavableTrainer {
+  readonly collector: Pick<Collector, "getState" | "setState">;
   readonly learner: Learner;
   /** Stored experience that belongs to this trainer, and that `save` can be told to leave out. */
   readonly replay?: { getState(): Serializable; setState(saved: SavedState): void };
