@@ -59,3 +59,4 @@ export {
   VecVideoRecorder,
   type VecVideoRecorderOptions,
 } from "./wrappers/vec/vec-video-recorder.js";
+export * from "./trading/index.js";

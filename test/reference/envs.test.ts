@@ -4,7 +4,7 @@ import { BUILT_IN_ENVS } from "../../vec-env/sources/registry.js";
 import { expectNear, readReference } from "../support/reference.js";
 
 // The envs that hide their velocities are not Gymnasium's.
-const GYMNASIUM_IDS = Object.keys(BUILT_IN_ENVS).filter((id) => !id.includes("NoVel"));
+const GYMNASIUM_IDS = Object.keys(BUILT_IN_ENVS).filter((id) => !/NoVel|Trading/.test(id));
 
 describe.each(GYMNASIUM_IDS)("%s against Gymnasium", (id) => {
   const reference = readReference(`envs/${id}`);

@@ -13,7 +13,9 @@ import { temporaryFolder } from "../support/temporary-folder.js";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 
-describe.each(Object.keys(BUILT_IN_ENVS))("%s", (id) => {
+const CLASSIC_IDS = Object.keys(BUILT_IN_ENVS).filter((id) => id !== "Trading-v0");
+
+describe.each(CLASSIC_IDS)("%s", (id) => {
   test("passes checkEnv, which replays seeds and saved states", async () => {
     expect(await checkEnv(makeEnv(id))).toEqual({ warnings: [] });
   });

@@ -1,4 +1,5 @@
 import type { Env } from "../env.js";
+import { TradingEnv } from "../trading/trading-env.js";
 import { Acrobot } from "./acrobot.js";
 import { CartPole } from "./cart-pole.js";
 import { MountainCar, MountainCarContinuous } from "./mountain-car.js";
@@ -16,7 +17,7 @@ export {
 };
 
 export interface BuiltInEnvSpec {
-  Env: new (options?: object) => Env;
+  Env: new (options: never) => Env;
   maxEpisodeSteps: number;
   /** The mean return at which the task counts as solved. */
   rewardThreshold?: number;
@@ -34,4 +35,5 @@ export const BUILT_IN_ENVS: Readonly<Record<string, BuiltInEnvSpec>> = {
   },
   "CartPoleNoVel-v1": { Env: CartPoleNoVel, maxEpisodeSteps: 500, rewardThreshold: 475 },
   "PendulumNoVel-v1": { Env: PendulumNoVel, maxEpisodeSteps: 200 },
+  "Trading-v0": { Env: TradingEnv, maxEpisodeSteps: Infinity },
 };

@@ -1,6 +1,8 @@
 import type { Socket } from "node:net";
 import { Deserializer, Serializer } from "node:v8";
+import { UsageError } from "../../core/errors.js";
 import type { Awaitable } from "../env.js";
+import { copyData } from "../stepping/copy-data.js";
 import { readFrames, writeFrame } from "./frame-socket.js";
 import type { Channel } from "./protocol.js";
 
@@ -42,11 +44,23 @@ export class SocketChannel<Outgoing, Incoming> implements Channel<Outgoing, Inco
 }
 
 // Not v8.serialize(), whose typed arrays come back as views of the socket's buffer.
-function serialize(message: unknown): Uint8Array {
-  const serializer = new Serializer();
+function serialize(message: unknown, isCopy = false): Uint8Array {
+  const serializer = new NotingSerializer();
   serializer.writeHeader();
   serializer.writeValue(message);
-  return serializer.releaseBuffer();
+  if (!serializer.metSharedMemory) return serializer.releaseBuffer();
+  if (isCopy) throw new UsageError("A process cannot share a SharedArrayBuffer. Use a thread.");
+  return serialize(copyData(message), true);
+}
+
+/** Arrays in memory that threads share, as prices are, reach another process as copies. */
+class NotingSerializer extends Serializer {
+  metSharedMemory = false;
+
+  _getSharedArrayBufferId(): number {
+    this.metSharedMemory = true;
+    return 0;
+  }
 }
 
 function deserialize(bytes: Uint8Array): unknown {

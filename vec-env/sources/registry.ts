@@ -105,7 +105,9 @@ export function makeEnv(id: string, options: MakeEnvOptions = {}, index = 0): En
   }
   const builtIn = typeof source === "string" ? BUILT_IN_ENVS[source] : undefined;
   const { maxEpisodeSteps = builtIn?.maxEpisodeSteps ?? Infinity, ...envOptions } = options;
-  const env = builtIn ? new builtIn.Env(envOptions) : makeRegistered(id, source, envOptions, index);
+  const env = builtIn
+    ? new builtIn.Env(envOptions as never)
+    : makeRegistered(id, source, envOptions, index);
   if (typeof source !== "function") noteOptions(env, allOptions(source, options));
   return maxEpisodeSteps === Infinity ? env : new TimeLimit(env, maxEpisodeSteps);
 }

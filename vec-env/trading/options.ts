@@ -1,0 +1,190 @@
+import { checkOption, rule, wholeNumber } from "../../core/check-option.js";
+import type { Rule } from "../../core/check-option.js";
+import { OptionError } from "../../core/errors.js";
+import { checkKnownOptions } from "../known-options.js";
+import { findColumn } from "./features.js";
+import { PARTS, checkPrices, splitPrices } from "./prices.js";
+import type { Part, Prices, SplitOptions } from "./prices.js";
+import type { PriceFormat } from "./reading/format.js";
+import { readPricesOnce } from "./reading/read-prices.js";
+
+/** The mean and the standard deviation of each feature. */
+export type FeatureStatistics = { mean: readonly number[]; std: readonly number[] };
+
+/** What decides how an agent sees and trades a market. A model keeps it. */
+export type TradingSettings = {
+  /** The position that each action stands for. Defaults to `[-1, 0, 1]`. */
+  positions: readonly number[];
+  /** The share of the equity that a position of 1 takes. By default the largest position takes all. */
+  positionSize: number;
+  /** A share of each trade's value. Defaults to 0.0005. */
+  fee: number;
+  /** The share of the price by which each trade is worse than quoted. Defaults to 0.0005. */
+  slippage: number;
+  /** Where orders are filled: by default at the next row's open, or at this close if there is none. */
+  fill: "nextOpen" | "close";
+  /** The column to trade. Defaults to `adjclose`, or else `close`. */
+  price: string;
+  /** Defaults to `["return", "trend:20", "volatility:20"]`. */
+  features: readonly string[];
+  /** How many rows of features an observation holds. Defaults to 10. */
+  window: number;
+  /** The equity that each episode starts with. Defaults to 10,000. */
+  cash: number;
+  /** What the features are standardised with. By default, those of the training rows. */
+  statistics: FeatureStatistics;
+};
+
+export interface TradingOptions extends Partial<TradingSettings> {
+  /** From `readPrices` or `splitPrices`, or the path of a file, which the env reads and splits. */
+  prices: Prices | string;
+  /**
+   * Steps in an episode, or their least and most. Episodes then start at random rows. With `null`,
+   * each runs through all the prices. Defaults to `[64, 256]`, or `null` on rows held out of training.
+   */
+  episodeLength?: number | readonly [number, number] | null;
+  /** With a path: the part to trade on. Defaults to `"train"`. */
+  part?: Part;
+  /** With a path: how to split the file. */
+  split?: SplitOptions;
+  /** With a path: how to read the file. */
+  format?: PriceFormat;
+}
+
+const MAX_OBSERVATION = 2 ** 20;
+
+const isListOf = (value: unknown, accepts: (item: unknown) => boolean): value is unknown[] =>
+  Array.isArray(value) && value.length > 0 && value.every(accepts);
+const isSetOf = (value: unknown, accepts: (item: unknown) => boolean): boolean =>
+  isListOf(value, accepts) && new Set(value).size === value.length;
+const isName = (name: unknown): boolean => typeof name === "string" && name !== "";
+const isAmount = (value: unknown): boolean => Number.isFinite(value) && (value as number) > 0;
+const isCount = (value: unknown): boolean => wholeNumber(1).accepts(value);
+
+const AMOUNT = rule("a finite number above 0", isAmount);
+const COST = rule(
+  "a share from 0 to 0.1, such as 0.001 for 0.1%",
+  (share) => typeof share === "number" && share >= 0 && share <= 0.1,
+);
+const PASSED_ON = rule("an object", (value) => typeof value === "object" && value !== null);
+
+const SETTINGS: Record<keyof TradingSettings, Rule> = {
+  positions: rule(
+    "a list of two or more different numbers, such as [-1, 0, 1]",
+    (list) => isSetOf(list, Number.isFinite) && (list as number[]).length > 1,
+  ),
+  positionSize: AMOUNT,
+  fee: COST,
+  slippage: COST,
+  fill: rule(`"nextOpen" or "close"`, (fill) => fill === "nextOpen" || fill === "close"),
+  price: rule("the name of a column", isName),
+  features: rule(`a list of different names, such as ["return"]`, (list) => isSetOf(list, isName)),
+  window: wholeNumber(1),
+  cash: AMOUNT,
+  statistics: rule("a mean and a std above 0 for each feature", (value) => {
+    const { mean, std } = (value ?? {}) as FeatureStatistics;
+    return isListOf(mean, Number.isFinite) && isListOf(std, isAmount) && mean.length === std.length;
+  }),
+};
+const FILE_RULES = {
+  part: rule(`"train", "validation" or "test"`, (part) => PARTS.includes(part as Part)),
+  split: PASSED_ON,
+  format: PASSED_ON,
+};
+const RULES: Record<string, Rule> = {
+  ...SETTINGS,
+  ...FILE_RULES,
+  episodeLength: rule(
+    "a number of steps, their least and most as in [64, 256], or null",
+    (length) =>
+      length === null ||
+      isCount(length) ||
+      (isListOf(length, isCount) && length.length === 2 && Number(length[0]) <= Number(length[1])),
+  ),
+};
+
+export const SETTING_NAMES = Object.keys(SETTINGS);
+
+export interface ResolvedOptions {
+  prices: Prices;
+  settings: Omit<TradingSettings, "statistics"> & Partial<TradingSettings>;
+  episodeLength: readonly [number, number] | null;
+}
+
+/** Checks the options of a `TradingEnv`, reads any file and fills in the defaults. */
+export function resolveOptions(options: TradingOptions): ResolvedOptions {
+  checkKnownOptions("Trading-v0", options, ["prices", ...Object.keys(RULES)]);
+  for (const [name, value] of Object.entries(options)) {
+    if (name !== "prices" && value !== undefined)
+      checkOption("Trading-v0", name, value, RULES[name]);
+  }
+  const prices = pricesOf(options);
+  const { columns, times, firstRow = 0, split } = prices;
+  const {
+    positions = [-1, 0, 1],
+    positionSize = 1 / positions.reduce((most, one) => Math.max(most, Math.abs(one)), 0),
+    fee = 0.0005,
+    slippage = 0.0005,
+    fill = "open" in columns ? "nextOpen" : "close",
+    price = "adjclose" in columns ? "adjclose" : "close",
+    features = ["return", "trend:20", "volatility:20"],
+    window = 10,
+    cash = 10_000,
+    statistics,
+    episodeLength = split && times[firstRow] > split.trainEnd ? null : [64, 256],
+  } = options;
+  if (statistics && statistics.mean.length !== features.length) {
+    throw new OptionError(
+      `Trading-v0 was given statistics of ${statistics.mean.length} features, but has ${features.length}.`,
+    );
+  }
+  if (window * features.length > MAX_OBSERVATION) {
+    throw new OptionError(
+      `Trading-v0's window of ${window} rows of ${features.length} features is over the limit of ` +
+        `${MAX_OBSERVATION} numbers.`,
+    );
+  }
+  const traded = findColumn(prices, price, "Trading-v0's price");
+  const settings = {
+    positions,
+    positionSize,
+    fee,
+    slippage,
+    fill,
+    features,
+    window,
+    cash,
+    statistics,
+  };
+  return {
+    prices,
+    settings: structuredClone({ ...settings, price: traded }),
+    episodeLength:
+      typeof episodeLength === "number" ? [episodeLength, episodeLength] : episodeLength,
+  };
+}
+
+const splits = new WeakMap<Prices, { key: string; parts: Record<Part, Prices> }>();
+
+function pricesOf(options: TradingOptions): Prices {
+  const { prices, part = "train", split, format } = options;
+  if (typeof prices === "string") {
+    const all = readPricesOnce(prices, format);
+    const key = JSON.stringify(split ?? {});
+    if (splits.get(all)?.key !== key) splits.set(all, { key, parts: splitPrices(all, split) });
+    return splits.get(all)!.parts[part];
+  }
+  if (prices === undefined) {
+    throw new OptionError(
+      `Trading-v0 needs prices. Write makeVecEnv("Trading-v0", { envOptions: { prices } }), or ` +
+        `add --prices FILE to the command.`,
+    );
+  }
+  checkPrices("Trading-v0", prices);
+  const needless = Object.keys(FILE_RULES).find((name) => options[name as "part"] !== undefined);
+  if (needless === undefined) return prices;
+  throw new OptionError(
+    `Trading-v0's ${needless} is for prices that are given as a path. These have been read ` +
+      `already: split them with splitPrices(prices).`,
+  );
+}

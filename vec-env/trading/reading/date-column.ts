@@ -1,0 +1,77 @@
+import { inspect } from "../../../core/inspect.js";
+import { DAY, formatTime } from "../prices.js";
+import { DATE_ORDERS } from "./dates.js";
+import type { DateOrder, Stamp } from "./dates.js";
+import { advise } from "./format.js";
+import type { Header } from "./header.js";
+import { Problem } from "./problem.js";
+
+/** Gathers a file's dates under each order of day, month and year, until only one is left. */
+export class DateColumn {
+  readonly #header: Header;
+  /** The times so far, by the index of the order. One that a date rules out is dropped. */
+  #candidates: { order: number; times: number[] }[];
+  readonly #offsets: number[] = [];
+  /** The cell that first ruled out an order, and the first that two orders read differently. */
+  #decider: string | undefined;
+  readonly #doubts = new Map<string, { row: number; cell: string; index: number }>();
+
+  constructor(header: Header, given: DateOrder | undefined) {
+    this.#header = header;
+    const orders = given ? [DATE_ORDERS.indexOf(given)] : [0, 1, 2];
+    this.#candidates = orders.map((order) => ({ order, times: [] }));
+    this.#decider = given && `the dateOrder "${given}"`;
+  }
+
+  add({ readings, offset }: Stamp, cell: string, row: number): void {
+    if (this.#candidates.some(({ order }) => Number.isNaN(readings[order]))) {
+      this.#candidates = this.#candidates.filter(({ order }) => !Number.isNaN(readings[order]));
+      if (this.#candidates.length === 0) {
+        const what = `has ${inspect(cell)}, whose order of day, month and year is not that of ${this.#decider}.`;
+        throw Problem.at(row, this.#header.date, this.#header, `${what} Write all dates alike.`);
+      }
+      this.#decider = `${inspect(cell)} in row ${row}`;
+    }
+    const first = readings[this.#candidates[0].order];
+    for (const { order, times } of this.#candidates) {
+      times.push(readings[order]);
+      if (readings[order] === first) continue;
+      const rivals = this.#candidates.map((candidate) => candidate.order).join();
+      if (!this.#doubts.has(rivals))
+        this.#doubts.set(rivals, { row, cell, index: times.length - 1 });
+    }
+    this.#offsets.push(offset);
+  }
+
+  /** The time of each row, in UTC. */
+  finish(): Float64Array {
+    const times = this.#choose();
+    // Daily rows are dates: midnight in Tokyo must not become the day before.
+    const areDates = times.every((time) => time % DAY === 0);
+    return Float64Array.from(times).map((time, i) => (areDates ? time : time - this.#offsets[i]));
+  }
+
+  #choose(): number[] {
+    const all = this.#candidates;
+    const inOrder = all.filter(({ times }) => isMonotonic(times));
+    const [first, ...others] = inOrder.length > 0 ? inOrder : all;
+    const rival = others.find(({ times }) => times.some((time, i) => time !== first.times[i]));
+    if (!rival) return first.times;
+
+    const { row, cell, index } = [...this.#doubts.values()].at(-1)!;
+    const [one, other] = [first, rival].map(({ times }) => formatTime(times[index]));
+    const orders = [first, rival].map(({ order }) => DATE_ORDERS[order]);
+    throw Problem.at(
+      row,
+      this.#header.date,
+      this.#header,
+      `has the ambiguous date ${inspect(cell)}: it could be ${one} or ${other}, and no other ` +
+        `row tells. For the first, ${advise(`dateOrder: "${orders[0]}"`)}. The second is "${orders[1]}".`,
+    );
+  }
+}
+
+function isMonotonic(times: readonly number[]): boolean {
+  const direction = Math.sign(times.at(-1)! - times[0]);
+  return times.every((time, i) => i === 0 || (time - times[i - 1]) * direction >= 0);
+}
