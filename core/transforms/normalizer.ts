@@ -84,8 +84,12 @@ export class Normalizer {
   normalize(raw: Batch, out = new Batch(this.outputSpace, raw.size)): Batch {
     for (let leaf = 0; leaf < this.leafRms.length; leaf++) {
       const rms = this.leafRms[leaf];
-      if (rms) this.#normalizeColumn(rms, raw.columns[leaf], out.columns[leaf] as Float32Array);
-      else out.columns[leaf].set(raw.columns[leaf]);
+      const given = raw.columns[leaf];
+      const target = out.columns[leaf];
+      // Small integers are exact as floats, and `set` converts them far faster than our loop.
+      const copies = !rms || given.BYTES_PER_ELEMENT < 4;
+      if (copies) target.set(given);
+      if (rms) this.#normalizeColumn(rms, copies ? target : given, target as Float32Array);
     }
     return out;
   }
@@ -145,11 +149,19 @@ export class Normalizer {
     const high = +this.options.clipObs;
     const low = -high;
     const size = mean.length;
-    for (let i = 0; i < size; i++) {
-      const center = mean[i];
-      const scale = 1 / Math.sqrt(variance[i] + epsilon);
-      for (let at = i; at < raw.length; at += size) {
-        out[at] = clamp((raw[at] - center) * scale, low, high);
+    const length = raw.length;
+    // Two columns share the cost of each turn of the inner loop. An odd one out pairs with itself.
+    for (let i = 0; i < size; i += 2) {
+      const next = i + 1 < size ? 1 : 0;
+      const leftMean = mean[i];
+      const rightMean = mean[i + next];
+      const leftScale = 1 / Math.sqrt(variance[i] + epsilon);
+      const rightScale = 1 / Math.sqrt(variance[i + next] + epsilon);
+      for (let at = i; at < length; at += size) {
+        const left = (raw[at] - leftMean) * leftScale;
+        const right = (raw[at + next] - rightMean) * rightScale;
+        out[at] = clamp(left, low, high);
+        out[at + next] = clamp(right, low, high);
       }
     }
   }

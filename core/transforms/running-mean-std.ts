@@ -5,13 +5,16 @@ import { inspect } from "../inspect.js";
 
 export type Moments = { mean: Float64Array; var: Float64Array; count: number };
 
+/** For each column, the sum of its deviations from the first row, and of their squares. */
+type Sums = { plain: Float64Array; squared: Float64Array };
+
 /** The mean and variance of each element over all rows so far (Chan, Golub and LeVeque 1979). */
 export class RunningMeanStd {
   readonly mean: Float64Array;
   readonly var: Float64Array;
   /** Starts just above 0, as in SB3, so that the first update has something to merge with. */
   count = 1e-4;
-  #scratch: { sums: Float64Array; squares: Float64Array } | undefined;
+  #scratch: Sums | undefined;
 
   constructor(size: number) {
     this.mean = new Float64Array(size);
@@ -23,41 +26,18 @@ export class RunningMeanStd {
    * one NaN would spoil the statistics for good.
    */
   update(values: TypedArray): boolean {
-    const { mean, var: variance, count } = this;
-    const size = mean.length;
+    const size = this.mean.length;
     const rows = values.length / size;
-    this.#scratch ??= { sums: new Float64Array(size), squares: new Float64Array(size) };
-    const { sums, squares } = this.#scratch;
-
     if (rows === 0) return true;
-
-    // Deviations from the first row are small even where values are large, so one pass will do.
-    let check = 0;
-    for (let i = 0; i < size; i++) {
-      const first = values[i];
-      let sum = 0;
-      let square = 0;
-      for (let at = i + size; at < values.length; at += size) {
-        const deviation = values[at] - first;
-        sum += deviation;
-        square += deviation * deviation;
-      }
-      sums[i] = sum;
-      squares[i] = square;
-      check += square + first;
-    }
-    if (!Number.isFinite(check)) return false;
-
-    const perRow = 1 / rows;
-    const perTotal = 1 / (count + rows);
-    for (let i = 0; i < size; i++) {
-      const shift = values[i] + sums[i] * perRow - mean[i];
-      const spread = Math.max(0, squares[i] - sums[i] * sums[i] * perRow);
-      mean[i] += shift * rows * perTotal;
-      variance[i] =
-        (variance[i] * count + spread + shift * shift * count * rows * perTotal) * perTotal;
-    }
-    this.count = count + rows;
+    const sums = (this.#scratch ??= {
+      plain: new Float64Array(size),
+      squared: new Float64Array(size),
+    });
+    // Each long loop ends a function of its own. V8 compiles it during its first run, and would
+    // then drop back to the interpreter at every call, for whatever code followed it.
+    if (!Number.isFinite(sumDeviations(values, sums))) return false;
+    this.#merge(values, sums, rows);
+    this.count += rows;
     return true;
   }
 
@@ -83,4 +63,51 @@ export class RunningMeanStd {
     this.var.set(variance);
     this.count = count;
   }
+
+  #merge(values: TypedArray, { plain, squared }: Sums, rows: number): void {
+    const { mean, var: variance, count } = this;
+    const perRow = 1 / rows;
+    const perTotal = 1 / (count + rows);
+    for (let i = 0; i < mean.length; i++) {
+      const shift = values[i] + plain[i] * perRow - mean[i];
+      const spread = Math.max(0, squared[i] - plain[i] * plain[i] * perRow);
+      mean[i] += shift * rows * perTotal;
+      variance[i] =
+        (variance[i] * count + spread + shift * shift * count * rows * perTotal) * perTotal;
+    }
+  }
+}
+
+/**
+ * Deviations from the first row are small even where values are large, so one pass will do.
+ * The result is finite only if all the values are.
+ */
+function sumDeviations(values: TypedArray, { plain, squared }: Sums): number {
+  const size = plain.length;
+  const length = values.length;
+  let check = 0;
+  // Two columns share the cost of each turn of the inner loop. An odd one out pairs with itself.
+  for (let i = 0; i < size; i += 2) {
+    const next = i + 1 < size ? 1 : 0;
+    const leftFirst = values[i];
+    const rightFirst = values[i + next];
+    let leftSum = 0;
+    let rightSum = 0;
+    let leftSquares = 0;
+    let rightSquares = 0;
+    for (let at = i + size; at < length; at += size) {
+      const left = values[at] - leftFirst;
+      const right = values[at + next] - rightFirst;
+      leftSum += left;
+      rightSum += right;
+      leftSquares += left * left;
+      rightSquares += right * right;
+    }
+    plain[i] = leftSum;
+    plain[i + next] = rightSum;
+    squared[i] = leftSquares;
+    squared[i + next] = rightSquares;
+    check += leftSquares + rightSquares + leftFirst + rightFirst;
+  }
+  return check;
 }
