@@ -1,14 +1,12 @@
 import { CheckpointCallback, EvalCallback } from "../../../callbacks/index.js";
 import { EnvError } from "../../../core/errors.js";
-import type { PolicyName } from "../../../policies/architecture.js";
-import { makeVecEnv, VecFrameStack, VecNormalize, type VecEnv } from "../../../vec-env/index.js";
+import type { VecEnv } from "../../../vec-env/index.js";
 import type { BaseModel } from "../../model/base-model.js";
-import { envSource, isModulePath } from "../env-source.js";
 import { interruptibly } from "../interrupts.js";
 import { planNewRun, planResumedRun, type TrainFlags } from "./plan.js";
-import { loadFurthest } from "./resume.js";
 import { CHECKPOINT_PREFIX, RunFolder } from "./run-folder.js";
-import { algorithmNamed, algorithmOptions, type Settings } from "./settings.js";
+import type { Settings } from "./settings.js";
+import { withModel } from "./setup.js";
 
 const MOST_STEPS_BETWEEN_SAVES = 100_000;
 
@@ -23,41 +21,29 @@ interface Run {
 /** `steady-rl train`. `given` holds the settings from the flags. */
 export async function train(flags: TrainFlags, given: readonly object[]): Promise<void> {
   const resumed = flags.resume ? await planResumedRun(flags, given) : undefined;
-  const settings = resumed?.settings ?? (await planNewRun(flags, given));
-  let unlock = resumed?.folder.lock();
-  let env: VecEnv | undefined, evalEnv: VecEnv | undefined;
+  await trainRun(resumed?.settings ?? (await planNewRun(flags, given)), flags, resumed?.folder);
+}
+
+/** Trains a new run, or goes on with `resumed`. Says whether it reached its end. */
+export async function trainRun(
+  settings: Settings,
+  { out, quiet = false }: Pick<TrainFlags, "out" | "quiet">,
+  resumed?: RunFolder,
+): Promise<boolean> {
+  let unlock = resumed?.lock();
   try {
     // The envs and the model come first, so that wrong settings leave no folder behind.
-    env = await makeEnvs(settings, settings.nEnvs);
-    if (settings.evalFreq) evalEnv = await makeEnvs(settings, 1);
-    const model = await makeModel(settings, wrap(env, settings), resumed?.folder);
-    const folder = resumed?.folder ?? RunFolder.create(flags.out, model.algorithm, settings.env);
-    unlock ??= folder.lock();
-    const run = { model, settings, folder, evalEnv, quiet: flags.quiet ?? false };
-    await interruptibly((signal) => learnAndSave(run, signal));
+    const needs = { evaluates: settings.evalFreq !== null, resumed };
+    return await withModel(settings, needs, async (model, evalEnv) => {
+      const folder = resumed ?? RunFolder.create(out, model.algorithm, settings.env);
+      unlock ??= folder.lock();
+      const run = { model, settings, folder, evalEnv, quiet };
+      await interruptibly((signal) => learnAndSave(run, signal));
+      return model.stopReason !== "signal";
+    });
   } finally {
     unlock?.();
-    await Promise.all([env?.close(), evalEnv?.close()]);
   }
-}
-
-function makeEnvs({ env, seed, vecEnv, envOptions }: Settings, nEnvs: number): Promise<VecEnv> {
-  return makeVecEnv(envSource(env), { nEnvs, vecEnv, seed: seed!, envOptions: envOptions ?? {} });
-}
-
-function wrap(bare: VecEnv, { normalize, frameStack, gamma }: Settings): VecEnv {
-  // Rewards are scaled by the spread of the same discounted return that the critic learns.
-  const options = { gamma: gamma as number, ...(normalize as object) };
-  const env = normalize ? new VecNormalize(bare, options) : bare;
-  return frameStack > 1 ? new VecFrameStack(env, frameStack) : env;
-}
-
-async function makeModel(settings: Settings, env: VecEnv, resumed?: RunFolder): Promise<BaseModel> {
-  const Algorithm = algorithmNamed(settings.algo);
-  const options = algorithmOptions(settings);
-  const custom = isModulePath(settings.policy) ? { module: settings.policy } : undefined;
-  const model = resumed && (await loadFurthest(resumed, { ...options, env, policy: custom }));
-  return model ?? new Algorithm(custom ?? (settings.policy as PolicyName), env, options);
 }
 
 async function learnAndSave(run: Run, signal: AbortSignal): Promise<void> {
