@@ -33,6 +33,7 @@ export {
   OrnsteinUhlenbeckActionNoise,
   type ActionNoise,
 } from "./training/off-policy/action-noise.js";
+export { importSb3, type ImportOptions } from "./import/import-sb3.js";
 export { BaseModel } from "./model/base-model.js";
 export type { LoadOptions, ModelClass } from "./model/loading.js";
 export type { EnvLike } from "./model/model-env.js";

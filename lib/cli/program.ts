@@ -1,6 +1,7 @@
 import { Command } from "commander";
 import { doctorCommand } from "./commands/doctor.js";
 import { evalCommand } from "./commands/eval.js";
+import { importCommand } from "./commands/import.js";
 import { plotCommand } from "./commands/plot.js";
 import { recordCommand } from "./commands/record.js";
 import { trainCommand } from "./commands/train.js";
@@ -14,6 +15,7 @@ export async function createProgram(args: readonly string[]): Promise<Command> {
     .version(versionOf("steady-rl"))
     .addCommand(await trainCommand({ withSettings: args.includes("train") }))
     .addCommand(evalCommand())
+    .addCommand(importCommand())
     .addCommand(plotCommand())
     .addCommand(recordCommand())
     .addCommand(watchCommand())

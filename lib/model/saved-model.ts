@@ -52,7 +52,7 @@ export class SavedModel {
     return new SavedModel(await readCheckpoint(source));
   }
 
-  private constructor(tree: Serializable) {
+  constructor(tree: Serializable) {
     const state = new SavedState(tree);
     this.state = state;
     this.algorithm = state.text("algorithm");

@@ -28,15 +28,9 @@ export class ParameterStore {
   readonly #views = new Map<string, { shape: Shape; data: Float32Array }>();
 
   constructor(specs: readonly ParameterSpec[]) {
-    const size = countParameters(specs);
-    if (size > MAX_PARAMETERS) {
-      throw new OptionError(
-        `The network would have ${size} parameters, but at most ${MAX_PARAMETERS} fit in ` +
-          `memory. Use narrower layers in policyKwargs.netArch, or smaller spaces.`,
-      );
-    }
+    checkParameterCount(specs);
     this.specs = specs;
-    this.values = new Float32Array(size);
+    this.values = new Float32Array(countParameters(specs));
     let offset = 0;
     for (const { name, shape } of specs) {
       this.#views.set(name, { shape, data: this.values.subarray(offset, offset + sizeOf(shape)) });
@@ -76,6 +70,15 @@ export class ParameterStore {
 
 export function countParameters(specs: readonly ParameterSpec[]): number {
   return specs.reduce((size, { shape }) => size + sizeOf(shape), 0);
+}
+
+export function checkParameterCount(specs: readonly ParameterSpec[]): void {
+  const size = countParameters(specs);
+  if (size <= MAX_PARAMETERS) return;
+  throw new OptionError(
+    `The network would have ${size} parameters, but at most ${MAX_PARAMETERS} fit in ` +
+      `memory. Use narrower layers in policyKwargs.netArch, or smaller spaces.`,
+  );
 }
 
 /** Checks `given` against `specs`, and returns the names that both have. */

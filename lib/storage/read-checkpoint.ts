@@ -37,17 +37,25 @@ const MANIFEST: JsonSchema = {
  * but anyone can write a checkpoint: check the tree before using it.
  */
 export async function readCheckpoint(source: string | URL | Uint8Array): Promise<Serializable> {
-  const input =
-    source instanceof Uint8Array
-      ? Buffer.from(source.buffer, source.byteOffset, source.byteLength)
-      : checkpointPath(source);
+  const input = source instanceof Uint8Array ? source : checkpointPath(source);
   try {
-    if (typeof input === "string") await checkIsFile(input);
-    return await ZipReader.open(input, readState);
+    return await openModelZip(input, readState);
   } catch (cause) {
     const name = typeof input === "string" ? input : "the model";
     throw new CheckpointError(`Cannot load ${name}: ${reasonFor(cause)}`, { cause });
   }
+}
+
+/** Opens a model's file or bytes for as long as `use` runs. `reasonFor` explains its errors. */
+export async function openModelZip<Result>(
+  source: string | Uint8Array,
+  use: (zip: ZipReader) => Promise<Result>,
+): Promise<Result> {
+  if (typeof source !== "string") {
+    return ZipReader.open(Buffer.from(source.buffer, source.byteOffset, source.byteLength), use);
+  }
+  await checkIsFile(source);
+  return ZipReader.open(source, use);
 }
 
 async function checkIsFile(path: string): Promise<void> {
@@ -60,7 +68,7 @@ async function checkIsFile(path: string): Promise<void> {
   if (stats.size === 0) throw new FormatError("the file is empty.");
 }
 
-function reasonFor(error: unknown): string {
+export function reasonFor(error: unknown): string {
   const message = messageOf(error);
   if (error instanceof FormatError || (error as NodeJS.ErrnoException).syscall) return message;
   if (/end of central directory record signature not found/i.test(message)) {
@@ -95,7 +103,8 @@ function findManifest(names: readonly string[]): string {
   const has = (file: string): boolean => names.some((name) => posix.basename(name) === file);
   if (has("policy.pth") || has("parameter_list")) {
     const library = has("policy.pth") ? "Stable-Baselines3 (SB3)" : "Stable-Baselines 2";
-    throw new FormatError(`it was saved by ${library} in Python, not by steady-rl.`);
+    const advice = has("policy.pth") ? " Convert it with steady-rl import or importSb3()." : "";
+    throw new FormatError(`it was saved by ${library} in Python, not by steady-rl.${advice}`);
   }
   throw new FormatError(`it is a zip file, but not a steady-rl model: it has no ${MANIFEST_FILE}.`);
 }

@@ -126,7 +126,8 @@ export abstract class ResumableTraining<Halves extends SavableTrainer = SavableT
       const { collector, learner, replay } = halves;
       if (this.#parked !== undefined) {
         const saved = new SavedState(this.#parked, "model.training.trainer");
-        collector.setState(saved.part("collector"));
+        // An imported model has only a learner's state.
+        if (saved.has("collector")) collector.setState(saved.part("collector"));
         learner.setState(saved.part("learner"));
         if (saved.has("replay")) replay?.setState(saved.part("replay"));
       }

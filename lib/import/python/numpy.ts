@@ -66,8 +66,10 @@ export function toNdArray(value: unknown): NdArray {
     return { shape: [], dtype: "float64", data: Float64Array.of(value) };
   if (isCallOf(value, "scalar")) return build(value.args[1], value.args[0], [], "C");
   if (isCallOf(value, "_frombuffer")) {
-    const [bytes, dtype, shape, order] = value.args;
-    return build(bytes, dtype, shape, order);
+    const [bytes, dtype, shape, order, axes] = value.args;
+    return order === "K"
+      ? transposed(build(bytes, dtype, shape, "C"), shapeOf(axes))
+      : build(bytes, dtype, shape, order);
   }
   if (!isCallOf(value, "_reconstruct")) throw unexpected(value, "an array");
   const [, shape, dtype, isFortran, bytes] = listOf(value.state);
@@ -111,8 +113,15 @@ function build(bytes: unknown, type: unknown, sizes: unknown, order: unknown): N
   if (order === "C") return { shape, dtype, data };
   if (order !== "F") throw unexpected(order, `the order "C" or "F"`);
   const reversed = shape.map((_, axis) => shape.length - 1 - axis);
-  const array = permute(rowMajor(data, shape.toReversed()), reversed);
-  return { shape, dtype, data: copyOut(array, data.slice()) };
+  return transposed({ shape: shape.toReversed(), dtype, data }, reversed);
+}
+
+function transposed({ shape, dtype, data }: NdArray, axes: Shape): NdArray {
+  if (axes.length !== shape.length || !shape.every((_, axis) => axes.includes(axis))) {
+    throw unexpected(axes, "an order of axes");
+  }
+  const array = permute(rowMajor(data, shape), axes);
+  return { shape: array.shape, dtype, data: copyOut(array, data.slice()) };
 }
 
 /** Protocol 2 has no bytes, and writes them as text to be encoded. */

@@ -1,11 +1,11 @@
 import { sizeOf } from "../../../core/arrays.js";
 import type { TypedArray } from "../../../core/arrays.js";
-import { FormatError } from "../../storage/format.js";
+import { FormatError, LIMITS } from "../../storage/format.js";
 import { ZipReader } from "../../storage/zip.js";
 import { decodeNumbers, shapeOf } from "./numpy.js";
 import { readPickle } from "./pickle.js";
 import type { Strided } from "./strided.js";
-import { PyName, isCallOf, listOf, nameOf, unexpected } from "./values.js";
+import { PyName, entriesOf, isCallOf, listOf, nameOf, unexpected } from "./values.js";
 
 const CODES = new Map([
   ["FloatStorage", "f4"],
@@ -53,6 +53,19 @@ export class TorchFile {
       }
       return new TorchFile(readPickle(pickle), files);
     });
+  }
+
+  /** A dict of tensors, such as a `state_dict`. Names that stand for `None` are left out. */
+  tensors(): Map<string, Tensor> {
+    const entries = [...entriesOf(this.root)].filter(([, value]) => value !== null);
+    if (entries.length > LIMITS.files)
+      throw new FormatError(`it has over ${LIMITS.files} tensors.`);
+    return new Map(
+      entries.map(([name, value]) => {
+        if (typeof name !== "string") throw unexpected(name, "the name of a tensor");
+        return [name, this.tensor(value)];
+      }),
+    );
   }
 
   tensor(pickled: unknown): Tensor {

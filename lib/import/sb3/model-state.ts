@@ -1,0 +1,148 @@
+import { randomSeed } from "../../../core/random.js";
+import type { Serializable } from "../../../core/serializable.js";
+import type { PolicyName } from "../../../policies/architecture.js";
+import { ALGORITHMS } from "../../algorithms/index.js";
+import type { Algorithm } from "../../model/algorithm.js";
+import type { ModelClass } from "../../model/loading.js";
+import type { ModelOptions } from "../../model/model-options.js";
+import type { ModelState } from "../../model/saved-model.js";
+import { resolveOptions, saveOptions } from "../../options/index.js";
+import { checkParameterCount } from "../../parameters/parameter-store.js";
+import { FormatError } from "../../storage/format.js";
+import { RandomStreams } from "../../training/random-streams.js";
+import { toPlain } from "../python/plain.js";
+import { rowMajor } from "../python/strided.js";
+import type { Tensor } from "../python/torch.js";
+import { readingPart } from "./archive.js";
+import type { Sb3Archive } from "./archive.js";
+import { argumentsIn, without } from "./arguments.js";
+import type { Arguments } from "./arguments.js";
+import { countOf, readHyperparameters } from "./hyperparameters.js";
+import { identify } from "./identify.js";
+import { checkNotNormalized } from "./missing-statistics.js";
+import { ObservationLayout } from "./observations.js";
+import { importLearner } from "./optimizer-state.js";
+import type { OptimizerOptions } from "./optimizer-state.js";
+import { translateNetwork } from "./options.js";
+import { importPreprocessing } from "./preprocessing.js";
+import { readSpace } from "./spaces.js";
+import { SavedWeights } from "./weights.js";
+
+/** What SB3 does not save in a model's zip. */
+export interface Surroundings {
+  /** The bytes of a VecNormalize's pickle; false if the user says that there is none. */
+  readonly vecNormalize: Uint8Array | false | undefined;
+  readonly frameStack: number | undefined;
+  readonly envId: string | undefined;
+}
+
+export interface ImportedModel {
+  readonly Class: ModelClass;
+  readonly state: ModelState;
+  readonly warnings: readonly string[];
+  /** Options that only training needs and that could not be read, and why. */
+  readonly unread: ReadonlyMap<string, string>;
+}
+
+/** Translates an SB3 model into the tree of one of our checkpoints. */
+export async function readModelState(
+  archive: Sb3Archive,
+  { vecNormalize, frameStack, envId }: Surroundings,
+): Promise<ImportedModel> {
+  const warnings: string[] = [];
+  const read = <Value>(name: string, convert: (saved: unknown) => Value): Value => {
+    const saved = archive.get(name);
+    return readingPart(name, () => convert(saved));
+  };
+  const savedKwargs = read("policy_kwargs", (saved) => argumentsIn(toPlain(saved)));
+  const named = identify(archive, savedKwargs);
+  const Class = ALGORITHMS[named.algorithm];
+  const algorithm = (Class as unknown as { definition: Algorithm<ModelOptions> }).definition;
+  const { title } = algorithm.optionSchema;
+  const network = translateNetwork(title, named.policy, networkKwargs(savedKwargs, archive));
+
+  const { space: actionSpace } = read("action_space", readSpace);
+  const observed = read("observation_space", readSpace);
+  const normalizeImages = network.policyKwargs.normalizeImages !== false;
+  const layout = new ObservationLayout(observed, network.policy, normalizeImages);
+  if (vecNormalize === undefined) checkNotNormalized(archive, observed.space, warnings);
+  const preprocessing = importPreprocessing(layout, vecNormalize || undefined, frameStack);
+
+  const weights = new SavedWeights(await readTensors(archive, title), layout);
+  const policyKwargs = { ...network.policyKwargs, netArch: weights.netArch() };
+  const { options: given, unread } = readHyperparameters(
+    archive,
+    algorithm.optionSchema,
+    policyKwargs,
+    savedKwargs,
+  );
+  const options = resolveOptions(algorithm.optionSchema, given) as ModelOptions;
+  const spaces = { observationSpace: preprocessing.outputSpace, actionSpace };
+  const policy = algorithm.createPolicy(network.policy as PolicyName, spaces, options);
+  checkParameterCount(policy.parameters);
+  weights.checkMatches(policy.parameters);
+  if (weights.isSplit) {
+    warnings.push(
+      "Its actor and critic share layers. Here each has a copy, which acts alike but trains apart.",
+    );
+  }
+
+  const imported = { policy, weights, policyKwargs: options.policyKwargs as OptimizerOptions };
+  const learner =
+    !unread.has("policyKwargs.optimizer") &&
+    (await importLearner(archive, imported, (warning) => warnings.push(warning)));
+  const parameters = policy.parameters.map(
+    (spec) => [spec.name, { shape: [...spec.shape], data: weights.parameter(spec) }] as const,
+  );
+  const state: ModelState = {
+    algorithm: title,
+    policy: network.policy,
+    envId,
+    options: saveOptions(options, [...unread.keys()]),
+    preprocessing: preprocessing.save(),
+    actionSpace: actionSpace.toJSON(),
+    parameters: Object.fromEntries(parameters),
+    random: new RandomStreams(options.seed ?? randomSeed()).getState(),
+    log: { episodes: { rewards: [], lengths: [], successes: [] }, iterations: 0, seconds: 0 },
+    engine: undefined,
+    training: {
+      progress: progressOf(archive),
+      usesMasks: false,
+      trainer: learner ? { learner } : undefined,
+    },
+  };
+  return { Class, state, warnings, unread };
+}
+
+/** Without what the algorithm puts there itself, and what the weights will show. */
+function networkKwargs(saved: Arguments, archive: Sb3Archive): Arguments {
+  const isOffPolicy = archive.has("buffer_size");
+  const unset = Object.keys(saved).filter((name) => saved[name] === null);
+  return without(saved, [
+    ...unset,
+    "use_sde",
+    ...(isOffPolicy ? ["share_features_extractor"] : []),
+  ]);
+}
+
+async function readTensors(archive: Sb3Archive, algorithm: string): Promise<Map<string, Tensor>> {
+  const file = (await archive.torchFile("policy"))!;
+  const tensors = readingPart("policy.pth", () => file.tensors());
+  if (algorithm !== "SAC") return tensors;
+  // SAC keeps this one apart, and not at all where the entropy's weight is fixed.
+  const learned = (await archive.torchFile("pytorch_variables"))?.tensors().get("log_ent_coef");
+  if (!learned && typeof archive.get("ent_coef") === "string") {
+    throw new FormatError('it lacks the weights "log_ent_coef".');
+  }
+  const unused = { ...rowMajor(new Float32Array(1), [1]), id: "" };
+  return tensors.set("log_ent_coef", learned ? { ...learned, id: "" } : unused);
+}
+
+function progressOf(archive: Sb3Archive): Serializable {
+  const total = countOf(archive, "_total_timesteps");
+  return {
+    timesteps: countOf(archive, "num_timesteps"),
+    episodes: countOf(archive, "_episode_num"),
+    budget: total > 0 ? { timesteps: total, episodes: Infinity } : undefined,
+  };
+}
