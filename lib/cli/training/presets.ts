@@ -83,12 +83,12 @@ export const PRESETS: Readonly<Record<string, Readonly<Record<string, Preset>>>>
     },
     // Not the zoo's, with which half of the seeds fail.
     "MountainCarContinuous-v0": {
-      timesteps: 60_000,
+      timesteps: 20_000,
       nEnvs: 4,
       normalize: true,
       nSteps: 256,
       batchSize: 256,
-      nEpochs: 4,
+      learningRate: 1e-3,
       useSde: true,
       sdeSampleFreq: 16,
       policyKwargs: { orthoInit: false },

@@ -1,4 +1,4 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import {
   A2C,
   Box,
@@ -14,6 +14,7 @@ import {
   linear,
   makeVecEnv,
 } from "steady-rl";
+import { Heap } from "../../../lib/compiler/engines/wasm/heap.js";
 import { tf } from "../../../policies/tf.js";
 import { MaskedQuiz, Quiz, Script, TINY } from "../../support/tasks.js";
 
@@ -295,8 +296,14 @@ describe("a model's life", () => {
     expect((await learning).numTimesteps).toBe(16);
   });
 
-  test.each(["wasm", "tfjs"])("%s: 20 models leave no tensor behind", async (engine) => {
+  test.each(["wasm", "tfjs"])("%s: 20 models leave no tensor or memory behind", async (engine) => {
     const before = tf.memory().numTensors;
+    const allocate = vi.spyOn(Heap.prototype, "allocate");
+    onTestFinished(() => allocate.mockRestore());
+    // The spy holds every memory that was used, so none is collected.
+    const memories = () => new Set(allocate.mock.contexts.map((heap) => heap.memory));
+    const bytes = () => [...memories()].reduce((sum, { buffer }) => sum + buffer.byteLength, 0);
+    const totals = [];
     for (let i = 0; i < 20; i++) {
       const options = { ...TINY, nSteps: 2, nEpochs: 1, engine };
       const model = await new PPO2("MlpPolicy", "CartPole-v1", options).learn(2);
@@ -304,7 +311,10 @@ describe("a model's life", () => {
       model.dispose();
       model.dispose();
       expect(() => model.predict([0, 0, 0, 0])).toThrow(/after dispose/);
+      totals.push(bytes());
     }
+    expect(totals[0] > 0).toBe(engine === "wasm");
+    expect(totals[19]).toBe(totals[4]);
     expect(tf.memory().numTensors).toBe(before);
   });
 });

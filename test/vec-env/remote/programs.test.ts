@@ -33,11 +33,12 @@ describe.each(["subproc", "thread"])("%s", (vecEnv) => {
     await expectToEnd(await node.firstLine());
   });
 
-  test("Ctrl-C ends the program without a word from its workers", async () => {
+  test("Ctrl-C during learn() ends the program without a word from its workers", async () => {
     const node = startNode(
       script(`${start({}, 4)}
-      console.log(JSON.stringify(pids));
-      for (;;) await env.step([0, 0, 0, 0]);`),
+      const { A2C } = await import("steady-rl");
+      const onUpdate = () => console.log(JSON.stringify(pids));
+      await new A2C("MlpPolicy", env).learn(Infinity, { callback: { onUpdate } });`),
     );
     const pids = await node.firstLine();
     process.kill(-node.child.pid, "SIGINT");
