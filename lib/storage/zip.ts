@@ -1,7 +1,12 @@
+import { closeSync, open, read } from "node:fs";
 import { PassThrough, Readable } from "node:stream";
+import { promisify } from "node:util";
 import { crc32 } from "node:zlib";
 import type { Entry, ZipFile } from "yauzl";
 import { damaged, FormatError, inMebibytes, LIMITS } from "./format.js";
+
+/** Systems cut a longer read short. */
+const MAX_READ_BYTES = 2 ** 31 - 2 ** 16;
 
 /** A zip of files in pieces. Weights hardly compress, so they are stored; past 4 GiB it is a zip64. */
 export async function zipStream(files: ReadonlyMap<string, readonly Buffer[]>): Promise<Readable> {
@@ -19,26 +24,31 @@ export async function zipStream(files: ReadonlyMap<string, readonly Buffer[]>): 
 export class ZipReader {
   readonly #zip: ZipFile;
   readonly #entries = new Map<string, Entry>();
+  readonly #descriptor: number | undefined;
   #bytesLeft: number;
 
-  private constructor(zip: ZipFile) {
+  private constructor(zip: ZipFile, descriptor: number | undefined) {
     this.#zip = zip;
+    this.#descriptor = descriptor;
     this.#bytesLeft = LIMITS.freeBytes + LIMITS.expansion * zip.fileSize;
   }
 
   /** Opens a file or bytes for as long as `use` runs. */
   static async open<T>(source: string | Buffer, use: (zip: ZipReader) => Promise<T>): Promise<T> {
-    const { openPromise, fromBufferPromise } = await import("yauzl");
-    const options = { autoClose: false };
+    const { fromFdPromise, fromBufferPromise } = await import("yauzl");
+    const descriptor = typeof source === "string" ? await promisify(open)(source, "r") : undefined;
     const zip =
-      typeof source === "string"
-        ? await openPromise(source, options)
-        : await fromBufferPromise(source, options);
+      descriptor === undefined
+        ? await fromBufferPromise(source as Buffer)
+        : await fromFdPromise(descriptor).catch((error: unknown) => {
+            closeSync(descriptor);
+            throw error;
+          });
     try {
       if (zip.entryCount > LIMITS.files) {
         throw new FormatError(`it holds over ${LIMITS.files} files, which no model does.`);
       }
-      const reader = new ZipReader(zip);
+      const reader = new ZipReader(zip, descriptor);
       for await (const entry of zip.eachEntry()) reader.#entries.set(entry.fileName, entry);
       return await use(reader);
     } finally {
@@ -68,10 +78,22 @@ export class ZipReader {
       );
     }
 
-    // yauzl ends the stream with an error if it gives more or less than the size declared.
-    const stream = await this.#zip.openReadStreamPromise(entry);
-    const bytes = Buffer.concat((await stream.toArray()) as Buffer[]);
+    const bytes = await this.#unpack(entry);
     if (crc32(bytes) !== entry.crc32) throw damaged(`${name} fails its checksum`);
     return bytes;
+  }
+
+  async #unpack(entry: Entry): Promise<Buffer> {
+    const isStored = entry.compressionMethod === 0 && !entry.isEncrypted();
+    if (isStored && this.#descriptor !== undefined && entry.compressedSize <= MAX_READ_BYTES) {
+      // A stream would read 16 KiB at a time, which takes several times as long.
+      const header = await this.#zip.readLocalFileHeaderPromise(entry, { minimal: true });
+      const buffer = Buffer.alloc(entry.compressedSize);
+      await promisify(read)(this.#descriptor, buffer, 0, buffer.length, header.fileDataStart);
+      return buffer;
+    }
+    // yauzl ends the stream with an error if it gives more or less than the size declared.
+    const stream = await this.#zip.openReadStreamPromise(entry);
+    return Buffer.concat((await stream.toArray()) as Buffer[]);
   }
 }
