@@ -42,3 +42,4 @@ export type { GivenParameters } from "./parameters/parameter-store.js";
 export { linear, type LinearSchedule, type Schedule } from "./math/schedules.js";
 export * from "./viewing/index.js";
 export * from "./tuning/index.js";
+export * from "./trading/index.js";

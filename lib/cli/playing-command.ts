@@ -1,8 +1,9 @@
 import { Command } from "commander";
 import type { PlayFramesOptions } from "../viewing/play-frames.js";
 import { wholeNumber } from "./arguments.js";
+import { priceFormatFlag, pricesFlag, type PriceFlags } from "./price-flags.js";
 
-export interface PlayingFlags {
+export interface PlayingFlags extends PriceFlags {
   env?: string;
   episodes?: number;
   fps?: number;
@@ -15,6 +16,8 @@ export function playingCommand(name: string): Command {
   return new Command(name)
     .argument("<model>", "A model's zip, or a run's folder.")
     .option("--env <id|module>", "The env to play. By default the one it was trained on.")
+    .addOption(pricesFlag())
+    .addOption(priceFormatFlag())
     .option("--fps <n>", "Frames a second. By default 50.", wholeNumber(1))
     .option("--seed <n>", "Makes the episodes repeatable.", wholeNumber(0))
     .option("--stochastic", "Samples actions in place of taking the best ones.");

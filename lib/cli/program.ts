@@ -1,4 +1,5 @@
 import { Command } from "commander";
+import { backtestCommand } from "./commands/backtest.js";
 import { doctorCommand } from "./commands/doctor.js";
 import { evalCommand } from "./commands/eval.js";
 import { importCommand } from "./commands/import.js";
@@ -16,6 +17,7 @@ export async function createProgram(args: readonly string[]): Promise<Command> {
     .addCommand(await trainCommand({ withSettings: args.includes("train") }))
     .addCommand(evalCommand())
     .addCommand(importCommand())
+    .addCommand(backtestCommand())
     .addCommand(plotCommand())
     .addCommand(recordCommand())
     .addCommand(watchCommand())

@@ -3,20 +3,31 @@ import { OptionError } from "../../core/errors.js";
 import { makeVecEnv, type MakeEnvOptions, type VecEnv } from "../../vec-env/index.js";
 import { loadModel } from "../algorithms/index.js";
 import type { BaseModel } from "../model/base-model.js";
+import { planBacktest } from "../trading/backtest.js";
 import { readConfigFile } from "./config-file.js";
 import { envSource } from "./env-source.js";
+import { readFlaggedPrices, type PriceFlags } from "./price-flags.js";
+import { envOptionsOf } from "./training/env-options.js";
 import { RunFolder } from "./training/run-folder.js";
+import type { Settings } from "./training/settings.js";
+
+type RunSettings = Readonly<Record<string, unknown>> | undefined;
 
 /** A name, and no more: Gymnasium imports the module in an id like `gym:module:Env-v0`. */
 const PLAIN_ID = /^(gym:)?[\w/-][\w./-]*$/;
 
+/** A model's zip as it is, or a run's final model. */
+export function modelFile(path: string): string {
+  const asRun = new RunFolder(path);
+  return asRun.holdsRun ? asRun.file("model") : path;
+}
+
 /** Loads a model's zip, or a run's final model, and makes an env for it. The caller closes that. */
 export async function openModel(
   path: string,
-  flags: { env?: string; seed?: number },
+  flags: PriceFlags & { env?: string; seed?: number },
 ): Promise<{ model: BaseModel; env: VecEnv }> {
-  const asRun = new RunFolder(path);
-  const file = asRun.holdsRun ? asRun.file("model") : path;
+  const file = modelFile(path);
   const model = await loadModel(file);
 
   const savedId = model.envId && PLAIN_ID.test(model.envId) ? model.envId : undefined;
@@ -28,14 +39,37 @@ export async function openModel(
     );
   }
   const name = typeof source === "string" ? source : resolve(String(source.module));
-  const envOptions = await trainingEnvOptions(file, name);
+  const settings = await runSettings(file);
+  // The options that the env had in training.
+  const asTrained = settings?.env === name ? envOptionsOf(settings as Settings, "validation") : {};
+  const envOptions =
+    name === "Trading-v0"
+      ? await tradingOptions(model, flags, settings)
+      : { ...asTrained, ...(flags.prices && { prices: flags.prices }) };
   return { model, env: await makeVecEnv(source, { seed: flags.seed, envOptions }) };
 }
 
-/** The options that `env` had in training, if the model lies in a run's folder or its checkpoints. */
-async function trainingEnvOptions(file: string, env: string): Promise<MakeEnvOptions | undefined> {
+/** The settings of the run in whose folder, or among whose checkpoints, a model lies. */
+export async function runSettings(file: string): Promise<RunSettings> {
   const folders = [dirname(file), resolve(file, "..", "..")].map((path) => new RunFolder(path));
   const run = folders.find((folder) => folder.holdsRun);
-  const settings = run && (await readConfigFile(run.file("config")));
-  return (settings?.env === env && (settings.envOptions as MakeEnvOptions | null)) || undefined;
+  return run && readConfigFile(run.file("config"));
+}
+
+/** A trader plays the given prices as a backtest would, or else its run's validation part. */
+async function tradingOptions(
+  model: BaseModel,
+  flags: PriceFlags,
+  settings: RunSettings,
+): Promise<MakeEnvOptions> {
+  const file = flags.prices ?? settings?.prices;
+  if (typeof file !== "string") {
+    throw new OptionError("A model's file holds no prices to trade. Give some with --prices FILE.");
+  }
+  const prices = await readFlaggedPrices(file, flags.priceFormat, settings);
+  const { envOptions, warnings } = planBacktest(model, prices, {
+    part: flags.prices === undefined ? "validation" : undefined,
+  });
+  if (flags.prices) for (const warning of warnings) process.stderr.write(`warning: ${warning}\n`);
+  return { ...envOptions };
 }

@@ -1,7 +1,8 @@
 import { Command } from "commander";
 import { wholeNumber } from "../arguments.js";
+import { priceFormatFlag, pricesFlag, type PriceFlags } from "../price-flags.js";
 
-interface EvalFlags {
+interface EvalFlags extends PriceFlags {
   env?: string;
   episodes: number;
   seed?: number;
@@ -14,6 +15,8 @@ export function evalCommand(): Command {
     .description("play episodes with a saved model, and print its mean reward")
     .argument("<model>", "A model's zip, or a run's folder.")
     .option("--env <id|module>", "The env to play. By default the one it was trained on.")
+    .addOption(pricesFlag())
+    .addOption(priceFormatFlag())
     .option("--episodes <n>", "How many episodes to play.", wholeNumber(1), 10)
     .option("--seed <n>", "Makes the episodes repeatable.", wholeNumber(0))
     .option("--stochastic", "Samples actions in place of taking the best ones.")

@@ -20,7 +20,7 @@ export interface TrainFlags {
 }
 
 /** What a run is made of, so `--resume` cannot change it. */
-const FIXED = ["env", "policy", "normalize", "frameStack", "seed"];
+const FIXED = ["env", "policy", "normalize", "frameStack", "seed", "prices", "split"];
 
 /** The settings of a new run: a preset or a config file, then the flags. */
 export async function planNewRun(flags: TrainFlags, given: readonly object[]): Promise<Settings> {
@@ -74,5 +74,12 @@ function withFullPath(settings: Settings): Settings {
   const policyKwargs = isModuleSource(extractor)
     ? { ...kwargs, extractor: resolveModuleSource(extractor) }
     : kwargs;
-  return { ...settings, env: full(settings.env), policy: full(settings.policy), policyKwargs };
+  const prices = settings.prices && resolve(settings.prices);
+  return {
+    ...settings,
+    prices,
+    env: full(settings.env),
+    policy: full(settings.policy),
+    policyKwargs,
+  };
 }

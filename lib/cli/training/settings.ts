@@ -40,6 +40,21 @@ export const RUN_SETTINGS = option.optionSchema("steady-rl train", {
     default: null,
     type: "object",
   }),
+  prices: option.text({
+    description: "For Trading-v0: a CSV file of prices.",
+    default: null,
+  }),
+  priceFormat: option.custom<Record<string, unknown> | null>({
+    description: "What that file leaves open, such as {dateOrder: dmy}.",
+    default: null,
+    type: "object",
+  }),
+  split: option.custom<Record<string, unknown> | null>({
+    description:
+      "The prices to hold out, as shares or first dates. By default {validation: 0.15, test: 0.15}.",
+    default: null,
+    type: "object",
+  }),
   normalize: option.custom<boolean | Record<string, unknown>>({
     description: "Normalises observations and rewards. Takes VecNormalize's options too.",
     default: false,

@@ -2,6 +2,7 @@ import type { PolicyName } from "../../../policies/architecture.js";
 import { makeVecEnv, VecFrameStack, VecNormalize, type VecEnv } from "../../../vec-env/index.js";
 import type { BaseModel } from "../../model/base-model.js";
 import { envSource, isModulePath } from "../env-source.js";
+import { envOptionsOf } from "./env-options.js";
 import { loadFurthest } from "./resume.js";
 import type { RunFolder } from "./run-folder.js";
 import { algorithmNamed, algorithmOptions, type Settings } from "./settings.js";
@@ -14,7 +15,7 @@ export async function withModel<Result>(
 ): Promise<Result> {
   let env: VecEnv | undefined, evalEnv: VecEnv | undefined, model: BaseModel | undefined;
   try {
-    env = await makeEnvs(settings, settings.nEnvs);
+    env = await makeEnvs(settings, settings.nEnvs, "train");
     if (evaluates) evalEnv = await makeEvalEnv(settings);
     model = await makeModel(settings, wrap(env, settings), resumed);
     return await use(model, evalEnv);
@@ -25,11 +26,17 @@ export async function withModel<Result>(
 }
 
 export function makeEvalEnv(settings: Settings): Promise<VecEnv> {
-  return makeEnvs(settings, 1);
+  return makeEnvs(settings, 1, "validation");
 }
 
-function makeEnvs({ env, seed, vecEnv, envOptions }: Settings, nEnvs: number): Promise<VecEnv> {
-  return makeVecEnv(envSource(env), { nEnvs, vecEnv, seed: seed!, envOptions: envOptions ?? {} });
+function makeEnvs(settings: Settings, nEnvs: number, use: "train" | "validation"): Promise<VecEnv> {
+  const { env, seed, vecEnv } = settings;
+  return makeVecEnv(envSource(env), {
+    nEnvs,
+    vecEnv,
+    seed: seed!,
+    envOptions: envOptionsOf(settings, use),
+  });
 }
 
 function wrap(bare: VecEnv, { normalize, frameStack, gamma }: Settings): VecEnv {

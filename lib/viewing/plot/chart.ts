@@ -11,11 +11,17 @@ export interface Series {
   curves: Curve[];
 }
 
+interface Axes {
+  name: string;
+  size: readonly [width: number, height: number];
+  across: { unit: string; from: number; to: number; ticks: [value: number, label: string][] };
+  /** What the vertical axis must reach. */
+  values: readonly number[];
+}
+
 type Scale = (value: number) => string;
 
 export const CHART_SIZE = [480, 280] as const;
-const [WIDTH, HEIGHT] = CHART_SIZE;
-const [LEFT, RIGHT, TOP, BOTTOM] = [58, WIDTH - 18, 10, HEIGHT - 38];
 /** A curve with no more points than this shows each as a dot. */
 const FEW_POINTS = 30;
 
@@ -53,27 +59,41 @@ export function drawChart(key: string, series: readonly Series[], unit = "timest
     ...series.flatMap(({ curves }) => curves.flatMap((curve) => curve.y)),
     ...means.flatMap((curve) => [...edge(curve, -1), ...edge(curve, 1)]),
   ];
+  const end = max(means, (curve) => curve.x.at(-1)) || 1;
+  const marks = ticks(0, end, 5).map((tick): [number, string] => [tick, formatNumber(tick)]);
+  const across = { unit, from: 0, to: end, ticks: marks };
+  return drawAxes({ name: `${key} by ${unit}`, size: CHART_SIZE, across, values }, (x, y) =>
+    series.map((one, i) => drawSeries(one, means[i], x, y)),
+  );
+}
+
+/** An SVG chart's grid and labels, around what `draw` makes with its scales. */
+export function drawAxes(
+  { name, size: [width, height], across, values }: Axes,
+  draw: (x: Scale, y: Scale) => string[],
+): string {
+  const [left, right, top, bottom] = [58, width - 18, 10, height - 38];
   const [least, most] = extent(values) as [number, number];
   const margin = least === most ? Math.abs(least) / 10 || 1 : 0;
   const [low, high] = nice(least - margin, most + margin, 5);
-  const end = max(means, (curve) => curve.x.at(-1)) || 1;
-  const x: Scale = (value) => (LEFT + (value / end) * (RIGHT - LEFT)).toFixed(1);
-  const y: Scale = (value) => (BOTTOM - ((value - low) / (high - low)) * (BOTTOM - TOP)).toFixed(1);
+  const { from, to } = across;
+  const x: Scale = (value) => (left + ((value - from) / (to - from)) * (right - left)).toFixed(1);
+  const y: Scale = (value) => (bottom - ((value - low) / (high - low)) * (bottom - top)).toFixed(1);
 
   return [
-    `<svg viewBox="0 0 ${WIDTH} ${HEIGHT}" role="img" aria-label="${escapeHtml(key)} by ${unit}">`,
+    `<svg viewBox="0 0 ${width} ${height}" role="img" aria-label="${escapeHtml(name)}">`,
     ...ticks(low, high, 5).map(
       (tick) =>
-        `<path class="grid" d="M${LEFT} ${y(tick)}H${RIGHT}"/>` +
-        `<text x="${LEFT - 6}" y="${y(tick)}" dy="4" text-anchor="end">${formatNumber(tick)}</text>`,
+        `<path class="grid" d="M${left} ${y(tick)}H${right}"/>` +
+        `<text x="${left - 6}" y="${y(tick)}" dy="4" text-anchor="end">${formatNumber(tick)}</text>`,
     ),
-    ...ticks(0, end, 5).map(
-      (tick) =>
-        `<path class="grid" d="M${x(tick)} ${TOP}V${BOTTOM}"/>` +
-        `<text x="${x(tick)}" y="${BOTTOM + 16}">${formatNumber(tick)}</text>`,
+    ...across.ticks.map(
+      ([tick, label]) =>
+        `<path class="grid" d="M${x(tick)} ${top}V${bottom}"/>` +
+        `<text x="${x(tick)}" y="${bottom + 16}">${label}</text>`,
     ),
-    `<text x="${(LEFT + RIGHT) / 2}" y="${HEIGHT - 4}">${unit}</text>`,
-    ...series.map((one, i) => drawSeries(one, means[i], x, y)),
+    `<text x="${(left + right) / 2}" y="${height - 4}">${across.unit}</text>`,
+    ...draw(x, y),
     `</svg>`,
   ].join("\n");
 }

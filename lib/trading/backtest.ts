@@ -1,0 +1,165 @@
+import { OptionError } from "../../core/errors.js";
+import { inspect } from "../../core/inspect.js";
+import type { Env } from "../../vec-env/env.js";
+import { checkKnownOptions } from "../../vec-env/known-options.js";
+import { Pacer } from "../../vec-env/pacer.js";
+import type { TradingOptions, TradingSettings } from "../../vec-env/trading/options.js";
+import { checkPrices, formatTime } from "../../vec-env/trading/prices.js";
+import type { Part, Prices } from "../../vec-env/trading/prices.js";
+import { tradingProvenance } from "../../vec-env/trading/provenance.js";
+import type { TradingProvenance } from "../../vec-env/trading/provenance.js";
+import { TradingEnv } from "../../vec-env/trading/trading-env.js";
+import { applyWrappers, resolveWrappers } from "../../vec-env/wrappers/env/apply-wrappers.js";
+import type { WrapperSource } from "../../vec-env/wrappers/env/apply-wrappers.js";
+import type { BaseModel } from "../model/base-model.js";
+import { measurePerformance, stepsPerYear } from "./performance.js";
+import type { AccountHistory, Performance } from "./performance.js";
+import { choosePeriod, findOverlap } from "./period.js";
+import type { Overlap, PeriodOptions } from "./period.js";
+
+/** The settings that leave the meaning of observations and actions as it was. */
+const CHANGEABLE = ["fee", "slippage", "fill", "price", "cash"] as const;
+
+/** A model as a backtest sees it. */
+export type Trader = Pick<BaseModel, "agent" | "provenance">;
+
+/** The settings are by default those that the model was trained with. */
+export interface BacktestOptions
+  extends PeriodOptions, Partial<Pick<TradingSettings, (typeof CHANGEABLE)[number]>> {
+  /** The env wrappers that the model was trained with, if any. */
+  wrappers?: readonly WrapperSource[];
+}
+
+export interface Backtest {
+  /** The part of the given prices that was traded on. */
+  part: Part | "all";
+  /** The times of the first and the last row, in ISO 8601. */
+  from: string;
+  to: string;
+  steps: number;
+  stepsPerYear: number;
+  settings: TradingSettings;
+  agent: Performance;
+  /** Puts all the cash into the asset at the first step, at the same costs. */
+  buyAndHold: Performance;
+  overlap: Overlap;
+  /** Why the result may flatter the model. Show them with it. */
+  warnings: string[];
+  /** A value for each row. */
+  history: {
+    times: Float64Array;
+    prices: Float64Array;
+    agent: AccountHistory;
+    buyAndHold: AccountHistory;
+  };
+}
+
+/** The env settings and the feature statistics that a model was last trained with. */
+export function tradingSettings(model: Trader): TradingSettings {
+  return structuredClone(recordsOf(model).at(-1)!.settings);
+}
+
+/**
+ * Lets a model trade through prices, deterministically and in one episode, with the settings and
+ * the statistics that it was trained with.
+ */
+export async function backtest(
+  model: Trader,
+  prices: Prices,
+  options: BacktestOptions = {},
+): Promise<Backtest> {
+  const { envOptions, times, ...plan } = planBacktest(model, prices, options);
+  const env = new TradingEnv(envOptions);
+  const holder = new TradingEnv({ ...envOptions, positions: [0, 1], positionSize: 1 });
+
+  const wrapped = await applyWrappers(env, resolveWrappers(options.wrappers ?? []), 0);
+  const agent = await trade(env, wrapped, model.agent({ deterministic: true }), times);
+  const buyAndHold = await trade(holder, holder, { act: () => 1 }, times);
+  const closes = envOptions.prices.columns[env.settings.price].slice(-times.length);
+  return {
+    ...plan,
+    from: formatTime(times[0]),
+    to: formatTime(times.at(-1)!),
+    steps: times.length - 1,
+    stepsPerYear: stepsPerYear(times),
+    settings: env.settings,
+    agent: measurePerformance(times, agent, env.account),
+    buyAndHold: measurePerformance(times, buyAndHold, holder.account),
+    history: { times, prices: closes, agent, buyAndHold },
+  };
+}
+
+interface Plan extends Pick<Backtest, "part" | "overlap" | "warnings"> {
+  envOptions: TradingOptions & { prices: Prices };
+  times: Float64Array;
+}
+
+/** Where and when a backtest plays. */
+export function planBacktest(model: Trader, all: Prices, options: BacktestOptions): Plan {
+  const trained = recordsOf(model).at(-1)!;
+  checkPrices("backtest", all);
+  checkKnownOptions("backtest", options, ["part", "from", "to", ...CHANGEABLE, "wrappers"]);
+  const { prices, part } = choosePeriod(all, trained, options);
+  const { settings } = trained;
+  // A file without adjusted prices, as a coin's is, has nothing to adjust for.
+  const price = settings.price === "adjclose" && !all.columns.adjclose ? "close" : settings.price;
+  const changes = CHANGEABLE.flatMap((name) =>
+    options[name] === undefined ? [] : [[name, options[name]]],
+  );
+  const changed = Object.fromEntries(changes) as Partial<TradingSettings>;
+  const envOptions = { ...settings, price, ...changed, prices, episodeLength: null };
+  const times = prices.times.slice(prices.times.indexOf(new TradingEnv(envOptions).time));
+  return { envOptions, times, part, ...findOverlap(times, recordsOf(model)) };
+}
+
+function recordsOf(model: Trader): TradingProvenance[] {
+  if (typeof model?.agent !== "function") {
+    throw new OptionError(`backtest was given ${inspect(model)} but needs a model.`);
+  }
+  const records = tradingProvenance(model.provenance ?? []);
+  if (records.at(-1)?.settings?.statistics) return records;
+  throw new OptionError(
+    `This model was not trained on Trading-v0, so it has no settings to trade with. Train one, as ` +
+      `in steady-rl train --env Trading-v0 --prices FILE.`,
+  );
+}
+
+/** Plays `wrapped` to its end, and records the account of `env`, which lies inside it. */
+async function trade(
+  env: TradingEnv,
+  wrapped: Env,
+  agent: { act(observation: unknown, actionMask?: ArrayLike<number | boolean>): unknown },
+  times: Float64Array,
+): Promise<AccountHistory> {
+  const [position, equity, drawdown] = [0, 0, 0].map(() => new Float64Array(times.length));
+  let row = 0;
+  const record = (): void => {
+    position[row] = env.position;
+    equity[row] = env.equity;
+    drawdown[row++] = 1 - env.equity / env.account.peak;
+  };
+  // A wrapper may take several steps for one action, and each of them is a row.
+  const step = env.step.bind(env);
+  env.step = (action) => {
+    const result = step(action);
+    record();
+    return result;
+  };
+  equity[row++] = env.settings.cash;
+
+  const pacer = new Pacer();
+  let { observation } = await wrapped.reset({ seed: 0 });
+  for (let isOver = false; !isOver; await pacer.tick()) {
+    const result = await wrapped.step(agent.act(observation, wrapped.actionMask?.()));
+    observation = result.observation;
+    isOver = result.terminated || result.truncated;
+  }
+  if (row < times.length && env.equity > 0) {
+    throw new OptionError(
+      `A wrapper ended the backtest at ${formatTime(env.time)}, before its last row. Leave out time limits.`,
+    );
+  }
+  // A ruined account stays as it ended.
+  for (const values of [equity, drawdown]) values.fill(values[row - 1], row);
+  return { position, equity, drawdown };
+}

@@ -1,0 +1,70 @@
+import type { AccountState } from "../../vec-env/trading/account.js";
+import { DAY } from "../../vec-env/trading/prices.js";
+
+const YEAR = 365.25 * DAY;
+
+/** How an account did. Returns and drawdowns are shares: 0.1 is 10%. */
+export interface Performance {
+  finalEquity: number;
+  totalReturn: number;
+  /** Compounded. Null for less than a month of prices, where it would mean nothing. */
+  annualReturn: number | null;
+  annualVolatility: number;
+  /** Annualised, with a risk-free rate of 0. Null if the equity never varied. */
+  sharpe: number | null;
+  /** The deepest fall from a peak, at closing prices. */
+  maxDrawdown: number;
+  /** Changes of position. */
+  trades: number;
+  /** Fees and slippage, in money. */
+  costs: number;
+  /** The share of steps with a position other than 0. */
+  timeInMarket: number;
+  /** Whether the equity fell to 0, which ended its trading. */
+  ruined: boolean;
+}
+
+/** An account at the close of each row. */
+export interface AccountHistory {
+  /** The position that was held into that close. */
+  position: Float64Array;
+  equity: Float64Array;
+  drawdown: Float64Array;
+}
+
+/** Steps in a year, as the prices have them: about 252 for daily shares, 365 for daily coins. */
+export function stepsPerYear(times: Float64Array): number {
+  return ((times.length - 1) * YEAR) / (times.at(-1)! - times[0]);
+}
+
+export function measurePerformance(
+  times: Float64Array,
+  { equity, position }: AccountHistory,
+  account: AccountState,
+): Performance {
+  const ruinedAt = equity.findIndex((value) => value <= 0);
+  const alive = equity.subarray(1, ruinedAt < 0 ? undefined : ruinedAt + 1);
+  const returns = alive.map((value, step) => value / equity[step] - 1);
+  const average = mean(returns);
+  const squares = mean(returns.map((value) => (value - average) ** 2));
+  const spread = Math.sqrt((squares * returns.length) / Math.max(1, returns.length - 1));
+  const perYear = stepsPerYear(times);
+  const years = (times.length - 1) / perYear;
+  const growth = account.equity / equity[0];
+  return {
+    finalEquity: account.equity,
+    totalReturn: growth - 1,
+    annualReturn: years < 1 / 12 ? null : Math.max(0, growth) ** (1 / years) - 1,
+    annualVolatility: spread * Math.sqrt(perYear),
+    sharpe: spread > 0 ? (average / spread) * Math.sqrt(perYear) : null,
+    maxDrawdown: account.maxDrawdown,
+    trades: account.trades,
+    costs: account.fees + account.slippage,
+    timeInMarket: mean(position.subarray(1).map((held) => Number(held !== 0))),
+    ruined: ruinedAt >= 0,
+  };
+}
+
+function mean(values: Float64Array): number {
+  return values.reduce((sum, value) => sum + value, 0) / values.length;
+}
