@@ -13,3 +13,10 @@ export function wholeNumber(minimum: number): (text: string) => number {
     throw new InvalidArgumentError(`It must be a whole number of at least ${minimum}.`);
   };
 }
+
+/** A parser for a flag that takes a length of time. */
+export function seconds(text: string): number {
+  const value = parseNumber(text);
+  if (Number.isFinite(value) && value > 0) return value;
+  throw new InvalidArgumentError("It must be a number of seconds above 0.");
+}

@@ -6,6 +6,7 @@ import { importCommand } from "./commands/import.js";
 import { plotCommand } from "./commands/plot.js";
 import { recordCommand } from "./commands/record.js";
 import { trainCommand } from "./commands/train.js";
+import { tuneCommand } from "./commands/tune.js";
 import { watchCommand } from "./commands/watch.js";
 import { versionOf } from "./version.js";
 
@@ -15,6 +16,7 @@ export async function createProgram(args: readonly string[]): Promise<Command> {
     .description("Trains and runs reinforcement learning agents.")
     .version(versionOf("steady-rl"))
     .addCommand(await trainCommand({ withSettings: args.includes("train") }))
+    .addCommand(await tuneCommand({ withSettings: args.includes("tune") }))
     .addCommand(evalCommand())
     .addCommand(importCommand())
     .addCommand(backtestCommand())

@@ -1,4 +1,5 @@
 import { Command } from "commander";
+import { wholeNumber } from "../arguments.js";
 import type { TrainFlags } from "../training/plan.js";
 
 const NOTES = `
@@ -19,6 +20,8 @@ export async function trainCommand({ withSettings }: { withSettings: boolean }):
     .option("--out <dir>", "The run's folder. By default a new one in runs/.")
     .option("--config <file>", "A YAML or JSON file of settings, such as a run's config.json.")
     .option("--resume", "Goes on from the newest good checkpoint in --out, or of the last run.")
+    .option("--seeds <n>", "Runs this many seeds, and reports their mean reward.", wholeNumber(2))
+    .option("--jobs <n>", "Seeds at a time. By default one per core.", wholeNumber(1))
     .option("--no-preset", "Starts from the algorithm's defaults.")
     .option("--quiet", "Prints nothing but warnings and errors.")
     .addHelpText("after", NOTES);

@@ -17,6 +17,8 @@ export interface TrainFlags {
   resume?: boolean;
   preset: boolean;
   quiet?: boolean;
+  seeds?: number;
+  jobs?: number;
 }
 
 /** What a run is made of, so `--resume` cannot change it. */
@@ -35,12 +37,11 @@ export async function planNewRun(flags: TrainFlags, given: readonly object[]): P
   return { ...settings, seed: settings.seed ?? randomSeed() };
 }
 
-/** The run to go on with, and its settings: those it had, then a config file's, then the flags. */
+/** The run to go on with, and its settings. */
 export async function planResumedRun(
   flags: TrainFlags,
   given: readonly object[],
 ): Promise<{ folder: RunFolder; settings: Settings }> {
-  const changes = [flags.config ? await readConfigFile(flags.config) : undefined, ...given];
   const folder = flags.out ? new RunFolder(flags.out) : RunFolder.recent().at(0);
   if (!folder?.holdsRun) {
     throw new OptionError(
@@ -48,6 +49,16 @@ export async function planResumedRun(
         `Give its folder with --out, or leave out --resume to start one.`,
     );
   }
+  return { folder, settings: await changeSettings(folder, flags, given) };
+}
+
+/** The settings that a folder holds, then a config file's, then the flags. */
+export async function changeSettings(
+  folder: RunFolder,
+  flags: TrainFlags,
+  given: readonly object[],
+): Promise<Settings> {
+  const changes = [flags.config ? await readConfigFile(flags.config) : undefined, ...given];
   const saved = await readConfigFile(folder.file("config"));
   const refuseChange = (name: string, before: unknown, after: unknown): void => {
     if (isDeepStrictEqual(before, after)) return;
@@ -62,7 +73,7 @@ export async function planResumedRun(
   const after = withFullPath(resolveSettings([saved, ...changes]));
   const settings: Settings = { ...after, seed: after.seed ?? before.seed };
   for (const name of FIXED) refuseChange(name, before[name], settings[name]);
-  return { folder, settings };
+  return settings;
 }
 
 /** So that the run can be resumed from any working directory. */

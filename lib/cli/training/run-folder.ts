@@ -3,7 +3,7 @@ import { arch, platform } from "node:os";
 import { join, parse } from "node:path";
 import { isLocked, lock, makeSubfolder } from "../../../callbacks/logging/run-folder.js";
 import { OptionError } from "../../../core/errors.js";
-import { writeAtomically } from "../../../vec-env/files/atomic-write.js";
+import { writeJson } from "../output.js";
 import { versionOf } from "../version.js";
 
 const RUNS = "runs";
@@ -17,9 +17,11 @@ const FILES = {
   bestModel: "best_model.zip",
   checkpoints: "checkpoints",
   logs: "logs",
+  seeds: "seeds.json",
+  search: "search.json",
 } as const;
 
-/** The folder of one run. */
+/** The folder of one run, of several seeds' runs or of a search. */
 export class RunFolder {
   constructor(readonly path: string) {}
 
@@ -37,7 +39,7 @@ export class RunFolder {
     const taken = Object.values(FILES).find((name) => existsSync(join(path, name)));
     if (!taken) return folder;
     throw new OptionError(
-      folder.holdsRun
+      folder.holdsRun || folder.has("seeds") || folder.has("search")
         ? `${path} already holds a run. Add --resume to go on with it, or choose another --out.`
         : `${path} already holds ${taken}, which a run would overwrite. Choose another --out.`,
     );
@@ -53,7 +55,11 @@ export class RunFolder {
   }
 
   get holdsRun(): boolean {
-    return existsSync(this.file("config")) && existsSync(this.file("versions"));
+    return this.has("config") && this.has("versions");
+  }
+
+  has(name: keyof typeof FILES): boolean {
+    return existsSync(this.file(name));
   }
 
   file(name: keyof typeof FILES): string {
@@ -68,11 +74,9 @@ export class RunFolder {
 
   /** Records the settings and, for a new run, what it runs on. */
   async describe(settings: object): Promise<void> {
-    const write = (path: string, value: object): Promise<void> =>
-      writeAtomically(path, () => `${JSON.stringify(value, null, 2)}\n`);
-    await write(this.file("config"), settings);
-    if (existsSync(this.file("versions"))) return;
-    await write(this.file("versions"), {
+    await writeJson(this.file("config"), settings);
+    if (this.has("versions")) return;
+    await writeJson(this.file("versions"), {
       "steady-rl": versionOf("steady-rl"),
       "@tensorflow/tfjs": versionOf("@tensorflow/tfjs"),
       node: process.versions.node,

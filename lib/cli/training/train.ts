@@ -1,8 +1,9 @@
 import { CheckpointCallback, EvalCallback } from "../../../callbacks/index.js";
-import { EnvError } from "../../../core/errors.js";
+import { EnvError, OptionError } from "../../../core/errors.js";
 import type { VecEnv } from "../../../vec-env/index.js";
 import type { BaseModel } from "../../model/base-model.js";
 import { interruptibly } from "../interrupts.js";
+import { sayUnless } from "../output.js";
 import { planNewRun, planResumedRun, type TrainFlags } from "./plan.js";
 import { CHECKPOINT_PREFIX, RunFolder } from "./run-folder.js";
 import type { Settings } from "./settings.js";
@@ -20,6 +21,10 @@ interface Run {
 
 /** `steady-rl train`. `given` holds the settings from the flags. */
 export async function train(flags: TrainFlags, given: readonly object[]): Promise<void> {
+  const resumesSeeds = flags.resume && flags.out && new RunFolder(flags.out).has("seeds");
+  if (flags.seeds || resumesSeeds) return (await import("./seeds.js")).trainSeeds(flags, given);
+  if (flags.jobs)
+    throw new OptionError("--jobs says how many seeds run at a time, so it needs --seeds.");
   const resumed = flags.resume ? await planResumedRun(flags, given) : undefined;
   await trainRun(resumed?.settings ?? (await planNewRun(flags, given)), flags, resumed?.folder);
 }
@@ -48,7 +53,7 @@ export async function trainRun(
 
 async function learnAndSave(run: Run, signal: AbortSignal): Promise<void> {
   const { model, settings, folder, quiet } = run;
-  const say = (line: string): unknown => quiet || process.stdout.write(`${line}\n`);
+  const say = sayUnless(quiet);
   const logs = folder.file("logs");
   model.setOptions({
     logDir: settings.logDir ?? logs,

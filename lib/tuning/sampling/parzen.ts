@@ -29,8 +29,8 @@ export class ParzenDensity {
     this.#axes = axes;
     this.#points = points;
     const n = Math.max(1, points.length);
-    // Scott's rule, but no narrower than so few points can justify.
-    const width = Math.max(0.2 * n ** (-1 / (axes.length + 4)), 0.5 / (n + 2));
+    // It shrinks as in Scott's rule, and stays wide while there are only a few points.
+    const width = Math.max(0.1 * n ** (-1 / (axes.length + 4)), 0.5 / (n + 2));
     this.#widths = Float64Array.from(axes, ({ leastWidth }) => Math.max(width, leastWidth));
     const straying = (this.#straying = Math.max(0.2, 1 / (n + 1)));
     const ofOwn = (nChoices: number): number => 1 - straying + straying / nChoices;

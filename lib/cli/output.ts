@@ -1,0 +1,15 @@
+import { writeAtomically } from "../../vec-env/files/atomic-write.js";
+
+/** A function that prints a line, or with `--quiet` does nothing. */
+export function sayUnless(quiet: boolean | undefined): (line: string) => void {
+  return (line) => void (quiet || process.stdout.write(`${line}\n`));
+}
+
+/** To as many digits as a person reads. */
+export function roundNumber(value: number): number {
+  return Number.isInteger(value) ? value : Number(value.toPrecision(5));
+}
+
+export function writeJson(path: string, value: object): Promise<void> {
+  return writeAtomically(path, () => `${JSON.stringify(value, null, 2)}\n`);
+}

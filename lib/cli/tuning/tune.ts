@@ -1,0 +1,92 @@
+import { join } from "node:path";
+import { tune, type StudyResult, type TrialRecord } from "../../tuning/index.js";
+import { StudyFile } from "../../tuning/study/study-file.js";
+import { interruptibly } from "../interrupts.js";
+import { roundNumber, sayUnless, writeJson } from "../output.js";
+import { planStudy, type StudyPlan, type TuneFlags } from "./plan.js";
+import { settingsWith, trainingObjective } from "./training-objective.js";
+
+const DEFAULT_TRIALS = 50;
+
+/** `steady-rl tune`. `given` holds the settings from the flags. */
+export async function tuneFromFlags(flags: TuneFlags, given: readonly object[]): Promise<void> {
+  const plan = await planStudy(flags, given);
+  const { folder, settings, space, remembered } = plan;
+  const nTrials = remembered.trials ?? DEFAULT_TRIALS;
+  const say = sayUnless(flags.quiet);
+  await describe(plan);
+
+  say(`Searching ${Object.keys(space).join(", ")} with ${nTrials} trials, in ${folder.path}`);
+  const study = await interruptibly((signal) =>
+    tune({
+      space,
+      objective: settings ? trainingObjective(settings) : { module: remembered.objective! },
+      nTrials,
+      nWorkers: flags.jobs,
+      direction: remembered.minimize ? "minimize" : "maximize",
+      sampler: remembered.sampler,
+      pruner: remembered.pruner,
+      studyDir: folder.path,
+      seed: plan.seed,
+      trialTimeout: remembered.trialTimeout,
+      maxSeconds: flags.maxSeconds,
+      retryFailed: flags.retryFailed,
+      signal,
+      async onTrialEnd(trial, { best }) {
+        if (trial.state === "failed") process.stderr.write(`warning: ${describeTrial(trial)}\n`);
+        else say(describeTrial(trial) + (best ? ` Best: ${roundNumber(best.value)}.` : ""));
+        if (best?.number === trial.number) await writeBest(plan, best);
+      },
+    }),
+  );
+
+  say(countStates(study));
+  if (study.best) {
+    const { number, value, params, seed } = study.best;
+    say(`The best is trial ${number}, with ${roundNumber(value)} from the seed ${seed}:`);
+    for (const name in params) say(`  ${name}: ${JSON.stringify(params[name], roundNumbers)}`);
+    const path = await writeBest(plan, study.best);
+    say(settings ? `To train with it: steady-rl train --config ${path}` : `Saved ${path}`);
+  }
+  if (study.trials.filter(({ state }) => state !== "unfinished").length < nTrials) {
+    say(`To go on: steady-rl tune --out ${folder.path} --resume`);
+  }
+}
+
+/** Records what `--resume` needs, unless another search is using the folder. */
+async function describe({ folder, settings, remembered }: StudyPlan): Promise<void> {
+  const file = new StudyFile(folder.path);
+  try {
+    if (settings) await writeJson(folder.file("config"), settings);
+    await writeJson(folder.file("search"), remembered);
+  } finally {
+    file.close();
+  }
+}
+
+async function writeBest(
+  { folder, settings }: StudyPlan,
+  { params }: TrialRecord,
+): Promise<string> {
+  const path = join(folder.path, settings ? "best_config.json" : "best_params.json");
+  // The best trial's own seed is likely a lucky one, which would flatter runs that check it.
+  await writeJson(path, settings ? { ...settingsWith(settings, params), seed: null } : params);
+  return path;
+}
+
+function describeTrial({ number, state, value, reports, error, seconds }: TrialRecord): string {
+  if (state === "failed") return `Trial ${number} failed. ${error!.split("\n")[0]}`;
+  const ending = state === "pruned" ? `was pruned at step ${reports.at(-1)?.step} with` : "scored";
+  return `Trial ${number} ${ending} ${roundNumber(value!)} after ${seconds!.toFixed(1)} s.`;
+}
+
+function countStates({ trials }: StudyResult): string {
+  const counts = ["complete", "pruned", "failed"].map(
+    (wanted) => `${trials.filter(({ state }) => state === wanted).length} ${wanted}`,
+  );
+  return `Trials: ${counts.join(", ")}.`;
+}
+
+function roundNumbers(_name: string, value: unknown): unknown {
+  return typeof value === "number" ? roundNumber(value) : value;
+}
