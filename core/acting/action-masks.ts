@@ -24,6 +24,31 @@ export function maskedChoices(actionSpace: Space): number[] {
   });
 }
 
+/** One choice in an action: where it is in a Batch's columns, and where its flags are in a mask. */
+export interface MaskedElement {
+  leaf: number;
+  element: number;
+  /** The value of its first option. */
+  first: number;
+  offset: number;
+  nOptions: number;
+}
+
+export function maskedElements(actionSpace: Space): MaskedElement[] {
+  const choices = maskedChoices(actionSpace);
+  const elements: MaskedElement[] = [];
+  let offset = 0;
+  actionSpace.leaves.forEach(({ space }, leaf) => {
+    const first = space.type === "Discrete" ? space.start : 0;
+    for (let element = 0; space.type !== "Box" && element < space.size; element++) {
+      const nOptions = choices[elements.length];
+      elements.push({ leaf, element, first, offset, nOptions });
+      offset += nOptions;
+    }
+  });
+  return elements;
+}
+
 export function maskLength(actionSpace: Space): number {
   return maskedChoices(actionSpace).reduce((sum, n) => sum + n);
 }

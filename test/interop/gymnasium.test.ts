@@ -187,3 +187,23 @@ test("what is missing is named, with what to install", async () => {
   vi.stubEnv("STEADY_RL_PYTHON", "./no-such-python");
   await expect(makeVecEnv("gym:CartPole-v1")).rejects.toThrow(/ENOENT.*set STEADY_RL_PYTHON/);
 });
+
+test("a loosely written env works, and its mistakes are named", async () => {
+  const module = new URL("./loose_env.py", import.meta.url);
+  const env = await openVecEnv({ module });
+  expect((await env.reset()).at(0)).toEqual({ grid: Int32Array.of(0, 1, 2, 3), pair: [1, 2] });
+  expect(await env.step([{ 0: 1 }])).toMatchObject({
+    rewards: Float64Array.of(1),
+    infos: [{ $array: { $number: NaN } }],
+  });
+
+  for (const [fault, message] of [
+    ["long", /has 3 parts, but its space 2/],
+    ["key", /lacks the keys \['grid'\]/],
+    ["none", /must return \(obs, reward/],
+  ]) {
+    await env.setAttr("fault", fault);
+    await expect(env.reset().then(() => env.step([{ 0: 1 }]))).rejects.toThrow(message);
+  }
+  await expect(makeVecEnv({ module, export: "duck" })).rejects.toThrow(/not a gymnasium.Env/);
+});

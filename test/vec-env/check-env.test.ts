@@ -67,7 +67,7 @@ test.each([
   [
     "a bare observation",
     { reset: () => [0] },
-    /reset\(\{seed: 0\}\) failed.*must return \{ observation \}/,
+    /reset\(\{seed: 1\}\) failed.*must return \{ observation \}/,
   ],
   ["Gym's tuple", { report: () => [[0], 1, false, false, {}] }, /as Gym's envs do/],
   [
@@ -153,4 +153,31 @@ test("prints its warnings by default", async () => {
   onTestFinished(() => warn.mockRestore());
   const { warnings } = await checkEnv(Object.assign(new Walk(), reporting({ reward: 0 })));
   expect(warn.mock.calls).toEqual([[warnings[0], "checkEnv"]]);
+});
+
+test("a masked action with a continuous part is played legally", async () => {
+  const actionSpace = new Dict({
+    aim: new Box({ low: -1, high: 1, shape: [2] }),
+    tool: new Discrete(3),
+  });
+  const actions = [];
+  const step = function (action) {
+    actions.push(action);
+    return Walk.prototype.step.call(this);
+  };
+  await check({ actionSpace, actionMask: () => [0, 0, 1], step });
+  expect(actions.every((action) => actionSpace.contains(action) && action.tool === 2)).toBe(true);
+  expect(new Set(actions.map(({ aim }) => aim[0])).size).toBeGreaterThan(10);
+});
+
+test("a counter that reset() forgets is found, although all later episodes are alike", async () => {
+  let steps = 0;
+  const { warnings } = await check({
+    report: (result) => ({ ...result, terminated: ++steps > 3 }),
+  });
+  expect(warnings).toEqual([expect.stringMatching(/Have reset\(\) restore every field/)]);
+});
+
+test("a promise of an env is refused with advice", async () => {
+  await expect(checkEnv(Promise.resolve(new Walk()))).rejects.toThrow(/Await it first/);
 });

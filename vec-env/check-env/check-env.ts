@@ -1,6 +1,7 @@
 import { BOOLEAN, checkOption, wholeNumber } from "../../core/check-option.js";
 import { EnvError, OptionError, messageOf } from "../../core/errors.js";
 import { Random } from "../../core/random.js";
+import { isThenable } from "../and-then.js";
 import { copyData } from "../stepping/copy-data.js";
 import { checkIsEnv } from "../stepping/env-results.js";
 import type { Env } from "../env.js";
@@ -40,6 +41,8 @@ export async function checkEnv(
   if (isVecEnv(env) || typeof env === "function" || typeof env === "string") {
     throw new OptionError("checkEnv needs one env object, as in checkEnv(new MyEnv()).");
   }
+  if (isThenable(env))
+    throw new OptionError("checkEnv was given a promise of an env. Await it first.");
   checkIsEnv(env);
 
   const findings = new Findings();
@@ -47,8 +50,14 @@ export async function checkEnv(
   let cause: unknown;
   checkSpaces(env, findings);
   try {
+    const replay = async (seed: number): Promise<Moment[]> => [
+      await trial.reset({ seed }),
+      ...(await trial.play(Math.min(steps, REPLAY_STEPS), new Random(1, "checkEnv"))),
+    ];
+    // A field that reset() forgets may soon stop changing, so one run is taken while the env is new.
+    const whenNew = await replay(1);
     await checkPlay(trial, steps, findings);
-    await checkSeeding(trial, Math.min(steps, REPLAY_STEPS), findings);
+    await checkSeeding(trial, replay, whenNew, findings);
     await checkState(env, trial, Math.min(steps, REPLAY_STEPS), findings);
     if (!skipRenderCheck) await during("render()", () => checkRender(env));
   } catch (error) {
@@ -97,22 +106,20 @@ async function checkPlay(trial: Trial, steps: number, findings: Findings): Promi
   }
 }
 
-async function checkSeeding(trial: Trial, steps: number, findings: Findings): Promise<void> {
-  const replay = async (seed: number): Promise<Moment[]> => [
-    await trial.reset({ seed }),
-    ...(await trial.play(steps, new Random(1, "checkEnv"))),
-  ];
-  const repeats = async (seed: number): Promise<boolean> =>
-    sameMoments(await replay(seed), await replay(seed));
-
-  if (!(await repeats(1))) {
+async function checkSeeding(
+  trial: Trial,
+  replay: (seed: number) => Promise<Moment[]>,
+  whenNew: Moment[],
+  findings: Findings,
+): Promise<void> {
+  if (!sameMoments(whenNew, await replay(1))) {
     return findings.warn(
       "seed",
       "The same seed and actions gave two different runs, so training will not be repeatable. " +
         "Have reset() restore every field, and draw from new Random(seed) rather than Math.random().",
     );
   }
-  if (!(await repeats(0))) {
+  if (!sameMoments(await replay(0), await replay(0))) {
     return findings.error(
       "seed",
       "Seed 1 gives a repeatable run but seed 0 does not. Test seed !== undefined: 0 is a seed.",

@@ -1,4 +1,4 @@
-import { maskedChoices } from "../../core/acting/action-masks.js";
+import { maskedChoices, maskedElements } from "../../core/acting/action-masks.js";
 import type { TypedArray } from "../../core/arrays.js";
 import { Batch } from "../../core/batch.js";
 import { EnvError, messageOf } from "../../core/errors.js";
@@ -66,15 +66,11 @@ export class Trial {
     const mask = new Uint8Array(choices.reduce((sum, count) => sum + count));
     writeMask(this.#env.actionMask(), choices, mask);
 
-    const action = new Batch(actionSpace, 1);
-    let [choice, start] = [0, 0];
-    actionSpace.leaves.forEach(({ space }, leaf) => {
-      for (let i = 0; i < space.size; i++, start += choices[choice++]) {
-        const allowed = [...Array(choices[choice]).keys()].filter((option) => mask[start + option]);
-        const first = space.type === "Discrete" ? space.start : 0;
-        action.columns[leaf][i] = first + allowed[random.integer(allowed.length)];
-      }
-    });
+    const action = Batch.from(actionSpace, [actionSpace.sample(random)]);
+    for (const { leaf, element, first, offset, nOptions } of maskedElements(actionSpace)) {
+      const allowed = [...Array(nOptions).keys()].filter((option) => mask[offset + option]);
+      action.columns[leaf][element] = first + allowed[random.integer(allowed.length)];
+    }
     return action.at(0);
   }
 

@@ -89,11 +89,15 @@ function invoke(source: ModuleSource, make: unknown, args: unknown[]): unknown {
         `but must be a class or a function.`,
     );
   }
+  return isClass(make) ? Reflect.construct(make, args) : Reflect.apply(make, undefined, args);
+}
+
+export function isClass(make: object): boolean {
   // Classes compiled to functions, which must be called with `new` too, have methods.
-  const isClass =
+  return (
     /^class\b/.test(Function.prototype.toString.call(make)) ||
-    Object.getOwnPropertyNames(make.prototype ?? {}).length > 1;
-  return isClass ? Reflect.construct(make, args) : Reflect.apply(make, undefined, args);
+    Object.getOwnPropertyNames((make as { prototype?: object }).prototype ?? {}).length > 1
+  );
 }
 
 async function importModule(url: string): Promise<Record<string, unknown>> {

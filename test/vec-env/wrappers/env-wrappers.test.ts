@@ -271,3 +271,76 @@ describe("lists of wrappers", () => {
     await expect(applyWrappers(new Script(), [() => {}])).rejects.toThrow(/is not an env/);
   });
 });
+
+describe("around a careless env", () => {
+  const careless = (changes) => Object.assign(new Script(), changes);
+  const step = (observation = [0]) => ({
+    observation,
+    reward: 1,
+    terminated: false,
+    truncated: false,
+  });
+  class Same extends ObservationWrapper {
+    observation = (observation) => observation;
+  }
+
+  test.each([
+    ["TimeLimit", (env) => new TimeLimit(env, 1)],
+    ["LastActionReward", (env) => new LastActionReward(env)],
+    ["an ObservationWrapper", (env) => new Same(env)],
+  ])("%s does not disguise a malformed result", (_, wrap) => {
+    const action = new Script().actionSpace.sample();
+    const gymStyle = wrap(careless({ step: () => [[0], 1, false, false, {}] }));
+    expect(() => gymStyle.step(action)).toThrow(/returned an array, as Gym's envs do/);
+    const forgetful = wrap(careless({ step: () => ({ ...step(), truncated: undefined }) }));
+    expect(() => forgetful.step(action)).toThrow(/truncated: undefined/);
+  });
+
+  test("FrameSkip repeats the action that it was given, also if the env changes it", () => {
+    const seen = [];
+    const env = careless({
+      actionSpace: NUMBER,
+      step(action) {
+        seen.push(action[0]);
+        action[0] *= 2;
+        return step();
+      },
+    });
+    new FrameSkip(env).step(Float32Array.of(1));
+    expect(seen).toEqual([1, 1, 1, 1]);
+  });
+
+  test("FrameSkip stops before an action that the mask has come to forbid", () => {
+    let bullets = 2;
+    const env = new FrameSkip(
+      careless({
+        actionSpace: new Dict({ aim: NUMBER, fire: new Discrete(2, { start: 5 }) }),
+        actionMask: () => [true, bullets > 0],
+        step: ({ fire }) => ((bullets -= fire - 5), step()),
+      }),
+    );
+    expect([env.step({ aim: [0], fire: 6 }).reward, bullets]).toEqual([2, 0]);
+    expect(env.step({ aim: [0], fire: 5 }).reward).toBe(4);
+  });
+
+  test("LastActionReward keeps whole numbers that float32 would round", () => {
+    const observationSpace = new Box({ low: 0, high: 2 ** 30, shape: [1], dtype: "int32" });
+    expect(new LastActionReward(careless({ observationSpace })).observationSpace.dtype).toBe(
+      "float64",
+    );
+  });
+
+  test("a wrapper class may have its methods as fields, and an instance is refused", async () => {
+    class Fields {
+      constructor({ observationSpace, actionSpace }) {
+        Object.assign(this, { observationSpace, actionSpace });
+      }
+      reset = () => step();
+      step = () => step();
+    }
+    expect(await applyWrappers(new Script(), [Fields])).toBeInstanceOf(Fields);
+    expect(() => resolveWrappers([new ClipReward(new Script())])).toThrow(
+      /ClipReward that already has its env/,
+    );
+  });
+});

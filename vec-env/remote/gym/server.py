@@ -4,6 +4,7 @@ A frame holds two little-endian uint32 lengths, then JSON, then the bytes of the
 JSON points to. A request is a list of [key, command, args], answered by a list of the same length.
 """
 
+import contextlib
 import ctypes
 import importlib.util
 import json
@@ -17,6 +18,7 @@ import traceback
 
 CHANNEL_FD, LIFELINE_FD = 3, 4
 DTYPES = {"float32", "float64", "int8", "int16", "int32", "uint8", "uint16", "uint32"}
+STAND_INS = {"$array", "$number", "$entries"}
 
 try:
     import gymnasium as gym
@@ -44,7 +46,8 @@ def encode(value, data):
     if isinstance(value, float):
         return value if math.isfinite(value) else {"$number": json.dumps(value)}
     if isinstance(value, dict):
-        return {str(key): encode(item, data) for key, item in value.items()}
+        items = {str(key): encode(item, data) for key, item in value.items()}
+        return items if STAND_INS.isdisjoint(items) else {"$entries": list(items.items())}
     if isinstance(value, (list, tuple, set)):
         return [encode(item, data) for item in value]
     if isinstance(value, np.ndarray) and value.ndim > 0 and value.dtype.kind in "biuf":
@@ -89,8 +92,14 @@ def describe(space):
 
 def map_leaves(convert, space, value):
     if isinstance(space, spaces.Dict):
-        return {key: map_leaves(convert, part, value[key]) for key, part in space.items()}
+        # Node's keys are all text.
+        given = {str(key): item for key, item in value.items()} if hasattr(value, "items") else {}
+        if missing := [key for key in space if str(key) not in given]:
+            raise ValueError(f"The observation lacks the keys {missing} of its Dict space.")
+        return {key: map_leaves(convert, part, given[str(key)]) for key, part in space.items()}
     if isinstance(space, spaces.Tuple):
+        if len(value) != len(space):
+            raise ValueError(f"The observation has {len(value)} parts, but its space {len(space)}.")
         return tuple(map_leaves(convert, part, item) for part, item in zip(space, value))
     return convert(space, value)
 
@@ -105,11 +114,13 @@ def to_action(space, value):
 
 def to_observation(space, value):
     if isinstance(space, spaces.Discrete):
-        return value
+        return value.item() if isinstance(value, np.ndarray) and value.size == 1 else value
     observation = np.asarray(value)
     if observation.ndim > 1 and observation.shape != space.shape:
         raise ValueError(f"The observation has shape {observation.shape}, not {space.shape}.")
-    return observation - space.start if isinstance(space, spaces.MultiDiscrete) else observation
+    if isinstance(space, spaces.MultiDiscrete):
+        return observation.reshape(space.shape) - space.start
+    return observation
 
 
 def load_class(path, name):
@@ -123,11 +134,11 @@ def load_class(path, name):
         MODULES[path] = module
     if name:
         return getattr(MODULES[path], name)
-    classes = [
+    classes = {
         item
         for item in vars(MODULES[path]).values()
         if isinstance(item, type) and item.__module__ == module_name
-    ]
+    }
     found = [
         item for item in classes if issubclass(item, gym.Env) and not issubclass(item, gym.Wrapper)
     ]
@@ -154,23 +165,32 @@ class Served:
 
     def open(self, source, kwargs):
         self.env = env = make(source, kwargs)
+        if not isinstance(env, gym.Env):
+            raise TypeError(
+                f"{type(env).__name__} is not a gymnasium.Env. Derive it from that class, "
+                "and not from the Env of the older package gym."
+            )
         self.observation_space, self.action_space = env.observation_space, env.action_space
         self.masks = (
             env.get_wrapper_attr("action_masks") if env.has_wrapper_attr("action_masks") else None
         )
+        if self.masks is not None and not callable(self.masks):
+            raise TypeError("action_masks must be a method that returns the mask, not an array.")
         return {
             "observationSpace": describe(env.observation_space),
             "actionSpace": describe(env.action_space),
             "hasMask": bool(self.masks),
         }
 
-    def result(self, observation, info):
+    def result(self, observation, info, has_ended=False):
         result = {
             "observation": map_leaves(to_observation, self.observation_space, observation),
             "info": info,
         }
         if self.masks:
-            result["mask"] = np.concatenate([np.ravel(part) for part in self.masks()])
+            # An env owes no mask once its episode is over.
+            with contextlib.suppress(*([Exception] if has_ended else [])):
+                result["mask"] = np.concatenate([np.ravel(part) for part in self.masks()])
         return result
 
     def reset(self, arguments):
@@ -181,12 +201,12 @@ class Served:
 
     def step(self, action):
         result = self.env.step(map_leaves(to_action, self.action_space, action))
-        if len(result) != 5:
+        if not isinstance(result, (tuple, list)) or len(result) != 5:
             raise TypeError("step() must return (obs, reward, terminated, truncated, info).")
         observation, reward, terminated, truncated, info = result
         return {
-            **self.result(observation, info),
-            "reward": np.asarray(reward).item(),
+            **self.result(observation, info, terminated or truncated),
+            "reward": reward if reward is None else float(np.asarray(reward).item()),
             "terminated": bool(terminated),
             "truncated": bool(truncated),
         }

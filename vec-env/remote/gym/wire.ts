@@ -3,7 +3,11 @@ import type { Dtype } from "../../../core/arrays.js";
 import { OptionError } from "../../../core/errors.js";
 
 // JSON, with stand-ins for what it lacks. server.py has the other half.
-type StandIn = { $array?: [dtype: Dtype, start: number, end: number]; $number?: string };
+type StandIn = {
+  $array?: [dtype: Dtype, start: number, end: number];
+  $number?: string;
+  $entries?: [string, unknown][];
+};
 
 const DTYPES = Object.keys(ARRAY_TYPES) as Dtype[];
 
@@ -43,7 +47,8 @@ export function readWire(message: Buffer, data: Buffer): unknown {
   // A walk of our own is several times faster than a reviver.
   const revive = (item: unknown): unknown => {
     if (typeof item !== "object" || item === null) return item;
-    const { $array, $number } = item as StandIn;
+    const { $array, $number, $entries } = item as StandIn;
+    if ($entries) return Object.fromEntries($entries.map(([key, part]) => [key, revive(part)]));
     if ($number !== undefined) return Number($number);
     if ($array) {
       const [dtype, start, end] = $array;

@@ -6,6 +6,7 @@ import { checkKnownOptions, nearestName } from "../../known-options.js";
 import {
   callExport,
   cloneOptions,
+  isClass,
   isModuleSource,
   resolveModuleSource,
 } from "../../sources/module-source.js";
@@ -71,8 +72,7 @@ export async function applyWrappers(
 function wrap(env: Env, wrapper: WrapperSource, index: number): unknown {
   if (isModuleSource(wrapper)) return callExport(wrapper, env, wrapper.options ?? {}, index);
   if (typeof wrapper === "function") {
-    const isClass = "step" in (wrapper.prototype ?? {});
-    return isClass
+    return isClass(wrapper) || "step" in (wrapper.prototype ?? {})
       ? Reflect.construct(wrapper, [env])
       : Reflect.apply(wrapper, undefined, [env, index]);
   }
@@ -90,6 +90,12 @@ function resolveWrapper(wrapper: WrapperSource): WrapperSource {
   }
 
   const named = typeof wrapper === "string" ? { name: wrapper } : wrapper;
+  if (typeof (named as Partial<Env> | null)?.step === "function") {
+    throw new OptionError(
+      `"wrappers" holds a ${named.constructor.name} that already has its env, but each env needs ` +
+        `one of its own. Give { name, options }, the class, or a function (env) => new …(env).`,
+    );
+  }
   checkKnownOptions("A wrapper", named, ["name", "options", "module"]);
   if (names.includes(named.name)) return cloneOptions(named);
   if (/^Vec/.test(named.name)) throw notForOneEnv(named.name);

@@ -1,8 +1,10 @@
+import { maskedElements } from "../../../core/acting/action-masks.js";
 import type { TypedArray } from "../../../core/arrays.js";
 import { Batch } from "../../../core/batch.js";
 import { BOOLEAN, checkOption, wholeNumber } from "../../../core/check-option.js";
 import { SpaceError } from "../../../core/errors.js";
 import type { Box } from "../../../core/spaces/index.js";
+import { copyData } from "../../stepping/copy-data.js";
 import { checkStepResult } from "../../stepping/env-results.js";
 import type { Awaitable, Env, StepResult } from "../../env.js";
 import { checkKnownOptions } from "../../known-options.js";
@@ -17,7 +19,10 @@ export interface FrameSkipOptions {
   maxPool?: boolean;
 }
 
-/** Repeats each action `skip` times, or until the episode ends, and adds up the rewards. */
+/**
+ * Repeats each action `skip` times, or until the episode ends or the env's mask forbids it, and adds
+ * up the rewards.
+ */
 export class FrameSkip extends EnvWrapper {
   readonly #skip: number;
   /** With `maxPool`: the last frame but one, and the last. */
@@ -46,16 +51,26 @@ export class FrameSkip extends EnvWrapper {
     let reward = 0;
     let rawReward = 0;
     for (let left = this.#skip - 1; ; left--) {
-      const result = yield* settled(this.env.step(action));
+      // An env may change the array that it is given.
+      const result = yield* settled(this.env.step(left > 0 ? copyData(action) : action));
       checkStepResult(result);
       reward += result.reward;
       rawReward += result.rawReward ?? result.reward;
-      if (left === 0 || result.terminated || result.truncated) {
+      if (left === 0 || result.terminated || result.truncated || !this.#allows(action)) {
         const observation = left === 0 ? this.#pool(result.observation) : result.observation;
         return { ...result, observation, reward, rawReward };
       }
       if (left === 1) this.#frames?.set(0, result.observation);
     }
+  }
+
+  #allows(action: unknown): boolean {
+    if (!this.env.actionMask) return true;
+    const mask = this.env.actionMask();
+    const { columns } = Batch.from(this.actionSpace, [action]);
+    return maskedElements(this.actionSpace).every(
+      ({ leaf, element, first, offset }) => mask[offset + columns[leaf][element] - first],
+    );
   }
 
   #pool(observation: unknown): unknown {

@@ -5,6 +5,7 @@ import type { LeafSpace } from "../../../core/spaces/index.js";
 import { andThen } from "../../and-then.js";
 import type { Awaitable, Env, ResetOptions, ResetResult, StepResult } from "../../env.js";
 import { checkKnownOptions } from "../../known-options.js";
+import { checkResetResult, checkStepResult } from "../../stepping/env-results.js";
 import { EnvWrapper } from "./env-wrapper.js";
 
 type Join = (observation: unknown, lastAction: number[], lastReward: number) => unknown;
@@ -33,7 +34,7 @@ export class LastActionReward extends EnvWrapper {
       this.observationSpace = new Box({
         low: [...space.low, ...low, -Infinity],
         high: [...space.high, ...high, Infinity],
-        dtype: space.dtype === "float64" ? "float64" : "float32",
+        dtype: /^(float64|u?int32)$/.test(space.dtype) ? "float64" : "float32",
       });
       const given = new Batch(space, 1);
       this.#join = (observation, lastAction, lastReward) => {
@@ -62,18 +63,18 @@ export class LastActionReward extends EnvWrapper {
   }
 
   override reset(options?: ResetOptions): Awaitable<ResetResult> {
-    return andThen(this.env.reset(options), (result) => ({
-      ...result,
-      observation: this.#join(result.observation, [...this.#noAction], 0),
-    }));
+    return andThen(this.env.reset(options), (result) => {
+      checkResetResult(result);
+      return { ...result, observation: this.#join(result.observation, [...this.#noAction], 0) };
+    });
   }
 
   override step(action: unknown): Awaitable<StepResult> {
     const encoded = this.#encode(action);
-    return andThen(this.env.step(action), (result) => ({
-      ...result,
-      observation: this.#join(result.observation, encoded, result.reward),
-    }));
+    return andThen(this.env.step(action), (result) => {
+      checkStepResult(result);
+      return { ...result, observation: this.#join(result.observation, encoded, result.reward) };
+    });
   }
 
   #encode(action: unknown): number[] {

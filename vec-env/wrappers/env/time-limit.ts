@@ -1,6 +1,7 @@
 import { checkOption, wholeNumber } from "../../../core/check-option.js";
 import type { Serializable } from "../../../core/serializable.js";
 import { andThen } from "../../and-then.js";
+import { checkStepResult } from "../../stepping/env-results.js";
 import type { Awaitable, Env, ResetOptions, ResetResult, StepResult } from "../../env.js";
 import { checkKnownOptions } from "../../known-options.js";
 import { EnvWrapper } from "./env-wrapper.js";
@@ -33,7 +34,10 @@ export class TimeLimit<Observation = unknown, Action = unknown> extends EnvWrapp
   override step(action: Action): Awaitable<StepResult<Observation>> {
     const result = this.env.step(action) as Awaitable<StepResult<Observation>>;
     if (++this.#steps < this.maxEpisodeSteps) return result;
-    return andThen(result, (last) => ({ ...last, truncated: true }));
+    return andThen(result, (last) => {
+      checkStepResult(last);
+      return { ...last, truncated: true };
+    });
   }
 
   protected override getOwnState(): Serializable {

@@ -1,5 +1,5 @@
 import { andThen } from "../../and-then.js";
-import { checkStepResult } from "../../stepping/env-results.js";
+import { checkResetResult, checkStepResult } from "../../stepping/env-results.js";
 import type { Awaitable, ResetOptions, ResetResult, StepResult } from "../../env.js";
 import { EnvWrapper } from "./env-wrapper.js";
 
@@ -8,11 +8,17 @@ export abstract class ObservationWrapper<Observation = unknown> extends EnvWrapp
   protected abstract observation(observation: unknown): Observation;
 
   override reset(options?: ResetOptions): Awaitable<ResetResult<Observation>> {
-    return andThen(this.env.reset(options), (result) => this.#transform(result));
+    return andThen(this.env.reset(options), (result) => {
+      checkResetResult(result);
+      return this.#transform(result);
+    });
   }
 
   override step(action: unknown): Awaitable<StepResult<Observation>> {
-    return andThen(this.env.step(action), (result) => this.#transform(result));
+    return andThen(this.env.step(action), (result) => {
+      checkStepResult(result);
+      return this.#transform(result);
+    });
   }
 
   #transform<Result extends ResetResult>(result: Result): Result & { observation: Observation } {
