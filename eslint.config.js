@@ -17,6 +17,10 @@ const asAUser = {
   regex: "^(\\.\\./)+(core|vec-env|policies|callbacks|lib|dist|test)/",
   message: 'An example imports "steady-rl", as a user does.',
 };
+const onlyCore = {
+  regex: "^(?!\\./|\\.\\./\\.\\./core/)",
+  message: "The runtime runs in browsers and imports only core.",
+};
 const layer = (folder, ...patterns) => ({
   files: [`${folder}/**/*.ts`],
   rules: { "no-restricted-imports": ["error", { patterns }] },
@@ -50,5 +54,6 @@ export default defineConfig(
   layer("vec-env", noFolders("policies", "callbacks", "lib"), noTensorFlow),
   layer("policies", noFolders("callbacks", "lib"), tensorFlowOnce),
   layer("lib", tensorFlowOnce),
+  layer("lib/runtime", onlyCore),
   layer("callbacks", noFolders("policies", "lib"), noTensorFlow),
 );

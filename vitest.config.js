@@ -17,6 +17,7 @@ export default defineConfig({
   resolve: {
     alias: [
       { find: /^steady-rl$/, replacement: source("lib/index.ts") },
+      { find: /^steady-rl\/runtime$/, replacement: source("lib/runtime/index.ts") },
       { find: /^steady-rl\/vec-env$/, replacement: source("vec-env/index.ts") },
     ],
   },

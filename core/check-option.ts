@@ -36,3 +36,18 @@ export function checkOption(owner: string, name: string, value: unknown, rule: R
     throw new OptionError(`${owner}'s ${name} is ${inspect(value)} but must be ${rule.expected}.`);
   }
 }
+
+/** Refuses options that `owner` does not know, so that a typo cannot change it silently. */
+export function checkOptionNames(
+  owner: string,
+  options: unknown,
+  known: readonly string[],
+  Refusal: new (message: string) => Error = OptionError,
+): void {
+  const isObject = typeof options === "object" && options !== null;
+  if (!isObject || Object.keys(options).some((name) => !known.includes(name))) {
+    throw new Refusal(
+      `${owner} was given the options ${inspect(options)} but takes only { ${known.join(", ")} }.`,
+    );
+  }
+}

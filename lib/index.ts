@@ -34,6 +34,8 @@ export {
   type ActionNoise,
 } from "./training/off-policy/action-noise.js";
 export { importSb3, type ImportOptions } from "./import/import-sb3.js";
+export { exportBytes, exportModel } from "./export/export-model.js";
+export type { ExportFileOptions, ExportOptions, OnnxOptions } from "./export/export-model.js";
 export { BaseModel } from "./model/base-model.js";
 export type { LoadOptions, ModelClass } from "./model/loading.js";
 export type { EnvLike } from "./model/model-env.js";

@@ -10,6 +10,13 @@ export function isMaskable(actionSpace: Space): boolean {
   return actionSpace.leaves.some(({ space }) => space.type !== "Box");
 }
 
+export function checkMaskable(actionSpace: Space): void {
+  if (isMaskable(actionSpace)) return;
+  throw new SpaceError(
+    `An action mask was given, but ${actionSpace.toString()} has no choices to mask.`,
+  );
+}
+
 /** The number of options in each choice that an action mask covers, in order. A Box has none. */
 export function maskedChoices(actionSpace: Space): number[] {
   if (!isMaskable(actionSpace)) {
@@ -61,11 +68,7 @@ export class MaskReader {
   #masks = new Uint8Array();
 
   constructor(actionSpace: Space) {
-    if (!isMaskable(actionSpace)) {
-      throw new SpaceError(
-        `An action mask was given, but ${actionSpace.toString()} has no choices to mask.`,
-      );
-    }
+    checkMaskable(actionSpace);
     this.#space = actionSpace;
     this.#choices = maskedChoices(actionSpace);
     this.#length = maskLength(actionSpace);

@@ -130,10 +130,12 @@ export class Player {
         preprocessing = this.#setup.preprocessing();
         stream = preprocessing.stream();
       }
+      // Before the frame is stacked, so that a refused call can be made again.
+      const masks = this.#readMasks(given, actionMask);
       if (state && !this.#goesOn(state, given)) state = null;
       if (given instanceof Batch && given.episodeStarts) noise.reset(given.episodeStarts);
       const episodeStart = state ? undefined : true;
-      const query = this.#query(stream.next(given), { state, episodeStart, actionMask });
+      const query = this.#query(stream.next(given), masks, { state, episodeStart });
       const action = this.#act(query, deterministic ? undefined : noise);
       state = query.state;
       return action;
@@ -150,7 +152,8 @@ export class Player {
   stackedQuery(given: unknown, options: InspectOptions): Query {
     const preprocessing = this.#setup.preprocessing();
     try {
-      return this.#query(preprocessing.apply(given), options);
+      const input = preprocessing.apply(given);
+      return this.#query(input, this.#readMasks(input, options.actionMask), options);
     } catch (cause) {
       const { stack, rawSpace } = preprocessing;
       const isFrame =
@@ -179,21 +182,14 @@ export class Player {
   }
 
   /** `input` is one observation or a Batch, as the network sees it. */
-  #query(input: unknown, { state, episodeStart, actionMask }: InspectOptions): Query {
+  #query(input: unknown, masks: Query["masks"], { state, episodeStart }: InspectOptions): Query {
     const { observationSpace, stateSize } = this.#setup.policy;
     const observations = input instanceof Batch ? this.#accept(input as Batch) : this.#observation;
     if (observations !== input) observationSpace.write(input, observations.columns, 0);
     const starts = episodeStart ?? observations.episodeStarts;
-    const mask = this.#required(actionMask ?? observations.actionMasks);
     const copy = stateSize > 0 ? readState(state, starts, observations.size, stateSize) : null;
     checkFinite(observations);
-    return { observations, masks: this.#readMasks(mask, observations.size), state: copy };
-  }
-
-  #readMasks(given: ActionMask | undefined, rows: number): Uint8Array | undefined {
-    if (given === undefined) return undefined;
-    this.#masks ??= new MaskReader(this.#setup.policy.actionSpace);
-    return this.#masks.read(given, rows);
+    return { observations, masks, state: copy };
   }
 
   #act(query: Query, noise: NoiseSource | undefined): Batch | SpaceValue {
@@ -217,8 +213,14 @@ export class Player {
     return observations;
   }
 
-  #required(actionMask: ActionMask | undefined): ActionMask | undefined {
-    if (actionMask !== undefined || !this.#setup.usesMasks()) return actionMask;
+  #readMasks(observations: unknown, given: ActionMask | undefined): Query["masks"] {
+    const batch = observations instanceof Batch ? observations : undefined;
+    const mask = given ?? batch?.actionMasks;
+    if (mask !== undefined) {
+      this.#masks ??= new MaskReader(this.#setup.policy.actionSpace);
+      return this.#masks.read(mask, batch?.size ?? 1);
+    }
+    if (!this.#setup.usesMasks()) return undefined;
     throw new UsageError(
       "This model was trained with action masks, so without one it may pick a forbidden action. " +
         "Call predict(observation, { actionMask }) or agent.act(observation, actionMask).",

@@ -135,13 +135,3 @@ export function checkCount(what: string, count: unknown): void {
     throw new SpaceError(`${what} is ${inspect(count)} but must be a whole number, 1 or more.`);
   }
 }
-
-/** Refuses options that a space does not know, so that a typo cannot change it silently. */
-export function checkOptionNames(owner: string, options: unknown, known: readonly string[]): void {
-  const isObject = typeof options === "object" && options !== null;
-  if (!isObject || Object.keys(options).some((name) => !known.includes(name))) {
-    throw new SpaceError(
-      `${owner} was given the options ${inspect(options)} but takes only { ${known.join(", ")} }.`,
-    );
-  }
-}

@@ -1,9 +1,10 @@
 import { ARRAY_TYPES, isList, nestedShape } from "../arrays.js";
 import type { Dtype, Shape, TypedArray } from "../arrays.js";
+import { checkOptionNames } from "../check-option.js";
 import { SpaceError } from "../errors.js";
 import { inspect } from "../inspect.js";
 import type { Random } from "../random.js";
-import { ArraySpace, checkCount, checkOptionNames } from "./array-space.js";
+import { ArraySpace, checkCount } from "./array-space.js";
 import type { BoundJson, Leaf, SpaceJson } from "./space.js";
 
 /** One number for all elements, or one for each (flat or nested). */
@@ -29,7 +30,7 @@ export class Box extends ArraySpace<TypedArray> {
 
   constructor(options: BoxOptions) {
     super(resolveShape(options), resolveDtype(options));
-    checkOptionNames("A Box", options, ["low", "high", "shape", "dtype"]);
+    checkOptionNames("A Box", options, ["low", "high", "shape", "dtype"], SpaceError);
     this.#isFloat = this.dtype.startsWith("float");
     this.low = this.#resolveBound("low", options.low);
     this.high = this.#resolveBound("high", options.high);

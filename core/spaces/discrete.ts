@@ -1,8 +1,9 @@
 import type { Shape, TypedArray } from "../arrays.js";
+import { checkOptionNames } from "../check-option.js";
 import { SpaceError } from "../errors.js";
 import { inspect } from "../inspect.js";
 import type { Random } from "../random.js";
-import { checkCount, checkOptionNames } from "./array-space.js";
+import { checkCount } from "./array-space.js";
 import { Space } from "./space.js";
 import type { Leaf, SpaceJson } from "./space.js";
 
@@ -18,7 +19,7 @@ export class Discrete extends Space<number> {
 
   constructor(n: number, options: { start?: number } = {}) {
     super();
-    checkOptionNames("A Discrete space", options, ["start"]);
+    checkOptionNames("A Discrete space", options, ["start"], SpaceError);
     const { start = 0 } = options;
     checkCount("The size of a Discrete space", n);
     if (start !== (start | 0) || start + n > 2 ** 31) {

@@ -1,3 +1,4 @@
+import { checkFinite } from "../acting/finite-observations.js";
 import { Batch, originOf } from "../batch.js";
 import { BOOLEAN, checkOption } from "../check-option.js";
 import { CheckpointError, SpaceError, messageOf } from "../errors.js";
@@ -133,6 +134,8 @@ export class Preprocessing {
       if (!stack) return this.apply(given);
       const origin = given instanceof Batch ? given.origin : originOf(given);
       const frames = checked(origin?.frames ?? given, this.rawSpace);
+      // A NaN would stay in the stack and spoil the next steps. A normaliser clips any other value.
+      checkFinite(frames, this.#active && Infinity);
       if (history?.stacks.size !== frames.size) history = new FrameHistory(stack, frames.size);
       history.push(frames, given instanceof Batch ? given.episodeStarts : undefined);
       const stacks = this.#active

@@ -3,6 +3,7 @@ import { backtestCommand } from "./commands/backtest.js";
 import { doctorCommand } from "./commands/doctor.js";
 import { evalCommand } from "./commands/eval.js";
 import { importCommand } from "./commands/import.js";
+import { exportCommand } from "./commands/export.js";
 import { plotCommand } from "./commands/plot.js";
 import { recordCommand } from "./commands/record.js";
 import { trainCommand } from "./commands/train.js";
@@ -20,6 +21,7 @@ export async function createProgram(args: readonly string[]): Promise<Command> {
     .addCommand(evalCommand())
     .addCommand(importCommand())
     .addCommand(backtestCommand())
+    .addCommand(exportCommand())
     .addCommand(plotCommand())
     .addCommand(recordCommand())
     .addCommand(watchCommand())

@@ -6,6 +6,8 @@ dependencies:
   - gymnasium
   - imageio
   - mujoco-python
+  - onnx
+  - onnxruntime=*=*cpu*
   - openblas
   - pillow
   - pygame

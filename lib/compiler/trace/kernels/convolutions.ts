@@ -12,9 +12,9 @@ import { sumWindows, windowShape, windowsOf } from "./windows.js";
 import type { Geometry } from "./windows.js";
 
 type Shape4 = [number, number, number, number];
-type Attrs = Pick<tf.Conv2DAttrs, "strides" | "pad"> & Partial<tf.Conv2DAttrs>;
+export type Attrs = Pick<tf.Conv2DAttrs, "strides" | "pad"> & Partial<tf.Conv2DAttrs>;
 
-function geometry(input: Shape, filter: Shape, attrs: Attrs, depthwise = false): Geometry {
+export function geometry(input: Shape, filter: Shape, attrs: Attrs, depthwise = false): Geometry {
   if (attrs.dataFormat === "NCHW") {
     throw new EngineError(
       `A convolution was given channels-first images, but only channels-last ones can be compiled. ` +

@@ -11,8 +11,8 @@ import type { Geometry } from "./windows.js";
 
 const WITHIN_WINDOW = [3, 4];
 
-function geometry(
-  x: View,
+export function geometry(
+  x: Pick<View, "shape">,
   { filterSize, strides, pad, dimRoundingMode }: tf.MaxPoolAttrs,
 ): Geometry {
   const shape = [...x.shape] as [number, number, number, number];

@@ -40,7 +40,7 @@ function swapLastAxes(view: View): View {
   return transpose(view, [...range(rank - 2), rank - 1, rank - 2]);
 }
 
-const ACTIVATION_KERNELS = {
+export const ACTIVATION_KERNELS = {
   linear: "Identity",
   relu: "Relu",
   relu6: "Relu6",

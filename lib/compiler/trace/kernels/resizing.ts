@@ -12,7 +12,7 @@ type Attrs = tf.ResizeBilinearAttrs;
 
 /** Each new position is a sum over taps of `weights[position] · old[indices[position]]`. */
 type Taps = { indices: number[]; weights: number[] }[];
-type Sampler = (from: number, to: number, attrs: Attrs) => Taps;
+export type Sampler = (from: number, to: number, attrs: Attrs) => Taps;
 
 /** Where the new positions lie among the old ones. */
 function positions(from: number, to: number, { alignCorners, halfPixelCenters }: Attrs): number[] {
@@ -20,13 +20,13 @@ function positions(from: number, to: number, { alignCorners, halfPixelCenters }:
   return range(to).map((i) => step * (halfPixelCenters ? i + 0.5 : i));
 }
 
-const nearest: Sampler = (from, to, attrs) => {
+export const nearest: Sampler = (from, to, attrs) => {
   const round = attrs.alignCorners ? Math.round : Math.floor;
   const indices = positions(from, to, attrs).map((at) => Math.min(from - 1, round(at)));
   return [{ indices, weights: indices.map(() => 1) }];
 };
 
-const linear: Sampler = (from, to, attrs) => {
+export const linear: Sampler = (from, to, attrs) => {
   const places = positions(from, to, attrs).map((at) =>
     Math.max(0, attrs.halfPixelCenters ? at - 0.5 : at),
   );

@@ -24,8 +24,16 @@ function join(parts: Value[], axis: number): Value {
 }
 
 /** TF.js's shape helpers ask for a tensor, but read only its shape. */
-function shapeOnly(x: View): tf.Tensor {
+export function shapeOnly(x: Pick<View, "shape">): tf.Tensor {
   return { shape: [...x.shape], rank: x.shape.length } as tf.Tensor;
+}
+
+export function stridedSliceInfo(
+  shape: readonly number[],
+  a: tf.StridedSliceAttrs,
+): ReturnType<typeof tf.slice_util.sliceInfo> {
+  const masks = [a.beginMask, a.endMask, a.ellipsisMask, a.newAxisMask, a.shrinkAxisMask] as const;
+  return tf.slice_util.sliceInfo([...shape], a.begin, a.end, a.strides, ...masks);
 }
 
 const MAX_PIECES = 2 ** 16;
@@ -83,14 +91,7 @@ export const SHAPE_KERNELS: Lowerings = {
     return begin.reduce((view, start, axis) => slice(view, axis, start, size[axis]), x);
   },
   StridedSlice({ x }, a: tf.StridedSliceAttrs) {
-    const masks = [
-      a.beginMask,
-      a.endMask,
-      a.ellipsisMask,
-      a.newAxisMask,
-      a.shrinkAxisMask,
-    ] as const;
-    const info = tf.slice_util.sliceInfo([...x.shape], a.begin, a.end, a.strides, ...masks);
+    const info = stridedSliceInfo(x.shape, a);
     const sliced = info.begin.reduce((view, start, axis) => {
       const step = info.strides[axis];
       return slice(

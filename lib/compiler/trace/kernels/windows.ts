@@ -35,7 +35,7 @@ function slide<L extends Layout>(images: L, g: Geometry): L {
 }
 
 /** Just enough for the last window: rounding up can reach past TF.js's own padding. */
-function paddings(g: Geometry): number[][] {
+export function paddings(g: Geometry): number[][] {
   const { top, left } = g.padInfo;
   const bottom = (g.outHeight - 1) * g.strideHeight + g.effectiveFilterHeight - top - g.inHeight;
   const right = (g.outWidth - 1) * g.strideWidth + g.effectiveFilterWidth - left - g.inWidth;

@@ -1,0 +1,35 @@
+import { stat } from "node:fs/promises";
+import { Command, Option } from "commander";
+import type { ExportFileOptions } from "../../export/export-model.js";
+
+type ExportFlags = ExportFileOptions & { out?: string };
+
+export function exportCommand(): Command {
+  return new Command("export")
+    .description("write a saved model for a browser, a server or an ONNX runtime")
+    .argument("<model>", "A model's zip, or a run's folder.")
+    .addOption(
+      new Option("--format <name>", "web is for steady-rl/runtime.")
+        .choices(["web", "onnx"])
+        .makeOptionMandatory(),
+    )
+    .option(
+      "--out <path>",
+      "The file to write, or its folder. By default agent.wasm or agent.onnx.",
+    )
+    .option("--runtime", "web: also writes steady-rl-runtime.js there, for a page with no bundler.")
+    .option("--stochastic", "onnx: samples actions in place of taking the best ones.")
+    .option("--masked", "onnx: takes an action mask, though the model trained without.")
+    .option("--details", "onnx: also outputs probabilities and values.")
+    .action(exportSaved);
+}
+
+async function exportSaved(path: string, { out = ".", ...options }: ExportFlags): Promise<void> {
+  const { loadModel } = await import("../../algorithms/index.js");
+  const { RUNTIME_FILE, exportModel } = await import("../../export/export-model.js");
+  const { modelFile } = await import("../saved-run.js");
+  const file = await exportModel(await loadModel(modelFile(path)), out, options);
+  const kilobytes = Math.ceil((await stat(file)).size / 1000);
+  const beside = "runtime" in options ? `, and ${RUNTIME_FILE} beside it` : "";
+  process.stdout.write(`Wrote ${file}, of ${kilobytes} KB${beside}.\n`);
+}
