@@ -32,6 +32,11 @@ export class CheckpointError extends SteadyError {
   override name = "CheckpointError";
 }
 
+/** A dataset cannot be read, written or learned from. */
+export class DatasetError extends SteadyError {
+  override name = "DatasetError";
+}
+
 /** A log cannot be read or written. */
 export class LogError extends SteadyError {
   override name = "LogError";

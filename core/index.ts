@@ -2,6 +2,7 @@ export type { Dtype, Shape, TypedArray } from "./arrays.js";
 export { Batch, type BatchData } from "./batch.js";
 export {
   CheckpointError,
+  DatasetError,
   EngineError,
   EnvError,
   LogError,

@@ -36,6 +36,7 @@ export {
 export { importSb3, type ImportOptions } from "./import/import-sb3.js";
 export { exportBytes, exportModel } from "./export/export-model.js";
 export type { ExportFileOptions, ExportOptions, OnnxOptions } from "./export/export-model.js";
+export * from "./imitation/index.js";
 export { BaseModel } from "./model/base-model.js";
 export type { LoadOptions, ModelClass } from "./model/loading.js";
 export type { EnvLike } from "./model/model-env.js";

@@ -12,7 +12,7 @@ import type { Distribution } from "./distributions/distribution.js";
 import { actorCriticExtractors } from "./extractors/actor-critic-extractors.js";
 import type { ActorCriticExtractors } from "./extractors/actor-critic-extractors.js";
 import type { Layer, ParameterSpec, Weights } from "./parameters.js";
-import type { Decision, Policy, PolicyInput, Spaces } from "./policy.js";
+import type { Choices, Decision, Policy, PolicyInput, Spaces } from "./policy.js";
 import type { tf } from "./tf.js";
 
 export type { PolicyName };
@@ -116,6 +116,10 @@ export class ActorCritic implements Policy {
   act(weights: Weights, input: PolicyInput, noise?: tf.Tensor): Decision {
     const { distribution, state } = this.#decide(weights, input);
     return { actions: noise ? distribution.sample(noise) : distribution.mode(), state };
+  }
+
+  choices(weights: Weights, input: PolicyInput): Choices {
+    return this.#decide(weights, input);
   }
 
   describe(weights: Weights, input: PolicyInput): Record<string, tf.Tensor> {

@@ -1,5 +1,6 @@
 import type { Noise } from "../core/acting/noise.js";
 import type { Space } from "../core/spaces/index.js";
+import type { Distribution } from "./distributions/distribution.js";
 import type { ParameterSpec, Weights } from "./parameters.js";
 import type { tf } from "./tf.js";
 
@@ -39,6 +40,12 @@ export interface Decision {
   readonly state?: tf.Tensor;
 }
 
+export interface Choices {
+  readonly distribution: Distribution;
+  /** See `Decision`. */
+  readonly state?: tf.Tensor;
+}
+
 /** What every algorithm's networks offer: all that `predict` and a checkpoint need. */
 export interface Policy extends Spaces {
   /** Every parameter of the model, those of critics and target networks too. */
@@ -48,6 +55,8 @@ export interface Policy extends Spaces {
   readonly stateSize: number;
   /** Samples actions, or without `noise` takes the most likely. */
   act(weights: Weights, input: PolicyInput, noise?: tf.Tensor): Decision;
+  /** What imitation fits, for actions that are not all one Box. */
+  choices?(weights: Weights, input: PolicyInput): Choices;
   /** What lies behind the actions, such as probabilities and values. Each tensor has a row per row. */
   describe?(weights: Weights, input: PolicyInput): Record<string, tf.Tensor>;
 }

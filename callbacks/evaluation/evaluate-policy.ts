@@ -39,15 +39,17 @@ export async function evaluatePolicy(
   return withVecEnv(env, (vecEnv) => evaluate(model, vecEnv, options));
 }
 
+/** How many episodes each env owes. Taking the first ones to end would favour short ones. */
+export function episodeShares(episodes: number, nEnvs: number): number[] {
+  return Array.from({ length: nEnvs }, (_, index) => Math.ceil((episodes - index) / nEnvs));
+}
+
 async function evaluate(
   model: Model,
   env: VecEnv,
   { nEvalEpisodes = 10, render, ...options }: EvaluateOptions,
 ): Promise<EvaluationResult> {
-  // Each env owes a fixed share. Taking the first episodes to end would favour short ones.
-  const owed = Array.from({ length: env.numEnvs }, (_, index) =>
-    Math.ceil((nEvalEpisodes - index) / env.numEnvs),
-  );
+  const owed = episodeShares(nEvalEpisodes, env.numEnvs);
   const episodeRewards: number[] = [];
   const episodeLengths: number[] = [];
   const successes: number[] = [];

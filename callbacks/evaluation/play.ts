@@ -1,3 +1,4 @@
+import type { Batch } from "../../core/batch.js";
 import { OptionError, SpaceError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import type { Space } from "../../core/spaces/index.js";
@@ -44,32 +45,55 @@ export async function withVecEnv<Result>(
   }
 }
 
-/**
- * Resets `env` and lets the model act in it for as long as `goOn` says. It is called once after
- * the reset, without a result, and then after each step.
- */
+/** Chooses an action for each row of raw observations. */
+export interface Actor {
+  act(observations: Batch): Awaitable<Batch>;
+}
+
+/** Called once after the reset, with nothing, and then after each step with what led to it. */
+type GoOn = (result?: VecStepResult, observations?: Batch, actions?: Batch) => Awaitable<boolean>;
+
+/** Resets `env` and lets the model act in it for as long as `goOn` says. */
 export async function play(
   model: Model,
-  wrapped: VecEnv,
-  { deterministic = true, seed, signal }: PlayOptions,
-  goOn: (result?: VecStepResult) => Awaitable<boolean>,
+  env: VecEnv,
+  options: PlayOptions,
+  goOn: GoOn,
 ): Promise<void> {
-  checkFits(model, wrapped);
   // The agent applies the model's own normaliser and frame stack.
-  const env = rawView(wrapped);
+  return playWith(await agentFor(model, env, options), rawView(env), options, goOn);
+}
+
+/** An agent that is about to play in `env`. */
+export async function agentFor(
+  model: Model,
+  env: VecEnv,
+  { deterministic = true, seed }: PlayOptions,
+): Promise<Actor> {
+  checkFits(model, env);
   const trainingEnv = model.getEnv();
-  if (trainingEnv && trainingEnv !== wrapped && sharesEnvs(wrapped, trainingEnv)) {
+  if (trainingEnv && trainingEnv !== env && sharesEnvs(env, trainingEnv)) {
     // The model watches its own VecEnv to tell whether its running episodes still stand.
     await rawView(trainingEnv).reset();
   }
-  const agent = model.agent({ deterministic, seed });
+  return model.agent({ deterministic, seed });
+}
+
+/** `play`, for anything that acts. */
+export async function playWith(
+  actor: Actor,
+  env: VecEnv,
+  { seed, signal }: PlayOptions,
+  goOn: GoOn,
+): Promise<void> {
   let observations = await env.reset({ seed });
-  let result: VecStepResult | undefined;
+  let verdict = goOn();
   const pacer = new Pacer();
-  for (;;) {
-    const verdict = goOn(result);
-    if (!(isThenable(verdict) ? await verdict : verdict)) return;
-    result = await env.step(agent.act(observations));
+  while (isThenable(verdict) ? await verdict : verdict) {
+    const acting = actor.act(observations);
+    const actions = isThenable(acting) ? await acting : acting;
+    const result = await env.step(actions);
+    const seen = observations;
     observations = result.observations;
     if (!env.autoReset && result.dones.includes(true)) {
       const indices = result.dones.flatMap((done, index) => (done ? [index] : []));
@@ -77,6 +101,7 @@ export async function play(
     }
     const pause = pacer.tick();
     if (pause) await pause.then(() => signal?.throwIfAborted());
+    verdict = goOn(result, seen, actions);
   }
 }
 

@@ -22,6 +22,8 @@ import type {
   Prediction,
 } from "../../core/acting/player.js";
 import type { PortableGraph } from "../compiler/portable/portable-graph.js";
+import type { ExpertDataset, PretrainOptions, PretrainResult } from "../imitation/index.js";
+import { pretrain } from "../imitation/pretrain.js";
 import type { OptionSchema } from "../options/index.js";
 import type { GivenParameters } from "../parameters/parameter-store.js";
 import { serializeCheckpoint, writeCheckpoint } from "../storage/index.js";
@@ -136,6 +138,15 @@ export abstract class BaseModel<
   async learn(timesteps?: number, options: LearnOptions = NO_OPTIONS): Promise<this> {
     await this.#core.learn(timesteps, options);
     return this;
+  }
+
+  /** Trains the policy to do as an expert did, without stepping an env or counting a timestep. */
+  async pretrain(
+    dataset: ExpertDataset,
+    options: PretrainOptions = NO_OPTIONS,
+  ): Promise<PretrainResult> {
+    const { internals } = this;
+    return internals.exclusively("pretrain()", () => pretrain(internals, dataset, options));
   }
 
   /** Chooses an action for one observation, or a Batch of them for a Batch. It samples by default. */

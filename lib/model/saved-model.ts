@@ -97,7 +97,8 @@ function isFloats(data: unknown): boolean {
   return data instanceof Float32Array;
 }
 
-function countElements(json: SpaceJson): number {
+/** How many numbers a value of this space has, found without making the space. */
+export function countElements(json: SpaceJson): number {
   if (json.type === "Dict" || json.type === "Tuple") {
     return Object.values(json.spaces).reduce((count, part) => count + countElements(part), 0);
   }

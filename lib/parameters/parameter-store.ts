@@ -66,6 +66,13 @@ export class ParameterStore {
     this.version++;
     this.edits++;
   }
+
+  /** Goes back to a copy of `values`. */
+  replace(values: Float32Array): void {
+    this.values.set(values);
+    this.version++;
+    this.edits++;
+  }
 }
 
 export function countParameters(specs: readonly ParameterSpec[]): number {

@@ -25,16 +25,22 @@ export class ZipReader {
   readonly #zip: ZipFile;
   readonly #entries = new Map<string, Entry>();
   readonly #descriptor: number | undefined;
+  readonly #expansion: number;
   #bytesLeft: number;
 
-  private constructor(zip: ZipFile, descriptor: number | undefined) {
+  private constructor(zip: ZipFile, descriptor: number | undefined, expansion: number) {
     this.#zip = zip;
+    this.#expansion = expansion;
     this.#descriptor = descriptor;
-    this.#bytesLeft = LIMITS.freeBytes + LIMITS.expansion * zip.fileSize;
+    this.#bytesLeft = LIMITS.freeBytes + expansion * zip.fileSize;
   }
 
   /** Opens a file or bytes for as long as `use` runs. */
-  static async open<T>(source: string | Buffer, use: (zip: ZipReader) => Promise<T>): Promise<T> {
+  static async open<T>(
+    source: string | Buffer,
+    use: (zip: ZipReader) => Promise<T>,
+    expansion: number = LIMITS.expansion,
+  ): Promise<T> {
     const { fromFdPromise, fromBufferPromise } = await import("yauzl");
     const descriptor = typeof source === "string" ? await promisify(open)(source, "r") : undefined;
     const zip =
@@ -48,7 +54,7 @@ export class ZipReader {
       if (zip.entryCount > LIMITS.files) {
         throw new FormatError(`it holds over ${LIMITS.files} files, which no model does.`);
       }
-      const reader = new ZipReader(zip, descriptor);
+      const reader = new ZipReader(zip, descriptor, expansion);
       for await (const entry of zip.eachEntry()) reader.#entries.set(entry.fileName, entry);
       return await use(reader);
     } finally {
@@ -58,6 +64,11 @@ export class ZipReader {
 
   get names(): string[] {
     return [...this.#entries.keys()];
+  }
+
+  /** The bytes that one of `names` says that it unpacks to. */
+  sizeOf(name: string): number {
+    return this.#entries.get(name)!.uncompressedSize;
   }
 
   /** Unpacks one file and checks it against the zip's checksum. */
@@ -73,7 +84,7 @@ export class ZipReader {
     this.#bytesLeft -= size;
     if (this.#bytesLeft < 0) {
       throw new FormatError(
-        `it unpacks to over ${LIMITS.expansion} times its size, as a zip bomb does. ` +
+        `it unpacks to over ${this.#expansion} times its size, as a zip bomb does. ` +
           `If you trust it, zip its files again without compression (zip -0).`,
       );
     }

@@ -5,12 +5,13 @@ import type { Discrete, Space } from "../../core/spaces/index.js";
 import { architecture } from "../architecture.js";
 import type { NetworkOptions, PolicyName } from "../architecture.js";
 import type { Core } from "../cores/core.js";
+import { categorical } from "../distributions/categorical.js";
 import { FORBIDDEN } from "../distributions/distribution.js";
 import type { Extractor } from "../extractors/extractor.js";
 import { dense } from "../layers.js";
 import { oneHot } from "../ops.js";
 import type { Layer, ParameterSpec, Weights } from "../parameters.js";
-import type { Decision, PolicyInput, Spaces } from "../policy.js";
+import type { Choices, Decision, PolicyInput, Spaces } from "../policy.js";
 import { tf } from "../tf.js";
 import { listParameters, withTarget } from "./parts.js";
 import type { NetworkPart, OffPolicyNetwork } from "./parts.js";
@@ -88,6 +89,12 @@ export class QNetwork implements OffPolicyNetwork<"q"> {
     const scores = noise ? tf.where(noise.greater(0), noise, qValues) : qValues;
     const best = allowedOnly(scores, input.actionMasks).argMax(1);
     return { actions: tf.cast(best, "float32").reshape([-1, 1]), state };
+  }
+
+  /** The values as logits, so that the action which imitation favours is also the greedy one. */
+  choices(weights: Weights, input: PolicyInput): Choices {
+    const { qValues, state } = this.forward(weights, input);
+    return { distribution: categorical(qValues, [qValues.shape[1]!], input.actionMasks), state };
   }
 
   describe(weights: Weights, input: PolicyInput): Record<string, tf.Tensor> {

@@ -13,7 +13,7 @@ import { constant } from "../initializers.js";
 import { dense } from "../layers.js";
 import { clamp, logSoftmax } from "../ops.js";
 import type { Layer, Module, ParameterSpec, Weights } from "../parameters.js";
-import type { Decision, PolicyInput, Spaces } from "../policy.js";
+import type { Choices, Decision, PolicyInput, Spaces } from "../policy.js";
 import type { tf } from "../tf.js";
 import { critics, lowest } from "./critics.js";
 import type { Critics } from "./critics.js";
@@ -113,9 +113,14 @@ export class SoftPolicy implements OffPolicyNetwork<"actor" | "critic" | "entrop
     const distribution =
       space.type === "Box"
         ? this.distribution(weights, input)
-        : categorical(this.#logits(weights, input), [space.n]);
+        : this.choices(weights, input).distribution;
     const actions = noise ? distribution.sample(noise) : distribution.mode();
     return { actions: space.type === "Box" ? toBounds(actions, space) : actions };
+  }
+
+  choices(weights: Weights, input: PolicyInput): Choices {
+    const { n } = this.actionSpace as Discrete;
+    return { distribution: categorical(this.#logits(weights, input), [n]) };
   }
 
   describe(weights: Weights, input: PolicyInput): Record<string, tf.Tensor> {

@@ -112,6 +112,11 @@ function build(bytes: unknown, type: unknown, sizes: unknown, order: unknown): N
   }
   if (order === "C") return { shape, dtype, data };
   if (order !== "F") throw unexpected(order, `the order "C" or "F"`);
+  return fromColumnMajor({ shape, dtype, data });
+}
+
+/** A row-major copy of numbers that are in Fortran's order. */
+export function fromColumnMajor({ shape, dtype, data }: NdArray): NdArray {
   const reversed = shape.map((_, axis) => shape.length - 1 - axis);
   return transposed({ shape: shape.toReversed(), dtype, data }, reversed);
 }

@@ -1,0 +1,185 @@
+import type { OffPolicyNetwork } from "../../../policies/off-policy/parts.js";
+import type { Weights } from "../../../policies/parameters.js";
+import type { Policy } from "../../../policies/policy.js";
+import { tf } from "../../../policies/tf.js";
+import { actionSize } from "../../../core/acting/env-actions.js";
+import { PolicyInputs } from "../../acting/input-slots.js";
+import type { InputSlots } from "../../acting/input-slots.js";
+import type { Engine, Program, Slot, Tensors } from "../../compiler/engine.js";
+import { downloadAll, uploadAll } from "../../compiler/transfer.js";
+import { adam } from "../../optimizers/adam.js";
+import { Descent } from "../../optimizers/descent.js";
+import { ParameterSlot } from "../../parameters/parameter-slot.js";
+import { selectParameters } from "../../parameters/parameter-store.js";
+import type { ParameterStore } from "../../parameters/parameter-store.js";
+import { allFinite } from "../../training/divergence.js";
+import { cloningLoss } from "./cloning-loss.js";
+import { gatherRows } from "./lessons.js";
+import type { Lessons } from "./lessons.js";
+import type { Windows } from "./windows.js";
+
+export interface ClonerSetup {
+  readonly policy: Policy;
+  readonly store: ParameterStore;
+  readonly frozenParameters: readonly string[];
+  readonly rows: number;
+  readonly lanes: number;
+  readonly masked: boolean;
+  readonly validates: boolean;
+  /** The summed weight of an average minibatch. One with less takes a smaller step. */
+  readonly usualWeight: number;
+  readonly entCoef: number;
+  readonly maxGradNorm: number;
+}
+
+type MinibatchSlots = {
+  readonly input: InputSlots;
+  readonly targets: Slot<"float32">;
+  readonly weights: Slot<"float32">;
+};
+
+/** Sums over a pass, each weighted by its steps' weights. */
+export interface Totals {
+  loss: number;
+  matches: number;
+  weight: number;
+}
+
+/** float32 sums lose digits as they grow, so the host takes them over this often. */
+const STEPS_PER_SUM = 256;
+
+/** The compiled programs of behavioural cloning: a gradient step, and the same pass without one. */
+export class Cloner {
+  readonly #policy: Policy;
+  readonly #store: ParameterStore;
+  readonly #parameters: ParameterSlot;
+  readonly #inputs: PolicyInputs;
+  readonly #batch: MinibatchSlots;
+  readonly #learningRate: Slot<"float32">;
+  readonly #sums: Slot<"float32">;
+  readonly #train: Program;
+  readonly #validate: Program | undefined;
+  #totals: Totals = { loss: 0, matches: 0, weight: 0 };
+  #steps = 0;
+
+  constructor(engine: Engine, setup: ClonerSetup) {
+    const { policy, store, rows } = setup;
+    this.#policy = policy;
+    this.#store = store;
+    this.#parameters = new ParameterSlot(engine, store, actingPart(policy)?.parameters);
+    this.#inputs = new PolicyInputs(engine, policy, rows, setup.masked, setup.lanes);
+    const batch = (this.#batch = {
+      input: this.#inputs.slots,
+      targets: engine.slot([rows, actionSize(policy.actionSpace)]),
+      weights: engine.slot([rows]),
+    });
+    const rate = (this.#learningRate = engine.slot([]));
+    const sums = (this.#sums = engine.slot([2]));
+    const { memory } = batch.input;
+    const tallies = { sums, states: memory ? [memory.state] : [] };
+
+    const score = (weights: Weights, given: Tensors<MinibatchSlots>, entCoef: number) => {
+      const scores = cloningLoss(policy, weights, given.input, given.targets, entCoef);
+      const [loss, matches] = [scores.losses, scores.matches].map((x) =>
+        x.mul(given.weights).sum(),
+      );
+      const states = scores.state ? [scores.state] : [];
+      return { loss: loss.div(setup.usualWeight), sums: tf.stack([loss, matches]), states };
+    };
+
+    // In a Dict or Tuple with a Box, the likelihood is a squared error while the deviation is held.
+    const frozen = selectParameters(policy.parameters, setup.frozenParameters).add("log_std");
+    const optimizer = adam({ betas: [0.9, 0.999], eps: 1e-8, weightDecay: 0 });
+    const descent = new Descent(engine, this.#parameters, optimizer, frozen);
+    this.#train = engine.compile(
+      { descent: descent.slots, batch, rate, sums },
+      { descent: descent.slots, ...tallies },
+      (current) => {
+        const { next, result, isFinite } = descent.step(
+          current.descent,
+          { learningRate: current.rate, maxGradNorm: tf.scalar(setup.maxGradNorm) },
+          (weights) => score(weights, current.batch, setup.entCoef),
+        );
+        const added = tf.where(isFinite, current.sums.add(result.sums), NaN);
+        return { descent: next, sums: added, states: result.states };
+      },
+    );
+    if (!setup.validates) return;
+    const flat = this.#parameters.slot;
+    this.#validate = engine.compile({ flat, batch, sums }, tallies, (current) => {
+      const result = score(this.#parameters.unpack(current.flat), current.batch, 0);
+      return { sums: current.sums.add(result.sums), states: result.states };
+    });
+  }
+
+  /** Scores the minibatch that was last dealt, and with a `learningRate` learns from it. */
+  step(lessons: Lessons, windows: Windows, learningRate?: number): Promise<void> | undefined {
+    this.#parameters.refresh();
+    this.#write(lessons, windows);
+    if (learningRate === undefined) {
+      this.#validate!.run();
+    } else {
+      this.#learningRate.data[0] = learningRate;
+      this.#learningRate.upload();
+      this.#train.run();
+    }
+    return ++this.#steps % STEPS_PER_SUM === 0 ? this.#takeSums() : undefined;
+  }
+
+  /** The sums since the last call. */
+  async endPass(): Promise<Totals> {
+    await this.#takeSums();
+    const totals = this.#totals;
+    this.#totals = { loss: 0, matches: 0, weight: 0 };
+    return totals;
+  }
+
+  /** Gives the model the trained weights, unless one of them is not finite. */
+  async commit(): Promise<boolean> {
+    const { slot } = this.#parameters;
+    await downloadAll([slot]);
+    if (!allFinite(slot.data)) return false;
+    this.#parameters.commit();
+    for (const { name, copyOf } of actingPart(this.#policy)?.target ?? []) {
+      this.#store.view(name).set(this.#store.view(copyOf!));
+    }
+    // The algorithm's own trainer holds a copy, which is now out of date.
+    this.#store.edits++;
+    return true;
+  }
+
+  #write(lessons: Lessons, { rows, starts, isReal }: Windows): void {
+    const { input, targets, weights } = this.#batch;
+    const { actionMasks, weights: stepWeights } = lessons.steps;
+    if (input.actionMasks) {
+      if (actionMasks) gatherRows(actionMasks, rows, input.actionMasks.data);
+      else input.actionMasks.data.fill(1);
+      input.actionMasks.upload();
+    }
+    this.#inputs.write(lessons.observe(rows), undefined, 0, rows.length);
+    gatherRows(lessons.targets, rows, targets.data);
+    let weight = 0;
+    for (let i = 0; i < rows.length; i++) {
+      weight += weights.data[i] = isReal[i] * stepWeights[rows[i]];
+    }
+    this.#totals.weight += weight;
+    uploadAll([targets, weights]);
+    input.memory?.episodeStarts.data.set(starts);
+    input.memory?.episodeStarts.upload();
+  }
+
+  async #takeSums(): Promise<void> {
+    const sums = this.#sums;
+    await sums.download();
+    this.#totals.loss += sums.data[0];
+    this.#totals.matches += sums.data[1];
+    sums.data.fill(0);
+    sums.upload();
+  }
+}
+
+/** Of an off-policy algorithm's networks, the one that acts. Its critics are left out of cloning. */
+function actingPart(policy: Policy): OffPolicyNetwork["parts"][string] | undefined {
+  const { parts, actingPart: name } = policy as Partial<OffPolicyNetwork>;
+  return parts?.[name!];
+}

@@ -1,0 +1,151 @@
+import { ARRAY_TYPES } from "../../../core/arrays.js";
+import { Batch } from "../../../core/batch.js";
+import { DatasetError } from "../../../core/errors.js";
+import { MultiBinary } from "../../../core/spaces/index.js";
+import type { Space } from "../../../core/spaces/index.js";
+import type { Spaces } from "../../../policies/policy.js";
+import { maskLength } from "../../../core/acting/action-masks.js";
+import { inGib } from "../../buffers/machine-memory.js";
+import { MAX_ARRAY_BYTES } from "./steps.js";
+import type { Steps } from "./steps.js";
+
+/** Where to copy a step from: one row of each of these. */
+export interface StepSource {
+  readonly observations: Batch;
+  readonly actions: Batch;
+  readonly rewards: ArrayLike<number>;
+  /** Defaults to 1 for each. */
+  readonly weights?: ArrayLike<number>;
+  readonly actionMasks: Uint8Array | undefined;
+  readonly infos: Readonly<Record<string, ArrayLike<number>>>;
+}
+
+/** Collects episodes, one whole one after another. All must have what the first has. */
+export class StepsBuilder {
+  readonly #spaces: Spaces;
+  readonly #observations: GrowingBatch;
+  readonly #actions: GrowingBatch;
+  readonly #lastObservations: GrowingBatch;
+  readonly #rewards: number[] = [];
+  readonly #weights: number[] = [];
+  readonly #bounds = [0];
+  readonly #terminated: number[] = [];
+  #masks: GrowingBatch | undefined;
+  #infos: [key: string, values: number[]][] = [];
+
+  constructor(spaces: Spaces) {
+    this.#spaces = spaces;
+    this.#observations = new GrowingBatch(spaces.observationSpace);
+    this.#actions = new GrowingBatch(spaces.actionSpace);
+    this.#lastObservations = new GrowingBatch(spaces.observationSpace);
+  }
+
+  get episodes(): number {
+    return this.#bounds.length - 1;
+  }
+
+  addStep(source: StepSource, row: number): void {
+    const { observations, actions, rewards, weights, actionMasks, infos } = source;
+    if (this.#rewards.length === 0) this.#takeLayout(source);
+    if (!actionMasks !== !this.#masks) throw this.#unlikeFirst("action masks", !!actionMasks);
+    this.#observations.add(observations, row);
+    this.#actions.add(actions, row);
+    this.#masks?.add(new Batch(this.#masks.space, observations.size, [actionMasks!]), row);
+    this.#rewards.push(rewards[row]);
+    this.#weights.push(weights?.[row] ?? 1);
+    for (const [key, values] of this.#infos) values.push(infos[key]?.[row] ?? NaN);
+  }
+
+  /** `last` is what followed the episode's last step, if that is known. */
+  endEpisode(last?: { observations: Batch; row: number; terminated: boolean }): void {
+    if (this.episodes > 0 && !last !== (this.#terminated.length === 0)) {
+      throw this.#unlikeFirst("an observation after the last action", !!last);
+    }
+    this.#bounds.push(this.#rewards.length);
+    if (!last) return;
+    this.#lastObservations.add(last.observations, last.row);
+    this.#terminated.push(Number(last.terminated));
+  }
+
+  /** Copies one episode. Without `keepsEnding`, it is no longer known how it ended. */
+  addEpisode(steps: Steps, episode: number, keepsEnding = true): void {
+    const { bounds, endings } = steps;
+    for (let row = bounds[episode]; row < bounds[episode + 1]; row++) this.addStep(steps, row);
+    if (!endings || !keepsEnding) return this.endEpisode();
+    const terminated = endings.terminated[episode] === 1;
+    this.endEpisode({ observations: endings.observations, row: episode, terminated });
+  }
+
+  finish(): Steps {
+    if (this.episodes === 0) throw new DatasetError("A dataset needs one or more episodes.");
+    const terminated = Uint8Array.from(this.#terminated);
+    return {
+      observations: this.#observations.finish(),
+      actions: this.#actions.finish(),
+      rewards: new Float64Array(this.#rewards),
+      weights: new Float32Array(this.#weights),
+      actionMasks: this.#masks?.finish().columns[0] as Uint8Array | undefined,
+      infos: Object.fromEntries(this.#infos.map(([key, all]) => [key, new Float64Array(all)])),
+      bounds: new Int32Array(this.#bounds),
+      endings:
+        terminated.length > 0
+          ? { observations: this.#lastObservations.finish(), terminated }
+          : undefined,
+    };
+  }
+
+  #takeLayout({ actionMasks, infos }: StepSource): void {
+    this.#infos = Object.keys(infos).map((key) => [key, []]);
+    if (!actionMasks) return;
+    this.#masks = new GrowingBatch(new MultiBinary(maskLength(this.#spaces.actionSpace)));
+  }
+
+  #unlikeFirst(what: string, hasIt: boolean): DatasetError {
+    const [has, lacks] = hasIt ? [this.episodes, 0] : [0, this.episodes];
+    return new DatasetError(
+      `Episode ${has} has ${what}, but episode ${lacks} does not. Give that to all or to none.`,
+    );
+  }
+}
+
+class GrowingBatch {
+  readonly space: Space;
+  readonly #mostRows: number;
+  #rows: Batch;
+  #size = 0;
+
+  constructor(space: Space) {
+    const bytes = space.leaves.map(
+      (leaf) => leaf.space.size * ARRAY_TYPES[leaf.space.dtype].BYTES_PER_ELEMENT,
+    );
+    this.space = space;
+    this.#mostRows = Math.floor(MAX_ARRAY_BYTES / Math.max(8, ...bytes));
+    this.#rows = new Batch(space, 1);
+  }
+
+  add(from: Batch, row: number): void {
+    if (this.#size === this.#rows.size) this.#grow();
+    this.#rows.copyRow(this.#size++, from, row);
+  }
+
+  /** Not a copy: memory past the last row has never been touched, so it costs nothing. */
+  finish(): Batch {
+    const { leaves } = this.space;
+    const columns = this.#rows.columns.map((column, leaf) =>
+      column.subarray(0, this.#size * leaves[leaf].space.size),
+    );
+    return new Batch(this.space, this.#size, columns);
+  }
+
+  #grow(): void {
+    if (this.#size >= this.#mostRows) {
+      throw new DatasetError(
+        `A dataset holds at most ${this.#mostRows} steps of ${this.space.toString()}, which take ` +
+          `${inGib(MAX_ARRAY_BYTES)}. Make several with fewer episodes, and pretrain on each in turn.`,
+      );
+    }
+    const { columns } = this.#rows;
+    this.#rows = new Batch(this.space, Math.min(2 * this.#size, this.#mostRows));
+    this.#rows.columns.forEach((column, leaf) => column.set(columns[leaf]));
+  }
+}

@@ -1,0 +1,65 @@
+import type { SpaceValue } from "../../../core/spaces/index.js";
+import { FrameStack } from "../../../core/transforms/frame-stack.js";
+import type { ChannelsOrder } from "../../../core/transforms/frame-stack.js";
+import { Preprocessing } from "../../../core/transforms/preprocessing.js";
+import { checkKnownOptions } from "../../../vec-env/known-options.js";
+import type { Transition } from "../../buffers/replay/given-transition.js";
+import { episodeCount } from "./steps.js";
+import type { Steps } from "./steps.js";
+
+export interface TransitionOptions {
+  /** Stacks this many frames, as a VecFrameStack does. */
+  nStack?: number;
+  channelsOrder?: ChannelsOrder;
+}
+
+/** A step as a replay buffer takes it. */
+export interface RecordedTransition extends Transition {
+  observation: SpaceValue;
+  action: SpaceValue;
+  nextObservation: SpaceValue;
+  truncated: boolean;
+}
+
+/**
+ * Each step whose action and next observation are known, with its row. The step before a gap counts
+ * as truncated, so that nothing reads on across it.
+ */
+export function* transitionsOf(
+  steps: Steps,
+  options: TransitionOptions = {},
+): Generator<{ episode: number; row: number; transition: RecordedTransition }> {
+  checkKnownOptions("transitions", options, ["nStack", "channelsOrder"]);
+  const { observations, actions, rewards, weights, actionMasks, bounds, endings } = steps;
+  const { nStack, channelsOrder } = options;
+  const { space } = observations;
+  const stack = nStack === undefined ? undefined : new FrameStack(space, nStack, channelsOrder);
+  const frames = new Preprocessing(space, { stack }).stream();
+  const flags = (actionMasks?.length ?? 0) / observations.size;
+  const mask = (row: number): Uint8Array => actionMasks!.slice(row * flags, (row + 1) * flags);
+
+  for (let episode = 0; episode < episodeCount(steps); episode++) {
+    const last = bounds[episode + 1] - 1;
+    const end = endings ? last + 1 : last;
+    frames.reset();
+    let next = frames.next(observations.at(bounds[episode])) as SpaceValue;
+    for (let row = bounds[episode]; row < end; row++) {
+      const observation = next;
+      const frame = row < last ? observations.at(row + 1) : endings!.observations.at(episode);
+      next = frames.next(frame) as SpaceValue;
+      if (weights[row] === 0) continue;
+      const terminated = row === last && endings!.terminated[episode] === 1;
+      const transition: RecordedTransition = {
+        observation,
+        action: actions.at(row),
+        reward: rewards[row],
+        nextObservation: next,
+        terminated,
+        truncated: !terminated && (row + 1 === end || weights[row + 1] === 0),
+      };
+      if (actionMasks) transition.actionMask = mask(row);
+      if (actionMasks && row < last) transition.nextActionMask = mask(row + 1);
+      yield { episode, row, transition };
+    }
+  }
+}

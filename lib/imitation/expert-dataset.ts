@@ -1,0 +1,162 @@
+import type { Batch } from "../../core/batch.js";
+import { DatasetError, OptionError } from "../../core/errors.js";
+import { inspect } from "../../core/inspect.js";
+import type { Space } from "../../core/spaces/index.js";
+import { isSpace } from "../../core/spaces/space.js";
+import type { Spaces } from "../../policies/policy.js";
+import { checkKnownOptions } from "../../vec-env/known-options.js";
+import { packEpisodes } from "./dataset/given-episodes.js";
+import type { Episode } from "./dataset/given-episodes.js";
+import { StepsBuilder } from "./dataset/steps-builder.js";
+import { checkActionsAllowed, checkSteps, episodeCount, episodeRewards } from "./dataset/steps.js";
+import type { Steps } from "./dataset/steps.js";
+import { transitionsOf } from "./dataset/transitions.js";
+import type { RecordedTransition, TransitionOptions } from "./dataset/transitions.js";
+import { readDataset } from "./files/read-dataset.js";
+import { writeCsv, writeDataset } from "./files/write-dataset.js";
+
+export interface DatasetLoadOptions {
+  /** Anything with the two spaces. By default they are the file's own, or are inferred. */
+  env?: Spaces;
+}
+
+/** What `filter` is told of an episode. */
+export interface EpisodeSummary {
+  index: number;
+  reward: number;
+  length: number;
+}
+
+/**
+ * Whole episodes to imitate or to export. Get one from `recordExpert`, `ExpertDataset.load` or
+ * `ExpertDataset.fromEpisodes`.
+ */
+export class ExpertDataset {
+  /** The arrays themselves, with the episodes end to end. Read them, but do not change them. */
+  readonly steps: Steps;
+
+  constructor(steps: Steps) {
+    if (!(steps?.bounds instanceof Int32Array)) {
+      throw new OptionError(
+        `new ExpertDataset was given ${inspect(steps)}. To read a file, call ` +
+          `await ExpertDataset.load(path); for your own data, ExpertDataset.fromEpisodes(env, episodes).`,
+      );
+    }
+    checkSteps(steps);
+    checkActionsAllowed(steps);
+    this.steps = steps;
+  }
+
+  /** Reads a NumPy `.npz` file, from `save` or from Stable-Baselines 2. It never runs a pickle. */
+  static async load(
+    source: string | URL | Uint8Array,
+    options: DatasetLoadOptions = {},
+  ): Promise<ExpertDataset> {
+    checkKnownOptions("ExpertDataset.load", options, ["env"]);
+    if (options.env !== undefined) checkHasSpaces("ExpertDataset.load", options.env);
+    return readDataset(source, options.env, (steps) => new ExpertDataset(steps));
+  }
+
+  /** Packs demonstrations or labelled sequences. `spaces` may be an env. */
+  static fromEpisodes(spaces: Spaces, episodes: Iterable<Episode>): ExpertDataset {
+    checkHasSpaces("fromEpisodes", spaces);
+    return new ExpertDataset(packEpisodes(spaces, episodes));
+  }
+
+  get observationSpace(): Space {
+    return this.steps.observations.space;
+  }
+
+  get actionSpace(): Space {
+    return this.steps.actions.space;
+  }
+
+  /** The number of steps. */
+  get size(): number {
+    return this.steps.observations.size;
+  }
+
+  get numEpisodes(): number {
+    return episodeCount(this.steps);
+  }
+
+  /** A row for each step. */
+  get observations(): Batch {
+    return this.steps.observations;
+  }
+
+  get actions(): Batch {
+    return this.steps.actions;
+  }
+
+  get episodeLengths(): number[] {
+    const { bounds } = this.steps;
+    return Array.from(bounds.subarray(1), (end, episode) => end - bounds[episode]);
+  }
+
+  get episodeRewards(): number[] {
+    return episodeRewards(this.steps);
+  }
+
+  /** A copy with only some episodes, such as the best. */
+  filter(keeps: (episode: EpisodeSummary) => boolean): ExpertDataset {
+    const builder = new StepsBuilder(this);
+    const lengths = this.episodeLengths;
+    this.episodeRewards.forEach((reward, index) => {
+      if (keeps({ index, reward, length: lengths[index] })) builder.addEpisode(this.steps, index);
+    });
+    if (builder.episodes > 0) return new ExpertDataset(builder.finish());
+    throw new DatasetError(`filter kept none of the ${this.numEpisodes} episodes.`);
+  }
+
+  /** A copy with the episodes of `others` after its own. */
+  concat(...others: ExpertDataset[]): ExpertDataset {
+    const all = [this, ...others];
+    for (const other of others) {
+      checkIsDataset("concat", other);
+      for (const name of ["observationSpace", "actionSpace"] as const) {
+        if (other[name].equals(this[name])) continue;
+        throw new DatasetError(
+          `concat needs datasets of one ${name}, but was given ${this[name].toString()} and ` +
+            `${other[name].toString()}. Give ExpertDataset.load the env, so that they have its spaces.`,
+        );
+      }
+    }
+    const builder = new StepsBuilder(this);
+    const keepsEndings = all.every(({ steps }) => steps.endings);
+    for (const { steps, numEpisodes } of all) {
+      for (let i = 0; i < numEpisodes; i++) builder.addEpisode(steps, i, keepsEndings);
+    }
+    return new ExpertDataset(builder.finish());
+  }
+
+  /** Each step whose action and next observation are known, as `replayBuffer.add` takes it. */
+  *transitions(options?: TransitionOptions): Generator<RecordedTransition> {
+    for (const { transition } of transitionsOf(this.steps, options)) yield transition;
+  }
+
+  /** Writes a NumPy `.npz` file and returns its path. An older file is never harmed. */
+  save(path: string | URL): Promise<string> {
+    return writeDataset(path, this.steps);
+  }
+
+  /** Writes a row for each transition, and returns the path. */
+  saveCsv(path: string | URL): Promise<string> {
+    return writeCsv(path, this.steps);
+  }
+}
+
+export function checkIsDataset(owner: string, given: unknown): void {
+  if (given instanceof ExpertDataset) return;
+  throw new OptionError(
+    `${owner} was given ${inspect(given)} but needs an ExpertDataset, such as ` +
+      `await ExpertDataset.load(path) or await recordExpert(expert, env) gives.`,
+  );
+}
+
+function checkHasSpaces(owner: string, given: Spaces): void {
+  if (isSpace(given?.observationSpace) && isSpace(given.actionSpace)) return;
+  throw new OptionError(
+    `${owner} was given ${inspect(given)} but needs an env, or { observationSpace, actionSpace }.`,
+  );
+}

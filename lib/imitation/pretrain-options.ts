@@ -1,0 +1,84 @@
+import { BOOLEAN, SIGNAL, checkOptions } from "../../callbacks/check-options.js";
+import { rule } from "../../core/check-option.js";
+import { OptionError } from "../../core/errors.js";
+import type { Awaitable } from "../../vec-env/env.js";
+import { MAX_SEQUENCE_LENGTH } from "../buffers/sequences.js";
+import type { Schedule } from "../math/schedules.js";
+import { ExpertDataset } from "./expert-dataset.js";
+
+/** How one pass over the data went. Accuracies are left out for continuous actions. */
+export interface PretrainEpoch {
+  /** From 1. */
+  epoch: number;
+  /** The mean over the training steps, as they were learned from. */
+  loss: number;
+  /** The share of steps where the likeliest action was the expert's. */
+  accuracy?: number;
+  validationLoss?: number;
+  validationAccuracy?: number;
+}
+
+/** The epoch whose weights the model now has, and all that were run. */
+export interface PretrainResult extends PretrainEpoch {
+  history: PretrainEpoch[];
+}
+
+export interface PretrainOptions {
+  /** Passes over the data. Default 10. */
+  nEpochs?: number;
+  /** Steps in each minibatch. Default 64, or for a recurrent policy eight sequences if that is more. */
+  batchSize?: number;
+  /** Adam's. A schedule spans the call. Default 1e-3. */
+  learningRate?: Schedule;
+  /** The share of the episodes that is only scored. Default 0.1. */
+  validationSplit?: number;
+  /** Other episodes to score, in place of a share of the dataset. */
+  validationData?: ExpertDataset;
+  /** Whether to end with the weights that had the lowest validation loss. Default true. */
+  keepBest?: boolean;
+  /** How far back a recurrent policy's gradient flows. By default the longest episode, up to 128. */
+  sequenceLength?: number;
+  /** Rewards the entropy of choices, which leaves later training room to explore. Default 0. */
+  entCoef?: number;
+  /** Default 1. */
+  maxGradNorm?: number;
+  /** Called after each epoch, when the model has its weights. Return false to stop. */
+  onEpoch?: (epoch: PretrainEpoch) => Awaitable<unknown>;
+  /** Stops within a minibatch, and drops the unfinished epoch. */
+  signal?: AbortSignal;
+}
+
+const within = (least: number, most: number) => (value: unknown) =>
+  typeof value === "number" && value >= least && value <= most;
+const wholeUpTo = (most: number) =>
+  rule(
+    `a whole number from 1 to ${most}`,
+    (value) => Number.isInteger(value) && within(1, most)(value),
+  );
+const isRate = within(0, 1e30);
+
+export function checkPretrainOptions(options: PretrainOptions): void {
+  checkOptions("pretrain", options, {
+    nEpochs: wholeUpTo(1e9),
+    batchSize: wholeUpTo(2 ** 24),
+    learningRate: rule("a number above 0, linear(from, to) or a function", isSchedule),
+    validationSplit: rule("a number from 0 to below 1", (x) => within(0, 1)(x) && x !== 1),
+    validationData: rule("an ExpertDataset", (value) => value instanceof ExpertDataset),
+    keepBest: BOOLEAN,
+    sequenceLength: wholeUpTo(MAX_SEQUENCE_LENGTH),
+    entCoef: rule("a finite number, 0 or more", isRate),
+    maxGradNorm: rule("a number above 0", (value) => within(0, Infinity)(value) && value !== 0),
+    onEpoch: rule("a function", (value) => typeof value === "function"),
+    signal: SIGNAL,
+  });
+  if (options.validationData && options.validationSplit) {
+    throw new OptionError("pretrain was given validationData and validationSplit. Give only one.");
+  }
+}
+
+function isSchedule(value: unknown): boolean {
+  if (typeof value !== "object")
+    return typeof value === "function" || (isRate(value) && value !== 0);
+  const { type, from, to } = (value ?? {}) as Record<string, unknown>;
+  return type === "linear" && isRate(from) && isRate(to);
+}

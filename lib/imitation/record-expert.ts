@@ -1,0 +1,140 @@
+import { BOOLEAN, COUNT, SIGNAL, WHOLE, checkOptions } from "../../callbacks/check-options.js";
+import { episodeShares } from "../../callbacks/evaluation/evaluate-policy.js";
+import { agentFor, playWith, withVecEnv } from "../../callbacks/evaluation/play.js";
+import type { Actor, PlayEnv, PlayOptions } from "../../callbacks/evaluation/play.js";
+import type { Model } from "../../callbacks/model.js";
+import { Batch } from "../../core/batch.js";
+import { rule } from "../../core/check-option.js";
+import { EnvError, SpaceError, messageOf } from "../../core/errors.js";
+import { inspect } from "../../core/inspect.js";
+import type { SpaceValue } from "../../core/spaces/index.js";
+import { isThenable } from "../../vec-env/and-then.js";
+import type { Info } from "../../vec-env/env.js";
+import type { VecEnv, VecStepResult } from "../../vec-env/vec-env.js";
+import { rawView } from "../../vec-env/wrappers/vec/raw-view.js";
+import { StepsBuilder } from "./dataset/steps-builder.js";
+import type { StepSource } from "./dataset/steps-builder.js";
+import { ExpertDataset } from "./expert-dataset.js";
+
+/** What an expert function is told beside the observation. */
+export interface ExpertContext {
+  envIndex: number;
+  episodeStart: boolean;
+  /** For an env with `actionMask()`: 1 for each action that is allowed. */
+  actionMask: Uint8Array | undefined;
+}
+
+/** Chooses the action for one raw observation. It may be async, as where a person plays. */
+export type ExpertFunction<Observation = SpaceValue> = (
+  observation: Observation,
+  context: ExpertContext,
+) => unknown;
+
+export interface RecordExpertOptions extends PlayOptions {
+  /** Default 10. */
+  nEpisodes?: number;
+  /** Keys of the env's info whose numbers are kept with each step. */
+  infoKeywords?: readonly string[];
+  /** Stops early, with the episodes that have ended. If there are none, it rejects. */
+  signal?: AbortSignal;
+}
+
+const NAMES = rule(
+  "a list of names",
+  (value) => Array.isArray(value) && value.every((key) => typeof key === "string" && key !== ""),
+);
+
+/** Lets a model or a function play whole episodes, and keeps what it saw and did. */
+export async function recordExpert<Observation = SpaceValue>(
+  expert: Model | ExpertFunction<Observation>,
+  env: PlayEnv,
+  options: RecordExpertOptions = {},
+): Promise<ExpertDataset> {
+  checkOptions("recordExpert", options, {
+    nEpisodes: COUNT,
+    infoKeywords: NAMES,
+    deterministic: BOOLEAN,
+    seed: WHOLE,
+    signal: SIGNAL,
+  });
+  return withVecEnv(env, async (wrapped) => {
+    const actor =
+      typeof expert === "function"
+        ? functionActor(expert as ExpertFunction, wrapped)
+        : await agentFor(expert, wrapped, options);
+    return record(actor, rawView(wrapped), options);
+  });
+}
+
+async function record(
+  actor: Actor,
+  env: VecEnv,
+  { nEpisodes = 10, infoKeywords = [], seed, signal }: RecordExpertOptions,
+): Promise<ExpertDataset> {
+  const builder = new StepsBuilder(env);
+  const owed = episodeShares(nEpisodes, env.numEnvs);
+  const running = owed.map((): StepSource[] => []);
+  const last = new Batch(env.observationSpace, 1);
+
+  const store = (result: VecStepResult, observations: Batch, actions: Batch): void => {
+    const { rewards, dones, terminated } = result;
+    const infos = Object.fromEntries(infoKeywords.map((key) => [key, numbers(result.infos, key)]));
+    const step = { observations, actions, rewards, infos, actionMasks: observations.actionMasks };
+    for (let i = 0; i < owed.length; i++) {
+      if (owed[i] === 0) continue;
+      running[i].push(step);
+      if (!dones[i]) continue;
+      for (const earlier of running[i].splice(0)) builder.addStep(earlier, i);
+      last.set(0, result.infos[i].terminalObservation ?? result.observations.at(i));
+      builder.endEpisode({ observations: last, row: 0, terminated: terminated[i] });
+      owed[i]--;
+    }
+  };
+  await playWith(actor, env, { seed }, (result, observations, actions) => {
+    if (result) store(result, observations!, actions!);
+    return builder.episodes < nEpisodes && !signal?.aborted;
+  });
+  if (builder.episodes === 0) signal?.throwIfAborted();
+
+  const steps = builder.finish();
+  const missing = infoKeywords.find((key) => steps.infos[key].every(Number.isNaN));
+  if (missing === undefined) return new ExpertDataset(steps);
+  throw new EnvError(`infoKeywords has ${inspect(missing)}, but no step's info had that number.`);
+}
+
+/** NaN where an info lacks the key. */
+function numbers(infos: readonly Info[], key: string): number[] {
+  return infos.map((info, envIndex) => {
+    const value = info[key] ?? NaN;
+    if (typeof value === "number" || typeof value === "boolean") return Number(value);
+    throw new EnvError(
+      `Env ${envIndex}'s info.${key} is ${inspect(value)}, but infoKeywords keeps only numbers ` +
+        `and booleans. Give each number a key of its own.`,
+      { envIndex },
+    );
+  });
+}
+
+function functionActor(expert: ExpertFunction, { actionSpace }: VecEnv): Actor {
+  return {
+    async act(observations) {
+      const { size, episodeStarts, actionMasks } = observations;
+      const flags = (actionMasks?.length ?? 0) / size;
+      const actions = new Batch(actionSpace, size);
+      for (let envIndex = 0; envIndex < size; envIndex++) {
+        const chosen = expert(observations.at(envIndex), {
+          envIndex,
+          episodeStart: episodeStarts![envIndex],
+          actionMask: actionMasks?.slice(envIndex * flags, (envIndex + 1) * flags),
+        });
+        const action: unknown = isThenable(chosen) ? await chosen : chosen;
+        try {
+          actions.set(envIndex, action);
+        } catch (cause) {
+          throw new SpaceError(`The expert's action does not fit. ${messageOf(cause)}`, { cause });
+        }
+      }
+      return actions;
+    },
+  };
+}
