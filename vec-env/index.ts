@@ -17,6 +17,7 @@ export {
   type BuiltInEnv,
   type MakeEnvOptions,
 } from "./sources/registry.js";
+export { GifWriter } from "./rendering/gif-writer.js";
 export { tileFrames } from "./rendering/tile-frames.js";
 export { EnvWrapper } from "./wrappers/env/env-wrapper.js";
 export { TimeLimit, type TimeLimitOptions } from "./wrappers/env/time-limit.js";

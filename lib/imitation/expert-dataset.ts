@@ -89,6 +89,10 @@ export class ExpertDataset {
     return this.steps.actions;
   }
 
+  get rewards(): Float64Array {
+    return this.steps.rewards;
+  }
+
   get episodeLengths(): number[] {
     const { bounds } = this.steps;
     return Array.from(bounds.subarray(1), (end, episode) => end - bounds[episode]);

@@ -4,7 +4,8 @@ import { longestSequence } from "../buffers/sequences.js";
 import { scheduleValue } from "../math/schedules.js";
 import { checkHasCode } from "../model/custom/custom-part.js";
 import type { ModelOptions } from "../model/model-options.js";
-import type { ModelInternals, ModelParts } from "../model/model-parts.js";
+import type { ModelCore } from "../model/model-core.js";
+import type { ModelParts } from "../model/model-parts.js";
 import { TrainingEngines } from "../model/training-engines.js";
 import { estimateWorkload } from "../model/workload.js";
 import { Cloner } from "./cloning/cloner.js";
@@ -28,7 +29,7 @@ const ROWS_PER_MEASURE = 256;
 
 /** Behavioural cloning, for any model. See `BaseModel.pretrain`. */
 export async function pretrain(
-  { parts, training }: Pick<ModelInternals<ModelOptions>, "parts" | "training">,
+  { parts, training }: Pick<ModelCore<ModelOptions>, "parts" | "training">,
   dataset: ExpertDataset,
   options: PretrainOptions,
 ): Promise<PretrainResult> {

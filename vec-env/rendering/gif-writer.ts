@@ -60,6 +60,7 @@ export class GifWriter {
     return new GifWriter(path, fps);
   }
 
+  /** Every frame must have the size of the first. */
   add(frame: Frame): void {
     this.#checkSize(frame);
     // Choosing colours is slow, so only what has moved is drawn, over the frame before.
