@@ -7,6 +7,7 @@ import { inspect } from "../../core/inspect.js";
 import { isRecord } from "../options/resolve.js";
 
 const MAX_BYTES = 2 ** 16;
+const PATHS = ["env", "policy", "module", "tensorboardLog", "logDir", "prices"];
 
 /** Reads settings from a YAML or JSON file. */
 export async function readConfigFile(path: string): Promise<Readonly<Record<string, unknown>>> {
@@ -14,20 +15,52 @@ export async function readConfigFile(path: string): Promise<Readonly<Record<stri
     const bytes = await buffer(createReadStream(path, { end: MAX_BYTES }));
     if (bytes.length > MAX_BYTES)
       throw new Error(`it is over the limit of ${MAX_BYTES / 1024} KiB.`);
+    const text = legacyHookDecode(bytes);
+    if (/^```/m.test(text)) throw new Error("it has a Markdown fence. Remove the lines with ```.");
     // YAML's grammar includes JSON's.
-    const settings: unknown =
-      parse(legacyHookDecode(bytes), { merge: true, logLevel: "error" }) ?? {};
+    const settings: unknown = parse(asStrictYaml(text), { merge: true, logLevel: "error" }) ?? {};
     if (!isRecord(settings)) {
       throw new Error(
         `it holds ${inspect(settings)} but needs names with values, as in "nSteps: 256".`,
       );
     }
-    // Refuses an alias to its own anchor, which would make the settings endless.
-    JSON.stringify(settings);
+    // This also refuses an alias to its own anchor, which would make the settings endless.
+    JSON.stringify(settings, checkText);
     return settings;
   } catch (cause) {
     const isMissing = (cause as NodeJS.ErrnoException).code === "ENOENT";
     const reason = isMissing ? "there is no such file." : messageOf(cause).trimEnd();
     throw new OptionError(`Cannot read the config ${path}: ${reason}`, { cause });
   }
+}
+
+/** Evens out what people and Python take for YAML, and its parser does not. Lines keep their numbers. */
+function asStrictYaml(text: string): string {
+  return (
+    text
+      .replace(/\r\n?/g, "\n")
+      // Text that is copied from a web page has these for its spaces.
+      .replace(/(?<=^|:)[ \u00a0]+/gm, (spaces) => " ".repeat(spaces.length))
+      // JSON as editors allow it has such comments.
+      .replace(/^([ \t]*)\/\//gm, "$1#")
+      // In Python a quoted value may go on at any indentation, and the zoo's files rely on that.
+      .replace(/^( {0,64})\w+: +"[^"\\]*"/gm, (pair, indent: string) =>
+        pair.replaceAll("\n", `\n${indent} `),
+      )
+  );
+}
+
+/** Refuses text that has silently become another than the one typed. */
+function checkText(name: string, value: unknown): unknown {
+  if (typeof value !== "string") return value;
+  if (value.includes("\ufffd")) {
+    throw new Error(`its ${name} has letters that are not UTF-8. Save the file as UTF-8.`);
+  }
+  if (PATHS.includes(name) && /\p{Cc}/u.test(value.trimEnd())) {
+    throw new Error(
+      `its ${name} is ${inspect(value)}, since a backslash in double quotes begins an escape. ` +
+        `Write the path with / or with \\\\.`,
+    );
+  }
+  return value;
 }

@@ -5,6 +5,7 @@ import { priceFormatFlag, pricesFlag, type PriceFlags } from "./price-flags.js";
 
 export interface PlayingFlags extends PriceFlags {
   env?: string;
+  wrappers?: string;
   episodes?: number;
   fps?: number;
   seed?: number;
@@ -16,6 +17,7 @@ export function playingCommand(name: string): Command {
   return new Command(name)
     .argument("<model>", "A model's zip, or a run's folder.")
     .option("--env <id|module>", "The env to play. By default the one it was trained on.")
+    .option("--wrappers <list>", "Built-in env wrappers. By default those of the model's run.")
     .addOption(pricesFlag())
     .addOption(priceFormatFlag())
     .option("--fps <n>", "Frames a second. By default 50.", wholeNumber(1))

@@ -3,13 +3,15 @@ import { OptionError } from "../../core/errors.js";
 import { makeVecEnv, type MakeEnvOptions, type VecEnv } from "../../vec-env/index.js";
 import { loadModel } from "../algorithms/index.js";
 import type { BaseModel } from "../model/base-model.js";
+import { resolveOptions } from "../options/index.js";
 import { planBacktest } from "../trading/backtest.js";
 import { readConfigFile } from "./config-file.js";
 import { envSource } from "./env-source.js";
 import { readFlaggedPrices, type PriceFlags } from "./price-flags.js";
+import { readTextValues } from "./text-values.js";
 import { envOptionsOf } from "./training/env-options.js";
 import { RunFolder } from "./training/run-folder.js";
-import type { Settings } from "./training/settings.js";
+import { RUN_SETTINGS, type Settings } from "./training/settings.js";
 
 type RunSettings = Readonly<Record<string, unknown>> | undefined;
 
@@ -25,7 +27,7 @@ export function modelFile(path: string): string {
 /** Loads a model's zip, or a run's final model, and makes an env for it. The caller closes that. */
 export async function openModel(
   path: string,
-  flags: PriceFlags & { env?: string; seed?: number },
+  flags: PriceFlags & { env?: string; wrappers?: string; seed?: number },
 ): Promise<{ model: BaseModel; env: VecEnv }> {
   const file = modelFile(path);
   const model = await loadModel(file);
@@ -46,7 +48,12 @@ export async function openModel(
     name === "Trading-v0"
       ? await tradingOptions(model, flags, settings)
       : { ...asTrained, ...(flags.prices && { prices: flags.prices }) };
-  return { model, env: await makeVecEnv(source, { seed: flags.seed, envOptions }) };
+  const listed = flags.wrappers ?? (settings?.env === name ? settings.wrappers : undefined);
+  const { wrappers } = resolveOptions(
+    RUN_SETTINGS,
+    readTextValues(RUN_SETTINGS, { wrappers: listed }),
+  );
+  return { model, env: await makeVecEnv(source, { seed: flags.seed, envOptions, wrappers }) };
 }
 
 /** The settings of the run in whose folder, or among whose checkpoints, a model lies. */

@@ -12,6 +12,7 @@ import { stillMissing } from "../options/index.js";
 import { checkpointPath } from "../storage/checkpoint-path.js";
 import { FormatError, LIMITS, inMebibytes } from "../storage/format.js";
 import { openModelZip, reasonFor } from "../storage/read-checkpoint.js";
+import type { ImportedModel } from "./sb3/model-state.js";
 
 /** What `importSb3` takes beside the algorithm's options, which override the saved ones. */
 export interface ImportOptions {
@@ -59,17 +60,18 @@ export async function importSb3(
   const { Sb3Archive } = await import("./sb3/archive.js");
   const { readModelState } = await import("./sb3/model-state.js");
 
-  const read = async (): ReturnType<typeof readModelState> => {
+  const read = async (): Promise<ImportedModel & { saved: SavedModel }> => {
     const pickle = await readStatistics(vecNormalize ?? statisticsBeside(path));
-    return openModelZip(path ?? (source as Uint8Array), async (zip) =>
+    const imported = await openModelZip(path ?? (source as Uint8Array), async (zip) =>
       readModelState(await Sb3Archive.read(zip), { vecNormalize: pickle, frameStack, envId }),
     );
+    return { ...imported, saved: new SavedModel(imported.state) };
   };
-  const { Class, state, warnings, unread } = await read().catch((cause: unknown) => {
+  const { Class, saved, warnings, unread } = await read().catch((cause: unknown) => {
     const reason = cause instanceof SteadyError ? messageOf(cause) : reasonFor(cause);
     throw new CheckpointError(`Cannot import ${path ?? "the model"}: ${reason}`, { cause });
   });
-  const model = restoreModel(Class, new SavedModel(state), loadOptions);
+  const model = restoreModel(Class, saved, loadOptions);
   for (const warning of warnings) onWarning(warning);
   for (const name of stillMissing([...unread.keys()], loadOptions)) {
     onWarning(`${name} is left out: ${unread.get(name)} To train on, give it as an option.`);

@@ -38,3 +38,17 @@ export function damaged(what: string): FormatError {
 export function inMebibytes(bytes: number): string {
   return `${Math.ceil(bytes / MIB)} MiB`;
 }
+
+/** Runs `read`, and makes what it finds wrong name the part of the file. */
+export function readingPart<Result>(name: string, read: () => Result): Result {
+  try {
+    return read();
+  } catch (error) {
+    throw inPart(name, error);
+  }
+}
+
+export function inPart(name: string, cause: unknown): unknown {
+  if (!(cause instanceof FormatError)) return cause;
+  return new FormatError(`in ${name}, ${cause.message}`, { cause });
+}

@@ -4,6 +4,7 @@ import { priceFormatFlag, pricesFlag, type PriceFlags } from "../price-flags.js"
 
 interface EvalFlags extends PriceFlags {
   env?: string;
+  wrappers?: string;
   episodes: number;
   seed?: number;
   stochastic?: boolean;
@@ -15,6 +16,7 @@ export function evalCommand(): Command {
     .description("play episodes with a saved model, and print its mean reward")
     .argument("<model>", "A model's zip, or a run's folder.")
     .option("--env <id|module>", "The env to play. By default the one it was trained on.")
+    .option("--wrappers <list>", "Built-in env wrappers. By default those of the model's run.")
     .addOption(pricesFlag())
     .addOption(priceFormatFlag())
     .option("--episodes <n>", "How many episodes to play.", wholeNumber(1), 10)

@@ -6,6 +6,7 @@ import { randomSeed } from "../../../core/random.js";
 import { isModuleSource, resolveModuleSource } from "../../../vec-env/sources/module-source.js";
 import { readConfigFile } from "../config-file.js";
 import { isModulePath } from "../env-source.js";
+import { isZooFile, zooSettings } from "../zoo-config/zoo-file.js";
 import { presetFor } from "./presets.js";
 import { RunFolder } from "./run-folder.js";
 import { algorithmOf, lastValue, resolveSettings, type Settings } from "./settings.js";
@@ -22,13 +23,13 @@ export interface TrainFlags {
 }
 
 /** What a run is made of, so `--resume` cannot change it. */
-const FIXED = ["env", "policy", "normalize", "frameStack", "seed", "prices", "split"];
+const FIXED = ["env", "policy", "wrappers", "normalize", "frameStack", "seed", "prices", "split"];
 
 /** The settings of a new run: a preset or a config file, then the flags. */
 export async function planNewRun(flags: TrainFlags, given: readonly object[]): Promise<Settings> {
   const preset = presetFor(algorithmOf(given).optionSchema.title, lastValue(given, "env"));
   const base = flags.config
-    ? await readConfigFile(flags.config)
+    ? await readSettings(flags.config, given)
     : flags.preset
       ? preset
       : undefined;
@@ -58,8 +59,9 @@ export async function changeSettings(
   flags: TrainFlags,
   given: readonly object[],
 ): Promise<Settings> {
-  const changes = [flags.config ? await readConfigFile(flags.config) : undefined, ...given];
   const saved = await readConfigFile(folder.file("config"));
+  const config = flags.config && (await readSettings(flags.config, [saved, ...given]));
+  const changes = [config || undefined, ...given];
   const refuseChange = (name: string, before: unknown, after: unknown): void => {
     if (isDeepStrictEqual(before, after)) return;
     throw new OptionError(
@@ -74,6 +76,12 @@ export async function changeSettings(
   const settings: Settings = { ...after, seed: after.seed ?? before.seed };
   for (const name of FIXED) refuseChange(name, before[name], settings[name]);
   return settings;
+}
+
+/** A config file's settings. Those of a zoo file depend on the env and algorithm that `given` names. */
+async function readSettings(path: string, given: readonly unknown[]): Promise<object> {
+  const contents = await readConfigFile(path);
+  return isZooFile(contents) ? zooSettings(path, contents, given) : contents;
 }
 
 /** So that the run can be resumed from any working directory. */

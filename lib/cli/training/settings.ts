@@ -1,5 +1,6 @@
 import { OptionError } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
+import type { WrapperSource } from "../../../vec-env/index.js";
 import { ALGORITHMS } from "../../algorithms/index.js";
 import type { ModelClass } from "../../model/loading.js";
 import * as option from "../../options/index.js";
@@ -39,6 +40,23 @@ export const RUN_SETTINGS = option.optionSchema("steady-rl train", {
     description: "Options for the env, such as {maxEpisodeSteps: 100}.",
     default: null,
     type: "object",
+  }),
+  wrappers: option.custom<readonly WrapperSource[]>({
+    description: "Built-in env wrappers, innermost first, such as AtariWrapper.",
+    default: [],
+    title: "a list of wrappers, each a name or { name, options }",
+    type: "array",
+    items: {
+      anyOf: [
+        { type: "string", pattern: "^\\w+$" },
+        {
+          type: "object",
+          properties: { name: { type: "string" }, options: { type: "object" } },
+          required: ["name"],
+          additionalProperties: false,
+        },
+      ],
+    },
   }),
   prices: option.text({
     description: "For Trading-v0: a CSV file of prices.",

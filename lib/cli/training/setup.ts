@@ -30,10 +30,11 @@ export function makeEvalEnv(settings: Settings): Promise<VecEnv> {
 }
 
 function makeEnvs(settings: Settings, nEnvs: number, use: "train" | "validation"): Promise<VecEnv> {
-  const { env, seed, vecEnv } = settings;
+  const { env, seed, vecEnv, wrappers } = settings;
   return makeVecEnv(envSource(env), {
     nEnvs,
     vecEnv,
+    wrappers,
     seed: seed!,
     envOptions: envOptionsOf(settings, use),
   });

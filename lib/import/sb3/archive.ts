@@ -1,6 +1,13 @@
 import { posix } from "node:path";
 import { isRecord } from "../../options/resolve.js";
-import { FormatError, LIMITS, MANIFEST_FILE, MIB } from "../../storage/format.js";
+import {
+  FormatError,
+  LIMITS,
+  MANIFEST_FILE,
+  MIB,
+  inPart,
+  readingPart,
+} from "../../storage/format.js";
 import type { ZipReader } from "../../storage/zip.js";
 import { readPickle } from "../python/pickle.js";
 import { TorchFile } from "../python/torch.js";
@@ -56,20 +63,6 @@ export class Sb3Archive {
       throw inPart(path, error);
     });
   }
-}
-
-/** Runs `read`, and makes what it finds wrong name the part of the file. */
-export function readingPart<Result>(name: string, read: () => Result): Result {
-  try {
-    return read();
-  } catch (error) {
-    throw inPart(name, error);
-  }
-}
-
-function inPart(name: string, cause: unknown): unknown {
-  if (!(cause instanceof FormatError)) return cause;
-  return new FormatError(`in ${name}, ${cause.message}`, { cause });
 }
 
 /** A user who unzips a model and zips it again often puts its files in a folder. */

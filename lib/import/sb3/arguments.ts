@@ -29,6 +29,7 @@ export function counterpart<Ours>(
   name: string,
   given: unknown,
   known: Readonly<Record<string, Ours>>,
+  advice = "",
 ): Ours {
   const type = typeof given === "string" ? new PyName(given) : given;
   if (type instanceof PyName && LIBRARIES.test(type.path) && Object.hasOwn(known, type.last)) {
@@ -36,7 +37,7 @@ export function counterpart<Ours>(
   }
   throw new FormatError(
     `its ${name} is the Python class ${nameOf(type)}, which steady-rl cannot represent. ` +
-      `It has these: ${Object.keys(known).join(", ")}.`,
+      `It has these: ${Object.keys(known).join(", ")}.${advice}`,
   );
 }
 

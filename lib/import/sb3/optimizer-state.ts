@@ -79,7 +79,10 @@ function importDescent(
   { weights, policyKwargs }: ImportedNetwork,
 ): Serializable {
   const states = statesByTensor(file, owns, weights);
-  if (states.size === 0) return AFRESH;
+  // Plain SGD has no state, and neither has an optimizer that has taken no step.
+  const isPlainSgd =
+    policyKwargs.optimizer === "sgd" && policyKwargs.optimizerKwargs.momentum === 0;
+  if (states.size === 0 || isPlainSgd) return AFRESH;
   const stateOf = (spec: ParameterSpec): ReadonlyMap<unknown, unknown> => {
     const state = states.get(weights.source(spec).id);
     if (!state) throw new FormatError(`it has none for "${spec.name}".`);
@@ -90,10 +93,13 @@ function importDescent(
     let offset = 0;
     for (const spec of specs) {
       const saved = names.map((name) => stateOf(spec).get(name)).find(Boolean);
-      if (saved) weights.convert(spec, file.tensor(saved), all.subarray(offset));
-      offset += sizeOf(spec.shape);
+      if (!saved) throw new FormatError(`it has no ${names[0]} for "${spec.name}".`);
+      weights.convert(
+        spec,
+        file.tensor(saved),
+        all.subarray(offset, (offset += sizeOf(spec.shape))),
+      );
     }
-    if (all.some((value) => !Number.isFinite(value))) throw new FormatError("it is not finite.");
     return all;
   };
   /** Adam's bias correction, 1 − βᵗ. */

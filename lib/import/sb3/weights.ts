@@ -2,6 +2,7 @@ import { sameShape, sizeOf } from "../../../core/arrays.js";
 import { inspect } from "../../../core/inspect.js";
 import type { ParameterSpec } from "../../../policies/parameters.js";
 import { FormatError } from "../../storage/format.js";
+import { allFinite } from "../../training/divergence.js";
 import { copyOut, permute } from "../python/strided.js";
 import type { Strided } from "../python/strided.js";
 import type { Tensor } from "../python/torch.js";
@@ -74,8 +75,19 @@ export class SavedWeights {
     );
   }
 
+  parameter(spec: ParameterSpec): Float32Array {
+    const values = new Float32Array(sizeOf(spec.shape));
+    this.convert(spec, this.source(spec), values);
+    return values;
+  }
+
   /** Writes `tensor` to `out` in our layout. It is the parameter, or an optimizer's state for it. */
-  convert({ name, shape }: ParameterSpec, tensor: Strided, out: Float32Array): Float32Array {
+  convert(spec: ParameterSpec, tensor: Strided, out: Float32Array): void {
+    if (allFinite(this.#rearrange(spec, tensor, out))) return;
+    throw new FormatError(`it has NaN or an infinity in "${spec.name}".`);
+  }
+
+  #rearrange({ name, shape }: ParameterSpec, tensor: Strided, out: Float32Array): Float32Array {
     const array = withOurAxes(name, tensor);
     if (!sameShape(array.shape, shape)) {
       throw new FormatError(`its state for "${name}" has the shape ${inspect(tensor.shape)}.`);
@@ -97,10 +109,6 @@ export class SavedWeights {
       copyOut(line, out.subarray(row * shape[1]));
     }
     return out;
-  }
-
-  parameter(spec: ParameterSpec): Float32Array {
-    return this.convert(spec, this.source(spec), new Float32Array(sizeOf(spec.shape)));
   }
 
   #readsFeatures(name: string): boolean {

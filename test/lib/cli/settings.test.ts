@@ -64,6 +64,13 @@ describe("a config file", () => {
       JSON.stringify({ timesteps: 1e4, gamma: 0.9, policyKwargs: { netArch: [8] } }, null, "\t"),
     ],
     ["Notepad's UTF-8", `\ufeff${YAML.replaceAll("\n", "\r\n")}`],
+    ["an old Mac's text", YAML.replaceAll("\n", "\r")],
+    ["text from a web page", YAML.replaceAll(" ", "\u00a0").replace("float\u00a0", "float ")],
+    ["Windows-1252, with its letters in a comment", Buffer.from(YAML, "latin1")],
+    [
+      "JSON with a comment",
+      `{\n  // short\n"timesteps": 1e4, "gamma": 0.9, "policyKwargs": {"netArch": [8]},}`,
+    ],
     ["PowerShell's UTF-16", Buffer.from(`\ufeff${YAML}`, "utf16le")],
   ])("is read as %s", async (_, contents) => {
     const settings = { timesteps: 1e4, gamma: 0.9, policyKwargs: { netArch: [8] } };
@@ -75,6 +82,9 @@ describe("a config file", () => {
     ["gamma: [0.9", /line 1/],
     ["gamma = 0.9", /needs names with values/],
     ["envOptions: &a { a: *a }", /circular/],
+    ['logDir: "runs\\new"', /logDir is "runs\\new", since a backslash/],
+    [Buffer.from("logDir: café", "latin1"), /logDir has letters that are not UTF-8/],
+    ["```yaml\ngamma: 0.9\n```", /Markdown fence/],
     ["n_timesteps: 5", /Use "timesteps"/],
     ["#".repeat(70_000), /limit of 64 KiB/],
   ])("is refused with its fault: case %#", async (contents, message) => {
