@@ -1,11 +1,11 @@
-import { execSync, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
 import { FrameViewer } from "steady-rl";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { launchChromium } from "../support/chromium.js";
 import { CLI, cli } from "../support/cli.js";
 import { temporaryFolder } from "../support/temporary-folder.js";
 import { cartPoleModel } from "../support/timed-envs.js";
@@ -14,9 +14,7 @@ const MARKUP = `<img/src=x/onerror="document.title='ran'">&amp;`;
 
 let browser;
 beforeAll(async () => {
-  const executablePath =
-    process.env.STEADY_RL_CHROMIUM ?? `${execSync("command -v chromium")}`.trim();
-  browser = await chromium.launch({ executablePath });
+  browser = await launchChromium();
 });
 afterAll(() => browser?.close());
 

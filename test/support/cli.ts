@@ -17,6 +17,7 @@ export function start(cwd: string, program: string, args: string[]) {
   onTestFinished(() => kill("SIGKILL"));
   return {
     kill,
+    printed: () => stdout,
     ended: new Promise<{ status: number | null; stdout: string; stderr: string }>((resolve) => {
       child.on("close", (status) => resolve({ status, stdout, stderr }));
     }),

@@ -5,6 +5,7 @@ import { PPO2, exportBytes, exportModel, loadModel } from "steady-rl";
 import { loadAgent } from "steady-rl/runtime";
 import { expect, test, vi } from "vitest";
 import { exportCommand } from "../../../lib/cli/commands/export.js";
+import { hasRelaxedSimd } from "../../../lib/compiler/engines/wasm/emit/vector-math.js";
 import { KERNELS } from "../../../lib/compiler/trace/kernels/index.js";
 import { TRANSLATIONS } from "../../../lib/export/onnx/translate-graph.js";
 import { SECTIONS, decodeManifest } from "../../../lib/runtime/format.js";
@@ -67,6 +68,19 @@ test("a web export imports only a plain memory and Math, and leaves out the crit
   const imports = WebAssembly.Module.imports(module).filter(({ module }) => module !== "math");
   expect(imports).toEqual([{ module: "engine", name: "memory", kind: "memory" }]);
   expect(file.length).toBeLessThan(30_000);
+});
+
+test("a web export has no relaxed SIMD, though the exporting runtime has it", async () => {
+  const plain = Buffer.from(await exportBytes(model, { format: "web" }));
+  const validate = vi.spyOn(WebAssembly, "validate").mockReturnValue(true);
+  expect(hasRelaxedSimd()).toBe(true);
+  validate.mockRestore();
+  expect(plain.equals(await exportBytes(model, { format: "web" }))).toBe(true);
+  const relaxedMultiplyAdd = Buffer.of(0xfd, 0x85, 0x02);
+  expect(plain.subarray(0, plain.indexOf(SECTIONS.manifest)).includes(relaxedMultiplyAdd)).toBe(
+    false,
+  );
+  expect(hasRelaxedSimd()).toBe(true);
 });
 
 test("a network with large activations leaves out the batch size that would not fit a phone", async () => {
