@@ -52,6 +52,11 @@ export class TrainingError extends SteadyError {
   override name = "TrainingError";
 }
 
+/** A Redis server cannot be used, or a worker does not suit the run on it. */
+export class RedisError extends SteadyError {
+  override name = "RedisError";
+}
+
 /** A call came at the wrong time, for example after `close()` or `dispose()`. */
 export class UsageError extends SteadyError {
   override name = "UsageError";

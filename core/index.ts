@@ -7,6 +7,7 @@ export {
   EnvError,
   LogError,
   OptionError,
+  RedisError,
   SpaceError,
   SteadyError,
   TrainingError,

@@ -1,5 +1,6 @@
 #!/usr/bin/env node
 import { SteadyError } from "../../core/errors.js";
+import { hidePasswords } from "../distributed/redis/address.js";
 import { createProgram } from "./program.js";
 
 /** Our own errors and the system's, such as a full disk, say all there is to say. Others are bugs. */
@@ -15,6 +16,6 @@ try {
   await program.parseAsync();
 } catch (error) {
   if (!explainsItself(error) || process.env.STEADY_RL_DEBUG) throw error;
-  process.stderr.write(`error: ${error.message}\n`);
+  process.stderr.write(`error: ${hidePasswords(error.message)}\n`);
   process.exitCode = 1;
 }

@@ -15,6 +15,7 @@ import { inspect } from "../../core/inspect.js";
 import type { Awaitable, ModuleSource } from "../../vec-env/env.js";
 import { checkKnownOptions } from "../../vec-env/known-options.js";
 import { isModuleSource } from "../../vec-env/sources/module-source.js";
+import type { RedisOptions } from "../distributed/redis/address.js";
 import type { PrunerOptions } from "./pruning.js";
 import type { SamplerOptions } from "./sampling/sampler.js";
 import { allows, checkSpace, describeDimension } from "./search-space.js";
@@ -23,13 +24,13 @@ import type { StudyResult } from "./study/study.js";
 import type { Direction, TrialRecord } from "./study/trial-record.js";
 import type { Objective } from "./trial.js";
 
-export interface TuneOptions<Space extends SearchSpace = SearchSpace> {
+export interface TuneOptions<Space extends SearchSpace = SearchSpace> extends RedisOptions {
   space: Space;
   /** Scores one trial. A function runs in this process, and a module in worker processes. */
   objective: Objective<NoInfer<Space>> | ModuleSource;
   /** How many trials the study should have in all, with those that it already has. */
   nTrials: number;
-  /** Trials at a time, for a module. Defaults to one per core. */
+  /** Trials at a time, for a module. Defaults to one per core. With `redis` it may be 0. */
   nWorkers?: number;
   /** Defaults to "maximize". */
   direction?: Direction;
@@ -91,7 +92,9 @@ export function planSearch(options: TuneOptions): SearchPlan {
       ),
     ),
     nTrials: required(COUNT),
-    nWorkers: COUNT,
+    nWorkers: options?.redis === undefined ? COUNT : WHOLE,
+    redis: ANYTHING,
+    runName: ANYTHING,
     direction: rule('"maximize" or "minimize"', (v) => v === "maximize" || v === "minimize"),
     sampler: ANYTHING,
     pruner: ANYTHING,

@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { OptionError, TrainingError } from "../../core/errors.js";
 import { randomSeed } from "../../core/random.js";
 import { usableCores } from "../../vec-env/remote/core-share.js";
+import { redisAddress } from "../distributed/redis/address.js";
 import { checkNotInJob } from "../jobs/job-pool.js";
 import { Coordinator } from "./coordinator.js";
 import { InlineRunner } from "./running/inline-runner.js";
@@ -19,7 +20,7 @@ import { planSearch, type SearchPlan, type TuneOptions } from "./tune-options.js
 export async function runSearch(options: TuneOptions): Promise<StudyResult> {
   checkNotInJob("tune");
   const plan = planSearch(options);
-  const runner = makeRunner(plan);
+  const runner = await makeRunner(plan);
   const { space, direction, seed = randomSeed() } = plan;
   const header = { format: STUDY_FORMAT, id: randomUUID(), space, direction, seed };
   const file = plan.studyDir === undefined ? undefined : new StudyFile(plan.studyDir);
@@ -34,7 +35,18 @@ export async function runSearch(options: TuneOptions): Promise<StudyResult> {
   }
 }
 
-function makeRunner({ objective, nWorkers, nTrials }: SearchPlan): TrialRunner {
+async function makeRunner(plan: SearchPlan): Promise<TrialRunner> {
+  const address = redisAddress(plan);
+  if (!address) return localRunner(plan);
+  const { RedisRunner } = await import("../distributed/redis/tuning/redis-runner.js");
+  return new RedisRunner(
+    address,
+    plan.objective,
+    plan.nWorkers === 0 ? undefined : localRunner(plan),
+  );
+}
+
+function localRunner({ objective, nWorkers, nTrials }: SearchPlan): TrialRunner {
   if (typeof objective !== "function") {
     return new PoolRunner(objective, Math.min(nWorkers ?? usableCores(), nTrials));
   }

@@ -1,4 +1,4 @@
-# The Python that the interop tests need. .ci/run makes it in .cache/python.
+# The Python and the Redis server that the interop tests need. .ci/run makes it in .cache/python.
 channels: [conda-forge]
 dependencies:
   - python=3.12
@@ -12,6 +12,7 @@ dependencies:
   - pillow
   - pygame
   - pytorch=*=cpu*
+  - redis-server
   - safetensors
   - stable-baselines3
   - tensorboard

@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { messageOf, OptionError } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
 import { importExport } from "../../../vec-env/sources/module-source.js";
+import type { RedisOptions } from "../../distributed/redis/address.js";
 import { checkSpace, type SearchSpace } from "../../tuning/search-space.js";
 import { holdsStudy, readStudy } from "../../tuning/study/study-file.js";
 import type { TuneOptions } from "../../tuning/tune-options.js";
@@ -26,7 +27,7 @@ export interface SearchFlags {
   minimize?: boolean;
 }
 
-export interface TuneFlags extends SearchFlags {
+export interface TuneFlags extends SearchFlags, RedisOptions {
   out?: string;
   config?: string;
   space?: string;

@@ -20,7 +20,8 @@ export function trainingObjective(settings: Settings): ModuleSource {
   const module = createRequire(import.meta.url).resolve(
     "#dist/lib/cli/tuning/training-objective.js",
   );
-  return { module, options: settings };
+  // Each trial has a seed of its own, so a worker need not know the study's.
+  return { module, options: { ...settings, seed: null } };
 }
 
 export default function trainAndScore(trial: Trial, base: Settings): Promise<number> {

@@ -23,6 +23,8 @@ export async function tuneFromFlags(flags: TuneFlags, given: readonly object[]):
       objective: settings ? trainingObjective(settings) : { module: remembered.objective! },
       nTrials,
       nWorkers: flags.jobs,
+      redis: flags.redis,
+      runName: flags.runName,
       direction: remembered.minimize ? "minimize" : "maximize",
       sampler: remembered.sampler,
       pruner: remembered.pruner,

@@ -1,0 +1,42 @@
+import { Command } from "commander";
+import { wholeNumber } from "../arguments.js";
+import type { WorkerFlags } from "../worker/work.js";
+
+const NOTES = `
+A worker loads only what its own command line names, and refuses a run with another env or
+objective. It also takes the flags of train that describe these, such as --env-options.
+To keep a password out of the list of processes, put it in STEADY_RL_REDIS_PASSWORD.
+
+Examples:
+  steady-rl worker --redis redis://learner:6379 --env ./my-env.js
+  steady-rl worker --redis redis://learner:6379 --objective ./objective.js
+  steady-rl worker --redis redis://learner:6379 --config runs/search/config.json`;
+
+export async function workerCommand({ withSettings }: { withSettings: boolean }): Promise<Command> {
+  const command = new Command("worker")
+    .description("join runs on other machines, as IMPALA's actors or to run a search's trials")
+    .requiredOption("--redis <url>", "The server that the run uses.")
+    .option("--run-name <name>", 'The run to join. By default "default".')
+    .option("--jobs <n>", "Actors, or trials at a time. By default one per core.", wholeNumber(1))
+    .option("--objective <module>", "The objective of a search that has its own.")
+    .option("--objective-options <object>", "The objective's options, such as {nEnvs: 4}.")
+    .option("--export <name>", "The export of the objective's or the env's module.")
+    .option("--config <file>", "The run's settings, such as a copy of its config.json.")
+    .option("--no-preset", "Starts from the algorithm's defaults, if the search does.")
+    .option("--once", "Exits after one run, in place of waiting for the next.")
+    .option("--quiet", "Prints nothing but warnings and errors.")
+    .addHelpText("after", NOTES);
+  if (!withSettings) return command;
+
+  const { OptionFlags } = await import("../option-flags.js");
+  const { algorithmSchemas, RUN_SETTINGS } = await import("../training/settings.js");
+  const nOwn = command.options.length;
+  const settings = new OptionFlags(command);
+  settings.add("The run:", [RUN_SETTINGS]);
+  settings.add("The algorithm:", algorithmSchemas());
+  for (const flag of command.options.slice(nOwn)) flag.hideHelp(flag.long !== "--env");
+  return command.action(async (flags: WorkerFlags) => {
+    const { work } = await import("../worker/work.js");
+    await work(flags, settings.given);
+  });
+}

@@ -1,0 +1,44 @@
+import { OptionError } from "../../../core/errors.js";
+import { usableCores } from "../../../vec-env/remote/core-share.js";
+import { RedisAddress, type RedisOptions } from "../../distributed/redis/address.js";
+import { RedisConnection } from "../../distributed/redis/connection.js";
+import { joinRun, type JoinedRun } from "../../distributed/redis/joined-run.js";
+import { interruptibly } from "../interrupts.js";
+import { sayUnless } from "../output.js";
+import { planWork, type CodeFlags, type WorkPlan } from "./plan.js";
+
+export interface WorkerFlags extends RedisOptions, CodeFlags {
+  jobs?: number;
+  once?: boolean;
+  quiet?: boolean;
+}
+
+/** `steady-rl worker`. `given` holds the settings from the flags. */
+export async function work(flags: WorkerFlags, given: readonly object[]): Promise<void> {
+  const address = new RedisAddress(flags);
+  const plan = await planWork(flags, given);
+  const say = sayUnless(flags.quiet);
+  const warn = (message: string): void => void process.stderr.write(`warning: ${message}\n`);
+  const connection = await RedisConnection.open(address, warn);
+  const nJobs = flags.jobs ?? usableCores();
+  await interruptibly(async (stop) => {
+    do {
+      say(`Waiting for the run "${address.runName}" on ${address.toString()}`);
+      await joinRun(connection, stop, (run) => serve(run, plan, nJobs, say));
+      if (!stop.aborted) say("The run is over.");
+    } while (!flags.once && !stop.aborted);
+  }).finally(() => connection.close());
+}
+
+async function serve(
+  run: JoinedRun,
+  plan: WorkPlan,
+  nJobs: number,
+  say: (line: string) => void,
+): Promise<void> {
+  if (run.kind === "tune") {
+    const { joinStudy } = await import("../../distributed/redis/tuning/join-study.js");
+    return joinStudy(run, { ...(await plan.forStudy()), nJobs, say });
+  }
+  throw new OptionError("The run is IMPALA's, whose actors need --env and no --objective.");
+}

@@ -1,0 +1,34 @@
+import { readFileSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { expect, onTestFinished, vi } from "vitest";
+import { PASSWORD } from "../../support/redis-server.js";
+
+/** How a server is started, and what it has when it comes back. */
+export const RESTARTS = [
+  ["empty", []],
+  ["from its log", ["--appendonly", "yes", "--appendfsync", "always"]],
+] as const;
+
+export const until = (condition: () => unknown) =>
+  vi.waitUntil(condition, { timeout: 120_000, interval: 20 });
+
+/** Collects the library's warnings in place of printing them. */
+export function catchWarnings(): string[] {
+  const warnings: string[] = [];
+  const spy = vi.spyOn(process, "emitWarning").mockImplementation((text) => {
+    warnings.push(String(text));
+  });
+  onTestFinished(() => spy.mockRestore());
+  return warnings;
+}
+
+export function expectNoPassword(...texts: string[]): void {
+  // This part is the same whether or not the password is percent-encoded.
+  for (const text of texts) expect(text).not.toContain(PASSWORD.split(/\W/)[1]);
+}
+
+export function filesIn(folder: string): string[] {
+  return readdirSync(folder, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .map(({ parentPath, name }) => readFileSync(join(parentPath, name), "latin1"));
+}
