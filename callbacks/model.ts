@@ -1,6 +1,7 @@
 import type { Agent } from "../core/acting/player.js";
 import type { Batch } from "../core/batch.js";
 import type { Shape } from "../core/arrays.js";
+import type { Serializable } from "../core/serializable.js";
 import type { Space, SpaceValue } from "../core/spaces/index.js";
 import type { VecEnv } from "../vec-env/vec-env.js";
 
@@ -29,6 +30,8 @@ export interface Model {
   /** The seed in use, also where the options gave none. */
   readonly seed: number;
   readonly options: Readonly<Record<string, unknown>>;
+  /** What the envs that it has trained on left with it. */
+  readonly provenance?: readonly Serializable[];
 
   predict(observations: Batch, options?: PredictSettings): { action: Batch; state: State };
   predict(observation: unknown, options?: PredictSettings): { action: SpaceValue; state: State };

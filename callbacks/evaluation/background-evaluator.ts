@@ -3,16 +3,17 @@ import { pathToFileURL } from "node:url";
 import type { Tinypool } from "tinypool";
 import { EnvError, OptionError, messageOf } from "../../core/errors.js";
 import { resolveSource } from "../../vec-env/sources/env-recipe.js";
-import type { ModuleSource } from "../../vec-env/env.js";
+import type { EnvRecipe } from "../../vec-env/sources/env-recipe.js";
+import { resolveWrappers } from "../../vec-env/wrappers/env/apply-wrappers.js";
 import { checkNotInWorker } from "../../vec-env/remote/worker-mark.js";
 import type { EvaluateOptions, EvaluationResult } from "./evaluate-policy.js";
-import { isEnvSource } from "./play.js";
+import { recipeOf } from "./play.js";
 import type { PlayEnv } from "./play.js";
 
 /** What the worker is sent. */
 export interface EvaluationJob {
   model: Uint8Array;
-  env: string | ModuleSource;
+  env: EnvRecipe;
   options: Omit<EvaluateOptions, "signal">;
 }
 
@@ -23,14 +24,16 @@ export class BackgroundEvaluator {
 
   constructor(env: PlayEnv) {
     checkNotInWorker("background EvalCallback");
-    const source = isEnvSource(env) ? resolveSource(env) : undefined;
-    if (source === undefined || typeof source === "function") {
+    const recipe = recipeOf(env);
+    const source = recipe && resolveSource(recipe.source);
+    const wrappers = resolveWrappers(recipe?.wrappers ?? []);
+    if (source === undefined || [source, ...wrappers].some((part) => typeof part === "function")) {
       throw new OptionError(
         `A background evaluation makes its env on another thread, so it cannot take an env ` +
           `object or a function. Give EvalCallback a built-in id or { module: "./my-env.js" }.`,
       );
     }
-    this.#env = source;
+    this.#env = { ...recipe, source, wrappers };
   }
 
   /** Starts the thread, which loads the library while training begins. */

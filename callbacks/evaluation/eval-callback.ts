@@ -2,8 +2,8 @@ import { once } from "node:events";
 import { OptionError } from "../../core/errors.js";
 import { Random } from "../../core/random.js";
 import { toVecEnv } from "../../vec-env/dummy-vec-env.js";
-import { resolveSource } from "../../vec-env/sources/env-recipe.js";
-import { makeVecEnv } from "../../vec-env/make-vec-env.js";
+import type { EnvRecipe } from "../../vec-env/sources/env-recipe.js";
+import { isVecEnv } from "../../vec-env/vec-env.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
 import { Cadence } from "../cadence.js";
 import { BaseCallback } from "../callback.js";
@@ -19,7 +19,7 @@ import { evaluatePolicy } from "./evaluate-policy.js";
 import type { EvaluationResult } from "./evaluate-policy.js";
 import { BestModel, EvaluationHistory } from "./evaluation-record.js";
 import type { Evaluation } from "./evaluation-record.js";
-import { checkFits, isEnvSource, sharesEnvs } from "./play.js";
+import { checkFits, makeFromRecipe, recipeOf, sharesEnvs } from "./play.js";
 import type { PlayEnv } from "./play.js";
 
 /** The step at which an evaluation began, with its outcome. */
@@ -70,7 +70,7 @@ const MAX_QUEUED = 4;
 /** Evaluates the model at regular intervals on an env of its own, and keeps the best one. */
 export class EvalCallback extends BaseCallback {
   readonly #options: EvalCallbackOptions;
-  readonly #given: PlayEnv;
+  readonly #given: VecEnv | EnvRecipe;
   readonly #cadence: Cadence;
   readonly #history: EvaluationHistory;
   readonly #bestModel: BestModel | undefined;
@@ -106,8 +106,7 @@ export class EvalCallback extends BaseCallback {
     this.#background = options.background ? new BackgroundEvaluator(env) : undefined;
     this.#onNewBest = child("callbackOnNewBest");
     this.#afterEval = child("callbackAfterEval");
-    if (isEnvSource(env)) resolveSource(env);
-    this.#given = isEnvSource(env) ? env : toVecEnv(env);
+    this.#given = recipeOf(env) ?? toVecEnv(env as VecEnv);
   }
 
   /** Every evaluation of the run so far. */
@@ -157,7 +156,7 @@ export class EvalCallback extends BaseCallback {
 
   /** A mistake shows now, and not hours later at the first evaluation. */
   async #openEnv({ model, env }: TrainingStartEvent): Promise<void> {
-    this.#env = isEnvSource(this.#given) ? await makeVecEnv(this.#given) : toVecEnv(this.#given);
+    this.#env = isVecEnv(this.#given) ? this.#given : await makeFromRecipe(this.#given);
     if (sharesEnvs(this.#env, env)) {
       this.#env = undefined;
       throw new OptionError(

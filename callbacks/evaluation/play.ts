@@ -8,6 +8,10 @@ import { DummyVecEnv, toVecEnv } from "../../vec-env/dummy-vec-env.js";
 import { layersOf } from "../../vec-env/stepping/env-results.js";
 import type { Awaitable, Env, EnvSource } from "../../vec-env/env.js";
 import { makeVecEnv } from "../../vec-env/make-vec-env.js";
+import { checkKnownOptions } from "../../vec-env/known-options.js";
+import { resolveSource } from "../../vec-env/sources/env-recipe.js";
+import type { EnvRecipe } from "../../vec-env/sources/env-recipe.js";
+import { checkTradesAlike } from "../../vec-env/trading/provenance.js";
 import { isModuleSource } from "../../vec-env/sources/module-source.js";
 import { Pacer } from "../../vec-env/pacer.js";
 import type { VecEnv, VecStepResult } from "../../vec-env/vec-env.js";
@@ -15,8 +19,8 @@ import { rawView } from "../../vec-env/wrappers/vec/raw-view.js";
 import { vecLayersOf } from "../../vec-env/wrappers/vec/transform-layers.js";
 import type { Model } from "../model.js";
 
-/** An env to play in, or the source to make one from. */
-export type PlayEnv = VecEnv | Env | EnvSource;
+/** An env to play in, or the source to make one from, alone or with `envOptions` and `wrappers`. */
+export type PlayEnv = VecEnv | Env | EnvSource | EnvRecipe;
 
 export interface PlayOptions {
   /** Takes the likeliest action rather than sampling. Defaults to true. */
@@ -27,8 +31,20 @@ export interface PlayOptions {
   signal?: AbortSignal;
 }
 
-export function isEnvSource(env: unknown): env is EnvSource {
-  return typeof env === "string" || typeof env === "function" || isModuleSource(env);
+/** How to make the env, checked; undefined if it is one already. */
+export function recipeOf(env: PlayEnv): EnvRecipe | undefined {
+  if (typeof env === "string" || typeof env === "function" || isModuleSource(env)) {
+    return recipeOf({ source: env });
+  }
+  if (typeof env !== "object" || env === null || "step" in env || !("source" in env))
+    return undefined;
+  checkKnownOptions("An env to make", env, ["source", "envOptions", "wrappers"]);
+  resolveSource(env.source);
+  return env;
+}
+
+export function makeFromRecipe({ source, ...options }: EnvRecipe): Promise<VecEnv> {
+  return makeVecEnv(source, options);
 }
 
 /** Lends `use` a VecEnv. One made from a source is closed afterwards; the caller's own is not. */
@@ -36,8 +52,9 @@ export async function withVecEnv<Result>(
   given: PlayEnv,
   use: (env: VecEnv) => Promise<Result>,
 ): Promise<Result> {
-  if (!isEnvSource(given)) return use(toVecEnv(given));
-  const env = await makeVecEnv(given);
+  const recipe = recipeOf(given);
+  if (!recipe) return use(toVecEnv(given as VecEnv | Env));
+  const env = await makeFromRecipe(recipe);
   try {
     return await use(env);
   } finally {
@@ -118,6 +135,7 @@ export function checkFits(model: Model, env: VecEnv): void {
   const trainingEnv = model.getEnv();
   const [given, needed] = [env, trainingEnv ?? env].map((one) => rawView(one).observationSpace);
   if (!sameLayout(given, needed)) throw misfit("observation", given, needed);
+  checkTradesAlike(model.provenance ?? [], env.provenance ?? []);
 }
 
 /** Whether stepping one would move an env of the other, whatever is wrapped around them. */

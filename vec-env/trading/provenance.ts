@@ -1,3 +1,5 @@
+import { isDeepStrictEqual } from "node:util";
+import { OptionError } from "../../core/errors.js";
 import type { Serializable } from "../../core/serializable.js";
 import type { TradingSettings } from "./options.js";
 
@@ -21,4 +23,25 @@ export function tradingProvenance(all: readonly Serializable[]): TradingProvenan
       Array.isArray(record.period) &&
       [0, 1].every((end) => Math.abs(record.period[end]) < 8.64e15),
   );
+}
+
+/** The settings that give observations and actions their meaning. */
+const MEANING = ["features", "window", "positions", "statistics"] as const;
+
+/** Refuses envs in which a model would misread the market, though their spaces fit it. */
+export function checkTradesAlike(
+  ofModel: readonly Serializable[],
+  ofEnvs: readonly Serializable[],
+): void {
+  const trained = tradingProvenance(ofModel);
+  for (const { settings } of tradingProvenance(ofEnvs)) {
+    const differences = trained.map((record) =>
+      MEANING.find((name) => !isDeepStrictEqual(record.settings?.[name], settings[name])),
+    );
+    if (differences.length === 0 || differences.includes(undefined)) continue;
+    throw new OptionError(
+      `The env differs in its ${differences.at(-1)} from the one that the model was trained on. ` +
+        `Make it with the options { ...tradingSettings(model), prices }, or use backtest(model, prices).`,
+    );
+  }
 }
