@@ -172,7 +172,12 @@ function pricesOf(options: TradingOptions): Prices {
     const all = readPricesOnce(prices, format);
     const key = JSON.stringify(split ?? {});
     if (splits.get(all)?.key !== key) splits.set(all, { key, parts: splitPrices(all, split) });
-    return splits.get(all)!.parts[part];
+    const chosen = splits.get(all)!.parts[part];
+    if (chosen.firstRow! < chosen.times.length) return chosen;
+    throw new OptionError(
+      `The split ${key} leaves ${prices} no ${part} part. Give it some rows or, if it is wanted only ` +
+        `for a run's evaluations, add --eval-freq none.`,
+    );
   }
   if (prices === undefined) {
     throw new OptionError(

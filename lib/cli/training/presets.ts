@@ -95,6 +95,16 @@ export const PRESETS: Readonly<Record<string, Readonly<Record<string, Preset>>>>
     },
     "Pendulum-v1": PENDULUM_PPO,
     "PendulumNoVel-v1": { ...PENDULUM_PPO, ...WITH_LSTM, batchSize: 128 },
+    // Not tuned. A trader soon learns its training prices by heart, so the best on later ones is kept.
+    "Trading-v0": {
+      timesteps: 100_000,
+      nEnvs: 8,
+      nSteps: 256,
+      batchSize: 256,
+      gamma: 0.9,
+      evalFreq: 10_000,
+      evalEpisodes: 1,
+    },
     "gym:HalfCheetah-v4": {
       timesteps: 1_000_000,
       normalize: true,

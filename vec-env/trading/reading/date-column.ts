@@ -6,11 +6,13 @@ import { advise } from "./format.js";
 import type { Header } from "./header.js";
 import { Problem } from "./problem.js";
 
+type Candidate = { order: number; times: number[] };
+
 /** Gathers a file's dates under each order of day, month and year, until only one is left. */
 export class DateColumn {
   readonly #header: Header;
   /** The times so far, by the index of the order. One that a date rules out is dropped. */
-  #candidates: { order: number; times: number[] }[];
+  #candidates: Candidate[];
   readonly #offsets: number[] = [];
   /** The cell that first ruled out an order, and the first that two orders read differently. */
   #decider: string | undefined;
@@ -54,11 +56,17 @@ export class DateColumn {
   #choose(): number[] {
     const all = this.#candidates;
     const inOrder = all.filter(({ times }) => isMonotonic(times));
-    const [first, ...others] = inOrder.length > 0 ? inOrder : all;
-    const rival = others.find(({ times }) => times.some((time, i) => time !== first.times[i]));
-    if (!rival) return first.times;
+    const likely = inOrder.length > 0 ? inOrder : all;
+    const [first] = likely;
+    const agrees = ({ times }: Candidate): boolean =>
+      times.every((time, i) => time === first.times[i]);
+    if (likely.every(agrees)) return first.times;
 
     const { row, cell, index } = [...this.#doubts.values()].at(-1)!;
+    const dayFirst = likely.find(({ order }) => DATE_ORDERS[order] === "dmy");
+    // Whoever parts a date with dots puts the day first.
+    if (dayFirst && /^\d+\./.test(cell)) return dayFirst.times;
+    const rival = all.find(({ times }) => times[index] !== first.times[index])!;
     const [one, other] = [first, rival].map(({ times }) => formatTime(times[index]));
     const orders = [first, rival].map(({ order }) => DATE_ORDERS[order]);
     throw Problem.at(

@@ -87,8 +87,6 @@ function readDay(text: string): Stamp["readings"] {
 
   if (numbers.length === 3) {
     if (a.length === 4) return only(day(a, b, c));
-    // Where dots part the numbers, the day comes first.
-    if (/^\d+\.\s?\d+\.\s?\d{4}\b/.test(text) && +b <= 12) return only(day(c, b, a));
     return [day(a, b, c), day(c, b, a), day(c, a, b)];
   }
   const month = monthIn(text);

@@ -11,7 +11,7 @@ export interface PriceFormat {
   dateOrder?: DateOrder;
   /** The decimal mark, for numbers such as 1.234. */
   decimal?: DecimalMark;
-  /** The longest time from one row to the next, in days. By default, a market's usual closures. */
+  /** Allows gaps of up to this many days, beside nights, weekends and holidays. */
   maxGap?: number;
   /** Leaves out the rows that lack a price, rather than refusing them. */
   skipEmpty?: boolean;

@@ -1,7 +1,13 @@
 import { DAY } from "../prices.js";
 
-/** The longest that exchanges shut: Taiwan's takes eight weekdays for the lunar new year. */
-const LONGEST_HOLIDAY = 8;
+/** The weekdays that a market may shut for at any time, and around the holidays below. */
+const [SHORT_CLOSURE, LONG_CLOSURE] = [4, 10];
+/** By calendar, as month/day: the new year, May Day, China's national day, the lunar new year, the Eids. */
+const LONG_HOLIDAYS = {
+  gregory: ["1/1", "5/1", "10/1"],
+  chinese: ["1/1"],
+  "islamic-umalqura": ["10/1", "12/10"],
+};
 /** Months differ in length, and so do days where clocks change. */
 const SLACK = 1.5;
 
@@ -12,18 +18,17 @@ export function usualStep(times: Float64Array): number {
 }
 
 /**
- * The first row that comes too long after the one before it, or −1. In a market that trades all
+ * The rows that come too long after the one before them. In a market that trades all
  * week, no bar may be missing. Any other closes for nights, weekends and holidays, and for breaks
  * that end at the same time on several days.
  */
-export function findGap(times: Float64Array, maxGap: number | undefined): number {
-  const longest = maxGap === undefined ? SLACK * usualStep(times) : maxGap * DAY + 1;
+export function findGaps(times: Float64Array, maxGap = 0): number[] {
+  const longest = SLACK * usualStep(times);
   const late: number[] = [];
   for (let row = 1; row < times.length; row++) {
     if (times[row] - times[row - 1] > longest) late.push(row);
   }
-  if (late.length === 0) return -1;
-  if (maxGap !== undefined) return late[0];
+  if (late.length === 0) return late;
 
   const resumptions = new Map<number, number>();
   const clockOf = (row: number): number => times[row] - dayOf(times[row]) * DAY;
@@ -31,10 +36,10 @@ export function findGap(times: Float64Array, maxGap: number | undefined): number
   const neverCloses = tradesAllWeek(times);
   const isClosure = (row: number): boolean => {
     const [before, after] = [dayOf(times[row - 1]), dayOf(times[row])];
-    if (neverCloses || weekdaysBetween(before, after) > LONGEST_HOLIDAY) return false;
+    if (neverCloses || !isHoliday(before, after)) return false;
     return before < after || resumptions.get(clockOf(row))! > 1;
   };
-  return late.find((row) => !isClosure(row)) ?? -1;
+  return late.filter((row) => times[row] - times[row - 1] > maxGap * DAY + 1 && !isClosure(row));
 }
 
 function dayOf(time: number): number {
@@ -55,11 +60,21 @@ function tradesAllWeek(times: Float64Array): boolean {
   return share > 0.23 && share < 0.5;
 }
 
-/** It counts no further than it must. */
-function weekdaysBetween(before: number, after: number): number {
-  let count = 0;
-  for (let day = before + 1; day < after && count <= LONGEST_HOLIDAY; day++) {
-    if (!isWeekend(day)) count++;
-  }
-  return count;
+let calendars: { format: Intl.DateTimeFormat; holidays: string[] }[] | undefined;
+
+/** Whether a market could be shut on all the days between these two. */
+function isHoliday(before: number, after: number): boolean {
+  if (after - before > 2 * LONG_CLOSURE) return false;
+  const days = Array.from({ length: Math.max(0, after - before - 1) }, (_, i) => before + 1 + i);
+  const weekdays = days.filter((day) => !isWeekend(day)).length;
+  if (weekdays <= SHORT_CLOSURE || weekdays > LONG_CLOSURE) return weekdays <= SHORT_CLOSURE;
+
+  const numbers = { month: "numeric", day: "numeric", timeZone: "UTC" } as const;
+  calendars ??= Object.entries(LONG_HOLIDAYS).map(([calendar, holidays]) => ({
+    format: new Intl.DateTimeFormat("en-US", { calendar, ...numbers }),
+    holidays,
+  }));
+  return calendars.some(({ format, holidays }) =>
+    days.some((day) => holidays.includes(format.format(day * DAY))),
+  );
 }

@@ -3,7 +3,7 @@ export type DecimalMark = "." | ",";
 /** What a number's spelling says about the file's decimal mark. */
 export type Evidence = DecimalMark | "none" | "ambiguous";
 
-const MISSING = /^(|[-–—.?]|--|null|none|nan|#?n[/.]?a\.?|#nv)$/i;
+const MISSING = /^(|[-–—.?]|--|null|none|nan|n[/.]?a\.?|#\S{1,15})$/i;
 /** Spaces and apostrophes group digits. U+FFFD is what is left of € or a no-break space in ANSI. */
 const DECORATION =
   /^(?:US|R|HK|[AC])\$|^(?:USD|EUR|GBP|CHF)|(?:USD|EUR|GBP|CHF)$|[\s'’\p{Sc}\uFFFD]/gu;

@@ -5,7 +5,7 @@ import { DateColumn } from "./date-column.js";
 import { isDate, readStamp } from "./dates.js";
 import { advise } from "./format.js";
 import type { PriceFormat } from "./format.js";
-import { findGap, usualStep } from "./gaps.js";
+import { findGaps, usualStep } from "./gaps.js";
 import type { Header } from "./header.js";
 import { NumberColumns } from "./number-columns.js";
 import { evidenceOf, isMissing, readNumber } from "./numbers.js";
@@ -76,8 +76,8 @@ export class PriceTable {
   #addUndated(cells: readonly string[], date: string, row: number): void {
     const header = this.#header;
     const price = cells[header.close] ?? "";
-    // Files that were joined end to end repeat their header.
-    if (price === header.labels[header.close]) return;
+    // Files that were joined end to end repeat their header, and yfinance's has a second row.
+    if (price === header.labels[header.close] || date === "Ticker") return;
     const what = `has ${date === "" ? "nothing" : inspect(date)} but needs a date, such as 2020-01-31.`;
     const problem = Problem.at(row, header.date, header, what);
     const hasPrice = evidenceOf(price) !== "none" || !Number.isNaN(readNumber(price, "."));
@@ -113,15 +113,18 @@ export class PriceTable {
           `asset. Remove one of the two.`,
       );
     }
-    const late = findGap(times, this.#format.maxGap);
-    if (late < 0) return;
-    const gap = times[late] - times[late - 1];
+    const gaps = findGaps(times, this.#format.maxGap);
+    if (gaps.length === 0) return;
+    const [late] = gaps;
+    const spanOf = (index: number): number => times[index] - times[index - 1];
+    const longest = gaps.reduce((most, index) => Math.max(most, spanOf(index)), 0);
+    const others = gaps.length > 1 ? ` There are ${gaps.length} gaps in all.` : "";
     refuse(
       late,
-      `after a gap of ${describeSpan(gap)} since ${formatTime(times[late - 1])} in row ` +
-        `${rowOf(late - 1)}, where rows are usually ${describeSpan(usualStep(times))} apart. Add ` +
-        `the missing rows or, if the market was closed, ` +
-        `${advise(`maxGap: ${Math.ceil((100 * gap) / DAY) / 100}`)}.`,
+      `after a gap of ${describeSpan(spanOf(late))} since ${formatTime(times[late - 1])} in row ` +
+        `${rowOf(late - 1)}, where rows are usually ${describeSpan(usualStep(times))} apart.${others} ` +
+        `Add the missing rows or, if there was no trading, ` +
+        `${advise(`maxGap: ${Math.ceil((100 * longest) / DAY) / 100}`)}.`,
     );
   }
 }

@@ -1,0 +1,234 @@
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import {
+  PPO2,
+  TradingEnv,
+  VecNormalize,
+  backtest,
+  evaluatePolicy,
+  formatBacktest,
+  loadModel,
+  makeVecEnv,
+  splitPrices,
+  tradingSettings,
+  writeBacktest,
+} from "steady-rl";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { createProgram } from "../../../lib/cli/program.js";
+import { dailyPrices, pricesCsv, randomPrices } from "../../support/prices.js";
+import { temporaryFolder } from "../../support/temporary-folder.js";
+
+const near = (value: number) => expect.closeTo(value, 9);
+const SMALL = {
+  nSteps: 32,
+  batchSize: 32,
+  nEpochs: 1,
+  seed: 0,
+  threads: 1,
+  policyKwargs: { netArch: [8] },
+};
+
+/** Stands in for a model that was trained in 2019, and takes these actions in turn. */
+function scripted(actions: number[]) {
+  const options = { features: ["close"], window: 1, cash: 1000, fee: 0, slippage: 0 };
+  const env = new TradingEnv({ prices: dailyPrices({ close: [1, 2, 3] }, -100), ...options });
+  const agent = () => {
+    const left = [...actions];
+    return { act: () => left.shift() };
+  };
+  return { provenance: [env.provenance], agent } as never;
+}
+
+describe("with a scripted agent", () => {
+  const prices = dailyPrices({ close: [100, 110, 88, 99, 90] });
+
+  test("the figures are those worked by hand", async () => {
+    const result = await backtest(scripted([2, 2, 1, 0]), prices);
+    // Long, long, out and short give returns of 1/10, −1/5, 0 and 1/11.
+    expect([...result.history.agent.equity]).toEqual([1000, 1100, 880, 880, 960].map(near));
+    expect([...result.history.agent.position]).toEqual([0, 1, 1, 0, -1]);
+    const mean = (0.1 - 0.2 + 1 / 11) / 4;
+    const std = Math.sqrt((0.01 + 0.04 + 1 / 121 - 4 * mean ** 2) / 3);
+    expect(result.agent).toEqual({
+      finalEquity: near(960),
+      totalReturn: near(-0.04),
+      annualReturn: null,
+      annualVolatility: near(std * Math.sqrt(365.25)),
+      sharpe: near((mean / std) * Math.sqrt(365.25)),
+      maxDrawdown: near(0.2),
+      trades: 3,
+      costs: 0,
+      timeInMarket: 0.75,
+      ruined: false,
+    });
+    expect(result.buyAndHold).toMatchObject({
+      finalEquity: near(900),
+      maxDrawdown: near(0.2),
+      trades: 1,
+    });
+    expect(result).toMatchObject({ from: "2020-01-01", to: "2020-01-05", steps: 4, warnings: [] });
+  });
+
+  test("an agent that is always long is buy-and-hold, costs and all", async () => {
+    const twoYears = {
+      ...prices,
+      times: prices.times.map((_, i) => 1.6e12 + i * 182.625 * 86_400_000),
+    };
+    const { agent, buyAndHold } = await backtest(scripted([2, 2, 2, 2]), twoYears, { fee: 0.09 });
+    expect(agent).toEqual(buyAndHold);
+    // 900 less a fee of 90 is 0.9² of the 1000.
+    expect(agent).toMatchObject({ costs: near(90), annualReturn: near(-0.1) });
+  });
+
+  test("staying out has no Sharpe ratio, and ruin lasts", async () => {
+    expect(formatBacktest(await backtest(scripted([1, 1, 1, 1]), prices))).toMatch(
+      /Sharpe ratio +– /,
+    );
+    const { agent, history } = await backtest(scripted([0]), dailyPrices({ close: [1, 3, 1, 1] }));
+    expect([...history.agent.equity]).toEqual([1000, -1000, -1000, -1000]);
+    expect(agent).toMatchObject({ ruined: true, totalReturn: -2 });
+  });
+
+  test("a wrapper that repeats actions still gives every row", async () => {
+    const wrappers = [{ name: "FrameSkip", options: { skip: 2 } }] as const;
+    const { history } = await backtest(scripted([2, 1]), prices, { wrappers });
+    expect([...history.agent.position]).toEqual([0, 1, 1, 0, 0]);
+  });
+
+  test("its files hold the rows and the charts, and replace nothing else", async () => {
+    const [csv, chart, mine] = ["rows.csv", "chart.html", "mine.csv"].map((name) =>
+      join(temporaryFolder(), name),
+    );
+    const result = await backtest(scripted([2, 2, 1, 0]), prices, {
+      from: "2020-01-02",
+      to: "2020-01-03",
+    });
+    for (let i = 0; i < 2; i++) await writeBacktest(result, { csv, chart, title: "<b>" });
+    const rows = readFileSync(csv, "utf8")
+      .trim()
+      .split("\n")
+      .map((row) => row.split(","));
+    expect(rows.map((row) => row.slice(0, 3).join())).toEqual([
+      "date,price,position",
+      "2020-01-02,110,0",
+      "2020-01-03,88,1",
+    ]);
+    expect(rows[2].slice(3).map(Number)).toEqual([800, 0.2, 800, 0.2].map(near));
+    const page = readFileSync(chart, "utf8");
+    expect(page.match(/<polyline/g)).toHaveLength(5);
+    expect(page).not.toMatch(/<b>|NaN|undefined/);
+    writeFileSync(mine, "date,close\n");
+    await expect(writeBacktest(result, { csv: mine })).rejects.toThrow(/not the CSV of a backtest/);
+  });
+});
+
+test("a model keeps its settings, its statistics and the periods that it has trained on", async () => {
+  const prices = randomPrices(200);
+  const parts = splitPrices(prices);
+  const envOptions = { prices: parts.train, positions: [0, 2], window: 3, fee: 0.002 };
+  const env = new VecNormalize(await makeVecEnv("Trading-v0", { envOptions }));
+  const trained = await new PPO2("MlpPolicy", env, SMALL).learn(32);
+  const later = randomPrices(100, 1, 300);
+  // Until it learns there, a new env changes nothing.
+  const model = await loadModel(await trained.serialize(), {
+    env: new TradingEnv({ ...envOptions, prices: later }),
+  });
+  const { settings } = new TradingEnv(envOptions);
+  expect(tradingSettings(model)).toEqual(settings);
+
+  const result = await backtest(model, prices);
+  expect(result).toMatchObject({ part: "test", steps: 29, settings, warnings: [] });
+  expect((await backtest(model, parts.test)).agent).toEqual(result.agent);
+  const { meanReward } = await evaluatePolicy(
+    model,
+    new TradingEnv({ ...envOptions, prices: parts.test }),
+    { nEvalEpisodes: 1 },
+  );
+  expect(meanReward).toEqual(near(100 * Math.log1p(result.agent.totalReturn)));
+
+  const elsewhere = { source: "Trading-v0", envOptions: { ...envOptions, prices: later } };
+  await expect(evaluatePolicy(model, elsewhere)).rejects.toThrow(/differs in its statistics/);
+  Object.assign(elsewhere.envOptions, tradingSettings(model));
+  expect((await evaluatePolicy(model, elsewhere)).episodeLengths).toHaveLength(10);
+
+  // Rows 0 to 139 were for training, and 22 of them only fill the first window.
+  const other = await backtest(model, randomPrices(200, 1));
+  expect(other).toMatchObject({
+    part: "all",
+    settings,
+    overlap: { training: 117, validation: 30 },
+  });
+  expect(other.warnings[0]).toMatch(
+    "117 of the 177 steps overlap the training period, 2020-01-23 to 2020-05-19",
+  );
+  expect((await backtest(model, randomPrices(50, 1, -100))).warnings).toEqual([
+    expect.stringMatching(/come before/),
+  ]);
+
+  expect((await backtest(model, later)).overlap.training).toBe(0);
+  await model.learn(32);
+  expect((await backtest(model, later)).overlap.training).toBe(77);
+  expect((await backtest(model, prices)).overlap.training).toBe(117);
+  await expect(backtest(new PPO2("MlpPolicy", "CartPole-v1"), prices)).rejects.toThrow(
+    /not trained on Trading-v0/,
+  );
+});
+
+test("PPO2 finds a pattern in prices, and profits from it on later ones", async () => {
+  const noise = randomPrices(600).columns.close;
+  const close = noise.map((price, row) => price ** 0.2 * (1 + 0.05 * Math.sin(row / 2)));
+  const { train, test } = splitPrices(dailyPrices({ close }));
+  const envOptions = { prices: train, features: ["return"], window: 3 };
+  const env = await makeVecEnv("Trading-v0", { nEnvs: 4, envOptions });
+  const model = await new PPO2("MlpPolicy", env, {
+    ...SMALL,
+    gamma: 0.5,
+    learningRate: 0.01,
+  }).learn(5000);
+  const { agent, buyAndHold } = await backtest(model, test);
+  expect(agent.totalReturn).toBeGreaterThan(1 + buyAndHold.totalReturn);
+});
+
+test("train, --resume, eval and backtest work together on the command line", async () => {
+  const folder = temporaryFolder();
+  const [file, whole, halves] = ["prices.csv", "whole", "halves"].map((name) => join(folder, name));
+  writeFileSync(file, pricesCsv(randomPrices(300)));
+  const write = vi.spyOn(process.stdout, "write").mockReturnValue(true);
+  const warn = vi.spyOn(process.stderr, "write").mockReturnValue(true);
+  onTestFinished(() => void vi.restoreAllMocks());
+  const run = async (line: string) => {
+    const args = line.split(" ");
+    await (await createProgram(args)).parseAsync(args, { from: "user" });
+    return String(write.mock.lastCall?.[0]);
+  };
+  const train = `train --env Trading-v0 --prices ${file} --n-envs 2 --n-steps 16 --batch-size 32 --net-arch 8 --seed 0 --threads 1 --eval-freq 32 --quiet`;
+  await run(`${train} --out ${whole} --timesteps 64`);
+  await run(`${train} --out ${halves} --timesteps 32`);
+  await run(`train --out ${halves} --resume --timesteps 64 --quiet`);
+  const [one, other] = await Promise.all(
+    [whole, halves].map((out) => loadModel(join(out, "model.zip"))),
+  );
+  expect(other.getParameters()).toEqual(one.getParameters());
+  expect(existsSync(join(whole, "best_model.zip"))).toBe(true);
+
+  const evaluation = JSON.parse(await run(`eval ${whole} --episodes 1 --json`));
+  expect(evaluation.episodeLengths).toEqual([44]);
+  const logged = readFileSync(join(whole, "logs", "evaluations.jsonl"), "utf8")
+    .trim()
+    .split("\n");
+  expect(JSON.parse(logged[0]).episodeLengths).toEqual([44]);
+  const validation = JSON.parse(
+    await run(`backtest ${whole} --prices ${file} --part validation --json`),
+  );
+  expect(evaluation.meanReward).toEqual(near(100 * Math.log1p(validation.agent.totalReturn)));
+  expect(warn).toHaveBeenCalledWith(expect.stringMatching(/lie in the validation period/));
+  expect(await run(`backtest ${whole} --prices ${file}`)).toMatch(
+    /44 steps, the test part[^]*Sharpe ratio/,
+  );
+
+  // More rows would move the split, and put validation rows into training.
+  writeFileSync(file, pricesCsv(randomPrices(320)));
+  await expect(run(`train --out ${halves} --resume --timesteps 96 --quiet`)).rejects.toThrow(
+    /file has changed/,
+  );
+});
