@@ -38,8 +38,10 @@ for (let step = 0; step < (quick ? 2 : 28); step++) {
   const [, rows, columns] = shape;
   const size = rows * columns;
   const frames = await env.envMethod<Frame>("render");
-  const maps = frames.map((frame, i) => overlay(frame, data.subarray(i * size, (i + 1) * size), rows, columns));
-  gif.add(tileFrames(maps));
+  const maps = frames.map((frame, i) =>
+    overlay(frame, data.subarray(i * size, (i + 1) * size), rows, columns),
+  );
+  gif.add(tileFrames(maps)!);
   ({ observations } = await env.step(model.predict(observations, { deterministic: true }).action));
 }
 gif.close();

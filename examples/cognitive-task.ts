@@ -14,12 +14,18 @@ async function labelledSequence(seed: number): Promise<Episode> {
   const task = new LastActionReward(bandit);
   const random = new Random(seed, "pulls");
   const observations = [(await task.reset({ seed })).observation];
-  while (observations.length < PULLS) observations.push((await task.step(random.integer(2))).observation);
+  while (observations.length < PULLS)
+    observations.push((await task.step(random.integer(2))).observation);
   // The first step has no evidence, so it gets no label.
-  return { observations, actions: observations.map((_, step) => (step > 0 ? bandit.betterArm : null)) };
+  return {
+    observations,
+    actions: observations.map((_, step) => (step > 0 ? bandit.betterArm : null)),
+  };
 }
 
-const sequences = await Promise.all(Array.from({ length: quick ? 50 : 2000 }, (_, i) => labelledSequence(i)));
+const sequences = await Promise.all(
+  Array.from({ length: quick ? 50 : 2000 }, (_, i) => labelledSequence(i)),
+);
 const probes = sequences.splice(0, 10);
 
 /** Saves the model, and its activity as `[probe][step][unit]`. */

@@ -1,5 +1,11 @@
 // DDPG and TD3 on actions with uneven bounds, each training once per episode.
-import { DDPG, NormalActionNoise, OrnsteinUhlenbeckActionNoise, TD3, evaluatePolicy } from "steady-rl";
+import {
+  DDPG,
+  NormalActionNoise,
+  OrnsteinUhlenbeckActionNoise,
+  TD3,
+  evaluatePolicy,
+} from "steady-rl";
 import Hover from "./envs/hover.js";
 
 const quick = process.argv.includes("--quick");
@@ -24,11 +30,19 @@ const models = [
     criticLearningRate: 1e-3,
     prioritizedReplay: true,
   }),
-  new TD3("MlpPolicy", new Hover(), { ...shared, actionNoise: new NormalActionNoise({ sigma: 0.2 }) }),
+  new TD3("MlpPolicy", new Hover(), {
+    ...shared,
+    actionNoise: new NormalActionNoise({ sigma: 0.2 }),
+  }),
 ];
 
 for (const model of models) {
   await model.learn(quick ? 300 : 20_000, { progressBar: true });
-  const { meanReward, successRate } = await evaluatePolicy(model, new Hover(), { nEvalEpisodes: 50, seed: 1 });
-  console.log(`${model.algorithm}: ${meanReward.toFixed(2)}, and ${(100 * successRate!).toFixed(0)}% end on target`);
+  const { meanReward, successRate } = await evaluatePolicy(model, new Hover(), {
+    nEvalEpisodes: 50,
+    seed: 1,
+  });
+  console.log(
+    `${model.algorithm}: ${meanReward.toFixed(2)}, and ${(100 * successRate!).toFixed(0)}% end on target`,
+  );
 }

@@ -32,9 +32,12 @@ const TASKS = {
   },
 };
 
-const [, task = TASKS.classic] = Object.entries(TASKS).find(([name]) => process.argv.includes(name)) ?? [];
+const [, task = TASKS.classic] =
+  Object.entries(TASKS).find(([name]) => process.argv.includes(name)) ?? [];
 const { env, model, timesteps } = await task();
 await model.learn(quick ? 1 : timesteps, { progressBar: true });
 const { meanReward } = await evaluatePolicy(model, env, { nEvalEpisodes: quick ? 1 : 16 });
-console.log(`${env.envId}: ${meanReward.toFixed(1)}, saved to ${await model.save("runs/gymnasium/model")}`);
+console.log(
+  `${env.envId}: ${meanReward.toFixed(1)}, saved to ${await model.save("runs/gymnasium/model")}`,
+);
 await env.close();

@@ -44,6 +44,8 @@ for (const { name, objects, timesteps, options } of settings.runs) {
   played.rewards.forEach((reward, step) => (right[step % nTrials] += reward > 0 ? 1 : 0));
   const percent = (counts: number[]): string =>
     `${((100 * counts.reduce((a, b) => a + b)) / counts.length / nEpisodes).toFixed(1)}%`;
-  console.log(`${name}: right on unseen objects, by trial: ${right.map((n) => percent([n])).join(" ")}`);
+  console.log(
+    `${name}: right on unseen objects, by trial: ${right.map((n) => percent([n])).join(" ")}`,
+  );
   console.log(`${name}: from the second trial on: ${percent(right.slice(1))}`);
 }

@@ -24,7 +24,9 @@ const model = new PPO2("MlpPolicy", env, { nSteps: 256, learningRate: 1e-4, seed
 await report("Untrained", model);
 
 const { validationAccuracy } = await model.pretrain(await ExpertDataset.load(path));
-console.log(`It agrees with the expert on ${(100 * validationAccuracy!).toFixed(1)}% of held-out steps`);
+console.log(
+  `It agrees with the expert on ${(100 * validationAccuracy!).toFixed(1)}% of held-out steps`,
+);
 await report("Cloned", model);
 
 await model.learn(quick ? 2000 : 50_000);

@@ -1,6 +1,13 @@
 // A run that outlasts its process: checkpoints, TensorBoard with values read from the envs, and
 // Ctrl-C. Run it again to go on from where it stopped, and watch with: tensorboard --logdir runs/long-run
-import { BaseCallback, CheckpointCallback, PPO2, linear, listCheckpoints, makeVecEnv } from "steady-rl";
+import {
+  BaseCallback,
+  CheckpointCallback,
+  PPO2,
+  linear,
+  listCheckpoints,
+  makeVecEnv,
+} from "steady-rl";
 import type { UpdateEvent } from "steady-rl";
 
 const quick = process.argv.includes("--quick");
@@ -34,7 +41,12 @@ console.log(`Starting from step ${model.numTimesteps} of ${total}`);
 
 const callback = [
   new CartPositions(),
-  new CheckpointCallback({ saveFreq: 50_000, savePath: FOLDER, namePrefix: "cartpole", keepLast: 3 }),
+  new CheckpointCallback({
+    saveFreq: 50_000,
+    savePath: FOLDER,
+    namePrefix: "cartpole",
+    keepLast: 3,
+  }),
 ];
 while (model.numTimesteps < total && !stop.signal.aborted) {
   await model.learn(stage - (model.numTimesteps % stage), { callback, signal: stop.signal });

@@ -19,6 +19,10 @@ await model.learn(quick ? 2000 : 300_000, { progressBar: true });
 const episodes = { nEvalEpisodes: 16, seed: 1 };
 const before = await evaluatePolicy(model, env, episodes);
 const loaded = await PPO2.load(await model.save("runs/normalize/pendulum"));
-const after = await evaluatePolicy(loaded, await makeVecEnv("PendulumNoVel-v1", { nEnvs: 8 }), episodes);
+const after = await evaluatePolicy(
+  loaded,
+  await makeVecEnv("PendulumNoVel-v1", { nEnvs: 8 }),
+  episodes,
+);
 console.log(`With the wrappers: ${before.meanReward.toFixed(3)}`);
 console.log(`Loaded, on bare envs: ${after.meanReward.toFixed(3)}`);

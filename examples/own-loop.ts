@@ -31,7 +31,9 @@ while (model.numTimesteps < steps) {
   const metrics = await model.trainStep();
   observation = terminated || truncated ? env.reset().observation : nextObservation;
   if (metrics && model.numTimesteps % 10_000 === 0) {
-    console.log(`Step ${model.numTimesteps}: ${model.numEpisodes} episodes, loss ${metrics.loss?.toFixed(3)}`);
+    console.log(
+      `Step ${model.numTimesteps}: ${model.numEpisodes} episodes, loss ${metrics.loss?.toFixed(3)}`,
+    );
   }
 }
 

@@ -18,7 +18,9 @@ async function score(state: Float64Array, torques: Float32Array[]): Promise<Floa
   await simulators.setAttr("state", state);
   const returns = new Float64Array(CANDIDATES);
   for (const column of torques) {
-    const { rewards } = await simulators.step(new Batch(simulators.actionSpace, CANDIDATES, [column]));
+    const { rewards } = await simulators.step(
+      new Batch(simulators.actionSpace, CANDIDATES, [column]),
+    );
     rewards.forEach((reward, i) => (returns[i] += reward));
   }
   return returns;
@@ -26,7 +28,8 @@ async function score(state: Float64Array, torques: Float32Array[]): Promise<Floa
 
 async function improve(state: Float64Array, plan: number[]): Promise<number[]> {
   for (let round = 0, spread = 2; round < ROUNDS; round++, spread /= 2) {
-    const draw = (mean: number): number => Math.min(Math.max(mean + spread * random.normal(), -2), 2);
+    const draw = (mean: number): number =>
+      Math.min(Math.max(mean + spread * random.normal(), -2), 2);
     const torques = plan.map((mean) => Float32Array.from({ length: CANDIDATES }, () => draw(mean)));
     const returns = await score(state, torques);
     const elites = [...returns.keys()].sort((a, b) => returns[b] - returns[a]).slice(0, ELITES);
@@ -46,4 +49,6 @@ for (let step = 0; step < (quick ? 10 : 200); step++) {
   plan = [...rest, 0];
 }
 const degrees = (Math.acos(Math.cos(pendulum.state[0])) * 180) / Math.PI;
-console.log(`From hanging down, it earns ${total.toFixed(0)} and ends ${degrees.toFixed(1)}° from upright`);
+console.log(
+  `From hanging down, it earns ${total.toFixed(0)} and ends ${degrees.toFixed(1)}° from upright`,
+);

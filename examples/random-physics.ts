@@ -19,7 +19,10 @@ class RandomPendulum extends Pendulum {
   }
 }
 
-const env = await makeVecEnv(() => new RandomPendulum(), { nEnvs: 8, envOptions: { maxEpisodeSteps: 200 } });
+const env = await makeVecEnv(() => new RandomPendulum(), {
+  nEnvs: 8,
+  envOptions: { maxEpisodeSteps: 200 },
+});
 const random = new Random(0);
 const data = await recordExpert(() => env.actionSpace.sample(random), env, {
   nEpisodes,
@@ -27,7 +30,10 @@ const data = await recordExpert(() => env.actionSpace.sample(random), env, {
   seed: 0,
 });
 
-const paths = [await data.saveCsv("runs/random-physics/steps"), await data.save("runs/random-physics/steps")];
+const paths = [
+  await data.saveCsv("runs/random-physics/steps"),
+  await data.save("runs/random-physics/steps"),
+];
 console.log(`Wrote ${data.size} transitions to ${paths.join(" and ")}`);
 const [first] = data.transitions();
 console.log(first);

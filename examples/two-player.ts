@@ -7,7 +7,8 @@ const random = new Random(0);
 
 const stubborn = (own: number): number =>
   own !== NO_MOVE && random.uniform() < 0.3 ? own : random.integer(3);
-const counter = (other: number): number => (other === NO_MOVE ? random.integer(3) : (other + 1) % 3);
+const counter = (other: number): number =>
+  other === NO_MOVE ? random.integer(3) : (other + 1) % 3;
 
 // Without autoReset, a game that has ended stays as it is while the others go on.
 const games = await makeVecEnv(
@@ -26,5 +27,7 @@ for (; !dones.every(Boolean); rounds++) {
 }
 
 const won = (await games.getAttr<Pair>("wins")).filter(([first, second]) => first > second);
-console.log(`Countering the last move won ${won.length} of ${nEnvs} matches, within ${rounds} rounds`);
+console.log(
+  `Countering the last move won ${won.length} of ${nEnvs} matches, within ${rounds} rounds`,
+);
 await games.close();

@@ -28,6 +28,12 @@ export default class Hover implements Env<number[], Float32Array> {
     const truncated = ++this.#steps === STEPS;
     const distance = Math.hypot(x, y);
     const info = { isSuccess: distance < 0.25 };
-    return { observation: this.#state, reward: -distance * SECONDS, terminated: false, truncated, info };
+    return {
+      observation: this.#state,
+      reward: -distance * SECONDS,
+      terminated: false,
+      truncated,
+      info,
+    };
   }
 }

@@ -21,7 +21,7 @@ if (viewer) console.log(`Watch at ${viewer.url}`);
 const env = makeEnv("CartPole-v1");
 let { observation } = await env.reset({ seed: 1 });
 let score = 0;
-for (let done = false; !done; ) {
+for (let done = false; !done;) {
   const result = await env.step(model.predict(observation, { deterministic: true }).action);
   ({ observation } = result);
   score += result.reward;
