@@ -39,6 +39,8 @@ export interface TrainingStartEvent extends TrainingEvent {
 export interface StepEvent extends TrainingEvent, Readonly<VecStepResult> {
   /** The actions that the envs were given. Copy what you keep: the next step may overwrite them. */
   readonly actions: Batch;
+  /** The index of the env in row 0. It is 0 except under A3C and IMPALA, where a step is one worker's. */
+  readonly firstEnvIndex: number;
 }
 
 export interface EpisodeEndEvent extends TrainingEvent {

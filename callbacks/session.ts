@@ -66,11 +66,12 @@ export interface SessionSetup {
  * hooks, feeds the logs and says when to stop.
  */
 export class Session {
+  readonly hasStepHook: boolean;
   readonly #setup: SessionSetup;
   readonly #options: LearnOptions;
   readonly #hooks: Hooks;
   readonly #lastEpisode: number;
-  readonly #hasStepHook: boolean;
+  #firstEnv = 0;
   #hideProgress: (() => void) | undefined;
 
   constructor(setup: SessionSetup, options: LearnOptions) {
@@ -79,7 +80,7 @@ export class Session {
     this.#options = options;
     this.#hooks = new Hooks(options.callback);
     this.#lastEpisode = setup.model.numEpisodes + (options.maxEpisodes ?? Infinity);
-    this.#hasStepHook = this.#hooks.has("onStep");
+    this.hasStepHook = this.#hooks.has("onStep");
   }
 
   /** Why the loop must stop before its budget is used, if it must. */
@@ -116,7 +117,8 @@ export class Session {
   }
 
   /** Call once the step is stored, and counted in the model's timesteps and episodes. */
-  step(result: VecStepResult, actions: Batch): Pending {
+  step(result: VecStepResult, actions: Batch, firstEnv = 0): Pending {
+    this.#firstEnv = firstEnv;
     this.#setup.log.addStep(result.infos, result.dones);
     if (this.#hooks.has("onEpisodeEnd")) return this.#endEpisodesFrom(0, result, actions);
     return this.#callOnStep(result, actions);
@@ -148,14 +150,15 @@ export class Session {
     return this.#callOnStep(result, actions);
   }
 
-  #endEpisode(envIndex: number, info: VecInfo): Pending {
+  #endEpisode(row: number, info: VecInfo): Pending {
+    const envIndex = this.#firstEnv + row;
     const { episode } = info;
     if (!episode) return undefined;
     return this.#hooks.call("onEpisodeEnd", { ...this.#event(), envIndex, episode, info });
   }
 
   #callOnStep(result: VecStepResult, actions: Batch): Pending {
-    if (!this.#hasStepHook) return undefined;
+    if (!this.hasStepHook) return undefined;
     const { model, env, log } = this.#setup;
     // Spelled out, since spreading two objects costs more than a step of a small env.
     const event: StepEvent = {
@@ -165,6 +168,7 @@ export class Session {
       numEpisodes: model.numEpisodes,
       logger: log.logger,
       actions,
+      firstEnvIndex: this.#firstEnv,
       observations: result.observations,
       rewards: result.rewards,
       dones: result.dones,

@@ -6,14 +6,18 @@ import type { LoadOptions, ModelClass } from "../model/loading.js";
 import { SavedModel } from "../model/saved-model.js";
 import type { ModelSource } from "../model/saved-model.js";
 import { A2C } from "./a2c.js";
+import { A3C } from "./a3c.js";
 import { ACER } from "./acer.js";
 import { ACKTR } from "./acktr.js";
 import { DQN } from "./dqn.js";
+import { IMPALA } from "./impala.js";
 import { PPO2 } from "./ppo.js";
 import { SAC } from "./sac.js";
 import { DDPG, TD3 } from "./td3.js";
 
 export { A2C, type A2cOptions } from "./a2c.js";
+export { A3C, type A3cOptions } from "./a3c.js";
+export { IMPALA, type ImpalaOptions } from "./impala.js";
 export { ACER, type AcerOptions } from "./acer.js";
 export { ACKTR, type AcktrOptions } from "./acktr.js";
 export { DQN, type DqnOptions } from "./dqn.js";
@@ -32,6 +36,8 @@ export const ALGORITHMS: Readonly<Record<string, ModelClass>> = {
   ddpg: DDPG,
   td3: TD3,
   sac: SAC,
+  a3c: A3C,
+  impala: IMPALA,
 };
 
 /** Loads a saved model of any algorithm. See `PPO2.load`. */

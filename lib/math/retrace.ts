@@ -1,4 +1,5 @@
-import { tf } from "../../policies/tf.js";
+import type { tf } from "../../policies/tf.js";
+import { ahead, backwardSums } from "./backward-sums.js";
 
 /** Sequences as `[steps, sequences]` tensors. */
 export interface RetraceInput {
@@ -20,18 +21,6 @@ export interface RetraceInput {
  */
 export function retrace({ rewards, discounts, qTaken, values, ratios }: RetraceInput): tf.Tensor {
   const traces = ratios.minimum(1);
-  // With target[t] = sums[t] + links[t] · target[t + span], substituting the equation into itself
-  // doubles the span. So a program needs log₂(steps) rounds, where a loop would unroll every step.
-  let sums = rewards.add(discounts.mul(ahead(values.sub(traces.mul(qTaken)), 1)));
-  let links = discounts.mul(ahead(traces, 1));
-  for (let span = 1; span < rewards.shape[0]; span *= 2) {
-    sums = sums.add(links.mul(ahead(sums, span)));
-    links = links.mul(ahead(links, span));
-  }
-  return sums;
-}
-
-/** Row t is row t + `steps` of `x`, or zeros past its end. */
-function ahead(x: tf.Tensor, steps: number): tf.Tensor {
-  return tf.concat([x, tf.zeros([steps, x.shape[1]!])]).slice(steps);
+  const terms = rewards.add(discounts.mul(ahead(values.sub(traces.mul(qTaken)), 1)));
+  return backwardSums(terms, discounts.mul(ahead(traces, 1)));
 }

@@ -2,6 +2,7 @@ import { BOOLEAN, checkOption } from "../../core/check-option.js";
 import { CheckpointError, OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import type { PolicyName } from "../../policies/actor-critic.js";
+import type { ActorEnvSource } from "../distributed/learner/actor-env-source.js";
 import type { OptionSchema } from "../options/index.js";
 import { isRecord } from "../options/resolve.js";
 import type { BaseModel } from "./base-model.js";
@@ -13,7 +14,7 @@ import type { SavedModel } from "./saved-model.js";
 /** What `load` takes beside the algorithm's options, which override the saved ones. */
 export interface LoadOptions {
   /** Needed only to train on. */
-  env?: EnvLike;
+  env?: EnvLike | ActorEnvSource;
   /** A custom policy, given again. Needed only to train on. */
   policy?: NetworkSource;
   /** Starts new episodes even where the checkpoint could put the envs back in mid-episode. */
@@ -24,6 +25,8 @@ export interface LoadOptions {
 export interface ModelClass<Instance = BaseModel, Given = Record<string, unknown>> {
   new (policy: PolicySource, env: EnvLike, options?: Given): Instance;
   readonly optionSchema: OptionSchema;
+  /** Whether it makes its envs itself, in workers, and so takes an `ActorEnvSource` for a VecEnv. */
+  readonly takesEnvSource?: boolean;
 }
 
 /** Builds a model of class `Class` from a checkpoint. */
@@ -44,7 +47,7 @@ export function restoreModel<Instance, Given>(
 
 /** Parts what `load` was given into its own options and changes to the algorithm's. */
 export function readLoadOptions(given: unknown): {
-  env?: EnvLike;
+  env?: LoadOptions["env"];
   forceReset: boolean;
   overrides: object;
 } {

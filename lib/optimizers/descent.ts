@@ -21,6 +21,15 @@ export interface LossResult {
   skip?: tf.Tensor;
 }
 
+type Rates = { learningRate: tf.Tensor; maxGradNorm?: tf.Tensor };
+
+export interface Pass<Result> {
+  result: Result;
+  gradient: tf.Tensor;
+  /** The parameters, with what layers such as batch norms have noted in the forward pass. */
+  withoutStep: tf.Tensor;
+}
+
 export interface Step<Result> {
   /** The new values of `Descent.slots`. */
   next: Tensors<DescentSlots>;
@@ -62,10 +71,18 @@ export class Descent {
   /** Inside a program: one step down the gradient of the loss that `forward` computes. */
   step<Result extends LossResult>(
     current: Tensors<DescentSlots>,
-    { learningRate, maxGradNorm }: { learningRate: tf.Tensor; maxGradNorm?: tf.Tensor },
+    rates: Rates,
     forward: (weights: Weights) => Result,
   ): Step<Result> {
-    const { result, gradient, withoutStep } = this.#differentiate(current.parameters, forward);
+    return this.apply(current, rates, this.differentiate(current.parameters, forward));
+  }
+
+  /** The second half of `step`. The gradient may be of older parameters than `current`. */
+  apply<Result extends LossResult>(
+    current: Tensors<DescentSlots>,
+    { learningRate, maxGradNorm }: Rates,
+    { result, gradient, withoutStep }: Pass<Result>,
+  ): Step<Result> {
     const gradientNorm = gradient.square().sum().sqrt();
     const scale = maxGradNorm?.div(gradientNorm.add(1e-6)).minimum(1);
     const { parameters, state } = this.#optimizer.update(
@@ -108,11 +125,11 @@ export class Descent {
     }
   }
 
-  /** `withoutStep` is `flat` with what layers such as batch norms have noted in the forward pass. */
-  #differentiate<Result extends LossResult>(
+  /** The first half of `step`. */
+  differentiate<Result extends LossResult>(
     flat: tf.Tensor,
     forward: (weights: Weights) => Result,
-  ): { result: Result; gradient: tf.Tensor; withoutStep: tf.Tensor } {
+  ): Pass<Result> {
     const { specs } = this.#parameters;
     const weights = this.#parameters.unpack(flat);
     const trainable = specs.filter(({ name }) => !this.#held.has(name));

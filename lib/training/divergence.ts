@@ -28,7 +28,7 @@ export function divergenceError(what: string, { rewards, observations }: Evidenc
   );
 }
 
-export function allFinite(values: Float32Array): boolean {
+export function allFinite(values: Float32Array | Float64Array): boolean {
   // Finite float32 values cannot overflow a double, and separate sums do not wait for each other.
   let a = 0;
   let b = 0;

@@ -99,6 +99,10 @@ export abstract class ResumableTraining<Halves extends SavableTrainer = SavableT
   }
 
   dispose(): void {
+    this.#dropTrainer();
+  }
+
+  #dropTrainer(): void {
     this.trainer?.engine.dispose();
     this.trainer = undefined;
   }
@@ -120,7 +124,7 @@ export abstract class ResumableTraining<Halves extends SavableTrainer = SavableT
     if (current?.nEnvs === nEnvs && current.masked === masked && !this.#isStale) return current;
 
     this.#parked = await this.#trainerState();
-    this.dispose();
+    this.#dropTrainer();
     this.trainer = await this.setup.onNewEngine(nEnvs, (engine) => {
       const halves = this.setup.createTrainer(engine, nEnvs, masked);
       const { collector, learner, replay } = halves;

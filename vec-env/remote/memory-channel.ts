@@ -19,7 +19,7 @@ const MAX_MISSES = 8;
 /** The longest that a wait may hold up the thread's event loop. */
 const BLOCK_MS = 1;
 
-interface AsyncAtomics {
+export interface AsyncAtomics {
   waitAsync(cells: Int32Array, index: number, value: number): { value: Promise<string> | string };
 }
 

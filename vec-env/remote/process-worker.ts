@@ -9,7 +9,12 @@ const WATCHDOG_MS = 1000;
 
 /** Starts a child process for `count` envs. */
 export function startProcess(count: number): WorkerHandle {
-  const entry = createRequire(import.meta.url).resolve("#dist/vec-env/remote/process-entry.js");
+  return startEntry(count, "#dist/vec-env/remote/process-entry.js");
+}
+
+/** The same, for any file of this package that speaks through a SocketChannel. */
+export function startEntry(count: number, file: string): WorkerHandle {
+  const entry = createRequire(import.meta.url).resolve(file);
   const args = [...inheritedOptions(process.execArgv), entry, String(count)];
   const NODE_OPTIONS = inheritedOptions(process.env.NODE_OPTIONS?.split(" ") ?? []).join(" ");
   const { socket, lifeline, ended, setAwaited, kill } = startChild(process.execPath, args, {

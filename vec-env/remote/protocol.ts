@@ -83,8 +83,10 @@ export function packError(thrown: unknown, depth = 0): PackedError {
 }
 
 export function unpackError({ name, message, stack, envIndex, cause }: PackedError): Error {
-  const { EnvError, OptionError, SpaceError, UsageError } = errors;
-  const Type = [EnvError, OptionError, SpaceError, UsageError].find((type) => type.name === name);
+  const { EnvError, OptionError, SpaceError, UsageError, TrainingError, EngineError } = errors;
+  const Type = [EnvError, OptionError, SpaceError, UsageError, TrainingError, EngineError].find(
+    (type) => type.name === name,
+  );
   const options = { envIndex, ...(cause && { cause: unpackError(cause) }) };
   const error = Type ? new Type(message, options) : new Error(message, options);
   if (error.name !== name) error.name = name;

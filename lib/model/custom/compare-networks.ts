@@ -4,6 +4,7 @@ import { inspect } from "../../../core/inspect.js";
 import { Random } from "../../../core/random.js";
 import type { Space } from "../../../core/spaces/index.js";
 import type { CustomModule, OutputName } from "../../../policies/custom/custom-network.js";
+import type { Weights } from "../../../policies/parameters.js";
 import { tf } from "../../../policies/tf.js";
 import { slotDtype } from "../../../core/acting/observation-fit.js";
 import { ParameterStore } from "../../parameters/parameter-store.js";
@@ -43,36 +44,48 @@ function differenceInResults(
   given: CustomModule,
   space: Space,
 ): string | undefined {
-  const store = new ParameterStore(given.instance("").parameters);
-  store.initialize(0);
-  const random = new Random(0);
-  const { columns } = Batch.from(
-    space,
-    Array.from({ length: TRIAL_ROWS }, () => space.sample(random)),
-  );
-
   let changed: OutputName | undefined;
   tf.tidy(() => {
-    const weights = Object.fromEntries(
-      store.specs.map(({ name, shape }) => [name, tf.tensor(store.view(name), [...shape])]),
-    );
-    const leaves = space.leaves.map(({ space: leaf }, i) =>
-      tf.tensor(
-        Array.from(columns[i]),
-        [TRIAL_ROWS, leaf.size],
-        slotDtype(leaf) === "int32" ? "int32" : "float32",
-      ),
-    );
+    const { weights, leaves } = trialInputs(given, space);
     const [before, after] = [saved, given].map(({ instance }) =>
       instance("").apply(weights, leaves),
     );
-    const largest = (x: tf.Tensor): number => x.abs().max().dataSync()[0];
-    changed = (Object.keys(saved.sizes) as OutputName[]).find(
-      (name) => largest(before[name]!.sub(after[name]!)) > TOLERANCE * largest(before[name]!),
+    changed = (Object.keys(saved.sizes) as OutputName[]).find((name) =>
+      differs(before[name]!, after[name]!),
     );
   });
   return (
     changed &&
     `with the same weights its output "${changed}" differs, as after a change of activation or of a tensor that it closes over`
   );
+}
+
+/** A network's first weights, and a few random observations. Call it inside `tf.tidy`. */
+export function trialInputs(
+  module: CustomModule,
+  space: Space,
+): { weights: Weights; leaves: tf.Tensor[] } {
+  const store = new ParameterStore(module.instance("").parameters);
+  store.initialize(0);
+  const random = new Random(0);
+  const { columns } = Batch.from(
+    space,
+    Array.from({ length: TRIAL_ROWS }, () => space.sample(random)),
+  );
+  const weights = Object.fromEntries(
+    store.specs.map(({ name, shape }) => [name, tf.tensor(store.view(name), [...shape])]),
+  );
+  const leaves = space.leaves.map(({ space: leaf }, i) =>
+    tf.tensor(
+      Array.from(columns[i]),
+      [TRIAL_ROWS, leaf.size],
+      slotDtype(leaf) === "int32" ? "int32" : "float32",
+    ),
+  );
+  return { weights, leaves };
+}
+
+export function differs(expected: tf.Tensor, actual: tf.Tensor): boolean {
+  const largest = (x: tf.Tensor): number => x.abs().max().dataSync()[0];
+  return largest(expected.sub(actual)) > TOLERANCE * largest(expected);
 }

@@ -3,6 +3,8 @@ import { CheckpointError, OptionError } from "../../../core/errors.js";
 import type { NetworkOptions } from "../../../policies/architecture.js";
 import type { CustomModule } from "../../../policies/custom/custom-network.js";
 import type { Spaces } from "../../../policies/policy.js";
+import type { ModuleSource } from "../../../vec-env/env.js";
+import { isModuleSource, resolveModuleSource } from "../../../vec-env/sources/module-source.js";
 import { readGraph } from "../../compiler/portable/check-graph.js";
 import type { PortableGraph } from "../../compiler/portable/portable-graph.js";
 import type { ModelOptions } from "../model-options.js";
@@ -25,6 +27,8 @@ export interface CustomPart {
   readonly isWholePolicy: boolean;
   /** Without the code it can act, but not train: a graph has no dropout and no custom gradients. */
   readonly hasCode: boolean;
+  /** Where the code is, if it was given as a module. It is never saved. */
+  readonly source?: ModuleSource;
 }
 
 export function newCustomPart(code: GivenCode, spaces: Spaces, options: ModelOptions): CustomPart {
@@ -37,7 +41,8 @@ export function newCustomPart(code: GivenCode, spaces: Spaces, options: ModelOpt
     { observationSpace, actionSpace },
     settings,
   );
-  return { ...network, isWholePolicy, hasCode: true };
+  const source = isModuleSource(code.source) ? resolveModuleSource(code.source) : undefined;
+  return { ...network, isWholePolicy, hasCode: true, source };
 }
 
 /** The custom part of a checkpoint, if it has one, with any `code` that was given again. */

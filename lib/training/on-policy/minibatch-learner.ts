@@ -146,7 +146,9 @@ export class MinibatchLearner implements Learner {
     for (const name of LOGGED) {
       if (name in coefficients.values) metrics[name] = coefficients.values[name];
     }
-    metrics.explainedVariance = explainedVariance(rollout.values, rollout.slots.returns.data);
+    if (!this.#totalNames.includes("explainedVariance")) {
+      metrics.explainedVariance = explainedVariance(rollout.values, rollout.slots.returns.data);
+    }
     metrics.nUpdates = this.#nUpdates;
     if (this.#logStd) {
       metrics.std = this.#logStd.reduce((sum, x) => sum + Math.exp(x), 0) / this.#logStd.length;

@@ -62,7 +62,7 @@ export function compileParameterCheck({ engine, descent, status }: StepParts): P
 }
 
 /** Advantages with mean 0 and sample standard deviation 1. A single one is left as it is. */
-function standardize(advantages: tf.Tensor): tf.Tensor {
+export function standardize(advantages: tf.Tensor): tf.Tensor {
   if (advantages.size === 1) return advantages;
   const centered = advantages.sub(advantages.mean());
   const variance = centered

@@ -1,0 +1,58 @@
+import { OptionError } from "../../core/errors.js";
+import { checkRolloutFits } from "../buffers/rollout-buffer.js";
+import { SharedLearner } from "../distributed/a3c/shared-learner.js";
+import { A3C_COEFFICIENTS } from "../distributed/a3c/shared-memory.js";
+import type { ActorAlgorithm } from "../distributed/actor-algorithm.js";
+import { toActorEnvs } from "../distributed/learner/actor-env-source.js";
+import { ActorModel } from "../distributed/learner/actor-model.js";
+import { ActorTraining } from "../distributed/learner/actor-training.js";
+import { createOptimizer } from "../optimizers/optimizer-options.js";
+import { optionSchema } from "../options/index.js";
+import type { Given, Resolved } from "../options/index.js";
+import type { Objective } from "../training/on-policy/objective.js";
+import { A2C_OBJECTIVE } from "./a2c.js";
+import { ACTOR_DEFINITION, NO_COLLECTOR, actorOptions } from "./actor-options.js";
+import { onPolicyOptions, withDefault } from "./on-policy-options.js";
+
+const A3C_OPTIONS = optionSchema("A3C", {
+  ...actorOptions,
+  nWorkers: { ...actorOptions.nWorkers, minimum: 1 } as typeof actorOptions.nWorkers,
+  queueSize: withDefault(actorOptions.queueSize, 32),
+  learningRate: withDefault(actorOptions.learningRate, 7e-4),
+  gaeLambda: withDefault(onPolicyOptions.gaeLambda, 1),
+  normalizeAdvantage: withDefault(onPolicyOptions.normalizeAdvantage, false),
+});
+
+export type A3cOptions = Given<typeof A3C_OPTIONS>;
+type Options = Resolved<typeof A3C_OPTIONS>;
+
+/** A2C's, which is A3C's in lock step. */
+export function a3cObjective({ policyKwargs, normalizeAdvantage }: Options): Objective {
+  const optimizer = createOptimizer(policyKwargs, { optimizer: "rmsprop", eps: 1e-5 });
+  return { optimizer, normalizeAdvantage, ...A2C_OBJECTIVE };
+}
+
+export const a3c: ActorAlgorithm<Options> = {
+  ...ACTOR_DEFINITION,
+  optionSchema: A3C_OPTIONS,
+  liveOptions: A3C_COEFFICIENTS,
+  checkOptions({ nSteps, envsPerWorker, engine }, policy) {
+    checkRolloutFits(policy, nSteps, envsPerWorker);
+    if (engine !== "webgpu" && engine !== "tfjs-node-gpu") return;
+    throw new OptionError(
+      `A3C's workers compute on their own threads, so it cannot use the engine "${engine}". ` +
+        `For a GPU, use IMPALA.`,
+    );
+  },
+  toTrainingEnv: (given, options) => toActorEnvs("A3C", given, options),
+  createTraining: (setup, parts) => new ActorTraining(setup, parts, a3c, true),
+  createTrainer: (setup) => ({
+    collector: NO_COLLECTOR,
+    learner: new SharedLearner(setup, a3cObjective(setup.options()).optimizer),
+  }),
+};
+
+/** Asynchronous advantage actor-critic: threads play, and each steps the shared weights itself. */
+export class A3C extends ActorModel<Options, A3cOptions> {
+  static override readonly definition = a3c;
+}

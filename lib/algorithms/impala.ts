@@ -1,0 +1,73 @@
+import { checkRolloutFits } from "../buffers/rollout-buffer.js";
+import type { ActorAlgorithm } from "../distributed/actor-algorithm.js";
+import { ImpalaLearner } from "../distributed/impala/impala-learner.js";
+import { toActorEnvs } from "../distributed/learner/actor-env-source.js";
+import { ActorModel } from "../distributed/learner/actor-model.js";
+import { ActorTraining } from "../distributed/learner/actor-training.js";
+import { createOptimizer } from "../optimizers/optimizer-options.js";
+import { choice, integer, number, optionSchema } from "../options/index.js";
+import type { Given, Resolved } from "../options/index.js";
+import { ACTOR_DEFINITION, NO_COLLECTOR, actorOptions } from "./actor-options.js";
+import { withDefault } from "./on-policy-options.js";
+
+const IMPALA_OPTIONS = optionSchema("IMPALA", {
+  targets: choice(["vtrace", "tdLambda"], {
+    description: "V-trace corrects for the actors' older weights, and TD(λ) does not.",
+    default: "vtrace",
+  }),
+  traceLambda: number({
+    description: "The λ of either: from one-step targets (0) to n-step ones (1).",
+    default: 1,
+    minimum: 0,
+    maximum: 1,
+  }),
+  clipRho: number({
+    description: "V-trace's ρ̄: the largest importance weight of a step's own error.",
+    default: 1,
+    exclusiveMinimum: 0,
+  }),
+  clipTrace: number({
+    description: "V-trace's c̄: the largest importance weight that passes later errors back.",
+    default: 1,
+    exclusiveMinimum: 0,
+  }),
+  clipPgRho: number({
+    description: "The largest importance weight in the policy gradient.",
+    default: 1,
+    exclusiveMinimum: 0,
+  }),
+  rolloutsPerUpdate: integer({
+    description: "Rollouts, from any workers, in each gradient step.",
+    default: 1,
+    minimum: 1,
+  }),
+  ...actorOptions,
+  envsPerWorker: withDefault(actorOptions.envsPerWorker, 8),
+  learningRate: withDefault(actorOptions.learningRate, 7e-4),
+});
+
+export type ImpalaOptions = Given<typeof IMPALA_OPTIONS>;
+type Options = Resolved<typeof IMPALA_OPTIONS>;
+
+export const impala: ActorAlgorithm<Options> = {
+  ...ACTOR_DEFINITION,
+  optionSchema: IMPALA_OPTIONS,
+  liveOptions: [
+    ...["learningRate", "entCoef", "vfCoef", "maxGradNorm"],
+    ...["traceLambda", "clipRho", "clipTrace", "clipPgRho"],
+  ],
+  checkOptions: ({ nSteps, envsPerWorker, rolloutsPerUpdate }, policy) =>
+    checkRolloutFits(policy, nSteps, envsPerWorker * rolloutsPerUpdate),
+  toTrainingEnv: (given, options) => toActorEnvs("IMPALA", given, options),
+  createTraining: (setup, parts) => new ActorTraining(setup, parts, impala, false),
+  createTrainer(setup) {
+    const { policyKwargs } = setup.options();
+    const optimizer = createOptimizer(policyKwargs, { optimizer: "rmsprop", eps: 1e-5 });
+    return { collector: NO_COLLECTOR, learner: new ImpalaLearner(setup, optimizer) };
+  },
+};
+
+/** Actor processes play at their own pace, and one learner corrects for their lag with V-trace. */
+export class IMPALA extends ActorModel<Options, ImpalaOptions> {
+  static override readonly definition = impala;
+}

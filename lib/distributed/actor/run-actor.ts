@@ -1,0 +1,44 @@
+import type { VecEnv } from "../../../vec-env/vec-env.js";
+import { impala } from "../../algorithms/impala.js";
+import { readSpec } from "../messages/spec.js";
+import type { ActorCode, ActorLink } from "../transport.js";
+import { Actor } from "./actor.js";
+
+/** Is given an actor's envs before their first reset. */
+export type OnOpen = (envs: VecEnv) => Promise<void>;
+
+/**
+ * Plays for an IMPALA learner until the link's signal aborts, or the envs are due to be recycled.
+ * Refuses an env or transforms that do not fit the run.
+ */
+export async function runActor(
+  spec: Uint8Array,
+  code: ActorCode,
+  link: ActorLink,
+  onOpen?: OnOpen,
+): Promise<void> {
+  const actor = await Actor.open(await readSpec(impala, spec, code.network), code, link);
+  await keepPlaying(actor, onOpen, async () => {
+    const weights = await link.weights();
+    if (weights) actor.load(actor.weightsFormat.decode(weights));
+    if (await actor.collect()) await link.send(actor.pack());
+    return !link.signal.aborted;
+  });
+}
+
+/** Calls `playRollout` until it gives false or the actor is spent, and then closes the actor. */
+export async function keepPlaying(
+  actor: Actor,
+  onOpen: OnOpen | undefined,
+  playRollout: () => Promise<boolean>,
+): Promise<void> {
+  try {
+    await onOpen?.(actor.envs);
+    while ((await playRollout()) && !actor.isSpent);
+  } catch (error) {
+    // The first error is the cause; any from closing would only hide it.
+    await actor.close().catch(() => {});
+    throw error;
+  }
+  await actor.close();
+}

@@ -1,0 +1,30 @@
+import { OptionError } from "../../../core/errors.js";
+import type { EnvRecipe } from "../../../vec-env/sources/env-recipe.js";
+import { resolveModuleSource } from "../../../vec-env/sources/module-source.js";
+import { checkHasCode } from "../../model/custom/custom-part.js";
+import { trainsAsItsGraph } from "../../model/custom/graph-gradients.js";
+import type { ModelParts } from "../../model/model-parts.js";
+import type { ActorOptions } from "../actor-algorithm.js";
+import type { ActorCode } from "../transport.js";
+
+/** The modules that this machine's workers load. They get any other network as its graph. */
+export function actorCode(
+  { custom, options, policy }: ModelParts<ActorOptions>,
+  env: EnvRecipe,
+  workersTrain: boolean,
+): ActorCode {
+  checkHasCode(custom);
+  if (custom && !custom.source) {
+    const { graph } = custom;
+    if (!graph || (workersTrain && !trainsAsItsGraph(custom, policy.observationSpace))) {
+      throw new OptionError(
+        `The custom network ${graph ? "has gradients or a training mode of its own" : "cannot be traced"}, ` +
+          `so the workers need its code, and a function cannot be sent to them. Export it from a ` +
+          `file, as in export default () => (observation, net) => …, and give { module: "./my-network.js" }.`,
+      );
+    }
+  }
+  const { augment } = options;
+  const given = typeof augment === "string" ? { module: augment } : augment;
+  return { env, network: custom?.source, augment: given ? resolveModuleSource(given) : undefined };
+}

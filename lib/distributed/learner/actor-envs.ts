@@ -1,0 +1,145 @@
+import { OptionError, UsageError } from "../../../core/errors.js";
+import { inspect } from "../../../core/inspect.js";
+import type { Serializable } from "../../../core/serializable.js";
+import { spaceFromJson } from "../../../core/spaces/index.js";
+import type { Space } from "../../../core/spaces/index.js";
+import type { Frame, Info } from "../../../vec-env/env.js";
+import { tileFrames } from "../../../vec-env/rendering/tile-frames.js";
+import type { EnvRecipe } from "../../../vec-env/sources/env-recipe.js";
+import { cloneOptions } from "../../../vec-env/sources/module-source.js";
+import type { VecEnv } from "../../../vec-env/vec-env.js";
+import type { VecNormalizeOptions } from "../../../vec-env/wrappers/vec/vec-normalize.js";
+import type { ActorSeat } from "../local/actor-seat.js";
+import type { EnvFacts } from "../local/probe-env.js";
+import type { EnvCall } from "../local/protocol.js";
+
+/** How workers make their envs, and what those are like. */
+export interface EnvPlan {
+  readonly recipe: EnvRecipe;
+  readonly envId: string | undefined;
+  readonly normalize: boolean | VecNormalizeOptions;
+  readonly frameStack: number;
+  readonly facts: EnvFacts;
+}
+
+export interface Workers {
+  readonly seats: readonly ActorSeat[];
+  close(): Promise<void>;
+}
+
+/** The envs of this machine's workers, as hooks see them. They can be asked and told, but not stepped. */
+export class ActorEnvs implements VecEnv {
+  readonly plan: EnvPlan;
+  readonly numEnvs: number;
+  readonly observationSpace: Space;
+  readonly actionSpace: Space;
+  readonly envId: string | undefined;
+  readonly provenance: readonly Serializable[];
+  readonly autoReset = true;
+  readonly isSeeded = true;
+  readonly revision = 0;
+  readonly resetInfos: Info[] = [];
+  /** Set while a model has workers on these envs. */
+  workers: Workers | undefined;
+  /** For each env, what `setAttr` has set, which a new worker must set too. */
+  readonly #attributes: Map<string, unknown>[];
+
+  constructor(plan: EnvPlan, numEnvs: number) {
+    this.plan = plan;
+    this.numEnvs = numEnvs;
+    this.observationSpace = spaceFromJson(plan.facts.observationSpace);
+    this.actionSpace = spaceFromJson(plan.facts.actionSpace);
+    this.envId = plan.envId;
+    this.provenance = plan.facts.provenance;
+    this.#attributes = Array.from({ length: numEnvs }, () => new Map<string, unknown>());
+  }
+
+  /** The calls that give a worker's `count` envs, from `first` on, the attributes that were set. */
+  attributeCalls(first: number, count: number): EnvCall[] {
+    return this.#attributes
+      .slice(first, first + count)
+      .flatMap((values, row) =>
+        Array.from(values, (entry): EnvCall => ({ method: "setAttr", args: [...entry, [row]] })),
+      );
+  }
+
+  envMethod<Value>(
+    name: string,
+    args: readonly unknown[] = [],
+    indices?: readonly number[],
+  ): Promise<Value[]> {
+    return this.#ask("envMethod", [name, args], indices);
+  }
+
+  getAttr<Value>(name: string, indices?: readonly number[]): Promise<Value[]> {
+    return this.#ask("getAttr", [name], indices);
+  }
+
+  async setAttr(name: string, given: unknown, indices?: readonly number[]): Promise<void> {
+    const value = cloneOptions(given);
+    if (this.workers) await this.#ask("setAttr", [name, value], indices);
+    for (const index of this.#resolve(indices)) this.#attributes[index].set(name, value);
+  }
+
+  async render(): Promise<Frame | undefined> {
+    const frames = this.#seats("render").map((seat) => seat.call({ method: "render", args: [] }));
+    return tileFrames((await Promise.all(frames)) as (Frame | undefined)[]);
+  }
+
+  /** Ends the workers. The next `learn` starts others. */
+  async close(): Promise<void> {
+    await this.workers?.close();
+  }
+
+  getState(): Promise<Serializable> {
+    return Promise.resolve(undefined);
+  }
+
+  readonly reset = (): Promise<never> => Promise.reject(cannotMove());
+  readonly step = this.reset;
+  readonly stepWait = this.reset;
+  readonly setState = this.reset;
+  readonly stepAsync = (): never => {
+    throw cannotMove();
+  };
+  readonly seed = this.stepAsync;
+
+  async #ask<Value>(
+    method: EnvCall["method"],
+    args: unknown[],
+    indices: readonly number[] | undefined,
+  ): Promise<Value[]> {
+    const seats = this.#seats(method);
+    const count = this.numEnvs / seats.length;
+    const answers = this.#resolve(indices).map(async (index) => {
+      const call = { method, args: [...args, [index % count]] };
+      return ((await seats[Math.floor(index / count)].call(call)) as Value[] | undefined)?.[0];
+    });
+    return (await Promise.all(answers)) as Value[];
+  }
+
+  #seats(method: string): readonly ActorSeat[] {
+    if (this.workers?.seats.length) return this.workers.seats;
+    throw new UsageError(
+      `${method}() needs envs on this machine, and those begin with learn(). Call it from a ` +
+        `callback, or after learn().`,
+    );
+  }
+
+  #resolve(indices: readonly number[] = [...this.#attributes.keys()]): readonly number[] {
+    const isIndex = (index: number): boolean =>
+      Number.isInteger(index) && index in this.#attributes;
+    if (Array.isArray(indices) && indices.every(isIndex)) return indices as number[];
+    throw new OptionError(
+      `The indices are ${inspect(indices)} but must be an array of whole numbers from 0 to ` +
+        `${this.numEnvs - 1}.`,
+    );
+  }
+}
+
+function cannotMove(): UsageError {
+  return new UsageError(
+    "These envs belong to the model's workers, which alone step and seed them. To evaluate or " +
+      "play, give the env's id or module, or make others with makeVecEnv().",
+  );
+}

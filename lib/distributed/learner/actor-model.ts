@@ -1,0 +1,32 @@
+import { BaseModel } from "../../model/base-model.js";
+import type { PolicySource } from "../../model/custom/given-code.js";
+import type { EnvLike } from "../../model/model-env.js";
+import type { ActorOptions } from "../actor-algorithm.js";
+import type { ActorGroup, ActorRun } from "../transport.js";
+import type { ActorEnvSource } from "./actor-env-source.js";
+import type { ActorTraining } from "./actor-training.js";
+
+/** A model whose envs run in its own workers, each at its own pace. They last until `dispose`. */
+export abstract class ActorModel<
+  Options extends ActorOptions = ActorOptions,
+  Given = Record<string, unknown>,
+> extends BaseModel<Options, Given, ActorEnvSource | EnvLike> {
+  static readonly takesEnvSource = true;
+
+  constructor(policy: PolicySource, env: ActorEnvSource | EnvLike, options?: Given) {
+    super(policy, env, options);
+    this.#training.remoteActors = (run) => this.remoteActors?.(run);
+  }
+
+  /** What happened to the last 100 workers that were lost and replaced. */
+  get workerFaults(): string[] {
+    return [...this.#training.faults];
+  }
+
+  /** Starts actors beside this machine's, whenever those are started. */
+  protected remoteActors?(run: ActorRun): ActorGroup | undefined;
+
+  get #training(): ActorTraining<Options> {
+    return this.internals.training as ActorTraining<Options>;
+  }
+}

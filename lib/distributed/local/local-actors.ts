@@ -1,0 +1,37 @@
+import { countWorkers } from "../actor-algorithm.js";
+import type { ActorGroup } from "../transport.js";
+import { ActorSeat } from "./actor-seat.js";
+import type { SeatSetup } from "./actor-seat.js";
+
+/** A longer gap between ticks means that the learner was busy, which is not the workers' fault. */
+const LONGEST_TICK_MS = 150;
+
+/** The actors on this machine. */
+export class LocalActors implements ActorGroup {
+  readonly seats: readonly ActorSeat[];
+  #lastTick = performance.now();
+
+  constructor(setup: Omit<SeatSetup, "nextSerial">) {
+    let serial = 0;
+    // Negative, so that a transport for other machines can count up from 0.
+    const nextSerial = (): number => --serial;
+    this.seats = Array.from(
+      { length: countWorkers(setup.options) },
+      (_, index) => new ActorSeat({ ...setup, nextSerial }, index),
+    );
+  }
+
+  setActive(isActive: boolean): void {
+    for (const seat of this.seats) seat.setActive(isActive);
+  }
+
+  tick(): void {
+    const now = performance.now();
+    for (const seat of this.seats) seat.passTime(Math.min(now - this.#lastTick, LONGEST_TICK_MS));
+    this.#lastTick = now;
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.seats.map((seat) => seat.close()));
+  }
+}
