@@ -34,7 +34,8 @@ export default defineConfig({
       project("learning", { include: ["test/learning/**/*.test.ts"], testTimeout: 600_000 }),
       project("examples", { include: ["test/examples/*.test.ts"] }),
       project("interop", {
-        include: ["test/interop/**/*.test.ts"],
+        include: ["test/interop/**/*.test.ts", "test/lib/support.test.ts"],
+        env: { STEADY_RL_TEST_WORKERS: "1" },
         exclude: ["test/interop/webgpu/**"],
         testTimeout: 600_000,
       }),

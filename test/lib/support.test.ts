@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { format, resolveConfig } from "prettier";
 import { describe, expect, test } from "vitest";
 import { ALGORITHMS, SteadyError, loadModel, makeVecEnv } from "steady-rl";
-import { noisyFeatures } from "../support/custom-networks.js";
+import { featuresPolicy, headPolicy, noisyFeatures } from "../support/custom-networks.js";
 import SpacesEnv, { ACTIONS, OBSERVATIONS } from "../support/spaces-env.js";
 
 const CLASSES = Object.fromEntries(
@@ -21,14 +21,11 @@ const POLICIES = {
   "A GRU core": { policy: "MlpPolicy", core: "gru" },
   "A custom extractor": { policy: "MlpPolicy", extractor: noisyFeatures, observations: "Box" },
   "A custom policy that gives features": {
-    policy: (x, net) => {
-      const features = noisyFeatures(x, net);
-      return { actor: features, critic: features.tanh() };
-    },
+    policy: featuresPolicy,
     observations: "Box",
   },
   "A custom policy with its own head": {
-    policy: (x, net) => net.dense("out", noisyFeatures(x, net), net.actionSpace.n ?? 2),
+    policy: headPolicy,
     observations: "Box",
     usualActions: true,
   },
@@ -40,6 +37,8 @@ const AXES = { kind: POLICIES, observations: OBSERVATIONS, actions: ACTIONS };
 const BRIEF = {
   seed: 0,
   threads: 1,
+  nWorkers: 1,
+  envsPerWorker: 2,
   nSteps: 3,
   batchSize: 6,
   nEpochs: 1,
@@ -56,9 +55,33 @@ const BRIEF = {
 };
 const TIMESTEPS = 24;
 
+const supportFile = (name) => new URL(`../support/${name}`, import.meta.url);
+
+/** Looking at a module's spaces takes a process, so models that have workers share what was seen. */
+const workersEnvs = {};
+
+function envFor(Class, spaces) {
+  if (!Class.takesEnvSource) return makeVecEnv(() => new SpacesEnv(spaces), { nEnvs: 2 });
+  const source = { module: supportFile("spaces-env.js"), options: spaces };
+  return (workersEnvs[JSON.stringify(spaces)] ??= new Class("MlpPolicy", source).getEnv());
+}
+
+/** A3C's workers need the code of a network with a training mode. */
+const networkFor = (Class, network) =>
+  Class.name === "A3C" && typeof network === "function"
+    ? {
+        module: supportFile("custom-networks.js"),
+        export: "byName",
+        options: { name: network.name },
+      }
+    : network;
+
 async function build(Class, { kind, observations, actions }) {
-  const { policy, core, extractor } = POLICIES[kind];
-  const env = await makeVecEnv(() => new SpacesEnv({ observations, actions }), { nEnvs: 2 });
+  const { core } = POLICIES[kind];
+  const [policy, extractor] = ["policy", "extractor"].map((part) =>
+    networkFor(Class, POLICIES[kind][part]),
+  );
+  const env = await envFor(Class, { observations, actions });
   const options = Object.entries(BRIEF).filter(([name]) => name in Class.optionSchema.properties);
   const policyKwargs = { netArch: [16], featuresDim: 16, lstmHiddenSize: 4, core, extractor };
   return new Class(policy, env, { ...Object.fromEntries(options), policyKwargs });
@@ -111,7 +134,10 @@ const SURVEYS = {};
 for (const [name, Class] of Object.entries(CLASSES)) SURVEYS[name] = await survey(Class);
 
 describe.each(Object.keys(CLASSES))("%s", (name) => {
-  test.each(setupsOf(SURVEYS[name]))(
+  // Starting a worker for each takes long, so those are trained by `npm run test:interop`.
+  const isThisRuns =
+    Boolean(CLASSES[name].takesEnvSource) === Boolean(process.env.STEADY_RL_TEST_WORKERS);
+  test.runIf(isThisRuns).each(setupsOf(SURVEYS[name]))(
     "trains, saves, loads and predicts: $kind, from $observations to $actions",
     async (setup) => {
       const model = await build(CLASSES[name], setup);

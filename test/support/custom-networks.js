@@ -15,3 +15,15 @@ export default function makePolicy({ width = 8 }, { actionSpace }) {
     };
   };
 }
+
+export function featuresPolicy(observation, net) {
+  const features = noisyFeatures(observation, net);
+  return { actor: features, critic: features.tanh() };
+}
+
+export function headPolicy(observation, net) {
+  return net.dense("out", noisyFeatures(observation, net), net.actionSpace.n ?? 2);
+}
+
+/** Any of them in module form. */
+export const byName = ({ name }) => ({ noisyFeatures, featuresPolicy, headPolicy })[name];

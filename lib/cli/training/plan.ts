@@ -94,8 +94,11 @@ function withFullPath(settings: Settings): Settings {
     ? { ...kwargs, extractor: resolveModuleSource(extractor) }
     : kwargs;
   const prices = settings.prices && resolve(settings.prices);
+  const augment =
+    typeof settings.augment === "string" ? { module: settings.augment } : settings.augment;
   return {
     ...settings,
+    ...(isModuleSource(augment) && { augment: resolveModuleSource(augment) }),
     prices,
     env: full(settings.env),
     policy: full(settings.policy),

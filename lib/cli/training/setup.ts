@@ -1,5 +1,9 @@
+import { OptionError } from "../../../core/errors.js";
 import type { PolicyName } from "../../../policies/architecture.js";
 import { makeVecEnv, VecFrameStack, VecNormalize, type VecEnv } from "../../../vec-env/index.js";
+import { usableCores } from "../../../vec-env/remote/core-share.js";
+import type { VecNormalizeOptions } from "../../../vec-env/wrappers/vec/vec-normalize.js";
+import type { ActorEnvSettings } from "../../distributed/learner/actor-env-source.js";
 import type { BaseModel } from "../../model/base-model.js";
 import { envSource, isModulePath } from "../env-source.js";
 import { envOptionsOf } from "./env-options.js";
@@ -15,9 +19,12 @@ export async function withModel<Result>(
 ): Promise<Result> {
   let env: VecEnv | undefined, evalEnv: VecEnv | undefined, model: BaseModel | undefined;
   try {
-    env = await makeEnvs(settings, settings.nEnvs, "train");
+    const { takesEnvSource } = algorithmNamed(settings.algo);
+    if (!takesEnvSource) env = await makeEnvs(settings, settings.nEnvs, "train");
     if (evaluates) evalEnv = await makeEvalEnv(settings);
-    model = await makeModel(settings, wrap(env, settings), resumed);
+    model = await (env
+      ? makeModel(settings, wrap(env, settings), resumed)
+      : makeModel(shareEnvs(settings), actorEnvSource(settings), resumed));
     return await use(model, evalEnv);
   } finally {
     model?.dispose();
@@ -40,17 +47,49 @@ function makeEnvs(settings: Settings, nEnvs: number, use: "train" | "validation"
   });
 }
 
-function wrap(bare: VecEnv, { normalize, frameStack, gamma }: Settings): VecEnv {
-  // Rewards are scaled by the spread of the same discounted return that the critic learns.
-  const options = { gamma: gamma as number, ...(normalize as object) };
-  const env = normalize ? new VecNormalize(bare, options) : bare;
+function wrap(bare: VecEnv, settings: Settings): VecEnv {
+  const { normalize, frameStack } = settings;
+  const env = normalize ? new VecNormalize(bare, normalizeOptions(settings)) : bare;
   return frameStack > 1 ? new VecFrameStack(env, frameStack) : env;
 }
 
-async function makeModel(settings: Settings, env: VecEnv, resumed?: RunFolder): Promise<BaseModel> {
+/** Rewards are scaled by the spread of the same discounted return that the critic learns. */
+function normalizeOptions({ normalize, gamma }: Settings): VecNormalizeOptions {
+  return { gamma: gamma as number, ...(normalize as object) };
+}
+
+function actorEnvSource(settings: Settings): ActorEnvSettings {
+  const { env, wrappers, normalize, frameStack } = settings;
+  return {
+    source: envSource(env),
+    envOptions: envOptionsOf(settings, "train"),
+    wrappers,
+    normalize: normalize && normalizeOptions(settings),
+    frameStack,
+  };
+}
+
+/** Where workers make the envs, `nEnvs` is shared among them. */
+function shareEnvs(settings: Settings): Settings {
+  const { algo, nEnvs, vecEnv } = settings;
+  if (vecEnv !== "dummy") {
+    throw new OptionError(
+      `${algo} has workers of its own, so it takes no --vec-env. Use --n-workers.`,
+    );
+  }
+  if (nEnvs === 1) return settings;
+  const nWorkers = (settings.nWorkers as number | null) ?? Math.min(usableCores(), nEnvs);
+  return { ...settings, nWorkers, envsPerWorker: Math.ceil(nEnvs / Math.max(1, nWorkers)) };
+}
+
+async function makeModel(
+  settings: Settings,
+  env: VecEnv | ActorEnvSettings,
+  resumed?: RunFolder,
+): Promise<BaseModel> {
   const Algorithm = algorithmNamed(settings.algo);
   const options = algorithmOptions(settings);
   const custom = isModulePath(settings.policy) ? { module: settings.policy } : undefined;
   const model = resumed && (await loadFurthest(resumed, { ...options, env, policy: custom }));
-  return model ?? new Algorithm(custom ?? (settings.policy as PolicyName), env, options);
+  return model ?? new Algorithm(custom ?? (settings.policy as PolicyName), env as VecEnv, options);
 }

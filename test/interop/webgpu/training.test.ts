@@ -30,20 +30,21 @@ test.each([
   },
 );
 
-test.each([...new Set(Object.values(ALGORITHMS))].map((Algorithm) => [Algorithm.name, Algorithm]))(
-  "%s reaches the weights that it does on wasm",
-  async (name, Algorithm) => {
-    const env = ["DDPG", "TD3", "SAC"].includes(name) ? "Pendulum-v1" : "CartPole-v1";
-    const replay = "learningStarts" in Algorithm.optionSchema.properties && {
-      learningStarts: 32,
-      batchSize: 16,
-    };
-    const create = (engine) => new Algorithm("MlpPolicy", env, { ...TINY, ...replay, engine });
-    const [onGpu, onWasm] = [await create("webgpu").learn(64), await create("wasm").learn(64)];
-    expect(weights(onGpu)).not.toEqual(weights(create("wasm")));
-    expectNear(weights(onGpu), weights(onWasm), { absolute: 1e-4 });
-  },
-);
+test.each(
+  [...new Set(Object.values(ALGORITHMS))]
+    .filter(({ takesEnvSource }) => !takesEnvSource)
+    .map((Algorithm) => [Algorithm.name, Algorithm]),
+)("%s reaches the weights that it does on wasm", async (name, Algorithm) => {
+  const env = ["DDPG", "TD3", "SAC"].includes(name) ? "Pendulum-v1" : "CartPole-v1";
+  const replay = "learningStarts" in Algorithm.optionSchema.properties && {
+    learningStarts: 32,
+    batchSize: 16,
+  };
+  const create = (engine) => new Algorithm("MlpPolicy", env, { ...TINY, ...replay, engine });
+  const [onGpu, onWasm] = [await create("webgpu").learn(64), await create("wasm").learn(64)];
+  expect(weights(onGpu)).not.toEqual(weights(create("wasm")));
+  expectNear(weights(onGpu), weights(onWasm), { absolute: 1e-4 });
+});
 
 test("an update of many minibatches is one submission", async () => {
   const { queue } = await device.openDevice(await device.findGpu());
