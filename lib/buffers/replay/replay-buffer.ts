@@ -12,7 +12,8 @@ import { TransitionReader } from "./given-transition.js";
 import type { Transition } from "./given-transition.js";
 import type { Replay } from "./replay.js";
 import { fromStoredAction } from "./stored-actions.js";
-import { AFTER, BEFORE, TERMINATED, TRUNCATED } from "./transition-ring.js";
+import { AFTER, BEFORE } from "./stored-observations.js";
+import { TERMINATED, TRUNCATED } from "./transition-ring.js";
 
 /** A transition as a buffer gives it back. Observations and rewards are not normalised. */
 export interface StoredTransition extends Transition {

@@ -4,7 +4,8 @@ import type { Slot } from "../../compiler/engine.js";
 import { ObservationRows } from "./observation-rows.js";
 import { Sampler } from "./sampler.js";
 import type { SamplerOptions, SamplerSetup, StepSlots } from "./sampler.js";
-import { AFTER, BEFORE, NONE } from "./transition-ring.js";
+import { AFTER, BEFORE } from "./stored-observations.js";
+import { NONE } from "./transition-ring.js";
 
 export interface SequenceOptions extends SamplerOptions {
   readonly sequenceLength: number;

@@ -3,17 +3,16 @@ import type { Batch } from "../../../core/batch.js";
 import type { Serializable } from "../../../core/serializable.js";
 import type { Space } from "../../../core/spaces/index.js";
 import type { FrameStack } from "../../../core/transforms/frame-stack.js";
-import { maskLength } from "../../../core/acting/action-masks.js";
 import { actionSize } from "../../../core/acting/env-actions.js";
 import { damaged } from "../../training/saved-state.js";
 import type { SavedState } from "../../training/saved-state.js";
-import { BLANK, FramePool } from "./frame-pool.js";
+import { FramePool } from "./frame-pool.js";
 import { Priorities } from "./priorities.js";
 import { toStoredAction } from "./stored-actions.js";
+import { StoredMasks } from "./stored-masks.js";
+import { AFTER, BEFORE, StoredObservations } from "./stored-observations.js";
 
 export const [TERMINATED, TRUNCATED] = [1, 2];
-/** The two observations of a transition. */
-export const [BEFORE, AFTER] = [0, 1];
 /** In place of a serial number. */
 export const NONE = -1;
 
@@ -55,14 +54,11 @@ export class TransitionRing {
   size = 0;
   /** The serial number that goes to slot 0 in this round of the ring. */
   #lapStart = 0;
-  /** `nStack + 1` frames each: all but the last are the observation, all but the first the next. */
-  readonly #frameIds: Int32Array;
-  readonly #newIds: Int32Array;
+  readonly #observations: StoredObservations;
+  readonly #masks: StoredMasks;
   /** Differences in serial number to the neighbours in the episode, or 0. */
   readonly #toNext: Int32Array;
   readonly #toPrevious: Int32Array;
-  /** The inverse of the masks before and after, so that untouched memory allows every action. */
-  #forbidden: Uint8Array | undefined;
   #priorities: Priorities | undefined;
   /** The last transition of each running episode, by stream. */
   readonly #tails = new Map<number, number>();
@@ -75,8 +71,8 @@ export class TransitionRing {
     this.actions = new Float32Array(capacity * this.actionSize);
     this.rewards = new Float32Array(capacity);
     this.flags = new Uint8Array(capacity);
-    this.#newIds = new Int32Array(this.frames.nStack + 1);
-    this.#frameIds = new Int32Array(capacity * this.#newIds.length);
+    this.#observations = new StoredObservations(this.frames, capacity);
+    this.#masks = new StoredMasks(layout.actionSpace, capacity);
     this.#toNext = new Int32Array(capacity);
     this.#toPrevious = new Int32Array(capacity);
   }
@@ -87,7 +83,7 @@ export class TransitionRing {
   }
 
   get hasMasks(): boolean {
-    return this.#forbidden !== undefined;
+    return this.#masks.forbidden !== undefined;
   }
 
   /** They are kept from the first use on. */
@@ -123,15 +119,18 @@ export class TransitionRing {
   add(stream: number, entry: Entry): void {
     const slot = this.slotOf(this.added);
     const tail = this.#tail(stream);
-    this.#storeFrames(slot, tail, entry);
+    const observations = this.#observations;
+    if (tail === NONE) observations.begin(entry.observations, entry.row);
+    else observations.follow(this.slotOf(tail));
+    observations.store(slot, entry.nextObservations, entry.nextRow, this.size === this.capacity);
     if (tail !== NONE) this.#toNext[this.slotOf(tail)] = this.added - tail;
     this.#toPrevious[slot] = tail === NONE ? 0 : this.added - tail;
     this.#toNext[slot] = 0;
     toStoredAction(entry.actions, entry.row, this.actions, slot);
     this.rewards[slot] = entry.reward;
     this.flags[slot] = entry.flags;
-    this.#storeMask(slot, BEFORE, entry.observations.actionMasks, entry.row);
-    this.#storeMask(slot, AFTER, entry.nextObservations.actionMasks, entry.nextRow);
+    this.#masks.store(slot, BEFORE, entry.observations.actionMasks, entry.row);
+    this.#masks.store(slot, AFTER, entry.nextObservations.actionMasks, entry.nextRow);
     this.#priorities?.set(slot, this.#priorities.highest);
     this.#tails.set(stream, entry.flags === 0 ? this.added : NONE);
     if (++this.added === this.#lapStart + this.capacity) this.#lapStart = this.added;
@@ -141,12 +140,7 @@ export class TransitionRing {
   /** Whether the stream's last transition led to this observation. */
   leadsTo(stream: number, observations: Batch, row: number): boolean {
     const tail = this.#tail(stream);
-    const { columns } = rawOf(observations);
-    for (let slot = 0; tail !== NONE && slot < this.frames.nStack; slot++) {
-      const id = this.#frameIds[this.slotOf(tail) * this.#newIds.length + AFTER + slot];
-      if (!this.frames.matches(id, columns, row, slot)) return false;
-    }
-    return tail !== NONE;
+    return tail !== NONE && this.#observations.leadsTo(this.slotOf(tail), observations, row);
   }
 
   /** Truncates the running episode of a stream. */
@@ -165,8 +159,7 @@ export class TransitionRing {
    * reading them one by one waits for each. The result means nothing, but must be kept.
    */
   prefetch(serials: Float64Array): number {
-    const ids = this.#frameIds;
-    const width = this.#newIds.length;
+    const { ids, width } = this.#observations;
     let sum = 0;
     for (let i = 0; i < serials.length; i++) {
       const slot = this.slotOf(serials[i]);
@@ -182,19 +175,16 @@ export class TransitionRing {
 
   /** Writes the raw observation `BEFORE` or `AFTER`, and returns how many of its frames are real. */
   readObservation(serial: number, side: number, out: readonly TypedArray[], row: number): number {
-    const first = this.slotOf(serial) * this.#newIds.length + side;
-    return this.frames.read(this.#frameIds, first, out, row);
+    return this.#observations.read(this.slotOf(serial), side, out, row);
   }
 
   /** Writes one leaf of the newest frame after a transition. */
   readNextLeaf(serial: number, leaf: number, out: TypedArray, row: number): void {
-    const id = this.#frameIds[(this.slotOf(serial) + 1) * this.#newIds.length - 1];
-    this.frames.readLeaf(id, leaf, out, row);
+    this.#observations.readNextLeaf(this.slotOf(serial), leaf, out, row);
   }
 
   readMask(serial: number, side: number, out: Uint8Array, row: number, length: number): void {
-    const from = (2 * this.slotOf(serial) + side) * length;
-    for (let i = 0; i < length; i++) out[row * length + i] = this.#forbidden?.[from + i] ? 0 : 1;
+    this.#masks.read(this.slotOf(serial), side, out, row, length);
   }
 
   /** The transitions from oldest to newest. */
@@ -239,7 +229,7 @@ export class TransitionRing {
         )
         .subarray((stored - size) * width) as Column;
 
-    if (saved.has("forbidden")) this.#allowMasks();
+    if (saved.has("forbidden")) this.#masks.allocate();
     const start = this.slotOf(this.oldest);
     for (const [name, column] of this.#columns()) {
       const width = column.length / this.capacity;
@@ -247,9 +237,9 @@ export class TransitionRing {
       column.set(ordered.subarray(0, (this.capacity - start) * width), start * width);
       column.set(ordered.subarray((this.capacity - start) * width));
     }
-    const ids = newest("frameIds", this.#frameIds, this.#newIds.length);
+    const ids = newest("frameIds", this.#observations.ids, this.#observations.width);
     this.frames.setState(saved.part("frames"), ids);
-    this.#restoreLinks(saved, ids);
+    this.#restoreLinks(saved);
     if (saved.has("priorities")) {
       this.#restorePriorities(saved, newest("priorities", new Float64Array()));
     }
@@ -257,18 +247,21 @@ export class TransitionRing {
 
   #columns(): [string, TypedArray][] {
     const { actions, rewards, flags } = this;
-    const columns = { frameIds: this.#frameIds, actions, rewards, flags, toNext: this.#toNext };
-    return Object.entries(this.#forbidden ? { ...columns, forbidden: this.#forbidden } : columns);
+    const { forbidden } = this.#masks;
+    const columns = {
+      frameIds: this.#observations.ids,
+      actions,
+      rewards,
+      flags,
+      toNext: this.#toNext,
+    };
+    return Object.entries(forbidden ? { ...columns, forbidden } : columns);
   }
 
-  #restoreLinks(saved: SavedState, ids: Int32Array): void {
-    const width = this.#newIds.length;
-    for (let serial = this.oldest, end = width; serial < this.added; serial++, end += width) {
+  #restoreLinks(saved: SavedState): void {
+    for (let serial = this.oldest; serial < this.added; serial++) {
       const gap = this.#toNext[this.slotOf(serial)];
-      // Blanks come only before the first real frame, which is in both observations.
-      let hasHole = ids[end - 2] === BLANK;
-      for (let at = end - width + 1; at < end; at++)
-        hasHole ||= ids[at] === BLANK && ids[at - 1] !== BLANK;
+      const hasHole = this.#observations.hasHole(this.slotOf(serial));
       if (gap < 0 || serial + gap >= this.added || hasHole) {
         throw damaged(`transition ${serial} of its replay buffer refers to one that is not there.`);
       }
@@ -298,55 +291,4 @@ export class TransitionRing {
     const tail = this.#tails.get(stream) ?? NONE;
     return tail < this.oldest ? NONE : tail;
   }
-
-  #storeFrames(slot: number, tail: number, entry: Entry): void {
-    const { frames } = this;
-    const { nStack } = frames;
-    const ids = this.#newIds;
-    if (tail === NONE) {
-      this.#storeStack(entry.observations, entry.row);
-    } else {
-      const first = this.slotOf(tail) * ids.length + AFTER;
-      for (let i = 0; i < nStack; i++) ids[i] = this.#frameIds[first + i];
-    }
-    ids[nStack] = frames.add(rawOf(entry.nextObservations).columns, entry.nextRow, nStack - 1);
-    // The transition that is overwritten may be the one whose frames this one takes over.
-    for (let i = 0; i < ids.length; i++) frames.retain(ids[i]);
-    for (let i = 0, at = slot * ids.length; i < ids.length; i++, at++) {
-      if (this.size === this.capacity) frames.release(this.#frameIds[at]);
-      this.#frameIds[at] = ids[i];
-    }
-  }
-
-  #storeStack(observations: Batch, row: number): void {
-    const { frames } = this;
-    const { columns } = rawOf(observations);
-    const depths = observations.origin?.depths;
-    let isBlank = true;
-    for (let slot = 0; slot < frames.nStack; slot++) {
-      const age = frames.nStack - 1 - slot;
-      isBlank &&=
-        age > 0 && (depths ? age >= depths[row] : frames.matches(BLANK, columns, row, slot));
-      this.#newIds[slot] = isBlank ? BLANK : frames.add(columns, row, slot);
-    }
-  }
-
-  #storeMask(slot: number, side: number, masks: Uint8Array | undefined, row: number): void {
-    const forbidden = this.#forbidden ?? (masks && this.#allowMasks());
-    if (!forbidden) return;
-    const length = forbidden.length / (2 * this.capacity);
-    for (let i = 0, to = (2 * slot + side) * length; i < length; i++) {
-      forbidden[to + i] = masks && !masks[row * length + i] ? 1 : 0;
-    }
-  }
-
-  #allowMasks(): Uint8Array {
-    const length = maskLength(this.layout.actionSpace);
-    return (this.#forbidden = new Uint8Array(2 * length * this.capacity));
-  }
-}
-
-/** Statistics move on, so a buffer keeps what the env gave and normalises it when it is drawn. */
-export function rawOf(observations: Batch): Batch {
-  return observations.origin?.raw ?? observations;
 }

@@ -6,7 +6,7 @@ import type { Hindsight } from "./hindsight.js";
 import { ObservationRows } from "./observation-rows.js";
 import { Sampler } from "./sampler.js";
 import type { SamplerSetup, StepSlots } from "./sampler.js";
-import { AFTER, BEFORE } from "./transition-ring.js";
+import { AFTER, BEFORE } from "./stored-observations.js";
 
 export type TransitionSlots = StepSlots & {
   readonly input: InputSlots;
