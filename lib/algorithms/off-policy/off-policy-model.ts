@@ -23,7 +23,7 @@ import type { TrainerSetup } from "../../training/trainer.js";
 import { EnvRewards } from "./env-rewards.js";
 import { ExploredObservation } from "./explored-observation.js";
 import type { OffPolicyAlgorithm } from "./off-policy-algorithm.js";
-import type { OffPolicyOptions } from "./options.js";
+import { checkHindsightIsOn, type OffPolicyOptions } from "./options.js";
 import { OwnExplorer } from "./own-explorer.js";
 
 export interface ExploreOptions {
@@ -49,6 +49,7 @@ export abstract class OffPolicyModel<
   constructor(...[policy, env, options]: ConstructorParameters<typeof BaseModel<Options, Given>>) {
     super(policy, env, options);
     const { parts, training } = this.internals;
+    checkHindsightIsOn(parts.options, options);
     const saved = (key: string): Serializable =>
       env instanceof SavedModel ? (env.state.raw(key) as Serializable) : undefined;
     const owner = {
@@ -83,6 +84,11 @@ export abstract class OffPolicyModel<
       },
       saved("ownExplorer"),
     );
+  }
+
+  override setOptions(changes: Given): void {
+    checkHindsightIsOn(this.options, changes);
+    super.setOptions(changes);
   }
 
   /** The transitions that the model learns from. */

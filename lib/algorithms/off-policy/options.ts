@@ -1,4 +1,5 @@
 import { OptionError } from "../../../core/errors.js";
+import { inspect } from "../../../core/inspect.js";
 import type { Box } from "../../../core/spaces/index.js";
 import type { Preprocessing } from "../../../core/transforms/preprocessing.js";
 import type { ActorCriticWidths } from "../../../policies/off-policy/parts.js";
@@ -8,7 +9,7 @@ import { checkReplayFits } from "../../buffers/replay/replay.js";
 import type { ModelOptions, ResolvedAll } from "../../model/model-options.js";
 import { optimizerOptions } from "../../optimizers/optimizer-options.js";
 import { boolean, choice, custom, group, integer, number, schedule } from "../../options/index.js";
-import type { JsonSchema } from "../../options/index.js";
+import type { JsonSchema, Option } from "../../options/index.js";
 import { checkActionNoise } from "../../training/off-policy/action-noise.js";
 import type { ActionNoise } from "../../training/off-policy/action-noise.js";
 import { splitTrainFreq } from "../../training/off-policy/replay-collector.js";
@@ -216,5 +217,20 @@ export function checkOffPolicyOptions(
   throw new OptionError(
     `Hindsight replay changes the goal of single observations, so it cannot be used with ` +
       `${preprocessing.stack ? "a VecFrameStack" : "a recurrent policy"}. Leave one of them out.`,
+  );
+}
+
+/** Refuses hindsight settings among the `given` options if they would do nothing. */
+export function checkHindsightIsOn(current: OffPolicyOptions, given: unknown): void {
+  const { replayBufferClass, replayBufferKwargs } = (given ?? {}) as Partial<OffPolicyOptions>;
+  if ((replayBufferClass ?? current.replayBufferClass) === HerReplayBuffer) return;
+  // A whole set of options, as a run's config holds, has the class and the defaults.
+  const defaults: Record<string, Option> = offPolicyOptions.replayBufferKwargs.properties;
+  const isMeant = ([name, value]: [string, unknown]): boolean =>
+    value !== undefined && (!replayBufferClass || value !== defaults[name]?.default);
+  if (!Object.entries(replayBufferKwargs ?? {}).some(isMeant)) return;
+  throw new OptionError(
+    `replayBufferKwargs is ${inspect(replayBufferKwargs)}, but only hindsight replay reads it. ` +
+      `Add replayBufferClass: "HerReplayBuffer", or leave it out.`,
   );
 }
