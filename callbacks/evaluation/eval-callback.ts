@@ -41,6 +41,8 @@ export interface EvalCallbackOptions {
   evalEveryEpisodes?: number;
   /** Defaults to 5. */
   nEvalEpisodes?: number;
+  /** An episode that has not ended after this many steps is an error. Defaults to 1,000,000. */
+  stepLimit?: number;
   /** Defaults to true. */
   deterministic?: boolean;
   /** Gives every evaluation the same starts. */
@@ -87,6 +89,7 @@ export class EvalCallback extends BaseCallback {
       evalFreq: COUNT,
       evalEveryEpisodes: COUNT,
       nEvalEpisodes: COUNT,
+      stepLimit: COUNT,
       deterministic: BOOLEAN,
       seed: WHOLE,
       bestModelSavePath: PATH,
@@ -202,11 +205,16 @@ export class EvalCallback extends BaseCallback {
   }
 
   #evaluateOptions({ model, numTimesteps }: StepEvent): EvaluationJob["options"] {
-    const { nEvalEpisodes = 5, deterministic, seed } = this.#options;
+    const { nEvalEpisodes = 5, stepLimit, deterministic, seed } = this.#options;
     // Tied to the timestep, so that a resumed run and a background thread meet the same starts.
     const ofThisStep = new Random(model.seed, `evaluation/${numTimesteps}`).bits();
     const keepsOwnSeed = this.#env === this.#given && this.#env.isSeeded;
-    return { nEvalEpisodes, deterministic, seed: seed ?? (keepsOwnSeed ? undefined : ofThisStep) };
+    return {
+      nEvalEpisodes,
+      stepLimit,
+      deterministic,
+      seed: seed ?? (keepsOwnSeed ? undefined : ofThisStep),
+    };
   }
 
   async #report(

@@ -1,3 +1,4 @@
+import { EnvError } from "../../core/errors.js";
 import type { VecEnv, VecStepResult } from "../../vec-env/vec-env.js";
 import { BOOLEAN, COUNT, SIGNAL, WHOLE, checkOptions } from "../check-options.js";
 import { mean, successOf } from "../logging/recent-episodes.js";
@@ -5,9 +6,13 @@ import type { Model } from "../model.js";
 import { play, withVecEnv } from "./play.js";
 import type { PlayEnv, PlayOptions } from "./play.js";
 
+export const DEFAULT_STEP_LIMIT = 1_000_000;
+
 export interface EvaluateOptions extends PlayOptions {
   /** Defaults to 10. */
   nEvalEpisodes?: number;
+  /** An episode that has not ended after this many steps is an error. Defaults to 1,000,000. */
+  stepLimit?: number;
   /** Calls the envs' `render()` at each step. */
   render?: boolean;
 }
@@ -32,6 +37,7 @@ export async function evaluatePolicy(
   checkOptions("evaluatePolicy", options, {
     nEvalEpisodes: COUNT,
     deterministic: BOOLEAN,
+    stepLimit: COUNT,
     render: BOOLEAN,
     seed: WHOLE,
     signal: SIGNAL,
@@ -47,18 +53,23 @@ export function episodeShares(episodes: number, nEnvs: number): number[] {
 async function evaluate(
   model: Model,
   env: VecEnv,
-  { nEvalEpisodes = 10, render, ...options }: EvaluateOptions,
+  { nEvalEpisodes = 10, stepLimit = DEFAULT_STEP_LIMIT, render, ...options }: EvaluateOptions,
 ): Promise<EvaluationResult> {
   const owed = episodeShares(nEvalEpisodes, env.numEnvs);
+  const steps = new Float64Array(env.numEnvs);
   const episodeRewards: number[] = [];
   const episodeLengths: number[] = [];
   const successes: number[] = [];
 
   const count = (result?: VecStepResult): boolean => {
     for (let index = 0; result && index < owed.length; index++) {
-      if (!result.dones[index] || owed[index] <= 0) continue;
-      const info = result.infos[index];
-      if (!info.episode) continue;
+      if (owed[index] <= 0) continue;
+      const info = result.dones[index] ? result.infos[index] : undefined;
+      if (!info?.episode) {
+        if (++steps[index] >= stepLimit) throw endlessEpisode(stepLimit, index);
+        continue;
+      }
+      steps[index] = 0;
       owed[index]--;
       episodeRewards.push(info.episode.reward);
       episodeLengths.push(info.episode.length);
@@ -73,4 +84,13 @@ async function evaluate(
   const stdReward = Math.sqrt(mean(episodeRewards.map((reward) => (reward - meanReward) ** 2)));
   const result = { meanReward, stdReward, episodeRewards, episodeLengths };
   return successes.length > 0 ? { ...result, successRate: mean(successes) } : result;
+}
+
+function endlessEpisode(stepLimit: number, envIndex: number): EnvError {
+  return new EnvError(
+    `An evaluation episode has not ended after ${stepLimit.toLocaleString("en-US")} steps. If the ` +
+      `env can go on for ever, give it a time limit, as with the env option maxEpisodeSteps. If its ` +
+      `episodes really are longer, raise stepLimit (on the command line, --eval-step-limit).`,
+    { envIndex },
+  );
 }

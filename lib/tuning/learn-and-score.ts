@@ -23,6 +23,8 @@ export interface TrialLearnOptions {
   nEvaluations?: number;
   /** Defaults to 10. */
   nEvalEpisodes?: number;
+  /** As in `evaluatePolicy`. */
+  stepLimit?: number;
   /** Defaults to true. */
   deterministic?: boolean;
   /** Every evaluation of every trial meets the same starts, from this seed. Defaults to 0. */
@@ -45,12 +47,13 @@ export async function learnAndScore(
     evalEnv: required(ANYTHING),
     nEvaluations: COUNT,
     nEvalEpisodes: COUNT,
+    stepLimit: COUNT,
     deterministic: BOOLEAN,
     evalSeed: WHOLE,
     callback: ANYTHING,
   });
   const { evalEnv, nEvaluations = 5, nEvalEpisodes = 10, deterministic, evalSeed = 0 } = options;
-  const playing = { nEvalEpisodes, deterministic, seed: evalSeed };
+  const playing = { nEvalEpisodes, stepLimit: options.stepLimit, deterministic, seed: evalSeed };
   const evalFreq = Math.ceil(timesteps / nEvaluations);
   const end = model.numTimesteps + timesteps;
 

@@ -6,6 +6,7 @@ interface EvalFlags extends PriceFlags {
   env?: string;
   wrappers?: string;
   episodes: number;
+  evalStepLimit?: number;
   seed?: number;
   stochastic?: boolean;
   json?: boolean;
@@ -20,6 +21,11 @@ export function evalCommand(): Command {
     .addOption(pricesFlag())
     .addOption(priceFormatFlag())
     .option("--episodes <n>", "How many episodes to play.", wholeNumber(1), 10)
+    .option(
+      "--eval-step-limit <n>",
+      "A longer episode is an error. By default 1,000,000.",
+      wholeNumber(1),
+    )
     .option("--seed <n>", "Makes the episodes repeatable.", wholeNumber(0))
     .option("--stochastic", "Samples actions in place of taking the best ones.")
     .option("--json", "Prints the result as JSON, with every episode's reward and length.")
@@ -32,6 +38,7 @@ async function evaluate(path: string, flags: EvalFlags): Promise<void> {
   const { model, env } = await openModel(path, flags);
   const options = {
     nEvalEpisodes: flags.episodes,
+    stepLimit: flags.evalStepLimit,
     deterministic: !flags.stochastic,
     seed: flags.seed,
   };

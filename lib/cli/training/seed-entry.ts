@@ -24,7 +24,11 @@ export default serveJobs(async ({ settings, out }: SeedJob): Promise<number | un
   // Starts that the run has not trained on, and that no other seed shares.
   const seed = new Random(model.seed, "final evaluation").bits();
   try {
-    const options = { nEvalEpisodes: settings.evalEpisodes, seed };
+    const options = {
+      nEvalEpisodes: settings.evalEpisodes,
+      stepLimit: settings.evalStepLimit,
+      seed,
+    };
     return (await evaluatePolicy(model, env, options)).meanReward;
   } finally {
     model.dispose();

@@ -1,3 +1,4 @@
+import { DEFAULT_STEP_LIMIT } from "../../../callbacks/evaluation/evaluate-policy.js";
 import { OptionError } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
 import type { WrapperSource } from "../../../vec-env/index.js";
@@ -102,6 +103,11 @@ export const RUN_SETTINGS = option.optionSchema("steady-rl train", {
   evalEpisodes: option.integer({
     description: "Episodes in each evaluation.",
     default: 10,
+    minimum: 1,
+  }),
+  evalStepLimit: option.integer({
+    description: "An evaluation episode that has not ended after this many steps is an error.",
+    default: DEFAULT_STEP_LIMIT,
     minimum: 1,
   }),
   logInterval: option.integer({

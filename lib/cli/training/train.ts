@@ -101,6 +101,7 @@ function callbacksOf({ settings, folder, evalEnv }: Run): (CheckpointCallback | 
   const evaluation = new EvalCallback(evalEnv, {
     evalFreq,
     nEvalEpisodes: evalEpisodes,
+    stepLimit: settings.evalStepLimit,
     bestModelSavePath: folder.path,
     logPath: folder.file("logs"),
   });

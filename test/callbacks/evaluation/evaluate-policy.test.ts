@@ -127,3 +127,18 @@ test("bad input is refused", async () => {
     /is 0/,
   );
 });
+
+test("an episode that never ends is an error that says what to do", async () => {
+  await expect(evaluatePolicy(tinyModel(), new Script([{}]))).rejects.toThrow(
+    /not ended after 1,000,000 steps.*maxEpisodeSteps.*stepLimit/,
+  );
+});
+
+test("stepLimit counts each episode apart, and only those that are owed", async () => {
+  const play = (stepLimit, ...envs) =>
+    evaluatePolicy(tinyModel(), new DummyVecEnv(envs), { nEvalEpisodes: 2, stepLimit });
+  const five = () => episodesOf(5);
+  expect((await play(5, five)).episodeLengths).toEqual([5, 5]);
+  await expect(play(4, five)).rejects.toThrow(/after 4 steps/);
+  expect((await play(5, five, five, () => episodesOf(9))).episodeLengths).toEqual([5, 5]);
+});
