@@ -46,6 +46,7 @@ export class ActorCritic implements Policy {
   readonly parameters: readonly ParameterSpec[];
   readonly noise: Noise;
   readonly stateSize: number;
+  readonly actorStateSize: number | undefined;
   readonly #extractors: ActorCriticExtractors;
   readonly #cores: ActorCriticCores;
   readonly #actor: Layer;
@@ -94,6 +95,7 @@ export class ActorCritic implements Policy {
       : criticParts.head("value_net", this.#critic.outputSize, 1, gain(1));
     this.noise = this.#actionHead.noise;
     this.stateSize = this.#cores.stateSize;
+    this.actorStateSize = this.#cores.actorStateSize;
     this.parameters = [
       this.#extractors,
       this.#cores,

@@ -53,6 +53,8 @@ export interface Policy extends Spaces {
   readonly noise: Noise;
   /** The floats that it remembers for each env: 0 without a recurrent core. */
   readonly stateSize: number;
+  /** Where a critic has a core of its own: the actor's share. Given only that, `act` skips the critic's. */
+  readonly actorStateSize?: number;
   /** Samples actions, or without `noise` takes the most likely. */
   act(weights: Weights, input: PolicyInput, noise?: tf.Tensor): Decision;
   /** What imitation fits, for actions that are not all one Box. */

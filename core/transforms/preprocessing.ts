@@ -52,6 +52,8 @@ export class Preprocessing {
   readonly #outputStack: FrameStack | undefined;
   /** One slot of the stacks, raw and normalised. */
   #scratch: Batch[] | undefined;
+  /** A row of each space, for observations that are not in a Batch. Callers get only copies of it. */
+  readonly #rows = new Map<Space, Batch>();
 
   /** `stack` is of raw frames, whatever the order. */
   constructor(rawSpace: Space, { stack, normalizer, normalizesFrames = false }: Transforms = {}) {
@@ -122,9 +124,9 @@ export class Preprocessing {
   apply(given: unknown): unknown {
     if (!this.#active) return given;
     const origin = given instanceof Batch ? given.origin : originOf(given);
-    const raw = checked(origin?.raw ?? given, this.inputSpace);
+    const raw = this.#checked(origin?.raw ?? given, this.inputSpace);
     const known = origin?.raw ? origin : (originOfCopies(raw) ?? origin);
-    return likeGiven(this.#normalize(known?.raw ?? raw, known?.depths), given);
+    return likeGiven(this.#normalize(known?.raw ?? raw, known?.depths, given), given);
   }
 
   stream(): ObservationStream {
@@ -133,28 +135,44 @@ export class Preprocessing {
     const next = (given: unknown): unknown => {
       if (!stack) return this.apply(given);
       const origin = given instanceof Batch ? given.origin : originOf(given);
-      const frames = checked(origin?.frames ?? given, this.rawSpace);
+      const frames = this.#checked(origin?.frames ?? given, this.rawSpace);
       // A NaN would stay in the stack and spoil the next steps. A normaliser clips any other value.
       checkFinite(frames, this.#active && Infinity);
       if (history?.stacks.size !== frames.size) history = new FrameHistory(stack, frames.size);
       history.push(frames, given instanceof Batch ? given.episodeStarts : undefined);
       const stacks = this.#active
-        ? this.#normalize(history.stacks, history.depths)
-        : history.snapshot();
+        ? this.#normalize(history.stacks, history.depths, given)
+        : given instanceof Batch
+          ? history.snapshot()
+          : history.stacks;
       return likeGiven(stacks, given);
     };
     return { next: next as ObservationStream["next"], reset: () => (history = undefined) };
   }
 
-  #normalize(raw: Batch, depths: Int32Array | undefined): Batch {
+  /** `given` as a Batch of `space`. */
+  #checked(given: unknown, space: Space): Batch {
+    if (given instanceof Batch) return checkLayout(given as Batch, space);
+    const single = this.#row(space);
+    single.set(0, given);
+    return single;
+  }
+
+  #row(space: Space): Batch {
+    if (!this.#rows.has(space)) this.#rows.set(space, new Batch(space, 1));
+    return this.#rows.get(space)!;
+  }
+
+  #normalize(raw: Batch, depths: Int32Array | undefined, given: unknown): Batch {
     const normalizer = this.#active!;
     const outputStack = this.#outputStack;
-    if (!outputStack) return normalizer.normalize(raw);
+    const { outputSpace } = this;
+    const out = given instanceof Batch ? new Batch(outputSpace, raw.size) : this.#row(outputSpace);
+    if (!outputStack) return normalizer.normalize(raw, out);
 
     // Frames before an episode's start are zeros after normalising too. A stack that a user built
     // does not say where it started, so there the zeros at its old end are taken for such frames.
     const { nStack } = outputStack;
-    const out = new Batch(this.outputSpace, raw.size);
     if (this.#scratch?.[0].size !== raw.size) {
       this.#scratch = [this.rawSpace, normalizer.outputSpace].map(
         (space) => new Batch(space, raw.size),
@@ -175,14 +193,7 @@ export class Preprocessing {
   }
 }
 
-/** `given` as a Batch of `space`. */
-function checked(given: unknown, space: Space): Batch {
-  if (!(given instanceof Batch)) {
-    const single = new Batch(space, 1);
-    single.set(0, given);
-    return single;
-  }
-  const batch = given as Batch;
+function checkLayout(batch: Batch, space: Space): Batch {
   if (sameLayout(batch.space, space)) return batch;
   throw new SpaceError(
     `The observations are from ${batch.space.toString()}, but the model needs ${space.toString()}. ` +

@@ -56,7 +56,10 @@ function frame(now) {
   requestAnimationFrame(frame);
 }
 
-element("pause").onclick = () => show("pause", (isPaused = !isPaused) ? "Play" : "Pause");
+element("pause").onclick = () => {
+  isPaused = !isPaused;
+  show("pause", isPaused ? "Play" : "Pause");
+};
 element("restart").onclick = restart;
 element("board").onclick = ({ offsetX, offsetY, target }) => {
   const cellAt = (offset) => Math.min(SIDE - 1, Math.floor((offset / target.clientWidth) * SIDE));

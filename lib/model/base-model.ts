@@ -181,7 +181,7 @@ export abstract class BaseModel<
 
   /** One step of the policy as plain data, for exporters. It takes masks if the model trained with them. */
   inferenceGraph(options: PolicyGraphOptions = NO_OPTIONS): PortableGraph {
-    checkKnownOptions("inferenceGraph", options, ["masked", "samples", "describes"]);
+    checkKnownOptions("inferenceGraph", options, ["masked", "samples", "describes", "actorOnly"]);
     return policyGraph(this.#core.parts.policy, {
       masked: this.#core.training.usesMasks,
       ...options,

@@ -17,6 +17,8 @@ export interface PolicyGraphOptions {
   samples?: boolean;
   /** Adds the outputs of `Policy.describe`, such as `probabilities` and `value`. */
   describes?: boolean;
+  /** Leaves a critic's own core out of the graph and its `state`, unless `describes` needs it. */
+  actorOnly?: boolean;
 }
 
 /**
@@ -26,6 +28,8 @@ export interface PolicyGraphOptions {
  * most likely ones as in `Decision`, and for a recurrent policy `nextState`.
  */
 export function policyGraph(policy: Policy, options: PolicyGraphOptions = {}): PortableGraph {
+  const skipsCritic = options.actorOnly && !options.describes;
+  const stateSize = (skipsCritic && policy.actorStateSize) || policy.stateSize;
   const graph = captureGraph((sources) => {
     const weights = Object.fromEntries(
       policy.parameters.map(({ name, shape }) => [name, sources.parameter(name, shape)]),
@@ -36,9 +40,9 @@ export function policyGraph(policy: Policy, options: PolicyGraphOptions = {}): P
         ? sources.input("actionMasks", [maskLength(policy.actionSpace)])
         : undefined,
       memory:
-        policy.stateSize > 0
+        stateSize > 0
           ? {
-              state: sources.input("state", [policy.stateSize]),
+              state: sources.input("state", [stateSize]),
               episodeStarts: sources.input("episodeStarts", []),
             }
           : undefined,
@@ -57,6 +61,11 @@ export function policyGraph(policy: Policy, options: PolicyGraphOptions = {}): P
   );
   const parameters = Object.entries(graph.parameters).filter(([, tensor]) => read.has(tensor));
   return { ...graph, parameters: Object.fromEntries(parameters) };
+}
+
+/** The floats that a policy's graph remembers for each row. */
+export function stateSizeOf({ inputs, tensors }: PortableGraph): number {
+  return "state" in inputs ? (tensors[inputs.state].shape[1] as number) : 0;
 }
 
 export function observationNames(space: Space): string[] {

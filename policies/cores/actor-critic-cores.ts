@@ -21,6 +21,8 @@ export interface ActorCriticCores extends Module<
   readonly outputSize: number;
   /** The actor's state comes first. */
   readonly stateSize: number;
+  /** See `Policy`. */
+  readonly actorStateSize?: number;
 }
 
 export function actorCriticCores(
@@ -56,8 +58,13 @@ function separate(actorCore: Core, criticCore: Core): ActorCriticCores {
   return {
     outputSize: actorCore.outputSize,
     stateSize: actorCore.stateSize + criticCore.stateSize,
+    actorStateSize: actorCore.stateSize,
     parameters: [...actorCore.parameters, ...criticCore.parameters],
     apply(weights, { features, criticFeatures, memory }) {
+      if (memory!.state.shape[1] === actorCore.stateSize) {
+        const actor = actorCore.apply(weights, { features, memory: memory! });
+        return { actor: actor.features, critic: actor.features.mul(NaN), state: actor.state };
+      }
       const states = tf.split(memory!.state, 2, 1);
       const [actor, critic] = [actorCore, criticCore].map((core, i) =>
         core.apply(weights, {

@@ -1,6 +1,6 @@
 import { checkMaskable, maskLength } from "../../../core/acting/action-masks.js";
 import { forRows } from "../../compiler/portable/portable-graph.js";
-import { observationNames } from "../../model/policy-graph.js";
+import { observationNames, stateSizeOf } from "../../model/policy-graph.js";
 import type { OnnxOptions } from "../export-model.js";
 import type { ExportedModel } from "../exported-model.js";
 import { addActions, addNoise } from "./actions.js";
@@ -14,12 +14,18 @@ import { translateGraph } from "./translate-graph.js";
 /** One step of an agent as an ONNX model: from the env's own observations to the env's own actions. */
 export function encodeOnnx(model: ExportedModel, options: OnnxOptions): Uint8Array {
   const { playing } = model;
-  const { observationSpace, actionSpace, noise, stateSize } = playing.policy;
+  const { observationSpace, actionSpace, noise } = playing.policy;
   const preprocessing = playing.preprocessing();
   const masked = playing.usesMasks() || options.masked === true;
   if (masked) checkMaskable(actionSpace);
   const samples = options.stochastic === true && noise.size > 0;
-  const graph = model.inferenceGraph({ masked, samples, describes: options.details });
+  const graph = model.inferenceGraph({
+    masked,
+    samples,
+    describes: options.details,
+    actorOnly: true,
+  });
+  const stateSize = stateSizeOf(graph);
 
   const g = new OnnxBuilder();
   const leaves = addObservations(g, preprocessing);

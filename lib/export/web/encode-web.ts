@@ -1,4 +1,5 @@
 import { isMaskable } from "../../../core/acting/action-masks.js";
+import { stateSizeOf } from "../../model/policy-graph.js";
 import { PAGE_BYTES, WEB_FORMAT_VERSION, encodeManifest } from "../../runtime/format.js";
 import type { Manifest } from "../../runtime/format.js";
 import type { ExportedModel } from "../exported-model.js";
@@ -9,9 +10,10 @@ import { joinSections } from "./sections.js";
 /** The file that `steady-rl/runtime` loads. */
 export function encodeWeb(model: ExportedModel): Uint8Array {
   const { playing } = model;
-  const { observationSpace, actionSpace, noise, stateSize } = playing.policy;
+  const { observationSpace, actionSpace, noise } = playing.policy;
   // Any model with choices accepts a mask. Without one, the runtime allows every action.
-  const graph = model.inferenceGraph({ samples: true, masked: isMaskable(actionSpace) });
+  const masked = isMaskable(actionSpace);
+  const graph = model.inferenceGraph({ samples: true, masked, actorOnly: true });
   const image = new MemoryImage();
   try {
     const { code, passes } = compilePasses(graph, model.getParameters(), observationSpace, image);
@@ -21,7 +23,7 @@ export function encodeWeb(model: ExportedModel): Uint8Array {
       preprocessing: playing.preprocessing().save(),
       actionSpace: actionSpace.toJSON(),
       noise,
-      stateSize,
+      stateSize: stateSizeOf(graph),
       usesMasks: playing.usesMasks(),
       pages: Math.floor(image.size / PAGE_BYTES) + 1,
       segments: data.map(({ byteOffset, length }) => ({ address: byteOffset, bytes: length })),

@@ -84,7 +84,7 @@ test("ports have the spaces' shapes and a batch of any size, and the action come
     observation: ["tensor(float)", "batch", 3],
     frames: ["tensor(float)", "batch", 9],
     actionMask: ["tensor(bool)", "batch", 8],
-    state: ["tensor(float)", "batch", expect.any(Number)],
+    state: ["tensor(float)", "batch", 16],
   });
   expect(Object.entries(resultOf("cnn on stacked frames 1").outputs)).toEqual([
     ["action", ["tensor(float)", "batch", 2]],

@@ -70,6 +70,13 @@ test("a web export imports only a plain memory and Math, and leaves out the crit
   expect(file.length).toBeLessThan(30_000);
 });
 
+test.each(["web", "onnx"])("a %s export leaves out the critic's own LSTM", async (format) => {
+  const policyKwargs = { lstmHiddenSize: 128, netArch: [] };
+  const recurrent = new PPO2("MlpLstmPolicy", "CartPole-v1", { policyKwargs });
+  const coreBytes = 4 * (4 + 128) * 4 * 128;
+  expect(Math.round((await exportBytes(recurrent, { format })).length / coreBytes)).toBe(1);
+});
+
 test("a web export has no relaxed SIMD, though the exporting runtime has it", async () => {
   const plain = Buffer.from(await exportBytes(model, { format: "web" }));
   const validate = vi.spyOn(WebAssembly, "validate").mockReturnValue(true);
