@@ -1,4 +1,4 @@
-import { bisector, max, median } from "d3-array";
+import { bisector, median } from "d3-array";
 import type { TrialRecord, TrialReport } from "./study/trial-record.js";
 
 interface MedianPruning {
@@ -50,7 +50,8 @@ function isBelowMedian(
     if (latest >= 0) rivals.push(sign * theirs[latest].value);
   }
   if (rivals.length < Math.max(1, nStartupTrials)) return false;
-  return max(reports, ({ value }) => sign * value)! < median(rivals)!;
+  const bar = median(rivals)!;
+  return !reports.findLast(({ value }) => sign * value >= bar);
 }
 
 /**

@@ -78,8 +78,9 @@ async function writeBest(
 
 function describeTrial({ number, state, value, reports, error, seconds }: TrialRecord): string {
   if (state === "failed") return `Trial ${number} failed. ${error!.split("\n")[0]}`;
-  const ending = state === "pruned" ? `was pruned at step ${reports.at(-1)?.step} with` : "scored";
-  return `Trial ${number} ${ending} ${roundNumber(value!)} after ${seconds!.toFixed(1)} s.`;
+  if (value === undefined) return `Trial ${number} was pruned.`;
+  const ending = state === "pruned" ? `was pruned at step ${reports.at(-1)!.step} with` : "scored";
+  return `Trial ${number} ${ending} ${roundNumber(value)} after ${seconds!.toFixed(1)} s.`;
 }
 
 function countStates({ trials }: StudyResult): string {

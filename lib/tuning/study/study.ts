@@ -1,6 +1,6 @@
 import type { SearchSpace } from "../search-space.js";
 import type { Entry, StudyHeader } from "./entries.js";
-import { rankTrials, type TrialRecord } from "./trial-record.js";
+import { rankTrials, signOf, type TrialRecord, type TrialReport } from "./trial-record.js";
 
 /** A search's trials, and the best of them. */
 export interface StudyResult<Space extends SearchSpace = SearchSpace> {
@@ -16,12 +16,13 @@ export interface StudyResult<Space extends SearchSpace = SearchSpace> {
 export class Study {
   readonly #trials: TrialRecord[] = [];
   readonly #attempts: number[] = [];
+  #best: StudyResult["best"];
   /** Stores each new entry before it takes effect. */
   store: ((entry: Entry) => void) | undefined;
 
   constructor(readonly header: StudyHeader) {}
 
-  /** A record is replaced when its trial moves on, never changed. */
+  /** A record is replaced when its trial starts or ends. In between, its reports grow. */
   get trials(): readonly TrialRecord[] {
     return this.#trials;
   }
@@ -35,9 +36,7 @@ export class Study {
   }
 
   result(): StudyResult {
-    const first = this.ranked().at(0);
-    const best = first?.state === "complete" ? (first as StudyResult["best"]) : undefined;
-    return { best, trials: [...this.#trials], seed: this.header.seed };
+    return { best: this.#best, trials: [...this.#trials], seed: this.header.seed };
   }
 
   add(entry: Entry): void {
@@ -53,11 +52,9 @@ export class Study {
         this.#attempts[number] = entry.event === "start" ? this.#attempts[number] + 1 : 0;
         this.#trials[number] = fresh;
         break;
-      case "report": {
-        const report = { step: entry.step, value: entry.value };
-        this.#trials[number] = { ...before, reports: [...before.reports, report] };
+      case "report":
+        (before.reports as TrialReport[]).push({ step: entry.step, value: entry.value });
         break;
-      }
       case "finish": {
         const { state, seconds } = entry;
         const ending =
@@ -65,7 +62,14 @@ export class Study {
             ? { error: entry.error }
             : { value: entry.state === "complete" ? entry.value : before.reports.at(-1)?.value };
         this.#trials[number] = { ...fresh, reports: before.reports, state, seconds, ...ending };
+        if (entry.state === "complete")
+          this.#offerAsBest({ ...this.#trials[number], value: entry.value });
       }
     }
+  }
+
+  #offerAsBest(trial: NonNullable<StudyResult["best"]>): void {
+    const sign = signOf(this.header.direction);
+    if (!this.#best || sign * trial.value > sign * this.#best.value) this.#best = trial;
   }
 }
