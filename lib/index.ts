@@ -49,3 +49,4 @@ export { linear, type LinearSchedule, type Schedule } from "./math/schedules.js"
 export * from "./viewing/index.js";
 export * from "./tuning/index.js";
 export * from "./trading/index.js";
+export type { RedisOptions } from "./distributed/redis/address.js";

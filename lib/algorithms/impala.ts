@@ -1,12 +1,16 @@
+import type { LearnOptions } from "../../callbacks/session.js";
 import { checkRolloutFits } from "../buffers/rollout-buffer.js";
 import type { ActorAlgorithm } from "../distributed/actor-algorithm.js";
 import { ImpalaLearner } from "../distributed/impala/impala-learner.js";
 import { toActorEnvs } from "../distributed/learner/actor-env-source.js";
 import { ActorModel } from "../distributed/learner/actor-model.js";
 import { ActorTraining } from "../distributed/learner/actor-training.js";
+import { redisAddress, type RedisOptions } from "../distributed/redis/address.js";
+import { actorsAt } from "../distributed/redis/impala/redis-actors.js";
 import { createOptimizer } from "../optimizers/optimizer-options.js";
 import { choice, integer, number, optionSchema } from "../options/index.js";
 import type { Given, Resolved } from "../options/index.js";
+import { isRecord } from "../options/resolve.js";
 import { ACTOR_DEFINITION, NO_COLLECTOR, actorOptions } from "./actor-options.js";
 import { withDefault } from "./on-policy-options.js";
 
@@ -70,4 +74,13 @@ export const impala: ActorAlgorithm<Options> = {
 /** Actor processes play at their own pace, and one learner corrects for their lag with V-trace. */
 export class IMPALA extends ActorModel<Options, ImpalaOptions> {
   static override readonly definition = impala;
+
+  /** With `redis`, workers on other machines may join this machine's. */
+  override async learn(timesteps?: number, options?: LearnOptions & RedisOptions): Promise<this> {
+    const { redis, runName, ...others }: LearnOptions & RedisOptions = options ?? {};
+    const address = redisAddress({ redis, runName });
+    this.setRemoteActors(address && actorsAt(address));
+    // What is no object of options goes on as it is, to be refused.
+    return super.learn(timesteps, isRecord(options) ? others : options);
+  }
 }

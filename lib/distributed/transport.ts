@@ -21,9 +21,10 @@ export interface ActorRun {
   weights(): Uint8Array;
   /**
    * Checks an unroll and queues it, or throws a MessageError at once. The promise resolves when the
-   * queue has room again, so awaiting it before the next delivery keeps the queue bounded.
+   * queue has room again, so awaiting it before the next delivery keeps the queue bounded. The envs
+   * of another `machine` are given numbers after this one's.
    */
-  deliver(unroll: Uint8Array): Promise<void>;
+  deliver(unroll: Uint8Array, machine?: string): Promise<void>;
   /** Counts an actor that has gone without taking leave. */
   noteLoss(what: string): void;
   /** Makes `learn` throw. */
@@ -38,6 +39,14 @@ export interface ActorGroup {
   tick(): void;
   /** Never rejects. */
   close(): Promise<void>;
+}
+
+/** A way to actors on other machines. */
+export interface RemoteActors {
+  /** The same for two that lead to the same place. */
+  readonly key: string;
+  /** `code` is what this machine's actors load. */
+  start(run: ActorRun, code: ActorCode): ActorGroup;
 }
 
 /** What an actor brings itself. */

@@ -65,6 +65,8 @@ export function unknownOption(
     advice = `Give it as ${meant.split(".").reduceRight((inner, key) => `{ ${key}: ${inner} }`, "…")}.`;
   } else if (meant) {
     advice = `Use "${meant}"${ADVICE.get(plain(name)) ?? ""}.`;
+  } else if (name === "redis" || name === "runName") {
+    advice = "It is never saved with a model. Give it to IMPALA's learn(), or as a flag.";
   } else {
     const nearest = nearestName(name, siblings);
     advice = `Did you mean "${inGroup(nearest)}"? The options are ${siblings.join(", ")}.`;

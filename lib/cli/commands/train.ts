@@ -22,6 +22,8 @@ export async function trainCommand({ withSettings }: { withSettings: boolean }):
     .option("--resume", "Goes on from the newest good checkpoint in --out, or of the last run.")
     .option("--seeds <n>", "Runs this many seeds, and reports their mean reward.", wholeNumber(2))
     .option("--jobs <n>", "Seeds at a time. By default one per core.", wholeNumber(1))
+    .option("--redis <url>", "Lets workers on other machines play for IMPALA.")
+    .option("--run-name <name>", 'The name under which they find the run. By default "default".')
     .option("--no-preset", "Starts from the algorithm's defaults.")
     .option("--quiet", "Prints nothing but warnings and errors.")
     .addHelpText("after", NOTES);

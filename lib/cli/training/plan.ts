@@ -4,6 +4,7 @@ import { OptionError } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
 import { randomSeed } from "../../../core/random.js";
 import { isModuleSource, resolveModuleSource } from "../../../vec-env/sources/module-source.js";
+import type { RedisOptions } from "../../distributed/redis/address.js";
 import { readConfigFile } from "../config-file.js";
 import { isModulePath } from "../env-source.js";
 import { isZooFile, zooSettings } from "../zoo-config/zoo-file.js";
@@ -12,7 +13,7 @@ import { RunFolder } from "./run-folder.js";
 import { algorithmOf, lastValue, resolveSettings, type Settings } from "./settings.js";
 
 /** The flags of `train` that are not settings. */
-export interface TrainFlags {
+export interface TrainFlags extends RedisOptions {
   out?: string;
   config?: string;
   resume?: boolean;

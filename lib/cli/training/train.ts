@@ -1,12 +1,14 @@
 import { CheckpointCallback, EvalCallback } from "../../../callbacks/index.js";
 import { EnvError, OptionError } from "../../../core/errors.js";
 import type { VecEnv } from "../../../vec-env/index.js";
+import { IMPALA } from "../../algorithms/impala.js";
+import { redisAddress, type RedisOptions } from "../../distributed/redis/address.js";
 import type { BaseModel } from "../../model/base-model.js";
 import { interruptibly } from "../interrupts.js";
 import { sayUnless } from "../output.js";
 import { planNewRun, planResumedRun, type TrainFlags } from "./plan.js";
 import { CHECKPOINT_PREFIX, RunFolder } from "./run-folder.js";
-import type { Settings } from "./settings.js";
+import { algorithmNamed, type Settings } from "./settings.js";
 import { withModel } from "./setup.js";
 
 const MOST_STEPS_BETWEEN_SAVES = 100_000;
@@ -17,11 +19,15 @@ interface Run {
   folder: RunFolder;
   evalEnv: VecEnv | undefined;
   quiet: boolean;
+  remote: RedisOptions;
 }
 
 /** `steady-rl train`. `given` holds the settings from the flags. */
 export async function train(flags: TrainFlags, given: readonly object[]): Promise<void> {
   const resumesSeeds = flags.resume && flags.out && new RunFolder(flags.out).has("seeds");
+  if (redisAddress(flags) && (flags.seeds || resumesSeeds)) {
+    throw new OptionError("--redis serves one run, so it cannot be combined with --seeds.");
+  }
   if (flags.seeds || resumesSeeds) return (await import("./seeds.js")).trainSeeds(flags, given);
   if (flags.jobs)
     throw new OptionError("--jobs says how many seeds run at a time, so it needs --seeds.");
@@ -32,9 +38,13 @@ export async function train(flags: TrainFlags, given: readonly object[]): Promis
 /** Trains a new run, or goes on with `resumed`. Says whether it reached its end. */
 export async function trainRun(
   settings: Settings,
-  { out, quiet = false }: Pick<TrainFlags, "out" | "quiet">,
+  { out, quiet = false, redis, runName }: Pick<TrainFlags, "out" | "quiet" | "redis" | "runName">,
   resumed?: RunFolder,
 ): Promise<boolean> {
+  if (redis !== undefined && algorithmNamed(settings.algo) !== IMPALA) {
+    throw new OptionError(`--redis needs --algo impala, but the run is one of ${settings.algo}.`);
+  }
+  const remote = redis === undefined ? {} : { redis, runName };
   let unlock = resumed?.lock();
   try {
     // The envs and the model come first, so that wrong settings leave no folder behind.
@@ -42,7 +52,7 @@ export async function trainRun(
     return await withModel(settings, needs, async (model, evalEnv) => {
       const folder = resumed ?? RunFolder.create(out, model.algorithm, settings.env);
       unlock ??= folder.lock();
-      const run = { model, settings, folder, evalEnv, quiet };
+      const run = { model, settings, folder, evalEnv, quiet, remote };
       await interruptibly((signal) => learnAndSave(run, signal));
       return model.stopReason !== "signal";
     });
@@ -70,6 +80,7 @@ async function learnAndSave(run: Run, signal: AbortSignal): Promise<void> {
       progressBar: !quiet && model.options.verbose === 0,
       logInterval: settings.logInterval ?? undefined,
       signal,
+      ...run.remote,
     });
   } catch (error) {
     // An env's fault leaves the weights good. Its error is the one to show, whatever the save does.

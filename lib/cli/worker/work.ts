@@ -1,7 +1,7 @@
-import { OptionError } from "../../../core/errors.js";
 import { usableCores } from "../../../vec-env/remote/core-share.js";
 import { RedisAddress, type RedisOptions } from "../../distributed/redis/address.js";
 import { RedisConnection } from "../../distributed/redis/connection.js";
+import type { ActorWork } from "../../distributed/redis/impala/join-learner.js";
 import { joinRun, type JoinedRun } from "../../distributed/redis/joined-run.js";
 import { interruptibly } from "../interrupts.js";
 import { sayUnless } from "../output.js";
@@ -24,7 +24,7 @@ export async function work(flags: WorkerFlags, given: readonly object[]): Promis
   await interruptibly(async (stop) => {
     do {
       say(`Waiting for the run "${address.runName}" on ${address.toString()}`);
-      await joinRun(connection, stop, (run) => serve(run, plan, nJobs, say));
+      await joinRun(connection, stop, (run) => serve(run, plan, { nJobs, say, warn }));
       if (!stop.aborted) say("The run is over.");
     } while (!flags.once && !stop.aborted);
   }).finally(() => connection.close());
@@ -33,12 +33,12 @@ export async function work(flags: WorkerFlags, given: readonly object[]): Promis
 async function serve(
   run: JoinedRun,
   plan: WorkPlan,
-  nJobs: number,
-  say: (line: string) => void,
+  work: Pick<ActorWork, "nJobs" | "say" | "warn">,
 ): Promise<void> {
   if (run.kind === "tune") {
     const { joinStudy } = await import("../../distributed/redis/tuning/join-study.js");
-    return joinStudy(run, { ...(await plan.forStudy()), nJobs, say });
+    return joinStudy(run, { ...(await plan.forStudy()), ...work });
   }
-  throw new OptionError("The run is IMPALA's, whose actors need --env and no --objective.");
+  const { joinLearner } = await import("../../distributed/redis/impala/join-learner.js");
+  return joinLearner(run, { code: await plan.forLearner(), ...work });
 }

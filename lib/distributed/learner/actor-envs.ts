@@ -24,6 +24,8 @@ export interface EnvPlan {
 
 export interface Workers {
   readonly seats: readonly ActorSeat[];
+  /** Whether other machines have envs of the same run. */
+  readonly hasRemote: boolean;
   close(): Promise<void>;
 }
 
@@ -43,6 +45,7 @@ export class ActorEnvs implements VecEnv {
   workers: Workers | undefined;
   /** For each env, what `setAttr` has set, which a new worker must set too. */
   readonly #attributes: Map<string, unknown>[];
+  #isSetForAll = false;
 
   constructor(plan: EnvPlan, numEnvs: number) {
     this.plan = plan;
@@ -63,6 +66,11 @@ export class ActorEnvs implements VecEnv {
       );
   }
 
+  /** For a run with other machines, whose envs would lack what was set for all. */
+  checkNoneSet(): void {
+    if (this.#isSetForAll) throw cannotReach("setAttr");
+  }
+
   envMethod<Value>(
     name: string,
     args: readonly unknown[] = [],
@@ -78,6 +86,7 @@ export class ActorEnvs implements VecEnv {
   async setAttr(name: string, given: unknown, indices?: readonly number[]): Promise<void> {
     const value = cloneOptions(given);
     if (this.workers) await this.#ask("setAttr", [name, value], indices);
+    this.#isSetForAll ||= !indices;
     for (const index of this.#resolve(indices)) this.#attributes[index].set(name, value);
   }
 
@@ -109,6 +118,7 @@ export class ActorEnvs implements VecEnv {
     args: unknown[],
     indices: readonly number[] | undefined,
   ): Promise<Value[]> {
+    if (this.workers?.hasRemote && !indices && method !== "getAttr") throw cannotReach(method);
     const seats = this.#seats(method);
     const count = this.numEnvs / seats.length;
     const answers = this.#resolve(indices).map(async (index) => {
@@ -135,6 +145,13 @@ export class ActorEnvs implements VecEnv {
         `${this.numEnvs - 1}.`,
     );
   }
+}
+
+function cannotReach(method: string): UsageError {
+  return new UsageError(
+    `${method}() cannot reach the envs on other machines. Give all envs the same options from ` +
+      `the start, or pass the indices of this machine's.`,
+  );
 }
 
 function cannotMove(): UsageError {

@@ -2,7 +2,7 @@ import { BaseModel } from "../../model/base-model.js";
 import type { PolicySource } from "../../model/custom/given-code.js";
 import type { EnvLike } from "../../model/model-env.js";
 import type { ActorOptions } from "../actor-algorithm.js";
-import type { ActorGroup, ActorRun } from "../transport.js";
+import type { RemoteActors } from "../transport.js";
 import type { ActorEnvSource } from "./actor-env-source.js";
 import type { ActorTraining } from "./actor-training.js";
 
@@ -15,7 +15,6 @@ export abstract class ActorModel<
 
   constructor(policy: PolicySource, env: ActorEnvSource | EnvLike, options?: Given) {
     super(policy, env, options);
-    this.#training.remoteActors = (run) => this.remoteActors?.(run);
   }
 
   /** What happened to the last 100 workers that were lost and replaced. */
@@ -23,8 +22,10 @@ export abstract class ActorModel<
     return [...this.#training.faults];
   }
 
-  /** Starts actors beside this machine's, whenever those are started. */
-  protected remoteActors?(run: ActorRun): ActorGroup | undefined;
+  /** Sets the actors beside this machine's. After a change, the next `learn` starts all anew. */
+  protected setRemoteActors(remote: RemoteActors | undefined): void {
+    this.#training.remote = remote;
+  }
 
   get #training(): ActorTraining<Options> {
     return this.internals.training as ActorTraining<Options>;

@@ -12,7 +12,7 @@ import type { ActorAlgorithm, ActorOptions, ActorTrainer } from "../actor-algori
 import { loadTransforms } from "../actor/transforms.js";
 import { LocalActors } from "../local/local-actors.js";
 import { writeSpec } from "../messages/spec.js";
-import type { ActorGroup, ActorRun } from "../transport.js";
+import type { RemoteActors } from "../transport.js";
 import { actorCode } from "./actor-code.js";
 import { actorEnvsOf } from "./actor-env-source.js";
 import type { ActorEnvs } from "./actor-envs.js";
@@ -25,6 +25,7 @@ interface Running {
   readonly trainer: ActorTrainer;
   readonly fleet: Fleet;
   readonly steps: UnrollSteps;
+  readonly remoteKey: string | undefined;
   /** The unrolls that the next update has been given. */
   added: number;
 }
@@ -34,8 +35,7 @@ const ABANDONED = new FinalizationRegistry((fleet: Fleet) => void fleet.close())
 
 /** The loop of asynchronous algorithms: tell the hooks of each unroll that arrives, then update. */
 export class ActorTraining<Options extends ActorOptions> extends ResumableTraining<ActorTrainer> {
-  /** Starts actors on other machines, if the model has any. */
-  remoteActors: ((run: ActorRun) => ActorGroup | undefined) | undefined;
+  remote: RemoteActors | undefined;
   faults: readonly string[] = [];
   readonly #algorithm: ActorAlgorithm<Options>;
   readonly #parts: ModelParts<Options>;
@@ -64,7 +64,10 @@ export class ActorTraining<Options extends ActorOptions> extends ResumableTraini
   async prepare(env: VecEnv): Promise<void> {
     const envs = actorEnvsOf(env)!;
     const running = this.#running;
-    const isAsLeft = running?.envs === envs && running.trainer === this.trainer;
+    const isAsLeft =
+      running?.envs === envs &&
+      running.trainer === this.trainer &&
+      running.remoteKey === this.remote?.key;
     if (isAsLeft && running.fleet.isUsable && !this.#needsNewActors) return;
     await this.#stopActors();
     // New actors begin a new run, for which a trainer must have nothing left from the old.
@@ -171,9 +174,13 @@ export class ActorTraining<Options extends ActorOptions> extends ResumableTraini
     const spec = await writeSpec(this.#algorithm, parts, facts);
 
     const fleet = new Fleet(parts, spec, { nSteps, nEnvs, width, masked, nMetrics });
-    const remote = this.remoteActors?.(fleet);
+    const remoteKey = this.remote?.key;
+    const remote = this.remote?.start(fleet, code);
+    if (remote) envs.checkNoneSet();
     if (!remote && countWorkers(options) === 0) {
-      throw new OptionError("nWorkers is 0, and no other machine can join. Give it 1 or more.");
+      throw new OptionError(
+        "nWorkers is 0, and no other machine can join. Give it 1 or more, or give IMPALA's learn() the option redis.",
+      );
     }
     const local = new LocalActors({
       run: fleet,
@@ -184,10 +191,10 @@ export class ActorTraining<Options extends ActorOptions> extends ResumableTraini
     });
     fleet.groups.push(local, ...(remote ? [remote] : []));
     fleet.setActive(false);
-    envs.workers = { seats: local.seats, close: fleet.close.bind(fleet) };
+    envs.workers = { seats: local.seats, hasRemote: !!remote, close: fleet.close.bind(fleet) };
     ABANDONED.register(this, fleet, fleet);
     const steps = new UnrollSteps(parts.policy, fleet.format.shape);
-    this.#running = { envs, trainer, fleet, steps, added: 0 };
+    this.#running = { envs, trainer, fleet, steps, remoteKey, added: 0 };
     this.#needsNewActors = false;
     this.faults = fleet.faults;
   }

@@ -1,9 +1,9 @@
 import { UsageError } from "../../../core/errors.js";
 import type { Normalizer } from "../../../core/transforms/normalizer.js";
 import type { ModelParts } from "../../model/model-parts.js";
-import type { ActorOptions } from "../actor-algorithm.js";
+import { countWorkers, type ActorOptions } from "../actor-algorithm.js";
 import { FlatStatistics } from "../messages/statistics.js";
-import { UnrollFormat, VERSION } from "../messages/unroll.js";
+import { FIRST_ENV, UnrollFormat, VERSION } from "../messages/unroll.js";
 import type { Unroll, UnrollShape } from "../messages/unroll.js";
 import { WeightsFormat } from "../messages/weights.js";
 import { MessageError } from "../transport.js";
@@ -26,6 +26,8 @@ export class Fleet implements ActorRun {
   readonly #parts: ModelParts<ActorOptions>;
   readonly #normalizer: Normalizer | undefined;
   readonly #weightsFormat: WeightsFormat;
+  /** The places of other machines' actors, after those of this one's. */
+  readonly #places = new Map<string, number>();
   #weights: { version: number; bytes: Uint8Array } | undefined;
   #closing: Promise<unknown> | undefined;
 
@@ -67,9 +69,11 @@ export class Fleet implements ActorRun {
     return bytes;
   }
 
-  deliver(bytes: Uint8Array): Promise<void> {
+  deliver(bytes: Uint8Array, machine?: string): Promise<void> {
     const unroll = this.format.decode(bytes);
-    if (unroll.header[VERSION] <= this.version) return this.queue.add(unroll);
+    const { header } = unroll;
+    if (machine) header[FIRST_ENV] = this.#firstEnvOf(`${machine} ${header[FIRST_ENV]}`);
+    if (header[VERSION] <= this.version) return this.queue.add(unroll);
     throw new MessageError("An actor's rollout was refused: its weights are not this run's.");
   }
 
@@ -97,5 +101,11 @@ export class Fleet implements ActorRun {
   async close(): Promise<void> {
     this.fail(new UsageError("The model's env was closed while learn() was running."));
     await (this.#closing ??= Promise.all(this.groups.map((group) => group.close())));
+  }
+
+  #firstEnvOf(actor: string): number {
+    const place = this.#places.get(actor) ?? countWorkers(this.#parts.options) + this.#places.size;
+    this.#places.set(actor, place);
+    return place * this.format.shape.nEnvs;
   }
 }

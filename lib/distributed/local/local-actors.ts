@@ -11,9 +11,8 @@ export class LocalActors implements ActorGroup {
   readonly seats: readonly ActorSeat[];
   #lastTick = performance.now();
 
-  constructor(setup: Omit<SeatSetup, "nextSerial">) {
-    let serial = 0;
-    // Negative, so that a transport for other machines can count up from 0.
+  /** Serials count down from `serial`, so each machine of a run needs its own, far from the others'. */
+  constructor(setup: Omit<SeatSetup, "nextSerial">, serial = 0) {
     const nextSerial = (): number => --serial;
     this.seats = Array.from(
       { length: countWorkers(setup.options) },

@@ -69,8 +69,8 @@ export class LearnerSession {
 
   async #deliver(stamped: Buffer): Promise<void> {
     try {
-      const unroll = this.#stamps.unstamp(stamped);
-      if (unroll) await this.#run.deliver(unroll);
+      const fresh = this.#stamps.unstamp(stamped);
+      if (fresh) await this.#run.deliver(fresh.unroll, fresh.sender);
     } catch (error) {
       if (!(error instanceof MessageError)) throw error;
       this.#host.connection.warnOnce(`An unroll from Redis was dropped. ${error.message}`);

@@ -1,17 +1,24 @@
-import type { ActorGroup, ActorRun } from "../../transport.js";
+import type { ActorGroup, ActorRun, RemoteActors } from "../../transport.js";
 import { warnUser, type RedisAddress } from "../address.js";
 import type { Fingerprint } from "../fingerprint.js";
 import type { HostedRun } from "../hosted-run.js";
 import { RunKeys } from "../run-keys.js";
 import { HEARTBEAT_MS, pause } from "../timing.js";
 import { LearnerSession } from "./learner-session.js";
-import { StampChecker, actorKeys } from "./unroll-list.js";
+import { StampChecker, actorKeys, fingerprintOfActors } from "./unroll-list.js";
+
+export function actorsAt(address: RedisAddress): RemoteActors {
+  return {
+    key: `${address.toString()} ${address.runName}`,
+    start: (run, code) => new RedisActors(run, address, fingerprintOfActors(code)),
+  };
+}
 
 /**
  * The actors that reach a learner through Redis. It is connected only while `learn` runs, so that
  * it never keeps a program alive. The run's lease keeps its workers from one call to the next.
  */
-export class RedisActors implements ActorGroup {
+class RedisActors implements ActorGroup {
   readonly #run: ActorRun;
   readonly #address: RedisAddress;
   readonly #env: Fingerprint;

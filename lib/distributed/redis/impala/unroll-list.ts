@@ -1,7 +1,9 @@
 // Unrolls and weights are large and binary, and worthless once they are old. They travel as plain
 // Redis values, without the JSON, locks and retries of a job queue.
+import type { ModuleSource } from "../../../../vec-env/env.js";
 import type { JsonSchema } from "../../../options/schema.js";
-import { FINGERPRINT, type Fingerprint } from "../fingerprint.js";
+import type { ActorCode } from "../../transport.js";
+import { FINGERPRINT, fingerprint, type Fingerprint } from "../fingerprint.js";
 import { COUNT, exactly } from "../messages.js";
 import type { RunKeys } from "../run-keys.js";
 
@@ -12,6 +14,12 @@ export interface ActorDetails {
 }
 
 export const ACTOR_DETAILS: JsonSchema = exactly({ env: FINGERPRINT, unrollBytes: COUNT });
+
+/** Of all that decides what an actor's steps mean. */
+export function fingerprintOfActors({ env, augment }: Omit<ActorCode, "network">): Fingerprint {
+  const wrappers = env.wrappers?.length ? env.wrappers : undefined;
+  return fingerprint(env.source as string | ModuleSource, { ...env.envOptions, wrappers, augment });
+}
 
 export interface ActorKeys {
   /** The run's spec. */
@@ -42,15 +50,15 @@ export function stamp(unroll: Uint8Array, sender: Buffer, count: number): Buffer
 export class StampChecker {
   readonly #counts = new Map<string, number>();
 
-  /** The unroll without its stamp, or undefined if it is a repeat. */
-  unstamp(stamped: Buffer): Uint8Array | undefined {
+  /** The unroll and who sent it, or undefined if it is a repeat. */
+  unstamp(stamped: Buffer): { unroll: Uint8Array; sender?: string } | undefined {
     const end = stamped.length - STAMP_BYTES;
-    if (end < 0) return stamped;
+    if (end < 0) return { unroll: stamped };
     const sender = stamped.toString("hex", end, end + SENDER_BYTES);
     const count = stamped.readUIntLE(end + SENDER_BYTES, 6);
     if (count <= (this.#counts.get(sender) ?? -1)) return undefined;
     this.#counts.set(sender, count);
     if (this.#counts.size > MAX_SENDERS) this.#counts.delete(this.#counts.keys().next().value!);
-    return stamped.subarray(0, end);
+    return { unroll: stamped.subarray(0, end), sender };
   }
 }
