@@ -48,12 +48,15 @@ export async function openModel(
     name === "Trading-v0"
       ? await tradingOptions(model, flags, settings)
       : { ...asTrained, ...(flags.prices && { prices: flags.prices }) };
-  const listed = flags.wrappers ?? (settings?.env === name ? settings.wrappers : undefined);
-  const { wrappers } = resolveOptions(
-    RUN_SETTINGS,
-    readTextValues(RUN_SETTINGS, { wrappers: listed }),
+  const wrappers = readWrappers(
+    flags.wrappers ?? (settings?.env === name ? settings.wrappers : undefined),
   );
   return { model, env: await makeVecEnv(source, { seed: flags.seed, envOptions, wrappers }) };
+}
+
+/** Checks the built-in wrappers that a flag or a run's settings list. */
+export function readWrappers(listed: unknown): Settings["wrappers"] {
+  return resolveOptions(RUN_SETTINGS, readTextValues(RUN_SETTINGS, { wrappers: listed })).wrappers;
 }
 
 /** The settings of the run in whose folder, or among whose checkpoints, a model lies. */

@@ -1,5 +1,6 @@
 import { OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
+import { isThenable } from "../../vec-env/and-then.js";
 import type { Env } from "../../vec-env/env.js";
 import { checkKnownOptions } from "../../vec-env/known-options.js";
 import { Pacer } from "../../vec-env/pacer.js";
@@ -133,10 +134,12 @@ async function trade(
 ): Promise<AccountHistory> {
   const [position, equity, drawdown] = [0, 0, 0].map(() => new Float64Array(times.length));
   let row = 0;
+  let peak = env.settings.cash;
   const record = (): void => {
     position[row] = env.position;
     equity[row] = env.equity;
-    drawdown[row++] = 1 - env.equity / env.account.peak;
+    peak = Math.max(peak, env.equity);
+    drawdown[row++] = 1 - env.equity / peak;
   };
   // A wrapper may take several steps for one action, and each of them is a row.
   const step = env.step.bind(env);
@@ -149,8 +152,11 @@ async function trade(
 
   const pacer = new Pacer();
   let { observation } = await wrapped.reset({ seed: 0 });
-  for (let isOver = false; !isOver; await pacer.tick()) {
-    const result = await wrapped.step(agent.act(observation, wrapped.actionMask?.()));
+  for (let isOver = false; !isOver;) {
+    const stepped = wrapped.step(agent.act(observation, wrapped.actionMask?.()));
+    const result = isThenable(stepped) ? await stepped : stepped;
+    const pause = pacer.tick();
+    if (pause) await pause;
     observation = result.observation;
     isOver = result.terminated || result.truncated;
   }

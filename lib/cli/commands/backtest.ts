@@ -4,7 +4,8 @@ import type { BacktestOptions } from "../../trading/index.js";
 import { parseNumber } from "../arguments.js";
 import { priceFormatFlag, pricesFlag, readFlaggedPrices } from "../price-flags.js";
 
-interface BacktestFlags extends BacktestOptions {
+interface BacktestFlags extends Omit<BacktestOptions, "wrappers"> {
+  wrappers?: string;
   prices: string;
   priceFormat?: string;
   csv?: string;
@@ -37,6 +38,7 @@ export function backtestCommand(): Command {
     .addOption(
       new Option("--fill <when>", "Where orders are filled.").choices(["nextOpen", "close"]),
     )
+    .option("--wrappers <list>", "Built-in env wrappers. By default those of the model's run.")
     .option("--csv <file>", "Writes the position, equity and drawdown at each row.")
     .option("--chart <file>", "Writes an HTML page with the results and their charts.")
     .option("--json", "Prints the results as JSON.")
@@ -49,12 +51,13 @@ async function run(path: string, flags: BacktestFlags): Promise<void> {
   const { backtest, formatBacktest } = await import("../../trading/index.js");
   const { checkBacktestFiles, writeBacktest } = await import("../../trading/write-backtest.js");
   const { loadModel } = await import("../../algorithms/index.js");
-  const { modelFile, runSettings } = await import("../saved-run.js");
+  const { modelFile, readWrappers, runSettings } = await import("../saved-run.js");
   await checkBacktestFiles({ csv, chart });
   const model = await loadModel(modelFile(path));
   const settings = await runSettings(modelFile(path));
   const prices = await readFlaggedPrices(file, priceFormat, settings);
-  const result = await backtest(model, prices, options);
+  const wrappers = readWrappers(flags.wrappers ?? settings?.wrappers);
+  const result = await backtest(model, prices, { ...options, wrappers });
   await writeBacktest(result, { csv, chart, title: `${model.algorithm} on ${basename(file)}` });
 
   if (!json) return void process.stdout.write(`${formatBacktest(result)}\n`);

@@ -9,13 +9,14 @@ import {
   formatBacktest,
   loadModel,
   makeVecEnv,
+  readPrices,
   splitPrices,
   tradingSettings,
   writeBacktest,
 } from "steady-rl";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { createProgram } from "../../../lib/cli/program.js";
-import { dailyPrices, pricesCsv, randomPrices } from "../../support/prices.js";
+import { SP500, dailyPrices, pricesCsv, randomPrices } from "../../support/prices.js";
 import { temporaryFolder } from "../../support/temporary-folder.js";
 
 const near = (value: number) => expect.closeTo(value, 9);
@@ -172,6 +173,16 @@ test("a model keeps its settings, its statistics and the periods that it has tra
   await expect(backtest(new PPO2("MlpPolicy", "CartPole-v1"), prices)).rejects.toThrow(
     /not trained on Trading-v0/,
   );
+});
+
+test("a trader that an earlier version saved trades as it did then", async () => {
+  const stem = join(import.meta.dirname, "../../fixtures/trader");
+  const { finalEquity, trades, ...period } = JSON.parse(readFileSync(`${stem}.json`, "utf8"));
+  const result = await backtest(await loadModel(`${stem}.zip`), await readPrices(SP500));
+  expect(result).toMatchObject({
+    ...period,
+    agent: { trades, finalEquity: expect.closeTo(finalEquity, 4) },
+  });
 });
 
 test("PPO2 finds a pattern in prices, and profits from it on later ones", async () => {
