@@ -1,16 +1,17 @@
 // An A3C-LSTM stock trader. A denoising autoencoder is trained on market features and frozen, and
 // its code joins the account's state. An evaluator on another thread keeps the best model.
 import {
-  A2C,
+  A3C,
   EvalCallback,
   TradingEnv,
   backtest,
   formatBacktest,
   loadModel,
-  makeVecEnv,
   readPrices,
   splitPrices,
+  tf,
   writeBacktest,
+  type NetworkFunction,
 } from "steady-rl";
 import { trainAutoencoder } from "./trading/autoencoder.js";
 import { priceFile } from "./trading/price-file.js";
@@ -39,18 +40,25 @@ for (let isOver = false; !isOver;) {
 const { encoder, loss } = await trainAutoencoder(markets, quick ? 1 : 15);
 console.log(`The autoencoder's squared error is ${loss.toFixed(2)}`);
 
-const model = new A2C(
+const extractor: NetworkFunction = (observation, net) => {
+  const [market, account] = tf.split(observation, [tour.marketSize, -1], 1);
+  return tf.concat([net.model("encoder", encoder, market), account], 1);
+};
+
+const model = new A3C(
   "MlpLstmPolicy",
-  await makeVecEnv("Trading-v0", { nEnvs: 8, envOptions: { ...settings, prices: train } }),
+  { source: "Trading-v0", envOptions: { ...settings, prices: train } },
   {
+    nWorkers: quick ? 1 : 2,
+    envsPerWorker: 4,
     nSteps: quick ? 5 : 20,
     gamma: 0.9,
-    entCoef: 0.01,
     policyKwargs: {
-      extractor: { module: new URL("./trading/autoencoder.ts", import.meta.url), options: encoder },
+      extractor,
       lstmHiddenSize: 32,
       sharedLstm: true,
       netArch: [],
+      optimizer: "amsgrad", // The workers share its state. "adam" and "rmsprop" work too.
     },
     seed: 0,
   },

@@ -34,5 +34,5 @@ for (let episode = 0; episode < nEvalEpisodes; episode++) {
   }
 }
 console.log(
-  `An order costs the agent ${(-meanReward).toFixed(2)}, and equal slices ${evenCost.toFixed(2)}`,
+  `An order costs the agent ${(-meanReward).toFixed(2)}%, and equal slices ${evenCost.toFixed(2)}%`,
 );

@@ -1,38 +1,29 @@
-import { Random, tf, type NetworkFunction } from "steady-rl";
+import { Random, tf } from "steady-rl";
 
 const CODE_SIZE = 8;
 const NOISE = 0.5;
 
-/** A trained encoder as plain data, which can be sent to workers. */
-export type Encoder = { kernel: number[][]; bias: number[] };
-
-/** Learns to restore rows from noisy copies, through a narrow code. */
+/** Learns to restore rows from noisy copies through a narrow code, and gives the encoder, frozen. */
 export async function trainAutoencoder(
   rows: number[][],
   epochs: number,
-): Promise<{ encoder: Encoder; loss: number }> {
+): Promise<{ encoder: tf.LayersModel; loss: number }> {
+  const layer = (inputs: number, units: number, activation: "tanh" | "linear"): tf.layers.Layer => {
+    const kernelInitializer = tf.initializers.glorotUniform({ seed: units });
+    return tf.layers.dense({ inputShape: [inputs], units, activation, kernelInitializer });
+  };
   const size = rows[0].length;
-  const start = (seed: number) => ({ kernelInitializer: tf.initializers.glorotUniform({ seed }) });
-  const encode = tf.layers.dense({
-    inputShape: [size],
-    units: CODE_SIZE,
-    activation: "tanh",
-    ...start(1),
-  });
-  const network = tf.sequential({
-    layers: [encode, tf.layers.dense({ units: size, ...start(2) })],
-  });
-  network.compile({ optimizer: tf.train.adam(0.01), loss: "meanSquaredError" });
+  const encoder = tf.sequential({ layers: [layer(size, CODE_SIZE, "tanh")] });
+  const whole = tf.sequential({ layers: [encoder, layer(CODE_SIZE, size, "linear")] });
+  whole.compile({ optimizer: tf.train.adam(0.01), loss: "meanSquaredError" });
 
   const random = new Random(0);
   let loss = Infinity;
   for (let epoch = 0; epoch < epochs; epoch++) {
     random.shuffle(rows);
     const clean = tf.tensor2d(rows);
-    const noisy = tf.tensor2d(
-      rows.map((row) => row.map((value) => value + NOISE * random.normal())),
-    );
-    const { history } = await network.fit(noisy, clean, {
+    const noisy = tf.tensor2d(rows.map((row) => row.map((x) => x + NOISE * random.normal())));
+    const { history } = await whole.fit(noisy, clean, {
       batchSize: 128,
       shuffle: false,
       verbose: 0,
@@ -40,15 +31,6 @@ export async function trainAutoencoder(
     loss = history.loss[0] as number;
     tf.dispose([clean, noisy]);
   }
-  const [kernel, bias] = encode.getWeights().map((weight) => weight.arraySync());
-  return { encoder: { kernel, bias } as Encoder, loss };
-}
-
-/** The extractor: the market's code beside the account's state. Constants are not trained. */
-export default function codeAndAccount({ kernel, bias }: Encoder): NetworkFunction {
-  return (observation) => {
-    const [market, account] = tf.split(observation, [kernel.length, -1], 1);
-    const code = market.matMul(tf.tensor2d(kernel)).add(tf.tensor1d(bias)).tanh();
-    return tf.concat([code, account], 1);
-  };
+  encoder.trainable = false;
+  return { encoder, loss };
 }

@@ -16,17 +16,17 @@ class Exchange {
     this.#isThin = random.uniform() < 0.5;
   }
 
-  /** The spread is wider when the book is thin, but one quote is too noisy to tell. */
+  /** The spread is wider when the book is thin, but quotes are noisy. */
   async quoteSpread(): Promise<number> {
     await setImmediate();
-    return (this.#isThin ? 1 : -1) + 1.5 * this.#random.normal();
+    return (this.#isThin ? 1 : -1) + this.#random.normal();
   }
 
-  /** Sells, lets a period pass, and gives what the sale lost by moving the price, in basis points. */
+  /** Sells, lets a period pass, and gives what the sale lost by moving the price, in percent. */
   async sell(lots: number): Promise<number> {
     await setImmediate();
-    const cost = (this.#isThin ? 0.4 : 0.05) * lots ** 2;
-    if (this.#random.uniform() < 0.15) this.#isThin = !this.#isThin;
+    const cost = (this.#isThin ? 0.04 : 0.005) * lots ** 2;
+    if (this.#random.uniform() < 0.25) this.#isThin = !this.#isThin;
     return cost;
   }
 }
@@ -60,7 +60,7 @@ export default class Execution implements Env<number[], number> {
     const cost = await this.#exchange.sell(lots);
     this.#lots -= lots;
     this.#periods--;
-    const observation = await this.#observe(lots === 0 ? 0 : Math.sign(cost / lots ** 2 - 0.2));
+    const observation = await this.#observe(lots === 0 ? 0 : Math.sign(cost / lots ** 2 - 0.02));
     return { observation, reward: -cost, terminated: this.#periods === 0, truncated: false };
   }
 
