@@ -132,12 +132,19 @@ describe.each(Object.entries(SOURCES))("installed from %s", (_, source) => {
     expect(await node(NEVER_CLOSES)).toEqual({ status: 0, stdout: "100\n100\n", stderr: "" });
   });
 
-  test("the command trains a user's env in child processes, and evaluates it", async () => {
+  test("the command trains a user's env in child processes, and evaluates and exports it", async () => {
     const args =
       "train --algo a2c --env coin.mjs --n-envs 2 --vec-env subproc --timesteps 2000 --out run";
     expect(await steadyRl(args)).toMatchObject({ status: 0 });
     const { stdout } = await steadyRl("eval run/model.zip --env coin.mjs --json");
     expect(JSON.parse(stdout).meanReward).toBe(1);
+
+    expect(await steadyRl("export run --format web --runtime")).toMatchObject({ status: 0 });
+    const play = `
+      import { readFileSync } from "node:fs";
+      import { loadAgent } from "steady-rl/runtime";
+      console.log((await loadAgent(readFileSync("agent.wasm"), { deterministic: true })).act([0]));`;
+    expect(await node(play)).toMatchObject({ status: 0, stdout: "1\n" });
   });
 
   test("the GPU packages stay out, and asking for one says what to install", async () => {
