@@ -2,9 +2,9 @@ import { inspect } from "node:util";
 import { afterEach, expect, test, vi } from "vitest";
 import { RedisError, search, tune } from "steady-rl";
 import { cli } from "../../support/cli.js";
-import { PASSWORD, freePort, startRedis } from "../../support/redis-server.js";
+import { PASSWORD, freePort } from "../../support/redis-server.js";
 import { temporaryFolder } from "../../support/temporary-folder.js";
-import { expectNoPassword, until } from "./support.js";
+import { expectNoPassword, startRedis, until } from "./support.js";
 
 const run = (redis: string, options = {}) =>
   tune({ space: { x: search.float(0, 1) }, objective: () => 1, nTrials: 1, redis, ...options });

@@ -4,9 +4,16 @@ import { fileURLToPath } from "node:url";
 import { expect, onTestFinished, test } from "vitest";
 import { IMPALA } from "steady-rl";
 import { cli, start, startCli } from "../../support/cli.js";
-import { freePort, startRedis } from "../../support/redis-server.js";
+import { freePort } from "../../support/redis-server.js";
 import { temporaryFolder } from "../../support/temporary-folder.js";
-import { RESTARTS, catchWarnings, expectNoPassword, filesIn, until } from "./support.js";
+import {
+  RESTARTS,
+  catchWarnings,
+  expectNoPassword,
+  filesIn,
+  startRedis,
+  until,
+} from "./support.js";
 
 const module = fileURLToPath(new URL("./bandit.js", import.meta.url));
 const OPTIONS = {
@@ -77,7 +84,7 @@ test("a worker plays with ever newer weights, stays between calls, and nothing i
   expect(await redis.keys()).toEqual([]);
 });
 
-test.each([...RESTARTS, ["from an old snapshot", []]] as const)(
+test.each(RESTARTS)(
   "training completes and takes no step twice, when Redis restarts %s",
   async (how, settings) => {
     const { redis, model, steps, learn, hold, worker, nEnvsSeen, nQueued } = await setUp(
@@ -146,15 +153,20 @@ test("a server that is not there fails learn(), and the model can train without 
   expect((await model.learn(20, { redis: undefined })).stopReason).toBe("timesteps");
 });
 
-test("a program that never disposes of its model exits, and tidies up", async () => {
+test("a program loads the client late, and exits and tidies up without dispose()", async () => {
   const redis = await startRedis();
   const program = `
     import { IMPALA } from "steady-rl";
     const model = new IMPALA("MlpPolicy", "CartPole-v1", { nWorkers: 0, threads: 1 });
-    await model.learn(1e6, { redis: process.argv[1], signal: AbortSignal.timeout(2000) });`;
+    const { cache } = (await import("node:module")).createRequire(import.meta.url);
+    const say = () => console.log(Object.keys(cache).some((path) => /ioredis|bullmq/.test(path)));
+    say();
+    await model.learn(1e6, { redis: process.argv[1], signal: AbortSignal.timeout(2000) });
+    say();`;
   const args = ["--input-type=module", "-e", program, redis.url];
-  expect(await start(import.meta.dirname, process.execPath, args).ended).toMatchObject({
+  expect(await start(import.meta.dirname, process.execPath, args).ended).toEqual({
     status: 0,
+    stdout: "false\ntrue\n",
     stderr: "",
   });
   expect(await redis.keys()).toEqual([]);

@@ -1,12 +1,22 @@
 import { readFileSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, vi } from "vitest";
-import { PASSWORD } from "../../support/redis-server.js";
+import { PASSWORD, redisServer } from "../../support/redis-server.js";
+import { temporaryFolder } from "../../support/temporary-folder.js";
+
+/** A server of the current test's own. It ends with the test. */
+export async function startRedis(...settings: string[]) {
+  const server = await redisServer(temporaryFolder(), settings);
+  onTestFinished(server.kill);
+  await server.start();
+  return server;
+}
 
 /** How a server is started, and what it has when it comes back. */
 export const RESTARTS = [
   ["empty", []],
   ["from its log", ["--appendonly", "yes", "--appendfsync", "always"]],
+  ["from an old snapshot", []],
 ] as const;
 
 export const until = (condition: () => unknown) =>

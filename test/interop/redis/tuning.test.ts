@@ -5,10 +5,16 @@ import { Queue } from "bullmq";
 import { expect, onTestFinished, test } from "vitest";
 import { loadStudy, search, tune } from "steady-rl";
 import { cli, startCli } from "../../support/cli.js";
-import { startRedis } from "../../support/redis-server.js";
 import { temporaryFolder } from "../../support/temporary-folder.js";
 import objective from "./objective.js";
-import { RESTARTS, catchWarnings, expectNoPassword, filesIn, until } from "./support.js";
+import {
+  RESTARTS,
+  catchWarnings,
+  expectNoPassword,
+  filesIn,
+  startRedis,
+  until,
+} from "./support.js";
 
 const module = fileURLToPath(new URL("./objective.js", import.meta.url));
 const SEARCH = {
@@ -112,7 +118,7 @@ test("the trials of a killed and of a stopped worker go to the next, and count o
   expect(ended.map((number) => count(notes(), `start ${number}`))).toEqual([1, 2, 1, 2, 1, 1]);
 });
 
-test.each([...RESTARTS, ["from an old snapshot", []]] as const)(
+test.each(RESTARTS)(
   "a result that is reached while Redis is away is kept, when it restarts %s",
   async (how, settings) => {
     const { redis, folder, worker, run, hold, release, noted, notes, ended, warnings } =
