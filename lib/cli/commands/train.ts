@@ -1,5 +1,6 @@
 import { Command } from "commander";
 import { wholeNumber } from "../arguments.js";
+import { addSettingFlags } from "../setting-flags.js";
 import type { TrainFlags } from "../training/plan.js";
 
 const NOTES = `
@@ -11,7 +12,6 @@ Examples:
   steady-rl train --env ./my-env.js --n-envs 8 --timesteps 1e6 --out runs/mine
   steady-rl train --out runs/mine --resume`;
 
-/** The flags for the settings come from the algorithms, which take a moment to load. */
 export async function trainCommand({ withSettings }: { withSettings: boolean }): Promise<Command> {
   const command = new Command("train")
     // Padding every flag to the longest would leave no room to wrap the descriptions.
@@ -29,13 +29,9 @@ export async function trainCommand({ withSettings }: { withSettings: boolean }):
     .addHelpText("after", NOTES);
   if (!withSettings) return command;
 
-  const { OptionFlags } = await import("../option-flags.js");
-  const { algorithmSchemas, RUN_SETTINGS } = await import("../training/settings.js");
-  const settings = new OptionFlags(command);
-  settings.add("The run:", [RUN_SETTINGS]);
-  settings.add("The algorithm:", algorithmSchemas());
+  const given = await addSettingFlags(command);
   return command.action(async (flags: TrainFlags) => {
     const { train } = await import("../training/train.js");
-    await train(flags, settings.given);
+    await train(flags, given);
   });
 }

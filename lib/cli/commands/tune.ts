@@ -1,5 +1,6 @@
 import { Command, Option } from "commander";
 import { seconds, wholeNumber } from "../arguments.js";
+import { addSettingFlags } from "../setting-flags.js";
 import type { TuneFlags } from "../tuning/plan.js";
 
 const NOTES = `
@@ -36,15 +37,9 @@ export async function tuneCommand({ withSettings }: { withSettings: boolean }): 
     .addHelpText("after", NOTES);
   if (!withSettings) return command;
 
-  const { OptionFlags } = await import("../option-flags.js");
-  const { algorithmSchemas, RUN_SETTINGS } = await import("../training/settings.js");
-  const nOwn = command.options.length;
-  const settings = new OptionFlags(command);
-  settings.add("The run:", [RUN_SETTINGS]);
-  settings.add("The algorithm:", algorithmSchemas());
-  for (const flag of command.options.slice(nOwn)) flag.hideHelp();
+  const given = await addSettingFlags(command, []);
   return command.action(async (flags: TuneFlags) => {
     const { tuneFromFlags } = await import("../tuning/tune.js");
-    await tuneFromFlags(flags, settings.given);
+    await tuneFromFlags(flags, given);
   });
 }

@@ -1,5 +1,6 @@
 import { Command } from "commander";
 import { wholeNumber } from "../arguments.js";
+import { addSettingFlags } from "../setting-flags.js";
 import type { WorkerFlags } from "../worker/work.js";
 
 const NOTES = `
@@ -28,15 +29,9 @@ export async function workerCommand({ withSettings }: { withSettings: boolean })
     .addHelpText("after", NOTES);
   if (!withSettings) return command;
 
-  const { OptionFlags } = await import("../option-flags.js");
-  const { algorithmSchemas, RUN_SETTINGS } = await import("../training/settings.js");
-  const nOwn = command.options.length;
-  const settings = new OptionFlags(command);
-  settings.add("The run:", [RUN_SETTINGS]);
-  settings.add("The algorithm:", algorithmSchemas());
-  for (const flag of command.options.slice(nOwn)) flag.hideHelp(flag.long !== "--env");
+  const given = await addSettingFlags(command, ["--env"]);
   return command.action(async (flags: WorkerFlags) => {
     const { work } = await import("../worker/work.js");
-    await work(flags, settings.given);
+    await work(flags, given);
   });
 }
