@@ -1,4 +1,5 @@
 import { writeAtomically } from "../../vec-env/files/atomic-write.js";
+import { redisAddress, type RedisOptions } from "../distributed/redis/address.js";
 
 /** A function that prints a line, or with `--quiet` does nothing. */
 export function sayUnless(quiet: boolean | undefined): (line: string) => void {
@@ -12,4 +13,10 @@ export function roundNumber(value: number): number {
 
 export function writeJson(path: string, value: object): Promise<void> {
   return writeAtomically(path, () => `${JSON.stringify(value, null, 2)}\n`);
+}
+
+/** Says where workers can join a run, if they can. */
+export function sayHowToJoin(options: RedisOptions, say: (line: string) => void): void {
+  const address = redisAddress(options);
+  if (address) say(`Workers can join the run "${address.runName}" on ${address.toString()}`);
 }

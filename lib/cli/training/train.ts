@@ -5,7 +5,7 @@ import { IMPALA } from "../../algorithms/impala.js";
 import { redisAddress, type RedisOptions } from "../../distributed/redis/address.js";
 import type { BaseModel } from "../../model/base-model.js";
 import { interruptibly } from "../interrupts.js";
-import { sayUnless } from "../output.js";
+import { sayHowToJoin, sayUnless } from "../output.js";
 import { planNewRun, planResumedRun, type TrainFlags } from "./plan.js";
 import { CHECKPOINT_PREFIX, RunFolder } from "./run-folder.js";
 import { algorithmNamed, type Settings } from "./settings.js";
@@ -74,6 +74,7 @@ async function learnAndSave(run: Run, signal: AbortSignal): Promise<void> {
   const start = { time: performance.now(), timestep: model.numTimesteps };
   const from = start.timestep > 0 ? ` from step ${start.timestep}` : "";
   say(`Training ${model.algorithm} on ${settings.env}${from}, in ${folder.path}`);
+  sayHowToJoin(run.remote, say);
   try {
     await model.learn(Math.max(0, settings.timesteps - start.timestep), {
       callback: callbacksOf(run),

@@ -1,8 +1,9 @@
 import { join } from "node:path";
+import { redisAddress } from "../../distributed/redis/address.js";
 import { tune, type StudyResult, type TrialRecord } from "../../tuning/index.js";
 import { StudyFile } from "../../tuning/study/study-file.js";
 import { interruptibly } from "../interrupts.js";
-import { roundNumber, sayUnless, writeJson } from "../output.js";
+import { roundNumber, sayHowToJoin, sayUnless, writeJson } from "../output.js";
 import { planStudy, type StudyPlan, type TuneFlags } from "./plan.js";
 import { settingsWith, trainingObjective } from "./training-objective.js";
 
@@ -10,6 +11,8 @@ const DEFAULT_TRIALS = 50;
 
 /** `steady-rl tune`. `given` holds the settings from the flags. */
 export async function tuneFromFlags(flags: TuneFlags, given: readonly object[]): Promise<void> {
+  // A malformed URL is refused before it can leave a folder behind.
+  redisAddress(flags);
   const plan = await planStudy(flags, given);
   const { folder, settings, space, remembered } = plan;
   const nTrials = remembered.trials ?? DEFAULT_TRIALS;
@@ -17,6 +20,7 @@ export async function tuneFromFlags(flags: TuneFlags, given: readonly object[]):
   await describe(plan);
 
   say(`Searching ${Object.keys(space).join(", ")} with ${nTrials} trials, in ${folder.path}`);
+  sayHowToJoin(flags, say);
   const study = await interruptibly((signal) =>
     tune({
       space,

@@ -88,6 +88,8 @@ export class RedisConnection {
     try {
       return await commands();
     } catch (error) {
+      // That is a bug, not an outage.
+      if (error instanceof TypeError) throw error;
       if (error instanceof ReplyError) this.warnOnce(explain(this.address, error));
       return undefined;
     }
@@ -171,5 +173,5 @@ function explain(address: RedisAddress, error: unknown): string {
     );
   }
   if (error instanceof ReplyError) return `${server} refused a command: ${reason}.`;
-  return `${server} cannot be reached: ${reason}. Check that it runs, and listens on that address.`;
+  return `${server} cannot be reached: ${reason}. ${address.usesTls ? "Check its address and its certificate" : "Check that it runs there"}.`;
 }

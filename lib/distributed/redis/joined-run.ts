@@ -1,8 +1,6 @@
-import { fits } from "../../options/json-schema.js";
-import { readAnnouncement, refuseAnnouncement } from "./announcement.js";
+import { readAnnouncement } from "./announcement.js";
 import type { Announcement } from "./announcement.js";
 import type { RedisConnection } from "./connection.js";
-import { ID } from "./messages.js";
 import { RunKeys, nameKey } from "./run-keys.js";
 import { LEASE_MS, pause, repeat } from "./timing.js";
 
@@ -53,12 +51,14 @@ async function findRun(
   stop: AbortSignal,
 ): Promise<{ keys: RunKeys; announcement: Announcement } | undefined> {
   const { client, address } = connection;
+  const look = async (): Promise<(string | null)[]> => {
+    const [id, text] = await client.hmget(nameKey(address.runName), "id", "announcement");
+    return id && (await isHosted(connection, id)) ? [id, text] : [];
+  };
   for (; !stop.aborted; await pause(LOOK_MS, stop)) {
-    const read = () => client.hmget(nameKey(address.runName), "id", "announcement");
-    const [id, text] = (await connection.attempt(read)) ?? [];
-    if (!id) continue;
-    if (!fits(ID, id)) refuseAnnouncement();
-    return { keys: new RunKeys(address.runName, id), announcement: readAnnouncement(text ?? "") };
+    const [id, text] = (await connection.attempt(look)) ?? [];
+    if (id)
+      return { keys: new RunKeys(address.runName, id), announcement: readAnnouncement(text ?? "") };
   }
   return undefined;
 }
@@ -69,8 +69,15 @@ function watch(connection: RedisConnection, keys: RunKeys, over: AbortController
   return repeat(LOOK_MS, over.signal, () =>
     connection.attempt(async () => {
       const holder = await connection.client.hget(keys.name, "id");
-      missingMs = holder === null ? missingMs + LOOK_MS : 0;
-      if (holder === null ? missingMs > LEASE_MS : holder !== keys.id) over.abort();
+      missingMs = holder === keys.id ? 0 : missingMs + LOOK_MS;
+      const isReplaced = holder && holder !== keys.id && (await isHosted(connection, holder));
+      if (isReplaced || missingMs > LEASE_MS) over.abort();
     }),
   );
+}
+
+/** A name may also be held by a run that was killed, or that an old snapshot has brought back. */
+async function isHosted({ client, address }: RedisConnection, id: string): Promise<boolean> {
+  const [, nListeners] = await client.pubsub("NUMSUB", new RunKeys(address.runName, id).inbox);
+  return Number(nListeners) > 0;
 }

@@ -1,5 +1,6 @@
 import { inspect } from "node:util";
-import { afterEach, expect, test, vi } from "vitest";
+import { Redis } from "ioredis";
+import { afterEach, expect, onTestFinished, test, vi } from "vitest";
 import { RedisError, search, tune } from "steady-rl";
 import { cli } from "../../support/cli.js";
 import { PASSWORD, freePort } from "../../support/redis-server.js";
@@ -52,9 +53,11 @@ test("two runs cannot share a name, and a run's keys would expire if it were kil
 test("a worker refuses another version's run, and a mistyped flag shows no password", async () => {
   const redis = await startRedis();
   const announcement = JSON.stringify({ version: "0.0.1", kind: "new" });
-  await redis.ask((client) =>
-    client.hset("steady-rl:default", { id: crypto.randomUUID(), announcement }),
-  );
+  const id = crypto.randomUUID();
+  await redis.ask((client) => client.hset("steady-rl:default", { id, announcement }));
+  const host = new Redis(redis.url);
+  onTestFinished(() => host.disconnect());
+  await host.subscribe(`steady-rl:default:${id}:inbox`);
   const folder = temporaryFolder();
   const [old, mistyped] = await Promise.all([
     cli(folder, `worker --redis ${redis.url} --env CartPole-v1`),

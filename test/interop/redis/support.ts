@@ -42,3 +42,13 @@ export function filesIn(folder: string): string[] {
     .filter((entry) => entry.isFile())
     .map(({ parentPath, name }) => readFileSync(join(parentPath, name), "latin1"));
 }
+
+/** What a killed run has left, or a snapshot has brought back, must go by itself. */
+export async function expectAllToExpire(redis): Promise<void> {
+  const lasting = await redis.ask(async (client) => {
+    const keys = await client.keys("*");
+    const times = await Promise.all(keys.map((key) => client.pttl(key)));
+    return keys.filter((_, i) => times[i] === -1);
+  });
+  expect(lasting).toEqual([]);
+}

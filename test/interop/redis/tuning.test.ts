@@ -4,12 +4,13 @@ import { fileURLToPath } from "node:url";
 import { Queue } from "bullmq";
 import { expect, onTestFinished, test } from "vitest";
 import { loadStudy, search, tune } from "steady-rl";
-import { cli, startCli } from "../../support/cli.js";
+import { cli, start, startCli } from "../../support/cli.js";
 import { temporaryFolder } from "../../support/temporary-folder.js";
 import objective from "./objective.js";
 import {
   RESTARTS,
   catchWarnings,
+  expectAllToExpire,
   expectNoPassword,
   filesIn,
   startRedis,
@@ -148,11 +149,7 @@ test.each(RESTARTS)(
     expect(status).toBe(0);
     for (const text of [stderr, warnings.join()]) expect(text).toMatch(/out of reach/);
     expectNoPassword(stderr, ...warnings);
-    // Whatever the snapshot brought back is gone, or will expire.
-    const ttls = await redis.ask(async (client) =>
-      Promise.all((await client.keys("*")).map((key) => client.pttl(key))),
-    );
-    expect(ttls).not.toContain(-1);
+    await expectAllToExpire(redis);
   },
 );
 
@@ -230,4 +227,33 @@ test("steady-rl tune trains on a worker, and its folder keeps no password", asyn
   expect({ status, stderr }).toEqual({ status: 0, stderr: "" });
   expect(stdout).toContain("2 complete");
   expectNoPassword(stdout, working.stdout, ...filesIn(folder));
+});
+
+test("a search that was killed is resumed at once, and its worker follows", async () => {
+  const { redis, folder, hold, release, noted, notes, run } = await setUp();
+  const program = `
+    import { tune } from "steady-rl";
+    await tune(JSON.parse(process.argv[1]));`;
+  const options = {
+    ...SEARCH,
+    objective: { module, options: { notes: true } },
+    nWorkers: 0,
+    redis: redis.url,
+    studyDir: join(folder, "study"),
+  };
+  hold(2);
+  const args = ["--input-type=module", "-e", program, JSON.stringify(options)];
+  const killed = start(import.meta.dirname, process.execPath, args);
+  const flags = `--jobs 1 --objective ${module} --objective-options={"notes":true}`;
+  startCli(folder, `worker --redis ${redis.url} ${flags}`);
+  await noted("start 2");
+  killed.kill("SIGKILL");
+  await killed.ended;
+
+  const resumed = run();
+  await until(() => count(notes(), "start 2") === 2);
+  release(2);
+  expect(results(await resumed)).toEqual(await alone());
+  expect(notes().filter((note) => note.startsWith("end"))).toHaveLength(6);
+  await expectAllToExpire(redis);
 });
