@@ -12,20 +12,21 @@ const model = new A2C("CnnPolicy", env, {
   policyKwargs: { extractor: "attention", featuresDim: 64 },
   seed: 0,
 });
-await model.learn(quick ? 80 : 50_000, { progressBar: true });
+await model.learn(quick ? 80 : 80_000, { progressBar: true });
 const { successRate } = await evaluatePolicy(model, env, { nEvalEpisodes: quick ? 16 : 160 });
 console.log(`It catches ${(100 * successRate!).toFixed(0)}% of the balls`);
 
-/** Stretches a `rows` × `columns` map over a frame, with its peak at full red. */
+/** Stretches a `rows` × `columns` map over a frame, from no red to full red, inside a blue edge. */
 function overlay(frame: Frame, map: Float32Array, rows: number, columns: number): Frame {
   const { width, height } = frame;
-  const peak = Math.max(...map);
+  const [least, peak] = [Math.min(...map), Math.max(...map)];
   const data = frame.data.slice();
   for (let y = 0; y < height; y++) {
     for (let x = 0; x < width; x++) {
       const cell = Math.floor((y * rows) / height) * columns + Math.floor((x * columns) / width);
       const red = 3 * (y * width + x);
-      data[red] = Math.max(data[red], (255 * map[cell]) / peak);
+      data[red] = Math.max(data[red], (255 * (map[cell] - least)) / (peak - least));
+      if (x === 0 || y === 0) data[red + 2] = 255;
     }
   }
   return { width, height, data };
