@@ -203,10 +203,16 @@ test("a worker with other options or a broken objective leaves, and costs no tri
   const { folder, worker, run } = await setUp();
   const searching = run({ nTrials: 2 });
   writeFileSync(join(folder, "objective.mjs"), `throw new Error("no licence");`);
-  const [other, broken] = await Promise.all([
+  writeFileSync(join(folder, "objective.cjs"), `process.exit(7);`);
+  const [other, broken, dying] = await Promise.all([
     worker(`--objective ${module}`).ended,
     worker(`--objective objective.mjs --objective-options={"notes":true}`).ended,
+    worker(`--objective objective.cjs --objective-options={"notes":true}`).ended,
   ]);
+  expect(dying).toMatchObject({
+    status: 1,
+    stderr: expect.stringMatching(/3 trials in a row.*code 7/),
+  });
   expect(other).toMatchObject({ status: 1, stderr: expect.stringMatching(/values of "notes"/) });
   expect(broken).toMatchObject({ status: 1, stderr: expect.stringMatching(/no licence/) });
   worker();

@@ -1,6 +1,7 @@
 import type { Redis } from "ioredis";
 import { MessageError, type ActorRun } from "../../transport.js";
 import type { HostedRun } from "../hosted-run.js";
+import { LEASE_MS } from "../timing.js";
 import { actorKeys, type ActorDetails, type ActorKeys, type StampChecker } from "./unroll-list.js";
 
 /** Small unrolls are fetched several at a time, since a round trip costs more than they do. */
@@ -37,7 +38,10 @@ export class LearnerSession {
     const weights = asBuffer(this.#run.weights());
     this.#isPublishing = true;
     await connection.attempt(async () => {
-      await connection.client.hset(this.#keys.weights, "version", version, "weights", weights);
+      await Promise.all([
+        connection.client.hset(this.#keys.weights, "version", version, "weights", weights),
+        connection.client.pexpire(this.#keys.weights, LEASE_MS),
+      ]);
       this.#published = version;
     });
     this.#isPublishing = false;
@@ -46,7 +50,8 @@ export class LearnerSession {
   async #restore(): Promise<void> {
     const { client } = this.#host.connection;
     const { spec, weights } = this.#keys;
-    if (!(await client.exists(spec))) await client.set(spec, asBuffer(this.#run.spec));
+    if (!(await client.exists(spec)))
+      await client.set(spec, asBuffer(this.#run.spec), "PX", LEASE_MS);
     // A server that has restarted has no weights, or those of its last snapshot.
     const stored = await client.hget(weights, "version");
     if (stored === null || Number(stored) < (this.#published ?? 0)) this.#published = undefined;

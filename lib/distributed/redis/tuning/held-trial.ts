@@ -7,6 +7,7 @@ const VERDICT_MS = 2000;
 
 /** A trial on a worker. Its news reaches the study in order, also after Redis has been away. */
 export class HeldTrial {
+  hasStarted = false;
   readonly #number: number;
   readonly #line: StudyLine;
   readonly #dropped = new AbortController();
@@ -37,6 +38,11 @@ export class HeldTrial {
       // An outcome is still sent: it may be the first that the study gets.
       if (verdict === "drop" && !this.#hasEnded) this.drop();
     }));
+  }
+
+  begin(): void {
+    this.hasStarted = true;
+    void this.tell({ type: "started" });
   }
 
   /** Sends an outcome or a loss, and lets go of the trial when that has arrived. */

@@ -5,7 +5,7 @@ import { fingerprint, type Fingerprint } from "../fingerprint.js";
 import { HostedRun } from "../hosted-run.js";
 import { readMessage } from "../messages.js";
 import { RunKeys } from "../run-keys.js";
-import { HEARTBEAT_MS } from "../timing.js";
+import { FAREWELL_MS, HEARTBEAT_MS, within } from "../timing.js";
 import { QUESTION } from "./trial-messages.js";
 import type { Answer, Question } from "./trial-messages.js";
 import { TrialQueue } from "./trial-queue.js";
@@ -74,7 +74,11 @@ export class RedisRunner implements TrialRunner {
 
   async close(): Promise<void> {
     this.#trials.clear();
-    await Promise.all([this.#local?.close(), this.#run?.close(this.#queue?.locks())]);
+    // A job that is on its way must not arrive after the queue has been removed.
+    const leaving = within(FAREWELL_MS, this.#syncing).then(() =>
+      this.#run?.close(this.#queue?.locks()),
+    );
+    await Promise.all([this.#local?.close(), leaving]);
     await this.#queue?.close();
   }
 

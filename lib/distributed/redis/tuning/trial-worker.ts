@@ -1,6 +1,12 @@
 import { Worker } from "bullmq";
+import { TrainingError } from "../../../../core/errors.js";
 import { fits } from "../../../options/json-schema.js";
-import type { TrialEvents, TrialRunner, TrialTask } from "../../../tuning/running/trial-runner.js";
+import type {
+  TrialEvents,
+  TrialOutcome,
+  TrialRunner,
+  TrialTask,
+} from "../../../tuning/running/trial-runner.js";
 import { clientOptions } from "../connection.js";
 import type { JoinedRun } from "../joined-run.js";
 import { lease } from "../run-keys.js";
@@ -11,6 +17,8 @@ import { MAX_TEXT, QUEUE, TASK, lockKeys, queueKeys } from "./trial-messages.js"
 
 /** How long a job stays with a worker that died as it took it. */
 const LOCK_MS = 10_000;
+/** These cost a trial no attempt, so a worker whose objective dies as it loads must give up. */
+const MAX_FALSE_STARTS = 3;
 
 /** Takes a study's trials from BullMQ and runs them on `runner`, until the run's signal aborts. */
 export class TrialWorker {
@@ -22,6 +30,7 @@ export class TrialWorker {
   readonly #jobs = new Map<string, Promise<void>>();
   readonly #broken = new AbortController();
   readonly #signal: AbortSignal;
+  #nFalseStarts = 0;
 
   constructor(run: JoinedRun, runner: TrialRunner, say: (message: string) => void) {
     this.#run = run;
@@ -50,12 +59,12 @@ export class TrialWorker {
 
   #takeJobs(): Worker {
     const { connection, keys } = this.#run;
-    const process = async ({ id = "", data }: { id?: string; data: unknown }): Promise<void> => {
+    const take = async ({ id = "", data }: { id?: string; data: unknown }): Promise<void> => {
       const job = this.#runTrial(data).finally(() => this.#jobs.delete(id));
       this.#jobs.set(id, job);
       await job;
     };
-    const queue = new Worker(QUEUE, process, {
+    const queue = new Worker(QUEUE, take, {
       connection: { ...clientOptions(connection.address), maxRetriesPerRequest: null },
       prefix: keys.prefix,
       concurrency: this.#runner.capacity,
@@ -87,17 +96,23 @@ export class TrialWorker {
   #events(): TrialEvents {
     const trials = this.#trials;
     return {
-      started: (number) => void trials.get(number)?.tell({ type: "started" }),
-      report: (number, step, value) => trials.get(number)?.report(step, value) ?? true,
-      finished: (number, outcome) => {
-        const failure = outcome.state === "failed" && outcome.error.slice(0, MAX_TEXT);
-        const sent = failure === false ? outcome : { state: "failed" as const, error: failure };
-        trials.get(number)?.end({ type: "finished", outcome: sent });
-        const result = outcome.state === "complete" ? `scored ${outcome.value}` : outcome.state;
-        this.#say(`Trial ${number} ${result === "pruned" ? "was pruned" : result}.`);
+      started: (number) => {
+        this.#nFalseStarts = 0;
+        trials.get(number)?.begin();
       },
-      lost: (number, reason) =>
-        trials.get(number)?.end({ type: "lost", reason: reason.slice(0, MAX_TEXT) }),
+      report: (number, step, value) => trials.get(number)?.report(step, value) ?? true,
+      finished: (number, given) => {
+        const outcome =
+          given.state === "failed" ? { ...given, error: given.error.slice(0, MAX_TEXT) } : given;
+        trials.get(number)?.end({ type: "finished", outcome });
+        this.#say(`Trial ${number} ${describe(outcome)}`);
+      },
+      lost: (number, reason) => {
+        trials.get(number)?.end({ type: "lost", reason: reason.slice(0, MAX_TEXT) });
+        if (trials.get(number)?.hasStarted || ++this.#nFalseStarts < MAX_FALSE_STARTS) return;
+        const message = `${MAX_FALSE_STARTS} trials in a row were lost before they began: ${reason}.`;
+        this.#broken.abort(new TrainingError(message));
+      },
       capacityChanged: () => {},
       broken: (error) => this.#broken.abort(error),
     };
@@ -121,4 +136,9 @@ export class TrialWorker {
       ]);
     await within(FAREWELL_MS, connection.attempt(tidy));
   }
+}
+
+function describe(outcome: TrialOutcome): string {
+  if (outcome.state === "failed") return `failed. ${outcome.error.split("\n")[0]}`;
+  return outcome.state === "pruned" ? "was pruned." : `scored ${outcome.value}.`;
 }
