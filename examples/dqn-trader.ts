@@ -1,6 +1,15 @@
 // DQN with double Q, a dueling head, prioritized replay, a soft target and a decaying ε trades for
 // a number of episodes. It logs each one's profit and drawdown, saves its replay buffer and is filmed.
-import { DQN, TradingEnv, makeVecEnv, readPrices, recordAgent, splitPrices } from "steady-rl";
+import {
+  DQN,
+  TradingEnv,
+  backtest,
+  formatBacktest,
+  makeVecEnv,
+  readPrices,
+  recordAgent,
+  splitPrices,
+} from "steady-rl";
 import { priceFile } from "./trading/price-file.js";
 
 const quick = process.argv.includes("--quick");
@@ -36,4 +45,5 @@ console.log(`${model.replayBuffer.size} transitions are in ${out}/replay.zip`);
 
 const unseen = new TradingEnv({ prices: test, episodeLength });
 await recordAgent(model, unseen, `${out}/trading.gif`, { episodes: 1, fps: 20, seed: 0 });
-console.log(`On later prices it turned 10000 into ${unseen.equity.toFixed(0)}: ${out}/trading.gif`);
+console.log(`An episode on later prices is in ${out}/trading.gif`);
+console.log(formatBacktest(await backtest(model, test)));

@@ -1,7 +1,7 @@
 import { crc32 } from "node:zlib";
 import { OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
-import { findColumn, makeFeature } from "./features.js";
+import { makeFeature } from "./features.js";
 import type { Feature } from "./features.js";
 import type { FeatureStatistics, ResolvedOptions } from "./options.js";
 import { describePeriod, formatTime, rowsUpTo } from "./prices.js";
@@ -58,15 +58,20 @@ export class Market {
     this.lastRow = times.length - 1;
     if (this.firstRow >= this.lastRow) {
       throw new OptionError(
-        `Trading-v0 was given ${describePeriod(prices)}, but needs two to trade on, after ` +
-          `${firstValued + window - 1} for its features and its window. Give more prices, or a ` +
-          `smaller window.`,
+        `Trading-v0 was given ${describePeriod(prices)}, but its features and window ` +
+          `look back ${firstValued + window - 1} rows, and it needs two more to trade on. Give more ` +
+          `prices, or train with a smaller window.`,
       );
     }
     if (settings.fill === "nextOpen") {
-      const open = findColumn(prices, "open", `Unless it is "close", the fill`);
-      this.#checkPositive(open, this.firstRow + 1, ` Mend it, or give the fill "close".`);
-      this.#opens = columns[open];
+      const advice = `To fill orders at the close, give fill: "close" (in a backtest, --fill close).`;
+      this.#opens = columns.open;
+      if (!this.#opens) {
+        throw new OptionError(
+          `Orders are filled at the next open, but the prices have no column "open". ${advice}`,
+        );
+      }
+      this.#checkPositive("open", this.firstRow + 1, ` ${advice}`);
     }
     const trainingRows = split ? rowsUpTo(times, split.trainEnd) : times.length;
     this.statistics = settings.statistics ?? this.#measure(firstValued, trainingRows);

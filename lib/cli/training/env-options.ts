@@ -1,4 +1,7 @@
+import { OptionError } from "../../../core/errors.js";
 import type { MakeEnvOptions } from "../../../vec-env/index.js";
+import { tradingProvenance } from "../../../vec-env/trading/provenance.js";
+import type { BaseModel } from "../../model/base-model.js";
 import type { Settings } from "./settings.js";
 
 /** The options of a run's envs. A run on prices trains on their first part and is scored on the next. */
@@ -14,4 +17,16 @@ export function envOptionsOf(
   };
   const isHeldOut = use === "validation" && (env === "Trading-v0" || Boolean(prices));
   return isHeldOut ? { ...options, part: use, episodeLength: null } : options;
+}
+
+/** Other training rows would rescale a resumed model's inputs, and may be those that it was scored on. */
+export function checkSamePrices(resumed: BaseModel, { prices }: Settings): void {
+  const [before, now] = [resumed, resumed.getEnv()].map((one) =>
+    tradingProvenance(one?.provenance ?? []).map(({ checksum }) => checksum),
+  );
+  if (prices === null || before.length === 0 || now.every((sum) => before.includes(sum))) return;
+  throw new OptionError(
+    `The run cannot go on, since its training rows of ${prices} are not what they were: the file ` +
+      `has changed. Restore it, or start a new run. With dates in --split, a file may grow.`,
+  );
 }

@@ -6,7 +6,7 @@ import type { VecNormalizeOptions } from "../../../vec-env/wrappers/vec/vec-norm
 import type { ActorEnvSettings } from "../../distributed/learner/actor-env-source.js";
 import type { BaseModel } from "../../model/base-model.js";
 import { envSource, isModulePath } from "../env-source.js";
-import { envOptionsOf } from "./env-options.js";
+import { checkSamePrices, envOptionsOf } from "./env-options.js";
 import { loadFurthest } from "./resume.js";
 import type { RunFolder } from "./run-folder.js";
 import { algorithmNamed, algorithmOptions, type Settings } from "./settings.js";
@@ -25,6 +25,7 @@ export async function withModel<Result>(
     model = await (env
       ? makeModel(settings, wrap(env, settings), resumed)
       : makeModel(shareEnvs(settings), actorEnvSource(settings), resumed));
+    if (resumed) checkSamePrices(model, settings);
     return await use(model, evalEnv);
   } finally {
     model?.dispose();

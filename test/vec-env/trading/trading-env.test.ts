@@ -258,7 +258,11 @@ test.each([
   [{ positions: [1, 1] }, /different numbers/],
   [{ features: ["rsi"] }, /needs the column "rsi", but the prices have only close, open/],
   [{ features: ["trnd:5"] }, /Did you mean "trend:5"/],
-  [{ window: 100 }, /the 50 rows from 2020-01-01 to 2020-02-19, but needs two to trade on/],
+  [{ window: 100 }, /the 50 rows from 2020-01-01 to 2020-02-19, but .* look back 119 rows/],
+  [
+    { prices: dailyPrices({ close: [1, 2, 3] }), features: ["close"], window: 1, fill: "nextOpen" },
+    /no column "open"/,
+  ],
   [{ part: "test" }, /splitPrices/],
   [
     { prices: dailyPrices({ close: [1, 2, 3], rsi: [1, NaN, 3] }), features: ["rsi"] },
