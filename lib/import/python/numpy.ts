@@ -76,10 +76,15 @@ export function toNdArray(value: unknown): NdArray {
   return build(bytes, dtype, shape, isFortran ? "F" : "C");
 }
 
-export function numberOf(value: unknown): number {
+/** The elements of an array that must have `count` of them. */
+export function numbersOf(value: unknown, count: number): TypedArray {
   const { data } = toNdArray(value);
-  if (data.length !== 1) throw unexpected(value, "one number");
-  return data[0];
+  if (data.length === count) return data;
+  throw new FormatError(`it has an array of ${data.length} numbers where one of ${count} belongs.`);
+}
+
+export function numberOf(value: unknown): number {
+  return numbersOf(value, 1)[0];
 }
 
 /** A list of sizes or strides. */

@@ -6,6 +6,8 @@ import { entriesOf } from "../python/values.js";
 import type { Sb3Archive } from "./archive.js";
 
 const ADVICE = "Give the file that VecNormalize.save() wrote (--vec-normalize, or vecNormalize)";
+/** A pickle can repeat one large array for every part of a Dict. */
+const ENOUGH_VALUES = 2 ** 24;
 
 /** Without its VecNormalize's statistics a model would load, and then quietly play badly. */
 export function checkNotNormalized(archive: Sb3Archive, space: Space, warnings: string[]): void {
@@ -30,11 +32,14 @@ function wasNormalized(archive: Sb3Archive, space: Space): boolean | undefined {
   if (!archive.has("buffer_size")) return raw ? true : last ? false : undefined;
   if (!last || !raw) return undefined;
 
+  let seenValues = 0;
   const verdicts = space.leaves.map(({ path, space: leaf }) => {
     if (leaf.type !== "Box") return false;
+    if (seenValues > ENOUGH_VALUES) return undefined;
     const [seen, original] = [last, raw].map((all) =>
       toNdArray(path ? entriesOf(all).get(path) : all),
     );
+    seenValues += seen.data.length + original.data.length;
     if (seen.dtype === "float32" && leaf.dtype !== "float32") return true;
     if (!seen.dtype.startsWith("float")) return false;
     return (isWithin(original, leaf) && !isWithin(seen, leaf)) || undefined;

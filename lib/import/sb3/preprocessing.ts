@@ -6,7 +6,7 @@ import type { NormalizeOptions } from "../../../core/transforms/normalizer.js";
 import { Preprocessing } from "../../../core/transforms/preprocessing.js";
 import type { Moments } from "../../../core/transforms/running-mean-std.js";
 import { FormatError, readingPart } from "../../storage/format.js";
-import { numberOf, toNdArray } from "../python/numpy.js";
+import { numberOf, numbersOf } from "../python/numpy.js";
 import { readPickle } from "../python/pickle.js";
 import { toPlain } from "../python/plain.js";
 import { entriesOf, isCallOf, unexpected } from "../python/values.js";
@@ -79,22 +79,22 @@ function readNormalizer(pickle: Uint8Array): SavedNormalizer {
   const isDict = space.type === "Dict";
   const kept = attributes.get("obs_rms");
   const byPath = !options.normObs ? [] : isDict ? entriesOf(kept) : [["", kept]];
-  const paths = new Set<unknown>(space.leaves.map(({ path }) => path));
+  const sizes = new Map<unknown, number>(space.leaves.map((leaf) => [leaf.path, leaf.space.size]));
   const observations = new Map(
     Array.from(byPath, ([path, moments]) => {
-      if (!paths.has(path)) throw unexpected(path, "a key of the observations");
-      return [path as string, readMoments(moments)];
+      if (!sizes.has(path)) throw unexpected(path, "a key of the observations");
+      return [path as string, readMoments(moments, sizes.get(path)!)];
     }),
   );
   const normObsKeys = isDict && options.normObs ? [...observations.keys()] : null;
-  const returns = readMoments(attributes.get("ret_rms"));
+  const returns = readMoments(attributes.get("ret_rms"), 1);
   return { space, options: { ...options, normObsKeys }, observations, returns };
 }
 
-function readMoments(pickled: unknown): Moments {
+function readMoments(pickled: unknown, size: number): Moments {
   const attributes = entriesOf(pickled);
   const [mean, variance] = ["mean", "var"].map((name) =>
-    Float64Array.from(toNdArray(attributes.get(name)).data),
+    Float64Array.from(numbersOf(attributes.get(name), size)),
   );
   return { mean, var: variance, count: numberOf(attributes.get("count")) };
 }

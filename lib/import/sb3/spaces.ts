@@ -1,9 +1,9 @@
+import { sizeOf } from "../../../core/arrays.js";
 import type { TypedArray } from "../../../core/arrays.js";
 import { Box, Dict, Discrete, MultiBinary, MultiDiscrete } from "../../../core/spaces/index.js";
 import type { Space } from "../../../core/spaces/index.js";
-import { sizeOf } from "../../../core/arrays.js";
 import { FormatError } from "../../storage/format.js";
-import { codeOf, dtypeOf, numberOf, shapeOf, toNdArray } from "../python/numpy.js";
+import { codeOf, dtypeOf, numberOf, numbersOf, shapeOf } from "../python/numpy.js";
 import { entriesOf, isCallOf, nameOf, unexpected } from "../python/values.js";
 
 /** Pickles share values, so a few bytes could describe very many large parts. */
@@ -37,18 +37,15 @@ function readLeaf(pickled: unknown, room: number): Space {
     throw unexpected(pickled, "a Box, Discrete, MultiDiscrete or MultiBinary");
   }
   const attributes = entriesOf(pickled);
-  const numbers = (name: string): TypedArray => toNdArray(attributes.get(name) ?? 0).data;
   const shape = shapeOf(attributes.get("_shape") ?? attributes.get("shape") ?? []);
   if (sizeOf(shape) > room) throw new FormatError(`it has over ${MAX_ELEMENTS} elements.`);
-  if (numbers("start").some((start) => start !== 0)) {
+  const numbers = (name: string): TypedArray => numbersOf(attributes.get(name), sizeOf(shape));
+  if (attributes.has("start") && numbers("start").some((start) => start !== 0)) {
     throw new FormatError(`its ${nameOf(pickled)} has a start, which SB3 ignores and we do not.`);
   }
   if (isCallOf(pickled, "Discrete")) return new Discrete(numberOf(attributes.get("n")));
   if (isCallOf(pickled, "MultiBinary")) return new MultiBinary(sizeOf(shape));
-  if (isCallOf(pickled, "MultiDiscrete")) {
-    if (numbers("nvec").length !== sizeOf(shape)) throw unexpected(pickled, "a whole space");
-    return new MultiDiscrete(numbers("nvec"));
-  }
+  if (isCallOf(pickled, "MultiDiscrete")) return new MultiDiscrete(numbers("nvec"));
   const dtype = dtypeOf(codeOf(attributes.get("dtype")));
   const [low, high] = [numbers("low"), numbers("high")].map((bounds) =>
     bounds.every((bound) => bound === bounds[0]) ? bounds[0] : bounds,
