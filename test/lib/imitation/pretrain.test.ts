@@ -1,5 +1,5 @@
 import * as rl from "steady-rl";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { ALGORITHMS } from "../../../lib/algorithms/index.js";
 import { Windows } from "../../../lib/imitation/cloning/windows.js";
 import { CueRecall } from "../../support/cue-recall.js";
@@ -195,6 +195,19 @@ describe("pretrain", () => {
     await model.learn(8);
     expect(model.inspect([1]).probabilities[1]).toBeGreaterThan(0.99);
     expect(model.getParameters()[name]).toEqual(frozen);
+  });
+
+  test.each(["A3C", "IMPALA"])("%s's running actors go on with the cloned policy", async (name) => {
+    const poles = { source: "CartPole-v1", envOptions: { maxEpisodeSteps: 100 }, normalize: true };
+    const options = { seed: 0, nWorkers: 1, envsPerWorker: 2, learningRate: 1e-9 };
+    const model = await new rl[name]("MlpPolicy", poles, options).learn(100);
+    onTestFinished(() => model.dispose());
+    await model.pretrain(await recordExpert(balance, "CartPole-v1", { nEpisodes: 4, seed: 0 }));
+    const lengths = [];
+    const onEpisodeEnd = ({ episode }) => void lengths.push(episode.length);
+    await model.learn(10_000, { callback: { onEpisodeEnd } });
+    // A policy that has learned nothing lasts about 22 steps.
+    expect(mean(lengths.slice(-20))).toBeGreaterThan(90);
   });
 
   test("a signal or a loss that is not finite leaves the last whole epoch", async () => {
