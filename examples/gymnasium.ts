@@ -5,22 +5,22 @@ import { PPO2, VecFrameStack, VecNormalize, evaluatePolicy, makeVecEnv } from "s
 const quick = process.argv.includes("--quick");
 
 const TASKS = {
-  async classic() {
+  classic: async () => {
     const env = await makeVecEnv("gym:Acrobot-v1", { nEnvs: 16 });
     const model = new PPO2("MlpPolicy", new VecNormalize(env), { nSteps: 256, nEpochs: 4 });
     return { env, model, timesteps: 200_000 };
   },
-  async box2d() {
+  box2d: async () => {
     const env = await makeVecEnv("gym:LunarLander-v3", { nEnvs: 16 });
     const options = { nSteps: 1024, nEpochs: 4, gamma: 0.999, gaeLambda: 0.98, entCoef: 0.01 };
     return { env, model: new PPO2("MlpPolicy", env, options), timesteps: 1_000_000 };
   },
-  async robot() {
+  robot: async () => {
     const env = await makeVecEnv("gym:Hopper-v5", { nEnvs: 8 });
     const model = new PPO2("MlpPolicy", new VecNormalize(env), { nSteps: 256 });
     return { env, model, timesteps: 1_000_000 };
   },
-  async atari() {
+  atari: async () => {
     const env = await makeVecEnv("gym:ALE/Pong-v5", {
       nEnvs: 8,
       envOptions: { frameskip: 1 },

@@ -19,14 +19,14 @@ const viewer = process.stdout.isTTY ? await FrameViewer.open() : undefined;
 if (viewer) console.log(`Watch at ${viewer.url}`);
 
 const env = makeEnv("CartPole-v1");
-let { observation } = await env.reset({ seed: 1 });
+let { observation } = env.reset({ seed: 1 });
 let score = 0;
 for (let done = false; !done;) {
-  const result = await env.step(model.predict(observation, { deterministic: true }).action);
+  const result = env.step(model.predict(observation, { deterministic: true }).action);
   ({ observation } = result);
   score += result.reward;
   done = result.terminated || result.truncated;
-  const frame = await env.render();
+  const frame = env.render();
   if (viewer) await setTimeout(20, viewer.show(frame));
 }
 console.log(`On one env: ${score}`);
