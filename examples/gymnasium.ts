@@ -21,7 +21,7 @@ const TASKS = {
     return { env, model, timesteps: 1_000_000 };
   },
   atari: async () => {
-    const env = await makeVecEnv("gym:ALE/Pong-v5", {
+    const env = await makeVecEnv("gym:ALE/Tetris-v5", {
       nEnvs: 8,
       envOptions: { frameskip: 1 },
       wrappers: ["AtariWrapper"],
