@@ -15,6 +15,11 @@ const recall = (algo, env = () => new CueRecall()) => ({
   policy: "MlpLstmPolicy",
   ...RECALL_SETTINGS[algo],
 });
+/** Workers need the task as a module. */
+const recallModule = (name) => ({
+  module: new URL("../test/support/cue-recall.js", import.meta.url),
+  export: name,
+});
 /** The same task, which a policy without memory must fail. */
 const forgetful = (task) => ({ ...task, policy: "MlpPolicy", every: Infinity, mustFail: true });
 
@@ -44,6 +49,22 @@ export const TASKS = {
   "acktr-recall-mlp": forgetful(recall("acktr")),
   "acer-recall": recall("acer"),
   "acer-recall-mlp": forgetful(recall("acer")),
+  "a3c-recall": recall("a3c", recallModule("CueRecall")),
+  "a3c-recall-mlp": forgetful(recall("a3c", recallModule("CueRecall"))),
+  "impala-recall": recall("impala", recallModule("CueRecall")),
+  "impala-recall-mlp": forgetful(recall("impala", recallModule("CueRecall"))),
+  "impala-recall-masked": recall("impala", recallModule("MaskedCueRecall")),
+  "a3c-cartpole": preset("a3c", "CartPole-v1", 475),
+  "impala-cartpole": preset("impala", "CartPole-v1", 475),
+  "impala-td-lambda-cartpole": {
+    ...preset("impala", "CartPole-v1", 475),
+    targets: "tdLambda",
+    traceLambda: 0.95,
+  },
+  "a3c-acrobot": preset("a3c", "Acrobot-v1", -100),
+  "impala-acrobot": preset("impala", "Acrobot-v1", -100),
+  "a3c-pendulum": preset("a3c", "Pendulum-v1", -250),
+  "impala-pendulum": preset("impala", "Pendulum-v1", -250),
   "acktr-cartpole": preset("acktr", "CartPole-v1", 475),
   "acer-cartpole": preset("acer", "CartPole-v1", 475),
   "acktr-pendulum": preset("acktr", "Pendulum-v1", -250),

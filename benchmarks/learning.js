@@ -17,8 +17,11 @@ async function train(task, seed) {
     policy = "MlpPolicy",
     ...options
   } = task;
-  const bare = await makeVecEnv(source, { nEnvs, seed });
-  const env = normalize ? new VecNormalize(bare, { gamma: options.gamma ?? 0.99 }) : bare;
+  const scaling = normalize && { gamma: options.gamma ?? 0.99 };
+  const wrap = (bare) => (scaling ? new VecNormalize(bare, scaling) : bare);
+  const env = ALGORITHMS[algo].takesEnvSource
+    ? { source, normalize: scaling }
+    : wrap(await makeVecEnv(source, { nEnvs, seed }));
   const model = new ALGORITHMS[algo](policy, env, { ...options, seed, threads: 1 });
   const evaluate = async (nEvalEpisodes, envSeed) => {
     const fresh = await makeVecEnv(source, { nEnvs: 8, seed: envSeed });
@@ -37,8 +40,8 @@ async function train(task, seed) {
   await model.learn(timesteps, { callback: { onUpdate } });
   const seconds = (performance.now() - start) / 1000;
   const meanReward = await evaluate(100, 10_000_000);
+  await model.getEnv().close();
   model.dispose();
-  await env.close();
   return { meanReward, timesteps: model.numTimesteps, seconds };
 }
 

@@ -7,16 +7,21 @@ import { toActorEnvs } from "../distributed/learner/actor-env-source.js";
 import { ActorModel } from "../distributed/learner/actor-model.js";
 import { ActorTraining } from "../distributed/learner/actor-training.js";
 import { createOptimizer } from "../optimizers/optimizer-options.js";
-import { optionSchema } from "../options/index.js";
+import { integer, optionSchema } from "../options/index.js";
 import type { Given, Resolved } from "../options/index.js";
 import type { Objective } from "../training/on-policy/objective.js";
 import { A2C_OBJECTIVE } from "./a2c.js";
-import { ACTOR_DEFINITION, NO_COLLECTOR, actorOptions } from "./actor-options.js";
+import { ACTOR_DEFINITION, MAX_WORKERS, NO_COLLECTOR, actorOptions } from "./actor-options.js";
 import { onPolicyOptions, withDefault } from "./on-policy-options.js";
 
 const A3C_OPTIONS = optionSchema("A3C", {
   ...actorOptions,
-  nWorkers: { ...actorOptions.nWorkers, minimum: 1 } as typeof actorOptions.nWorkers,
+  nWorkers: integer({
+    description: "Worker threads, each with its own envs. By default one per core.",
+    default: null,
+    minimum: 1,
+    maximum: MAX_WORKERS,
+  }),
   queueSize: withDefault(actorOptions.queueSize, 32),
   learningRate: withDefault(actorOptions.learningRate, 7e-4),
   gaeLambda: withDefault(onPolicyOptions.gaeLambda, 1),

@@ -3,8 +3,10 @@ import type { ActorCriticOptions, PolicyName } from "../../policies/actor-critic
 import type { Spaces } from "../../policies/policy.js";
 import type { ModuleSource } from "../../vec-env/env.js";
 import { boolean, custom, integer } from "../options/index.js";
-import { onPolicyOptions, withDefault, without } from "./on-policy-options.js";
+import { onPolicyOptions, without } from "./on-policy-options.js";
 import { sdeOptions } from "./sde-options.js";
+
+export const MAX_WORKERS = 1024;
 
 /** The options that A3C and IMPALA share. */
 export const actorOptions = {
@@ -12,7 +14,7 @@ export const actorOptions = {
     description: "Workers on this machine, each with its own envs. By default one per core.",
     default: null,
     minimum: 0,
-    maximum: 1024,
+    maximum: MAX_WORKERS,
   }),
   envsPerWorker: integer({
     description: "Envs that step together in each worker.",
@@ -57,7 +59,6 @@ export const actorOptions = {
     default: 20,
     minimum: 1,
   }),
-  entCoef: withDefault(onPolicyOptions.entCoef, 0.01),
 };
 
 /** The part of a definition that A3C and IMPALA share. */
@@ -72,4 +73,7 @@ export const ACTOR_DEFINITION = {
 };
 
 /** Steps that workers have taken are not saved, so their collector has no state. */
-export const NO_COLLECTOR = { getState: () => ({}), setState: (): void => {} };
+export const NO_COLLECTOR = {
+  getState: (): Record<string, never> => ({}),
+  setState: (): void => {},
+};

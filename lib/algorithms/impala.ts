@@ -47,6 +47,7 @@ const IMPALA_OPTIONS = optionSchema("IMPALA", {
   }),
   ...actorOptions,
   envsPerWorker: withDefault(actorOptions.envsPerWorker, 8),
+  entCoef: withDefault(actorOptions.entCoef, 0.01),
   learningRate: withDefault(actorOptions.learningRate, 7e-4),
 });
 

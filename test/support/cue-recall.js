@@ -72,9 +72,22 @@ export class MaskedCueRecall extends CueRecall {
 
 const small = { nEnvs: 16, gamma: 0.9, policyKwargs: { lstmHiddenSize: 16, netArch: [] } };
 
+const inWorkers = {
+  ...small,
+  timesteps: 200_000,
+  nWorkers: 2,
+  envsPerWorker: 8,
+  nSteps: 24,
+  learningRate: 1e-2,
+  entCoef: 0.01,
+  policyKwargs: { ...small.policyKwargs, optimizer: "adam" },
+};
+
 /** Budgets and options with which each algorithm learns the task. A rollout holds whole episodes. */
 export const RECALL_SETTINGS = {
   ppo: { ...small, timesteps: 50_000, nSteps: 24, batchSize: 96, nEpochs: 4, learningRate: 1e-2 },
+  a3c: inWorkers,
+  impala: inWorkers,
   acktr: { ...small, timesteps: 200_000, nSteps: 12 },
   acer: {
     ...small,

@@ -60,6 +60,23 @@ const WITH_LSTM = {
   policyKwargs: { lstmHiddenSize: 64, netArch: [64], activation: "relu", orthoInit: false },
 };
 
+const IN_WORKERS = { nWorkers: 2, envsPerWorker: 8, entCoef: 0, learningRate: linear(1e-3, 0) };
+
+/** The zoo has none for A3C and IMPALA, so these are our own. */
+const ASYNCHRONOUS = {
+  "Acrobot-v1": { timesteps: 500_000, ...IN_WORKERS, normalize: true },
+  "CartPole-v1": { timesteps: 500_000, ...IN_WORKERS },
+  "Pendulum-v1": {
+    timesteps: 1_000_000,
+    ...IN_WORKERS,
+    normalize: true,
+    nSteps: 8,
+    gamma: 0.9,
+    useSde: true,
+    policyKwargs: { logStdInit: -2, orthoInit: false },
+  },
+};
+
 /** Tuned settings, by algorithm and env. The values are those of the RL Baselines3 Zoo. */
 export const PRESETS: Readonly<Record<string, Readonly<Record<string, Preset>>>> = {
   PPO2: {
@@ -198,6 +215,8 @@ export const PRESETS: Readonly<Record<string, Readonly<Record<string, Preset>>>>
     },
     "gym:LunarLander-v3": ACROBOT_DQN,
   },
+  A3C: ASYNCHRONOUS,
+  IMPALA: ASYNCHRONOUS,
   DDPG: DETERMINISTIC_ACTOR,
   TD3: DETERMINISTIC_ACTOR,
   SAC: {

@@ -97,7 +97,9 @@ export class ActorEnvs implements VecEnv {
 
   /** Ends the workers. The next `learn` starts others. */
   async close(): Promise<void> {
-    await this.workers?.close();
+    const { workers } = this;
+    this.workers = undefined;
+    await workers?.close();
   }
 
   getState(): Promise<Serializable> {

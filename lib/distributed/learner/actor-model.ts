@@ -1,5 +1,4 @@
 import { BaseModel } from "../../model/base-model.js";
-import type { PolicySource } from "../../model/custom/given-code.js";
 import type { EnvLike } from "../../model/model-env.js";
 import type { ActorOptions } from "../actor-algorithm.js";
 import type { RemoteActors } from "../transport.js";
@@ -12,10 +11,6 @@ export abstract class ActorModel<
   Given = Record<string, unknown>,
 > extends BaseModel<Options, Given, ActorEnvSource | EnvLike> {
   static readonly takesEnvSource = true;
-
-  constructor(policy: PolicySource, env: ActorEnvSource | EnvLike, options?: Given) {
-    super(policy, env, options);
-  }
 
   /** What happened to the last 100 workers that were lost and replaced. */
   get workerFaults(): string[] {

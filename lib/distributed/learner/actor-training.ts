@@ -189,6 +189,7 @@ export class ActorTraining<Options extends ActorOptions> extends ResumableTraini
       shared: shared?.open(fleet.statistics),
       firstCalls: (index) => envs.attributeCalls(index * nEnvs, nEnvs),
     });
+    if (shared) local.mayBeHeld = () => fleet.queue.length > 1;
     fleet.groups.push(local, ...(remote ? [remote] : []));
     fleet.setActive(false);
     envs.workers = { seats: local.seats, hasRemote: !!remote, close: fleet.close.bind(fleet) };

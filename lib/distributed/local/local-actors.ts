@@ -9,6 +9,8 @@ const LONGEST_TICK_MS = 150;
 /** The actors on this machine. */
 export class LocalActors implements ActorGroup {
   readonly seats: readonly ActorSeat[];
+  /** Whether workers may be waiting for the learner without saying so, as threads do. */
+  mayBeHeld = (): boolean => false;
   #lastTick = performance.now();
 
   /** Serials count down from `serial`, so each machine of a run needs its own, far from the others'. */
@@ -26,7 +28,8 @@ export class LocalActors implements ActorGroup {
 
   tick(): void {
     const now = performance.now();
-    for (const seat of this.seats) seat.passTime(Math.min(now - this.#lastTick, LONGEST_TICK_MS));
+    const ms = this.mayBeHeld() ? 0 : Math.min(now - this.#lastTick, LONGEST_TICK_MS);
+    for (const seat of this.seats) seat.passTime(ms);
     this.#lastTick = now;
   }
 

@@ -72,6 +72,6 @@ export async function readSpec<Options extends ActorOptions>(
     copies: facts.count("copies"),
     nMetrics: facts.count("nMetrics", 64),
     firstTimestep: facts.count("firstTimestep"),
-    untrained: facts.read("untrained", "a list", Array.isArray),
+    untrained: facts.read<string[]>("untrained", "a list", Array.isArray),
   };
 }

@@ -1,0 +1,128 @@
+// How A3C and IMPALA scale: node benchmarks/scaling.js [workers] [uneven] [learner]
+// Rates are measured once every worker has reported, so they leave start-up out. It is printed too.
+import { A3C, IMPALA, PPO2, makeVecEnv } from "steady-rl";
+import { runActor } from "../dist/lib/distributed/actor/run-actor.js";
+
+const SECONDS = Number(process.env.SECONDS_EACH ?? 3);
+
+const envIn = (file, name, options) => ({
+  module: new URL(file, import.meta.url),
+  export: name,
+  options,
+});
+const waiting = (options) => envIn("./scaling-envs.js", "Waiting", options);
+const whole = (x) => Math.round(x).toLocaleString("en");
+
+/** Steps per second between the ends of two updates, once `nWorkers` have been heard from. */
+async function measure(model, nWorkers = 1) {
+  const heard = new Set();
+  const begun = performance.now();
+  let first, rate;
+  const onStep = ({ firstEnvIndex }) => void heard.add(firstEnvIndex);
+  const onUpdate = ({ numTimesteps }) => {
+    if (heard.size < nWorkers) return true;
+    const time = performance.now();
+    first ??= { time, numTimesteps };
+    rate = (1000 * (numTimesteps - first.numTimesteps)) / (time - first.time);
+    return time - first.time < 1000 * SECONDS;
+  };
+  await model.learn(Infinity, { callback: { onStep, onUpdate } });
+  await model.getEnv().close();
+  model.dispose();
+  return { rate, startUp: ((first.time - begun) / 1000).toFixed(1) };
+}
+
+function judge(ratio, target) {
+  if (ratio < target) process.exitCode = 1;
+  return `${ratio.toFixed(2)}× (needs ${target}×)`;
+}
+
+async function workers() {
+  console.log("An env that waits 5 ms in each step, one to a worker:");
+  for (const Algorithm of [IMPALA, A3C]) {
+    const run = (nWorkers) =>
+      measure(
+        new Algorithm("MlpPolicy", waiting({ ms: 5 }), { nWorkers, envsPerWorker: 1 }),
+        nWorkers,
+      );
+    const [one, eight] = [await run(1), await run(8)];
+    console.log(
+      `  ${Algorithm.name}: ${whole(one.rate)} steps/s with 1 worker and ${whole(eight.rate)} with 8, ` +
+        `${judge(eight.rate / one.rate, 7)}. They start in ${one.startUp} s and ${eight.startUp} s`,
+    );
+  }
+}
+
+async function uneven() {
+  console.log("8 envs in 8 processes, whose steps take 1 ms or, one time in ten, 30 ms:");
+  const source = waiting({ ms: 1, slowMs: 30, slowShare: 0.1 });
+  const envs = await makeVecEnv(source, { nEnvs: 8, vecEnv: "subproc", nWorkers: 8, seed: 0 });
+  // One epoch, so that PPO2 too spends next to nothing on learning.
+  const ppo = await measure(
+    new PPO2("MlpPolicy", envs, { nSteps: 20, batchSize: 160, nEpochs: 1 }),
+  );
+  const impala = await measure(
+    new IMPALA("MlpPolicy", source, { nWorkers: 8, envsPerWorker: 1, seed: 0 }),
+    8,
+  );
+  console.log(
+    `  PPO2 ${whole(ppo.rate)} steps/s, IMPALA ${whole(impala.rate)}, ${judge(impala.rate / ppo.rate, 2)}`,
+  );
+}
+
+/** Is fed one real rollout over and over, so that only checking, learning and publishing count. */
+class FedImpala extends IMPALA {
+  setRemoteActors() {
+    super.setRemoteActors({ key: "fed", start: (run, code) => this.feed(run, code) });
+  }
+
+  feed(run, code) {
+    const stopper = new AbortController();
+    const send = async (unroll) => {
+      this.sizes = { unroll: unroll.length, weights: run.weights().length };
+      while (!stopper.signal.aborted) {
+        await run.deliver(unroll);
+        run.weights();
+      }
+    };
+    const link = {
+      index: 0,
+      serial: 0,
+      signal: stopper.signal,
+      weights: async () => run.weights(),
+      send,
+    };
+    const playing = runActor(run.spec, code, link).catch((error) => run.fail(error));
+    return { setActive() {}, tick() {}, close: () => (stopper.abort(), playing) };
+  }
+}
+
+const NETWORKS = [
+  ["MLP 64×64, 4 inputs, 1 env", "MlpPolicy", "CartPole-v1", { envsPerWorker: 1 }],
+  ["MLP 64×64, 4 inputs, 8 envs", "MlpPolicy", "CartPole-v1", {}],
+  ["LSTM 256, 4 inputs, 8 envs", "MlpLstmPolicy", "CartPole-v1", {}],
+  ["Nature CNN, 84×84×4, 8 envs", "CnnPolicy", envIn("./vec-env-envs.js", "Frames"), {}],
+];
+
+async function learner() {
+  console.log("One IMPALA learner that never waits, on rollouts of 20 steps:");
+  for (const [name, policy, env, options] of NETWORKS) {
+    // A tiny rate, since the rollout's weights must not grow too old to learn from.
+    const model = new FedImpala(policy, env, { nWorkers: 0, learningRate: 1e-9, ...options });
+    const { rate } = await measure(model);
+    const { unroll, weights } = model.sizes;
+    console.log(
+      `  ${name}: ${whole(unroll)} bytes in and ${whole(weights)} out for each rollout, ` +
+        `${whole(rate)} steps/s, which ${whole(rate * 0.005)} envs that take 5 ms would give`,
+    );
+  }
+}
+
+const PARTS = { workers, uneven, learner };
+const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);
+const unknown = names.find((name) => !Object.hasOwn(PARTS, name));
+if (unknown) {
+  console.error(`There is no part "${unknown}". The parts are ${Object.keys(PARTS).join(", ")}.`);
+  process.exit(1);
+}
+for (const name of names) await PARTS[name]();
