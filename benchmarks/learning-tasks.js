@@ -74,6 +74,7 @@ export const TASKS = {
   "a2c-sde-mountain-car": preset("a2c", "MountainCarContinuous-v0", 85),
   "dqn-cartpole": offPolicy("dqn", "CartPole-v1", 475, 1024),
   "dqn-mountain-car": offPolicy("dqn", "MountainCar-v0", -110, 2000),
+  "sac-cartpole": offPolicy("sac", "CartPole-v1", 475, 2500),
   "sac-pendulum": offPolicy("sac", "Pendulum-v1", -180, 500),
   "td3-pendulum": offPolicy("td3", "Pendulum-v1", -180, 500),
   "ddpg-pendulum": offPolicy("ddpg", "Pendulum-v1", -180, 500),

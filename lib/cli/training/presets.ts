@@ -220,6 +220,13 @@ export const PRESETS: Readonly<Record<string, Readonly<Record<string, Preset>>>>
   DDPG: DETERMINISTIC_ACTOR,
   TD3: DETERMINISTIC_ACTOR,
   SAC: {
+    // Our own: the zoo has no SAC for discrete actions.
+    "CartPole-v1": {
+      timesteps: 20_000,
+      learningRate: linear(2e-3, 0),
+      tau: 0.05,
+      policyKwargs: { netArch: [64, 64] },
+    },
     "MountainCarContinuous-v0": {
       timesteps: 50_000,
       bufferSize: 50_000,
