@@ -41,7 +41,9 @@ export function emitMatmul(
   const isNarrow =
     bColumn === 1 && [aRow, aDepth, bDepth].every((stride) => Math.abs(stride) <= FIRST_LEVEL / 64);
   const packsB = bColumn !== 1 || (!isNarrow && rows >= MIN_ROWS_TO_PACK);
-  const blockDepth = isNarrow || !packsB ? 64 : BLOCK.depth;
+  // One row uses each element of B once, and the prefetcher can follow only a few of B's rows.
+  const unpackedDepth = rows === 1 && !isNarrow ? 8 : 64;
+  const blockDepth = isNarrow || !packsB ? unpackedDepth : BLOCK.depth;
   const packsA =
     Math.abs(aDepth) * Math.min(depth, blockDepth) > FIRST_LEVEL && columns > MAX_COLUMNS_UNPACKED;
   // V8 spends an extra instruction on each load from a transposed A, so a wide tile suits it.
