@@ -1,5 +1,5 @@
-// IMPALA through a Redis server on this machine: node benchmarks/scaling-redis.js [workers|learner]
-// It needs redis-server on the PATH or in STEADY_RL_REDIS_SERVER.
+// The parts of scaling.js that go through a Redis server, which they start on this machine. They need
+// redis-server on the PATH or in STEADY_RL_REDIS_SERVER.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
@@ -86,50 +86,27 @@ async function messageSizes(client) {
   };
 }
 
-const TABLES = {
-  /** How throughput grows with workers, on an env that waits 5 ms in each step. */
-  async workers(redis) {
-    const table = {};
-    let ofOne;
-    for (const nWorkers of [1, 8]) {
-      const { stepsPerSecond } = await measure(redis, {
-        env: vector({ ms: 5 }),
-        nWorkers,
-        envsPerWorker: 1,
-      });
-      ofOne ??= stepsPerSecond;
-      table[`5 ms per step, ${nWorkers} through Redis`] = {
-        "steps/s": Math.round(stepsPerSecond),
-        "× one": Number((stepsPerSecond / ofOne).toFixed(2)),
-      };
-    }
-    return table;
-  },
-
-  /** What a rollout of 8 envs × 20 steps costs the network, and a learner with a core to itself. */
-  async learner(redis) {
-    const table = {};
-    for (const [name, policy, env, policyKwargs = {}] of LEARNERS) {
-      const result = await measure(redis, { policy, env, policyKwargs });
-      table[name] = {
-        "rollout, bytes": result.rolloutBytes,
-        "weights, bytes": result.weightsBytes,
-        "learner, steps per CPU-second": Math.round(result.stepsPerCpuSecond),
-      };
-    }
-    return table;
-  },
-};
-
-const folder = mkdtempSync(join(tmpdir(), "steady-rl-"));
-const redis = await redisServer(folder);
-try {
-  await redis.start();
-  const chosen = process.argv.slice(2);
-  for (const name of chosen.length > 0 ? chosen : Object.keys(TABLES)) {
-    console.table(await TABLES[name](redis));
+async function withServer(use) {
+  const folder = mkdtempSync(join(tmpdir(), "steady-rl-"));
+  const redis = await redisServer(folder);
+  try {
+    await redis.start();
+    return await use(redis);
+  } finally {
+    await redis.kill();
+    rmSync(folder, { recursive: true });
   }
-} finally {
-  await redis.kill();
-  rmSync(folder, { recursive: true });
+}
+
+/** Steps per second on an env that waits 5 ms in each step, one to a worker. */
+export async function rateThroughRedis(nWorkers) {
+  const run = { env: vector({ ms: 5 }), nWorkers, envsPerWorker: 1 };
+  return (await withServer((redis) => measure(redis, run))).stepsPerSecond;
+}
+
+/** What a rollout of 8 envs × 20 steps costs the network, and a learner with a core to itself. */
+export async function* learnersThroughRedis() {
+  for (const [name, policy, env, policyKwargs = {}] of LEARNERS) {
+    yield { name, ...(await withServer((redis) => measure(redis, { policy, env, policyKwargs }))) };
+  }
 }

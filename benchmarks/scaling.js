@@ -1,7 +1,9 @@
 // How A3C and IMPALA scale: node benchmarks/scaling.js [workers] [uneven] [learner]
+// [redis-workers] [redis-learner]
 // Rates are measured once every worker has reported, so they leave start-up out. It is printed too.
 import { A3C, IMPALA, PPO2, makeVecEnv } from "steady-rl";
 import { runActor } from "../dist/lib/distributed/actor/run-actor.js";
+import { learnersThroughRedis, rateThroughRedis } from "./scaling-redis.js";
 
 const SECONDS = Number(process.env.SECONDS_EACH ?? 3);
 
@@ -118,7 +120,31 @@ async function learner() {
   }
 }
 
-const PARTS = { workers, uneven, learner };
+async function redisWorkers() {
+  console.log("An env that waits 5 ms in each step, one to a `steady-rl worker`, through Redis:");
+  const [one, eight] = [await rateThroughRedis(1), await rateThroughRedis(8)];
+  console.log(
+    `  IMPALA: ${whole(one)} steps/s with 1 worker and ${whole(eight)} with 8, ${judge(eight / one, 7)}`,
+  );
+}
+
+async function redisLearner() {
+  console.log("One IMPALA learner on one thread, fed through Redis with 8 envs × 20 steps:");
+  for await (const row of learnersThroughRedis()) {
+    console.log(
+      `  ${row.name}: ${whole(row.rolloutBytes)} bytes in and ${whole(row.weightsBytes)} out for ` +
+        `each rollout, ${whole(row.stepsPerCpuSecond)} steps per CPU-second`,
+    );
+  }
+}
+
+const PARTS = {
+  workers,
+  uneven,
+  learner,
+  "redis-workers": redisWorkers,
+  "redis-learner": redisLearner,
+};
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);
 const unknown = names.find((name) => !Object.hasOwn(PARTS, name));
 if (unknown) {
