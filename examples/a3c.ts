@@ -42,7 +42,7 @@ await report("After A3C");
 
 for (const column of [1, 6]) {
   const screen = new Uint8Array(SIDE * SIDE);
-  screen[3 * SIDE + column] = BALL;
+  screen[column] = BALL;
   screen[(SIDE - 1) * SIDE + 4] = PADDLE;
   const { probabilities, value } = model.inspect(screen);
   const shares = Array.from(probabilities!, (share) => share.toFixed(2)).join(", ");

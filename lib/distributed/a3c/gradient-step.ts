@@ -8,6 +8,7 @@ import { divergenceError } from "../../training/divergence.js";
 import { standardize } from "../../training/on-policy/minibatch-step.js";
 import type { Objective } from "../../training/on-policy/objective.js";
 import type { Actor } from "../actor/actor.js";
+import { weighCopies } from "../copy-weights.js";
 import type { Spec } from "../messages/spec.js";
 import { A3C_COEFFICIENTS, SharedMemory } from "./shared-memory.js";
 
@@ -49,13 +50,16 @@ export class GradientStep {
         const advantages = objective.normalizeAdvantage
           ? standardize(rows.advantages)
           : rows.advantages;
-        const { result, gradient, withoutStep } = descent.differentiate(flat, (weights) =>
-          objective.loss(
-            policy.forward(weights, rows.input),
-            { ...rows, advantages },
+        const { result, gradient, withoutStep } = descent.differentiate(flat, (weights) => {
+          const output = policy.forward(weights, rows.input);
+          const logRatios = output.distribution.logProb(rows.actions).sub(rows.oldLogProbs);
+          const weighted = spec.copies > 0 ? weighCopies(advantages, logRatios) : advantages;
+          return objective.loss(
+            output,
+            { ...rows, advantages: weighted },
             byName(coefficients) as never,
-          ),
-        );
+          );
+        });
         const metrics = objective.metrics.map((name) => result.metrics[name]);
         return {
           gradient,

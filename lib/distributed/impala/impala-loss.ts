@@ -4,6 +4,7 @@ import { tf } from "../../../policies/tf.js";
 import type { Tensors } from "../../compiler/engine.js";
 import { tdLambda, vtrace } from "../../math/vtrace.js";
 import type { Losses } from "../../training/on-policy/objective.js";
+import { weighCopies } from "../copy-weights.js";
 import type { BatchSlots } from "./unroll-batch.js";
 
 export const IMPALA_COEFFICIENTS = [
@@ -29,7 +30,11 @@ export function impalaLoss(
   { distribution, values: allValues }: ActorCriticOutput,
   batch: Tensors<BatchSlots>,
   coefs: Record<(typeof IMPALA_COEFFICIENTS)[number], tf.Tensor>,
-  { nSteps, targets: kind }: { nSteps: number; targets: "vtrace" | "tdLambda" },
+  {
+    nSteps,
+    targets: kind,
+    augment,
+  }: { nSteps: number; targets: "vtrace" | "tdLambda"; augment: unknown },
 ): Losses {
   /** `[steps, sequences]`, from step `first` on. */
   const steps = (rows: tf.Tensor, first = 0): tf.Tensor =>
@@ -49,7 +54,8 @@ export function impalaLoss(
     kind === "vtrace" ? vtrace(sequences, logRatios.exp(), coefs) : tdLambda(sequences);
 
   const errors = targets.sub(values);
-  const policyLoss = logProbs.mul(advantages).mean().neg();
+  const weighted = augment && kind !== "vtrace" ? weighCopies(advantages, logRatios) : advantages;
+  const policyLoss = logProbs.mul(weighted).mean().neg();
   const valueLoss = errors.square().mean();
   const entropyLoss = steps(distribution.entropy(batch.actions)).mean().neg();
   const approxKl = logRatios.exp().sub(1).sub(logRatios).mean();

@@ -75,6 +75,26 @@ describe.each(Object.entries({ A3C, IMPALA }))("%s", (_, Algorithm) => {
     expect(await model.getEnv().getAttr("bonus")).toEqual([5, 5]);
   });
 
+  test("learns nothing from a copy whose action the policy would never take", async () => {
+    const model = make(
+      Algorithm,
+      { module, options: { side: 1 } },
+      {
+        augment: { module, export: "mirror" },
+        ...(Algorithm === IMPALA && { targets: "tdLambda" }),
+        policyKwargs: { netArch: [], optimizer: "sgd" },
+      },
+    );
+    model.setParameters(
+      { "action_net.bias": { shape: [2], data: [-20, 20] } },
+      { exactMatch: false },
+    );
+    const before = model.getParameters();
+    const after = (await model.learn(16)).getParameters();
+    expect(after["action_net.weight"]).toEqual(before["action_net.weight"]);
+    expect(after["value_net.weight"]).not.toEqual(before["value_net.weight"]);
+  });
+
   test("passes an env's error on, and can learn again", async () => {
     const model = make(Algorithm, faulty({ fault: "throw", once: once() }));
     const error = await model.learn(80).catch((thrown) => thrown);
