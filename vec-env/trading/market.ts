@@ -4,7 +4,7 @@ import { inspect } from "../../core/inspect.js";
 import { makeFeature } from "./features.js";
 import type { Feature } from "./features.js";
 import type { FeatureStatistics, ResolvedOptions } from "./options.js";
-import { describePeriod, formatTime, rowsUpTo } from "./prices.js";
+import { CLOSES, describePeriod, formatTime, rowsUpTo } from "./prices.js";
 import type { Prices } from "./prices.js";
 
 /** Standardised features are cut off at this many standard deviations. */
@@ -66,9 +66,10 @@ export class Market {
     if (settings.fill === "nextOpen") {
       const advice = `To fill orders at the close, give fill: "close" (in a backtest, --fill close).`;
       this.#opens = columns.open;
-      if (!this.#opens) {
+      if (!this.#opens || !CLOSES.includes(price)) {
         throw new OptionError(
-          `Orders are filled at the next open, but the prices have no column "open". ${advice}`,
+          `Orders are filled at the next open, but the prices have no column "open" for their ` +
+            `${inspect(price)}. ${advice}`,
         );
       }
       this.#checkPositive("open", this.firstRow + 1, ` ${advice}`);

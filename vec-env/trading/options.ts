@@ -3,7 +3,7 @@ import type { Rule } from "../../core/check-option.js";
 import { OptionError } from "../../core/errors.js";
 import { checkKnownOptions } from "../known-options.js";
 import { findColumn } from "./features.js";
-import { PARTS, checkPrices, splitPrices } from "./prices.js";
+import { CLOSES, PARTS, checkPrices, splitPrices } from "./prices.js";
 import type { Part, Prices, SplitOptions } from "./prices.js";
 import type { PriceFormat } from "./reading/format.js";
 import { readPricesOnce } from "./reading/read-prices.js";
@@ -125,7 +125,6 @@ export function resolveOptions(options: TradingOptions): ResolvedOptions {
     positionSize = 1 / positions.reduce((most, one) => Math.max(most, Math.abs(one)), 0),
     fee = 0.0005,
     slippage = 0.0005,
-    fill = "open" in columns ? "nextOpen" : "close",
     price = "adjclose" in columns ? "adjclose" : "close",
     features = ["return", "trend:20", "volatility:20"],
     window = 10,
@@ -145,6 +144,7 @@ export function resolveOptions(options: TradingOptions): ResolvedOptions {
     );
   }
   const traded = findColumn(prices, price, "Trading-v0's price");
+  const { fill = "open" in columns && CLOSES.includes(traded) ? "nextOpen" : "close" } = options;
   const settings = {
     positions,
     positionSize,

@@ -5,6 +5,9 @@ import { checkKnownOptions } from "../known-options.js";
 
 export const DAY = 86_400_000;
 
+/** The columns to which the column `open` belongs. */
+export const CLOSES = ["close", "adjclose"];
+
 /**
  * The prices of one asset, oldest first. It is plain data, so it can be sent to a worker. Envs
  * share its arrays: to change a column, make a new one.

@@ -134,6 +134,13 @@ test("keeps other columns of numbers, with NaN for their empty cells, and leaves
   expect([...columns.rsi14]).toEqual([NaN, -4]);
 });
 
+test("never pairs a raw open with an adjusted close", () => {
+  const read = (header: string) =>
+    parsePrices(lines(header, "2024-01-02,100,49,50", "2024-01-03,100,49,50")).columns;
+  expect(Object.keys(read("Date,Open,Volume,Adj Close"))).toEqual(["rawopen", "volume", "close"]);
+  expect([...read("Date,Open,Adj Open,Adj Close").open]).toEqual([49, 49]);
+});
+
 test("takes a lone column for the price, and names for a file without a header", () => {
   const fred = lines("observation_date,SP500", "2024-01-12,5", "2024-01-15,.", "2024-01-16,6");
   expect([...parsePrices(fred).columns.close]).toEqual([5, 6]);
@@ -153,16 +160,42 @@ describe("dates", () => {
     ["3/15/2024 2:30 PM", "2024-03-15T14:30:00.000Z"],
     ["3/15/2024 12:30:00 a.m.", "2024-03-15T00:30:00.000Z"],
     ["2024-03-15 02-PM", "2024-03-15T14:00:00.000Z"],
-    ["20240315  14:30:00 US/Eastern", "2024-03-15T14:30:00.000Z"],
+    ["20240315  10:30:00 US/Eastern", "2024-03-15T14:30:00.000Z"],
+    ["2024-01-15 12:30 America/New_York", "2024-01-15T17:30:00.000Z"],
+    ["2024-03-15 3:30 PM CET", "2024-03-15T14:30:00.000Z"],
     ["20240315 143000", "2024-03-15T14:30:00.000Z"],
     ["45366.6041666667", "2024-03-15T14:30:00.000Z"],
     ["Friday, March 15th, 2024", "2024-03-15T00:00:00.000Z"],
     ["15. Mrz 24", "2024-03-15T00:00:00.000Z"],
     ["mar., 15 ago. 2023", "2023-08-15T00:00:00.000Z"],
     ["15-Dec-99", "1999-12-15T00:00:00.000Z"],
+    ["15-Dec-62", "1962-12-15T00:00:00.000Z"],
     ["1900000000", "2030-03-17T17:46:40.000Z"],
   ])("%s", (date, expected) => {
-    expect(timesOf(withDates("1990-01-01", date))[1]).toBe(expected);
+    expect(timesOf(withDates("1950-01-01", date))[1]).toBe(expected);
+  });
+
+  test.each([
+    ["11-03", "00:30 EDT,01:10 EDT,01:50 EDT,01:30 EST,02:10 EST", "04:30"],
+    ["11-03", "00:30 ET,01:10 ET,01:50 ET,01:30 ET,02:10 ET", "04:30"],
+    ["03-10", "00:30 ET,01:10 ET,01:50 ET,03:30 ET,04:10 ET", "05:30"],
+  ])("keep their order and their spacing when the clocks change: %s %s", (day, clocks, first) => {
+    const rows = clocks.split(",").map((clock, i) => `2024-${day} ${clock};${i + 1}`);
+    const start = Date.parse(`2024-${day}T${first}Z`);
+    for (const inFile of [rows, rows.toReversed()]) {
+      const { times, columns } = parsePrices(lines("date;close", ...inFile));
+      expect([...times]).toEqual(rows.map((_, i) => start + i * 40 * 60_000));
+      expect([...columns.close]).toEqual([1, 2, 3, 4, 5]);
+    }
+  });
+
+  test.each([
+    ["959", "1000", "09:59:00"],
+    ["9", "10", "09:00:00"],
+    ["5900", "10000", "00:59:00"],
+  ])("the times %s and %s are read alike", (one, other, expected) => {
+    const text = lines("Date,Time,Close", `2024-01-15,${one},1`, `2024-01-15,${other},2`);
+    expect(timesOf(text)[0]).toBe(`2024-01-15T${expected}.000Z`);
   });
 
   test("an ambiguous one is refused, unless a later row or the format settles it", () => {
@@ -247,6 +280,9 @@ describe("refuses", () => {
     [file("2024-01-03;1;0"), /row 5, column 3 .* needs? prices above 0/],
     [file("2024-02-30;1;2"), /row 5, column 1 .*"2024-02-30" but needs a date/],
     [file("tomorrow;1;2", "2024-01-04;1;2"), /row 5, column 1 .*"tomorrow"/],
+    [file("########;1;2", "# A note", "2024-01-04;1;2"), /row 5, column 1 .*"########"/],
+    [file("2024-01-03 09:15 IST;1;2"), /row 5, column 1 .*time zone is unknown/],
+    [file("2024-01-03 09:15 Moon/Base;1;2"), /row 5, column 1 .*time zone is unknown/],
     [file("2024-01-03;1"), /row 5, column 3 .*cut short/],
     [file("2024-01-03;1;2;5"), /row 5, column 4 is beyond the 3/],
     [
@@ -283,7 +319,8 @@ describe("refuses", () => {
 test("a damaged file gives sound prices or a message, whatever the damage", () => {
   const token = fc.oneof(
     fc.constantFrom(...'",;\t\n\r./-: 0919eE#=', "", "null", "1e999", "__proto__", "\uFEFF", "\0"),
-    fc.string({ unit: "binary", maxLength: 4 }),
+    fc.array(fc.nat(0x10ffff), { maxLength: 4 }).map((codes) => String.fromCodePoint(...codes)),
+    fc.string({ maxLength: 4 }),
     fc.tuple(fc.constantFrom(...'1, ("a.'), fc.nat(3000)).map(([one, count]) => one.repeat(count)),
   );
   const edits = fc.array(fc.tuple(fc.nat(400), fc.nat(6), token), { minLength: 1, maxLength: 4 });
@@ -307,6 +344,6 @@ test("a damaged file gives sound prices or a message, whatever the damage", () =
       return error.message.length < 600;
     }
   });
-  fc.assert(property, { seed: 0, numRuns: Number(process.env.STEADY_RL_FUZZ_RUNS ?? 1000) });
+  fc.assert(property, { seed: 0, numRuns: Number(process.env.STEADY_RL_FUZZ ?? 1000) });
   expect(accepted).toBeGreaterThan(20);
 });

@@ -250,6 +250,10 @@ test("threads and processes play as this thread does, from prices or from their 
   expect(await play("subproc", train)).toEqual(expected);
 });
 
+test("another column than the close is not filled at the close's open", () => {
+  expect(new TradingEnv({ prices: randomPrices(50), price: "high" }).settings.fill).toBe("close");
+});
+
 test.each([
   [{ prices: undefined }, /needs prices/],
   [{ prices: [1, 2, 3] }, /needs what await readPrices/],
@@ -263,6 +267,7 @@ test.each([
     { prices: dailyPrices({ close: [1, 2, 3] }), features: ["close"], window: 1, fill: "nextOpen" },
     /no column "open"/,
   ],
+  [{ price: "high", fill: "nextOpen" }, /no column "open" for their "high"/],
   [{ part: "test" }, /splitPrices/],
   [
     { prices: dailyPrices({ close: [1, 2, 3], rsi: [1, NaN, 3] }), features: ["rsi"] },

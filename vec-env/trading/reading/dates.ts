@@ -1,4 +1,6 @@
 import { DAY } from "../prices.js";
+import { offsetOf, zoneNamed } from "./zones.js";
+import type { Zone } from "./zones.js";
 
 export const DATE_ORDERS = ["ymd", "dmy", "mdy"] as const;
 export type DateOrder = (typeof DATE_ORDERS)[number];
@@ -7,12 +9,13 @@ export type DateOrder = (typeof DATE_ORDERS)[number];
 export interface Stamp {
   /** The time as the clock showed it, under each of `DATE_ORDERS`; NaN where that cannot be. */
   readings: readonly [number, number, number];
-  /** How far that clock was ahead of UTC, in milliseconds. */
-  offset: number;
+  /** That clock's zone. Undefined for a name that is not known. */
+  zone: Zone | undefined;
 }
 
 const LONGEST = 64;
-const NO_DATE: Stamp = { readings: [NaN, NaN, NaN], offset: 0 };
+const NEXT_YEAR = new Date().getUTCFullYear() + 1;
+const NO_DATE: Stamp = { readings: [NaN, NaN, NaN], zone: 0 };
 const LANGUAGES = ["en", "de", "fr", "es", "it", "pt", "nl", "sv", "da", "pl", "tr", "ru"];
 /** Day 0 of a spreadsheet's serial dates. */
 const SERIAL_EPOCH = Date.UTC(1899, 11, 30);
@@ -20,7 +23,7 @@ const SERIAL_EPOCH = Date.UTC(1899, 11, 30);
 const ISO = /^(\d{4})-(\d\d)-(\d\d)(?:[T ]([01]\d|2[0-3]):([0-5]\d):([0-5]\d)(\.\d+)?Z?)?$/;
 const COMPACT = /^(\d{4})(\d\d)(\d\d)(?:[ T;,]*(\d\d)(\d\d)(\d\d)?Z?)?$/;
 const CLOCK =
-  /(?:T|(?<=\s))(\d\d?)(?:[:-](\d\d)(?:[:-](\d\d)([.,]\d+)?)?|(?=[\s-]?[ap]m))[\s-]*(?:([ap])\.?m\.?)?\s*(?:Z|(?:UTC|GMT)?(?:([-+])(\d\d?):?(\d\d)?)?|[ECMP][SD]?T|CES?T|[a-z]+\/[a-z_]+)$/i;
+  /(?:T|(?<=\s))(\d\d?)(?:[:-](\d\d)(?:[:-](\d\d)([.,]\d+)?)?|(?=[\s-]?[ap]m))[\s-]*(?:([ap])\.?m\.?(?![a-z]*\/))?\s*(?:(?:UTC|GMT)?([-+])(\d\d?):?(\d\d)?|([a-z]{1,4}|[a-z]+\/[a-z_/]+))?$/i;
 
 let monthNames: Map<string, number> | undefined;
 
@@ -37,14 +40,14 @@ export function readStamp(cell: string): Stamp {
 
   const clock = CLOCK.exec(cell);
   const days = readDay(clock ? cell.slice(0, clock.index) : cell);
-  if (!clock) return { readings: days, offset: 0 };
-  const [, hour, minute = 0, second = 0, fraction = "", half, sign, ahead = 0, andMinutes = 0] =
+  if (!clock) return { readings: days, zone: 0 };
+  const [, hour, minute = 0, second = 0, fraction = "", half, sign, ahead, andMinutes, name] =
     clock;
   const hours = half && +hour <= 12 ? (+hour % 12) + (/p/i.test(half) ? 12 : 0) : +hour;
   const time = clockTime(hours, +minute, +second + +fraction.replace(",", "."));
   return {
     readings: [days[0] + time, days[1] + time, days[2] + time],
-    offset: (sign === "-" ? -1 : 1) * (+ahead * 60 + +andMinutes) * 60_000,
+    zone: name ? zoneNamed(name) : offsetOf(sign, ahead, andMinutes),
   };
 }
 
@@ -53,7 +56,7 @@ export function isDate({ readings }: Stamp): boolean {
 }
 
 function certain(time: number): Stamp {
-  return { readings: [time, time, time], offset: 0 };
+  return { readings: [time, time, time], zone: 0 };
 }
 
 /** A spreadsheet's count of days, or Unix time in seconds, or a thousandth of that and so on. */
@@ -79,8 +82,8 @@ function readDay(text: string): Stamp["readings"] {
   const numbers = compact?.slice(1, 4) ?? text.match(/\d+/g) ?? [];
   const [a, b, c] = numbers;
   const day = (year: string, month: string | number, date: string): number => {
-    // As POSIX reads a year of two digits.
-    const century = year.length === 2 ? (+year < 69 ? 2000 : 1900) : 0;
+    // Prices lie in the past, so the year 62 is 1962.
+    const century = year.length === 2 ? (2000 + +year <= NEXT_YEAR ? 2000 : 1900) : 0;
     return date.length > 2 ? NaN : dayStart(century + +year, +month, +date);
   };
   const only = (time: number): Stamp["readings"] => certain(time).readings;

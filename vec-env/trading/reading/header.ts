@@ -30,6 +30,7 @@ const ALIASES: Record<string, string> = {
     "último fechamento chiusura slot slotkoers zamknięcie закрытие 收盘 終値 종가 price kurs " +
     "cours precio preço prezzo koers цена c",
   adjclose: "adjclose adjustedclose closeadj closeadjusted",
+  adjopen: "adjopen adjustedopen openadj openadjusted",
   volume: "volume vol volumen wolumen объем 成交量 出来高 거래량 v",
 };
 
@@ -67,6 +68,11 @@ export function readHeader(labels: readonly string[], delimiter: string): Header
   const close = found.close ?? found.adjclose ?? onlyOtherColumn(labels, found.date);
   if (close === undefined || close === date) return undefined;
   names[close] = "close";
+  if (close === found.adjclose) {
+    // Without the raw close, nothing tells how to bring a raw open to the adjusted one's scale.
+    if (found.open !== undefined) names[found.open] = "rawopen";
+    if (found.adjopen !== undefined) names[found.adjopen] = "open";
+  }
   return { delimiter, labels, names, date, clock, close };
 }
 

@@ -1,7 +1,7 @@
 import { inspect } from "../../../core/inspect.js";
 import { DAY, formatTime } from "../prices.js";
 import type { Prices } from "../prices.js";
-import { DateColumn } from "./date-column.js";
+import { DateColumn, dateCell } from "./date-column.js";
 import { isDate, readStamp } from "./dates.js";
 import { advise } from "./format.js";
 import type { PriceFormat } from "./format.js";
@@ -13,6 +13,8 @@ import { Problem } from "./problem.js";
 
 /** Yahoo and FRED give a day without trading a row that holds nothing but these. */
 const CLOSED = /^(null|\.)$/;
+/** But for what a spreadsheet shows in place of a value: ####, #N/A, #REF! and the like. */
+const COMMENT = /^#(?!(#{3,}|N\/[AD]|NV|\p{Lu}+[!?])$)/u;
 
 /** Takes the rows below a header, and makes `Prices` of them. */
 export class PriceTable {
@@ -34,7 +36,7 @@ export class PriceTable {
 
   add(cells: readonly string[], row: number): void {
     const header = this.#header;
-    if (cells.every((cell) => cell === "") || cells[0].startsWith("#")) return;
+    if (cells.every((cell) => cell === "") || COMMENT.test(cells[0])) return;
     const date = dateCell(header, cells);
     const stamp = readStamp(date);
     if (!isDate(stamp)) return this.#addUndated(cells, date, row);
@@ -48,7 +50,7 @@ export class PriceTable {
       const what = `has a gap: there is no price. Fill it in or, to leave out such rows,`;
       throw Problem.at(row, empty, header, `${what} ${advise("skipEmpty: true")}.`);
     }
-    this.#dates.add(stamp, date, row);
+    this.#dates.add(stamp, cells, row);
     this.#numbers.add(cells, row);
     this.#rows.push(row);
   }
@@ -110,7 +112,7 @@ export class PriceTable {
       refuse(
         twin,
         `a duplicate of row ${rowOf(twin - 1)}. A price file has one row for each time, of one ` +
-          `asset. Remove one of the two.`,
+          `asset. Remove one of the two or, if the clocks went back, write the times with their zone.`,
       );
     }
     const gaps = findGaps(times, this.#format.maxGap);
@@ -127,16 +129,6 @@ export class PriceTable {
         `${advise(`maxGap: ${Math.ceil((100 * longest) / DAY) / 100}`)}.`,
     );
   }
-}
-
-/** A row's date, with its time of day if that has a column of its own. */
-export function dateCell({ date, clock }: Header, cells: readonly string[]): string {
-  const [day, time] = [cells[date] ?? "", (clock !== undefined && cells[clock]) || ""];
-  if (day.includes(":")) return day;
-  if (/^\d\d?:/.test(time)) return `${day} ${time}`;
-  return /^\d{1,6}$/.test(time)
-    ? `${day} ${time.padStart(6, "0").replace(/\B(?=(..)+$)/g, ":")}`
-    : day;
 }
 
 function describeSpan(milliseconds: number): string {

@@ -7,12 +7,13 @@ import { checkOption, rule } from "../../../core/check-option.js";
 import { OptionError } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
 import type { Prices } from "../prices.js";
+import { dateCell } from "./date-column.js";
 import { isDate, readStamp } from "./dates.js";
 import { advise, checkFormat } from "./format.js";
 import type { PriceFormat } from "./format.js";
 import { readHeader } from "./header.js";
 import type { Header } from "./header.js";
-import { PriceTable, dateCell } from "./price-table.js";
+import { PriceTable } from "./price-table.js";
 import { Problem } from "./problem.js";
 
 /** Near the longest string that V8 can hold. */

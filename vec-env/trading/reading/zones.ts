@@ -1,0 +1,69 @@
+import { DAY } from "../prices.js";
+
+const HOUR = 3_600_000;
+
+/** How far a clock is ahead of UTC, in milliseconds, or a place whose clocks change with the season. */
+export type Zone = number | Place;
+
+/** In hours. CST is America's, as in RFC 2822. IST could be India's, Ireland's or Israel's. */
+const FIXED: Record<string, number> = {
+  ...{ Z: 0, UTC: 0, GMT: 0, WET: 0, WEST: 1, BST: 1, CET: 1, CEST: 2, MEZ: 1, MESZ: 2, EET: 2 },
+  ...{ EEST: 3, MSK: 3, HKT: 8, SGT: 8, JST: 9, KST: 9, AEST: 10, AEDT: 11 },
+  ...{ EST: -5, EDT: -4, CST: -6, CDT: -5, MST: -7, MDT: -6, PST: -8, PDT: -7 },
+};
+const AMERICAN: Record<string, string> = {
+  ET: "US/Eastern",
+  CT: "US/Central",
+  MT: "US/Mountain",
+  PT: "US/Pacific",
+};
+
+const places = new Map<string, Place>();
+
+/** The zone of a name such as `EDT` or `Europe/Berlin`, if it is known. */
+export function zoneNamed(given: string): Zone | undefined {
+  const name = given.toUpperCase();
+  if (Object.hasOwn(FIXED, name)) return FIXED[name] * HOUR;
+  if (!Object.hasOwn(AMERICAN, name) && !name.includes("/")) return undefined;
+  try {
+    if (!places.has(name)) places.set(name, new Place(AMERICAN[name] ?? name));
+  } catch (error) {
+    if (!(error instanceof RangeError)) throw error;
+  }
+  return places.get(name);
+}
+
+class Place {
+  readonly #format: Intl.DateTimeFormat;
+  /** By day, since asking takes longer than reading a row. */
+  readonly #atMidnight = new Map<number, number>();
+
+  constructor(timeZone: string) {
+    this.#format = new Intl.DateTimeFormat("en-US", { timeZone, timeZoneName: "longOffset" });
+  }
+
+  /** The first time after `previous` at which the clocks show `clock`. They show one hour twice. */
+  timeOf(clock: number, previous: number): number {
+    const day = Math.floor(clock / DAY);
+    const [before, after] = [this.#offsetOn(day - 1), this.#offsetOn(day + 2)];
+    if (before === after) return clock - before;
+    const [early, late] = [clock - before, clock - after];
+    if (this.#offsetAt(late) !== after) return early;
+    return this.#offsetAt(early) === before && early > previous ? early : late;
+  }
+
+  #offsetOn(day: number): number {
+    if (!this.#atMidnight.has(day)) this.#atMidnight.set(day, this.#offsetAt(day * DAY));
+    return this.#atMidnight.get(day)!;
+  }
+
+  #offsetAt(time: number): number {
+    const [, sign, hours, minutes] = /GMT([-+])(\d\d):(\d\d)/.exec(this.#format.format(time)) ?? [];
+    return offsetOf(sign, hours, minutes);
+  }
+}
+
+/** An offset such as `-05:00`, from its parts. */
+export function offsetOf(sign: string | undefined, hours = "0", minutes = "0"): number {
+  return (sign === "-" ? -1 : 1) * (+hours * 60 + +minutes) * 60_000;
+}
