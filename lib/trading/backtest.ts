@@ -13,7 +13,7 @@ import { TradingEnv } from "../../vec-env/trading/trading-env.js";
 import { applyWrappers, resolveWrappers } from "../../vec-env/wrappers/env/apply-wrappers.js";
 import type { WrapperSource } from "../../vec-env/wrappers/env/apply-wrappers.js";
 import type { BaseModel } from "../model/base-model.js";
-import { measurePerformance, stepsPerYear } from "./performance.js";
+import { annualisingWarnings, measurePerformance, stepsPerYear } from "./performance.js";
 import type { AccountHistory, Performance } from "./performance.js";
 import { choosePeriod, findOverlap } from "./period.js";
 import type { Overlap, PeriodOptions } from "./period.js";
@@ -77,15 +77,17 @@ export async function backtest(
   const agent = await trade(env, wrapped, model.agent({ deterministic: true }), times);
   const buyAndHold = await trade(holder, holder, { act: () => 1 }, times);
   const closes = envOptions.prices.columns[env.settings.price].slice(-times.length);
+  const perYear = stepsPerYear(envOptions.prices.times, times[0]);
   return {
     ...plan,
+    warnings: [...plan.warnings, ...annualisingWarnings(envOptions.prices.times)],
     from: formatTime(times[0]),
     to: formatTime(times.at(-1)!),
     steps: times.length - 1,
-    stepsPerYear: stepsPerYear(times),
+    stepsPerYear: perYear,
     settings: env.settings,
-    agent: measurePerformance(times, agent, env.account),
-    buyAndHold: measurePerformance(times, buyAndHold, holder.account),
+    agent: measurePerformance(times, agent, env.account, perYear),
+    buyAndHold: measurePerformance(times, buyAndHold, holder.account, perYear),
     history: { times, prices: closes, agent, buyAndHold },
   };
 }

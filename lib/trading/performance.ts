@@ -1,5 +1,5 @@
 import type { AccountState } from "../../vec-env/trading/account.js";
-import { DAY } from "../../vec-env/trading/prices.js";
+import { DAY, rowsUpTo } from "../../vec-env/trading/prices.js";
 
 const YEAR = 365.25 * DAY;
 
@@ -32,15 +32,30 @@ export interface AccountHistory {
   drawdown: Float64Array;
 }
 
-/** Steps in a year, as the prices have them: about 252 for daily shares, 365 for daily coins. */
-export function stepsPerYear(times: Float64Array): number {
+/**
+ * Steps in a year, as the prices have them: about 252 for daily shares, 365 for daily coins. It
+ * counts from `start`, but over a year if there are earlier rows, since a few hours hold no night.
+ */
+export function stepsPerYear(all: Float64Array, start: number): number {
+  const times = all.subarray(rowsUpTo(all, Math.min(start, all.at(-1)! - YEAR) - 1));
   return ((times.length - 1) * YEAR) / (times.at(-1)! - times[0]);
+}
+
+/** What to tell the reader if these times are too few for `stepsPerYear`. */
+export function annualisingWarnings(all: Float64Array): string[] {
+  const span = all.at(-1)! - all[0];
+  if (span >= 7 * DAY || span >= (all.length - 1) * DAY) return [];
+  return [
+    "The prices span less than a week, too little to show how long their market is closed. If " +
+      "it ever is, the annual volatility and the Sharpe ratio are too large.",
+  ];
 }
 
 export function measurePerformance(
   times: Float64Array,
   { equity, position }: AccountHistory,
   account: AccountState,
+  perYear: number,
 ): Performance {
   const ruinedAt = equity.findIndex((value) => value <= 0);
   const alive = equity.subarray(1, ruinedAt < 0 ? undefined : ruinedAt + 1);
@@ -48,8 +63,7 @@ export function measurePerformance(
   const average = mean(returns);
   const squares = mean(returns.map((value) => (value - average) ** 2));
   const spread = Math.sqrt((squares * returns.length) / Math.max(1, returns.length - 1));
-  const perYear = stepsPerYear(times);
-  const years = (times.length - 1) / perYear;
+  const years = (times.at(-1)! - times[0]) / YEAR;
   const growth = account.equity / equity[0];
   return {
     finalEquity: account.equity,
