@@ -7,7 +7,7 @@ import { inspect } from "../../core/inspect.js";
 import { isRecord } from "../options/resolve.js";
 
 const MAX_BYTES = 2 ** 16;
-const PATHS = ["env", "policy", "module", "tensorboardLog", "logDir", "prices"];
+const PATHS = ["env", "policy", "from", "module", "tensorboardLog", "logDir", "prices"];
 
 /** Reads settings from a YAML or JSON file. */
 export async function readConfigFile(path: string): Promise<Readonly<Record<string, unknown>>> {

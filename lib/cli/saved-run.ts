@@ -15,8 +15,10 @@ import { RUN_SETTINGS, type Settings } from "./training/settings.js";
 
 type RunSettings = Readonly<Record<string, unknown>> | undefined;
 
-/** A name, and no more: Gymnasium imports the module in an id like `gym:module:Env-v0`. */
-const PLAIN_ID = /^(gym:)?[\w/-][\w./-]*$/;
+/** The id, if it is a name and no more: Gymnasium imports the module in `gym:module:Env-v0`. */
+export function plainId(id: string | undefined): string | undefined {
+  return id && /^(gym:)?[\w/-][\w./-]*$/.test(id) ? id : undefined;
+}
 
 /** A model's zip as it is, or a run's final model. */
 export function modelFile(path: string): string {
@@ -32,8 +34,7 @@ export async function openModel(
   const file = modelFile(path);
   const model = await loadModel(file);
 
-  const savedId = model.envId && PLAIN_ID.test(model.envId) ? model.envId : undefined;
-  const source = flags.env === undefined ? savedId : envSource(flags.env);
+  const source = flags.env === undefined ? plainId(model.envId) : envSource(flags.env);
   if (source === undefined) {
     throw new OptionError(
       `${file} was trained on an env of your own, and a model's file never loads code. ` +

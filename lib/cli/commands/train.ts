@@ -10,7 +10,8 @@ Write a schedule as "linear(3e-4, 0)", a list as 64,64, and turn a switch off wi
 Examples:
   steady-rl train --algo ppo --env CartPole-v1
   steady-rl train --env ./my-env.js --n-envs 8 --timesteps 1e6 --out runs/mine
-  steady-rl train --out runs/mine --resume`;
+  steady-rl train --out runs/mine --resume
+  steady-rl train --from imported.zip --timesteps 50_000`;
 
 export async function trainCommand({ withSettings }: { withSettings: boolean }): Promise<Command> {
   const command = new Command("train")

@@ -11,6 +11,7 @@ import { isZooFile, zooSettings } from "../zoo-config/zoo-file.js";
 import { presetFor } from "./presets.js";
 import { RunFolder } from "./run-folder.js";
 import { algorithmOf, lastValue, resolveSettings, type Settings } from "./settings.js";
+import { StartingModel, startingFile } from "./starting-model.js";
 
 /** The flags of `train` that are not settings. */
 export interface TrainFlags extends RedisOptions {
@@ -24,17 +25,30 @@ export interface TrainFlags extends RedisOptions {
 }
 
 /** What a run is made of, so `--resume` cannot change it. */
-const FIXED = ["env", "policy", "wrappers", "normalize", "frameStack", "seed", "prices", "split"];
+const FIXED = [
+  "env",
+  "policy",
+  "from",
+  "wrappers",
+  "normalize",
+  "frameStack",
+  "seed",
+  "prices",
+  "split",
+];
 
-/** The settings of a new run: a preset or a config file, then the flags. */
+/** The settings of a new run: a preset, a model to start from or a config file, then the flags. */
 export async function planNewRun(flags: TrainFlags, given: readonly object[]): Promise<Settings> {
-  const preset = presetFor(algorithmOf(given).optionSchema.title, lastValue(given, "env"));
-  const base = flags.config
-    ? await readSettings(flags.config, given)
-    : flags.preset
-      ? preset
+  const file = flags.config ? await readConfigFile(flags.config) : undefined;
+  const start = await StartingModel.namedIn([file, ...given]);
+  const known = [start?.settings, ...given];
+  const preset =
+    flags.preset && !file
+      ? presetFor(algorithmOf(known).optionSchema.title, lastValue(known, "env"))
       : undefined;
-  const settings = withFullPath(resolveSettings([base, ...given]));
+  const changes = [file && settingsIn(flags.config!, file, known), ...given];
+  const merged = resolveSettings([preset, start?.settings, ...changes]);
+  const settings = withFullPath(start?.settle(merged, changes) ?? merged);
   // A seed that is written down makes every run repeatable.
   return { ...settings, seed: settings.seed ?? randomSeed() };
 }
@@ -61,7 +75,8 @@ export async function changeSettings(
   given: readonly object[],
 ): Promise<Settings> {
   const saved = await readConfigFile(folder.file("config"));
-  const config = flags.config && (await readSettings(flags.config, [saved, ...given]));
+  const config =
+    flags.config && settingsIn(flags.config, await readConfigFile(flags.config), [saved, ...given]);
   const changes = [config || undefined, ...given];
   const refuseChange = (name: string, before: unknown, after: unknown): void => {
     if (isDeepStrictEqual(before, after)) return;
@@ -80,8 +95,11 @@ export async function changeSettings(
 }
 
 /** A config file's settings. Those of a zoo file depend on the env and algorithm that `given` names. */
-async function readSettings(path: string, given: readonly unknown[]): Promise<object> {
-  const contents = await readConfigFile(path);
+function settingsIn(
+  path: string,
+  contents: Readonly<Record<string, unknown>>,
+  given: readonly unknown[],
+): object {
   return isZooFile(contents) ? zooSettings(path, contents, given) : contents;
 }
 
@@ -101,6 +119,7 @@ function withFullPath(settings: Settings): Settings {
     ...settings,
     ...(isModuleSource(augment) && { augment: resolveModuleSource(augment) }),
     prices,
+    from: settings.from && startingFile(settings.from),
     env: full(settings.env),
     policy: full(settings.policy),
     policyKwargs,

@@ -3,6 +3,7 @@ import { arch, platform } from "node:os";
 import { join, parse } from "node:path";
 import { isLocked, lock, makeSubfolder } from "../../../callbacks/logging/run-folder.js";
 import { OptionError } from "../../../core/errors.js";
+import { readConfigFile } from "../config-file.js";
 import { writeJson } from "../output.js";
 import { versionOf } from "../version.js";
 
@@ -13,6 +14,7 @@ export const CHECKPOINT_PREFIX = "model";
 const FILES = {
   config: "config.json",
   versions: "versions.json",
+  start: "start.json",
   model: "model.zip",
   bestModel: "best_model.zip",
   checkpoints: "checkpoints",
@@ -70,6 +72,12 @@ export class RunFolder {
   lock(): () => void {
     if (!isLocked(this.path)) return lock(this.path);
     throw new OptionError(`Another process is training in ${this.path}. Stop that one first.`);
+  }
+
+  /** The timestep of the saved model that the run began from. The first call records it. */
+  async firstTimestep(now: number): Promise<number> {
+    if (!this.has("start")) await writeJson(this.file("start"), { timestep: now });
+    return Number((await readConfigFile(this.file("start"))).timestep);
   }
 
   /** Records the settings and, for a new run, what it runs on. */

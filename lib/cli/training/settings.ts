@@ -22,6 +22,10 @@ export const RUN_SETTINGS = option.optionSchema("steady-rl train", {
     description: "The policy's name, or the path of a module with a custom one.",
     default: "MlpPolicy",
   }),
+  from: option.text({
+    description: "A saved or imported model to train on from, for --timesteps more.",
+    default: null,
+  }),
   timesteps: option.integer({
     description: "The length of the whole run, rounded up to whole rollouts.",
     default: 100_000,

@@ -2,7 +2,9 @@ import { OptionError } from "../../../core/errors.js";
 import type { PolicyName } from "../../../policies/architecture.js";
 import { makeVecEnv, VecFrameStack, VecNormalize, type VecEnv } from "../../../vec-env/index.js";
 import { usableCores } from "../../../vec-env/remote/core-share.js";
+import { checkTradesAlike } from "../../../vec-env/trading/provenance.js";
 import type { VecNormalizeOptions } from "../../../vec-env/wrappers/vec/vec-normalize.js";
+import { loadModel } from "../../algorithms/index.js";
 import type { ActorEnvSettings } from "../../distributed/learner/actor-env-source.js";
 import type { BaseModel } from "../../model/base-model.js";
 import { envSource, isModulePath } from "../env-source.js";
@@ -22,10 +24,15 @@ export async function withModel<Result>(
     const { takesEnvSource } = algorithmNamed(settings.algo);
     if (!takesEnvSource) env = await makeEnvs(settings, settings.nEnvs, "train");
     if (evaluates) evalEnv = await makeEvalEnv(settings);
+    // A saved model adds its own normaliser and frame stack.
+    const added = settings.from ? { ...settings, normalize: false, frameStack: 1 } : settings;
     model = await (env
-      ? makeModel(settings, wrap(env, settings), resumed)
-      : makeModel(shareEnvs(settings), actorEnvSource(settings), resumed));
-    if (resumed) checkSamePrices(model, settings);
+      ? makeModel(settings, wrap(env, added), resumed)
+      : makeModel(shareEnvs(settings), actorEnvSource(added), resumed));
+    // Until a run has saved, its starting model knows only other prices.
+    const first = resumed && settings.from ? await resumed.firstTimestep(model.numTimesteps) : 0;
+    if (resumed && model.numTimesteps > first) checkSamePrices(model, settings);
+    if (settings.from) checkTradesAlike(model.provenance, model.getEnv()?.provenance ?? []);
     return await use(model, evalEnv);
   } finally {
     model?.dispose();
@@ -91,6 +98,9 @@ async function makeModel(
   const Algorithm = algorithmNamed(settings.algo);
   const options = algorithmOptions(settings);
   const custom = isModulePath(settings.policy) ? { module: settings.policy } : undefined;
-  const model = resumed && (await loadFurthest(resumed, { ...options, env, policy: custom }));
-  return model ?? new Algorithm(custom ?? (settings.policy as PolicyName), env as VecEnv, options);
+  const loadOptions = { ...options, env, policy: custom };
+  const model = resumed && (await loadFurthest(resumed, loadOptions));
+  if (model) return model;
+  if (settings.from) return loadModel(settings.from, { ...loadOptions, forceReset: true });
+  return new Algorithm(custom ?? (settings.policy as PolicyName), env as VecEnv, options);
 }

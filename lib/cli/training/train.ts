@@ -70,13 +70,15 @@ async function learnAndSave(run: Run, signal: AbortSignal): Promise<void> {
     tensorboardLog: settings.tensorboardLog ?? logs,
   });
   await folder.describe(settings);
+  const end =
+    settings.timesteps + (settings.from ? await folder.firstTimestep(model.numTimesteps) : 0);
 
   const start = { time: performance.now(), timestep: model.numTimesteps };
   const from = start.timestep > 0 ? ` from step ${start.timestep}` : "";
   say(`Training ${model.algorithm} on ${settings.env}${from}, in ${folder.path}`);
   sayHowToJoin(run.remote, say);
   try {
-    await model.learn(Math.max(0, settings.timesteps - start.timestep), {
+    await model.learn(Math.max(0, end - start.timestep), {
       callback: callbacksOf(run),
       progressBar: !quiet && model.options.verbose === 0,
       logInterval: settings.logInterval ?? undefined,

@@ -48,7 +48,10 @@ export async function planWork(flags: CodeFlags, given: readonly object[]): Prom
       };
     },
     forLearner: async () =>
-      actorCodeOf(await planNewRun(flags, [{ algo: "impala" }, ...given]), flags.export),
+      actorCodeOf(
+        await planNewRun(flags, [{ algo: "impala" }, ...given, { from: null }]),
+        flags.export,
+      ),
   };
   await plan.forStudy().catch(() => plan.forLearner());
   return plan;

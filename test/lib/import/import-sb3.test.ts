@@ -1,12 +1,12 @@
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { CheckpointError, OptionError, SteadyError, importSb3, loadModel } from "steady-rl";
 import { expect, test } from "vitest";
 import { Random } from "../../../core/random.js";
 import { readCheckpoint } from "../../../lib/storage/index.js";
 import { FormatError } from "../../../lib/storage/format.js";
-import { cli } from "../../support/cli.js";
 import { mutate } from "../../support/mutate.js";
+import { runCommand } from "../../support/run-command.js";
 import * as files from "../../support/sb3-files.js";
 import { temporaryFolder } from "../../support/temporary-folder.js";
 import { zip } from "../../support/zip-files.js";
@@ -38,8 +38,10 @@ test("the command finds the zoo's statistics, and replaces no file unasked", asy
   writeFileSync(join(cwd, "ppo.zip"), await sb3Zip(sb3Parts({ _last_original_obs: [0] })));
   mkdirSync(join(cwd, "ppo"));
   writeFileSync(join(cwd, "ppo/vecnormalize.pkl"), vecNormalizePickle());
-  const { stdout, stderr } = await cli(cwd, "import ppo.zip --out ours --env Pendulum-v1");
-  expect(stdout).toBe("Saved ours.zip: PPO2 with MlpPolicy, at step 16\n");
+  const { stdout, stderr } = await runCommand(
+    `import ${cwd}/ppo.zip --out ${cwd}/ours --env Pendulum-v1`,
+  );
+  expect(stdout).toBe(`Saved ${cwd}/ours.zip: PPO2 with MlpPolicy, at step 16\n`);
   expect(stderr).toMatch(/^warning: Its actor and critic share layers/);
 
   const model = await loadModel(join(cwd, "ours"));
@@ -52,9 +54,56 @@ test("the command finds the zoo's statistics, and replaces no file unasked", asy
   ).toBeCloseTo(0.25, 6);
 
   const before = readFileSync(join(cwd, "ppo.zip"));
-  expect((await cli(cwd, "import ppo --out ours")).stderr).toMatch(/exists.*--force/);
-  expect((await cli(cwd, "import ppo --out ./ppo.zip --force")).status).toBe(1);
+  const again = (flags: string) => runCommand(`import ${cwd}/ppo --out ${cwd}/${flags}`);
+  await expect(again("ours")).rejects.toThrow(/exists.*--force/);
+  await expect(again("./ppo.zip --force")).rejects.toThrow(/is the file to import/);
   expect(readFileSync(join(cwd, "ppo.zip"))).toEqual(before);
+});
+
+test("train --from goes on with a model's weights, options and statistics, and can be resumed", async () => {
+  const folder = temporaryFolder();
+  const parts = sb3Parts({ clip_range: serialized(pyCall("mine.Schedule", [])) });
+  const options = { ...quiet, env: "Pendulum-v1", vecNormalize: vecNormalizePickle() };
+  const start = await importSb3(await sb3Zip(parts), {
+    ...options,
+    gamma: 0.5,
+    logDir: `${folder}/old`,
+  });
+  const path = await start.save(join(folder, "start"));
+  const train = (flags: string) => runCommand(`train --threads 1 --quiet --out ${folder}/${flags}`);
+  const from = `--from ${path} --n-envs 1`;
+
+  await expect(train(`a ${from}`)).rejects.toThrow(/does not hold its clipRange.*add --clip-range/);
+  await expect(train(`a ${from} --algo sac`)).rejects.toThrow(
+    /algorithm "PPO2", which --from cannot/,
+  );
+  await expect(train(`a ${from} --no-normalize`)).rejects.toThrow(
+    /normalize true, which --from cannot/,
+  );
+  await train(`whole ${from} --clip-range 0.1 --seed 1 --timesteps 16`);
+  await train(`halves ${from} --clip-range 0.1 --seed 1 --timesteps 8`);
+  rmSync(path);
+  await train("halves --resume --timesteps 16");
+
+  const [whole, halves] = await Promise.all(
+    ["whole", "halves"].map((run) => loadModel(join(folder, run, "model"))),
+  );
+  expect([whole.numTimesteps, halves.numTimesteps]).toEqual([32, 32]);
+  expect(halves.getParameters()).toEqual(whole.getParameters());
+  expect(whole.options).toMatchObject({
+    gamma: 0.5,
+    clipRange: 0.1,
+    logDir: join(folder, "whole", "logs"),
+  });
+  const [before, after] = [start, whole].map(
+    (model) => model.getParameters()["action_net.weight"].data,
+  );
+  expect(after).not.toEqual(before);
+  expect([...after]).toEqual([...before].map((weight) => expect.closeTo(weight, 1)));
+  const [old, now] = [start, whole].map((model) =>
+    model.playing.preprocessing().normalizer!.getStatistics(),
+  );
+  expect(now.observations[0]!.count).toBeGreaterThan(old.observations[0]!.count);
 });
 
 test("what only training needs, and cannot be read, is asked for by name", async () => {

@@ -14,9 +14,9 @@ import {
   tradingSettings,
   writeBacktest,
 } from "steady-rl";
-import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { createProgram } from "../../../lib/cli/program.js";
-import { SP500, dailyPrices, pricesCsv, randomPrices } from "../../support/prices.js";
+import { describe, expect, test } from "vitest";
+import { DAY, SP500, dailyPrices, pricesCsv, randomPrices } from "../../support/prices.js";
+import { runCommand } from "../../support/run-command.js";
 import { temporaryFolder } from "../../support/temporary-folder.js";
 
 const near = (value: number) => expect.closeTo(value, 9);
@@ -79,6 +79,26 @@ describe("with a scripted agent", () => {
     expect(agent).toEqual(buyAndHold);
     // 900 less a fee of 90 is 0.9² of the 1000.
     expect(agent).toMatchObject({ costs: near(90), annualReturn: near(-0.1) });
+  });
+
+  test("a year has its nights and weekends, also for a backtest of one session", async () => {
+    // Four hours on each weekday, from Monday 6 January 2020 to Friday 11 June 2021.
+    const days = Array.from({ length: 525 }, (_, day) => day).filter((day) => day % 7 < 5);
+    const times = Float64Array.from(
+      days.flatMap((day) => [9, 10, 11, 12].map((hour) => Date.UTC(2020, 0, 6, hour) + day * DAY)),
+    );
+    const play = (rows: Float64Array) =>
+      backtest(
+        scripted([2, 2, 2]),
+        { times: rows, columns: { close: rows } },
+        { from: "2021-06-11" },
+      );
+    const result = await play(times);
+    expect(result).toMatchObject({ steps: 3, warnings: [] });
+    expect(result.stepsPerYear / (4 * 365.25 * (5 / 7))).toBeCloseTo(1, 2);
+    expect((await play(times.slice(-8))).warnings).toEqual([
+      expect.stringMatching(/less than a week/),
+    ]);
   });
 
   test("staying out has no Sharpe ratio, and ruin lasts", async () => {
@@ -204,14 +224,7 @@ test("train, --resume, eval and backtest work together on the command line", asy
   const folder = temporaryFolder();
   const [file, whole, halves] = ["prices.csv", "whole", "halves"].map((name) => join(folder, name));
   writeFileSync(file, pricesCsv(randomPrices(300)));
-  const write = vi.spyOn(process.stdout, "write").mockReturnValue(true);
-  const warn = vi.spyOn(process.stderr, "write").mockReturnValue(true);
-  onTestFinished(() => void vi.restoreAllMocks());
-  const run = async (line: string) => {
-    const args = line.split(" ");
-    await (await createProgram(args)).parseAsync(args, { from: "user" });
-    return String(write.mock.lastCall?.[0]);
-  };
+  const run = async (line: string) => (await runCommand(line)).stdout;
   const train = `train --env Trading-v0 --prices ${file} --n-envs 2 --n-steps 16 --batch-size 32 --net-arch 8 --seed 0 --threads 1 --eval-freq 32 --quiet`;
   await run(`${train} --out ${whole} --timesteps 64`);
   await run(`${train} --out ${halves} --timesteps 32`);
@@ -228,11 +241,10 @@ test("train, --resume, eval and backtest work together on the command line", asy
     .trim()
     .split("\n");
   expect(JSON.parse(logged[0]).episodeLengths).toEqual([44]);
-  const validation = JSON.parse(
-    await run(`backtest ${whole} --prices ${file} --part validation --json`),
-  );
+  const printed = await runCommand(`backtest ${whole} --prices ${file} --part validation --json`);
+  const validation = JSON.parse(printed.stdout);
   expect(evaluation.meanReward).toEqual(near(100 * Math.log1p(validation.agent.totalReturn)));
-  expect(warn).toHaveBeenCalledWith(expect.stringMatching(/lie in the validation period/));
+  expect(printed.stderr).toMatch(/lie in the validation period/);
   expect(await run(`backtest ${whole} --prices ${file}`)).toMatch(
     /44 steps, the test part[^]*Sharpe ratio/,
   );
@@ -242,4 +254,14 @@ test("train, --resume, eval and backtest work together on the command line", asy
   await expect(run(`train --out ${halves} --resume --timesteps 96 --quiet`)).rejects.toThrow(
     /file has changed/,
   );
+
+  // A new run can take them, and its inputs keep their scale.
+  const from = `train --from ${whole} --timesteps 32 --threads 1 --quiet --out ${join(folder, "on")}`;
+  await expect(run(`${from} --env-options {positions:\t[1,0,-1]}`)).rejects.toThrow(
+    /differs in its positions/,
+  );
+  await run(from);
+  const trainedOn = await loadModel(join(folder, "on", "model.zip"));
+  expect(trainedOn.provenance).toHaveLength(2);
+  expect(tradingSettings(trainedOn)).toEqual(tradingSettings(one));
 });
