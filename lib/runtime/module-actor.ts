@@ -8,6 +8,7 @@ import type { ArrayOf, Dtype } from "../../core/arrays.js";
 import { checkOption, rule, wholeNumber } from "../../core/check-option.js";
 import { SECTIONS } from "./format.js";
 import type { Manifest, PassLayout } from "./format.js";
+import { importsWith } from "./sandbox.js";
 
 const FUNCTION = rule("a function", (value) => typeof value === "function");
 
@@ -32,7 +33,7 @@ export class ModuleActor implements Actor {
       passes[0]?.rows,
       rule("1", (rows) => rows === 1),
     );
-    const memory = new WebAssembly.Memory({ initial: pages });
+    const memory = new WebAssembly.Memory({ initial: pages, maximum: pages });
     const [data] = WebAssembly.Module.customSections(module, SECTIONS.data);
     let end = 0;
     for (const { address, bytes } of segments) {
@@ -46,9 +47,7 @@ export class ModuleActor implements Actor {
       rule(`${end}`, (bytes) => bytes === end),
     );
 
-    // The code can reach nothing but its memory and the functions of Math.
-    const math = Math as unknown as WebAssembly.ModuleImports;
-    const { exports } = await WebAssembly.instantiate(module, { engine: { memory }, math });
+    const { exports } = await WebAssembly.instantiate(module, importsWith(memory));
     return new ModuleActor(
       passes.map((layout, i) => {
         const arrays = passArrays(memory, layout, policy);

@@ -1,6 +1,7 @@
 import { CheckpointError, EngineError, OptionError, messageOf } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import { checksumField, checksumOf } from "./format.js";
+import { hasStartFunction } from "./sandbox.js";
 
 /**
  * An exported file: its URL, its bytes, a `Response` or `Blob` that holds them, the
@@ -34,13 +35,15 @@ export async function readModule(given: WebModelSource): Promise<WebAssembly.Mod
         "module. Export it again, and serve it as it is.",
     );
   }
-  return WebAssembly.compile(bytes as BufferSource).catch((cause: unknown) => {
+  const module = await WebAssembly.compile(bytes as BufferSource).catch((cause: unknown) => {
     throw new EngineError(
       `The agent's code cannot be compiled here. It needs WebAssembly with SIMD, and ` +
         `'wasm-unsafe-eval' in any Content-Security-Policy. ${messageOf(cause)}`,
       { cause },
     );
   });
+  if (hasStartFunction(bytes)) throw notAnAgent("a module that would run as it is loaded");
+  return module;
 }
 
 async function readBytes(source: unknown): Promise<Uint8Array> {

@@ -29,6 +29,7 @@ import type { Manifest } from "./format.js";
 import { ModuleActor } from "./module-actor.js";
 import { cannotLoad, notAnAgent, readModule } from "./read-module.js";
 import type { WebModelSource } from "./read-module.js";
+import { foreignImport } from "./sandbox.js";
 
 const NO_OPTIONS = {};
 
@@ -82,6 +83,8 @@ export async function loadModel(source: WebModelSource): Promise<WebModel> {
   try {
     manifest = decodeManifest(section);
     if (manifest.version === WEB_FORMAT_VERSION) {
+      const foreign = foreignImport(module);
+      if (foreign) throw new Error(`It imports ${inspect(foreign)}, which no export does.`);
       const playing = readPlaying(manifest);
       return new WebModel(playing, await ModuleActor.start(module, manifest, playing.policy));
     }

@@ -4,8 +4,10 @@ import { once } from "node:events";
 import { Random } from "steady-rl/runtime";
 import * as runtime from "steady-rl/runtime";
 import { describe, expect, onTestFinished, test } from "vitest";
+import assemble from "watr/compile";
 import { joinSections } from "../../../lib/export/web/sections.js";
 import { SECTIONS, decodeManifest, encodeManifest } from "../../../lib/runtime/format.js";
+import { importsWith } from "../../../lib/runtime/sandbox.js";
 import { replay } from "../../support/export/replay.js";
 
 const { loadAgent, loadModel } = runtime;
@@ -25,8 +27,8 @@ function refusal(message, name = "CheckpointError") {
   return expect.objectContaining({ name, message: expect.stringMatching(message) });
 }
 
-/** The fixture with another manifest, and the checksum that suits it. */
-function edited(edit) {
+/** The fixture with another manifest or other code, and the checksum that suits it. */
+function edited(edit, ownCode) {
   const [json, data] = [SECTIONS.manifest, SECTIONS.data].map(
     (name) => WebAssembly.Module.customSections(MODULE, name)[0],
   );
@@ -34,7 +36,7 @@ function edited(edit) {
   edit(manifest);
   // Before the name: the section's id, its size in two bytes, and the name's length.
   const code = FILE.subarray(0, FILE.indexOf(SECTIONS.manifest) - 4);
-  return joinSections(code, encodeManifest(manifest), new Uint8Array(data));
+  return joinSections(ownCode ?? code, encodeManifest(manifest), new Uint8Array(data));
 }
 
 describe("a file of format version 1 plays as it did when it was exported", () => {
@@ -109,4 +111,33 @@ test.each(
   }),
 )("a manifest with %s is refused", async (_, edit) => {
   await expect(loadModel(edited(edit))).rejects.toEqual(refusal(/the file is damaged/));
+});
+
+describe("a file with code of its own", () => {
+  const passes = [0, 1, 2, 3, 4, 5].map((i) => `(func (export "${i}"))`).join("");
+  const holding = (text) => edited(() => {}, assemble(`(module ${text} ${passes})`));
+
+  test("may import what an export does", async () => {
+    await expect(loadModel(holding(`(import "math" "sin" (func))`))).resolves.toBeDefined();
+  });
+
+  test.each([
+    `(import "constructor" "constructor" (func))`,
+    `(import "math" "constructor" (func))`,
+    `(import "engine" "__proto__" (global externref))`,
+    `(import "math" "sin" (global externref))`,
+  ])("is refused for %s, as bytes and as a module", async (text) => {
+    const file = holding(text);
+    for (const source of [file, new WebAssembly.Module(file)]) {
+      await expect(loadModel(source)).rejects.toEqual(refusal(/It imports .*no export does/));
+    }
+    const imports = importsWith(new WebAssembly.Memory({ initial: 1 }));
+    expect([imports, ...Object.values(imports)].filter((x) => "constructor" in x)).toEqual([]);
+  });
+
+  test("is refused before its start function can run", async () => {
+    // The long name gives the section before the start a size of two bytes.
+    const file = holding(`(func $f (export "${"f".repeat(200)}") unreachable) (start $f)`);
+    await expect(loadModel(file)).rejects.toEqual(refusal(/would run as it is loaded/));
+  });
 });
