@@ -27,9 +27,16 @@ export function exportCommand(): Command {
 async function exportSaved(path: string, { out = ".", ...options }: ExportFlags): Promise<void> {
   const { loadModel } = await import("../../algorithms/index.js");
   const { RUNTIME_FILE, exportModel } = await import("../../export/export-model.js");
-  const { modelFile } = await import("../saved-run.js");
-  const file = await exportModel(await loadModel(modelFile(path)), out, options);
+  const { modelFile, readWrappers, runSettings } = await import("../saved-run.js");
+  const saved = modelFile(path);
+  const wrappers = readWrappers((await runSettings(saved))?.wrappers);
+  const file = await exportModel(await loadModel(saved), out, options);
   const kilobytes = Math.ceil((await stat(file)).size / 1000);
   const beside = "runtime" in options ? `, and ${RUNTIME_FILE} beside it` : "";
   process.stdout.write(`Wrote ${file}, of ${kilobytes} KB${beside}.\n`);
+  if (wrappers.length === 0) return;
+  process.stderr.write(
+    `warning: the run's env had wrappers, which are not in the file: ${JSON.stringify(wrappers)}. ` +
+      `The agent takes observations and gives actions as the wrapped env does, so apply them too.\n`,
+  );
 }

@@ -1,10 +1,11 @@
-import { mkdirSync, readFileSync, readdirSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdirSync, readFileSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { PPO2, exportBytes, exportModel, loadModel } from "steady-rl";
 import { loadAgent } from "steady-rl/runtime";
 import { expect, test, vi } from "vitest";
 import { exportCommand } from "../../../lib/cli/commands/export.js";
+import { RunFolder } from "../../../lib/cli/training/run-folder.js";
 import { hasRelaxedSimd } from "../../../lib/compiler/engines/wasm/emit/vector-math.js";
 import { KERNELS } from "../../../lib/compiler/trace/kernels/index.js";
 import { TRANSLATIONS } from "../../../lib/export/onnx/translate-graph.js";
@@ -30,6 +31,21 @@ test("the command exports a custom policy without its code", async () => {
   for (const { observation, action } of cases) {
     expect(agent.act(observation)[0]).toBeCloseTo(action[0], 4);
   }
+});
+
+test("the command names a run's wrappers, which the file lacks", async () => {
+  const run = temporaryFolder();
+  const folder = new RunFolder(run);
+  copyFileSync(CUSTOM, folder.file("model"));
+  writeFileSync(folder.file("versions"), "{}");
+  writeFileSync(folder.file("config"), JSON.stringify({ wrappers: ["RescaleAction"] }));
+  const [print, warn] = [process.stdout, process.stderr].map((stream) =>
+    vi.spyOn(stream, "write").mockReturnValue(true),
+  );
+  await exportCommand().parseAsync([run, "--format", "onnx", "--out", run], { from: "user" });
+  const warning = warn.mock.calls.join();
+  [print, warn].forEach((spy) => spy.mockRestore());
+  expect(warning).toContain(`not in the file: ["RescaleAction"]`);
 });
 
 test("a path gets the format's extension, and never overwrites a file of another kind", async () => {
