@@ -6,6 +6,7 @@ import type { Preprocessing } from "../../../core/transforms/preprocessing.js";
 import type { Space } from "../../../core/spaces/index.js";
 import { actionSize } from "../../../core/acting/env-actions.js";
 import { castColumns, columnsFit, columnsOf } from "../dataset/cast.js";
+import { checkScale } from "../dataset/scale.js";
 import { checkActionsAllowed, checkSteps } from "../dataset/steps.js";
 import type { Steps } from "../dataset/steps.js";
 
@@ -32,6 +33,8 @@ export class Lessons {
     };
     checkSteps(this.steps);
     checkActionsAllowed(this.steps);
+    checkScale("observations", this.steps.observations, given.observations.space);
+    checkScale("actions", this.steps.actions, given.actions.space);
     this.targets = policyActions(this.steps.actions);
     this.#preprocessing = preprocessing;
     if (!stacks) return;

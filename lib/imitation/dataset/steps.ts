@@ -35,7 +35,7 @@ export function episodeRewards({ bounds, rewards }: Steps): number[] {
 }
 
 /** The error for a row that cannot be learned from. `problem` follows "Step 3 of episode 1". */
-export function badStep({ bounds }: Steps, row: number, problem: string): DatasetError {
+function badStep({ bounds }: Steps, row: number, problem: string): DatasetError {
   const episode = bounds.findIndex((first) => first > row) - 1;
   return new DatasetError(`Step ${row - bounds[episode]} of episode ${episode} ${problem}`);
 }

@@ -246,6 +246,27 @@ describe("pretrain", () => {
   ])("refuses mistake %#", async (dataset, options, message) => {
     await expect(newModel().pretrain(dataset, options)).rejects.toThrow(message);
   });
+
+  describe("on data from other bounds", () => {
+    const box = (low, high, dtype) => new Box({ low, high, shape: [1], dtype });
+    const [unit, open] = [box(0, 1), box(-Infinity, Infinity, "float64")];
+    const clone = (...recording) =>
+      new PPO2("MlpPolicy", new Quiz(unit, box(-2, 2)), TINY).pretrain(other(...recording), STILL);
+
+    test.each([
+      ["rescaled actions", [unit, box(-1, 1), 0, 0.5], /actions were recorded in Box\(-1, 1/],
+      ["actions in degrees", [unit, open, 0, 45], /actions have 45 in row 0/],
+      ["bytes for fractions", [box(0, 255, "uint8"), open, 200, 0], /observations have 200/],
+      ["normalised observations", [open, open, -1.5, 0], /observations have -1.5/],
+    ])("refuses %s", (_, recording, message) =>
+      expect(clone(...recording)).rejects.toThrow(message),
+    );
+
+    test.each([
+      ["values within the model's bounds", [open, open, 0.5, 2.01]],
+      ["an env that exceeds its own bounds", [unit, box(-2, 2, "float64"), 7, 7]],
+    ])("takes %s", async (_, recording) => expect((await clone(...recording)).epoch).toBe(1));
+  });
 });
 
 test("windows deal each row once and in order, and cut only runs that cannot fit", () => {

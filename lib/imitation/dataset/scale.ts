@@ -1,0 +1,51 @@
+import type { Batch } from "../../../core/batch.js";
+import { SpaceError } from "../../../core/errors.js";
+import type { Box, Space } from "../../../core/spaces/index.js";
+
+/** Of a range's width: room for rounding, and for a last step that overshoots a bound. */
+const SLACK = 0.05;
+
+const ADVICE =
+  "Use the env, and the wrappers, that the dataset was recorded on, or rescale its values. If they " +
+  "are right as they are, give the model's env to ExpertDataset.load or ExpertDataset.fromEpisodes.";
+
+/**
+ * Refuses values on another scale than the model's, such as pixels up to 255 for a Box up to 1.
+ * Their shapes fit, so cloning would succeed and the model then play badly. `values` are in the
+ * model's space, and were `recordedIn` another. Where the two agree, an env may exceed its bounds.
+ */
+export function checkScale(
+  what: "observations" | "actions",
+  values: Batch,
+  recordedIn: Space,
+): void {
+  values.space.leaves.forEach(({ path, space }, leaf) => {
+    const own = recordedIn.leaves.find((one) => one.path === path)!.space;
+    if (space.type !== "Box" || (own.type === "Box" && sameBounds(own, space))) return;
+    const refuse = (finding: string): never => {
+      throw new SpaceError(
+        `The dataset's ${what}${path && ` (${path})`} ${finding}, but the model's are in ` +
+          `${space.toString()}. ${ADVICE}`,
+      );
+    };
+    // Bounds say what an action means. Those of whole numbers may only have been inferred.
+    const hasOwnScale = own.type === "Box" && own.isBounded && own.dtype.startsWith("float");
+    if (what === "actions" && hasOwnScale) refuse(`were recorded in ${own.toString()}`);
+
+    const { low, high, size } = space;
+    const column = values.columns[leaf];
+    for (let i = 0; i < column.length; i++) {
+      const least = low[i % size];
+      const most = high[i % size];
+      const slack = most - least < Infinity ? SLACK * (most - least) : SLACK;
+      if (column[i] >= least - slack && column[i] <= most + slack) continue;
+      refuse(`have ${Number(column[i].toPrecision(7))} in row ${Math.floor(i / size)}`);
+    }
+  });
+}
+
+function sameBounds(a: Box, b: Box): boolean {
+  const same = (x: Box["low"], y: Box["low"]): boolean =>
+    x.every((bound, i) => Math.fround(bound) === Math.fround(y[i]));
+  return same(a.low, b.low) && same(a.high, b.high);
+}
