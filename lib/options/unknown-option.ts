@@ -6,6 +6,7 @@ import { leavesOf, type OptionSchema } from "./schema.js";
 const RENAMED = new Map([
   ["lam", "gaeLambda"],
   ["ntimesteps", "timesteps"],
+  ["nenvs", "envsPerWorker"],
   ["noptepochs", "nEpochs"],
   ["nminibatches", "batchSize"],
   ["epsilon", "rmsPropEps"],

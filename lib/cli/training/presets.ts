@@ -216,7 +216,16 @@ export const PRESETS: Readonly<Record<string, Readonly<Record<string, Preset>>>>
     "gym:LunarLander-v3": ACROBOT_DQN,
   },
   A3C: ASYNCHRONOUS,
-  IMPALA: ASYNCHRONOUS,
+  IMPALA: {
+    ...ASYNCHRONOUS,
+    // gSDE's narrow noise turns a little lag into very uneven importance weights.
+    "Pendulum-v1": {
+      ...ASYNCHRONOUS["Pendulum-v1"],
+      queueSize: 0,
+      traceLambda: 0.9,
+      learningRate: linear(5e-4, 0),
+    },
+  },
   DDPG: DETERMINISTIC_ACTOR,
   TD3: DETERMINISTIC_ACTOR,
   SAC: {

@@ -46,6 +46,23 @@ test.each(
   expectNear(weights(onGpu), weights(onWasm), { absolute: 1e-4 });
 });
 
+test("IMPALA's first update, whose rollout timing cannot change, is the one on wasm", async () => {
+  const updated = async (engine) => {
+    const options = {
+      engine,
+      seed: 0,
+      nWorkers: 1,
+      nSteps: 4,
+      policyKwargs: { lstmHiddenSize: 4, netArch: [4], optimizer: "sgd" },
+      learningRate: 0.1,
+    };
+    const model = await new ALGORITHMS.impala("MlpLstmPolicy", "CartPole-v1", options).learn(1);
+    model.dispose();
+    return weights(model);
+  };
+  expectNear(await updated("webgpu"), await updated("wasm"), { absolute: 1e-5 });
+});
+
 test("an update of many minibatches is one submission", async () => {
   const { queue } = await device.openDevice(await device.findGpu());
   const submit = vi.spyOn(Object.getPrototypeOf(queue), "submit");
