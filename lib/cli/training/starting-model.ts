@@ -4,13 +4,14 @@ import { inspect } from "../../../core/inspect.js";
 import { tradingProvenance } from "../../../vec-env/trading/provenance.js";
 import { without } from "../../import/sb3/arguments.js";
 import { SavedModel } from "../../model/saved-model.js";
-import { restoreOptions, stillMissing } from "../../options/index.js";
+import { resolveOptions, restoreOptions, stillMissing } from "../../options/index.js";
 import { isRecord } from "../../options/resolve.js";
 import { checkpointPath } from "../../storage/checkpoint-path.js";
 import { isModulePath } from "../env-source.js";
 import { flagOf } from "../option-flags.js";
 import { modelFile, plainId, runSettings } from "../saved-run.js";
-import { algorithmNamed, algorithmOf, lastValue, resolveSettings } from "./settings.js";
+import { readTextValues } from "../text-values.js";
+import { RUN_SETTINGS, algorithmNamed, algorithmOf, lastValue } from "./settings.js";
 import type { Settings } from "./settings.js";
 
 type Layer = Readonly<Record<string, unknown>>;
@@ -38,8 +39,10 @@ export class StartingModel {
   /** The model that the last of these layers of settings names, if any. */
   static async namedIn(layers: readonly unknown[]): Promise<StartingModel | undefined> {
     const named = layers.filter(isRecord).findLast((layer) => layer.from !== undefined);
-    const { from } = resolveSettings([{ env: "any", from: named?.from }]);
-    if (from === null) return undefined;
+    const from =
+      named &&
+      resolveOptions(RUN_SETTINGS, readTextValues(RUN_SETTINGS, { from: named.from })).from;
+    if (!from) return undefined;
     const file = startingFile(from);
     return new StartingModel(file, await SavedModel.read(file), await runSettings(file), layers);
   }
