@@ -137,14 +137,22 @@ export function sb3Parts(changes = {}, weights = WEIGHTS) {
   return { data, policy, optimizer };
 }
 
+const stored = { compress: false };
+const zipped = new WeakMap<Files, Promise<Buffer>>();
+
+/** A fuzz changes one file at a time, and zipping the others again would take most of its time. */
+function zipOnce(files: Files) {
+  if (!zipped.has(files)) zipped.set(files, zip(files, stored));
+  return zipped.get(files)!;
+}
+
 export async function sb3Zip({ data, policy, optimizer } = sb3Parts(), folder = "") {
-  const stored = { compress: false };
   const files = {
     [`${folder}data`]: Buffer.from(
       JSON.stringify(data, null, 4).replaceAll('"Infinity"', "Infinity"),
     ),
-    [`${folder}policy.pth`]: await zip(policy, stored),
-    [`${folder}policy.optimizer.pth`]: await zip(optimizer, stored),
+    [`${folder}policy.pth`]: await zipOnce(policy),
+    [`${folder}policy.optimizer.pth`]: await zipOnce(optimizer),
   };
   return zip(files, stored);
 }

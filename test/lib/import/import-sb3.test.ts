@@ -159,19 +159,25 @@ test("a model with any of its pickles mutated is imported or is refused for a re
   const random = new Random(0);
   const count = Number(process.env.STEADY_RL_FUZZ ?? 300);
   let refused = 0;
+  const sound = { ...sb3Parts(), statistics: vecNormalizePickle() };
+  const pickled = Object.keys(sound.data).filter((name) => sound.data[name][":serialized:"]);
+  const inTorch = (torch) => ({
+    ...torch,
+    "archive/data.pkl": mutate(torch["archive/data.pkl"], random),
+  });
+  const inData = (name: string) => {
+    const bytes = mutate(Buffer.from(sound.data[name][":serialized:"], "base64"), random);
+    return { ...sound.data, [name]: { ":serialized:": bytes.toString("base64") } };
+  };
+  const changes = [
+    () => ({ policy: inTorch(sound.policy) }),
+    () => ({ optimizer: inTorch(sound.optimizer) }),
+    () => ({ statistics: mutate(sound.statistics, random) }),
+    () => ({ data: inData(pickled[random.integer(pickled.length)]) }),
+  ];
   for (let i = 0; i < count; i++) {
-    const parts = sb3Parts();
-    const statistics = { file: vecNormalizePickle() };
-    const pickles = Object.values(parts.data).filter((value) => value[":serialized:"]);
-    const [holder, key] = [
-      [parts.policy, "archive/data.pkl"],
-      [parts.optimizer, "archive/data.pkl"],
-      [statistics, "file"],
-      [pickles[random.integer(pickles.length)], ":serialized:"],
-    ][i % 4];
-    const bytes = mutate(Buffer.from(holder[key], "base64"), random);
-    holder[key] = typeof holder[key] === "string" ? bytes.toString("base64") : bytes;
-    await importSb3(await sb3Zip(parts), { ...quiet, vecNormalize: statistics.file }).catch(
+    const parts = { ...sound, ...changes[i % 4]() };
+    await importSb3(await sb3Zip(parts), { ...quiet, vecNormalize: parts.statistics }).catch(
       (error) => {
         // Any other cause is a check that is missing.
         if (!(error.cause instanceof FormatError || error.cause instanceof SteadyError))

@@ -1,3 +1,4 @@
+import { deepStrictEqual } from "node:assert";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
@@ -178,7 +179,7 @@ describe("observations", () => {
       expect(twin.reset()).toEqual(env.reset());
       while (env.time < prices.times[now]) {
         const action = random.integer(3);
-        expect(twin.step(action)).toEqual(env.step(action));
+        deepStrictEqual(twin.step(action), env.step(action));
       }
       expect(twin.step(2)).not.toEqual(env.step(2));
     });
