@@ -245,7 +245,7 @@ export class ModelCore<Options extends ModelOptions> {
     const { env, forceReset, overrides } = readLoadOptions(given);
     this.envId = envId;
     if (state.has("provenance"))
-      this.provenance = state.read("provenance", "a list", Array.isArray);
+      this.provenance = state.read<Serializable[]>("provenance", "a list", Array.isArray);
     state.restore("log", this.log);
     if (state.has("engine")) this.#engines.setState(state.part("engine"));
     this.training.setState(state.part("training"));
