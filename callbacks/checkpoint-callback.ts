@@ -5,6 +5,7 @@ import { BaseCallback } from "./callback.js";
 import { BOOLEAN, COUNT, FILE_NAME, PATH, checkOptions, required } from "./check-options.js";
 import type { TrainingEvent } from "./events.js";
 
+/** The options of `CheckpointCallback`. */
 export interface CheckpointCallbackOptions {
   /** Timesteps between checkpoints, summed over envs. */
   saveFreq?: number;

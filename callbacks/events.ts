@@ -28,6 +28,7 @@ export interface TrainingEvent {
   readonly logger: Logger;
 }
 
+/** What `onTrainingStart` is given. */
 export interface TrainingStartEvent extends TrainingEvent {
   /** What `numTimesteps` will be when this `learn` call has used its budget. May be Infinity. */
   readonly endTimestep: number;
@@ -43,6 +44,7 @@ export interface StepEvent extends TrainingEvent, Readonly<VecStepResult> {
   readonly firstEnvIndex: number;
 }
 
+/** What `onEpisodeEnd` is given. */
 export interface EpisodeEndEvent extends TrainingEvent {
   readonly envIndex: number;
   readonly episode: EpisodeStats;
@@ -50,10 +52,12 @@ export interface EpisodeEndEvent extends TrainingEvent {
   readonly info: VecInfo;
 }
 
+/** What `onUpdate` is given. */
 export interface UpdateEvent extends TrainingEvent {
   readonly metrics: UpdateMetrics;
 }
 
+/** What `onTrainingEnd` is given. */
 export interface TrainingEndEvent extends TrainingEvent {
   readonly stopReason: StopReason;
 }

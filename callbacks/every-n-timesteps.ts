@@ -5,6 +5,7 @@ import { ANYTHING, COUNT, checkOptions, required } from "./check-options.js";
 import type { StepEvent, TrainingEndEvent, TrainingStartEvent } from "./events.js";
 import { ChildCallback } from "./hooks.js";
 
+/** The options of `EveryNTimesteps`. */
 export interface EveryNTimestepsOptions {
   /** Timesteps between calls, summed over envs. */
   nSteps?: number;

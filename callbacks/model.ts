@@ -7,8 +7,10 @@ import type { VecEnv } from "../vec-env/vec-env.js";
 
 export type { Agent };
 
+/** A model's weights, by name. */
 export type Parameters = Record<string, { shape: Shape; data: Float32Array }>;
 
+/** The options of `save` and `serialize`. */
 export interface SaveOptions {
   /** Whether to include any replay buffer, which an exact resume needs. Default true. */
   replayBuffer?: boolean;

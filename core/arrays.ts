@@ -24,7 +24,9 @@ export interface ArrayOf {
   uint32: Uint32Array;
 }
 
+/** The type of an array's elements, by NumPy's name for it. */
 export type Dtype = keyof ArrayOf;
+/** The array of any `Dtype`. */
 export type TypedArray = ArrayOf[Dtype];
 
 /** The number of elements in an array of this shape. */

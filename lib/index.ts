@@ -4,7 +4,10 @@ export type { Agent, Model, Parameters, SaveOptions } from "../callbacks/model.j
 export type { PolicyName } from "../policies/actor-critic.js";
 export type { ActionMask } from "../core/acting/action-masks.js";
 export { nameActivation } from "../policies/activations.js";
-export { tf } from "../policies/tf.js";
+export {
+  /** The TensorFlow.js that steady-rl uses. Write custom networks with this one. */
+  tf,
+} from "../policies/tf.js";
 export { stopGradient } from "../policies/ops.js";
 export type { DenseOptions, NetworkBuilder } from "../policies/custom/builder.js";
 export type {

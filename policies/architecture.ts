@@ -22,6 +22,7 @@ const FORMS = {
   LnLstm: { layerNorm: false, core: "lnLstm" },
 } as const;
 
+/** A built-in policy, such as `"MlpPolicy"` or `"CnnLstmPolicy"`. */
 export type PolicyName = `${keyof typeof EXTRACTORS}${keyof typeof FORMS}Policy`;
 
 interface Preset {

@@ -1,23 +1,27 @@
 import type { Serializable } from "../core/serializable.js";
 import type { Space } from "../core/spaces/index.js";
 
+/** A value, or a promise of one. */
 export type Awaitable<Value> = Value | Promise<Value>;
 
 /** Whatever an env wants to report beside the observation and the reward. */
 export type Info = Record<string, unknown>;
 
+/** What an env's `reset` is given. */
 export interface ResetOptions {
   /** Given when the env should restart its random sequence; absent on later resets. */
   seed?: number;
   options?: Record<string, unknown>;
 }
 
+/** What an env's `reset` returns. */
 export interface ResetResult<Observation = unknown> {
   observation: Observation;
   /** Any object, so that one typed by an interface will do. */
   info?: object;
 }
 
+/** What an env's `step` returns. */
 export interface StepResult<Observation = unknown> extends ResetResult<Observation> {
   reward: number;
   /** The episode reached an end state: no reward can follow. */

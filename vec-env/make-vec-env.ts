@@ -15,6 +15,7 @@ import type { WrapperSource } from "./wrappers/env/apply-wrappers.js";
 import { VecMonitor } from "./wrappers/vec/vec-monitor.js";
 import type { VecMonitorOptions } from "./wrappers/vec/vec-monitor.js";
 
+/** The options of `makeVecEnv`. */
 export interface MakeVecEnvOptions extends WorkerVecEnvOptions {
   /** Defaults to 1. */
   nEnvs?: number;

@@ -10,6 +10,7 @@ export interface EpisodeStats {
   seconds: number;
 }
 
+/** An env's info, with what its VecEnv adds at the end of an episode. */
 export interface VecInfo extends Info {
   /** Where an episode ended: its last observation. The Batch holds the next episode's first. */
   terminalObservation?: SpaceValue;
@@ -33,6 +34,7 @@ export interface VecStepResult {
   infos: VecInfo[];
 }
 
+/** The options of a VecEnv's `reset`. */
 export interface VecResetOptions {
   /** The envs to reset; the others keep their observation. Defaults to all. */
   indices?: readonly number[];
@@ -88,6 +90,7 @@ export interface VecEnv {
   close(): Promise<void>;
 }
 
+/** Tells a VecEnv from a single env or an env source. */
 export function isVecEnv(value: unknown): value is VecEnv {
   const candidate = value as Partial<VecEnv> | null | undefined;
   return typeof candidate?.numEnvs === "number" && typeof candidate.step === "function";

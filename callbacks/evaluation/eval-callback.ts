@@ -34,6 +34,7 @@ export interface EvaluationEvent extends StepEvent {
 type EvaluationListener =
   ((event: EvaluationEvent) => HookResult) | BaseCallback | readonly Callback[];
 
+/** The options of `EvalCallback`. */
 export interface EvalCallbackOptions {
   /** Timesteps between evaluations, summed over envs. Defaults to 10,000. */
   evalFreq?: number;

@@ -8,6 +8,7 @@ import type { PlayEnv, PlayOptions } from "./play.js";
 
 export const DEFAULT_STEP_LIMIT = 1_000_000;
 
+/** The options of `evaluatePolicy`. */
 export interface EvaluateOptions extends PlayOptions {
   /** Defaults to 10. */
   nEvalEpisodes?: number;
@@ -17,6 +18,7 @@ export interface EvaluateOptions extends PlayOptions {
   render?: boolean;
 }
 
+/** What `evaluatePolicy` returns. Rewards are the env's own. */
 export interface EvaluationResult {
   meanReward: number;
   /** The standard deviation of `episodeRewards`. */

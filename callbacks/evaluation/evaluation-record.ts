@@ -7,6 +7,7 @@ import { cannotWrite } from "../../vec-env/files/cannot-write.js";
 import { appendWhole, keepCopy } from "../logging/log-file.js";
 import type { EvaluationResult } from "./evaluate-policy.js";
 
+/** One of an `EvalCallback`'s results. */
 export interface Evaluation extends EvaluationResult {
   /** The model's `numTimesteps` when it was evaluated. */
   timesteps: number;

@@ -27,6 +27,7 @@ export interface Agent {
   reset(): void;
 }
 
+/** The options of `model.inspect`. */
 export interface InspectOptions {
   /**
    * What the last call returned, or null at the start of an episode. A recurrent model needs it,
@@ -39,17 +40,20 @@ export interface InspectOptions {
   actionMask?: ActionMask;
 }
 
+/** The options of `model.predict`. */
 export interface PredictOptions extends InspectOptions {
   /** Takes the most likely action rather than a sample. */
   deterministic?: boolean;
 }
 
+/** What `model.predict` returns. */
 export interface Prediction<Action> {
   action: Action;
   /** For the next call. It is null for a policy without memory. */
   state: RecurrentState | null;
 }
 
+/** The options of `model.agent`. */
 export interface AgentOptions {
   /** Takes the most likely actions rather than samples. */
   deterministic?: boolean;

@@ -10,6 +10,7 @@ import type { BoundJson, Leaf, SpaceJson } from "./space.js";
 /** One number for all elements, or one for each (flat or nested). */
 export type Bound = number | ArrayLike<number> | readonly Bound[];
 
+/** The options of `Box`. */
 export interface BoxOptions {
   low: Bound;
   high: Bound;

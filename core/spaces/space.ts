@@ -11,6 +11,7 @@ export type SpaceValue = number | TypedArray | SpaceValue[] | { [key: string]: S
 /** JSON has no infinities, so they are spelled out. */
 export type BoundJson = number | "Infinity" | "-Infinity";
 
+/** A space as plain data, as checkpoints and workers hold it. */
 export type SpaceJson =
   | {
       type: "Box";
@@ -28,6 +29,7 @@ export type SpaceJson =
 /** A space whose values fit one typed array. Each has `shape`, `size` and `dtype`. */
 export type LeafSpace = Box | Discrete | MultiDiscrete | MultiBinary;
 
+/** One part of a space that has no parts of its own, and where it lies. */
 export interface Leaf {
   /** Dict keys and Tuple positions joined by dots; empty for a space that is itself a leaf. */
   readonly path: string;
@@ -82,6 +84,7 @@ export abstract class Space<Value = SpaceValue> {
   protected abstract draw(random: Random): Value;
 }
 
+/** Whether a value is a space, also one from another copy of this package. */
 export function isSpace(value: unknown): value is Space {
   const candidate = value as Partial<Space> | null | undefined;
   return typeof candidate?.write === "function" && Array.isArray(candidate.leaves);

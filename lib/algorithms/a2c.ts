@@ -30,6 +30,7 @@ const A2C_OPTIONS = optionSchema("A2C", {
   normalizeAdvantage: withDefault(onPolicyOptions.normalizeAdvantage, false),
 });
 
+/** The options of `A2C`. docs/options.md gives their defaults. */
 export type A2cOptions = Given<typeof A2C_OPTIONS>;
 type Options = Resolved<typeof A2C_OPTIONS>;
 

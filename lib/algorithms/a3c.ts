@@ -28,6 +28,7 @@ const A3C_OPTIONS = optionSchema("A3C", {
   normalizeAdvantage: withDefault(onPolicyOptions.normalizeAdvantage, false),
 });
 
+/** The options of `A3C`. docs/options.md gives their defaults. */
 export type A3cOptions = Given<typeof A3C_OPTIONS>;
 type Options = Resolved<typeof A3C_OPTIONS>;
 

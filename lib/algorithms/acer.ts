@@ -75,6 +75,7 @@ const ACER_OPTIONS = optionSchema("ACER", {
   ),
 });
 
+/** The options of `ACER`. docs/options.md gives their defaults. */
 export type AcerOptions = Given<typeof ACER_OPTIONS>;
 type Options = Resolved<typeof ACER_OPTIONS>;
 

@@ -37,6 +37,7 @@ const ACKTR_OPTIONS = optionSchema("ACKTR", {
   ),
 });
 
+/** The options of `ACKTR`. docs/options.md gives their defaults. */
 export type AcktrOptions = Given<typeof ACKTR_OPTIONS>;
 type Options = Resolved<typeof ACKTR_OPTIONS>;
 

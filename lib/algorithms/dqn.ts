@@ -78,6 +78,7 @@ const DQN_OPTIONS = optionSchema("DQN", {
   ...modelOptions,
 });
 
+/** The options of `DQN`. docs/options.md gives their defaults. */
 export type DqnOptions = Given<typeof DQN_OPTIONS>;
 type Options = Resolved<typeof DQN_OPTIONS>;
 type Sequences = Tensors<SequenceSlots>;

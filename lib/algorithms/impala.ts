@@ -51,6 +51,7 @@ const IMPALA_OPTIONS = optionSchema("IMPALA", {
   learningRate: withDefault(actorOptions.learningRate, 7e-4),
 });
 
+/** The options of `IMPALA`. docs/options.md gives their defaults. */
 export type ImpalaOptions = Given<typeof IMPALA_OPTIONS>;
 type Options = Resolved<typeof IMPALA_OPTIONS>;
 

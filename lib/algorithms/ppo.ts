@@ -38,6 +38,7 @@ const PPO_OPTIONS = optionSchema("PPO2", {
   ...sdeOptions,
 });
 
+/** The options of `PPO2`. docs/options.md gives their defaults. */
 export type PpoOptions = Given<typeof PPO_OPTIONS>;
 type Options = Resolved<typeof PPO_OPTIONS>;
 

@@ -72,6 +72,7 @@ const SAC_OPTIONS = optionSchema("SAC", {
   ...modelOptions,
 });
 
+/** The options of `SAC`. docs/options.md gives their defaults. */
 export type SacOptions = Given<typeof SAC_OPTIONS>;
 type Options = Resolved<typeof SAC_OPTIONS>;
 type SacStep = Step<"actor" | "critic" | "entropy", Transitions>;

@@ -44,7 +44,9 @@ const DDPG_OPTIONS = optionSchema("DDPG", {
   ...modelOptions,
 });
 
+/** The options of `TD3`. docs/options.md gives their defaults. */
 export type Td3Options = Given<typeof TD3_OPTIONS>;
+/** The options of `DDPG`. docs/options.md gives their defaults. */
 export type DdpgOptions = Given<typeof DDPG_OPTIONS>;
 type Part = "actor" | "critic";
 type Results = Record<string, tf.Tensor>;

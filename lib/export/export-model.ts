@@ -10,6 +10,7 @@ import { checkKnownOptions } from "../../vec-env/known-options.js";
 import { hasExtension } from "../storage/checkpoint-path.js";
 import type { ExportedModel } from "./exported-model.js";
 
+/** What an ONNX graph takes and gives beside observations and actions. */
 export interface OnnxOptions {
   /** Samples actions, where by default the graph takes the most likely ones. */
   stochastic?: boolean;
@@ -19,8 +20,10 @@ export interface OnnxOptions {
   details?: boolean;
 }
 
+/** The options of `exportBytes`: a format, and what that format takes. */
 export type ExportOptions = { format: "web" } | ({ format: "onnx" } & OnnxOptions);
 
+/** The options of `exportModel`. */
 export type ExportFileOptions =
   | ExportOptions
   | {

@@ -15,6 +15,7 @@ import type { RecordedTransition, TransitionOptions } from "./dataset/transition
 import { readDataset } from "./files/read-dataset.js";
 import { writeCsv, writeDataset } from "./files/write-dataset.js";
 
+/** The options of `ExpertDataset.load`. */
 export interface DatasetLoadOptions {
   /** Anything with the two spaces. By default they are the file's own, or are inferred. */
   env?: Spaces;

@@ -23,6 +23,7 @@ export interface PretrainResult extends PretrainEpoch {
   history: PretrainEpoch[];
 }
 
+/** The options of `model.pretrain`. */
 export interface PretrainOptions {
   /** Passes over the data. Default 10. */
   nEpochs?: number;

@@ -30,6 +30,7 @@ export type ExpertFunction<Observation = SpaceValue> = (
   context: ExpertContext,
 ) => unknown;
 
+/** The options of `recordExpert`. */
 export interface RecordExpertOptions extends PlayOptions {
   /** Default 10. */
   nEpisodes?: number;

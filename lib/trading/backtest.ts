@@ -31,6 +31,7 @@ export interface BacktestOptions
   wrappers?: readonly WrapperSource[];
 }
 
+/** What `backtest` returns. */
 export interface Backtest {
   /** The part of the given prices that was traded on. */
   part: Part | "all";

@@ -8,6 +8,7 @@ import { checkKnownOptions } from "../../vec-env/known-options.js";
 import { formatTime } from "../../vec-env/trading/prices.js";
 import type { Backtest } from "./backtest.js";
 
+/** The files to write a backtest to. */
 export interface BacktestFiles {
   /** A CSV file with a row for each time. */
   csv?: string;

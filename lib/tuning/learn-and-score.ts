@@ -16,6 +16,7 @@ import type { LearnOptions } from "../../callbacks/session.js";
 import { checkOption } from "../../core/check-option.js";
 import type { Trial } from "./trial.js";
 
+/** The options of `trial.learn`. */
 export interface TrialLearnOptions {
   /** The validation env, or its id or source. Not the env that the model trains on. */
   evalEnv: PlayEnv;

@@ -14,6 +14,7 @@ export interface Range {
   readonly step: number;
 }
 
+/** A dimension of a search that takes one of a list of values. */
 export interface Choice<Value = unknown> {
   readonly type: "choice";
   readonly values: readonly Value[];

@@ -24,6 +24,7 @@ import type { StudyResult } from "./study/study.js";
 import type { Direction, TrialRecord } from "./study/trial-record.js";
 import type { Objective } from "./trial.js";
 
+/** The options of `tune`. */
 export interface TuneOptions<Space extends SearchSpace = SearchSpace> extends RedisOptions {
   space: Space;
   /** Scores one trial. A function runs in this process, and a module in worker processes. */

@@ -8,6 +8,7 @@ import type { Frame } from "../../vec-env/env.js";
 import { checkFrame } from "../../vec-env/rendering/tile-frames.js";
 import { viewerPage } from "./viewer-page.js";
 
+/** The options of `FrameViewer.open`. */
 export interface FrameViewerOptions {
   /** By default, any free one. */
   port?: number;

@@ -7,6 +7,7 @@ import { EnvError } from "../../core/errors.js";
 import type { Awaitable, Frame } from "../../vec-env/env.js";
 import type { EpisodeStats } from "../../vec-env/vec-env.js";
 
+/** How an agent plays while it is recorded or watched. */
 export interface PlayFramesOptions extends PlayOptions {
   /** Ends after this many episodes of the first env. */
   episodes?: number;

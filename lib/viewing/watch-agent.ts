@@ -7,6 +7,7 @@ import { FrameViewer } from "./frame-viewer.js";
 import { DEFAULT_FPS, PLAY_FRAMES_RULES, playFrames } from "./play-frames.js";
 import type { Playback, PlayFramesOptions } from "./play-frames.js";
 
+/** The options of `watchAgent`. */
 export interface WatchOptions extends PlayFramesOptions {
   viewer: FrameViewer;
 }

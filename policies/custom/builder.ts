@@ -20,6 +20,7 @@ import { applyLayersModel } from "./layers-model.js";
 import { dropOut, noiseKey } from "./noise.js";
 import type { ObservationTensors, Observations } from "./observation.js";
 
+/** The options of `net.dense`. */
 export interface DenseOptions {
   activation?: ActivationName;
   /** Starts the weight orthogonal with this gain, and the bias at 0. By default, as in PyTorch. */

@@ -31,6 +31,7 @@ export type NetworkFunction = (
   net: NetworkBuilder,
 ) => tf.Tensor | PolicyOutputs;
 
+/** A policy or an extractor of your own. */
 export type CustomNetwork = NetworkFunction | tf.LayersModel;
 
 /** `scores` are the logits, means or Q values. An extractor gives only `features`. */

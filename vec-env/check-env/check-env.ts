@@ -13,6 +13,7 @@ import { Findings } from "./findings.js";
 import { Trial, during, sameMoments, sameObservation } from "./trial.js";
 import type { Moment } from "./trial.js";
 
+/** The options of `checkEnv`. */
 export interface CheckEnvOptions {
   /** Random steps to play, besides a few short replays. Defaults to 1,000; lower it for a slow env. */
   steps?: number;

@@ -7,6 +7,7 @@ import type { EnvRecipe } from "../sources/env-recipe.js";
 import type { EnvSource } from "../env.js";
 import { checkKnownOptions } from "../known-options.js";
 
+/** How many workers run the envs, and what happens when one fails. */
 export interface WorkerOptions {
   /** The envs are shared evenly among this many workers. Defaults to one for each core. */
   nWorkers?: number;
@@ -18,6 +19,7 @@ export interface WorkerOptions {
   recycleEpisodes?: number;
 }
 
+/** The options of `SubprocVecEnv.create` and `ThreadVecEnv.create`. */
 export type WorkerVecEnvOptions = VecEnvOptions & WorkerOptions;
 export type WorkerKind = "SubprocVecEnv" | "ThreadVecEnv";
 

@@ -27,6 +27,7 @@ import { TimeLimit } from "../wrappers/env/time-limit.js";
 
 export { BUILT_IN_ENVS };
 
+/** The options of `makeEnv`. */
 export interface MakeEnvOptions {
   /** Replaces a built-in env's time limit (`Infinity` removes it), or gives another env one. */
   maxEpisodeSteps?: number;

@@ -23,6 +23,7 @@ import { checkState, ownersOf } from "./vec-env-state.js";
 import type { VecEnvState } from "./vec-env-state.js";
 import { ActionWriter } from "./write-actions.js";
 
+/** The options that every kind of VecEnv takes. */
 export interface VecEnvOptions {
   /**
    * Whether a finished env resets itself (the default). If not, it stays as it ended, with reward

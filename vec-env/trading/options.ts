@@ -35,6 +35,7 @@ export type TradingSettings = {
   statistics: FeatureStatistics;
 };
 
+/** The `envOptions` of `Trading-v0`. */
 export interface TradingOptions extends Partial<TradingSettings> {
   /** From `readPrices` or `splitPrices`, or the path of a file, which the env reads and splits. */
   prices: Prices | string;

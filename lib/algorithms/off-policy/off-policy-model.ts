@@ -26,6 +26,7 @@ import type { OffPolicyAlgorithm } from "./off-policy-algorithm.js";
 import { checkHindsightIsOn, type OffPolicyOptions } from "./options.js";
 import { OwnExplorer } from "./own-explorer.js";
 
+/** The options of `model.explore`. */
 export interface ExploreOptions {
   /** Defaults to a Batch's own `actionMasks`. */
   actionMask?: ActionMask;

@@ -7,6 +7,7 @@ import type { Transition } from "../../buffers/replay/given-transition.js";
 import { episodeCount } from "./steps.js";
 import type { Steps } from "./steps.js";
 
+/** The options of `dataset.transitions`. */
 export interface TransitionOptions {
   /** Stacks this many frames, as a VecFrameStack does. */
   nStack?: number;

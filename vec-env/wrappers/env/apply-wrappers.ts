@@ -29,6 +29,7 @@ const BUILT_IN = {
   WarpFrame,
 };
 
+/** A built-in env wrapper, as `wrappers` names it. */
 export type WrapperName = keyof typeof BUILT_IN;
 type WrapperClass = new (env: Env, options: never) => Env;
 

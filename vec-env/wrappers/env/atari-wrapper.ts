@@ -11,6 +11,7 @@ import { EnvWrapper } from "./env-wrapper.js";
 import { FrameSkip } from "./frame-skip.js";
 import { WarpFrame } from "./warp-frame.js";
 
+/** The options of `AtariWrapper`. */
 export interface AtariWrapperOptions {
   /** The most idle frames at the start of a game. Defaults to 30. */
   noopMax?: number;

@@ -8,6 +8,7 @@ import type { Env } from "../../env.js";
 import { checkKnownOptions } from "../../known-options.js";
 import { ActionWrapper } from "./transform-wrappers.js";
 
+/** The options of `RescaleAction`. */
 export interface RescaleActionOptions {
   /** Defaults to −1. */
   low?: Bound;

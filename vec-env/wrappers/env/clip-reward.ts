@@ -4,6 +4,7 @@ import type { Env } from "../../env.js";
 import { checkKnownOptions } from "../../known-options.js";
 import { RewardWrapper } from "./transform-wrappers.js";
 
+/** The options of `ClipReward`. */
 export interface ClipRewardOptions {
   /** Defaults to −1. */
   low?: number;

@@ -12,6 +12,7 @@ import { EnvWrapper } from "./env-wrapper.js";
 import { run, settled } from "./routine.js";
 import type { Routine } from "./routine.js";
 
+/** The options of `FrameSkip`. */
 export interface FrameSkipOptions {
   /** Steps per action. Defaults to 4. */
   skip?: number;

@@ -6,6 +6,7 @@ import type { Awaitable, Env, ResetOptions, ResetResult, StepResult } from "../.
 import { checkKnownOptions } from "../../known-options.js";
 import { EnvWrapper } from "./env-wrapper.js";
 
+/** The options of `TimeLimit`. */
 export interface TimeLimitOptions {
   maxEpisodeSteps: number;
 }

@@ -7,6 +7,7 @@ import type { Env } from "../../env.js";
 import { checkKnownOptions } from "../../known-options.js";
 import { ObservationWrapper } from "./transform-wrappers.js";
 
+/** The options of `WarpFrame`. */
 export interface WarpFrameOptions {
   /** Defaults to 84. */
   width?: number;

@@ -7,6 +7,7 @@ import { checkKnownOptions } from "../../known-options.js";
 import type { VecActions, VecEnv, VecResetOptions, VecStepResult } from "../../vec-env.js";
 import { VecEnvWrapper } from "./vec-env-wrapper.js";
 
+/** The options of `VecCheckNan`. */
 export interface VecCheckNanOptions {
   /** Throw (the default), or else emit a process warning and go on. */
   raiseException?: boolean;

@@ -9,6 +9,7 @@ import { checkKnownOptions } from "../../known-options.js";
 import type { VecActions, VecEnv, VecResetOptions, VecStepResult } from "../../vec-env.js";
 import { VecEnvWrapper, stoodStill } from "./vec-env-wrapper.js";
 
+/** The options of `VecFrameStack`. */
 export interface VecFrameStackOptions {
   /** Defaults to `"last"`, since images are `[height, width, channels]`. */
   channelsOrder?: ChannelsOrder;

@@ -8,6 +8,7 @@ import { now } from "../../stepping/step-buffers.js";
 import type { VecActions, VecEnv, VecInfo, VecStepResult } from "../../vec-env.js";
 import { VecEnvWrapper } from "./vec-env-wrapper.js";
 
+/** The options of `VecMonitor`. */
 export interface VecMonitorOptions {
   /** Keys of an episode's last info to write as further columns. */
   infoKeywords?: readonly string[];

@@ -13,6 +13,7 @@ import { checkKnownOptions } from "../../known-options.js";
 import type { VecActions, VecEnv, VecResetOptions, VecStepResult } from "../../vec-env.js";
 import { VecEnvWrapper, stoodStill } from "./vec-env-wrapper.js";
 
+/** The options of `VecNormalize`. */
 export type VecNormalizeOptions = NormalizeOptions;
 
 type SavedState = { statistics: Statistics; returns: Float64Array };

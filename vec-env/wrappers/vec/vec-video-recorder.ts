@@ -8,6 +8,7 @@ import { checkKnownOptions } from "../../known-options.js";
 import type { VecActions, VecEnv, VecResetOptions, VecStepResult } from "../../vec-env.js";
 import { VecEnvWrapper } from "./vec-env-wrapper.js";
 
+/** The options of `VecVideoRecorder`. */
 export interface VecVideoRecorderOptions {
   /** Whether to start a video after this many steps of the VecEnv. Defaults to one, at step 0. */
   recordVideoTrigger?: (step: number) => boolean;
