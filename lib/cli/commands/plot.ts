@@ -3,9 +3,9 @@ import type { PlotOptions } from "../../viewing/plot/plot-page.js";
 
 export function plotCommand(): Command {
   return new Command("plot")
-    .description("write one HTML page of learning curves")
+    .description("draw learning curves, as one HTML page or SVG picture")
     .argument("<runs...>", "Folders that hold runs, or progress.csv files.")
-    .option("--out <file>", "The page to write.", htmlPath, "curves.html")
+    .option("--out <file>", "The .html or .svg file to write.", plotPath, "curves.html")
     .option("--title <text>", "The page's heading.", "Learning curves")
     .option("--keys <a,b>", "What to draw. By default, all that was logged.", commaList)
     .addOption(
@@ -21,18 +21,18 @@ async function plot(
   { out, ...options }: PlotOptions & { out: string },
 ): Promise<void> {
   const { writeAtomically } = await import("../../../vec-env/files/atomic-write.js");
-  const { plotPage } = await import("../../viewing/plot/plot-page.js");
+  const { plotPage, plotPicture } = await import("../../viewing/plot/plot-page.js");
   const { readRuns } = await import("../../viewing/plot/read-runs.js");
   const runs = await readRuns(paths);
-  const page = plotPage(runs, options);
-  await writeAtomically(out, () => page);
+  const text = (/\.svg$/i.test(out) ? plotPicture : plotPage)(runs, options);
+  await writeAtomically(out, () => text);
   process.stdout.write(`Wrote ${out}, of ${runs.length} ${runs.length > 1 ? "runs" : "run"}.\n`);
 }
 
 /** The ending also keeps a slip of the hand from overwriting a log. */
-function htmlPath(path: string): string {
-  if (/\.html?$/i.test(path)) return path;
-  throw new InvalidArgumentError("It must end in .html.");
+function plotPath(path: string): string {
+  if (/\.(html?|svg)$/i.test(path)) return path;
+  throw new InvalidArgumentError("It must end in .html or .svg.");
 }
 
 function commaList(text: string): string[] {

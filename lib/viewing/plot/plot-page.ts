@@ -6,6 +6,8 @@ import { CHART_STYLE, colourOf, drawChart } from "./chart.js";
 import { thin } from "./curve-statistics.js";
 import { groupRuns, nameOf } from "./group-runs.js";
 import type { Grouping, RunGroup } from "./group-runs.js";
+import { drawPicture } from "./picture.js";
+import type { Figure } from "./picture.js";
 import type { Run } from "./read-runs.js";
 
 export interface PlotOptions {
@@ -34,9 +36,23 @@ export function plotPage(runs: Run[], { title, group, keys }: PlotOptions): stri
   const note = groups.some((one) => one.runs.length > 1)
     ? `<p>A thick line is the mean of its runs, the band one standard deviation, a thin line one run.</p>`
     : "";
-  const figures = chooseKeys(runs, keys).map((key) => drawFigure(key, groups));
+  const figures = chooseKeys(runs, keys)
+    .map((key) => drawFigure(key, groups))
+    .map(
+      ({ title, chart }) =>
+        `<figure><figcaption>${escapeHtml(title)}</figcaption>${chart}</figure>`,
+    );
   const body = `<ul>${groups.map(drawLegend).join("\n")}</ul>${note}<main>${figures.join("\n")}</main>`;
   return htmlPage({ title, policy: "script-src 'none'", style: STYLE, body });
+}
+
+/** The same charts as one SVG file, for a README or a paper. */
+export function plotPicture(runs: Run[], { group, keys }: PlotOptions): string {
+  const groups = groupRuns(runs, group);
+  return drawPicture(
+    groups.map(({ label, runs }) => (runs.length > 1 ? `${label}, ${runs.length} runs` : label)),
+    chooseKeys(runs, keys).map((key) => drawFigure(key, groups)),
+  );
 }
 
 function chooseKeys(runs: Run[], wanted: readonly string[] | undefined): readonly string[] {
@@ -63,12 +79,12 @@ function drawLegend({ label, runs }: RunGroup, index: number): string {
   return `<li>${swatch}${escapeHtml(label)} <small>${escapeHtml(details)}</small></li>`;
 }
 
-function drawFigure(key: string, groups: RunGroup[]): string {
+function drawFigure(key: string, groups: RunGroup[]): Figure {
   const series = groups
     .map(({ label, runs }, index) => {
       const curves = runs.flatMap((run) => run.curves.get(key) ?? []).map(thin);
       return { label, colour: colourOf(index), curves };
     })
     .filter(({ curves }) => curves.length > 0);
-  return `<figure><figcaption>${escapeHtml(key)}</figcaption>${drawChart(key, series)}</figure>`;
+  return { title: key, chart: drawChart(key, series) };
 }

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { combine, thin } from "../../../lib/viewing/plot/curve-statistics.js";
 import { groupRuns } from "../../../lib/viewing/plot/group-runs.js";
-import { plotPage } from "../../../lib/viewing/plot/plot-page.js";
+import { plotPage, plotPicture } from "../../../lib/viewing/plot/plot-page.js";
 import { readRuns } from "../../../lib/viewing/plot/read-runs.js";
 import { cli } from "../../support/cli.js";
 import { temporaryFolder } from "../../support/temporary-folder.js";
@@ -73,6 +73,18 @@ test("one point, a flat line and extreme values are all drawn", async () => {
   const page = plotPage(runs, { title: "", group: "seeds" });
   expect(page.match(/<svg/g)).toHaveLength(4);
   expect(page).not.toMatch(/NaN|Infinity|undefined/);
+});
+
+test("a picture holds each chart and each group's label, as text", async () => {
+  const runs = await runsOf(`${STEP},a<b,c&d\n0,5,1\n8,6,2\n`);
+  const picture = plotPicture(runs, { title: "", group: "seeds" });
+  expect(picture).toMatch(/^<svg xmlns=/);
+  expect(picture.match(/<polyline/g)).toHaveLength(2);
+  expect(picture.match(/(?<=class="title"[^>]*>)[^<]+/g)).toEqual([
+    expect.any(String),
+    "a&#60;b",
+    "c&#38;d",
+  ]);
 });
 
 test("steady-rl plot writes a page, and explains mistakes", async () => {
