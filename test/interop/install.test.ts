@@ -14,6 +14,7 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { start } from "../support/cli.js";
 
 const ROOT = resolve(import.meta.dirname, "../..");
+const TSC = join(ROOT, "node_modules/typescript/bin/tsc");
 const scratch = mkdtempSync(join(tmpdir(), "steady-rl-install-"));
 const repository = join(scratch, "repository");
 
@@ -156,9 +157,8 @@ describe.each(Object.entries(SOURCES))("installed from %s", (_, source) => {
 
   test("the types check a user's options", async () => {
     writeFileSync(join(app, "typed.mts"), TYPED);
-    const tsc = join(ROOT, "node_modules/typescript/bin/tsc");
     const args = [
-      tsc,
+      TSC,
       "--noEmit",
       "--strict",
       "--skipLibCheck",
@@ -166,6 +166,15 @@ describe.each(Object.entries(SOURCES))("installed from %s", (_, source) => {
       "nodenext",
       "typed.mts",
     ];
+    expect(await start(app, process.execPath, args).ended).toMatchObject({ status: 0, stdout: "" });
+  });
+
+  test("the declarations that leave out TF.js pass without skipLibCheck", async () => {
+    writeFileSync(
+      join(app, "light.mts"),
+      `import "steady-rl/vec-env"; import "steady-rl/runtime";`,
+    );
+    const args = [TSC, ..."--noEmit --strict --module nodenext --types node light.mts".split(" ")];
     expect(await start(app, process.execPath, args).ended).toMatchObject({ status: 0, stdout: "" });
   });
 });
