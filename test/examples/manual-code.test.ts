@@ -39,7 +39,9 @@ beforeAll(() => {
 afterAll(() => rmSync(scratch, { recursive: true }));
 
 const sourcesOf = (page) =>
-  program.getSourceFiles().filter(({ fileName }) => join(fileName).startsWith(folderOf(page) + sep));
+  program
+    .getSourceFiles()
+    .filter(({ fileName }) => join(fileName).startsWith(folderOf(page) + sep));
 
 function describeError({ file, start, messageText }) {
   const { line } = file.getLineAndCharacterOfPosition(start);

@@ -5,9 +5,11 @@ import * as library from "steady-rl";
 import ts from "typescript";
 import { blocksOf } from "./pages.js";
 
+const GIVEN = join(import.meta.dirname, "given");
 const FILE_NAME = /^\/\/ ([\w-]+\.[jt]s)\n/;
 
-export const scriptsOf = (page) => blocksOf(page).filter(({ language }) => /^[jt]s$/.test(language));
+export const scriptsOf = (page) =>
+  blocksOf(page).filter(({ language }) => /^[jt]s$/.test(language));
 
 /** Writes the page's modules to `folder`, and a main.ts that imports them in order. Returns their paths. */
 export function writeProgram(page, folder) {
@@ -15,10 +17,14 @@ export function writeProgram(page, folder) {
   const homes = new Map(Object.keys(library).map((name) => [name, "steady-rl"]));
   const steps = [];
 
-  const given = join(import.meta.dirname, "given", `${basename(page, ".md")}.ts`);
+  const given = join(GIVEN, `${basename(page, ".md")}.ts`);
   if (existsSync(given)) {
-    files.set("given.ts", readFileSync(given, "utf8"));
-    for (const name of namesIn(files.get("given.ts")).exported) homes.set(name, "./given.js");
+    const code = readFileSync(given, "utf8");
+    files.set("given.ts", code);
+    for (const [, name] of code.matchAll(/"\.\/([\w-]+)\.js"/g)) {
+      files.set(`${name}.ts`, readFileSync(join(GIVEN, `${name}.ts`), "utf8"));
+    }
+    for (const name of namesIn(code).exported) homes.set(name, "./given.js");
     steps.push("./given.js");
   }
 

@@ -1,0 +1,3 @@
+import { makeEnv } from "steady-rl/vec-env";
+
+export default () => makeEnv("CartPole-v1");
