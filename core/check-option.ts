@@ -19,6 +19,7 @@ export function wholeNumber(least: number): Rule {
 }
 
 export const BOOLEAN = rule("true or false", (value) => typeof value === "boolean");
+export const FUNCTION = rule("a function", (value) => typeof value === "function");
 export const FINITE = rule("a finite number", Number.isFinite);
 export const POSITIVE = rule("a number above 0", (value) => typeof value === "number" && value > 0);
 export const FRACTION = rule(

@@ -1,5 +1,5 @@
 import { isList } from "../arrays.js";
-import { SpaceError } from "../errors.js";
+import { SpaceError, UsageError } from "../errors.js";
 import { inspect } from "../inspect.js";
 import type { Space } from "../spaces/index.js";
 
@@ -14,6 +14,14 @@ export function checkMaskable(actionSpace: Space): void {
   if (isMaskable(actionSpace)) return;
   throw new SpaceError(
     `An action mask was given, but ${actionSpace.toString()} has no choices to mask.`,
+  );
+}
+
+/** `calls` shows how to pass one. */
+export function missingMask(calls: string): UsageError {
+  return new UsageError(
+    `This model was trained with action masks, so without one it may pick a forbidden action. ` +
+      `Call ${calls}.`,
   );
 }
 

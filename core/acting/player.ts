@@ -5,7 +5,7 @@ import { Random } from "../random.js";
 import type { Space, SpaceValue } from "../spaces/index.js";
 import { sameLayout } from "../transforms/leaves.js";
 import type { Preprocessing } from "../transforms/preprocessing.js";
-import { MaskReader } from "./action-masks.js";
+import { MaskReader, missingMask } from "./action-masks.js";
 import type { ActionMask } from "./action-masks.js";
 import { checkFinite } from "./finite-observations.js";
 import { readState } from "./given-state.js";
@@ -225,9 +225,6 @@ export class Player {
       return this.#masks.read(mask, batch?.size ?? 1);
     }
     if (!this.#setup.usesMasks()) return undefined;
-    throw new UsageError(
-      "This model was trained with action masks, so without one it may pick a forbidden action. " +
-        "Call predict(observation, { actionMask }) or agent.act(observation, actionMask).",
-    );
+    throw missingMask("predict(observation, { actionMask }) or agent.act(observation, actionMask)");
   }
 }

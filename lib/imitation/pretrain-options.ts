@@ -1,5 +1,5 @@
 import { BOOLEAN, SIGNAL, checkOptions } from "../../callbacks/check-options.js";
-import { rule } from "../../core/check-option.js";
+import { FUNCTION, POSITIVE, rule } from "../../core/check-option.js";
 import { OptionError } from "../../core/errors.js";
 import type { Awaitable } from "../../vec-env/env.js";
 import { MAX_SEQUENCE_LENGTH } from "../buffers/sequences.js";
@@ -68,8 +68,8 @@ export function checkPretrainOptions(options: PretrainOptions): void {
     keepBest: BOOLEAN,
     sequenceLength: wholeUpTo(MAX_SEQUENCE_LENGTH),
     entCoef: rule("a finite number, 0 or more", isRate),
-    maxGradNorm: rule("a number above 0", (value) => within(0, Infinity)(value) && value !== 0),
-    onEpoch: rule("a function", (value) => typeof value === "function"),
+    maxGradNorm: POSITIVE,
+    onEpoch: FUNCTION,
     signal: SIGNAL,
   });
   if (options.validationData && options.validationSplit) {

@@ -1,3 +1,4 @@
+import { clamp } from "../../core/arrays.js";
 import { OptionError, TrainingError } from "../../core/errors.js";
 import { Pacer } from "../../vec-env/pacer.js";
 import { longestSequence } from "../buffers/sequences.js";
@@ -121,7 +122,7 @@ function minibatchShape(
   const nSteps = runs.lengths.reduce((most, length) => Math.max(most, length));
   const length = isRecurrent ? longestSequence({ nSteps, sequenceLength }) : 1;
   const lanes = Math.round((batchSize ?? Math.max(64, 8 * length)) / length);
-  return { lanes: Math.min(Math.max(lanes, 1), runs.firsts.length), length };
+  return { lanes: clamp(lanes, 1, runs.firsts.length), length };
 }
 
 /** Only the training episodes shape the normaliser. */

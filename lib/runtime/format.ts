@@ -12,8 +12,6 @@ export const SECTIONS = {
   checksum: "steady-rl.checksum",
 } as const;
 
-export const PAGE_BYTES = 65_536;
-
 export interface Manifest {
   readonly version: number;
   /** What `Preprocessing.save` gave. */

@@ -5,12 +5,10 @@ import type { ActingPass, Actor } from "../../core/acting/passes.js";
 import type { Playing } from "../../core/acting/player.js";
 import { ARRAY_TYPES } from "../../core/arrays.js";
 import type { ArrayOf, Dtype } from "../../core/arrays.js";
-import { checkOption, rule, wholeNumber } from "../../core/check-option.js";
+import { FUNCTION, checkOption, rule, wholeNumber } from "../../core/check-option.js";
 import { SECTIONS } from "./format.js";
 import type { Manifest, PassLayout } from "./format.js";
 import { importsWith } from "./sandbox.js";
-
-const FUNCTION = rule("a function", (value) => typeof value === "function");
 
 /** Runs the programs of an exported module, in a memory of its own. */
 export class ModuleActor implements Actor {

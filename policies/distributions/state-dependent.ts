@@ -13,7 +13,7 @@ const EPSILON = 1e-6;
  * Generalized state-dependent exploration (Raffin et al. 2021, arXiv:2005.05719): the action is the
  * mean plus the features times a random matrix, so it is smooth for as long as that is held.
  */
-export class StateDependentGaussian extends DiagGaussian {
+class StateDependentGaussian extends DiagGaussian {
   readonly #features: tf.Tensor;
   readonly #std: tf.Tensor;
 

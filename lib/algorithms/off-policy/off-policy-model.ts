@@ -8,7 +8,7 @@ import type { SpaceValue } from "../../../core/spaces/index.js";
 import type { OffPolicyNetwork } from "../../../policies/off-policy/parts.js";
 import type { Policy } from "../../../policies/policy.js";
 import { checkKnownOptions } from "../../../vec-env/known-options.js";
-import type { ActionMask } from "../../../core/acting/action-masks.js";
+import { missingMask, type ActionMask } from "../../../core/acting/action-masks.js";
 import { checkTransitionKeys } from "../../buffers/replay/given-transition.js";
 import type { Transition } from "../../buffers/replay/given-transition.js";
 import { ReplayBuffer } from "../../buffers/replay/replay-buffer.js";
@@ -110,10 +110,7 @@ export abstract class OffPolicyModel<
     checkKnownOptions("explore", options, ["actionMask"]);
     const mask = options.actionMask ?? (given instanceof Batch ? given.actionMasks : undefined);
     if (mask === undefined && training.usesMasks) {
-      throw new UsageError(
-        "This model was trained with action masks, so without one it may pick a forbidden action. " +
-          "Call explore(observation, { actionMask }).",
-      );
+      throw missingMask("explore(observation, { actionMask })");
     }
     const actions = this.#explorer.act(parts.preprocessing.apply(given), mask);
     (this.#explored ??= new ExploredObservation(parts.preprocessing.inputSpace)).note(given);

@@ -83,6 +83,6 @@ export class StoredObservations {
 }
 
 /** Statistics move on, so a buffer keeps what the env gave and normalises it when it is drawn. */
-export function rawOf(observations: Batch): Batch {
+function rawOf(observations: Batch): Batch {
   return observations.origin?.raw ?? observations;
 }

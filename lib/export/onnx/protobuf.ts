@@ -2,7 +2,7 @@
 import protobuf from "protobufjs/minimal.js";
 import type { Shape } from "../../../core/arrays.js";
 
-export const OPSET = 18;
+const OPSET = 18;
 const IR_VERSION = 8;
 
 /** TensorProto.DataType */

@@ -1,6 +1,6 @@
 import { isMaskable } from "../../../core/acting/action-masks.js";
 import { stateSizeOf } from "../../model/policy-graph.js";
-import { PAGE_BYTES, WEB_FORMAT_VERSION, encodeManifest } from "../../runtime/format.js";
+import { WEB_FORMAT_VERSION, encodeManifest } from "../../runtime/format.js";
 import type { Manifest } from "../../runtime/format.js";
 import type { ExportedModel } from "../exported-model.js";
 import { compilePasses } from "./compile-passes.js";
@@ -25,7 +25,7 @@ export function encodeWeb(model: ExportedModel): Uint8Array {
       noise,
       stateSize: stateSizeOf(graph),
       usesMasks: playing.usesMasks(),
-      pages: Math.floor(image.size / PAGE_BYTES) + 1,
+      pages: image.pages,
       segments: data.map(({ byteOffset, length }) => ({ address: byteOffset, bytes: length })),
       passes,
     };

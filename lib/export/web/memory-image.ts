@@ -1,7 +1,7 @@
 import { sizeOf } from "../../../core/arrays.js";
 import type { ArrayOf, Shape, TypedArray } from "../../../core/arrays.js";
 import type { Slot, SlotDtype } from "../../compiler/engine.js";
-import { Heap } from "../../compiler/engines/wasm/heap.js";
+import { Heap, PAGE_BYTES } from "../../compiler/engines/wasm/heap.js";
 
 /** Lays out the memory of an exported module, and knows which parts of it the file must hold. */
 export class MemoryImage {
@@ -12,6 +12,11 @@ export class MemoryImage {
   /** The bytes in use so far. */
   get size(): number {
     return this.#heap.allocate(0);
+  }
+
+  /** The size of a memory that holds them. */
+  get pages(): number {
+    return Math.floor(this.size / PAGE_BYTES) + 1;
   }
 
   /** An array whose contents go into the file. */

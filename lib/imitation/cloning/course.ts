@@ -1,3 +1,4 @@
+import { clamp } from "../../../core/arrays.js";
 import { DatasetError, OptionError } from "../../../core/errors.js";
 import { Random } from "../../../core/random.js";
 import type { Lessons } from "./lessons.js";
@@ -64,7 +65,7 @@ export function splitEpisodes(
         "give validationData.",
     );
   }
-  const heldOut = Math.min(Math.max(Math.round((share ?? 0.1) * count), share ? 1 : 0), count - 1);
+  const heldOut = clamp(Math.round((share ?? 0.1) * count), share ? 1 : 0, count - 1);
   const all = indices(count);
   new Random(seed, "validation split").shuffle(all);
   return { training: all.slice(heldOut).sort(), validation: all.slice(0, heldOut).sort() };

@@ -41,7 +41,7 @@ polyline { fill: none; stroke: currentColor; stroke-linejoin: round; }
 
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 5 });
 
-export function formatNumber(value: number): string {
+function formatNumber(value: number): string {
   const size = Math.abs(value);
   if (size !== 0 && (size < 1e-3 || size >= 1e15)) return (+value.toPrecision(4)).toExponential();
   return size < 1e4 ? `${+value.toPrecision(5)}` : compact.format(value);

@@ -7,7 +7,7 @@ import { PACKING_BYTES } from "./emit/matmul.js";
 import { MAX_PAGES } from "./emit/module-builder.js";
 import { bytesPer } from "./emit/vector-access.js";
 
-const PAGE_BYTES = 65_536;
+export const PAGE_BYTES = 65_536;
 
 /**
  * V8 feels no pressure to collect shared memory, so disposed engines would pile up. The next engine
