@@ -6,13 +6,16 @@ import type { Model } from "../model.js";
 import { play, withVecEnv } from "./play.js";
 import type { PlayEnv, PlayOptions } from "./play.js";
 
-export const DEFAULT_STEP_LIMIT = 1_000_000;
+/** Beyond any price file or real episode. Reaching it takes long, so a warning comes first. */
+const DEFAULT_STEP_LIMIT = 100_000_000;
+const WARNING_STEPS = 1_000_000;
+let hasWarned = false;
 
 /** The options of `evaluatePolicy`. */
 export interface EvaluateOptions extends PlayOptions {
   /** Defaults to 10. */
   nEvalEpisodes?: number;
-  /** An episode that has not ended after this many steps is an error. Defaults to 1,000,000. */
+  /** An episode that has not ended after this many steps is an error. Defaults to 100,000,000. */
   stepLimit?: number;
   /** Calls the envs' `render()` at each step. */
   render?: boolean;
@@ -55,8 +58,9 @@ export function episodeShares(episodes: number, nEnvs: number): number[] {
 async function evaluate(
   model: Model,
   env: VecEnv,
-  { nEvalEpisodes = 10, stepLimit = DEFAULT_STEP_LIMIT, render, ...options }: EvaluateOptions,
+  { nEvalEpisodes = 10, stepLimit, render, ...options }: EvaluateOptions,
 ): Promise<EvaluationResult> {
+  const limit = stepLimit ?? DEFAULT_STEP_LIMIT;
   const owed = episodeShares(nEvalEpisodes, env.numEnvs);
   const steps = new Float64Array(env.numEnvs);
   const episodeRewards: number[] = [];
@@ -68,7 +72,8 @@ async function evaluate(
       if (owed[index] <= 0) continue;
       const info = result.dones[index] ? result.infos[index] : undefined;
       if (!info?.episode) {
-        if (++steps[index] >= stepLimit) throw endlessEpisode(stepLimit, index);
+        if (++steps[index] >= limit) throw new EnvError(notEnded(limit), { envIndex: index });
+        if (steps[index] === WARNING_STEPS && stepLimit === undefined) warnOfLength(limit);
         continue;
       }
       steps[index] = 0;
@@ -88,11 +93,17 @@ async function evaluate(
   return successes.length > 0 ? { ...result, successRate: mean(successes) } : result;
 }
 
-function endlessEpisode(stepLimit: number, envIndex: number): EnvError {
-  return new EnvError(
-    `An evaluation episode has not ended after ${stepLimit.toLocaleString("en-US")} steps. If the ` +
-      `env can go on for ever, give it a time limit, as with the env option maxEpisodeSteps. If its ` +
-      `episodes really are longer, raise stepLimit (on the command line, --eval-step-limit).`,
-    { envIndex },
+function warnOfLength(limit: number): void {
+  if (hasWarned) return;
+  hasWarned = true;
+  const outlook = `This one goes on for up to ${limit.toLocaleString("en-US")} steps.`;
+  process.emitWarning(`${notEnded(WARNING_STEPS)} ${outlook}`, "evaluatePolicy");
+}
+
+function notEnded(steps: number): string {
+  return (
+    `An evaluation episode has not ended after ${steps.toLocaleString("en-US")} steps. If the ` +
+    `env can go on for ever, give it a time limit, as with the env option maxEpisodeSteps. If its ` +
+    `episodes really are longer, set stepLimit (on the command line, --eval-step-limit).`
   );
 }

@@ -23,7 +23,7 @@ export function evalCommand(): Command {
     .option("--episodes <n>", "How many episodes to play.", wholeNumber(1), 10)
     .option(
       "--eval-step-limit <n>",
-      "A longer episode is an error. By default 1,000,000.",
+      "A longer episode is an error. By default 100,000,000.",
       wholeNumber(1),
     )
     .option("--seed <n>", "Makes the episodes repeatable.", wholeNumber(0))

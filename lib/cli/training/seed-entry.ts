@@ -26,7 +26,7 @@ export default serveJobs(async ({ settings, out }: SeedJob): Promise<number | un
   try {
     const options = {
       nEvalEpisodes: settings.evalEpisodes,
-      stepLimit: settings.evalStepLimit,
+      stepLimit: settings.evalStepLimit ?? undefined,
       seed,
     };
     return (await evaluatePolicy(model, env, options)).meanReward;

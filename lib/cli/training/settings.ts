@@ -1,4 +1,3 @@
-import { DEFAULT_STEP_LIMIT } from "../../../callbacks/evaluation/evaluate-policy.js";
 import { OptionError } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
 import type { WrapperSource } from "../../../vec-env/index.js";
@@ -110,8 +109,9 @@ export const RUN_SETTINGS = option.optionSchema("steady-rl train", {
     minimum: 1,
   }),
   evalStepLimit: option.integer({
-    description: "An evaluation episode that has not ended after this many steps is an error.",
-    default: DEFAULT_STEP_LIMIT,
+    description:
+      "An evaluation episode that has not ended after this many steps is an error. By default 100,000,000.",
+    default: null,
     minimum: 1,
   }),
   logInterval: option.integer({

@@ -115,7 +115,7 @@ function callbacksOf({ settings, folder, evalEnv }: Run): (CheckpointCallback | 
   const evaluation = new EvalCallback(evalEnv, {
     evalFreq,
     nEvalEpisodes: evalEpisodes,
-    stepLimit: settings.evalStepLimit,
+    stepLimit: settings.evalStepLimit ?? undefined,
     bestModelSavePath: folder.path,
     logPath: folder.file("logs"),
   });

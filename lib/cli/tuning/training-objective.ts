@@ -32,7 +32,7 @@ export default function trainAndScore(trial: Trial, base: Settings): Promise<num
       evalEnv: evalEnv!,
       nEvaluations: evalFreq ? Math.ceil(timesteps / evalFreq) : DEFAULT_EVALUATIONS,
       nEvalEpisodes: evalEpisodes,
-      stepLimit: settings.evalStepLimit,
+      stepLimit: settings.evalStepLimit ?? undefined,
     }),
   );
 }

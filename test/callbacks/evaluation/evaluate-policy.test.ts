@@ -3,13 +3,14 @@ import {
   DummyVecEnv,
   PPO2,
   SpaceError,
+  TimeLimit,
   VecFrameStack,
   VecNormalize,
   evaluatePolicy,
   makeEnv,
   makeVecEnv,
 } from "steady-rl";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { MaskedQuiz, Script, TINY } from "../../support/tasks.js";
 import { cartPoleModel, episodesOf, paying, tinyModel } from "../../support/timed-envs.js";
 
@@ -128,9 +129,18 @@ test("bad input is refused", async () => {
   );
 });
 
+test("an episode of over a million steps is played out, with a warning", async () => {
+  const warn = vi.spyOn(process, "emitWarning").mockImplementationOnce(() => {});
+  const env = new TimeLimit(new Script([{}]), 1_000_001);
+  const { episodeLengths } = await evaluatePolicy(tinyModel(), env, { nEvalEpisodes: 1 });
+  expect(episodeLengths).toEqual([1_000_001]);
+  expect(warn.mock.calls[0][0]).toMatch(/after 1,000,000 steps.*up to 100,000,000 steps/);
+  warn.mockRestore();
+});
+
 test("an episode that never ends is an error that says what to do", async () => {
-  await expect(evaluatePolicy(tinyModel(), new Script([{}]))).rejects.toThrow(
-    /not ended after 1,000,000 steps.*maxEpisodeSteps.*stepLimit/,
+  await expect(evaluatePolicy(tinyModel(), new Script([{}]), { stepLimit: 1000 })).rejects.toThrow(
+    /not ended after 1,000 steps.*maxEpisodeSteps.*stepLimit/,
   );
 });
 
