@@ -5,7 +5,8 @@ const MAX_TEXT = 80;
 /** A short rendering of any value, for error messages. `node:util` is not available in browsers. */
 export function inspect(value: unknown, depth = 0): string {
   if (typeof value === "string") {
-    return JSON.stringify(value.length > MAX_TEXT ? `${value.slice(0, MAX_TEXT)}…` : value);
+    const text = hidePasswords(value);
+    return JSON.stringify(text.length > MAX_TEXT ? `${text.slice(0, MAX_TEXT)}…` : text);
   }
   if (typeof value === "function") return "a function";
   if (typeof value === "bigint") return `${value}n`;
@@ -21,6 +22,11 @@ export function inspect(value: unknown, depth = 0): string {
   }
   const entries = Object.entries(value);
   return `{${list(entries.length, (i) => `${entries[i][0]}: ${inspect(entries[i][1], depth + 1)}`)}}`;
+}
+
+/** Masks the login of any Redis URL in a text that repeats what a user typed. */
+export function hidePasswords(text: string): string {
+  return text.replace(/(rediss?:\/\/).*@/gi, "$1***@");
 }
 
 /** The fields of these would fill a message and say nothing. */

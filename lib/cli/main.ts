@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { SteadyError } from "../../core/errors.js";
-import { hidePasswords } from "../distributed/redis/address.js";
+import { hidePasswords } from "../../core/inspect.js";
 import { createProgram } from "./program.js";
 
 /** Our own errors and the system's, such as a full disk, say all there is to say. Others are bugs. */

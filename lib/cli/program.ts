@@ -1,5 +1,5 @@
 import { Command } from "commander";
-import { hidePasswords } from "../distributed/redis/address.js";
+import { hidePasswords } from "../../core/inspect.js";
 import { backtestCommand } from "./commands/backtest.js";
 import { doctorCommand } from "./commands/doctor.js";
 import { evalCommand } from "./commands/eval.js";

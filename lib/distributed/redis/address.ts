@@ -30,9 +30,7 @@ export class RedisAddress {
 
   constructor({ redis, runName = "default" }: RedisOptions) {
     const url = parse(redis);
-    // A URL given here by mistake must not be repeated either.
-    const shownName = typeof runName === "string" ? hidePasswords(runName) : runName;
-    checkOption("A run", "runName", shownName, RUN_NAME);
+    checkOption("A run", "runName", runName, RUN_NAME);
     this.host = url.hostname.replace(/^\[|\]$/g, "");
     this.port = Number(url.port || 6379);
     this.database = Number(url.pathname.slice(1));
@@ -62,11 +60,6 @@ export class RedisAddress {
 /** The address that the options name, if they name one. It does not connect. */
 export function redisAddress(options: RedisOptions): RedisAddress | undefined {
   return options.redis === undefined ? undefined : new RedisAddress(options);
-}
-
-/** Masks the login of any Redis URL in a text that repeats what a user typed. */
-export function hidePasswords(text: string): string {
-  return text.replace(/(rediss?:\/\/).*@/gi, "$1***@");
 }
 
 /** No message repeats the URL: in one that is malformed, the password could be any part. */

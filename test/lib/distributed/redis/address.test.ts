@@ -1,6 +1,7 @@
 import { inspect } from "node:util";
 import { afterEach, expect, test, vi } from "vitest";
 import { RedisAddress } from "../../../../lib/distributed/redis/address.js";
+import { tune } from "../../../../lib/tuning/index.js";
 
 afterEach(() => vi.unstubAllEnvs());
 
@@ -15,6 +16,12 @@ test.each([
   expect(String(address)).toBe(shown);
   expect(address.login()).toEqual({ username, password });
   expect(inspect(address, { showHidden: true }) + JSON.stringify(address)).not.toContain("cret");
+});
+
+test("a URL that is given in the wrong place is shown without its login", async () => {
+  const redis = `redis://:${"secret".repeat(20)}@host`;
+  const searching = tune({ space: {}, objective: { redis }, nTrials: 1 } as never);
+  await expect(searching).rejects.toThrow('{redis: "redis://***@host"}');
 });
 
 test("the environment gives the password only where the URL has none", () => {
