@@ -4,17 +4,16 @@ import type { TrialEvents, TrialOutcome, TrialRunner } from "./running/trial-run
 import { Sampler } from "./sampling/sampler.js";
 import type { Study } from "./study/study.js";
 import { signOf, type TrialRecord } from "./study/trial-record.js";
+import { TimeLimits } from "./time-limits.js";
 import type { SearchPlan } from "./tune-options.js";
 
 /** A trial that takes its worker down with it every time must not be started for ever. */
 const MAX_ATTEMPTS = 3;
 
-/** With no time limit given, a trial hangs once it has run this much longer than any complete one. */
-const HANG = { factor: 50, leastSeconds: 600 };
-
 interface Flight {
   /** Undefined while it waits for a worker. */
   startedAt?: number;
+  reportedAt?: number;
   isPruned?: boolean;
 }
 
@@ -24,12 +23,12 @@ export class Coordinator implements TrialEvents {
   readonly #runner: TrialRunner;
   readonly #plan: SearchPlan;
   readonly #sampler: Sampler;
+  readonly #limits: TimeLimits;
   readonly #inFlight = new Map<number, Flight>();
   /** Unfinished trials, which start before any new one. */
   readonly #waiting = new Set<number>();
   /** Finished trials that `onTrialEnd` has yet to hear of. */
   readonly #unannounced: TrialRecord[] = [];
-  #longestSeconds: number | undefined;
   #startsUntil = Infinity;
   #failure: { error: unknown } | undefined;
   #isOver = false;
@@ -40,6 +39,7 @@ export class Coordinator implements TrialEvents {
     this.#runner = runner;
     this.#plan = plan;
     this.#sampler = new Sampler(study.header.space, plan.sampler);
+    this.#limits = new TimeLimits(plan.trialTimeout);
     for (const trial of study.trials) {
       const isRetried = trial.state === "failed" && plan.retryFailed;
       if (isRetried) study.add({ trial: trial.number, event: "reopen" });
@@ -76,6 +76,9 @@ export class Coordinator implements TrialEvents {
     const study = this.#study;
     const isNew = step > (study.trials[number].reports.at(-1)?.step ?? -1);
     if (isNew && !flight.isPruned) {
+      // A score from before any work says nothing of the pace.
+      if (step > 0) this.#limits.noteSilence(silenceOf(flight));
+      flight.reportedAt = performance.now();
       this.#handle(() => {
         study.add({ trial: number, event: "report", step, value });
         const sign = signOf(study.header.direction);
@@ -179,12 +182,9 @@ export class Coordinator implements TrialEvents {
   }
 
   #endOverdue(): void {
-    const { trialTimeout } = this.#plan;
-    const hang = Math.max(HANG.leastSeconds, HANG.factor * (this.#longestSeconds ?? Infinity));
-    const limit = trialTimeout ?? Math.ceil(hang);
     for (const [number, flight] of this.#inFlight) {
-      if (secondsOf(flight) <= limit) continue;
-      const error = `It ran past the time limit of ${limit} s. To allow more, raise trialTimeout.`;
+      const error = this.#limits.faultOf(secondsSince(flight.startedAt), silenceOf(flight));
+      if (!error || this.#runner.isCutOff?.(number)) continue;
       this.#finish(number, { state: "failed", error });
       this.#runner.cancel(number);
     }
@@ -196,7 +196,7 @@ export class Coordinator implements TrialEvents {
   }
 
   #finish(number: number, outcome: TrialOutcome): void {
-    const seconds = secondsOf(this.#inFlight.get(number));
+    const seconds = secondsSince(this.#inFlight.get(number)?.startedAt);
     this.#study.add({ trial: number, event: "finish", ...outcome, seconds });
     this.#inFlight.delete(number);
     this.#waiting.delete(number);
@@ -205,7 +205,7 @@ export class Coordinator implements TrialEvents {
   }
 
   #noteDuration({ state, seconds }: TrialRecord): void {
-    if (state === "complete") this.#longestSeconds = Math.max(this.#longestSeconds ?? 0, seconds!);
+    if (state === "complete") this.#limits.noteComplete(seconds!);
   }
 
   /** Trials that the search itself cuts short keep all their attempts. */
@@ -214,7 +214,10 @@ export class Coordinator implements TrialEvents {
   }
 }
 
-function secondsOf(flight: Flight | undefined): number {
-  const { startedAt } = flight ?? {};
-  return startedAt === undefined ? 0 : Math.round(performance.now() - startedAt) / 1000;
+function silenceOf({ startedAt, reportedAt = startedAt }: Flight): number {
+  return secondsSince(reportedAt);
+}
+
+function secondsSince(time: number | undefined): number {
+  return time === undefined ? 0 : Math.round(performance.now() - time) / 1000;
 }

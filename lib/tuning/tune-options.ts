@@ -47,7 +47,8 @@ export interface TuneOptions<Space extends SearchSpace = SearchSpace> extends Re
   startWith?: readonly Partial<ParamsOf<NoInfer<Space>>>[];
   /**
    * Seconds after which a trial is ended and recorded as failed. By default 50 times the longest
-   * complete trial, and at least 600. `Infinity` sets no limit.
+   * complete trial, and at least 600; until one is complete, only a long silence ends a trial.
+   * `Infinity` sets no limit.
    */
   trialTimeout?: number;
   /** No trial starts after this many seconds. */

@@ -43,6 +43,8 @@ export interface TrialRunner {
   open(events: TrialEvents, studyId: string): Awaitable<void>;
   /** Returns at once. What becomes of the trial goes to the events. */
   start(task: TrialTask): void;
+  /** Whether the trial may have a result that cannot get through yet. Its time limit then waits. */
+  isCutOff?(number: number): boolean;
   /** Ends a trial that is past its time limit. Its outcome is no longer wanted. */
   cancel(number: number): void;
   /** Ends whatever still runs. It is called once, also if `open` threw. */

@@ -119,6 +119,38 @@ test("with no limit given, a trial hangs once it has run ten minutes and far pas
   expect(trials[1].error).toContain("time limit of 1000 s");
 });
 
+test("until a trial is complete, only a long silence counts as a hang", async ({
+  onTestFinished,
+}) => {
+  let now = 0;
+  const clock = vi.spyOn(performance, "now").mockImplementation(() => now);
+  vi.useFakeTimers({ toFake: ["setInterval", "clearInterval"] });
+  onTestFinished(() => void (vi.useRealTimers(), clock.mockRestore()));
+  // The seconds before each of a trial's reports, from step 0, and then before its end.
+  const waits = [
+    [0, 86_401],
+    [0, 100, 5001],
+    [0, 4999, 200_000, 200_000],
+  ];
+  const { trials } = await tune({
+    space,
+    nTrials: waits.length,
+    async objective({ number, report }) {
+      for (const [step, seconds] of waits[number].entries()) {
+        now += 1000 * seconds;
+        await vi.advanceTimersByTimeAsync(1000);
+        if (step < waits[number].length - 1) await report(step, 0);
+      }
+      return 1;
+    },
+  });
+  expect(trials.map(({ error }) => error)).toEqual([
+    expect.stringContaining("reported nothing for 86400 s"),
+    expect.stringContaining("reported nothing for 5000 s"),
+    undefined,
+  ]);
+});
+
 test("if every trial fails, the search says why", async () => {
   const searching = tune({ space, nTrials: 3, objective: () => Promise.reject(new Error("boom")) });
   await expect(searching).rejects.toThrow(/All 3 trials failed.*boom/);

@@ -31,6 +31,7 @@ export class RedisRunner implements TrialRunner {
   #events!: TrialEvents;
   #run: HostedRun | undefined;
   #queue: TrialQueue | undefined;
+  #reconnectedAt = -Infinity;
   #syncing: Promise<unknown> = Promise.resolve();
 
   constructor(address: RedisAddress, objective: TuneOptions["objective"], local?: TrialRunner) {
@@ -51,6 +52,7 @@ export class RedisRunner implements TrialRunner {
     const keys = new RunKeys(this.#address.runName);
     const run = await HostedRun.connect(this.#address, keys, () => this.#queue!.keys());
     this.#run = run;
+    run.connection.client.on("ready", () => (this.#reconnectedAt = performance.now()));
     this.#queue = new TrialQueue(run);
     await this.#local?.open(this.#localEvents(events), studyId);
     await run.announce(
@@ -65,6 +67,13 @@ export class RedisRunner implements TrialRunner {
   start(task: TrialTask): void {
     this.#trials.set(task.number, { task, silentBeats: 0 });
     void this.#place();
+  }
+
+  /** Workers take a moment to find a server that is back. */
+  isCutOff(number: number): boolean {
+    if (this.#trials.get(number)?.holder === HERE) return false;
+    const isJustBack = performance.now() - this.#reconnectedAt < SILENT_BEATS * HEARTBEAT_MS;
+    return isJustBack || this.#run!.connection.client.status !== "ready";
   }
 
   cancel(number: number): void {
