@@ -25,6 +25,8 @@ export interface SearchFlags {
   trialTimeout?: number;
   objective?: string;
   minimize?: boolean;
+  /** Whether `--space` took the place of the space that an objective exports. */
+  hasSpaceFile?: boolean;
 }
 
 export interface TuneFlags extends SearchFlags, RedisOptions {
@@ -60,15 +62,28 @@ export async function planStudy(flags: TuneFlags, given: readonly object[]): Pro
       `The study in ${flags.out} has another objective, which --resume cannot change.`,
     );
   }
+  if (before && minimize !== before.minimize) {
+    throw new OptionError(`The study in ${flags.out} maximises, which --resume cannot change.`);
+  }
+  const hasSpaceFile = flags.space !== undefined || before?.hasSpaceFile;
+  const storedSpace = resumed && hasSpaceFile ? readStudy(resumed.path).header.space : undefined;
   const subject = module
-    ? await planOwnObjective(module, flags, given, resumed)
+    ? await planOwnObjective(module, flags, given, storedSpace)
     : await planTraining({ ...flags, minimize }, given, resumed);
   const { algo, env } = subject.settings ?? {};
   const name = algo ? `tune-${algorithmNamed(algo).optionSchema.title}` : "tune";
   return {
     ...subject,
     folder: resumed ?? RunFolder.create(flags.out, name, env ?? parse(module!).base),
-    remembered: { trials, sampler, pruner, trialTimeout, minimize, objective: module },
+    remembered: {
+      trials,
+      sampler,
+      pruner,
+      trialTimeout,
+      minimize,
+      objective: module,
+      hasSpaceFile,
+    },
   };
 }
 
@@ -84,7 +99,7 @@ async function planOwnObjective(
   module: string,
   flags: TuneFlags,
   given: readonly object[],
-  resumed: RunFolder | undefined,
+  storedSpace: SearchSpace | undefined,
 ): Promise<Subject> {
   const { seed, ...others } = Object.assign({}, ...given) as Record<string, unknown>;
   const [unused] = [...Object.keys(others), ...(flags.config ? ["--config"] : [])];
@@ -95,15 +110,15 @@ async function planOwnObjective(
   }
   const exported = (): Promise<unknown> =>
     importExport({ module, export: "space" }).catch((error: unknown) => {
-      const lacksSpace = messageOf(error).includes('has no export "space"');
-      if (lacksSpace && resumed) return readStudy(resumed.path).header.space;
-      if (!lacksSpace) throw error;
+      if (!messageOf(error).includes('has no export "space"')) throw error;
       throw new OptionError(
         `${module} exports no space. Export one, or give its file with --space.`,
       );
     });
   return {
-    space: flags.space ? await readSpaceFile(flags.space) : checkSpace(await exported()),
+    space: flags.space
+      ? await readSpaceFile(flags.space)
+      : (storedSpace ?? checkSpace(await exported())),
     seed: seed === undefined ? undefined : Number(seed),
   };
 }
