@@ -20,7 +20,7 @@ export async function createProgram(args: readonly string[]): Promise<Command> {
     .version(versionOf("steady-rl"))
     .addCommand(await trainCommand({ withSettings: args.includes("train") }))
     .addCommand(await tuneCommand({ withSettings: args.includes("tune") }))
-    .addCommand(await workerCommand({ withSettings: args.includes("worker") }))
+    .addCommand(await workerCommand(args.includes("worker") ? args : []))
     .addCommand(evalCommand())
     .addCommand(importCommand())
     .addCommand(backtestCommand())

@@ -13,7 +13,7 @@ Examples:
   steady-rl worker --redis redis://learner:6379 --objective ./objective.js
   steady-rl worker --redis redis://learner:6379 --config runs/search/config.json`;
 
-export async function workerCommand({ withSettings }: { withSettings: boolean }): Promise<Command> {
+export async function workerCommand(args: readonly string[]): Promise<Command> {
   const command = new Command("worker")
     .description("join runs on other machines, as IMPALA's actors or to run a search's trials")
     .requiredOption("--redis <url>", "The server that the run uses.")
@@ -27,9 +27,12 @@ export async function workerCommand({ withSettings }: { withSettings: boolean })
     .option("--once", "Exits after one run, in place of waiting for the next.")
     .option("--quiet", "Prints nothing but warnings and errors.")
     .addHelpText("after", NOTES);
-  if (!withSettings) return command;
 
-  const given = await addSettingFlags(command, ["--env"]);
+  // The settings' flags come with the algorithms, which a worker with an objective never needs.
+  const isOwn = (flag: string): boolean =>
+    command.options.some(({ long }) => long === flag.split("=")[0]);
+  const hasOthers = args.some((arg) => arg.startsWith("-") && !isOwn(arg));
+  const given = hasOthers ? await addSettingFlags(command, ["--env"]) : [];
   return command.action(async (flags: WorkerFlags) => {
     const { work } = await import("../worker/work.js");
     await work(flags, given);

@@ -1,15 +1,8 @@
 import { OptionError } from "../../../core/errors.js";
 import type { ModuleSource } from "../../../vec-env/env.js";
-import { resolveSource } from "../../../vec-env/sources/env-recipe.js";
-import { isModuleSource, resolveModuleSource } from "../../../vec-env/sources/module-source.js";
-import { resolveWrappers } from "../../../vec-env/wrappers/env/apply-wrappers.js";
+import { resolveModuleSource } from "../../../vec-env/sources/module-source.js";
 import type { ActorCode } from "../../distributed/transport.js";
-import { envSource, isModulePath } from "../env-source.js";
 import { asYaml } from "../text-values.js";
-import { envOptionsOf } from "../training/env-options.js";
-import { planNewRun } from "../training/plan.js";
-import type { Settings } from "../training/settings.js";
-import { trainingObjective } from "../tuning/training-objective.js";
 
 /** The flags that, with the settings, name all the code that a worker may load. */
 export interface CodeFlags {
@@ -37,24 +30,7 @@ export async function planWork(flags: CodeFlags, given: readonly object[]): Prom
   }
   if (flags.objective !== undefined) return planOwnObjective(flags.objective, flags);
   if (flags.objectiveOptions) throw new OptionError("--objective-options needs an --objective.");
-
-  const plan: WorkPlan = {
-    async forStudy() {
-      const settings = await planNewRun(flags, given);
-      resolveSource(envSource(settings.env));
-      return {
-        objective: trainingObjective(settings),
-        advice: "Give the worker the search's own flags, or a copy of its config.json as --config.",
-      };
-    },
-    forLearner: async () =>
-      actorCodeOf(
-        await planNewRun(flags, [{ algo: "impala" }, ...given, { from: null }]),
-        flags.export,
-      ),
-  };
-  await plan.forStudy().catch(() => plan.forLearner());
-  return plan;
+  return (await import("./training-plan.js")).planTraining(flags, given);
 }
 
 function planOwnObjective(module: string, flags: CodeFlags): WorkPlan {
@@ -66,27 +42,5 @@ function planOwnObjective(module: string, flags: CodeFlags): WorkPlan {
     forLearner: async () => {
       throw new OptionError("The run is IMPALA's, whose actors need --env and no --objective.");
     },
-  };
-}
-
-function actorCodeOf(settings: Settings, exportName: string | undefined): ActorCode {
-  const { policy, policyKwargs, augment } = settings;
-  const source = envSource(settings.env);
-  const { extractor } = policyKwargs as { extractor?: unknown };
-  const asModule = (given: unknown): ModuleSource | undefined => {
-    if (typeof given === "string" && isModulePath(given))
-      return resolveModuleSource({ module: given });
-    return isModuleSource(given) ? resolveModuleSource(given) : undefined;
-  };
-  return {
-    env: {
-      source: resolveSource(
-        typeof source === "string" ? source : { ...source, export: exportName },
-      ),
-      envOptions: envOptionsOf(settings, "train"),
-      wrappers: resolveWrappers(settings.wrappers ?? []),
-    },
-    network: asModule(policy) ?? asModule(extractor),
-    augment: asModule(augment),
   };
 }
