@@ -25,10 +25,10 @@ function program() {
 }
 
 /** A real server with a password, on the loopback address. `start` runs it, also after `kill`. */
-export async function redisServer(folder, settings = []) {
+export async function redisServer(folder) {
   const port = await freePort();
   const args = ["--bind", "127.0.0.1", "--port", `${port}`, "--dir", folder];
-  args.push("--requirepass", PASSWORD, "--save", "", ...settings);
+  args.push("--requirepass", PASSWORD, "--save", "");
   let server;
 
   const ask = async (commands) => {
@@ -38,8 +38,8 @@ export async function redisServer(folder, settings = []) {
   return {
     port,
     url: `redis://:${encodeURIComponent(PASSWORD)}@127.0.0.1:${port}`,
-    async start() {
-      server = spawn(program(), args, { stdio: ["ignore", "pipe", "inherit"] });
+    async start(...settings) {
+      server = spawn(program(), [...args, ...settings], { stdio: ["ignore", "pipe", "inherit"] });
       await new Promise((resolve, reject) => {
         let log = "";
         server.stdout.on("data", (text) => /Ready to accept/.test((log += text)) && resolve());

@@ -8,6 +8,7 @@ import { freePort } from "../../support/redis-server.js";
 import { temporaryFolder } from "../../support/temporary-folder.js";
 import {
   RESTARTS,
+  WITH_LOG,
   catchWarnings,
   expectNoPassword,
   filesIn,
@@ -84,40 +85,41 @@ test("a worker plays with ever newer weights, stays between calls, and nothing i
   expect(await redis.keys()).toEqual([]);
 });
 
-test.each(RESTARTS)(
-  "training completes and takes no step twice, when Redis restarts %s",
-  async (how, settings) => {
-    const { redis, model, steps, learn, hold, worker, nEnvsSeen, nQueued } = await setUp(
-      ...settings,
-    );
-    const working = worker();
-    let release = hold();
-    const learning = learn(1000);
-    await until(async () => steps.length > 0 && (await nQueued()) === 1);
-    // The learner has taken all that it will, so the list holds a rollout that it has yet to see.
-    await setTimeout(300);
-    await until(async () => (await nQueued()) === 1);
-    if (how === "from an old snapshot") await redis.ask((client) => client.save());
-    release();
-    await until(() => steps.length > 200);
+test("training completes and takes no step twice, whatever Redis comes back with", async () => {
+  const { redis, model, steps, learn, hold, worker, nEnvsSeen, nQueued } = await setUp(...WITH_LOG);
+  const working = worker();
+  const learning = learn(1500);
+  // More steps than the learner and the list could have held from before.
+  const playOn = (from = steps.length) => until(() => steps.length > from + 150);
 
-    release = hold();
+  for (const [kept, settings] of RESTARTS) {
+    await playOn();
+    if (kept === "an old snapshot") {
+      const release = hold();
+      // Once the learner has taken all that it will, the list holds a rollout that it has yet to see.
+      await setTimeout(300);
+      await until(async () => (await nQueued()) === 1);
+      await redis.ask((client) => client.save());
+      release();
+      await playOn();
+    }
+    const release = hold();
     await redis.kill();
-    expect(steps.length).toBeLessThan(800);
+    expect(steps.length).toBeLessThan(1300);
     release();
     await setTimeout(300);
-    await redis.start();
-    await learning;
+    await redis.start(...settings);
+  }
+  await learning;
 
-    expect([model.stopReason, model.numTimesteps, nEnvsSeen()]).toEqual(["timesteps", 1000, 2]);
-    expect(new Set(steps.map(({ env, step }) => `${env} ${step}`)).size).toBe(1000);
-    model.dispose();
-    expect(await working.ended).toMatchObject({
-      status: 0,
-      stderr: expect.stringMatching(/out of reach/),
-    });
-  },
-);
+  expect([model.stopReason, model.numTimesteps, nEnvsSeen()]).toEqual(["timesteps", 1500, 2]);
+  expect(new Set(steps.map(({ env, step }) => `${env} ${step}`)).size).toBe(1500);
+  model.dispose();
+  expect(await working.ended).toMatchObject({
+    status: 0,
+    stderr: expect.stringMatching(/out of reach/),
+  });
+});
 
 test("a killed worker's place is taken, the list stays bounded, and rubbish in it is dropped", async () => {
   const { redis, model, steps, learn, hold, worker, nEnvsSeen, nQueued, listKey, warnings } =

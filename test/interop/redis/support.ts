@@ -6,17 +6,19 @@ import { temporaryFolder } from "../../support/temporary-folder.js";
 
 /** A server of the current test's own. It ends with the test. */
 export async function startRedis(...settings: string[]) {
-  const server = await redisServer(temporaryFolder(), settings);
+  const server = await redisServer(temporaryFolder());
   onTestFinished(server.kill);
-  await server.start();
+  await server.start(...settings);
   return server;
 }
 
-/** How a server is started, and what it has when it comes back. */
+export const WITH_LOG = ["--appendonly", "yes", "--appendfsync", "always"];
+
+/** What a server that was started WITH_LOG has each time it comes back, given these settings in turn. */
 export const RESTARTS = [
-  ["empty", []],
-  ["from its log", ["--appendonly", "yes", "--appendfsync", "always"]],
-  ["from an old snapshot", []],
+  ["its log", WITH_LOG],
+  ["nothing", []],
+  ["an old snapshot", []],
 ] as const;
 
 export const until = (condition: () => unknown) =>

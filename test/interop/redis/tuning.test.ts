@@ -1,14 +1,16 @@
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { Queue } from "bullmq";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { loadStudy, search, tune } from "steady-rl";
 import { cli, start, startCli } from "../../support/cli.js";
 import { temporaryFolder } from "../../support/temporary-folder.js";
 import objective from "./objective.js";
 import {
   RESTARTS,
+  WITH_LOG,
   catchWarnings,
   expectAllToExpire,
   expectNoPassword,
@@ -16,6 +18,17 @@ import {
   startRedis,
   until,
 } from "./support.js";
+
+// A study's heartbeats can be brought forward, in place of waiting for a worker's silence to count.
+const hurried = vi.hoisted(() => ({ beats: 0 }));
+vi.mock("../../../lib/distributed/redis/timing.js", async (original) => {
+  const timing = await original();
+  const repeat = (ms, signal, beat) =>
+    timing.repeat(ms, signal, async () => {
+      for (await beat(); hurried.beats > 0; hurried.beats--) await beat();
+    });
+  return { ...timing, repeat };
+});
 
 const module = fileURLToPath(new URL("./objective.js", import.meta.url));
 const SEARCH = {
@@ -105,6 +118,8 @@ test("the trials of a killed and of a stopped worker go to the next, and count o
   await noted("start 1");
   killed.kill("SIGKILL");
   await killed.ended;
+  hurried.beats = 10;
+  await until(() => hurried.beats === 0);
   release(1);
 
   const stopped = worker();
@@ -119,39 +134,56 @@ test("the trials of a killed and of a stopped worker go to the next, and count o
   expect(ended.map((number) => count(notes(), `start ${number}`))).toEqual([1, 2, 1, 2, 1, 1]);
 });
 
-test.each(RESTARTS)(
-  "a result that is reached while Redis is away is kept, when it restarts %s",
-  async (how, settings) => {
-    const { redis, folder, worker, run, hold, release, noted, notes, ended, warnings } =
-      await setUp(...settings);
-    for (const number of [0, 3]) hold(number);
-    const working = worker();
-    const searching = run();
-    await noted("start 0");
-    await until(async () => (await redis.keys()).some((key) => key.endsWith("trial-1-1")));
-    if (how === "from an old snapshot") await redis.ask((client) => client.save());
-    release(0);
-    await noted("start 3");
+test("results that are reached while Redis is away are kept, however long that is and whatever it comes back with", async () => {
+  const { redis, folder, worker, run, hold, release, noted, notes, ended, warnings } = await setUp(
+    ...WITH_LOG,
+  );
+  const nTrials = 9;
+  for (const number of [1, 3, 4, 6]) hold(number);
+  const working = worker();
+  const searching = run({ nTrials });
+  let skipped = 0;
+  const now = performance.now.bind(performance);
+  const clock = vi.spyOn(performance, "now").mockImplementation(() => now() + skipped);
+  onTestFinished(() => clock.mockRestore());
+
+  for (const [i, [kept, settings]] of RESTARTS.entries()) {
+    if (kept === "an old snapshot") {
+      await noted("start 4");
+      await until(async () => (await redis.keys()).some((key) => key.endsWith("trial-5-1")));
+      await redis.ask((client) => client.save());
+      release(4);
+    }
+    const number = [1, 3, 6][i];
+    await noted(`start ${number}`);
     await redis.kill();
-    release(3);
-    await noted("end 3");
-    expect(ended).not.toContain(3);
-    await redis.start();
+    release(number);
+    await noted(`end ${number}`);
+    if (kept === "its log") {
+      // An hour is past the trial's time limit, which the study looks at each second.
+      await until(() => warnings.length > 0);
+      skipped = 3_600_000;
+      await setTimeout(1100);
+    }
+    expect(ended).not.toContain(number);
+    await redis.start(...settings);
+  }
 
-    expect(results(await searching)).toEqual(await alone());
-    expect(ended.sort()).toEqual([0, 1, 2, 3, 4, 5]);
-    expect(notes().sort()).toEqual(
-      ["end", "start"].flatMap((what) => ended.map((n) => `${what} ${n}`)),
-    );
-    expect(results(await loadStudy(join(folder, "study")))).toEqual(await alone());
+  const study = await searching;
+  const expected = await alone({ nTrials });
+  expect(results(study)).toEqual(expected);
+  expect(ended.sort()).toEqual([0, 1, 2, 3, 4, 5, 6, 7, 8]);
+  expect(notes().sort()).toEqual(
+    ["end", "start"].flatMap((what) => ended.map((n) => `${what} ${n}`)),
+  );
+  expect(results(await loadStudy(join(folder, "study")))).toEqual(expected);
 
-    const { status, stderr } = await working.ended;
-    expect(status).toBe(0);
-    for (const text of [stderr, warnings.join()]) expect(text).toMatch(/out of reach/);
-    expectNoPassword(stderr, ...warnings);
-    await expectAllToExpire(redis);
-  },
-);
+  const { status, stderr } = await working.ended;
+  expect(status).toBe(0);
+  for (const text of [stderr, warnings.join()]) expect(text).toMatch(/out of reach/);
+  expectNoPassword(stderr, ...warnings);
+  await expectAllToExpire(redis);
+});
 
 test("malformed messages and jobs are ignored, and a module that a job names is not loaded", async () => {
   const { redis, folder, worker, run, hold, release, noted, warnings } = await setUp();
