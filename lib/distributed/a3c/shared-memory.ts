@@ -76,9 +76,12 @@ export class SharedMemory {
   }
 
   locked<Result>(work: () => Result): Result {
-    const { control } = this.#views;
+    const { control, version } = this.#views;
     while (Atomics.compareExchange(control, LOCK, 0, 1) !== 0) {
-      if (Atomics.wait(control, LOCK, 1, ABANDONED_MS) === "timed-out") break;
+      // Behind many workers the wait may be long, but then steps are being taken.
+      const before = version[0];
+      const isLong = Atomics.wait(control, LOCK, 1, ABANDONED_MS) === "timed-out";
+      if (isLong && version[0] === before) break;
     }
     try {
       return work();
