@@ -8,7 +8,7 @@ import type { EnvRecipe } from "../../../vec-env/sources/env-recipe.js";
 import { TERMINATED, TRUNCATED } from "../../../vec-env/stepping/step-buffers.js";
 import type { VecEnv, VecStepResult } from "../../../vec-env/vec-env.js";
 import { RolloutBuffer } from "../../buffers/rollout-buffer.js";
-import { createEngine } from "../../compiler/create-engine.js";
+import { createEngine, type EngineChoice } from "../../compiler/create-engine.js";
 import type { Engine } from "../../compiler/engine.js";
 import { fitEnv } from "../../model/model-env.js";
 import { ParameterSlot } from "../../parameters/parameter-slot.js";
@@ -93,7 +93,10 @@ export class Actor {
     this.weightsFormat = new WeightsFormat(store.values.length, nStatistics);
 
     // The workers are the parallelism, so each computes on one thread.
-    const engine = (this.engine = createEngine(options.engine, { threads: 1, blas: options.blas }));
+    const engine = (this.engine = createEngine(engineOf(parts), {
+      threads: 1,
+      blas: options.blas,
+    }));
     const random = new RandomStreams(this.#seed);
     const setup = { engine, policy, store, random, nEnvs: width, masked, options: () => options };
     this.parameters = new ParameterSlot(engine, store);
@@ -186,6 +189,11 @@ export class Actor {
     unroll.dones.set(rollout.dones);
     this.#statistics.since(unroll.statistics);
   }
+}
+
+/** The GPU is the learner's. Without it that engine is plain JavaScript, and so a last resort. */
+function engineOf({ options: { engine }, custom }: Spec["parts"]): EngineChoice {
+  return engine === "tfjs-node-gpu" && (!custom || custom.graph) ? "wasm" : engine;
 }
 
 function checkMasks(hasMasks: boolean, needsMasks: boolean): void {

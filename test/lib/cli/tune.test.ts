@@ -1,9 +1,8 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { evaluatePolicy, loadModel, loadStudy, makeVecEnv, search, tune } from "steady-rl";
-import { expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { ALGORITHMS } from "../../../lib/algorithms/index.js";
-import { createProgram } from "../../../lib/cli/program.js";
 import { resolveSettings } from "../../../lib/cli/training/settings.js";
 import { withModel } from "../../../lib/cli/training/setup.js";
 import { defaultSpaceFor } from "../../../lib/cli/tuning/default-spaces.js";
@@ -11,24 +10,10 @@ import { planStudy } from "../../../lib/cli/tuning/plan.js";
 import { readSpaceFile } from "../../../lib/cli/tuning/space-file.js";
 import { settingsWith } from "../../../lib/cli/tuning/training-objective.js";
 import { startCli } from "../../support/cli.js";
+import { runCommand } from "../../support/run-command.js";
 import { temporaryFolder } from "../../support/temporary-folder.js";
 
 const readJson = (...path: string[]) => JSON.parse(readFileSync(join(...path), "utf8"));
-
-/** Runs a command in this process, which has loaded the library already. */
-async function here(line: string) {
-  const spies = [process.stdout, process.stderr].map((stream) =>
-    vi.spyOn(stream, "write").mockReturnValue(true),
-  );
-  try {
-    const args = line.split(" ");
-    await (await createProgram(args)).parseAsync(args, { from: "user" });
-    const [stdout, stderr] = spies.map(({ mock }) => mock.calls.map(([text]) => text).join(""));
-    return { stdout, stderr };
-  } finally {
-    for (const spy of spies) spy.mockRestore();
-  }
-}
 
 function fileWith(text: string, name = "space.yaml"): string {
   const path = join(temporaryFolder(), name);
@@ -40,7 +25,7 @@ test("a search's best config trains again, and seeds that are stopped go on to t
   const cwd = temporaryFolder();
   const flags = "--env CartPole-v1 --timesteps 2560 --n-epochs 1 --eval-episodes 2 --seed 0";
   const out = join(cwd, "search");
-  const searched = await here(`tune ${flags} --trials 2 --jobs 1 --out ${out}`);
+  const searched = await runCommand(`tune ${flags} --trials 2 --jobs 1 --out ${out}`);
   expect(searched.stderr).toBe("");
   expect(searched.stdout).toContain(`steady-rl train --config ${join(out, "best_config.json")}`);
   const { best, trials } = await loadStudy(out);
@@ -64,7 +49,7 @@ test("a search's best config trains again, and seeds that are stopped go on to t
     stderr: "",
     stdout: expect.stringContaining("--resume"),
   });
-  const resumed = await here(`train --out ${join(cwd, "seeds")} --resume --jobs 1`);
+  const resumed = await runCommand(`train --out ${join(cwd, "seeds")} --resume --jobs 1`);
   expect(resumed.stdout).toMatch(/Mean reward [\d.]+, 95% confidence interval -?[\d.]+ to [\d.]+/);
   const { runs, mean, high } = readJson(cwd, "seeds", "seeds.json");
   const [a, b] = runs.map(({ meanReward }) => meanReward);
@@ -84,7 +69,7 @@ test("a user's objective brings its space, and its failures are warnings", async
     "objective.mjs",
   );
   const cwd = temporaryFolder();
-  const { stderr } = await here(
+  const { stderr } = await runCommand(
     `tune --objective ${module} --minimize --trials 9 --jobs 1 --out ${join(cwd, "s")}`,
   );
   expect(stderr).toBe(
@@ -102,9 +87,11 @@ test("--resume keeps a space's file over the objective's own, and outlives a ref
     "objective.mjs",
   );
   const out = join(temporaryFolder(), "s");
-  await here(`tune --objective ${module} --space ${fileWith("n: [20]")} --trials 1 --out ${out}`);
-  await expect(here(`tune --out ${out} --resume --minimize`)).rejects.toThrow(/maximises/);
-  await here(`tune --out ${out} --resume --trials 2 --jobs 1`);
+  await runCommand(
+    `tune --objective ${module} --space ${fileWith("n: [20]")} --trials 1 --out ${out}`,
+  );
+  await expect(runCommand(`tune --out ${out} --resume --minimize`)).rejects.toThrow(/maximises/);
+  await runCommand(`tune --out ${out} --resume --trials 2 --jobs 1`);
   expect((await loadStudy(out)).trials.map(({ value }) => value)).toEqual([20, 20]);
 });
 

@@ -1,5 +1,5 @@
 // Actors run in this process here. test/interop/actors has them in real workers.
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import {
   A3C,
   IMPALA,
@@ -12,8 +12,13 @@ import {
   tf,
 } from "steady-rl";
 import { Normalizer } from "../../../core/transforms/normalizer.js";
+import { impala } from "../../../lib/algorithms/impala.js";
+import { SharedMemory } from "../../../lib/distributed/a3c/shared-memory.js";
+import { Actor } from "../../../lib/distributed/actor/actor.js";
 import { runActor } from "../../../lib/distributed/actor/run-actor.js";
+import { impalaLoss } from "../../../lib/distributed/impala/impala-loss.js";
 import { UnrollQueue } from "../../../lib/distributed/learner/unroll-queue.js";
+import { readSpec } from "../../../lib/distributed/messages/spec.js";
 import { FlatStatistics } from "../../../lib/distributed/messages/statistics.js";
 import { MessageError } from "../../../lib/distributed/transport.js";
 import { trainsAsItsGraph } from "../../../lib/model/custom/graph-gradients.js";
@@ -63,6 +68,45 @@ async function train(model, timesteps, callback = []) {
 }
 
 describe("IMPALA", () => {
+  test("has the gradients of the paper's section 4.2", () => {
+    // Three steps of one env and the row that they bootstrap from. The second ends an episode.
+    const ratios = [2, 0.5, 0.25, 1];
+    const batch = {
+      oldLogProbs: tf.tensor(ratios).log().neg().sub(1),
+      rewards: tf.tensor([1, 3, 4, 0]),
+      dones: tf.tensor([0, 1, 0, 0]),
+    };
+    const numbers = { gamma: 0.5, traceLambda: 1, clipRho: 1, clipTrace: 1, clipPgRho: 1 };
+    const coefs = Object.fromEntries(
+      Object.entries({ ...numbers, vfCoef: 0.5, entCoef: 0.1 }).map(([k, x]) => [k, tf.scalar(x)]),
+    );
+    const loss = (logProbs, values, entropy) => {
+      const distribution = { logProb: () => logProbs, entropy: () => entropy };
+      const options = { nSteps: 3, targets: "vtrace", augment: null };
+      return impalaLoss({ distribution, values }, batch, coefs, options).loss.mul(3);
+    };
+    const gradients = tf.grads(loss)([tf.fill([4], -1), tf.tensor([1, 2, 2, 8]), tf.ones([4])]);
+    // v[2] − V[2] = 0.25 (4 + 0.5·8 − 2) = 1.5       v[1] − V[1] = 0.5 (3 − 2) = 0.5
+    // v[0] − V[0] = 1 (1 + 0.5·2 − 1) + 0.5·1·0.5 = 1.25
+    // With all clips at 1 these are also the advantages ρ (r + γ v[t+1] − V).
+    const errors = [-1.25, -0.5, -1.5, 0];
+    expect(gradients.map((gradient) => gradient.arraySync())).toEqual(
+      [errors, errors, [-0.1, -0.1, -0.1, 0]].map((row) => row.map((x) => expect.closeTo(x, 5))),
+    );
+  });
+
+  test("has compiled actors when its learner is on native TensorFlow", async () => {
+    const model = new InProcess("MlpPolicy", masked, SMALL);
+    await model.learn(8);
+    const spec = await readSpec(impala, model.run.spec, undefined);
+    model.dispose();
+    const parts = { ...spec.parts, options: { ...spec.parts.options, engine: "tfjs-node-gpu" } };
+    const code = { env: masked.plan.recipe };
+    const actor = await Actor.open({ ...spec, parts }, code, { index: 0, serial: 0 });
+    expect(actor.engine.name).toBe("wasm");
+    await actor.close();
+  });
+
   test("finds an actor's probabilities again, with memory, masks and a batch of rollouts", async () => {
     const model = new InProcess("MlpLstmPolicy", masked, {
       ...SMALL,
@@ -190,6 +234,18 @@ describe("IMPALA", () => {
     await expect(model.learn(8)).rejects.toThrow(message);
     model.dispose();
   });
+});
+
+test("A3C's lock is taken from its holder only when no steps are being taken", () => {
+  const memory = new SharedMemory({ parameters: { data: new Float32Array(1) }, state: {} }, 0);
+  let nWaits = 0;
+  const wait = vi.spyOn(Atomics, "wait").mockImplementation(() => {
+    if (++nWaits < 3) memory.weights.version[0]++;
+    return "timed-out";
+  });
+  memory.locked(() => memory.locked(() => {}));
+  wait.mockRestore();
+  expect(nWaits).toBe(3);
 });
 
 test("a full queue holds back whoever adds to it", async () => {
