@@ -4,7 +4,7 @@ import type { TrialEvents, TrialOutcome, TrialRunner } from "./running/trial-run
 import { Sampler } from "./sampling/sampler.js";
 import type { Study } from "./study/study.js";
 import { signOf, type TrialRecord } from "./study/trial-record.js";
-import { TimeLimits } from "./time-limits.js";
+import { TimeLimit } from "./time-limit.js";
 import type { SearchPlan } from "./tune-options.js";
 
 /** A trial that takes its worker down with it every time must not be started for ever. */
@@ -23,7 +23,7 @@ export class Coordinator implements TrialEvents {
   readonly #runner: TrialRunner;
   readonly #plan: SearchPlan;
   readonly #sampler: Sampler;
-  readonly #limits: TimeLimits;
+  readonly #limit: TimeLimit;
   readonly #inFlight = new Map<number, Flight>();
   /** Unfinished trials, which start before any new one. */
   readonly #waiting = new Set<number>();
@@ -39,7 +39,7 @@ export class Coordinator implements TrialEvents {
     this.#runner = runner;
     this.#plan = plan;
     this.#sampler = new Sampler(study.header.space, plan.sampler);
-    this.#limits = new TimeLimits(plan.trialTimeout);
+    this.#limit = new TimeLimit(plan.trialTimeout);
     for (const trial of study.trials) {
       const isRetried = trial.state === "failed" && plan.retryFailed;
       if (isRetried) study.add({ trial: trial.number, event: "reopen" });
@@ -77,7 +77,7 @@ export class Coordinator implements TrialEvents {
     const isNew = step > (study.trials[number].reports.at(-1)?.step ?? -1);
     if (isNew && !flight.isPruned) {
       // A score from before any work says nothing of the pace.
-      if (step > 0) this.#limits.noteSilence(silenceOf(flight));
+      if (step > 0) this.#limit.noteProgress(silenceOf(flight));
       flight.reportedAt = performance.now();
       this.#handle(() => {
         study.add({ trial: number, event: "report", step, value });
@@ -183,7 +183,7 @@ export class Coordinator implements TrialEvents {
 
   #endOverdue(): void {
     for (const [number, flight] of this.#inFlight) {
-      const error = this.#limits.faultOf(secondsSince(flight.startedAt), silenceOf(flight));
+      const error = this.#limit.faultOf(secondsSince(flight.startedAt), silenceOf(flight));
       if (!error || this.#runner.isCutOff?.(number)) continue;
       this.#finish(number, { state: "failed", error });
       this.#runner.cancel(number);
@@ -205,7 +205,7 @@ export class Coordinator implements TrialEvents {
   }
 
   #noteDuration({ state, seconds }: TrialRecord): void {
-    if (state === "complete") this.#limits.noteComplete(seconds!);
+    if (state === "complete") this.#limit.noteProgress(seconds!);
   }
 
   /** Trials that the search itself cuts short keep all their attempts. */

@@ -46,9 +46,8 @@ export interface TuneOptions<Space extends SearchSpace = SearchSpace> extends Re
   /** Values for the first trials, such as today's settings. Those left out are sampled. */
   startWith?: readonly Partial<ParamsOf<NoInfer<Space>>>[];
   /**
-   * Seconds after which a trial is ended and recorded as failed. By default 50 times the longest
-   * complete trial, and at least 600; until one is complete, only a long silence ends a trial.
-   * `Infinity` sets no limit.
+   * Seconds after which a trial is ended and recorded as failed. Without it, a trial fails only if
+   * it reports nothing for far longer than others took, and an hour at least. `Infinity` sets no limit.
    */
   trialTimeout?: number;
   /** No trial starts after this many seconds. */

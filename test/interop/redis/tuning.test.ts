@@ -160,9 +160,9 @@ test("results that are reached while Redis is away are kept, however long that i
     release(number);
     await noted(`end ${number}`);
     if (kept === "its log") {
-      // An hour is past the trial's time limit, which the study looks at each second.
+      // Two hours are past the trial's time limit, which the study looks at each second.
       await until(() => warnings.length > 0);
-      skipped = 3_600_000;
+      skipped = 7_200_000;
       await setTimeout(1100);
     }
     expect(ended).not.toContain(number);

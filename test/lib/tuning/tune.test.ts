@@ -101,27 +101,7 @@ test("trials that throw, hang or give no number are recorded, and the search goe
   expect(closed).toEqual(["0", "1", "2", "3", "4", "signal", "6"]);
 });
 
-test("with no limit given, a trial hangs once it has run ten minutes and far past the others", async ({
-  onTestFinished,
-}) => {
-  vi.useFakeTimers({ toFake: ["setInterval", "clearInterval", "performance"] });
-  onTestFinished(() => void vi.useRealTimers());
-  const { trials } = await tune({
-    space,
-    nTrials: 3,
-    async objective({ number, signal }) {
-      // The first takes 20 s, so the limit is 1,000 s.
-      await vi.advanceTimersByTimeAsync(1000 * [20, 1002, 0][number]);
-      return Number(signal.aborted);
-    },
-  });
-  expect(trials.map(({ state }) => state)).toEqual(["complete", "failed", "complete"]);
-  expect(trials[1].error).toContain("time limit of 1000 s");
-});
-
-test("until a trial is complete, only a long silence counts as a hang", async ({
-  onTestFinished,
-}) => {
+test("with no limit given, only a long silence counts as a hang", async ({ onTestFinished }) => {
   let now = 0;
   const clock = vi.spyOn(performance, "now").mockImplementation(() => now);
   vi.useFakeTimers({ toFake: ["setInterval", "clearInterval"] });
@@ -129,8 +109,12 @@ test("until a trial is complete, only a long silence counts as a hang", async ({
   // The seconds before each of a trial's reports, from step 0, and then before its end.
   const waits = [
     [0, 86_401],
+    [0],
+    [3601],
     [0, 100, 5001],
-    [0, 4999, 200_000, 200_000],
+    [0, 4000, 4000],
+    [400_001],
+    [0, 399_999, 399_999],
   ];
   const { trials } = await tune({
     space,
@@ -146,7 +130,11 @@ test("until a trial is complete, only a long silence counts as a hang", async ({
   });
   expect(trials.map(({ error }) => error)).toEqual([
     expect.stringContaining("reported nothing for 86400 s"),
+    undefined,
+    expect.stringContaining("reported nothing for 3600 s"),
     expect.stringContaining("reported nothing for 5000 s"),
+    undefined,
+    expect.stringContaining("reported nothing for 400000 s"),
     undefined,
   ]);
 });

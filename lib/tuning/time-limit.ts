@@ -1,0 +1,34 @@
+/** Without a given limit, a trial hangs once it is silent this many times longer than any took. */
+const FACTOR = 50;
+/** What has been seen may be only a warm-up, or a trial that gave up at once. */
+const LEAST_SECONDS = 3600;
+/** With nothing to compare a trial with. */
+const FIRST_SECONDS = 24 * 3600;
+
+/** Says when a trial has taken too long: by the user's limit, or by what the study has seen. */
+export class TimeLimit {
+  readonly #given: number | undefined;
+  #longest: number | undefined;
+
+  constructor(trialTimeout: number | undefined) {
+    this.#given = trialTimeout;
+  }
+
+  /** A trial has taken `seconds` to complete, or to reach its next report. */
+  noteProgress(seconds: number): void {
+    this.#longest = Math.max(this.#longest ?? 0, seconds);
+  }
+
+  /** Why a trial must end that has run for `seconds`, the last `silentSeconds` with no report. */
+  faultOf(seconds: number, silentSeconds: number): string | undefined {
+    const [given, longest] = [this.#given, this.#longest];
+    if (given !== undefined) {
+      if (seconds <= given) return undefined;
+      return `It ran past the time limit of ${given} s. To allow more, raise trialTimeout.`;
+    }
+    const patience =
+      longest === undefined ? FIRST_SECONDS : Math.max(LEAST_SECONDS, Math.ceil(FACTOR * longest));
+    if (silentSeconds <= patience) return undefined;
+    return `It reported nothing for ${patience} s, as if it hung. To allow more, set trialTimeout.`;
+  }
+}
