@@ -26,6 +26,10 @@ export const FRACTION = rule(
   "a number from 0 to 1",
   (value) => typeof value === "number" && value >= 0 && value <= 1,
 );
+export const NAMES = rule(
+  "a list of names",
+  (value) => Array.isArray(value) && value.every((name) => typeof name === "string" && name !== ""),
+);
 export const PATH = rule("a path", (value) => typeof value === "string" && value !== "");
 export const FILE_NAME = rule(
   "a name without slashes",

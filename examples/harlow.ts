@@ -30,9 +30,8 @@ for (const { name, objects, timesteps, options } of settings.runs) {
   const policyKwargs = { ...options.policyKwargs, extractor: encoder(settings.encoder) };
   const model = new PPO2("MlpLstmPolicy", await makeTask(objects), { ...options, policyKwargs });
   if (earlier) {
-    const parameters = Object.entries((await PPO2.load(earlier)).getParameters());
-    const copied = parameters.filter(([key]) => key.startsWith("features_extractor."));
-    model.setParameters(Object.fromEntries(copied), { exactMatch: false });
+    const copied = (await PPO2.load(earlier)).getParameters(["features_extractor"]);
+    model.setParameters(copied, { exactMatch: false });
   }
   await model.learn(quick ? 1000 : timesteps, { progressBar: true });
   earlier = await model.save(`runs/harlow/${name}`);

@@ -34,6 +34,6 @@ const second = new IMPALA(
   { module, options: { weapons: 3 } },
   { ...options, targets: "tdLambda", traceLambda: 0.9 },
 );
-const body = Object.entries(first.getParameters()).filter(([name]) => /^(lstm|mlp)_/.test(name));
-second.setParameters(Object.fromEntries(body), { exactMatch: false });
+const body = first.getParameters(["lstm_actor", "lstm_critic", "mlp_extractor"]);
+second.setParameters(body, { exactMatch: false });
 await train(second, 3);

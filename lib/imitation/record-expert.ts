@@ -4,7 +4,7 @@ import { agentFor, playWith, withVecEnv } from "../../callbacks/evaluation/play.
 import type { Actor, PlayEnv, PlayOptions } from "../../callbacks/evaluation/play.js";
 import type { Model } from "../../callbacks/model.js";
 import { Batch } from "../../core/batch.js";
-import { rule } from "../../core/check-option.js";
+import { NAMES } from "../../core/check-option.js";
 import { EnvError, SpaceError, messageOf } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import type { SpaceValue } from "../../core/spaces/index.js";
@@ -39,11 +39,6 @@ export interface RecordExpertOptions extends PlayOptions {
   /** Stops early, with the episodes that have ended. If there are none, it rejects. */
   signal?: AbortSignal;
 }
-
-const NAMES = rule(
-  "a list of names",
-  (value) => Array.isArray(value) && value.every((key) => typeof key === "string" && key !== ""),
-);
 
 /** Lets a model or a function play whole episodes, and keeps what it saw and did. */
 export async function recordExpert<Observation = SpaceValue>(

@@ -3,7 +3,7 @@ import type { Logger } from "../../callbacks/logging/logger.js";
 import type { Agent, Model, Parameters, SaveOptions } from "../../callbacks/model.js";
 import type { LearnOptions } from "../../callbacks/session.js";
 import { Batch } from "../../core/batch.js";
-import { BOOLEAN, checkOption } from "../../core/check-option.js";
+import { BOOLEAN, NAMES, checkOption } from "../../core/check-option.js";
 import { CheckpointError } from "../../core/errors.js";
 import type { Serializable } from "../../core/serializable.js";
 import type { Space, SpaceValue } from "../../core/spaces/index.js";
@@ -218,9 +218,13 @@ export abstract class BaseModel<
     this.#core.setOptions(changes);
   }
 
-  /** Copies of the parameters, by name. Dense weights are `[in, out]`. */
-  getParameters(): Parameters {
-    return this.#core.parts.store.get();
+  /**
+   * Copies of the parameters, by name. Dense weights are `[in, out]`. `only` picks some, by whole
+   * names or their beginning up to a dot, as `frozenParameters` does.
+   */
+  getParameters(only?: readonly string[]): Parameters {
+    if (only !== undefined) checkOption("getParameters", "argument", only, NAMES);
+    return this.#core.parts.store.get(only);
   }
 
   /** With `exactMatch: false`, sets those that the model has and leaves the rest. Shapes must match. */

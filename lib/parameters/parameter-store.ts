@@ -51,11 +51,11 @@ export class ParameterStore {
     return this.#views.get(name)!.data;
   }
 
-  get(): Parameters {
-    const copies = Array.from(
-      this.#views,
-      ([name, { shape, data }]) => [name, { shape: [...shape], data: data.slice() }] as const,
-    );
+  get(prefixes?: readonly string[]): Parameters {
+    const wanted = prefixes && selectParameters(this.specs, prefixes);
+    const copies = [...this.#views]
+      .filter(([name]) => wanted?.has(name) ?? true)
+      .map(([name, { shape, data }]) => [name, { shape: [...shape], data: data.slice() }] as const);
     return Object.fromEntries(copies);
   }
 

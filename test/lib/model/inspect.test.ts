@@ -154,3 +154,11 @@ describe("an action of several parts", () => {
     }
   });
 });
+
+test("getParameters gives only the parts that are named, and refuses a name of nothing", () => {
+  const model = new PPO2("MlpPolicy", "CartPole-v1");
+  const names = Object.keys(model.getParameters(["action_net", "value_net.bias"]));
+  expect(names).toEqual(["action_net.weight", "action_net.bias", "value_net.bias"]);
+  expect(() => model.getParameters(["action"])).toThrow(/"action" names no parameter/);
+  expect(() => model.getParameters("action_net")).toThrow(/a list of names/);
+});
