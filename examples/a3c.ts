@@ -30,8 +30,7 @@ async function report(label: string): Promise<void> {
 
 const [BALL, PADDLE] = [255, 128];
 
-function followBall(observation: unknown): number {
-  const screen = observation as Uint8Array;
+function followBall(screen: Uint8Array): number {
   return Math.sign((screen.indexOf(BALL) % SIDE) - (screen.indexOf(PADDLE) % SIDE));
 }
 

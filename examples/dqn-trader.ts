@@ -38,7 +38,7 @@ const model = new DQN("MlpPolicy", env, {
 });
 await model.learn(Infinity, { maxEpisodes: episodes });
 await env.close();
-console.log(`Profit and drawdown of ${model.numEpisodes} episodes are in ${out}/0.monitor.csv`);
+console.log(`Profit and drawdown of ${model.numEpisodes} episodes are in ${out}/*.monitor.csv`);
 
 await model.replayBuffer.save(`${out}/replay.zip`);
 console.log(`${model.replayBuffer.size} transitions are in ${out}/replay.zip`);

@@ -18,7 +18,8 @@ runs:
       entCoef: 0.003
       learningRate: 0.002
       policyKwargs:
-        core: lnLstm # or lstm, or gru
+        # lstm learns more slowly. gru needs nLstmLayers: 1 and netArch: [48] to leave chance.
+        core: lnLstm
         nLstmLayers: 2
         lstmHiddenSize: 48
         sharedLstm: true
