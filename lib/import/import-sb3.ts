@@ -1,7 +1,7 @@
 import { createReadStream, existsSync } from "node:fs";
 import { join, parse } from "node:path";
 import { buffer } from "node:stream/consumers";
-import { PATH, checkOption, rule, wholeNumber } from "../../core/check-option.js";
+import { FUNCTION, PATH, checkOption, rule, wholeNumber } from "../../core/check-option.js";
 import { CheckpointError, SteadyError, messageOf } from "../../core/errors.js";
 import type { BaseModel } from "../model/base-model.js";
 import { readLoadOptions, restoreModel } from "../model/loading.js";
@@ -40,7 +40,7 @@ const RULES = {
   vecNormalize: PICKLE,
   frameStack: wholeNumber(1),
   envId: rule("an env's id", (value) => PATH.accepts(value)),
-  onWarning: rule("a function", (value) => typeof value === "function"),
+  onWarning: FUNCTION,
 };
 
 /**

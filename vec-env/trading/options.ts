@@ -104,8 +104,6 @@ const RULES: Record<string, Rule> = {
   ),
 };
 
-export const SETTING_NAMES = Object.keys(SETTINGS);
-
 export interface ResolvedOptions {
   prices: Prices;
   settings: Omit<TradingSettings, "statistics"> & Partial<TradingSettings>;

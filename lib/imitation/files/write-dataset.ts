@@ -1,20 +1,15 @@
 import type { TypedArray } from "../../../core/arrays.js";
-import { Batch } from "../../../core/batch.js";
+import type { Batch } from "../../../core/batch.js";
 import { DatasetError, messageOf } from "../../../core/errors.js";
-import type { Space } from "../../../core/spaces/index.js";
 import { writeAtomically } from "../../../vec-env/files/atomic-write.js";
-import { asText, formatCsv } from "../../../vec-env/files/csv-text.js";
 import { zipStream } from "../../storage/zip.js";
 import { columnsOf } from "../dataset/cast.js";
 import { episodeRewards } from "../dataset/steps.js";
 import type { Steps } from "../dataset/steps.js";
-import { transitionsOf } from "../dataset/transitions.js";
 import { KEYS, SPACES_FILE, datasetPath, partName } from "./layout.js";
 import { encodeNpy } from "./npy.js";
 import type { NumpyArray } from "./npy.js";
-
-/** Text is written in pieces of about this many characters. */
-const PIECE = 2 ** 16;
+import { csvPieces } from "./transitions-csv.js";
 
 export async function writeDataset(path: string | URL, steps: Steps): Promise<string> {
   return write(datasetPath(path), () => {
@@ -83,44 +78,4 @@ function partsOf(key: string, batch: Batch): [string, NumpyArray][] {
     partName(key, path),
     { shape: [batch.size, ...shape], data },
   ]);
-}
-
-async function* csvPieces(steps: Steps): AsyncGenerator<Uint8Array> {
-  const { observations, actions, bounds, infos } = steps;
-  const header = [
-    ...["episode", "step"],
-    ...elementNames("obs", observations.space),
-    ...elementNames("action", actions.space),
-    "reward",
-    ...elementNames("next_obs", observations.space),
-    ...["terminated", "truncated"],
-    ...Object.keys(infos).map((key) => `info.${key}`),
-  ];
-  const extras = Object.values(infos);
-  const [observation, action] = [observations, actions].map(({ space }) => new Batch(space, 1));
-  const cells = (batch: Batch, value: unknown): string => {
-    batch.set(0, value);
-    return batch.columns.map((column) => column.join()).join();
-  };
-
-  let text = formatCsv([header.map(asText)]);
-  for (const { episode, row, transition: step } of transitionsOf(steps)) {
-    text +=
-      `${episode},${row - bounds[episode]},${cells(observation, step.observation)},` +
-      `${cells(action, step.action)},${step.reward},${cells(observation, step.nextObservation)},` +
-      `${Number(step.terminated)},${Number(step.truncated)}`;
-    for (const values of extras) text += Number.isNaN(values[row]) ? "," : `,${values[row]}`;
-    text += "\n";
-    if (text.length < PIECE) continue;
-    yield Buffer.from(text);
-    text = "";
-  }
-  yield Buffer.from(text);
-}
-
-function elementNames(key: string, { leaves }: Space): string[] {
-  return leaves.flatMap(({ path, space: { size } }) => {
-    const name = path === "" ? key : `${key}.${path}`;
-    return size === 1 ? [name] : Array.from({ length: size }, (_, i) => `${name}_${i}`);
-  });
 }
