@@ -22,7 +22,7 @@ export function foreignImport(module: WebAssembly.Module): string | undefined {
  */
 export function importsWith(memory: WebAssembly.Memory): WebAssembly.Imports {
   const only = <Own extends object>(own: Own): Own => Object.setPrototypeOf(own, null) as Own;
-  const math = Object.fromEntries(MATH_FUNCTIONS.map((name) => [name, Math[name]]));
+  const math = Object.fromEntries(MATH_FUNCTIONS.map((name) => [name, Reflect.get(Math, name)]));
   return only({ engine: only({ memory }), math: only(math) });
 }
 
