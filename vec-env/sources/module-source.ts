@@ -101,7 +101,7 @@ export function isClass(make: object): boolean {
 }
 
 async function importModule(url: string): Promise<Record<string, unknown>> {
-  const loading = import(url) as Promise<Record<string, unknown>>;
+  const loading = import(url).catch(explainTypeScript) as Promise<Record<string, unknown>>;
   const main = process.argv[1];
   if (!main || !existsSync(main) || realpathSync(main) !== realpathSync(new URL(url)))
     return loading;
@@ -118,4 +118,14 @@ async function importModule(url: string): Promise<Record<string, unknown>> {
     process.once("beforeExit", giveUp);
     loading.then(resolve, reject).finally(() => process.off("beforeExit", giveUp));
   });
+}
+
+function explainTypeScript(cause: unknown): never {
+  const isUnknown = (cause as NodeJS.ErrnoException | null)?.code === "ERR_UNKNOWN_FILE_EXTENSION";
+  if (!isUnknown || !/\.[cm]?ts$/.test(messageOf(cause))) throw cause;
+  throw new UsageError(
+    `${messageOf(cause)}. This Node cannot run TypeScript by itself: run "npm install tsx" and ` +
+      `set NODE_OPTIONS="--import tsx", or give the compiled .js file.`,
+    { cause },
+  );
 }

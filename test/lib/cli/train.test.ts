@@ -213,3 +213,12 @@ test("help lists each option with its default", async () => {
   );
   expect(stdout.replace(/\s+/g, " ")).toContain("ACKTR: linear(0.25, 0)");
 });
+
+test.skipIf(process.features.typescript)("a .ts env on an older Node says what to do", async () => {
+  const folder = temporaryFolder();
+  writeFileSync(join(folder, "env.ts"), "");
+  expect(await cli(folder, "train --env env.ts")).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('NODE_OPTIONS="--import tsx"'),
+  });
+});
