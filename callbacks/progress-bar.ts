@@ -22,7 +22,6 @@ export async function showProgress(
       format: `${counts} | {rate}/s{reward}${hasEnd ? " | {eta_formatted} left" : ""}`,
       barsize: 16,
       etaBuffer: 100,
-      progressCalculationRelative: true,
       forceRedraw: true,
       noTTYOutput: true,
       notTTYSchedule: PIPED_REDRAW_MS,

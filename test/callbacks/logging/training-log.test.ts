@@ -85,6 +85,13 @@ test("nothing is printed unless asked", async () => {
   expect(err()).toMatch(/100% \| 8\/8 steps \| \d+\/s \| reward 5/);
 });
 
+test("the progress bar's percentage agrees with its counts when training goes on", async () => {
+  const err = printedTo(process.stderr);
+  const model = await tinyModel().learn(8);
+  await model.learn(8, { progressBar: true });
+  expect(err()).toContain("50% | 8/16 steps");
+});
+
 test("each run gets a subfolder, and keeps it until it is given another name", async () => {
   const { root, options } = logFolders();
   const model = await tinyModel(options).learn(8);
