@@ -5,8 +5,6 @@ import { describe, expect, test } from "vitest";
 import { createProgram } from "../../lib/cli/program.js";
 import { DOCS, PAGES, ROOT, blocksOf, proseOf } from "./manual/pages.js";
 
-const { commands } = await createProgram(["train", "tune", "worker"]);
-
 const linksOf = (page) => proseOf(page).match(/(?<=\]\(|src=")(?!https?:)[^)"]+/g) ?? [];
 
 /** As GitHub makes them. */
@@ -26,7 +24,8 @@ function leadsNowhere(page, link) {
   return !existsSync(join(ROOT, target)) || (anchor && !anchorsOf(target).includes(anchor));
 }
 
-function unknownWords([name, ...words]) {
+async function unknownWords([name, ...words]) {
+  const { commands } = await createProgram([name, ...words]);
   const command = commands.find((one) => one.name() === name);
   if (!command) return [name];
   const known = command.options.map(({ long }) => long);
@@ -43,12 +42,12 @@ describe.each(PAGES)("%s", (page) => {
     expect(linksOf(page).filter((link) => leadsNowhere(page, link))).toEqual([]);
   });
 
-  test("uses only commands and flags that exist", () => {
+  test("uses only commands and flags that exist", async () => {
     const calls = blocksOf(page)
       .filter(({ language }) => language === "sh")
       .flatMap(
         ({ code }) => code.replaceAll("\\\n", "").match(/(?<=^(npx )?steady-rl )[^#\n]+/gm) ?? [],
       );
-    expect(calls.flatMap((call) => unknownWords(call.split(" ")))).toEqual([]);
+    for (const call of calls) expect(await unknownWords(call.split(" ")), call).toEqual([]);
   });
 });
