@@ -1,5 +1,6 @@
 /** Published settings for which our presets have others, by row. The zoo measures both. */
 export const REPLACED = {
+  "acktr/MountainCar-v0/sb2": { nEnvs: 16, normalize: true, entCoef: 0 },
   "ppo/MountainCarContinuous-v0/sb3": {
     normalize: true,
     nSteps: 8,

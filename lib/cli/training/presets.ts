@@ -77,7 +77,7 @@ const ASYNCHRONOUS = {
   },
 };
 
-/** Tuned settings, by algorithm and env. The values are those of the RL Baselines3 Zoo. */
+/** Tuned settings, by algorithm and env. Unless noted, they are the zoos': see docs/scores.md. */
 export const PRESETS: Readonly<Record<string, Readonly<Record<string, Preset>>>> = {
   PPO2: {
     "Acrobot-v1": {
@@ -149,7 +149,15 @@ export const PRESETS: Readonly<Record<string, Readonly<Record<string, Preset>>>>
   ACKTR: {
     "Acrobot-v1": { timesteps: 500_000, nEnvs: 16, normalize: true, entCoef: 0 },
     "CartPole-v1": { timesteps: 1_000_000, nEnvs: 8, entCoef: 0 },
-    "MountainCar-v0": { timesteps: 1_000_000, nEnvs: 16, normalize: true, entCoef: 0 },
+    // The zoo's leaves advantages raw. They vanish once time limits are bootstrapped, and with them
+    // the drift that finds the goal.
+    "MountainCar-v0": {
+      timesteps: 1_000_000,
+      nEnvs: 16,
+      normalize: true,
+      entCoef: 0,
+      normalizeAdvantage: true,
+    },
     "MountainCarContinuous-v0": { timesteps: 300_000, nEnvs: 16, normalize: true, entCoef: 0 },
     "Pendulum-v1": { timesteps: 2_000_000, nEnvs: 4, entCoef: 0, nSteps: 16, learningRate: 0.06 },
   },
