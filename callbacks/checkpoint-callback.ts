@@ -1,8 +1,9 @@
 import { readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
+import { BOOLEAN, COUNT, FILE_NAME, PATH } from "../core/check-option.js";
+import { checkOptions, required } from "../vec-env/known-options.js";
 import { Cadence } from "./cadence.js";
 import { BaseCallback } from "./callback.js";
-import { BOOLEAN, COUNT, FILE_NAME, PATH, checkOptions, required } from "./check-options.js";
 import type { TrainingEvent } from "./events.js";
 
 /** The options of `CheckpointCallback`. */

@@ -1,7 +1,8 @@
+import { ANYTHING, COUNT } from "../core/check-option.js";
+import { checkOptions, required } from "../vec-env/known-options.js";
 import { Cadence } from "./cadence.js";
 import { BaseCallback, flattenCallbacks } from "./callback.js";
 import type { Callback, HookResult } from "./callback.js";
-import { ANYTHING, COUNT, checkOptions, required } from "./check-options.js";
 import type { StepEvent, TrainingEndEvent, TrainingStartEvent } from "./events.js";
 import { ChildCallback } from "./hooks.js";
 

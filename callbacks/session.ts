@@ -1,9 +1,10 @@
 import type { Batch } from "../core/batch.js";
+import { ANYTHING, BOOLEAN, COUNT, FILE_NAME, SIGNAL } from "../core/check-option.js";
 import { OptionError } from "../core/errors.js";
+import { checkOptions } from "../vec-env/known-options.js";
 import type { VecEnv, VecInfo, VecStepResult } from "../vec-env/vec-env.js";
 import { BaseCallback } from "./callback.js";
 import type { Callback } from "./callback.js";
-import { ANYTHING, COUNT, FILE_NAME, BOOLEAN, SIGNAL, checkOptions } from "./check-options.js";
 import type { StepEvent, StopReason, TrainingEvent, UpdateMetrics } from "./events.js";
 import { Hooks } from "./hooks.js";
 import type { Pending } from "./hooks.js";

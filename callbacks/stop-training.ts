@@ -1,6 +1,7 @@
+import { COUNT, FINITE, POSITIVE, WHOLE } from "../core/check-option.js";
 import { UsageError } from "../core/errors.js";
+import { checkOptions, required } from "../vec-env/known-options.js";
 import { BaseCallback } from "./callback.js";
-import { COUNT, FINITE, POSITIVE, WHOLE, checkOptions, required } from "./check-options.js";
 import type { EvaluationEvent } from "./evaluation/eval-callback.js";
 import type { StepEvent, TrainingEvent } from "./events.js";
 

@@ -18,6 +18,11 @@ export function wholeNumber(least: number): Rule {
   );
 }
 
+export const COUNT = wholeNumber(1);
+export const WHOLE = wholeNumber(0);
+export const SIGNAL = rule("an AbortSignal", (value) => value instanceof AbortSignal);
+/** For an option that is checked where it is used. */
+export const ANYTHING = rule("given", (value) => value !== undefined);
 export const BOOLEAN = rule("true or false", (value) => typeof value === "boolean");
 export const FUNCTION = rule("a function", (value) => typeof value === "function");
 export const FINITE = rule("a finite number", Number.isFinite);

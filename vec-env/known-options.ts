@@ -1,4 +1,5 @@
 import { closest } from "fastest-levenshtein";
+import { checkOption, type Rule } from "../core/check-option.js";
 import { OptionError } from "../core/errors.js";
 import { inspect } from "../core/inspect.js";
 
@@ -44,5 +45,24 @@ export function checkKnownOptions(owner: string, options: unknown, known: readon
     throw new OptionError(
       `${owner} has no option "${name}". ${advice} Its options are ${known.join(", ")}.`,
     );
+  }
+}
+
+type OptionRule = Rule & { required?: boolean };
+
+export function required(optional: Rule): OptionRule {
+  return { ...optional, required: true };
+}
+
+/** Refuses unknown options, missing required ones and values that break their rule. */
+export function checkOptions<Options extends object>(
+  owner: string,
+  options: Options,
+  rules: Record<keyof Options, OptionRule>,
+): void {
+  checkKnownOptions(owner, options, Object.keys(rules));
+  for (const name in rules) {
+    const value = options[name];
+    if (value !== undefined || rules[name].required) checkOption(owner, name, value, rules[name]);
   }
 }

@@ -1,14 +1,15 @@
 import { once } from "node:events";
+import { ANYTHING, BOOLEAN, COUNT, PATH, WHOLE } from "../../core/check-option.js";
 import { OptionError } from "../../core/errors.js";
 import { Random } from "../../core/random.js";
 import { toVecEnv } from "../../vec-env/dummy-vec-env.js";
+import { checkOptions } from "../../vec-env/known-options.js";
 import type { EnvRecipe } from "../../vec-env/sources/env-recipe.js";
 import { isVecEnv } from "../../vec-env/vec-env.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
 import { Cadence } from "../cadence.js";
 import { BaseCallback } from "../callback.js";
 import type { Callback, HookResult } from "../callback.js";
-import { ANYTHING, BOOLEAN, COUNT, PATH, WHOLE, checkOptions } from "../check-options.js";
 import type { StepEvent, TrainingEndEvent, TrainingStartEvent } from "../events.js";
 import { ChildCallback } from "../hooks.js";
 import type { Logger } from "../logging/logger.js";

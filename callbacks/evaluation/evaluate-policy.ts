@@ -1,6 +1,7 @@
+import { BOOLEAN, COUNT, SIGNAL, WHOLE } from "../../core/check-option.js";
 import { EnvError } from "../../core/errors.js";
+import { checkOptions } from "../../vec-env/known-options.js";
 import type { VecEnv, VecStepResult } from "../../vec-env/vec-env.js";
-import { BOOLEAN, COUNT, SIGNAL, WHOLE, checkOptions } from "../check-options.js";
 import { mean, successOf } from "../logging/recent-episodes.js";
 import type { Model } from "../model.js";
 import { play, withVecEnv } from "./play.js";

@@ -1,7 +1,7 @@
+import { FILE_NAME, WHOLE } from "../../core/check-option.js";
 import { CheckpointError } from "../../core/errors.js";
 import type { Serializable } from "../../core/serializable.js";
 import type { VecInfo } from "../../vec-env/vec-env.js";
-import { FILE_NAME, WHOLE } from "../check-options.js";
 import type { UpdateMetrics } from "../events.js";
 import type { Model } from "../model.js";
 import { InfoMeans } from "./info-means.js";

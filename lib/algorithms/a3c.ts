@@ -11,7 +11,8 @@ import { integer, optionSchema } from "../options/index.js";
 import type { Given, Resolved } from "../options/index.js";
 import type { Objective } from "../training/on-policy/objective.js";
 import { A2C_OBJECTIVE } from "./a2c.js";
-import { ACTOR_DEFINITION, MAX_WORKERS, NO_COLLECTOR, actorOptions } from "./actor-options.js";
+import { ACTOR_DEFINITION, NO_COLLECTOR } from "./actor-definition.js";
+import { MAX_WORKERS, actorOptions } from "./actor-options.js";
 import { onPolicyOptions, withDefault } from "./on-policy-options.js";
 
 const A3C_OPTIONS = optionSchema("A3C", {

@@ -1,3 +1,4 @@
+import { isRecord } from "../../core/serializable.js";
 import type { LearnOptions } from "../../callbacks/session.js";
 import { checkRolloutFits } from "../buffers/rollout-buffer.js";
 import type { ActorAlgorithm } from "../distributed/actor-algorithm.js";
@@ -10,8 +11,8 @@ import { actorsAt } from "../distributed/redis/impala/redis-actors.js";
 import { createOptimizer } from "../optimizers/optimizer-options.js";
 import { choice, integer, number, optionSchema } from "../options/index.js";
 import type { Given, Resolved } from "../options/index.js";
-import { isRecord } from "../options/resolve.js";
-import { ACTOR_DEFINITION, NO_COLLECTOR, actorOptions } from "./actor-options.js";
+import { ACTOR_DEFINITION, NO_COLLECTOR } from "./actor-definition.js";
+import { actorOptions } from "./actor-options.js";
 import { withDefault } from "./on-policy-options.js";
 
 const IMPALA_OPTIONS = optionSchema("IMPALA", {

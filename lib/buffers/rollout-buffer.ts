@@ -9,7 +9,7 @@ import { uploadAll } from "../compiler/transfer.js";
 import { gae } from "../math/gae.js";
 import type { Trajectories } from "../math/gae.js";
 import type { Evidence } from "../training/divergence.js";
-import type { SavedState } from "../training/saved-state.js";
+import type { SavedState } from "../storage/saved-state.js";
 import { GIB, inGib, machineMemory } from "./machine-memory.js";
 import { MAX_SEQUENCE_LENGTH, cutSequences } from "./sequences.js";
 import type { Sequences } from "./sequences.js";

@@ -4,7 +4,7 @@ import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { parse } from "yaml";
 import { messageOf, OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
-import { isRecord } from "../options/resolve.js";
+import { isRecord } from "../../core/serializable.js";
 
 const MAX_BYTES = 2 ** 16;
 const PATHS = ["env", "policy", "from", "module", "tensorboardLog", "logDir", "prices"];

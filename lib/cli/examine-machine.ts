@@ -7,7 +7,7 @@ import { MAX_THREADS } from "../compiler/engines/wasm/wasm-engine.js";
 import { findGpu } from "../compiler/engines/webgpu/device.js";
 import { startWebGpu } from "../compiler/engines/webgpu/start.js";
 import { isInstalled } from "../compiler/optional-packages.js";
-import { versionOf } from "./version.js";
+import { versionOf } from "../version.js";
 
 interface Result {
   readonly found: string;

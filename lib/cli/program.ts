@@ -11,7 +11,7 @@ import { trainCommand } from "./commands/train.js";
 import { tuneCommand } from "./commands/tune.js";
 import { watchCommand } from "./commands/watch.js";
 import { workerCommand } from "./commands/worker.js";
-import { versionOf } from "./version.js";
+import { versionOf } from "../version.js";
 
 /** The `steady-rl` command. Commands import what they need when they run, so that help is quick. */
 export async function createProgram(args: readonly string[]): Promise<Command> {

@@ -1,6 +1,6 @@
 import { parse } from "yaml";
+import { isRecord } from "../../core/serializable.js";
 import { fits, isGroup, type Group, type Option } from "../options/index.js";
-import { isRecord } from "../options/resolve.js";
 import { parseNumber } from "./arguments.js";
 
 /**

@@ -1,7 +1,7 @@
-import { BOOLEAN, SIGNAL, checkOptions } from "../../callbacks/check-options.js";
-import { FUNCTION, POSITIVE, rule } from "../../core/check-option.js";
+import { BOOLEAN, FUNCTION, POSITIVE, SIGNAL, rule } from "../../core/check-option.js";
 import { OptionError } from "../../core/errors.js";
 import type { Awaitable } from "../../vec-env/env.js";
+import { checkOptions } from "../../vec-env/known-options.js";
 import { MAX_SEQUENCE_LENGTH } from "../buffers/sequences.js";
 import type { Schedule } from "../math/schedules.js";
 import { ExpertDataset } from "./expert-dataset.js";

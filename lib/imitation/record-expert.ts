@@ -1,10 +1,10 @@
-import { BOOLEAN, COUNT, SIGNAL, WHOLE, checkOptions } from "../../callbacks/check-options.js";
+import { checkOptions } from "../../vec-env/known-options.js";
 import { episodeShares } from "../../callbacks/evaluation/evaluate-policy.js";
 import { agentFor, playWith, withVecEnv } from "../../callbacks/evaluation/play.js";
 import type { Actor, PlayEnv, PlayOptions } from "../../callbacks/evaluation/play.js";
 import type { Model } from "../../callbacks/model.js";
 import { Batch } from "../../core/batch.js";
-import { NAMES } from "../../core/check-option.js";
+import { BOOLEAN, COUNT, NAMES, SIGNAL, WHOLE } from "../../core/check-option.js";
 import { EnvError, SpaceError, messageOf } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import type { SpaceValue } from "../../core/spaces/index.js";

@@ -1,11 +1,11 @@
 import { randomSeed } from "../../core/random.js";
+import { isRecord } from "../../core/serializable.js";
 import type { Preprocessing } from "../../core/transforms/preprocessing.js";
 import type { PolicyName } from "../../policies/actor-critic.js";
 import type { Policy } from "../../policies/policy.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
 import { preprocessingOf } from "../../vec-env/wrappers/vec/preprocessing-chain.js";
 import { resolveOptions, restoreOptions, saveOptions } from "../options/index.js";
-import { isRecord } from "../options/resolve.js";
 import { ParameterStore, matchParameters } from "../parameters/parameter-store.js";
 import type { GivenParameters } from "../parameters/parameter-store.js";
 import { RandomStreams } from "../training/random-streams.js";

@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
 import { OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
+import { isRecord } from "../../core/serializable.js";
 import type { Policy } from "../../policies/policy.js";
 import { optimizerOptions } from "../optimizers/optimizer-options.js";
 import { resolveOptions } from "../options/index.js";
 import type { OptionSchema } from "../options/index.js";
-import { isRecord } from "../options/resolve.js";
 import { selectParameters } from "../parameters/parameter-store.js";
 import { takeCode } from "./custom/given-code.js";
 import type { ModelOptions } from "./model-options.js";

@@ -4,7 +4,7 @@ import { usableCores } from "../../vec-env/remote/core-share.js";
 import { startEngine } from "../compiler/create-engine.js";
 import type { Workload } from "../compiler/create-engine.js";
 import type { Engine } from "../compiler/engine.js";
-import type { SavedState } from "../training/saved-state.js";
+import type { SavedState } from "../storage/saved-state.js";
 import type { ModelOptions } from "./model-options.js";
 
 /** Starts a model's training engines, and remembers which path its arithmetic has taken. */

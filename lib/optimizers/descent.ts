@@ -7,7 +7,7 @@ import type { Engine, Slot, Tensors } from "../compiler/engine.js";
 import { withGradients } from "../compiler/gradients.js";
 import { downloadAll } from "../compiler/transfer.js";
 import type { ParameterSlot } from "../parameters/parameter-slot.js";
-import type { SavedState } from "../training/saved-state.js";
+import type { SavedState } from "../storage/saved-state.js";
 import type { Optimizer } from "./optimizer.js";
 
 export type DescentSlots = {

@@ -1,5 +1,6 @@
 import { OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
+import { isRecord } from "../../core/serializable.js";
 import { describeValues } from "./describe.js";
 import { fits } from "./json-schema.js";
 import { isGroup, type Group, type Option, type OptionSchema, type Resolved } from "./schema.js";
@@ -44,11 +45,6 @@ export function resolveOptions<Schema extends OptionSchema>(
     return Object.freeze(Object.fromEntries(entries));
   };
   return resolveGroup(schema, [], given, current);
-}
-
-/** Whether `value` is an object of named values, and not a list, a Map or the like. */
-export function isRecord(value: unknown): value is Values {
-  return Object.prototype.toString.call(value) === "[object Object]";
 }
 
 function allows(option: Option, value: unknown): boolean {

@@ -1,7 +1,8 @@
 import { CheckpointError, OptionError } from "../../core/errors.js";
+import { isRecord } from "../../core/serializable.js";
 import type { Serializable } from "../../core/serializable.js";
 import { fits } from "./json-schema.js";
-import { isRecord, resolveOptions } from "./resolve.js";
+import { resolveOptions } from "./resolve.js";
 import type { JsonSchema, OptionSchema, Resolved } from "./schema.js";
 
 /** Options as a checkpoint holds them. */

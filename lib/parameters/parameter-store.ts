@@ -1,3 +1,4 @@
+import { isRecord } from "../../core/serializable.js";
 import type { Parameters } from "../../callbacks/model.js";
 import { isList, sameShape, sizeOf } from "../../core/arrays.js";
 import type { Shape } from "../../core/arrays.js";
@@ -6,7 +7,6 @@ import { inspect } from "../../core/inspect.js";
 import { Random } from "../../core/random.js";
 import type { ParameterSpec } from "../../policies/parameters.js";
 import { nearestName } from "../../vec-env/known-options.js";
-import { isRecord } from "../options/resolve.js";
 
 /** With gradients and optimizer state, this many take 2 GB. */
 const MAX_PARAMETERS = 1e8;

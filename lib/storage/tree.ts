@@ -1,7 +1,7 @@
 import { ARRAY_TYPES, sizeOf, type Shape, type TypedArray } from "../../core/arrays.js";
 import { inspect } from "../../core/inspect.js";
+import { isRecord } from "../../core/serializable.js";
 import type { Serializable } from "../../core/serializable.js";
-import { isRecord } from "../options/resolve.js";
 import { damaged, FormatError, LIMITS } from "./format.js";
 import { dtypeOf, type Tensor } from "./safetensors.js";
 

@@ -1,7 +1,7 @@
 import { OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import type { Serializable } from "../../core/serializable.js";
-import type { SavedState } from "./saved-state.js";
+import type { SavedState } from "../storage/saved-state.js";
 
 /** Where a `learn` call ends: at whichever count is reached first. Either may be Infinity. */
 export type Budget = { readonly timesteps: number; readonly episodes: number };

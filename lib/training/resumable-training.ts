@@ -1,13 +1,13 @@
+import { isRecord } from "../../core/serializable.js";
 import type { Session } from "../../callbacks/session.js";
 import type { Serializable } from "../../core/serializable.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
 import type { Engine } from "../compiler/engine.js";
-import { isRecord } from "../options/resolve.js";
 import { EnvLink } from "./env-link.js";
 import { Progress } from "./progress.js";
 import type { RandomStreams } from "./random-streams.js";
 import { SafePoints } from "./safe-points.js";
-import { SavedState } from "./saved-state.js";
+import { SavedState } from "../storage/saved-state.js";
 import type { SavableTrainer } from "./trainer.js";
 
 export interface TrainingSetup<Halves> {

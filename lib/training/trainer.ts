@@ -7,7 +7,7 @@ import type { VecStepResult } from "../../vec-env/vec-env.js";
 import type { Engine } from "../compiler/engine.js";
 import type { ParameterStore } from "../parameters/parameter-store.js";
 import type { RandomStreams } from "./random-streams.js";
-import type { SavedState } from "./saved-state.js";
+import type { SavedState } from "../storage/saved-state.js";
 
 /** Chooses actions and stores what follows. Its steps between two updates are a *rollout*. */
 export interface Collector {

@@ -1,11 +1,4 @@
-import {
-  BOOLEAN,
-  ANYTHING,
-  checkOptions,
-  COUNT,
-  required,
-  WHOLE,
-} from "../../callbacks/check-options.js";
+import { checkOptions, required } from "../../vec-env/known-options.js";
 import type { Callback } from "../../callbacks/callback.js";
 import { EvalCallback } from "../../callbacks/evaluation/eval-callback.js";
 import { evaluatePolicy } from "../../callbacks/evaluation/evaluate-policy.js";
@@ -13,7 +6,7 @@ import type { PlayEnv } from "../../callbacks/evaluation/play.js";
 import type { StepEvent } from "../../callbacks/events.js";
 import type { Model } from "../../callbacks/model.js";
 import type { LearnOptions } from "../../callbacks/session.js";
-import { checkOption } from "../../core/check-option.js";
+import { ANYTHING, BOOLEAN, COUNT, WHOLE, checkOption } from "../../core/check-option.js";
 import type { Trial } from "./trial.js";
 
 /** The options of `trial.learn`. */

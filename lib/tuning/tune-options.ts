@@ -1,19 +1,18 @@
 import {
   ANYTHING,
   BOOLEAN,
-  checkOptions,
   COUNT,
   PATH,
   POSITIVE,
-  required,
   SIGNAL,
   WHOLE,
-} from "../../callbacks/check-options.js";
-import { rule, type Rule } from "../../core/check-option.js";
+  rule,
+  type Rule,
+} from "../../core/check-option.js";
 import { OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import type { Awaitable, ModuleSource } from "../../vec-env/env.js";
-import { checkKnownOptions } from "../../vec-env/known-options.js";
+import { checkKnownOptions, checkOptions, required } from "../../vec-env/known-options.js";
 import { isModuleSource } from "../../vec-env/sources/module-source.js";
 import type { RedisOptions } from "../distributed/redis/address.js";
 import type { PrunerOptions } from "./pruning.js";

@@ -1,4 +1,4 @@
-import { checkOptions } from "../../callbacks/check-options.js";
+import { checkOptions } from "../../vec-env/known-options.js";
 import type { PlayEnv } from "../../callbacks/evaluation/play.js";
 import type { Model } from "../../callbacks/model.js";
 import { checkOption, rule } from "../../core/check-option.js";

@@ -1,5 +1,5 @@
 import { setTimeout } from "node:timers/promises";
-import { checkOptions, required } from "../../callbacks/check-options.js";
+import { checkOptions, required } from "../../vec-env/known-options.js";
 import type { PlayEnv } from "../../callbacks/evaluation/play.js";
 import type { Model } from "../../callbacks/model.js";
 import { rule } from "../../core/check-option.js";

@@ -12,7 +12,7 @@ import { ParameterSlot } from "../../parameters/parameter-slot.js";
 import type { ParameterStore } from "../../parameters/parameter-store.js";
 import { Explorer } from "../../training/off-policy/explorer.js";
 import type { ExplorerSetup } from "../../training/off-policy/explorer.js";
-import { SavedState } from "../../training/saved-state.js";
+import { SavedState } from "../../storage/saved-state.js";
 
 export interface OwnExplorerSetup extends Omit<
   ExplorerSetup,

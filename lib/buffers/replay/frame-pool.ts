@@ -4,7 +4,7 @@ import type { Serializable } from "../../../core/serializable.js";
 import type { Space } from "../../../core/spaces/index.js";
 import type { FrameStack, StackLayout } from "../../../core/transforms/frame-stack.js";
 import { markUnchanging } from "../../storage/index.js";
-import type { SavedState } from "../../training/saved-state.js";
+import type { SavedState } from "../../storage/saved-state.js";
 
 /** Stands for the zeros that a stack holds in place of frames from before its episode. */
 export const BLANK = -1;

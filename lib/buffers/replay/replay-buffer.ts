@@ -7,7 +7,7 @@ import type { Serializable } from "../../../core/serializable.js";
 import type { SpaceValue } from "../../../core/spaces/index.js";
 import { maskLength } from "../../../core/acting/action-masks.js";
 import { readCheckpoint, writeCheckpoint } from "../../storage/index.js";
-import { SavedState } from "../../training/saved-state.js";
+import { SavedState } from "../../storage/saved-state.js";
 import { TransitionReader } from "./given-transition.js";
 import type { Transition } from "./given-transition.js";
 import type { Replay } from "./replay.js";

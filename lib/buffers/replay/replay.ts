@@ -4,7 +4,7 @@ import type { Serializable } from "../../../core/serializable.js";
 import type { Space } from "../../../core/spaces/index.js";
 import type { Preprocessing } from "../../../core/transforms/preprocessing.js";
 import { actionSize } from "../../../core/acting/env-actions.js";
-import { SavedState } from "../../training/saved-state.js";
+import { SavedState } from "../../storage/saved-state.js";
 import { inGib, machineMemory } from "../machine-memory.js";
 import { TransitionRing } from "./transition-ring.js";
 

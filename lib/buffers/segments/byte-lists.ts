@@ -1,5 +1,5 @@
 import type { Serializable } from "../../../core/serializable.js";
-import type { SavedState } from "../../training/saved-state.js";
+import type { SavedState } from "../../storage/saved-state.js";
 
 /** Few enough bytes for one array, and enough that a checkpoint has few arrays. */
 const CHUNK_BYTES = 2 ** 26;

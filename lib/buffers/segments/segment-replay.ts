@@ -4,7 +4,7 @@ import type { Serializable } from "../../../core/serializable.js";
 import { observationBytes } from "../../acting/input-slots.js";
 import type { InputShape } from "../../acting/input-slots.js";
 import { maskLength } from "../../../core/acting/action-masks.js";
-import type { SavedState } from "../../training/saved-state.js";
+import type { SavedState } from "../../storage/saved-state.js";
 import { inGib, machineMemory } from "../machine-memory.js";
 import { restoreByteList, saveByteList } from "./byte-lists.js";
 

@@ -5,7 +5,7 @@ import { isLocked, lock, makeSubfolder } from "../../../callbacks/logging/run-fo
 import { OptionError } from "../../../core/errors.js";
 import { readConfigFile } from "../config-file.js";
 import { writeJson } from "../output.js";
-import { versionOf } from "../version.js";
+import { versionOf } from "../../version.js";
 
 const RUNS = "runs";
 

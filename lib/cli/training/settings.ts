@@ -1,10 +1,10 @@
 import { OptionError } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
+import { isRecord } from "../../../core/serializable.js";
 import type { WrapperSource } from "../../../vec-env/index.js";
 import { ALGORITHMS } from "../../algorithms/index.js";
 import type { ModelClass } from "../../model/loading.js";
 import * as option from "../../options/index.js";
-import { isRecord } from "../../options/resolve.js";
 import { readTextValues } from "../text-values.js";
 
 /** What a run needs besides its algorithm's options. In a config file they stand side by side. */

@@ -1,11 +1,11 @@
 import { resolve } from "node:path";
 import { OptionError } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
+import { isRecord } from "../../../core/serializable.js";
 import { tradingProvenance } from "../../../vec-env/trading/provenance.js";
 import { without } from "../../import/sb3/arguments.js";
 import { SavedModel } from "../../model/saved-model.js";
 import { resolveOptions, restoreOptions, stillMissing } from "../../options/index.js";
-import { isRecord } from "../../options/resolve.js";
 import { checkpointPath } from "../../storage/checkpoint-path.js";
 import { isModulePath } from "../env-source.js";
 import { flagOf } from "../option-flags.js";

@@ -1,6 +1,6 @@
 import { messageOf, OptionError } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
-import { isRecord } from "../../options/resolve.js";
+import { isRecord } from "../../../core/serializable.js";
 import { search, type Dimension, type SearchSpace } from "../../tuning/search-space.js";
 import { parseNumber } from "../arguments.js";
 import { readConfigFile } from "../config-file.js";

@@ -1,8 +1,8 @@
 import { createRequire } from "node:module";
 import { isDeepStrictEqual } from "node:util";
 import { OptionError } from "../../../core/errors.js";
+import { isRecord } from "../../../core/serializable.js";
 import type { ModuleSource } from "../../../vec-env/env.js";
-import { isRecord } from "../../options/resolve.js";
 import type { Params } from "../../tuning/search-space.js";
 import type { Trial } from "../../tuning/trial.js";
 import { isModulePath } from "../env-source.js";

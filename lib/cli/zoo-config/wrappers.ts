@@ -1,7 +1,7 @@
 import { inspect } from "../../../core/inspect.js";
+import { isRecord } from "../../../core/serializable.js";
 import { argumentsIn, counterpart, inCamelCase } from "../../import/sb3/arguments.js";
 import type { Arguments } from "../../import/sb3/arguments.js";
-import { isRecord } from "../../options/resolve.js";
 import { FormatError } from "../../storage/format.js";
 
 /** The wrappers that do here what they do in Python, and any arguments with other names. */

@@ -1,10 +1,10 @@
 import { parse } from "node:path";
 import { OptionError, messageOf } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
+import { isRecord } from "../../../core/serializable.js";
 import { ALGORITHMS } from "../../algorithms/index.js";
 import type { Arguments } from "../../import/sb3/arguments.js";
 import { without } from "../../import/sb3/arguments.js";
-import { isRecord } from "../../options/resolve.js";
 import { FormatError } from "../../storage/format.js";
 import { isModulePath } from "../env-source.js";
 import { algorithmNamed, lastValue, resolveSettings } from "../training/settings.js";

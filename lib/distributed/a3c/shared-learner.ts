@@ -6,7 +6,7 @@ import type { Optimizer } from "../../optimizers/optimizer.js";
 import { ParameterSlot } from "../../parameters/parameter-slot.js";
 import type { ParameterStore } from "../../parameters/parameter-store.js";
 import { Coefficients } from "../../training/coefficients.js";
-import type { SavedState } from "../../training/saved-state.js";
+import type { SavedState } from "../../storage/saved-state.js";
 import type { TrainerSetup } from "../../training/trainer.js";
 import type { ActorOptions, SharedModel, UnrollLearner } from "../actor-algorithm.js";
 import type { FlatStatistics } from "../messages/statistics.js";

@@ -1,5 +1,6 @@
 import { checkOption, rule, wholeNumber } from "../../../core/check-option.js";
 import { OptionError } from "../../../core/errors.js";
+import { isRecord } from "../../../core/serializable.js";
 import { isThenable } from "../../../vec-env/and-then.js";
 import type { ModuleSource } from "../../../vec-env/env.js";
 import { checkKnownOptions } from "../../../vec-env/known-options.js";
@@ -15,7 +16,6 @@ import { vecLayersOf } from "../../../vec-env/wrappers/vec/transform-layers.js";
 import { VecFrameStack } from "../../../vec-env/wrappers/vec/vec-frame-stack.js";
 import { VecNormalize } from "../../../vec-env/wrappers/vec/vec-normalize.js";
 import type { VecNormalizeOptions } from "../../../vec-env/wrappers/vec/vec-normalize.js";
-import { isRecord } from "../../options/resolve.js";
 import { countWorkers } from "../actor-algorithm.js";
 import type { ActorOptions } from "../actor-algorithm.js";
 import { probeEnv } from "../local/probe-env.js";

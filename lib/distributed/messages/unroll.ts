@@ -1,10 +1,10 @@
 import { Deserializer, Serializer } from "node:v8";
 import type { TypedArray } from "../../../core/arrays.js";
 import { EnvError, messageOf } from "../../../core/errors.js";
+import { isRecord } from "../../../core/serializable.js";
 import type { Policy } from "../../../policies/policy.js";
 import type { VecInfo } from "../../../vec-env/vec-env.js";
 import { slotDtype } from "../../../core/acting/observation-fit.js";
-import { isRecord } from "../../options/resolve.js";
 import { allFinite } from "../../training/divergence.js";
 import { MessageError } from "../transport.js";
 import { actionChoices } from "./action-choices.js";

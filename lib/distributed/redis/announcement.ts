@@ -1,5 +1,5 @@
 import { RedisError } from "../../../core/errors.js";
-import { versionOf } from "../../cli/version.js";
+import { versionOf } from "../../version.js";
 import type { JsonSchema } from "../../options/schema.js";
 import { exactly, readMessage } from "./messages.js";
 

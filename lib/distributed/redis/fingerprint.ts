@@ -3,8 +3,8 @@ import { win32 } from "node:path";
 import { unescape } from "node:querystring";
 import { inspect } from "node:util";
 import { RedisError } from "../../../core/errors.js";
+import { isRecord } from "../../../core/serializable.js";
 import type { ModuleSource } from "../../../vec-env/env.js";
-import { isRecord } from "../../options/resolve.js";
 import type { JsonSchema } from "../../options/schema.js";
 import { exactly } from "./messages.js";
 

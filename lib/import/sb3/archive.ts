@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { isRecord } from "../../options/resolve.js";
+import { isRecord } from "../../../core/serializable.js";
 import {
   FormatError,
   LIMITS,

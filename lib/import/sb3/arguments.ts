@@ -1,4 +1,4 @@
-import { isRecord } from "../../options/resolve.js";
+import { isRecord } from "../../../core/serializable.js";
 import { FormatError } from "../../storage/format.js";
 import { PyName, nameOf, unexpected } from "../python/values.js";
 

@@ -1,12 +1,12 @@
 import { OptionError, SteadyError, messageOf } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
+import { isRecord } from "../../../core/serializable.js";
 import type { PolicyName } from "../../../policies/architecture.js";
 import type { CustomNetwork } from "../../../policies/custom/custom-network.js";
 import type { Spaces } from "../../../policies/policy.js";
 import { tf } from "../../../policies/tf.js";
 import type { ModuleSource } from "../../../vec-env/env.js";
 import { callExportSync, isModuleSource } from "../../../vec-env/sources/module-source.js";
-import { isRecord } from "../../options/resolve.js";
 
 /** A custom network, or a module whose export takes `(options, spaces)` and returns one. */
 export type NetworkSource = CustomNetwork | ModuleSource;

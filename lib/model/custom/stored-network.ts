@@ -7,7 +7,7 @@ import { forRows, mapValues } from "../../compiler/portable/portable-graph.js";
 import type { PortableGraph } from "../../compiler/portable/portable-graph.js";
 import { recordCalls } from "../../compiler/portable/record-calls.js";
 import { replayGraph } from "../../compiler/portable/replay.js";
-import { damaged } from "../../training/saved-state.js";
+import { damaged } from "../../storage/saved-state.js";
 import { ACTIVATION, observationInputs, observationNames } from "../policy-graph.js";
 
 /** A custom network from its checked graph. It gives what the code gave outside training. */

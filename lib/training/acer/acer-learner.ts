@@ -15,7 +15,7 @@ import type { ParameterSlot } from "../../parameters/parameter-slot.js";
 import { selectParameters } from "../../parameters/parameter-store.js";
 import { Coefficients } from "../coefficients.js";
 import { allFinite, divergenceError } from "../divergence.js";
-import type { SavedState } from "../saved-state.js";
+import type { SavedState } from "../../storage/saved-state.js";
 import type { Learner, TrainerSetup } from "../trainer.js";
 import { ACER_METRICS, acerLoss } from "./acer-loss.js";
 import { Bootstrapper } from "./bootstrapper.js";

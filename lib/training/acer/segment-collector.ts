@@ -8,8 +8,8 @@ import type { SegmentBatch } from "../../buffers/segments/segment-batch.js";
 import type { ParameterSlot } from "../../parameters/parameter-slot.js";
 import { RolloutCollector } from "../on-policy/rollout-collector.js";
 import type { CollectorSetup } from "../on-policy/rollout-collector.js";
-import { damaged } from "../saved-state.js";
-import type { SavedState } from "../saved-state.js";
+import { damaged } from "../../storage/saved-state.js";
+import type { SavedState } from "../../storage/saved-state.js";
 
 /**
  * Collects rollouts that can be replayed. Where an episode is cut short it keeps a tail rather than

@@ -18,7 +18,7 @@ import { divergenceError } from "../divergence.js";
 import { MinibatchLearner } from "../on-policy/minibatch-learner.js";
 import type { LearnerOptions } from "../on-policy/minibatch-learner.js";
 import type { Objective } from "../on-policy/objective.js";
-import type { SavedState } from "../saved-state.js";
+import type { SavedState } from "../../storage/saved-state.js";
 import type { Learner, TrainerSetup } from "../trainer.js";
 
 interface Options extends LearnerOptions, KfacOptions {

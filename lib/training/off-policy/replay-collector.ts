@@ -7,7 +7,7 @@ import type { VecInfo, VecStepResult } from "../../../vec-env/vec-env.js";
 import { findNonFinite } from "../../../core/non-finite.js";
 import { TERMINATED, TRUNCATED } from "../../buffers/replay/transition-ring.js";
 import type { Entry } from "../../buffers/replay/transition-ring.js";
-import type { SavedState } from "../saved-state.js";
+import type { SavedState } from "../../storage/saved-state.js";
 import type { Collector } from "../trainer.js";
 import type { OffPolicySetup } from "./experience.js";
 import type { Explorer } from "./explorer.js";

@@ -8,7 +8,7 @@ import { downloadAll, uploadAll } from "../../compiler/transfer.js";
 import type { ParameterSlot } from "../../parameters/parameter-slot.js";
 import { Coefficients } from "../coefficients.js";
 import { divergenceError } from "../divergence.js";
-import type { SavedState } from "../saved-state.js";
+import type { SavedState } from "../../storage/saved-state.js";
 import type { Learner } from "../trainer.js";
 import type { OffPolicySetup } from "./experience.js";
 import type { Objective, Phase } from "./objective.js";

@@ -13,7 +13,7 @@ import type { ParameterSlot } from "../../parameters/parameter-slot.js";
 import { selectParameters } from "../../parameters/parameter-store.js";
 import { Coefficients } from "../coefficients.js";
 import { divergenceError } from "../divergence.js";
-import type { SavedState } from "../saved-state.js";
+import type { SavedState } from "../../storage/saved-state.js";
 import type { Learner, TrainerSetup } from "../trainer.js";
 import { DIVERGED, PROCEEDING, compileParameterCheck, compileStep } from "./minibatch-step.js";
 import type { StepParts } from "./minibatch-step.js";

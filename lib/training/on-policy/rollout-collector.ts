@@ -13,7 +13,7 @@ import type { Program, Slot } from "../../compiler/engine.js";
 import { downloadAll, uploadAll } from "../../compiler/transfer.js";
 import type { ParameterSlot } from "../../parameters/parameter-slot.js";
 import { allFinite, divergenceError } from "../divergence.js";
-import type { SavedState } from "../saved-state.js";
+import type { SavedState } from "../../storage/saved-state.js";
 import type { Collector, TrainerSetup } from "../trainer.js";
 
 interface Options {

@@ -1,4 +1,4 @@
-import { isRecord } from "../../options/resolve.js";
+import { isRecord } from "../../../core/serializable.js";
 import type { TrialOutcome } from "../running/trial-runner.js";
 import { allows, type Params, type SearchSpace } from "../search-space.js";
 import type { Direction } from "./trial-record.js";

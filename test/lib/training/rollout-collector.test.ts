@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { A2C, Box, Discrete, DummyVecEnv } from "steady-rl";
-import { SavedState } from "../../../lib/training/saved-state.js";
+import { SavedState } from "../../../lib/storage/saved-state.js";
 import { expectNear } from "../../support/reference.js";
 import { Script } from "../../support/tasks.js";
 import { IDENTITY_CRITIC, trainerOf } from "../../support/trainers.js";
