@@ -6,12 +6,12 @@ const NEVER_WOKEN = new Int32Array(new SharedArrayBuffer(4));
 
 /** Each step takes `ms` or, with a chance of `slowShare`, `slowMs`. Episodes have 200 steps. */
 export class Waiting {
-  observationSpace = new Box({ low: -1, high: 1, shape: [4] });
   actionSpace = new Discrete(2);
   #random = new Random(0);
   #steps = 0;
 
-  constructor({ ms, slowMs = ms, slowShare = 0 }) {
+  constructor({ size = 4, ms = 0, slowMs = ms, slowShare = 0 }) {
+    this.observationSpace = new Box({ low: -1, high: 1, shape: [size] });
     Object.assign(this, { ms, slowMs, slowShare });
   }
 

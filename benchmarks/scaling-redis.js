@@ -15,8 +15,8 @@ const WARM_UP_MS = 1000;
 const MEASURE_MS = 3000;
 
 const vector = (options) => ({
-  module: beside("scaling-redis-envs.js"),
-  export: "default",
+  module: beside("scaling-envs.js"),
+  export: "Waiting",
   options,
 });
 const FRAMES = { module: beside("noise-frames.js"), export: "NoiseFrames", options: {} };

@@ -1,18 +1,13 @@
-// How A3C and IMPALA scale: node benchmarks/scaling.js [workers] [uneven] [learner]
-// [redis-workers] [redis-learner]
+// How A3C and IMPALA scale: node benchmarks/scaling.js [workers] [uneven] [redis-workers]
+// [redis-learner]
 // Rates are measured once every worker has reported, so they leave start-up out. It is printed too.
 import { A3C, IMPALA, PPO2, makeVecEnv } from "steady-rl";
-import { runActor } from "../dist/lib/distributed/actor/run-actor.js";
 import { learnersThroughRedis, rateThroughRedis } from "./scaling-redis.js";
 
 const SECONDS = Number(process.env.SECONDS_EACH ?? 3);
 
-const envIn = (file, name, options) => ({
-  module: new URL(file, import.meta.url),
-  export: name,
-  options,
-});
-const waiting = (options) => envIn("./scaling-envs.js", "Waiting", options);
+const module = new URL("./scaling-envs.js", import.meta.url);
+const waiting = (options) => ({ module, export: "Waiting", options });
 const whole = (x) => Math.round(x).toLocaleString("en");
 
 /** Steps per second between the ends of two updates, once `nWorkers` have been heard from. */
@@ -72,54 +67,6 @@ async function uneven() {
   );
 }
 
-/** Is fed one real rollout over and over, so that only checking, learning and publishing count. */
-class FedImpala extends IMPALA {
-  setRemoteActors() {
-    super.setRemoteActors({ key: "fed", start: (run, code) => this.feed(run, code) });
-  }
-
-  feed(run, code) {
-    const stopper = new AbortController();
-    const send = async (unroll) => {
-      this.sizes = { unroll: unroll.length, weights: run.weights().length };
-      while (!stopper.signal.aborted) {
-        await run.deliver(unroll);
-        run.weights();
-      }
-    };
-    const link = {
-      index: 0,
-      serial: 0,
-      signal: stopper.signal,
-      weights: async () => run.weights(),
-      send,
-    };
-    const playing = runActor(run.spec, code, link).catch((error) => run.fail(error));
-    return { setActive() {}, tick() {}, close: () => (stopper.abort(), playing) };
-  }
-}
-
-const NETWORKS = [
-  ["MLP 64×64, 4 inputs, 1 env", "MlpPolicy", "CartPole-v1", { envsPerWorker: 1 }],
-  ["MLP 64×64, 4 inputs, 8 envs", "MlpPolicy", "CartPole-v1", {}],
-  ["LSTM 256, 4 inputs, 8 envs", "MlpLstmPolicy", "CartPole-v1", {}],
-  ["Nature CNN, 84×84×4, 8 envs", "CnnPolicy", envIn("./vec-env-envs.js", "Frames"), {}],
-];
-
-async function learner() {
-  console.log("One IMPALA learner that never waits, on rollouts of 20 steps:");
-  for (const [name, policy, env, options] of NETWORKS) {
-    // A tiny rate, since the rollout's weights must not grow too old to learn from.
-    const model = new FedImpala(policy, env, { nWorkers: 0, learningRate: 1e-9, ...options });
-    const { rate } = await measure(model);
-    const { unroll, weights } = model.sizes;
-    console.log(
-      `  ${name}: ${whole(unroll)} bytes in and ${whole(weights)} out for each rollout, ` +
-        `${whole(rate)} steps/s, which ${whole(rate * 0.005)} envs that take 5 ms would give`,
-    );
-  }
-}
-
 async function redisWorkers() {
   console.log("An env that waits 5 ms in each step, one to a `steady-rl worker`, through Redis:");
   const [one, eight] = [await rateThroughRedis(1), await rateThroughRedis(8)];
@@ -141,7 +88,6 @@ async function redisLearner() {
 const PARTS = {
   workers,
   uneven,
-  learner,
   "redis-workers": redisWorkers,
   "redis-learner": redisLearner,
 };
