@@ -1,11 +1,10 @@
-import { createRequire } from "node:module";
-import { pathToFileURL } from "node:url";
-import { MessageChannel, Worker } from "node:worker_threads";
+import { MessageChannel } from "node:worker_threads";
 import type { MessagePort } from "node:worker_threads";
 import { usableCores } from "./core-share.js";
 import { CHANNEL_BYTES, MemoryChannel } from "./memory-channel.js";
 import { packError, runningRow } from "./protocol.js";
 import type { Reply, Request, Trace, WorkerHandle } from "./protocol.js";
+import { startThreadOn } from "./start-thread.js";
 
 export interface ThreadData {
   port: MessagePort;
@@ -14,44 +13,36 @@ export interface ThreadData {
   maySpin: boolean;
 }
 
-/** A thread that is inside native code cannot be stopped, so it is left behind after this long. */
-const TERMINATE_MS = 2000;
-
 /** Starts a worker thread for `count` envs, as one of `nWorkers`. */
 export function startThread(count: number, nWorkers: number): WorkerHandle {
   const cores = usableCores();
-  const entry = createRequire(import.meta.url).resolve("#dist/vec-env/remote/thread-entry.js");
   const { port1, port2 } = new MessageChannel();
   const mailboxes = new SharedArrayBuffer(CHANNEL_BYTES);
   const running = new Uint8Array(new SharedArrayBuffer(count));
-  // Threads inherit --input-type, under which Node refuses to start from a file.
-  const worker = new Worker(`import(${JSON.stringify(pathToFileURL(entry))})`, {
-    eval: true,
-    workerData: { port: port2, mailboxes, running, maySpin: nWorkers < cores } satisfies ThreadData,
-    transferList: [port2],
-  });
+  const { worker, ended, setAwaited, kill } = startThreadOn(
+    "#dist/vec-env/remote/thread-entry.js",
+    {
+      workerData: {
+        port: port2,
+        mailboxes,
+        running,
+        maySpin: nWorkers < cores,
+      } satisfies ThreadData,
+      transferList: [port2],
+    },
+  );
   const channel = new MemoryChannel<Request, Reply>(port1, mailboxes, 0, cores > 1);
 
   let trace: Trace | undefined;
   worker.on("message", (message?: { trace?: Trace }) => (trace ??= message?.trace));
   worker.on("error", (error) => (trace = { error: packError(error) }));
-  let end: (how: string) => void;
-  const ended: WorkerHandle["ended"] = new Promise((resolve) => {
-    end = (how) => resolve({ row: runningRow(running), ...trace, how });
-  });
-  worker.on("exit", (code) => {
-    end(`exited with code ${code}`);
-    channel.close();
-  });
+  worker.on("exit", () => channel.close());
 
   return {
     channel,
-    ended,
-    setAwaited: (isAwaited) => (isAwaited ? worker.ref() : worker.unref()),
+    ended: ended.then((how) => ({ row: runningRow(running), ...trace, how })),
+    setAwaited,
     release: () => worker.postMessage("stop"),
-    kill() {
-      void worker.terminate();
-      setTimeout(() => end("was abandoned"), TERMINATE_MS).unref();
-    },
+    kill,
   };
 }
