@@ -4,7 +4,7 @@ import { fileURLToPath } from "node:url";
 import { group, sort } from "d3-array";
 import { format, resolveConfig } from "prettier";
 import { drawCurves } from "./curves.js";
-import { REPLACED_ROWS, ROWS } from "./rows.js";
+import { REPLACED_ROWS, ROWS, SEEDS } from "./rows.js";
 import { medianOf, standingOf } from "./standing.js";
 
 const PAGE = fileURLToPath(new URL("../../docs/scores.md", import.meta.url));
@@ -69,7 +69,8 @@ function bothLibraries(standings) {
         figure(one.published.mean),
         ...scoreCells(runs, one.actions),
       ]);
-  return table({ Row: "-", Library: "-", ...SCORES }, standings.flatMap(linesOf));
+  const lines = standings.flatMap(linesOf);
+  return lines.length > 0 ? table({ Row: "-", Library: "-", ...SCORES }, lines) : "None.";
 }
 
 function summaryOf(standings) {
@@ -82,9 +83,11 @@ function summaryOf(standings) {
   ].flatMap(([rows, what]) => (rows > 0 ? `${rows} ${rows === 1 ? "is" : "are"} ${what}` : []));
   const rest =
     others.length > 0 ? ` Of the rest, ${new Intl.ListFormat("en").format(others)}.` : "";
+  const few = standings.filter(({ ours }) => ours.length > 0 && ours.length < SEEDS).length;
+  const caveat = few > 0 ? ` Rows that were run on fewer than ${SEEDS} seeds: ${few}.` : "";
   return (
     `On **${count("reached")} of ${standings.length} rows** our median is within 10% of the ` +
-    `published score, or above it.${rest}`
+    `published score, or above it.${rest}${caveat}`
   );
 }
 
@@ -95,7 +98,7 @@ export async function writePage(results) {
   const parts = {
     summary: summaryOf(standings),
     scores: scoresByEnv(standings),
-    sb3: bothLibraries(standings.filter(({ sb3 }) => sb3.length > 0)),
+    sb3: bothLibraries(standings.filter(({ verdict }) => ["short", "as SB3"].includes(verdict))),
     replaced: bothLibraries(standingsOf(REPLACED_ROWS)),
   };
   const page = (await readFile(PAGE, "utf8")).replace(

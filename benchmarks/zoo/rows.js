@@ -5,7 +5,7 @@ import { ALGORITHMS } from "steady-rl";
 import { presetFor } from "../../dist/lib/cli/training/presets.js";
 import { REPLACED } from "./replaced-settings.js";
 
-const SEEDS = 5;
+export const SEEDS = 5;
 
 /**
  * Trainings that cost more than a few seconds, by algorithm and env. `pace` is in timesteps per

@@ -55,7 +55,7 @@ function missingRuns(library) {
   const isSame = (a, b) => a.seed === b.seed && isDeepStrictEqual(a.settings, b.settings);
   const distinct = wanted.filter((job) => wanted.find((other) => isSame(job, other)) === job);
   // Cheap runs first, and a costly row's first seed before another's last.
-  return sort(distinct, ({ seconds, seed }) => seconds * (seed + 1));
+  return sort(distinct, ({ seconds, seed }) => seconds * (seed + 1) ** 2);
 }
 
 async function workThrough(queue, library, signal) {
