@@ -44,9 +44,9 @@ const NETWORKS = {
   },
   convolutions: {
     shapes: [
-      [10, 30, 30, 4],
-      [5, 5, 4, 16],
-      [3, 3, 16, 8],
+      [7, 30, 30, 4],
+      [5, 5, 4, 8],
+      [3, 3, 8, 8],
     ],
     forward: (x, f1, f2) =>
       x.conv2d(f1, 1, "same").div(8).tanh().conv2d(f2, 2, "valid").mean([1, 2]),

@@ -51,8 +51,7 @@ export class ModuleBuilder {
         `(import "math" "${name}"(func $${name}(param${" f64".repeat(count)})(result f64)))`,
     );
     const exports = tasks.map((body, index) => `(func(export "${index}")${body})`);
-    return assemble(
-      `(module ${imports}${hostImports.join("")}${this.#functions}${exports.join("")})`,
-    );
+    const text = `(module ${imports}${hostImports.join("")}${this.#functions}${exports.join("")})`;
+    return assemble(text) as Uint8Array;
   }
 }
