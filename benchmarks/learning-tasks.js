@@ -23,18 +23,12 @@ const recallModule = (name) => ({
 /** The same task, which a policy without memory must fail. */
 const forgetful = (task) => ({ ...task, policy: "MlpPolicy", every: Infinity, mustFail: true });
 
-/** Few steps suffice, and scores vary much, so these are tried often and on many episodes. */
-const offPolicy = (algo, env, score, every) => ({
-  ...preset(algo, env, score),
-  every,
-  trialEpisodes: 100,
-});
-
-/** Beside the keys that `train` in learning.js names, a task has its algorithm's options. */
+/**
+ * What has no published score, and so is not in the zoo. Beside the keys that `train` in learning.js
+ * names, a task has its algorithm's options.
+ */
 export const TASKS = {
-  "cartpole-no-vel": preset("ppo", "CartPoleNoVel-v1", 475),
   "cartpole-no-vel-mlp": forgetful(preset("ppo", "CartPoleNoVel-v1", 475)),
-  "pendulum-no-vel": preset("ppo", "PendulumNoVel-v1", -300),
   "ppo-recall": recall("ppo"),
   "ppo-recall-mlp": forgetful(recall("ppo")),
   "ppo-recall-masked": recall("ppo", () => new MaskedCueRecall()),
@@ -65,33 +59,5 @@ export const TASKS = {
   "impala-acrobot": preset("impala", "Acrobot-v1", -100),
   "a3c-pendulum": preset("a3c", "Pendulum-v1", -250),
   "impala-pendulum": preset("impala", "Pendulum-v1", -250),
-  "acktr-cartpole": preset("acktr", "CartPole-v1", 475),
-  "acer-cartpole": preset("acer", "CartPole-v1", 475),
-  "acktr-pendulum": preset("acktr", "Pendulum-v1", -250),
-  "ppo-sde-pendulum": preset("ppo", "Pendulum-v1", -250),
-  "ppo-sde-mountain-car": preset("ppo", "MountainCarContinuous-v0", 85),
-  "a2c-sde-pendulum": preset("a2c", "Pendulum-v1", -250),
-  "a2c-sde-mountain-car": preset("a2c", "MountainCarContinuous-v0", 85),
-  "dqn-cartpole": offPolicy("dqn", "CartPole-v1", 475, 1024),
-  "dqn-mountain-car": offPolicy("dqn", "MountainCar-v0", -110, 2000),
-  "sac-cartpole": offPolicy("sac", "CartPole-v1", 475, 2500),
-  "sac-pendulum": offPolicy("sac", "Pendulum-v1", -180, 500),
-  "td3-pendulum": offPolicy("td3", "Pendulum-v1", -180, 500),
-  "ddpg-pendulum": offPolicy("ddpg", "Pendulum-v1", -180, 500),
-  "sac-mountain-car": offPolicy("sac", "MountainCarContinuous-v0", 90, 2000),
-  // The RL Zoo's settings. STEADY_RL_PYTHON must have gymnasium, box2d-py and pygame.
-  "ppo-lunar-lander": {
-    algo: "ppo",
-    env: "gym:LunarLander-v3",
-    score: 200,
-    timesteps: 1_000_000,
-    every: Infinity,
-    nEnvs: 16,
-    nSteps: 1024,
-    batchSize: 64,
-    gaeLambda: 0.98,
-    gamma: 0.999,
-    nEpochs: 4,
-    entCoef: 0.01,
-  },
+  "sac-cartpole": { ...preset("sac", "CartPole-v1", 475), every: 2500, trialEpisodes: 100 },
 };

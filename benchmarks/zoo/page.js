@@ -70,7 +70,9 @@ function bothLibraries(standings) {
         ...scoreCells(runs, one.actions),
       ]);
   const lines = standings.flatMap(linesOf);
-  return lines.length > 0 ? table({ Row: "-", Library: "-", ...SCORES }, lines) : "None.";
+  return lines.length > 0
+    ? table({ Row: "-", Library: "-", ...SCORES }, lines)
+    : "There is no such row among those that were run.";
 }
 
 function summaryOf(standings) {
