@@ -53,8 +53,12 @@ export class MemoryChannel<Outgoing, Incoming> implements Channel<Outgoing, Inco
     Atomics.notify(this.#outbox, 0);
   }
 
-  receive(mayBlock: boolean): Awaitable<Incoming | undefined> {
+  receive(mayBlock: boolean, lingerMs = 0): Awaitable<Incoming | undefined> {
     const inbox = this.#inbox;
+    if (lingerMs > 0) {
+      const end = performance.now() + lingerMs;
+      while (Atomics.load(inbox, 0) === EMPTY && performance.now() < end);
+    }
     if (mayBlock && this.#isQuick) {
       const spins = this.#misses < MAX_MISSES || this.#misses % MAX_MISSES === 0 ? this.#spins : 0;
       let spin = 0;

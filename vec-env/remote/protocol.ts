@@ -15,8 +15,11 @@ export interface Channel<Outgoing, Incoming> {
   attach(outgoing: Uint8Array, incoming: Uint8Array): void;
   /** Throws, having sent nothing, if `message` cannot be cloned. */
   send(message: Outgoing | undefined, withBytes: boolean): void;
-  /** `mayBlock` allows a brief wait on this thread, which is quicker than a promise. */
-  receive(mayBlock: boolean): Awaitable<Incoming | undefined>;
+  /**
+   * `mayBlock` allows a brief wait on this thread, which is quicker than a promise. For the first
+   * `lingerMs` it keeps its core busy rather than sleep.
+   */
+  receive(mayBlock: boolean, lingerMs?: number): Awaitable<Incoming | undefined>;
 }
 
 /** The first request. */
@@ -24,6 +27,8 @@ export interface Opening {
   recipes: readonly EnvRecipe[];
   first: number;
   autoReset: boolean;
+  /** Whether there are cores enough for every worker. */
+  hasOwnCore: boolean;
 }
 
 /** The answer to an Opening. */

@@ -10,6 +10,12 @@ import { markAsEnvWorker } from "./worker-mark.js";
 /** How long steps may follow each other before the envs' timers and output get a turn. */
 const YIELD_MS = 10;
 
+/**
+ * The system now and then wakes two sleeping workers on one core, and that step takes twice as long.
+ * So after a long step, a worker stays awake for the next one for a small share of the step's time.
+ */
+const LINGER = { afterMs: 0.5, share: 1 / 16, maxMs: 0.25 };
+
 /** What differs between a worker that is a process and one that is a thread. */
 export interface WorkerHost {
   channel: Channel<Reply, Request>;
@@ -24,6 +30,7 @@ export interface WorkerHost {
 export class EnvServer {
   readonly #host: WorkerHost;
   #group: LocalGroup | undefined;
+  #hasOwnCore = false;
 
   constructor(host: WorkerHost) {
     this.#host = host;
@@ -42,9 +49,10 @@ export class EnvServer {
 
   async serve(): Promise<void> {
     const { channel } = this.#host;
-    for (let yielded = performance.now(); ;) {
-      let request = channel.receive(true);
+    for (let yielded = performance.now(), lingerMs = 0; ;) {
+      let request = channel.receive(true, lingerMs);
       if (isThenable(request)) request = await request;
+      const start = performance.now();
       try {
         let value = this.#answer(request);
         if (isThenable(value)) value = await value;
@@ -54,7 +62,10 @@ export class EnvServer {
         await sendOutput();
         channel.send({ error: packError(error) }, false);
       }
-      if (performance.now() - yielded > YIELD_MS) {
+      const end = performance.now();
+      const lingers = this.#hasOwnCore && end - start > LINGER.afterMs;
+      lingerMs = lingers ? Math.min(LINGER.share * (end - start), LINGER.maxMs) : 0;
+      if (end - yielded > YIELD_MS) {
         await setImmediate();
         yielded = performance.now();
       }
@@ -90,7 +101,8 @@ export class EnvServer {
     }
   }
 
-  async #open({ recipes, first, autoReset }: Opening): Promise<Opened> {
+  async #open({ recipes, first, autoReset, hasOwnCore }: Opening): Promise<Opened> {
+    this.#hasOwnCore = hasOwnCore;
     const { channel, running, sharesMemory } = this.#host;
     const allocate = sharesMemory ? (bytes: number) => new SharedArrayBuffer(bytes) : undefined;
     const envs = await buildEnvs(recipes, first);

@@ -37,10 +37,16 @@ export class SocketChannel<Outgoing, Incoming> implements Channel<Outgoing, Inco
     writeFrame(this.#socket, bytes, withBytes ? this.#outgoing : NOTHING);
   }
 
-  receive(): Awaitable<Incoming | undefined> {
+  receive(_mayBlock?: boolean, lingerMs = 0): Awaitable<Incoming | undefined> {
     if (this.#unread.length > 0) return this.#unread.shift();
+    if (lingerMs > 0) setImmediate(this.#pollUntil, performance.now() + lingerMs);
     return new Promise((resolve) => (this.#deliver = resolve));
   }
+
+  /** While an immediate is pending, the event loop looks at the socket without sleeping. */
+  readonly #pollUntil = (end: number): void => {
+    if (this.#deliver && performance.now() < end) setImmediate(this.#pollUntil, end);
+  };
 }
 
 // Not v8.serialize(), whose typed arrays come back as views of the socket's buffer.

@@ -34,9 +34,10 @@ export async function startGroups(
 
   const startWorker: typeof startThread = kind === "SubprocVecEnv" ? startProcess : startThread;
   const count = Math.min(nWorkers, recipes.length);
+  const hasOwnCore = count <= usableCores();
   const starters = Array.from({ length: count }, (_, worker) => {
     const [first, end] = [worker, worker + 1].map((i) => Math.ceil((i * recipes.length) / count));
-    const opening = { recipes: recipes.slice(first, end), first, autoReset };
+    const opening = { recipes: recipes.slice(first, end), first, autoReset, hasOwnCore };
     return () => new RemoteGroup(startWorker(end - first, count), opening, stepTimeout);
   });
 
