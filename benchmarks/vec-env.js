@@ -51,7 +51,9 @@ export const vecEnvRows = {
     againstSb3(settings, "1,024 envs", cartPoles(1024), { peers: ["dummy"] }),
   "vec-env-frames": (settings) => againstSb3(settings, "frames", { env: "frames", nEnvs: 8 }),
 
-  "vec-env-computing"(settings) {
+  "vec-env-computing"({ repeats, scale }) {
+    // At 250 steps a second, V8 takes some four seconds to optimize the code around a step.
+    const settings = { repeats, scale: 5 * scale };
     const job = computing();
     const [busy, dummy, ...results] = inTurns(
       settings.repeats,
