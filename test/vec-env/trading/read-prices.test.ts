@@ -189,6 +189,15 @@ describe("dates", () => {
     }
   });
 
+  test("ticks with no zone are refused where the clocks go back, and sorted on another day", () => {
+    const clocks = ["00:50", "01:20", "01:50", "01:15", "01:45", "02:15"];
+    const rowsOn = (day) => clocks.map((clock, i) => `2024-11-${day} ${clock},${i + 1}`);
+    const parse = (rows) => parsePrices(lines("date,close", ...rows), { maxGap: 1 });
+    expect(() => parse(rowsOn("03"))).toThrow(/row 5.*clocks went back/);
+    expect(() => parse(rowsOn("03").toReversed())).toThrow(/clocks went back/);
+    expect([...parse(rowsOn("04")).columns.close]).toEqual([1, 4, 2, 5, 3, 6]);
+  });
+
   test.each([
     ["959", "1000", "09:59:00"],
     ["9", "10", "09:00:00"],

@@ -1,6 +1,7 @@
 import { inspect } from "../../../core/inspect.js";
 import { DAY, formatTime } from "../prices.js";
 import type { Prices } from "../prices.js";
+import { findClockChange } from "./clock-change.js";
 import { DateColumn, dateCell } from "./date-column.js";
 import { isDate, readStamp } from "./dates.js";
 import { advise } from "./format.js";
@@ -71,6 +72,7 @@ export class PriceTable {
     };
     const times = sorted(unsorted);
     this.#checkTimes(times, (i) => this.#rows[order[i]]);
+    this.#checkClock(unsorted);
     const columns = Array.from(numbers, ([name, values]) => [name, sorted(values)] as const);
     return { times, columns: Object.fromEntries(columns) };
   }
@@ -100,6 +102,15 @@ export class PriceTable {
       const what = `is beyond the ${width} that have names. A number with a comma in it needs quotes.`;
       throw Problem.at(row, column, this.#header, what);
     }
+  }
+
+  #checkClock(unsorted: ArrayLike<number>): void {
+    const index = findClockChange(unsorted);
+    if (index === undefined) return;
+    const what =
+      `has ${formatTime(unsorted[index])}, out of order as if the clocks went back. ` +
+      `Write the times with their zone or, if the clocks did not, sort the rows.`;
+    throw Problem.at(this.#rows[index], this.#header.date, this.#header, what);
   }
 
   #checkTimes(times: Float64Array, rowOf: (index: number) => number): void {
