@@ -1,8 +1,7 @@
 // Meta-learning on the Harlow task, from pixels: a stacked recurrent agent learns to find, in one
 // trial, which of two new objects pays. Its settings are in harlow/harlow.yml, or a file that you name.
-import { readFile } from "node:fs/promises";
-import { PPO2, makeVecEnv, recordExpert, type PpoOptions, type VecEnv } from "steady-rl";
-import { parse } from "yaml";
+import { PPO2, makeVecEnv, readConfigFile, recordExpert } from "steady-rl";
+import type { PpoOptions, VecEnv } from "steady-rl";
 import Harlow, { type HarlowOptions } from "./envs/harlow.js";
 import encoder, { type EncoderOptions } from "./harlow/encoder.js";
 
@@ -15,8 +14,8 @@ interface Settings {
 
 const quick = process.argv.includes("--quick");
 const file = process.argv.slice(2).find((argument) => argument !== "--quick");
-const text = await readFile(file ?? new URL("./harlow/harlow.yml", import.meta.url), "utf8");
-const settings = parse(text) as Settings;
+const config = await readConfigFile(file ?? new URL("./harlow/harlow.yml", import.meta.url));
+const settings = config as unknown as Settings;
 
 function makeTask(objects: HarlowOptions): Promise<VecEnv> {
   return makeVecEnv(() => new Harlow(objects), {

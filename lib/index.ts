@@ -47,6 +47,7 @@ export { BaseModel } from "./model/base-model.js";
 export type { LoadOptions, ModelClass } from "./model/loading.js";
 export type { EnvLike } from "./model/model-env.js";
 export type { ModelSource } from "./model/saved-model.js";
+export { readConfigFile } from "./options/config-file.js";
 export type { GivenParameters } from "./parameters/parameter-store.js";
 export { linear, type LinearSchedule, type Schedule } from "./math/schedules.js";
 export * from "./viewing/index.js";

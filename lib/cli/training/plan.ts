@@ -5,7 +5,7 @@ import { inspect } from "../../../core/inspect.js";
 import { randomSeed } from "../../../core/random.js";
 import { isModuleSource, resolveModuleSource } from "../../../vec-env/sources/module-source.js";
 import type { RedisOptions } from "../../distributed/redis/address.js";
-import { readConfigFile } from "../config-file.js";
+import { readConfigFile } from "../../options/config-file.js";
 import { isModulePath } from "../env-source.js";
 import { isZooFile, zooSettings } from "../zoo-config/zoo-file.js";
 import { presetFor } from "./presets.js";

@@ -3,7 +3,7 @@ import { arch, platform } from "node:os";
 import { join, parse } from "node:path";
 import { isLocked, lock, makeSubfolder } from "../../../callbacks/logging/run-folder.js";
 import { OptionError } from "../../../core/errors.js";
-import { readConfigFile } from "../config-file.js";
+import { readConfigFile } from "../../options/config-file.js";
 import { writeJson } from "../output.js";
 import { versionOf } from "../../version.js";
 

@@ -3,7 +3,7 @@ import { messageOf, OptionError, TrainingError } from "../../../core/errors.js";
 import { usableCores } from "../../../vec-env/remote/core-share.js";
 import { JobPool } from "../../jobs/job-pool.js";
 import { estimateMean } from "../../math/confidence-interval.js";
-import { readConfigFile } from "../config-file.js";
+import { readConfigFile } from "../../options/config-file.js";
 import { interruptibly } from "../interrupts.js";
 import { roundNumber, sayUnless, writeJson } from "../output.js";
 import { changeSettings, planNewRun, type TrainFlags } from "./plan.js";

@@ -7,7 +7,7 @@ import type { RedisOptions } from "../../distributed/redis/address.js";
 import { checkSpace, type SearchSpace } from "../../tuning/search-space.js";
 import { holdsStudy, readStudy } from "../../tuning/study/study-file.js";
 import type { TuneOptions } from "../../tuning/tune-options.js";
-import { readConfigFile } from "../config-file.js";
+import { readConfigFile } from "../../options/config-file.js";
 import { readTextValues } from "../text-values.js";
 import { changeSettings, planNewRun } from "../training/plan.js";
 import { RunFolder } from "../training/run-folder.js";

@@ -1,8 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { linear, OptionError } from "steady-rl";
+import { linear, OptionError, readConfigFile } from "steady-rl";
 import { describe, expect, test } from "vitest";
-import { readConfigFile } from "../../../lib/cli/config-file.js";
 import { envSource } from "../../../lib/cli/env-source.js";
 import { PRESETS } from "../../../lib/cli/training/presets.js";
 import { resolveSettings } from "../../../lib/cli/training/settings.js";

@@ -1,7 +1,5 @@
 import { createReadStream } from "node:fs";
 import { buffer } from "node:stream/consumers";
-import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
-import { parse } from "yaml";
 import { messageOf, OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import { isRecord } from "../../core/serializable.js";
@@ -9,8 +7,12 @@ import { isRecord } from "../../core/serializable.js";
 const MAX_BYTES = 2 ** 16;
 const PATHS = ["env", "policy", "from", "module", "tensorboardLog", "logDir", "prices"];
 
-/** Reads settings from a YAML or JSON file. */
-export async function readConfigFile(path: string): Promise<Readonly<Record<string, unknown>>> {
+/** Reads names and their values from a YAML or JSON file of up to 64 KiB, as `--config` does. */
+export async function readConfigFile(
+  path: string | URL,
+): Promise<Readonly<Record<string, unknown>>> {
+  const { legacyHookDecode } = await import("@exodus/bytes/encoding-lite.js");
+  const { parse } = await import("yaml");
   try {
     const bytes = await buffer(createReadStream(path, { end: MAX_BYTES }));
     if (bytes.length > MAX_BYTES)
@@ -30,7 +32,7 @@ export async function readConfigFile(path: string): Promise<Readonly<Record<stri
   } catch (cause) {
     const isMissing = (cause as NodeJS.ErrnoException).code === "ENOENT";
     const reason = isMissing ? "there is no such file." : messageOf(cause).trimEnd();
-    throw new OptionError(`Cannot read the config ${path}: ${reason}`, { cause });
+    throw new OptionError(`Cannot read the config ${String(path)}: ${reason}`, { cause });
   }
 }
 
