@@ -14,7 +14,7 @@ const noTensorFlow = { regex: "^@tensorflow/", message: "This layer must load wi
 const tensorFlowOnce = { regex: "^@tensorflow/tfjs$", message: "Import tf from policies/tf.js." };
 const noPackages = { regex: "^[^.]", message: "core runs in browsers and has no dependencies." };
 const asAUser = {
-  regex: "^(\\.\\./)+(core|vec-env|policies|callbacks|lib|dist|test)/",
+  regex: "^(\\.\\./)+(core|vec-env|policies|callbacks|lib|build|dist|test)/",
   message: 'An example imports "steady-rl", as a user does.',
 };
 const onlyCore = {
@@ -27,7 +27,7 @@ const layer = (folder, ...patterns) => ({
 });
 
 export default defineConfig(
-  globalIgnores(["dist/", ".cache/", "runs/"]),
+  globalIgnores(["build/", "dist/", ".cache/", "runs/"]),
   js.configs.recommended,
   tseslint.configs.recommended,
   { languageOptions: { globals: globals.node } },

@@ -2,13 +2,14 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import * as steady from "steady-rl";
 import { NoiseFrames } from "./noise-frames.js";
-
-steady.registerEnv("noise-84x84x4", () => new NoiseFrames());
 
 const job = JSON.parse(process.argv[2]);
 const { workload, seed } = job;
+
+// Counting operations reaches into the engine, which the package does not export.
+const steady = await import(job.task === "operations" ? "#build/lib/index.js" : "steady-rl");
+steady.registerEnv("noise-84x84x4", () => new NoiseFrames());
 
 const makeEnv = () => steady.makeVecEnv(workload.env, { nEnvs: workload.nEnvs, seed });
 const makeModel = (env, options) =>

@@ -30,7 +30,7 @@ let scratch, program;
 const folderOf = (page) => join(scratch, basename(page, ".md"));
 
 beforeAll(() => {
-  // Inside the package, "steady-rl" resolves to dist/ through its exports, as it does for a user.
+  // Inside the package, "steady-rl" resolves through its exports, as it does for a user.
   mkdirSync(join(ROOT, ".cache"), { recursive: true });
   scratch = mkdtempSync(join(ROOT, ".cache", "manual-"));
   const files = WITH_CODE.flatMap((page) => writeProgram(page, folderOf(page)));

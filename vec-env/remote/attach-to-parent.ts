@@ -1,3 +1,4 @@
+import { createRequire } from "node:module";
 import { Socket } from "node:net";
 import { Worker } from "node:worker_threads";
 import { CHANNEL_FD } from "./child.js";
@@ -6,7 +7,7 @@ import { CHANNEL_FD } from "./child.js";
 export function attachToParent(running: Uint8Array = new Uint8Array()): Socket {
   // On Windows, Ctrl-C reaches every process of the console. Stopping is the parent's decision.
   process.on("SIGINT", () => {});
-  const watchdog = new URL("./watchdog-entry.js", import.meta.url);
+  const watchdog = createRequire(import.meta.url).resolve("#dist/vec-env/remote/watchdog-entry.js");
   new Worker(watchdog, { workerData: running, execArgv: [], env: {} }).unref();
   return new Socket({ fd: CHANNEL_FD }).on("error", () => {});
 }

@@ -86,7 +86,7 @@ test("killing a worker loses no trial and counts none twice", async () => {
 test("a search that is killed leaves no worker, keeps its trials and resumes", async () => {
   const folder = temporaryFolder();
   const { options, scored, stuckPid } = stickingSearch(folder);
-  const library = new URL("../../../dist/lib/tuning/index.js", import.meta.url);
+  const library = new URL("../../../dist/lib/index.js", import.meta.url);
   writeFileSync(
     join(folder, "search.mjs"),
     `import { tune } from "${library}";

@@ -46,7 +46,7 @@ test("a link stays a link, and a private file private", async () => {
 
 test("the temporary file of a killed process goes, and that of a running write stays", async () => {
   const folder = temporaryFolder();
-  const module = new URL("../../../dist/vec-env/files/atomic-write.js", import.meta.url);
+  const module = new URL("../../../build/vec-env/files/atomic-write.js", import.meta.url);
   const script = `import { writeAtomically } from "${module}";
     await writeAtomically("killed", async function* () { process.kill(process.pid, "SIGKILL"); });`;
   spawnSync(process.execPath, ["--input-type=module", "-e", script], { cwd: folder });

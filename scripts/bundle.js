@@ -1,0 +1,32 @@
+// Joins the modules that tsc writes to build/ into the few of dist/, which Node loads in a third of the time.
+import { readFileSync, readdirSync } from "node:fs";
+import { isAbsolute } from "node:path";
+import { build } from "rolldown";
+
+const PUBLIC = ["lib/index", "vec-env/index", "lib/runtime/index", "lib/cli/main"];
+
+/** The files that a process or a thread is started on. The source names each as "#dist/….js". */
+const STARTED = readdirSync("build", { recursive: true })
+  .filter((file) => file.endsWith(".js"))
+  .flatMap((file) => [...readFileSync(`build/${file}`, "utf8").matchAll(/"#dist\/(.+?)\.js"/g)])
+  .map(([, name]) => name);
+
+await build([
+  {
+    input: Object.fromEntries([...PUBLIC, ...STARTED].map((name) => [name, `build/${name}.js`])),
+    platform: "node",
+    external: (id) => !/^(\.|build\/)/.test(id) && !isAbsolute(id),
+    output: {
+      dir: "dist",
+      cleanDir: true,
+      chunkFileNames: "parts/[name].js",
+      // Messages and saved wrappers use the names of classes.
+      keepNames: true,
+    },
+  },
+  {
+    input: "build/lib/runtime/index.js",
+    transform: { target: "es2022" },
+    output: { file: "dist/steady-rl-runtime.js", minify: true },
+  },
+]);
