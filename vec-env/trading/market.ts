@@ -15,7 +15,7 @@ type MarketSettings = Pick<
   "features" | "price" | "fill" | "window" | "statistics"
 >;
 
-const markets = new WeakMap<Prices, { key: string; market: Market }>();
+const markets = new WeakMap<Prices, { key: unknown[]; market: Market }>();
 
 /**
  * Prices as an agent meets them. It computes each feature when it is asked for, so it holds no
@@ -31,14 +31,17 @@ export class Market {
   readonly statistics: FeatureStatistics;
   /** Of the rows to trade on. */
   readonly checksum: number;
-  readonly #prices: Prices;
+  readonly #columns: Prices["columns"];
   readonly #features: Feature[];
   readonly #opens: Float64Array | undefined;
 
   static of(prices: Prices, { features, price, fill, window, statistics }: MarketSettings): Market {
     const settings = { features, price, fill, window, statistics };
-    const key = JSON.stringify(settings);
-    if (markets.get(prices)?.key !== key) {
+    // A user may have put another array in the place of a column since the last env was made.
+    const { times, columns, firstRow, split } = prices;
+    const text = JSON.stringify([settings, firstRow, split, Object.keys(columns)]);
+    const key = [text, times, ...Object.values(columns)];
+    if (!markets.get(prices)?.key.every((part, i) => part === key[i])) {
       markets.set(prices, { key, market: new Market(prices, settings) });
     }
     return markets.get(prices)!.market;
@@ -47,7 +50,7 @@ export class Market {
   private constructor(prices: Prices, settings: MarketSettings) {
     const { times, columns, split } = prices;
     const { price, window } = settings;
-    this.#prices = prices;
+    this.#columns = { ...columns };
     this.times = times;
     this.closes = columns[price];
     this.#features = settings.features.map((name) => makeFeature(name, prices, price));
@@ -96,13 +99,13 @@ export class Market {
   fillPrice(row: number): number {
     if (!this.#opens) return this.closes[row];
     // An open needs the same adjustment for splits and dividends as the traded close has had.
-    return this.#opens[row + 1] * (this.closes[row + 1] / this.#prices.columns.close[row + 1]);
+    return this.#opens[row + 1] * (this.closes[row + 1] / this.#columns.close[row + 1]);
   }
 
   /** The first row at which a feature has a value. An indicator may start late, but have no holes. */
   #startOf({ reads, lookback }: Feature): number {
     const starts = reads.map((name) => {
-      const values = this.#prices.columns[name];
+      const values = this.#columns[name];
       const start = values.findIndex((value) => !Number.isNaN(value));
       const hole = values.findIndex((value, row) => row >= start && !Number.isFinite(value));
       if (hole >= 0)
@@ -113,13 +116,13 @@ export class Market {
   }
 
   #checkPositive(name: string, from: number, advice: string): void {
-    const values = this.#prices.columns[name];
+    const values = this.#columns[name];
     const bad = values.findIndex((value, row) => row >= from && !(value > 0 && value < Infinity));
     if (bad >= 0) this.#refuse(name, bad, `a price above 0.${advice}`);
   }
 
   #refuse(name: string, row: number, expected: string): never {
-    const value = this.#prices.columns[name][row];
+    const value = this.#columns[name][row];
     throw new OptionError(
       `The column ${inspect(name)} has ${Number.isNaN(value) ? "a gap" : value} at ` +
         `${formatTime(this.times[row])}, but Trading-v0 needs ${expected}`,

@@ -115,10 +115,9 @@ export function describePeriod({ times, firstRow = 0 }: Prices): string {
   return `the ${rows} rows from ${formatTime(times[firstRow])} to ${formatTime(times.at(-1)!)}`;
 }
 
-const checked = new WeakSet<object>();
+const checkedTimes = new WeakSet<Float64Array>();
 
 export function checkPrices(owner: string, given: unknown): asserts given is Prices {
-  if (checked.has(given as object)) return;
   const { times, columns, firstRow = 0 } = (given ?? {}) as Prices;
   const isColumn = (values: unknown): boolean =>
     values instanceof Float64Array && values.length === times.length;
@@ -135,6 +134,7 @@ export function checkPrices(owner: string, given: unknown): asserts given is Pri
         `gives, or { times, columns: { close } } with Float64Arrays of one length.`,
     );
   }
+  if (checkedTimes.has(times)) return;
   for (let row = 0; row < times.length; row++) {
     if (Math.abs(times[row]) < 8.64e15 && !(times[row] <= times[row - 1])) continue;
     throw new OptionError(
@@ -142,5 +142,5 @@ export function checkPrices(owner: string, given: unknown): asserts given is Pri
         `milliseconds since 1970, each later than the one before.`,
     );
   }
-  checked.add(given as object);
+  checkedTimes.add(times);
 }

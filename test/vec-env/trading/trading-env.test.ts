@@ -251,6 +251,18 @@ test("threads and processes play as this thread does, from prices or from their 
   expect(await play("subproc", train)).toEqual(expected);
 });
 
+test("a column that is replaced reaches the next env, and is checked", () => {
+  const prices = dailyPrices({ close: [1, 2, 3], signal: [1, 1, 1] });
+  const options = { prices, features: ["signal"], window: 1, episodeLength: null };
+  const statistics = { mean: [0], std: [1] };
+  const firstSignal = () => new TradingEnv({ ...options, statistics }).reset().observation[0];
+  expect(firstSignal()).toBe(1);
+  prices.columns.signal = Float64Array.of(7, 8, 9);
+  expect(firstSignal()).toBe(7);
+  prices.columns.signal = Float64Array.of(7, 8);
+  expect(firstSignal).toThrow(/of one length/);
+});
+
 test("another column than the close is not filled at the close's open", () => {
   expect(new TradingEnv({ prices: randomPrices(50), price: "high" }).settings.fill).toBe("close");
 });
