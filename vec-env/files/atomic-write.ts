@@ -45,6 +45,8 @@ async function replaceFile(path: string, contents: Contents): Promise<void> {
   try {
     const file = await open(temporary, "wx", existing?.mode);
     try {
+      // The umask has narrowed the mode. Some file systems have none to set.
+      if (existing) await file.chmod(existing.mode).catch(() => {});
       await writeFile(file, contents);
       await file.sync();
     } finally {

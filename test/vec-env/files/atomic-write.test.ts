@@ -1,5 +1,6 @@
 import { spawnSync } from "node:child_process";
 import {
+  chmodSync,
   lstatSync,
   readdirSync,
   readFileSync,
@@ -42,6 +43,14 @@ test("a link stays a link, and a private file private", async () => {
   await writeAtomically(link, () => "new");
   expect(lstatSync(link).isSymbolicLink()).toBe(true);
   expect([readFileSync(file, "utf8"), statSync(file).mode & 0o777]).toEqual(["new", 0o600]);
+});
+
+test("a file that others may write stays so", async () => {
+  const file = join(temporaryFolder(), "file");
+  writeFileSync(file, "old");
+  chmodSync(file, 0o666);
+  await writeAtomically(file, () => "new");
+  expect(statSync(file).mode & 0o777).toBe(0o666);
 });
 
 test("the temporary file of a killed process goes, and that of a running write stays", async () => {
