@@ -88,12 +88,9 @@ export function packError(thrown: unknown, depth = 0): PackedError {
 }
 
 export function unpackError({ name, message, stack, envIndex, cause }: PackedError): Error {
-  const { EnvError, OptionError, SpaceError, UsageError, TrainingError, EngineError } = errors;
-  const Type = [EnvError, OptionError, SpaceError, UsageError, TrainingError, EngineError].find(
-    (type) => type.name === name,
-  );
+  const Type = Object.values(errors).find((type) => type.name === name) ?? Error;
   const options = { envIndex, ...(cause && { cause: unpackError(cause) }) };
-  const error = Type ? new Type(message, options) : new Error(message, options);
+  const error = new (Type as ErrorConstructor)(message, options);
   if (error.name !== name) error.name = name;
   if (stack) error.stack = stack;
   return error;
