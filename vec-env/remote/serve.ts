@@ -53,16 +53,18 @@ export class EnvServer {
       let request = channel.receive(true, lingerMs);
       if (isThenable(request)) request = await request;
       const start = performance.now();
+      let end = start;
       try {
         let value = this.#answer(request);
         if (isThenable(value)) value = await value;
+        // Before the reply, since the parent that it wakes may take this core for a while.
+        end = performance.now();
         if (hasUnsentOutput()) await sendOutput();
         this.#reply(request, value);
       } catch (error) {
         await sendOutput();
         channel.send({ error: packError(error) }, false);
       }
-      const end = performance.now();
       const lingers = this.#hasOwnCore && end - start > LINGER.afterMs;
       lingerMs = lingers ? Math.min(LINGER.share * (end - start), LINGER.maxMs) : 0;
       if (end - yielded > YIELD_MS) {
@@ -91,7 +93,8 @@ export class EnvServer {
     try {
       this.#host.channel.send(value === undefined ? undefined : { value }, movesEnvs);
     } catch (error) {
-      const position = (value as unknown[]).findIndex((part) => !isCloneable(part));
+      if (!Array.isArray(value)) throw error;
+      const position = value.findIndex((part) => !isCloneable(part));
       const envIndex = this.#group!.first + (call?.calls[position]?.row ?? position);
       throw new EnvError(
         `What env ${envIndex} gave for ${call?.command ?? "step"}() cannot leave its worker, since ` +
