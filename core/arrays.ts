@@ -29,6 +29,10 @@ export type Dtype = keyof ArrayOf;
 /** The array of any `Dtype`. */
 export type TypedArray = ArrayOf[Dtype];
 
+export function isFloat(dtype: Dtype): boolean {
+  return dtype === "float32" || dtype === "float64";
+}
+
 /** The number of elements in an array of this shape. */
 export function sizeOf(shape: Shape): number {
   return shape.reduce((size, length) => size * length, 1);

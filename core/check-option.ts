@@ -25,6 +25,7 @@ export const SIGNAL = rule("an AbortSignal", (value) => value instanceof AbortSi
 export const ANYTHING = rule("given", (value) => value !== undefined);
 export const BOOLEAN = rule("true or false", (value) => typeof value === "boolean");
 export const FUNCTION = rule("a function", (value) => typeof value === "function");
+export const OBJECT = rule("an object", (value) => typeof value === "object" && value !== null);
 export const FINITE = rule("a finite number", Number.isFinite);
 export const POSITIVE = rule("a number above 0", (value) => typeof value === "number" && value > 0);
 export const FRACTION = rule(

@@ -1,11 +1,12 @@
-import { PATH, checkOption, rule, wholeNumber } from "../core/check-option.js";
+import { COUNT, OBJECT, PATH, checkOption, rule } from "../core/check-option.js";
 import { OptionError } from "../core/errors.js";
 import { checkSeed } from "../core/random.js";
 import { buildDummyVecEnv } from "./dummy-vec-env.js";
-import { resolveSource, runsInPython, sharedEnvId } from "./sources/env-recipe.js";
+import { resolveSource, sharedEnvId } from "./sources/env-recipe.js";
 import type { EnvRecipe } from "./sources/env-recipe.js";
 import type { EnvSource } from "./env.js";
 import { checkKnownOptions } from "./known-options.js";
+import { runsInPython } from "./sources/registry.js";
 import type { MakeEnvOptions } from "./sources/registry.js";
 import { WORKER_OPTIONS, buildWorkerVecEnv } from "./remote/worker-vec-envs.js";
 import type { WorkerVecEnvOptions } from "./remote/worker-vec-envs.js";
@@ -49,9 +50,8 @@ const KIND = rule(`"dummy", "subproc" or "thread"`, (kind) =>
 );
 const ENV_COUNT = rule(
   "a whole number from 1 to 100,000",
-  (count) => wholeNumber(1).accepts(count) && (count as number) <= 100_000,
+  (count) => COUNT.accepts(count) && (count as number) <= 100_000,
 );
-const OBJECT = rule("an object", (value) => typeof value === "object" && value !== null);
 
 /** Makes `nEnvs` copies of an env that step together. */
 export async function makeVecEnv(
@@ -103,7 +103,7 @@ function buildWithoutWorkers(recipes: EnvRecipe[], options: WorkerVecEnvOptions)
   for (const name of WORKER_OPTIONS) {
     if (options[name] === undefined || options[name] === false) continue;
     if (name === "nWorkers" && runsInPython(recipes[0].source)) {
-      checkOption("makeVecEnv", name, options[name], wholeNumber(1));
+      checkOption("makeVecEnv", name, options[name], COUNT);
     } else {
       throw new OptionError(`${name} needs workers. Add vecEnv: "subproc" or vecEnv: "thread".`);
     }

@@ -1,3 +1,4 @@
+import { isFloat } from "../arrays.js";
 import type { Batch } from "../batch.js";
 import type { Space } from "../spaces/index.js";
 
@@ -25,10 +26,10 @@ export function writeEnvActions(
       if (space.type === "Discrete") {
         column[to] = actions[from++] + space.start;
       } else if (space.type === "Box") {
-        const isFloat = space.dtype === "float32" || space.dtype === "float64";
+        const isWhole = !isFloat(space.dtype);
         for (let i = 0; i < space.size; i++) {
           const clipped = Math.min(Math.max(actions[from++], space.low[i]), space.high[i]);
-          column[to + i] = isFloat ? clipped : Math.round(clipped);
+          column[to + i] = isWhole ? Math.round(clipped) : clipped;
         }
       } else {
         for (let i = 0; i < space.size; i++) column[to + i] = actions[from++];

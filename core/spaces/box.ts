@@ -1,4 +1,4 @@
-import { ARRAY_TYPES, isList, nestedShape } from "../arrays.js";
+import { ARRAY_TYPES, isFloat, isList, nestedShape } from "../arrays.js";
 import type { Dtype, Shape, TypedArray } from "../arrays.js";
 import { checkOptionNames } from "../check-option.js";
 import { SpaceError } from "../errors.js";
@@ -32,7 +32,7 @@ export class Box extends ArraySpace<TypedArray> {
   constructor(options: BoxOptions) {
     super(resolveShape(options), resolveDtype(options));
     checkOptionNames("A Box", options, ["low", "high", "shape", "dtype"], SpaceError);
-    this.#isFloat = this.dtype.startsWith("float");
+    this.#isFloat = isFloat(this.dtype);
     this.low = this.#resolveBound("low", options.low);
     this.high = this.#resolveBound("high", options.high);
     const wrong = this.low.findIndex((low, i) => !(low <= this.high[i]));

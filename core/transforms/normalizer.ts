@@ -1,4 +1,4 @@
-import { clamp } from "../arrays.js";
+import { clamp, isFloat } from "../arrays.js";
 import type { TypedArray } from "../arrays.js";
 import { Batch } from "../batch.js";
 import { BOOLEAN, FRACTION, POSITIVE, checkOption } from "../check-option.js";
@@ -101,11 +101,11 @@ export class Normalizer {
       const rms = this.leafRms[leaf];
       const values = normalized.columns[leaf];
       if (!rms) return column.set(values);
-      const isFloat = this.inputSpace.leaves[leaf].space.dtype.startsWith("float");
+      const isWhole = !isFloat(this.inputSpace.leaves[leaf].space.dtype);
       for (let at = 0; at < values.length; at++) {
         const i = at % rms.mean.length;
         const value = values[at] * Math.sqrt(rms.var[i] + this.options.epsilon) + rms.mean[i];
-        column[at] = isFloat ? value : Math.round(value);
+        column[at] = isWhole ? Math.round(value) : value;
       }
     });
     return raw;

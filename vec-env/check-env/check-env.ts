@@ -1,11 +1,11 @@
-import { BOOLEAN, checkOption, wholeNumber } from "../../core/check-option.js";
+import { BOOLEAN, COUNT } from "../../core/check-option.js";
 import { EnvError, OptionError, messageOf } from "../../core/errors.js";
 import { Random } from "../../core/random.js";
 import { isThenable } from "../and-then.js";
 import { copyData } from "../stepping/copy-data.js";
 import { checkIsEnv } from "../stepping/env-results.js";
 import type { Env } from "../env.js";
-import { checkKnownOptions } from "../known-options.js";
+import { checkOptions } from "../known-options.js";
 import { checkFrame } from "../rendering/tile-frames.js";
 import { isVecEnv } from "../vec-env.js";
 import { checkSpaces } from "./check-spaces.js";
@@ -34,11 +34,8 @@ export async function checkEnv(
   env: Env,
   options: CheckEnvOptions = {},
 ): Promise<{ warnings: string[] }> {
-  checkKnownOptions("checkEnv", options, ["steps", "warn", "skipRenderCheck"]);
+  checkOptions("checkEnv", options, { steps: COUNT, warn: BOOLEAN, skipRenderCheck: BOOLEAN });
   const { steps = 1000, warn = true, skipRenderCheck = false } = options;
-  checkOption("checkEnv", "steps", steps, wholeNumber(1));
-  checkOption("checkEnv", "warn", warn, BOOLEAN);
-  checkOption("checkEnv", "skipRenderCheck", skipRenderCheck, BOOLEAN);
   if (isVecEnv(env) || typeof env === "function" || typeof env === "string") {
     throw new OptionError("checkEnv needs one env object, as in checkEnv(new MyEnv()).");
   }

@@ -1,3 +1,4 @@
+import { isFloat } from "../../core/arrays.js";
 import type { Box } from "../../core/spaces/index.js";
 import type { Env } from "../env.js";
 import { partName } from "./findings.js";
@@ -40,7 +41,7 @@ function checkImage(box: Box, name: string, findings: Findings): void {
 function checkActions(box: Box, name: string, findings: Findings): void {
   const warn = (advice: string): void =>
     findings.warn(name, `${name} is ${box.toString()}. ${advice}`);
-  if (!box.dtype.startsWith("float")) {
+  if (!isFloat(box.dtype)) {
     warn("Policies give fractions for a Box; for whole numbers use Discrete or MultiDiscrete.");
   } else if (!box.isBounded) {
     warn("Give it finite bounds, best −1 and 1: actions are clipped or scaled to them.");

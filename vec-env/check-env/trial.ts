@@ -1,10 +1,17 @@
-import { maskedChoices, maskedElements } from "../../core/acting/action-masks.js";
+import { maskLength, maskedChoices, maskedElements } from "../../core/acting/action-masks.js";
+import { isFloat } from "../../core/arrays.js";
 import type { TypedArray } from "../../core/arrays.js";
 import { Batch } from "../../core/batch.js";
 import { EnvError, messageOf } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import type { Random } from "../../core/random.js";
-import { checkResetResult, checkStepResult, writeMask } from "../stepping/env-results.js";
+import {
+  checkInfo,
+  checkResetResult,
+  checkStepResult,
+  writeMask,
+  writeObservation,
+} from "../stepping/env-results.js";
 import type { Env, ResetOptions, ResetResult } from "../env.js";
 import { partName } from "./findings.js";
 import type { Findings } from "./findings.js";
@@ -62,9 +69,8 @@ export class Trial {
   #choose(random: Random): unknown {
     const { actionSpace } = this.#env;
     if (!this.#env.actionMask) return actionSpace.sample(random);
-    const choices = maskedChoices(actionSpace);
-    const mask = new Uint8Array(choices.reduce((sum, count) => sum + count));
-    writeMask(this.#env.actionMask(), choices, mask);
+    const mask = new Uint8Array(maskLength(actionSpace));
+    writeMask(this.#env.actionMask(), maskedChoices(actionSpace), mask);
 
     const action = Batch.from(actionSpace, [actionSpace.sample(random)]);
     for (const { leaf, element, first, offset, nOptions } of maskedElements(actionSpace)) {
@@ -78,18 +84,14 @@ export class Trial {
     this.#checkInfo(info, call);
     const { observationSpace } = this.#env;
     const { columns } = new Batch(observationSpace, 1);
-    try {
-      observationSpace.write(observation, columns, 0);
-    } catch (error) {
-      throw new EnvError(`Its observation does not fit observationSpace. ${messageOf(error)}`);
-    }
+    writeObservation(observation, observationSpace, columns, 0);
     observationSpace.leaves.forEach(({ path, space }, leaf) => {
       if (space.type !== "Box") return;
       const name = partName("the observation", path);
       for (let i = 0; i < space.size; i++) {
         const value = columns[leaf][i];
         const isInside = value >= space.low[i] && value <= space.high[i];
-        if (isInside && (Math.abs(value) <= LARGE || !space.dtype.startsWith("float"))) continue;
+        if (isInside && (Math.abs(value) <= LARGE || !isFloat(space.dtype))) continue;
         const found = `After ${call}, element ${i} of ${name} is ${+value.toPrecision(7)}`;
         if (!Number.isFinite(value)) {
           this.#findings.error(
@@ -115,9 +117,7 @@ export class Trial {
 
   #checkInfo(info: unknown, call: string): void {
     if (info === undefined || info === null) return;
-    if (typeof info !== "object" || Array.isArray(info)) {
-      throw new EnvError(`It returned the info ${inspect(info)}, which must be an object.`);
-    }
+    checkInfo(info);
     for (const key of RESERVED_KEYS.filter((reserved) => reserved in info)) {
       this.#findings.warn(
         key,

@@ -2,7 +2,7 @@ import { clamp } from "../../core/arrays.js";
 import { Box, Discrete } from "../../core/spaces/index.js";
 import type { Frame } from "../env.js";
 import { wrapAngle } from "./angles.js";
-import { BLUE, Canvas, GREEN, INK, ORANGE, towards } from "./canvas.js";
+import { BLUE, Canvas, GREEN, INK, ORANGE, towards } from "../rendering/canvas.js";
 import { ClassicEnv } from "./classic-env.js";
 
 const PARAMETERS = { gravity: 9.8, linkMass1: 1, linkMass2: 1, dt: 0.2 };

@@ -1,6 +1,6 @@
 import { Box, Discrete } from "../../core/spaces/index.js";
 import type { Frame } from "../env.js";
-import { BLUE, Canvas, GREY, INK, ORANGE, towards } from "./canvas.js";
+import { BLUE, Canvas, GREY, INK, ORANGE, towards } from "../rendering/canvas.js";
 import { ClassicEnv } from "./classic-env.js";
 
 const PARAMETERS = {

@@ -1,8 +1,8 @@
 import { clamp } from "../../core/arrays.js";
 import { Box, Discrete } from "../../core/spaces/index.js";
 import type { Frame } from "../env.js";
-import { BLUE, Canvas, GREEN, GREY, INK, towards } from "./canvas.js";
-import type { Point } from "./canvas.js";
+import { BLUE, Canvas, GREEN, GREY, INK, towards } from "../rendering/canvas.js";
+import type { Point } from "../rendering/canvas.js";
 import { ClassicEnv } from "./classic-env.js";
 import type { ContinuousAction } from "./classic-env.js";
 

@@ -2,7 +2,7 @@ import { clamp } from "../../core/arrays.js";
 import { Box } from "../../core/spaces/index.js";
 import type { Frame } from "../env.js";
 import { wrapAngle } from "./angles.js";
-import { Canvas, GREY, INK, ORANGE, towards } from "./canvas.js";
+import { Canvas, GREY, INK, ORANGE, towards } from "../rendering/canvas.js";
 import { ClassicEnv } from "./classic-env.js";
 import type { ContinuousAction } from "./classic-env.js";
 

@@ -4,7 +4,7 @@ import { noteOptions } from "../stepping/env-kind.js";
 import { blameEnv, checkIsEnv } from "../stepping/env-results.js";
 import type { Env, EnvSource, ModuleSource } from "../env.js";
 import { callExport, cloneOptions, isModuleSource, resolveModuleSource } from "./module-source.js";
-import { allOptions, makeEnv, resolveEnvId } from "./registry.js";
+import { allOptions, isEnvMaker, makeEnv, resolveEnvId, runsInPython } from "./registry.js";
 import type { MakeEnvOptions } from "./registry.js";
 import type { PythonPool } from "../remote/gym/gym-env.js";
 import { applyWrappers } from "../wrappers/env/apply-wrappers.js";
@@ -38,18 +38,12 @@ export function resolveSource(given: EnvSource): EnvSource {
   const source = typeof given === "string" ? resolveEnvId(given) : given;
   if (typeof source === "string") return source;
   if (isModuleSource(source)) return resolveModuleSource(source);
-  if (typeof source === "function" && !("step" in (source.prototype ?? {}))) return source;
+  if (isEnvMaker(source)) return source;
   throw new OptionError(
     `${typeof source === "function" ? `The class ${source.name}` : inspect(source)} is not an env ` +
       `source. Give an id such as "CartPole-v1", a function such as () => new MyEnv(), or a ` +
       `module such as { module: "./my-env.js" }.`,
   );
-}
-
-/** Whether a resolved source is a `gym:` id or a Python file. */
-export function runsInPython(source: EnvSource): boolean {
-  if (typeof source === "string") return source.startsWith("gym:");
-  return typeof source === "object" && String(source.module).endsWith(".py");
 }
 
 /**

@@ -56,8 +56,7 @@ export function registerEnv(id: string, source: EnvSource): void {
         `"Corridor-v0": not a built-in env's, and not one that starts with "gym:".`,
     );
   }
-  const isMaker = typeof source === "function" && !("step" in (source.prototype ?? {}));
-  if (typeof source !== "string" && !isMaker && !isModuleSource(source)) {
+  if (typeof source !== "string" && !isEnvMaker(source) && !isModuleSource(source)) {
     throw new OptionError(
       `registerEnv was given the source ${inspect(source)} but needs a function that makes an ` +
         `env, as in () => new Corridor(), a { module } or another id.`,
@@ -91,11 +90,11 @@ export function resolveEnvId(id: string): EnvSource {
 
 /** Makes a built-in env, with its time limit, or a registered one. */
 export function makeEnv(
-  id: "CartPole-v1" | "Acrobot-v1" | "MountainCar-v0",
+  id: "CartPole-v1" | "CartPoleNoVel-v1" | "Acrobot-v1" | "MountainCar-v0",
   options?: MakeEnvOptions,
 ): BuiltInEnv<number>;
 export function makeEnv(
-  id: "Pendulum-v1" | "MountainCarContinuous-v0",
+  id: "Pendulum-v1" | "PendulumNoVel-v1" | "MountainCarContinuous-v0",
   options?: MakeEnvOptions,
 ): BuiltInEnv<ContinuousAction>;
 export function makeEnv(id: string, options?: MakeEnvOptions, index?: number): Env;
@@ -126,13 +125,12 @@ function makeRegistered(id: string, source: EnvSource, options: object, index: n
         `Use await makeVecEnv(${inspect(id)}) instead.`,
       { cause },
     );
-  if (typeof source === "string") throw needsAwait();
+  if (typeof source === "string" || runsInPython(source)) throw needsAwait();
   let env: Awaitable<Env>;
   if (typeof source === "function") {
     checkKnownOptions(`${id}, which a function makes,`, options, ["maxEpisodeSteps"]);
     env = source(index);
   } else {
-    if (String(source.module).endsWith(".py")) throw needsAwait();
     try {
       env = callExportSync(
         source,
@@ -146,6 +144,17 @@ function makeRegistered(id: string, source: EnvSource, options: object, index: n
   }
   if (isThenable(env)) throw needsAwait();
   return env;
+}
+
+/** Whether a resolved source is a `gym:` id or a Python file. */
+export function runsInPython(source: EnvSource): boolean {
+  if (typeof source === "string") return source.startsWith("gym:");
+  return typeof source === "object" && String(source.module).endsWith(".py");
+}
+
+/** Whether a source is a function that makes an env, rather than an env's class. */
+export function isEnvMaker(source: unknown): boolean {
+  return typeof source === "function" && !("step" in (source.prototype ?? {}));
 }
 
 function isReserved(id: string): boolean {

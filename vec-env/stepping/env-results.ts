@@ -1,7 +1,9 @@
 import { isList } from "../../core/arrays.js";
+import type { TypedArray } from "../../core/arrays.js";
 import { EnvError, messageOf } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import { isSpace } from "../../core/spaces/index.js";
+import type { Space } from "../../core/spaces/index.js";
 import type { Env, ResetResult, StepResult } from "../env.js";
 
 const STEP_RESULT = "{ observation, reward, terminated, truncated }";
@@ -78,6 +80,26 @@ function describeBadStep(result: unknown): string {
   if (flag) return `It returned ${flag}: ${inspect(step[flag])}, which must be true or false.`;
   if (step.observation === undefined) return `It returned no observation.`;
   return `It returned the reward ${inspect(step.reward)}, which must be a finite number.`;
+}
+
+export function checkInfo(info: unknown): asserts info is object {
+  if (typeof info !== "object" || Array.isArray(info)) {
+    throw new EnvError(`It returned the info ${inspect(info)}, which must be an object.`);
+  }
+}
+
+/** Checks `observation` and copies it into a row of `columns`. */
+export function writeObservation(
+  observation: unknown,
+  space: Space,
+  columns: readonly TypedArray[],
+  row: number,
+): void {
+  try {
+    space.write(observation, columns, row);
+  } catch (error) {
+    throw new EnvError(`Its observation does not fit observationSpace. ${messageOf(error)}`);
+  }
 }
 
 /** Checks `mask` and copies it into `out`. Each choice must keep an option. */

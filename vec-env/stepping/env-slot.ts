@@ -1,11 +1,17 @@
 import { maskedChoices } from "../../core/acting/action-masks.js";
-import { EnvError, messageOf } from "../../core/errors.js";
+import { EnvError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import type { Serializable } from "../../core/serializable.js";
 import { andThen, isThenable } from "../and-then.js";
 import { copyData } from "./copy-data.js";
 import { findMembers } from "./env-members.js";
-import { checkResetResult, checkStepResult, writeMask } from "./env-results.js";
+import {
+  checkInfo,
+  checkResetResult,
+  checkStepResult,
+  writeMask,
+  writeObservation,
+} from "./env-results.js";
 import type { Awaitable, Env, Frame, Info, ResetOptions } from "../env.js";
 import { STARTED, TERMINATED, TRUNCATED, now } from "./step-buffers.js";
 import type { RowState, StepBuffers } from "./step-buffers.js";
@@ -172,11 +178,7 @@ export class EnvSlot {
 
   #writeObservation(observation: unknown): void {
     const { spec, observations } = this.#buffers;
-    try {
-      spec.observationSpace.write(observation, observations, this.#row);
-    } catch (error) {
-      throw new EnvError(`Its observation does not fit observationSpace. ${messageOf(error)}`);
-    }
+    writeObservation(observation, spec.observationSpace, observations, this.#row);
   }
 
   /** A value is bootstrapped from where an episode was cut, and must count only allowed actions. */
@@ -200,9 +202,7 @@ export class EnvSlot {
 
 function copyInfo(info: unknown): Info | undefined {
   if (info === undefined || info === null) return undefined;
-  if (typeof info !== "object" || Array.isArray(info)) {
-    throw new EnvError(`It returned the info ${inspect(info)}, which must be an object.`);
-  }
+  checkInfo(info);
   if (Object.keys(info).length === 0) return undefined;
   const copy = copyData(info as Info, "copy");
   if (!("episode" in copy)) return copy;

@@ -1,4 +1,4 @@
-import { maskedChoices } from "../../core/acting/action-masks.js";
+import { maskLength } from "../../core/acting/action-masks.js";
 import { OptionError, SpaceError } from "../../core/errors.js";
 import { isThenable } from "../and-then.js";
 import { settleAll } from "./env-group.js";
@@ -105,8 +105,8 @@ function specOf(env: unknown, index: number): EnvSpec {
   try {
     checkIsEnv(env);
     const { observationSpace, actionSpace } = env;
-    const choices = typeof env.actionMask === "function" ? maskedChoices(actionSpace) : [];
-    return { observationSpace, actionSpace, maskSize: choices.reduce((sum, n) => sum + n, 0) };
+    const maskSize = typeof env.actionMask === "function" ? maskLength(actionSpace) : 0;
+    return { observationSpace, actionSpace, maskSize };
   } catch (error) {
     throw blameEnv(index, "its set-up", error);
   }

@@ -1,4 +1,4 @@
-import { isList } from "../../core/arrays.js";
+import { isFloat, isList } from "../../core/arrays.js";
 import type { TypedArray } from "../../core/arrays.js";
 import type { Batch } from "../../core/batch.js";
 import { SpaceError, messageOf } from "../../core/errors.js";
@@ -90,11 +90,11 @@ function checkColumn(
 ): void {
   const { size } = space;
   const low = space.type === "Discrete" ? space.start : 0;
-  const isFloat = space.dtype === "float32" || space.dtype === "float64";
+  const isWhole = !isFloat(space.dtype);
   for (let row = first; row < first + count; row++) {
     for (let i = 0; i < size; i++) {
       const element = column[row * size + i];
-      let isValid = isFloat ? Number.isFinite(element) : Number.isInteger(element);
+      let isValid = isWhole ? Number.isInteger(element) : Number.isFinite(element);
       if (space.type !== "Box") isValid &&= element >= low && element < low + optionsOf(space, i);
       if (isValid) continue;
       const action = inspect(space.read([column], row));

@@ -1,6 +1,6 @@
 import type { Frame } from "../env.js";
-import { BLUE, Canvas, GREEN, GREY, ORANGE } from "../envs/canvas.js";
-import type { Color } from "../envs/canvas.js";
+import { BLUE, Canvas, GREEN, GREY, ORANGE } from "../rendering/canvas.js";
+import type { Color } from "../rendering/canvas.js";
 
 /** How many steps a picture looks back. */
 export const TRAIL = 120;

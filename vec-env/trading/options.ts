@@ -1,7 +1,7 @@
-import { checkOption, rule, wholeNumber } from "../../core/check-option.js";
+import { ANYTHING, COUNT, OBJECT, rule } from "../../core/check-option.js";
 import type { Rule } from "../../core/check-option.js";
 import { OptionError } from "../../core/errors.js";
-import { checkKnownOptions } from "../known-options.js";
+import { checkOptions } from "../known-options.js";
 import { findColumn } from "./features.js";
 import { CLOSES, PARTS, checkPrices, splitPrices } from "./prices.js";
 import type { Part, Prices, SplitOptions } from "./prices.js";
@@ -60,14 +60,13 @@ const isSetOf = (value: unknown, accepts: (item: unknown) => boolean): boolean =
   isListOf(value, accepts) && new Set(value).size === value.length;
 const isName = (name: unknown): boolean => typeof name === "string" && name !== "";
 const isAmount = (value: unknown): boolean => Number.isFinite(value) && (value as number) > 0;
-const isCount = (value: unknown): boolean => wholeNumber(1).accepts(value);
+const isCount = (value: unknown): boolean => COUNT.accepts(value);
 
 const AMOUNT = rule("a finite number above 0", isAmount);
 const COST = rule(
   "a share from 0 to 0.1, such as 0.001 for 0.1%",
   (share) => typeof share === "number" && share >= 0 && share <= 0.1,
 );
-const PASSED_ON = rule("an object", (value) => typeof value === "object" && value !== null);
 
 const SETTINGS: Record<keyof TradingSettings, Rule> = {
   positions: rule(
@@ -80,7 +79,7 @@ const SETTINGS: Record<keyof TradingSettings, Rule> = {
   fill: rule(`"nextOpen" or "close"`, (fill) => fill === "nextOpen" || fill === "close"),
   price: rule("the name of a column", isName),
   features: rule(`a list of different names, such as ["return"]`, (list) => isSetOf(list, isName)),
-  window: wholeNumber(1),
+  window: COUNT,
   cash: AMOUNT,
   statistics: rule("a mean and a std above 0 for each feature", (value) => {
     const { mean, std } = (value ?? {}) as FeatureStatistics;
@@ -89,10 +88,11 @@ const SETTINGS: Record<keyof TradingSettings, Rule> = {
 };
 const FILE_RULES = {
   part: rule(`"train", "validation" or "test"`, (part) => PARTS.includes(part as Part)),
-  split: PASSED_ON,
-  format: PASSED_ON,
+  split: OBJECT,
+  format: OBJECT,
 };
-const RULES: Record<string, Rule> = {
+const RULES: Record<keyof TradingOptions, Rule> = {
+  prices: ANYTHING,
   ...SETTINGS,
   ...FILE_RULES,
   episodeLength: rule(
@@ -112,11 +112,7 @@ export interface ResolvedOptions {
 
 /** Checks the options of a `TradingEnv`, reads any file and fills in the defaults. */
 export function resolveOptions(options: TradingOptions): ResolvedOptions {
-  checkKnownOptions("Trading-v0", options, ["prices", ...Object.keys(RULES)]);
-  for (const [name, value] of Object.entries(options)) {
-    if (name !== "prices" && value !== undefined)
-      checkOption("Trading-v0", name, value, RULES[name]);
-  }
+  checkOptions("Trading-v0", options, RULES);
   const prices = pricesOf(options);
   const { columns, times, firstRow = 0, split } = prices;
   const {

@@ -1,7 +1,7 @@
-import { FRACTION, checkOption, rule } from "../../core/check-option.js";
+import { FRACTION, rule } from "../../core/check-option.js";
 import { OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
-import { checkKnownOptions } from "../known-options.js";
+import { checkOptions } from "../known-options.js";
 
 export const DAY = 86_400_000;
 
@@ -62,10 +62,8 @@ export function formatTime(time: number): string {
  */
 export function splitPrices(prices: Prices, options: SplitOptions = {}): Record<Part, Prices> {
   checkPrices("splitPrices", prices);
-  checkKnownOptions("splitPrices", options, ["validation", "test"]);
+  checkOptions("splitPrices", options, { validation: BOUNDARY, test: BOUNDARY });
   const { validation = 0.15, test = 0.15 } = options;
-  checkOption("splitPrices", "validation", validation, BOUNDARY);
-  checkOption("splitPrices", "test", test, BOUNDARY);
 
   const { times, firstRow = 0 } = prices;
   const rows = times.length - firstRow;

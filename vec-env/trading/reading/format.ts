@@ -1,6 +1,6 @@
-import { BOOLEAN, POSITIVE, checkOption, rule } from "../../../core/check-option.js";
+import { BOOLEAN, POSITIVE, rule } from "../../../core/check-option.js";
 import type { Rule } from "../../../core/check-option.js";
-import { checkKnownOptions } from "../../known-options.js";
+import { checkOptions } from "../../known-options.js";
 import { DATE_ORDERS } from "./dates.js";
 import type { DateOrder } from "./dates.js";
 import type { DecimalMark } from "./numbers.js";
@@ -31,11 +31,7 @@ const RULES: Record<keyof PriceFormat, Rule> = {
 };
 
 export function checkFormat(format: PriceFormat): void {
-  checkKnownOptions("The price format", format, Object.keys(RULES));
-  for (const [name, value] of Object.entries(format)) {
-    if (value === undefined) continue;
-    checkOption("The price format", name, value, RULES[name as keyof PriceFormat]);
-  }
+  checkOptions("The price format", format, RULES);
 }
 
 /** How to give a setting, in words that serve both a program and a command. */

@@ -1,10 +1,10 @@
-import { BOOLEAN, FRACTION, checkOption, wholeNumber } from "../../../core/check-option.js";
+import { BOOLEAN, COUNT, FRACTION, WHOLE } from "../../../core/check-option.js";
 import { OptionError, SpaceError } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
 import { andThen, isThenable } from "../../and-then.js";
 import { findMembers } from "../../stepping/env-members.js";
 import type { Awaitable, Env, ResetOptions, ResetResult, StepResult } from "../../env.js";
-import { checkKnownOptions } from "../../known-options.js";
+import { checkOptions } from "../../known-options.js";
 import { EpisodicLife, FireReset, RandomControls, Score } from "./atari-rules.js";
 import { ClipReward } from "./clip-reward.js";
 import { EnvWrapper } from "./env-wrapper.js";
@@ -30,9 +30,9 @@ export interface AtariWrapperOptions {
 }
 
 const RULES = {
-  noopMax: wholeNumber(0),
-  frameSkip: wholeNumber(1),
-  screenSize: wholeNumber(1),
+  noopMax: WHOLE,
+  frameSkip: COUNT,
+  screenSize: COUNT,
   terminalOnLifeLoss: BOOLEAN,
   clipReward: BOOLEAN,
   actionRepeatProbability: FRACTION,
@@ -84,11 +84,7 @@ function ownFrameSkip(game: Env): Awaitable<unknown> {
 }
 
 function preprocess(game: Env, options: AtariWrapperOptions): Env {
-  checkKnownOptions("AtariWrapper", options, Object.keys(RULES));
-  for (const [name, value] of Object.entries(options)) {
-    if (value !== undefined)
-      checkOption("AtariWrapper", name, value, RULES[name as keyof typeof RULES]);
-  }
+  checkOptions("AtariWrapper", options, RULES);
   const { noopMax = 30, frameSkip = 4, screenSize = 84, actionRepeatProbability = 0 } = options;
   const { terminalOnLifeLoss = true, clipReward = true, fireOnReset } = options;
 

@@ -1,4 +1,4 @@
-import { clamp } from "../../../core/arrays.js";
+import { clamp, isFloat } from "../../../core/arrays.js";
 import type { TypedArray } from "../../../core/arrays.js";
 import { Batch } from "../../../core/batch.js";
 import { OptionError, SpaceError } from "../../../core/errors.js";
@@ -76,7 +76,7 @@ export class RescaleAction extends ActionWrapper {
 
 function floatBoxOf(owner: string, { actionSpace }: Env): Box {
   const box = actionSpace as Box;
-  if (box.type === "Box" && box.dtype.startsWith("float")) return box;
+  if (box.type === "Box" && isFloat(box.dtype)) return box;
   throw new SpaceError(
     `${owner} was given the action space ${actionSpace.toString()} but needs a Box of floats.`,
   );

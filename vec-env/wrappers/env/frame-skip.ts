@@ -1,13 +1,13 @@
 import { maskedElements } from "../../../core/acting/action-masks.js";
 import type { TypedArray } from "../../../core/arrays.js";
 import { Batch } from "../../../core/batch.js";
-import { BOOLEAN, checkOption, wholeNumber } from "../../../core/check-option.js";
+import { BOOLEAN, COUNT } from "../../../core/check-option.js";
 import { SpaceError } from "../../../core/errors.js";
 import type { Box } from "../../../core/spaces/index.js";
 import { copyData } from "../../stepping/copy-data.js";
 import { checkStepResult } from "../../stepping/env-results.js";
 import type { Awaitable, Env, StepResult } from "../../env.js";
-import { checkKnownOptions } from "../../known-options.js";
+import { checkOptions } from "../../known-options.js";
 import { EnvWrapper } from "./env-wrapper.js";
 import { run, settled } from "./routine.js";
 import type { Routine } from "./routine.js";
@@ -31,10 +31,8 @@ export class FrameSkip extends EnvWrapper {
 
   constructor(env: Env, options: FrameSkipOptions = {}) {
     super(env);
-    checkKnownOptions("FrameSkip", options, ["skip", "maxPool"]);
+    checkOptions("FrameSkip", options, { skip: COUNT, maxPool: BOOLEAN });
     const { skip = 4, maxPool = false } = options;
-    checkOption("FrameSkip", "skip", skip, wholeNumber(1));
-    checkOption("FrameSkip", "maxPool", maxPool, BOOLEAN);
     if (maxPool && env.observationSpace.type !== "Box") {
       throw new SpaceError(
         `FrameSkip's maxPool needs Box observations, but the env has ${env.observationSpace.toString()}.`,

@@ -1,10 +1,10 @@
 import type { TypedArray } from "../../../core/arrays.js";
 import { Batch } from "../../../core/batch.js";
-import { BOOLEAN, checkOption, wholeNumber } from "../../../core/check-option.js";
+import { BOOLEAN, COUNT } from "../../../core/check-option.js";
 import { SpaceError } from "../../../core/errors.js";
 import { Box } from "../../../core/spaces/index.js";
 import type { Env } from "../../env.js";
-import { checkKnownOptions } from "../../known-options.js";
+import { checkOptions } from "../../known-options.js";
 import { ObservationWrapper } from "./transform-wrappers.js";
 
 /** The options of `WarpFrame`. */
@@ -36,11 +36,8 @@ export class WarpFrame extends ObservationWrapper<Uint8Array> {
 
   constructor(env: Env, options: WarpFrameOptions = {}) {
     super(env);
-    checkKnownOptions("WarpFrame", options, ["width", "height", "grayscale"]);
+    checkOptions("WarpFrame", options, { width: COUNT, height: COUNT, grayscale: BOOLEAN });
     const { width = 84, height = 84, grayscale = true } = options;
-    checkOption("WarpFrame", "width", width, wholeNumber(1));
-    checkOption("WarpFrame", "height", height, wholeNumber(1));
-    checkOption("WarpFrame", "grayscale", grayscale, BOOLEAN);
     const box = env.observationSpace as Box;
     const [oldHeight, oldWidth, channels = 1, ...more] = box.type === "Box" ? box.shape : [];
     if (box.dtype !== "uint8" || !oldWidth || more.length > 0 || ![1, 3].includes(channels)) {

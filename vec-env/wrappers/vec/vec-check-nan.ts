@@ -1,9 +1,9 @@
 import { Batch } from "../../../core/batch.js";
-import { BOOLEAN, checkOption } from "../../../core/check-option.js";
+import { BOOLEAN } from "../../../core/check-option.js";
 import { EnvError } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
 import { findNonFinite } from "../../../core/non-finite.js";
-import { checkKnownOptions } from "../../known-options.js";
+import { checkOptions } from "../../known-options.js";
 import type { VecActions, VecEnv, VecResetOptions, VecStepResult } from "../../vec-env.js";
 import { VecEnvWrapper } from "./vec-env-wrapper.js";
 
@@ -17,6 +17,8 @@ export interface VecCheckNanOptions {
   checkInf?: boolean;
 }
 
+const RULES = { raiseException: BOOLEAN, warnOnce: BOOLEAN, checkInf: BOOLEAN };
+
 /** Reports the first NaN or infinity in an observation or a reward, with its env and its key. */
 export class VecCheckNan extends VecEnvWrapper {
   readonly #options: Required<VecCheckNanOptions>;
@@ -26,13 +28,10 @@ export class VecCheckNan extends VecEnvWrapper {
 
   constructor(venv: VecEnv, options: VecCheckNanOptions = {}) {
     super(venv);
-    checkKnownOptions("VecCheckNan", options, ["raiseException", "warnOnce", "checkInf"]);
+    checkOptions("VecCheckNan", options, RULES);
     const { raiseException = true, warnOnce = true, checkInf = true } = options;
     this.#options = { raiseException, warnOnce, checkInf };
     this.#limit = checkInf ? Number.MAX_VALUE : Infinity;
-    for (const [name, value] of Object.entries(this.#options)) {
-      checkOption("VecCheckNan", name, value, BOOLEAN);
-    }
   }
 
   override async reset(options?: VecResetOptions): Promise<Batch> {

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { PATH, checkOption, rule } from "../../../core/check-option.js";
 import { cannotWrite } from "../../files/cannot-write.js";
 import { asText, formatCsv } from "../../files/csv-text.js";
-import { checkKnownOptions } from "../../known-options.js";
+import { checkOptions } from "../../known-options.js";
 import { now } from "../../stepping/step-buffers.js";
 import type { VecActions, VecEnv, VecInfo, VecStepResult } from "../../vec-env.js";
 import { VecEnvWrapper } from "./vec-env-wrapper.js";
@@ -37,10 +37,8 @@ export class VecMonitor extends VecEnvWrapper {
   constructor(venv: VecEnv, folder: string, options: VecMonitorOptions = {}) {
     super(venv);
     checkOption("VecMonitor", "folder", folder, PATH);
-    checkKnownOptions("VecMonitor", options, ["infoKeywords"]);
-    const { infoKeywords = [] } = options;
-    checkOption("VecMonitor", "infoKeywords", infoKeywords, KEYWORDS);
-    this.#keywords = [...infoKeywords];
+    checkOptions("VecMonitor", options, { infoKeywords: KEYWORDS });
+    this.#keywords = [...(options.infoKeywords ?? [])];
     try {
       this.paths = this.#createFiles(folder);
     } catch (error) {

@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Batch } from "../../../core/batch.js";
-import { FILE_NAME, PATH, checkOption, rule, wholeNumber } from "../../../core/check-option.js";
+import { COUNT, FILE_NAME, FUNCTION, PATH, checkOption } from "../../../core/check-option.js";
 import { EnvError } from "../../../core/errors.js";
 import { FPS, GifWriter } from "../../rendering/gif-writer.js";
-import { checkKnownOptions } from "../../known-options.js";
+import { checkOptions } from "../../known-options.js";
 import type { VecActions, VecEnv, VecResetOptions, VecStepResult } from "../../vec-env.js";
 import { VecEnvWrapper } from "./vec-env-wrapper.js";
 
@@ -20,7 +20,7 @@ export interface VecVideoRecorderOptions {
   fps?: number;
 }
 
-const FUNCTION = rule("a function of the step", (value) => typeof value === "function");
+const RULES = { recordVideoTrigger: FUNCTION, videoLength: COUNT, namePrefix: FILE_NAME, fps: FPS };
 
 /**
  * Records what `render()` shows, as `<namePrefix>-step-<from>-to-step-<to>.gif` in `videoFolder`.
@@ -36,15 +36,10 @@ export class VecVideoRecorder extends VecEnvWrapper {
 
   constructor(venv: VecEnv, videoFolder: string, options: VecVideoRecorderOptions = {}) {
     super(venv);
-    const owner = "VecVideoRecorder";
-    checkOption(owner, "videoFolder", videoFolder, PATH);
-    checkKnownOptions(owner, options, ["recordVideoTrigger", "videoLength", "namePrefix", "fps"]);
+    checkOption("VecVideoRecorder", "videoFolder", videoFolder, PATH);
+    checkOptions("VecVideoRecorder", options, RULES);
     const { videoLength = 200, namePrefix = "rl-video", fps = 30 } = options;
     const { recordVideoTrigger = (step: number) => step === 0 } = options;
-    checkOption(owner, "recordVideoTrigger", recordVideoTrigger, FUNCTION);
-    checkOption(owner, "videoLength", videoLength, wholeNumber(1));
-    checkOption(owner, "namePrefix", namePrefix, FILE_NAME);
-    checkOption(owner, "fps", fps, FPS);
     this.#folder = resolve(videoFolder);
     this.#options = { recordVideoTrigger, videoLength, namePrefix, fps };
   }
