@@ -7,6 +7,7 @@ import type { Spaces } from "../../policies/policy.js";
 import { checkKnownOptions } from "../../vec-env/known-options.js";
 import { packEpisodes } from "./dataset/given-episodes.js";
 import type { Episode } from "./dataset/given-episodes.js";
+import { joinProvenance } from "./dataset/provenance.js";
 import { StepsBuilder } from "./dataset/steps-builder.js";
 import { checkActionsAllowed, checkSteps, episodeCount, episodeRewards } from "./dataset/steps.js";
 import type { Steps } from "./dataset/steps.js";
@@ -58,7 +59,7 @@ export class ExpertDataset {
     return readDataset(source, options.env, (steps) => new ExpertDataset(steps));
   }
 
-  /** Packs demonstrations or labelled sequences. `spaces` may be an env. */
+  /** Packs demonstrations or labelled sequences. `spaces` may be the env that they are from. */
   static fromEpisodes(spaces: Spaces, episodes: Iterable<Episode>): ExpertDataset {
     checkHasSpaces("fromEpisodes", spaces);
     return new ExpertDataset(packEpisodes(spaces, episodes));
@@ -110,7 +111,7 @@ export class ExpertDataset {
     this.episodeRewards.forEach((reward, index) => {
       if (keeps({ index, reward, length: lengths[index] })) builder.addEpisode(this.steps, index);
     });
-    if (builder.episodes > 0) return new ExpertDataset(builder.finish());
+    if (builder.episodes > 0) return new ExpertDataset(builder.finish(this.steps.provenance));
     throw new DatasetError(`filter kept none of the ${this.numEpisodes} episodes.`);
   }
 
@@ -132,7 +133,9 @@ export class ExpertDataset {
     for (const { steps, numEpisodes } of all) {
       for (let i = 0; i < numEpisodes; i++) builder.addEpisode(steps, i, keepsEndings);
     }
-    return new ExpertDataset(builder.finish());
+    return new ExpertDataset(
+      builder.finish(joinProvenance(all.map(({ steps }) => steps.provenance))),
+    );
   }
 
   /** Each step whose action and next observation are known, as `replayBuffer.add` takes it. */

@@ -14,6 +14,7 @@ import type { Totals } from "./cloning/cloner.js";
 import { Course, indices, splitEpisodes } from "./cloning/course.js";
 import { Lessons } from "./cloning/lessons.js";
 import { Windows } from "./cloning/windows.js";
+import { joinProvenance } from "./dataset/provenance.js";
 import { checkIsDataset } from "./expert-dataset.js";
 import type { ExpertDataset } from "./expert-dataset.js";
 import { checkPretrainOptions } from "./pretrain-options.js";
@@ -30,10 +31,11 @@ const ROWS_PER_MEASURE = 256;
 
 /** Behavioural cloning, for any model. See `BaseModel.pretrain`. */
 export async function pretrain(
-  { parts, training }: Pick<ModelCore<ModelOptions>, "parts" | "training">,
+  model: Pick<ModelCore<ModelOptions>, "parts" | "training" | "provenance">,
   dataset: ExpertDataset,
   options: PretrainOptions,
 ): Promise<PretrainResult> {
+  const { parts, training } = model;
   checkIsDataset("pretrain", dataset);
   checkPretrainOptions(options);
   checkSuitsPolicy(parts, options);
@@ -60,6 +62,9 @@ export async function pretrain(
     }),
   );
   const { normalizer } = parts.preprocessing;
+  const learned = dataset.steps.provenance;
+  const provenance =
+    model.provenance.length > 0 ? joinProvenance([model.provenance, learned]) : learned;
   const [statistics, edits] = [normalizer?.getStatistics(), parts.store.edits];
   try {
     if (normalizer?.options.training && normalizer.options.normObs) measure(courses.training);
@@ -67,6 +72,7 @@ export async function pretrain(
       ...options,
       onEpoch(epoch) {
         training.usesMasks ||= !!dataset.steps.actionMasks;
+        model.provenance = provenance;
         return options.onEpoch?.(epoch);
       },
     });

@@ -10,10 +10,12 @@ import { inspect } from "../../core/inspect.js";
 import type { SpaceValue } from "../../core/spaces/index.js";
 import { isThenable } from "../../vec-env/and-then.js";
 import type { Info } from "../../vec-env/env.js";
+import { distinctProvenance } from "../../vec-env/stepping/env-kind.js";
 import type { VecEnv, VecStepResult } from "../../vec-env/vec-env.js";
 import { rawView } from "../../vec-env/wrappers/vec/raw-view.js";
 import { StepsBuilder } from "./dataset/steps-builder.js";
 import type { StepSource } from "./dataset/steps-builder.js";
+import type { Steps } from "./dataset/steps.js";
 import { ExpertDataset } from "./expert-dataset.js";
 
 /** What an expert function is told beside the observation. */
@@ -58,13 +60,17 @@ export async function recordExpert<Observation = SpaceValue>(
       typeof expert === "function"
         ? functionActor(expert as ExpertFunction, wrapped)
         : await agentFor(expert, wrapped, options);
-    return record(actor, rawView(wrapped), options);
+    // A model's actions pass on what it has learned.
+    const learned = typeof expert === "function" ? [] : (expert.provenance ?? []);
+    const provenance = distinctProvenance([...learned, ...(wrapped.provenance ?? [])]);
+    return record(actor, rawView(wrapped), provenance, options);
   });
 }
 
 async function record(
   actor: Actor,
   env: VecEnv,
+  provenance: Steps["provenance"],
   { nEpisodes = 10, infoKeywords = [], seed, signal }: RecordExpertOptions,
 ): Promise<ExpertDataset> {
   const builder = new StepsBuilder(env);
@@ -92,7 +98,7 @@ async function record(
   });
   if (builder.episodes === 0) signal?.throwIfAborted();
 
-  const steps = builder.finish();
+  const steps = builder.finish(provenance);
   const missing = infoKeywords.find((key) => steps.infos[key].every(Number.isNaN));
   if (missing === undefined) return new ExpertDataset(steps);
   throw new EnvError(`infoKeywords has ${inspect(missing)}, but no step's info had that number.`);

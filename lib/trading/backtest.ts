@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import { isThenable } from "../../vec-env/and-then.js";
@@ -12,6 +13,7 @@ import type { TradingProvenance } from "../../vec-env/trading/provenance.js";
 import { TradingEnv } from "../../vec-env/trading/trading-env.js";
 import { applyWrappers, resolveWrappers } from "../../vec-env/wrappers/env/apply-wrappers.js";
 import type { WrapperSource } from "../../vec-env/wrappers/env/apply-wrappers.js";
+import { UNKNOWN_ORIGIN } from "../imitation/dataset/provenance.js";
 import type { BaseModel } from "../model/base-model.js";
 import { annualisingWarnings, measurePerformance, stepsPerYear } from "./performance.js";
 import type { AccountHistory, Performance } from "./performance.js";
@@ -113,7 +115,14 @@ export function planBacktest(model: Trader, all: Prices, options: BacktestOption
   const changed = Object.fromEntries(changes) as Partial<TradingSettings>;
   const envOptions = { ...settings, price, ...changed, prices, episodeLength: null };
   const times = prices.times.slice(prices.times.indexOf(new TradingEnv(envOptions).time));
-  return { envOptions, times, part, ...findOverlap(times, recordsOf(model)) };
+  const { overlap, warnings } = findOverlap(times, recordsOf(model));
+  if (model.provenance.some((record) => isDeepStrictEqual(record, UNKNOWN_ORIGIN))) {
+    warnings.push(
+      "The model was pretrained on episodes that do not say what period they are from. If they " +
+        "overlap these prices, the result flatters it. A dataset from recordExpert does say.",
+    );
+  }
+  return { envOptions, times, part, overlap, warnings };
 }
 
 function recordsOf(model: Trader): TradingProvenance[] {

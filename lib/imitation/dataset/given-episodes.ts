@@ -8,6 +8,7 @@ import { Random } from "../../../core/random.js";
 import type { Spaces } from "../../../policies/policy.js";
 import { checkKnownOptions } from "../../../vec-env/known-options.js";
 import { MaskReader } from "../../../core/acting/action-masks.js";
+import { provenanceOf } from "./provenance.js";
 import { StepsBuilder } from "./steps-builder.js";
 import type { Steps } from "./steps.js";
 
@@ -59,7 +60,7 @@ export function packEpisodes(spaces: Spaces, episodes: Iterable<Episode>): Steps
       observations.size > length ? { observations, row: length, terminated } : undefined,
     );
   }
-  return builder.finish();
+  return builder.finish(provenanceOf(spaces));
 }
 
 function checkOutline(owner: string, episode: Episode): void {

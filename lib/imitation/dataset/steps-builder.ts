@@ -20,7 +20,7 @@ export interface StepSource {
   readonly infos: Readonly<Record<string, ArrayLike<number>>>;
 }
 
-/** Collects episodes, one whole one after another. All must have what the first has. */
+/** Collects episodes, one whole one after another. All or none must have masks, or an ending. */
 export class StepsBuilder {
   readonly #spaces: Spaces;
   readonly #observations: GrowingBatch;
@@ -70,13 +70,17 @@ export class StepsBuilder {
   /** Copies one episode. Without `keepsEnding`, it is no longer known how it ended. */
   addEpisode(steps: Steps, episode: number, keepsEnding = true): void {
     const { bounds, endings } = steps;
+    for (const key of Object.keys(steps.infos)) {
+      const isNew = !this.#infos.some(([known]) => known === key);
+      if (isNew) this.#infos.push([key, this.#rewards.map(() => NaN)]);
+    }
     for (let row = bounds[episode]; row < bounds[episode + 1]; row++) this.addStep(steps, row);
     if (!endings || !keepsEnding) return this.endEpisode();
     const terminated = endings.terminated[episode] === 1;
     this.endEpisode({ observations: endings.observations, row: episode, terminated });
   }
 
-  finish(): Steps {
+  finish(provenance: Steps["provenance"]): Steps {
     if (this.episodes === 0) throw new DatasetError("A dataset needs one or more episodes.");
     const terminated = Uint8Array.from(this.#terminated);
     return {
@@ -91,6 +95,7 @@ export class StepsBuilder {
         terminated.length > 0
           ? { observations: this.#lastObservations.finish(), terminated }
           : undefined,
+      provenance,
     };
   }
 

@@ -1,6 +1,7 @@
 import type { Batch } from "../../../core/batch.js";
 import { DatasetError } from "../../../core/errors.js";
 import { findNonFinite } from "../../../core/non-finite.js";
+import type { Serializable } from "../../../core/serializable.js";
 import { MaskReader, maskedChoices } from "../../../core/acting/action-masks.js";
 
 /** Of one array of a dataset, such as its observations. Whatever is held can also be saved. */
@@ -22,6 +23,8 @@ export interface Steps {
   readonly bounds: Int32Array;
   /** A row for each episode, if it is known how they ended. */
   readonly endings: { readonly observations: Batch; readonly terminated: Uint8Array } | undefined;
+  /** That of the envs that were played, after that of the model that played them. */
+  readonly provenance: readonly Serializable[];
 }
 
 export function episodeCount({ bounds }: Steps): number {

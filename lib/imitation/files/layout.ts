@@ -16,6 +16,8 @@ export const KEYS = {
 } as const;
 
 export const SPACES_FILE = "spaces.json";
+/** A list in the format of a checkpoint, which keeps what JSON would change. */
+export const PROVENANCE_FILE = "provenance.zip";
 
 /** The name of one part of an array, such as a Dict's. Any key is safe in a zip this way. */
 export function partName(key: string, path: string): string {

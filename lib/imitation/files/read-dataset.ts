@@ -3,10 +3,11 @@ import { DatasetError, messageOf } from "../../../core/errors.js";
 import type { Spaces } from "../../../policies/policy.js";
 import { inGib, machineMemory } from "../../buffers/machine-memory.js";
 import { FormatError, LIMITS } from "../../storage/format.js";
+import { readCheckpoint } from "../../storage/read-checkpoint.js";
 import { ZipReader } from "../../storage/zip.js";
 import { MAX_ARRAY_BYTES } from "../dataset/steps.js";
 import type { Steps } from "../dataset/steps.js";
-import { KEYS, SPACES_FILE, datasetPath, partPath } from "./layout.js";
+import { KEYS, PROVENANCE_FILE, SPACES_FILE, datasetPath, partPath } from "./layout.js";
 import { MAX_HEADER_BYTES, decodeNpy } from "./npy.js";
 import type { NumpyArray } from "./npy.js";
 import { stepsFromArrays } from "./steps-from-arrays.js";
@@ -25,8 +26,11 @@ export async function readDataset<Result>(
       ? Buffer.from(source.buffer, source.byteOffset, source.byteLength)
       : datasetPath(source);
   try {
-    const { arrays, savedSpaces } = await ZipReader.open(input, readArrays, EXPANSION);
-    return accept(stepsFromArrays(arrays, spaces, savedSpaces));
+    const read = async (zip: ZipReader): Promise<Steps> => ({
+      ...stepsFromArrays(await readArrays(zip), spaces, await readSpaces(zip)),
+      provenance: await readProvenance(zip),
+    });
+    return accept(await ZipReader.open(input, read, EXPANSION));
   } catch (cause) {
     const name = typeof input === "string" ? input : "the dataset";
     const reason = /end of central directory record/i.test(messageOf(cause))
@@ -37,9 +41,7 @@ export async function readDataset<Result>(
 }
 
 /** Arrays of other names are not even unpacked, so they may hold anything. */
-async function readArrays(
-  zip: ZipReader,
-): Promise<{ arrays: Map<string, NumpyArray>; savedSpaces: unknown }> {
+async function readArrays(zip: ZipReader): Promise<Map<string, NumpyArray>> {
   const nameOf = (file: string): string => posix.basename(file, ".npy");
   const all = zip.names.filter((file) => file.endsWith(".npy"));
   const filesOf = (key: string): string[] =>
@@ -67,7 +69,26 @@ async function readArrays(
       throw new FormatError(`the array ${nameOf(file)} is refused: ${messageOf(cause)}`, { cause });
     }
   }
-  const spacesFile = zip.names.find((file) => posix.basename(file) === SPACES_FILE);
-  const json = spacesFile && (await zip.read(spacesFile, LIMITS.jsonBytes));
-  return { arrays, savedSpaces: json && JSON.parse(new TextDecoder().decode(json)) };
+  return arrays;
+}
+
+async function readSpaces(zip: ZipReader): Promise<unknown> {
+  const json = await readIfThere(zip, SPACES_FILE, LIMITS.jsonBytes);
+  return json && JSON.parse(new TextDecoder().decode(json));
+}
+
+async function readProvenance(zip: ZipReader): Promise<Steps["provenance"]> {
+  const bytes = await readIfThere(zip, PROVENANCE_FILE, MAX_ARRAY_BYTES);
+  const records = bytes ? await readCheckpoint(bytes).catch(() => undefined) : [];
+  if (Array.isArray(records)) return records as Steps["provenance"];
+  throw new FormatError(`its ${PROVENANCE_FILE} is damaged, or needs a newer steady-rl.`);
+}
+
+async function readIfThere(
+  zip: ZipReader,
+  name: string,
+  limit: number,
+): Promise<Buffer | undefined> {
+  const file = zip.names.find((one) => posix.basename(one) === name);
+  return file === undefined ? undefined : zip.read(file, limit);
 }

@@ -16,7 +16,11 @@ import type { NumpyArray } from "./npy.js";
 type Arrays = ReadonlyMap<string, NumpyArray>;
 
 /** The spaces are those `given`, or else the file's own, or else what its arrays suggest. */
-export function stepsFromArrays(arrays: Arrays, given: Spaces | undefined, saved: unknown): Steps {
+export function stepsFromArrays(
+  arrays: Arrays,
+  given: Spaces | undefined,
+  saved: unknown,
+): Omit<Steps, "provenance"> {
   const rows = arrays.get(KEYS.starts)?.shape[0] ?? 0;
   if (rows === 0) throw new FormatError(`it has no steps: ${KEYS.starts} is empty.`);
   const [observations, actions] = [KEYS.observations, KEYS.actions].map((key) =>

@@ -2,20 +2,24 @@ import type { TypedArray } from "../../../core/arrays.js";
 import type { Batch } from "../../../core/batch.js";
 import { DatasetError, messageOf } from "../../../core/errors.js";
 import { writeAtomically } from "../../../vec-env/files/atomic-write.js";
+import { serializeCheckpoint } from "../../storage/write-checkpoint.js";
 import { zipStream } from "../../storage/zip.js";
 import { columnsOf } from "../dataset/cast.js";
 import { episodeRewards } from "../dataset/steps.js";
 import type { Steps } from "../dataset/steps.js";
-import { KEYS, SPACES_FILE, datasetPath, partName } from "./layout.js";
+import { KEYS, PROVENANCE_FILE, SPACES_FILE, datasetPath, partName } from "./layout.js";
 import { encodeNpy } from "./npy.js";
 import type { NumpyArray } from "./npy.js";
 import { csvPieces } from "./transitions-csv.js";
 
 export async function writeDataset(path: string | URL, steps: Steps): Promise<string> {
+  const { provenance } = steps;
+  const origin = provenance.length > 0 && (await serializeCheckpoint(provenance));
   return write(datasetPath(path), () => {
     const { observations, actions } = steps;
     const spaces = { observationSpace: observations.space, actionSpace: actions.space };
     const files = new Map<string, Buffer[]>([[SPACES_FILE, [Buffer.from(JSON.stringify(spaces))]]]);
+    if (origin) files.set(PROVENANCE_FILE, [Buffer.from(origin)]);
     for (const [name, array] of arraysOf(steps)) {
       if (files.has(`${name}.npy`)) throw new Error(`two of its parts are named ${name}`);
       files.set(`${name}.npy`, encodeNpy(array));

@@ -151,6 +151,15 @@ describe("ExpertDataset", () => {
     expect(() => dataset.concat(other)).toThrow("one observationSpace");
   });
 
+  test("concat keeps infos that only a later dataset has", async () => {
+    const plain = await recordExpert(alternate, new Steps(1), { nEpisodes: 1 });
+    const informed = await recordExpert(alternate, new Steps(1), { infoKeywords: ["=won"] });
+    expect([...plain.concat(informed).steps.infos["=won"]]).toEqual([
+      ...plain.rewards.map(() => NaN),
+      ...informed.steps.infos["=won"],
+    ]);
+  });
+
   test("a CSV file has a row for each transition", async () => {
     const options = { nEpisodes: 1, infoKeywords: ["time", "=won"] };
     const dataset = await recordExpert(alternate, new Steps(0), options);

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import {
+  ExpertDataset,
   PPO2,
   TradingEnv,
   VecNormalize,
@@ -10,6 +11,7 @@ import {
   loadModel,
   makeVecEnv,
   readPrices,
+  recordExpert,
   splitPrices,
   tradingSettings,
   writeBacktest,
@@ -193,6 +195,55 @@ test("a model keeps its settings, its statistics and the periods that it has tra
   await expect(backtest(new PPO2("MlpPolicy", "CartPole-v1"), prices)).rejects.toThrow(
     /not trained on Trading-v0/,
   );
+});
+
+describe("demonstrations", () => {
+  const prices = randomPrices(200);
+  const { train, test: later } = splitPrices(prices);
+  const envOn = (part) => new TradingEnv({ prices: part, window: 1, episodeLength: null });
+  const record = (part, expert: any = () => 2) =>
+    recordExpert(expert, envOn(part), { nEpisodes: 1 });
+  const newModel = () => new PPO2("MlpPolicy", envOn(train), SMALL);
+  const clone = async (dataset) => {
+    const model = newModel();
+    let saved;
+    await model.pretrain(dataset, {
+      nEpochs: 1,
+      onEpoch: async () => (saved = await model.serialize()),
+    });
+    return backtest(await loadModel(saved), later);
+  };
+  const episodes = [{ observations: [envOn(later).reset().observation], actions: [2] }];
+
+  test("count as training, also after a filter, a join and a file", async () => {
+    const [early, late] = [await record(train), await record(later)];
+    expect(await clone(early)).toMatchObject({ overlap: { training: 0 }, warnings: [] });
+    const both = late.concat(early).filter(() => true);
+    const loaded = await ExpertDataset.load(await both.save(join(temporaryFolder(), "both")));
+    expect(loaded.steps.provenance).toStrictEqual([
+      envOn(later).provenance,
+      envOn(train).provenance,
+    ]);
+    expect(await clone(loaded)).toMatchObject({
+      overlap: { training: 29 },
+      warnings: [expect.stringMatching(/29 of the 29 steps overlap/)],
+    });
+  });
+
+  test("pass on the period of the model that played, or of the env that is named", async () => {
+    const teacher = new PPO2("MlpPolicy", envOn(later), SMALL);
+    expect((await clone(await record(train, teacher))).overlap.training).toBe(29);
+    const own = ExpertDataset.fromEpisodes(envOn(later), episodes);
+    expect((await clone(own)).overlap.training).toBe(29);
+  });
+
+  test("get a warning if they do not say where they are from", async () => {
+    const { observationSpace, actionSpace } = envOn(train);
+    const unknown = ExpertDataset.fromEpisodes({ observationSpace, actionSpace }, episodes);
+    for (const dataset of [unknown, unknown.concat(await record(train))]) {
+      expect((await clone(dataset)).warnings).toEqual([expect.stringMatching(/do not say/)]);
+    }
+  });
 });
 
 test("a trader that an earlier version saved trades as it did then", async () => {

@@ -1,0 +1,23 @@
+import type { Serializable } from "../../../core/serializable.js";
+import type { Spaces } from "../../../policies/policy.js";
+import type { Env } from "../../../vec-env/env.js";
+import { distinctProvenance, kindOf } from "../../../vec-env/stepping/env-kind.js";
+import { isVecEnv } from "../../../vec-env/vec-env.js";
+
+type Provenance = readonly Serializable[];
+
+/** Stands for episodes that do not say where they are from, among others that do. */
+export const UNKNOWN_ORIGIN = { episodes: "of unknown origin" };
+
+/** That of an env or a VecEnv. Bare spaces have none. */
+export function provenanceOf(spaces: Spaces): Provenance {
+  if (isVecEnv(spaces)) return spaces.provenance ?? [];
+  return "step" in spaces ? distinctProvenance([kindOf(spaces as Env).provenance]) : [];
+}
+
+/** The records of several sources, the latest last. A source that has none must not go unseen. */
+export function joinProvenance(sources: readonly Provenance[]): Provenance {
+  const records = sources.flat();
+  const hasGap = records.length > 0 && sources.some(({ length }) => length === 0);
+  return distinctProvenance(hasGap ? [UNKNOWN_ORIGIN, ...records] : records);
+}
