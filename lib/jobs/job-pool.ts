@@ -8,7 +8,7 @@ import { inheritedOptions } from "../../vec-env/remote/exec-argv.js";
 import { isJobMessage, PARENT_VARIABLE, type JobEnding, type JobMessage } from "./protocol.js";
 
 /** The longest that a timer can wait. */
-const NEVER_MS = 2 ** 31 - 1;
+export const NEVER_MS = 2 ** 31 - 1;
 
 /** Stops a script that is also its own job's module from starting workers without end. */
 export function checkNotInJob(owner: string): void {

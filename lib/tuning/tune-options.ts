@@ -2,6 +2,7 @@ import {
   ANYTHING,
   BOOLEAN,
   COUNT,
+  FUNCTION,
   PATH,
   POSITIVE,
   SIGNAL,
@@ -82,13 +83,12 @@ const PRUNERS = {
 };
 
 export function planSearch(options: TuneOptions): SearchPlan {
-  const isFunction = (value: unknown): boolean => typeof value === "function";
   checkOptions("tune", options, {
     space: required(ANYTHING),
     objective: required(
       rule(
         'a function or { module: "./objective.js" }',
-        (value) => isFunction(value) || isModuleSource(value),
+        (value) => typeof value === "function" || isModuleSource(value),
       ),
     ),
     nTrials: required(COUNT),
@@ -105,7 +105,7 @@ export function planSearch(options: TuneOptions): SearchPlan {
     maxSeconds: POSITIVE,
     retryFailed: BOOLEAN,
     signal: SIGNAL,
-    onTrialEnd: rule("a function", isFunction),
+    onTrialEnd: FUNCTION,
   });
   const space = checkSpace(options.space);
   for (const params of options.startWith ?? []) checkWithin(space, params);

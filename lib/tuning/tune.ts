@@ -46,9 +46,9 @@ async function makeRunner(plan: SearchPlan): Promise<TrialRunner> {
   );
 }
 
-function localRunner({ objective, nWorkers, nTrials }: SearchPlan): TrialRunner {
+function localRunner({ objective, nWorkers, nTrials, trialTimeout }: SearchPlan): TrialRunner {
   if (typeof objective !== "function") {
-    return new PoolRunner(objective, Math.min(nWorkers ?? usableCores(), nTrials));
+    return new PoolRunner(objective, Math.min(nWorkers ?? usableCores(), nTrials), trialTimeout);
   }
   if ((nWorkers ?? 1) === 1) return new InlineRunner(objective);
   throw new OptionError(

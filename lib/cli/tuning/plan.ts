@@ -1,9 +1,9 @@
 import { parse, resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { messageOf, OptionError } from "../../../core/errors.js";
+import { OptionError } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
-import { importExport } from "../../../vec-env/sources/module-source.js";
 import type { RedisOptions } from "../../distributed/redis/address.js";
+import { exportedSpace } from "../../tuning/running/loading.js";
 import { checkSpace, type SearchSpace } from "../../tuning/search-space.js";
 import { holdsStudy, readStudy } from "../../tuning/study/study-file.js";
 import type { TuneOptions } from "../../tuning/tune-options.js";
@@ -68,7 +68,7 @@ export async function planStudy(flags: TuneFlags, given: readonly object[]): Pro
   const hasSpaceFile = flags.space !== undefined || before?.hasSpaceFile;
   const storedSpace = resumed && hasSpaceFile ? readStudy(resumed.path).header.space : undefined;
   const subject = module
-    ? await planOwnObjective(module, flags, given, storedSpace)
+    ? await planOwnObjective(module, { ...flags, trialTimeout }, given, storedSpace)
     : await planTraining({ ...flags, minimize }, given, resumed);
   const { algo, env } = subject.settings ?? {};
   const name = algo ? `tune-${algorithmNamed(algo).optionSchema.title}` : "tune";
@@ -108,17 +108,10 @@ async function planOwnObjective(
       `An --objective makes its own model and envs, so ${unused} would do nothing.`,
     );
   }
-  const exported = (): Promise<unknown> =>
-    importExport({ module, export: "space" }).catch((error: unknown) => {
-      if (!messageOf(error).includes('has no export "space"')) throw error;
-      throw new OptionError(
-        `${module} exports no space. Export one, or give its file with --space.`,
-      );
-    });
   return {
     space: flags.space
       ? await readSpaceFile(flags.space)
-      : (storedSpace ?? checkSpace(await exported())),
+      : (storedSpace ?? (await exportedSpace(module, flags.trialTimeout))),
     seed: seed === undefined ? undefined : Number(seed),
   };
 }

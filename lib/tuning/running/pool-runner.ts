@@ -1,8 +1,8 @@
-import { fileURLToPath } from "node:url";
-import { messageOf, OptionError } from "../../../core/errors.js";
+import { messageOf } from "../../../core/errors.js";
 import type { ModuleSource } from "../../../vec-env/env.js";
 import { resolveModuleSource } from "../../../vec-env/sources/module-source.js";
 import { JobPool, WorkerEnded } from "../../jobs/job-pool.js";
+import { cannotLoad, loadingTimer } from "./loading.js";
 import type { TrialJob, TrialQuestion } from "./trial-entry.js";
 import type { TrialEvents, TrialOutcome, TrialRunner, TrialTask } from "./trial-runner.js";
 
@@ -11,12 +11,15 @@ export class PoolRunner implements TrialRunner {
   readonly #objective: TrialJob["objective"];
   readonly #pool: JobPool<TrialJob, TrialOutcome, TrialQuestion>;
   readonly #running = new Map<number, AbortController>();
+  readonly #trialTimeout: number | undefined;
   #events!: TrialEvents;
 
   constructor(
     objective: ModuleSource,
     readonly capacity: number,
+    trialTimeout?: number,
   ) {
+    this.#trialTimeout = trialTimeout;
     this.#objective = resolveModuleSource(objective);
     this.#pool = new JobPool("#dist/lib/tuning/running/trial-entry.js", capacity);
   }
@@ -44,11 +47,15 @@ export class PoolRunner implements TrialRunner {
 
   async #run(task: TrialTask, signal: AbortSignal): Promise<void> {
     const [events, { number }] = [this.#events, task];
+    const giveUp = (reason: string): void =>
+      events.broken(cannotLoad(this.#objective.module, reason));
+    const loading = loadingTimer(this.#trialTimeout, giveUp);
     let hasBegun = false;
     const answer = (question: TrialQuestion): unknown => {
       if (signal.aborted) return true;
       if (question.type === "report") return events.report(number, question.step, question.value);
       hasBegun = true;
+      clearTimeout(loading);
       return events.started(number);
     };
     const ending = await this.#pool
@@ -57,6 +64,7 @@ export class PoolRunner implements TrialRunner {
         (outcome) => ({ outcome }),
         (error: unknown) => ({ error }),
       );
+    clearTimeout(loading);
     if (signal.aborted) return;
     this.#running.delete(number);
     if ("outcome" in ending) return events.finished(number, ending.outcome);
@@ -67,8 +75,7 @@ export class PoolRunner implements TrialRunner {
     } else if (hasBegun) {
       events.finished(number, { state: "failed", error: `It gave no result: ${reason}.` });
     } else {
-      const path = fileURLToPath(this.#objective.module);
-      events.broken(new OptionError(`Cannot load the objective ${path}: ${reason}`));
+      giveUp(reason);
     }
   }
 }
