@@ -23,6 +23,20 @@ export interface Run {
 const MAX_DEPTH = 4;
 const MAX_ROW_BYTES = 1 << 24;
 const HEAD_BYTES = 1 << 16;
+/** What sets runs of `steady-rl train` apart, and is not among a model's hyperparameters. */
+const RUN_SETTINGS = [
+  "env",
+  "envOptions",
+  "wrappers",
+  "prices",
+  "split",
+  "normalize",
+  "frameStack",
+  "policy",
+  "from",
+];
+/** How a config says that one of them is not used. */
+const UNUSED = ["null", "false", "1", "[]", "{}"];
 
 /** Reads each CSV that is named, and every `progress.csv` in the folders that are. */
 export async function readRuns(paths: readonly string[]): Promise<Run[]> {
@@ -37,7 +51,10 @@ export async function readRuns(paths: readonly string[]): Promise<Run[]> {
       );
     }
     for (const file of files) {
-      const hyperparameters = { ...(await readHyperparameters(file)), ...(await readEnv(file)) };
+      const hyperparameters = {
+        ...(await readHyperparameters(file)),
+        ...(await readRunSettings(file)),
+      };
       runs.set(await realpath(file), {
         path: file,
         curves: await readCurves(file),
@@ -161,12 +178,17 @@ async function readHyperparameters(csvPath: string): Promise<Record<string, unkn
   }
 }
 
-/** A model knows its env only by id. The folder of `steady-rl train` also has modules and options. */
-async function readEnv(csvPath: string): Promise<Record<string, unknown>> {
+/** Those in use, as text, if the log lies in the folder of a run. */
+async function readRunSettings(csvPath: string): Promise<Record<string, unknown>> {
   try {
     const config = await readFile(join(dirname(csvPath), "..", "..", "config.json"), "utf8");
-    const { env, envOptions } = JSON.parse(config) as Record<string, unknown>;
-    return typeof env === "string" ? { env, envOptions: JSON.stringify(envOptions ?? {}) } : {};
+    const settings = JSON.parse(config) as Record<string, unknown>;
+    if (typeof settings.env !== "string") return {};
+    const texts = RUN_SETTINGS.map((name) => {
+      const value = settings[name] ?? null;
+      return [name, typeof value === "string" ? value : JSON.stringify(value)] as const;
+    });
+    return Object.fromEntries(texts.filter(([, text]) => !UNUSED.includes(text)));
   } catch {
     return {};
   }

@@ -49,6 +49,34 @@ test("only runs that differ in nothing but their seed are averaged", async () =>
   expect([groupRuns(runs, "all").length, groupRuns(runs, "none").length]).toEqual([1, 3]);
 });
 
+test("nor are runs of the command with another policy, normaliser, wrapper or prices", async () => {
+  const folder = temporaryFolder();
+  const base = { env: "E", policy: "Mlp", normalize: false, wrappers: [], frameStack: 1, seed: 0 };
+  const changes = [
+    {},
+    { seed: 1 },
+    { policy: "Lstm" },
+    { normalize: true },
+    { wrappers: ["W"] },
+    { prices: "p" },
+  ];
+  changes.forEach((change, i) => {
+    const logs = join(folder, `${i}`, "logs", "PPO2_1");
+    mkdirSync(logs, { recursive: true });
+    writeFileSync(join(logs, "progress.csv"), `${STEP},a\n1,2\n`);
+    writeFileSync(join(logs, "log.jsonl"), `{"hyperparameters":{"algorithm":"PPO2"}}`);
+    writeFileSync(join(folder, `${i}`, "config.json"), JSON.stringify({ ...base, ...change }));
+  });
+  const groups = groupRuns(await readRuns([folder]), "seeds");
+  expect(groups.map((group) => [group.label, group.runs.length])).toEqual([
+    ["PPO2 on E, policy Mlp", 2],
+    ["PPO2 on E, policy Lstm", 1],
+    ["PPO2 on E, normalize true, policy Mlp", 1],
+    ['PPO2 on E, wrappers ["W"], policy Mlp', 1],
+    ["PPO2 on E, prices p, policy Mlp", 1],
+  ]);
+});
+
 test.each([
   `${STEP},a,note\n1,2,hi\n2,NaN,\n3,-4,\n4,5`,
   `\ufeff${STEP};a\r\n1;2\r\n;\r\n3;-4\r\n`,
