@@ -6,6 +6,10 @@ export function sayUnless(quiet: boolean | undefined): (line: string) => void {
   return (line) => void (quiet || process.stdout.write(`${line}\n`));
 }
 
+export function warn(message: string): void {
+  process.stderr.write(`warning: ${message}\n`);
+}
+
 /** To as many digits as a person reads. */
 export function roundNumber(value: number): number {
   return Number.isInteger(value) ? value : Number(value.toPrecision(5));

@@ -12,7 +12,7 @@ export interface PlayingFlags extends PriceFlags {
   stochastic?: boolean;
 }
 
-/** A command that shows a saved model playing, with the flags that all of them take. */
+/** A command that lets a saved model play, with the flags that all of them take. */
 export function playingCommand(name: string): Command {
   return new Command(name)
     .argument("<model>", "A model's zip, or a run's folder.")
@@ -20,9 +20,17 @@ export function playingCommand(name: string): Command {
     .option("--wrappers <list>", "Built-in env wrappers. By default those of the model's run.")
     .addOption(pricesFlag())
     .addOption(priceFormatFlag())
-    .option("--fps <n>", "Frames a second. By default 50.", wholeNumber(1))
     .option("--seed <n>", "Makes the episodes repeatable.", wholeNumber(0))
     .option("--stochastic", "Samples actions in place of taking the best ones.");
+}
+
+/** One that also draws its frames. */
+export function showingCommand(name: string): Command {
+  return playingCommand(name).option(
+    "--fps <n>",
+    "Frames a second. By default 50.",
+    wholeNumber(1),
+  );
 }
 
 export function playOptions({ episodes, fps, seed, stochastic }: PlayingFlags): PlayFramesOptions {

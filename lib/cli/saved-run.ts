@@ -7,6 +7,7 @@ import { readConfigFile } from "../options/config-file.js";
 import { resolveOptions } from "../options/index.js";
 import { planBacktest } from "../trading/backtest.js";
 import { envSource } from "./env-source.js";
+import { warn } from "./output.js";
 import { readFlaggedPrices, type PriceFlags } from "./price-flags.js";
 import { readTextValues } from "./text-values.js";
 import { envOptionsOf } from "./training/env-options.js";
@@ -81,6 +82,6 @@ async function tradingOptions(
   const { envOptions, warnings } = planBacktest(model, prices, {
     part: flags.prices === undefined ? "validation" : undefined,
   });
-  if (flags.prices) for (const warning of warnings) process.stderr.write(`warning: ${warning}\n`);
+  if (flags.prices) for (const warning of warnings) warn(warning);
   return { ...envOptions };
 }

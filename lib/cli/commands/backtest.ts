@@ -2,6 +2,7 @@ import { basename } from "node:path";
 import { Command, InvalidArgumentError, Option } from "commander";
 import type { BacktestOptions } from "../../trading/index.js";
 import { parseNumber } from "../arguments.js";
+import { warn } from "../output.js";
 import { priceFormatFlag, pricesFlag, readFlaggedPrices } from "../price-flags.js";
 
 interface BacktestFlags extends Omit<BacktestOptions, "wrappers"> {
@@ -61,7 +62,7 @@ async function run(path: string, flags: BacktestFlags): Promise<void> {
   await writeBacktest(result, { csv, chart, title: `${model.algorithm} on ${basename(file)}` });
 
   if (!json) return void process.stdout.write(`${formatBacktest(result)}\n`);
-  for (const warning of result.warnings) process.stderr.write(`warning: ${warning}\n`);
+  for (const warning of result.warnings) warn(warning);
   process.stdout.write(`${JSON.stringify({ ...result, history: undefined })}\n`);
 }
 

@@ -1,33 +1,22 @@
-import { Command } from "commander";
+import type { Command } from "commander";
 import { wholeNumber } from "../arguments.js";
-import { priceFormatFlag, pricesFlag, type PriceFlags } from "../price-flags.js";
+import { roundNumber } from "../output.js";
+import { playingCommand, type PlayingFlags } from "../playing-command.js";
 
-interface EvalFlags extends PriceFlags {
-  env?: string;
-  wrappers?: string;
-  episodes: number;
+interface EvalFlags extends PlayingFlags {
   evalStepLimit?: number;
-  seed?: number;
-  stochastic?: boolean;
   json?: boolean;
 }
 
 export function evalCommand(): Command {
-  return new Command("eval")
+  return playingCommand("eval")
     .description("play episodes with a saved model, and print its mean reward")
-    .argument("<model>", "A model's zip, or a run's folder.")
-    .option("--env <id|module>", "The env to play. By default the one it was trained on.")
-    .option("--wrappers <list>", "Built-in env wrappers. By default those of the model's run.")
-    .addOption(pricesFlag())
-    .addOption(priceFormatFlag())
     .option("--episodes <n>", "How many episodes to play.", wholeNumber(1), 10)
     .option(
       "--eval-step-limit <n>",
       "A longer episode is an error. By default 100,000,000.",
       wholeNumber(1),
     )
-    .option("--seed <n>", "Makes the episodes repeatable.", wholeNumber(0))
-    .option("--stochastic", "Samples actions in place of taking the best ones.")
     .option("--json", "Prints the result as JSON, with every episode's reward and length.")
     .action(evaluate);
 }
@@ -44,7 +33,7 @@ async function evaluate(path: string, flags: EvalFlags): Promise<void> {
   };
   const result = await evaluatePolicy(model, env, options).finally(() => env.close());
 
-  const [mean, std] = [result.meanReward, result.stdReward].map((x) => Number(x.toPrecision(5)));
+  const [mean, std] = [result.meanReward, result.stdReward].map(roundNumber);
   const summary = `Mean reward ${mean} ± ${std} over ${flags.episodes} episodes`;
   process.stdout.write(`${flags.json ? JSON.stringify(result) : summary}\n`);
 }

@@ -1,6 +1,7 @@
 import { stat } from "node:fs/promises";
 import { Command, Option } from "commander";
 import type { ExportFileOptions } from "../../export/export-model.js";
+import { warn } from "../output.js";
 
 type ExportFlags = ExportFileOptions & { out?: string };
 
@@ -35,8 +36,8 @@ async function exportSaved(path: string, { out = ".", ...options }: ExportFlags)
   const beside = "runtime" in options ? `, and ${RUNTIME_FILE} beside it` : "";
   process.stdout.write(`Wrote ${file}, of ${kilobytes} KB${beside}.\n`);
   if (wrappers.length === 0) return;
-  process.stderr.write(
-    `warning: the run's env had wrappers, which are not in the file: ${JSON.stringify(wrappers)}. ` +
-      `The agent takes observations and gives actions as the wrapped env does, so apply them too.\n`,
+  warn(
+    `the run's env had wrappers, which are not in the file: ${JSON.stringify(wrappers)}. ` +
+      `The agent takes observations and gives actions as the wrapped env does, so apply them too.`,
   );
 }

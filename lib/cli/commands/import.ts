@@ -3,6 +3,7 @@ import { Command } from "commander";
 import { OptionError } from "../../../core/errors.js";
 import { checkpointPath } from "../../storage/checkpoint-path.js";
 import { wholeNumber } from "../arguments.js";
+import { warn } from "../output.js";
 
 interface ImportFlags {
   out: string;
@@ -44,7 +45,7 @@ async function run(path: string, flags: ImportFlags): Promise<void> {
     frameStack,
     // A built-in env is checked against the model. Gymnasium's would need Python.
     ...(env?.startsWith("gym:") ? { envId: env } : { env }),
-    onWarning: (warning) => process.stderr.write(`warning: ${warning}\n`),
+    onWarning: warn,
   });
   const what = `${model.algorithm} with ${model.policyName}, at step ${model.numTimesteps}`;
   process.stdout.write(`Saved ${await model.save(out)}: ${what}\n`);

@@ -1,7 +1,8 @@
 import type { Command } from "commander";
 import { wholeNumber } from "../arguments.js";
 import { interruptibly } from "../interrupts.js";
-import { playOptions, playingCommand } from "../playing-command.js";
+import { roundNumber } from "../output.js";
+import { playOptions, showingCommand } from "../playing-command.js";
 import type { PlayingFlags } from "../playing-command.js";
 
 interface RecordFlags extends PlayingFlags {
@@ -10,7 +11,7 @@ interface RecordFlags extends PlayingFlags {
 }
 
 export function recordCommand(): Command {
-  return playingCommand("record")
+  return showingCommand("record")
     .description("write a GIF of a saved model playing")
     .option("--out <file>", "The GIF to write.", "agent.gif")
     .option("--episodes <n>", "How many episodes to play.", wholeNumber(1), 1)
@@ -31,7 +32,7 @@ async function record(path: string, flags: RecordFlags): Promise<void> {
     recordAgent(model, env, flags.out, { ...options, signal }),
   ).finally(() => env.close());
 
-  const rewards = finished.map(({ reward }) => Number(reward.toPrecision(5))).join(", ");
+  const rewards = finished.map(({ reward }) => roundNumber(reward)).join(", ");
   const outcome = rewards ? `Episode rewards: ${rewards}.` : "No episode ended in that time.";
   process.stdout.write(`Wrote ${flags.out}, of ${frames} frames. ${outcome}\n`);
 }

@@ -1,11 +1,11 @@
 import type { Command } from "commander";
 import { wholeNumber } from "../arguments.js";
 import { interruptibly } from "../interrupts.js";
-import { playOptions, playingCommand } from "../playing-command.js";
+import { playOptions, showingCommand } from "../playing-command.js";
 import type { PlayingFlags } from "../playing-command.js";
 
 export function watchCommand(): Command {
-  return playingCommand("watch")
+  return showingCommand("watch")
     .description("show a saved model playing, live, in a page on this machine")
     .option(
       "--episodes <n>",

@@ -3,6 +3,7 @@ import { listCheckpoints } from "../../../callbacks/index.js";
 import { CheckpointError } from "../../../core/errors.js";
 import { loadModel } from "../../algorithms/index.js";
 import type { BaseModel } from "../../model/base-model.js";
+import { warn } from "../output.js";
 import { CHECKPOINT_PREFIX, type RunFolder } from "./run-folder.js";
 
 /** The model of a run that has come furthest and loads. Undefined if it ended before any save. */
@@ -15,7 +16,7 @@ export async function loadFurthest(
     loadModel(path, options).catch((error: unknown) => {
       if (!(error instanceof CheckpointError)) throw error;
       damagedFiles++;
-      process.stderr.write(`warning: ${error.message}\n`);
+      warn(error.message);
       return undefined;
     });
 

@@ -3,7 +3,7 @@ import { redisAddress } from "../../distributed/redis/address.js";
 import { tune, type StudyResult, type TrialRecord } from "../../tuning/index.js";
 import { StudyFile } from "../../tuning/study/study-file.js";
 import { interruptibly } from "../interrupts.js";
-import { roundNumber, sayHowToJoin, sayUnless, writeJson } from "../output.js";
+import { roundNumber, sayHowToJoin, sayUnless, warn, writeJson } from "../output.js";
 import { planStudy, type StudyPlan, type TuneFlags } from "./plan.js";
 import { settingsWith, trainingObjective } from "./training-objective.js";
 
@@ -39,7 +39,7 @@ export async function tuneFromFlags(flags: TuneFlags, given: readonly object[]):
       retryFailed: flags.retryFailed,
       signal,
       async onTrialEnd(trial, { best }) {
-        if (trial.state === "failed") process.stderr.write(`warning: ${describeTrial(trial)}\n`);
+        if (trial.state === "failed") warn(describeTrial(trial));
         else say(describeTrial(trial) + (best ? ` Best: ${roundNumber(best.value)}.` : ""));
         if (best?.number === trial.number) await writeBest(plan, best);
       },

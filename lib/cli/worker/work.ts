@@ -4,7 +4,7 @@ import { RedisConnection } from "../../distributed/redis/connection.js";
 import type { ActorWork } from "../../distributed/redis/impala/join-learner.js";
 import { joinRun, type JoinedRun } from "../../distributed/redis/joined-run.js";
 import { interruptibly } from "../interrupts.js";
-import { sayUnless } from "../output.js";
+import { sayUnless, warn } from "../output.js";
 import { planWork, type CodeFlags, type WorkPlan } from "./plan.js";
 
 export interface WorkerFlags extends RedisOptions, CodeFlags {
@@ -18,7 +18,6 @@ export async function work(flags: WorkerFlags, given: readonly object[]): Promis
   const address = new RedisAddress(flags);
   const plan = await planWork(flags, given);
   const say = sayUnless(flags.quiet);
-  const warn = (message: string): void => void process.stderr.write(`warning: ${message}\n`);
   const connection = await RedisConnection.open(address, warn);
   const nJobs = flags.jobs ?? usableCores();
   await interruptibly(async (stop) => {

@@ -7,6 +7,7 @@ import type { Arguments } from "../../import/sb3/arguments.js";
 import { without } from "../../import/sb3/arguments.js";
 import { FormatError } from "../../storage/format.js";
 import { isModulePath } from "../env-source.js";
+import { warn } from "../output.js";
 import { algorithmNamed, lastValue, resolveSettings } from "../training/settings.js";
 import { translateEntry } from "./translate-entry.js";
 
@@ -62,8 +63,6 @@ function chooseEntry(path: string, names: readonly string[], env: unknown): stri
   const id = isModulePath(env) ? parse(env).name : env.replace(/^gym:([\w.]+:)?/, "");
   const name = [id, ATARI_ID.test(id) ? "atari" : "default"].find((key) => names.includes(key));
   if (name === undefined) throw new OptionError(`${path} has no entry for ${id}. ${listed}`);
-  if (name === "default") {
-    process.stderr.write(`warning: ${path} has no entry for ${id}, so its default is used.\n`);
-  }
+  if (name === "default") warn(`${path} has no entry for ${id}, so its default is used.`);
   return name;
 }
