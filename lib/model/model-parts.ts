@@ -8,6 +8,7 @@ import { preprocessingOf } from "../../vec-env/wrappers/vec/preprocessing-chain.
 import { resolveOptions, restoreOptions, saveOptions } from "../options/index.js";
 import { ParameterStore, matchParameters } from "../parameters/parameter-store.js";
 import type { GivenParameters } from "../parameters/parameter-store.js";
+import { markUnchanging } from "../storage/index.js";
 import { RandomStreams } from "../training/random-streams.js";
 import type { SavableTrainer } from "../training/trainer.js";
 import type { Algorithm } from "./algorithm.js";
@@ -71,13 +72,15 @@ export function saveParts(
   const { policyName, custom, options, missingFunctions, preprocessing, policy, store, random } =
     parts;
   const { plain, dropped } = withoutModules(options, moduleOptions);
+  const parameters = store.get();
+  for (const { data } of Object.values(parameters)) markUnchanging(data);
   return {
     policy: policyName,
     ...(custom?.graph && { graph: custom.graph }),
     options: saveOptions(plain, [...missingFunctions, ...dropped]),
     preprocessing: preprocessing.save(),
     actionSpace: policy.actionSpace.toJSON(),
-    parameters: store.get(),
+    parameters,
     random: random.getState(),
   };
 }
@@ -107,7 +110,7 @@ export function restoreParts<Options extends ModelOptions>(
     const parameters = state.raw("parameters") as GivenParameters;
     matchParameters(policy.parameters, parameters, true);
     const store = new ParameterStore(policy.parameters);
-    store.set(parameters, true);
+    for (const { name } of store.specs) store.view(name).set(parameters[name].data);
     return {
       options: options as Options,
       missingFunctions: [...missing, ...dropped],

@@ -8,6 +8,7 @@ import { withGradients } from "../compiler/gradients.js";
 import { downloadAll } from "../compiler/transfer.js";
 import type { ParameterSlot } from "../parameters/parameter-slot.js";
 import type { SavedState } from "../storage/saved-state.js";
+import { markUnchanging } from "../storage/unchanging.js";
 import type { Optimizer } from "./optimizer.js";
 
 export type DescentSlots = {
@@ -112,8 +113,8 @@ export class Descent {
     const slots = Object.entries(this.slots.state);
     const download = downloadAll(slots.map(([, slot]) => slot));
     if (download) await download;
-    const state = Object.fromEntries(slots.map(([name, slot]) => [name, slot.data.slice()]));
-    return { optimizer: this.#optimizer.name, state };
+    const copies = slots.map(([name, slot]) => [name, markUnchanging(slot.data.slice())] as const);
+    return { optimizer: this.#optimizer.name, state: Object.fromEntries(copies) };
   }
 
   /** Another optimizer's state is ignored, so a newly chosen one starts afresh. */

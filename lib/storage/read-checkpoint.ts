@@ -85,7 +85,8 @@ async function readState(zip: ZipReader): Promise<Serializable> {
   for (const file of manifest.tensorFiles) {
     const path = posix.join(posix.dirname(manifestPath), file.name);
     const bytes = await zip.read(path, 8 + LIMITS.jsonBytes + LIMITS.tensorFileBytes);
-    if (crc32(bytes) !== file.crc32) throw damaged(`${path} was changed after it was saved`);
+    if (zip.checksumOf(path) !== file.crc32)
+      throw damaged(`${path} was changed after it was saved`);
     for (const { name, data } of decodeSafetensors(bytes)) {
       if (tensors.has(name)) throw damaged(`two tensors are named ${name}`);
       tensors.set(name, data);

@@ -21,6 +21,8 @@ const CODES: Record<Dtype, string> = {
 };
 const DTYPES = Object.keys(CODES) as Dtype[];
 
+const SMALL_BYTES = 2 ** 16;
+
 type Header = Record<string, { dtype: string; shape: Shape; data_offsets: [number, number] }>;
 
 const SIZES: JsonSchema = { type: "array", items: { type: "integer", minimum: 0 } };
@@ -42,7 +44,7 @@ export function dtypeOf(value: unknown): Dtype | undefined {
   return DTYPES.find((dtype) => value instanceof ARRAY_TYPES[dtype]);
 }
 
-/** The pieces of a safetensors file: the header's length with a JSON header, then each tensor. */
+/** The pieces of a safetensors file: the header's length with a JSON header, then the numbers. */
 export function encodeSafetensors(tensors: readonly Tensor[]): Buffer[] {
   // Widest first, so that every tensor is aligned without the gaps that the format forbids.
   const sorted = tensors.toSorted((a, b) => b.data.BYTES_PER_ELEMENT - a.data.BYTES_PER_ELEMENT);
@@ -55,7 +57,20 @@ export function encodeSafetensors(tensors: readonly Tensor[]): Buffer[] {
   const header = Buffer.alloc(8 + Math.ceil(json.length / 8) * 8, " ");
   header.writeBigUInt64LE(BigInt(header.length - 8));
   json.copy(header, 8);
-  return [header, ...sorted.map(({ data }) => keepBytes(data))];
+  return [header, ...inPieces(sorted.map(({ data }) => data))];
+}
+
+/** The bytes of `arrays` as they are now. Each piece costs a write, so small neighbours share one. */
+function inPieces(arrays: readonly TypedArray[]): Buffer[] {
+  const pieces: Buffer[] = [];
+  const small: Uint8Array[] = [];
+  for (const array of arrays) {
+    const { buffer, byteOffset, byteLength } = array;
+    if (byteLength < SMALL_BYTES) small.push(new Uint8Array(buffer, byteOffset, byteLength));
+    else pieces.push(Buffer.concat(small.splice(0)), keepBytes(array));
+  }
+  // Given an empty Buffer, zlib may start a checksum anew.
+  return [...pieces, Buffer.concat(small)].filter((piece) => piece.length > 0);
 }
 
 /** The tensors of a safetensors file, each in memory of its own. */

@@ -1,7 +1,6 @@
 import { ARRAY_TYPES, sizeOf, type Shape, type TypedArray } from "../../core/arrays.js";
 import { inspect } from "../../core/inspect.js";
-import { isRecord } from "../../core/serializable.js";
-import type { Serializable } from "../../core/serializable.js";
+import { isRecord, type Serializable } from "../../core/serializable.js";
 import { damaged, FormatError, LIMITS } from "./format.js";
 import { dtypeOf, type Tensor } from "./safetensors.js";
 

@@ -77,8 +77,7 @@ function snapshot(state: Serializable): Map<string, Buffer[]> {
 }
 
 function checksum(pieces: readonly Buffer[]): number {
-  // zlib starts a sum anew when it is given no memory, which an empty Buffer may lack.
-  return pieces.reduce((sum, piece) => (piece.length > 0 ? crc32(piece, sum) : sum), 0);
+  return pieces.reduce((sum, piece) => crc32(piece, sum), 0);
 }
 
 function groupIntoFiles(tensors: readonly Tensor[]): Tensor[][] {

@@ -71,6 +71,11 @@ export class ZipReader {
     return this.#entries.get(name)!.uncompressedSize;
   }
 
+  /** The CRC-32 of one of `names`, which `read` holds its bytes to. */
+  checksumOf(name: string): number {
+    return this.#entries.get(name)!.crc32;
+  }
+
   /** Unpacks one file and checks it against the zip's checksum. */
   async read(name: string, maxBytes: number): Promise<Buffer> {
     const entry = this.#entries.get(name);

@@ -86,10 +86,13 @@ describe("what goes in comes out", () => {
   });
 
   test("as it was when the save began", async () => {
-    const state = { steps: 1, weights: Float32Array.of(1) };
+    // Small arrays are copied together, and large ones each on its own.
+    const arrays = () => [1, 0, 2, 20_000, 20_001, 3].map((n) => new Float32Array(n).fill(n));
+    const state = { steps: 1, weights: arrays() };
     const saving = writeCheckpoint(join(temporaryFolder(), "model"), state);
-    state.steps = state.weights[0] = 2;
-    expect(await readCheckpoint(await saving)).toEqual({ steps: 1, weights: Float32Array.of(1) });
+    state.steps = 2;
+    for (const array of state.weights) array.fill(-1);
+    expect(await readCheckpoint(await saving)).toEqual({ steps: 1, weights: arrays() });
   });
 
   test("after a user unzips it, reformats the JSON and zips the folder", async () => {
