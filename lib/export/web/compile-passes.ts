@@ -5,7 +5,7 @@ import type { Parameters } from "../../../callbacks/model.js";
 import type { Slot, Tensors } from "../../compiler/engine.js";
 import { emitTasks } from "../../compiler/engines/wasm/compile-phases.js";
 import { ModuleBuilder } from "../../compiler/engines/wasm/emit/module-builder.js";
-import { withoutRelaxedSimd } from "../../compiler/engines/wasm/emit/vector-math.js";
+import { withRelaxedSimd } from "../../compiler/engines/wasm/emit/vector-math.js";
 import { chunkWindows } from "../../compiler/passes/chunk-windows.js";
 import { schedule } from "../../compiler/passes/schedule.js";
 import { forRows, mapValues } from "../../compiler/portable/portable-graph.js";
@@ -52,7 +52,7 @@ export function compilePasses(
         replayGraph(graph, rows, tensors as Tensors<Record<"inputs" | "parameters", NamedSlots>>),
       );
       const steps = schedule(chunkWindows(trace(signature)));
-      tasks.push(...withoutRelaxedSimd(() => emitTasks(module, [[steps]], image, false)));
+      tasks.push(...withRelaxedSimd(false, () => emitTasks(module, [[steps]], image, false)));
     }
     return {
       rows,

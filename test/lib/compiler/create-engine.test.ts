@@ -1,16 +1,16 @@
-import { beforeEach, describe, expect, test, vi } from "vitest";
+import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import { PPO2 } from "steady-rl";
 import { startEngine } from "../../../lib/compiler/create-engine.js";
-import { findGpu } from "../../../lib/compiler/engines/webgpu/device.js";
-import { hasRealGpu } from "../../../lib/compiler/engines/webgpu/probe.js";
+import * as device from "../../../lib/compiler/engines/webgpu/device.js";
+import * as probe from "../../../lib/compiler/engines/webgpu/probe.js";
 import { estimateWorkload } from "../../../lib/model/workload.js";
 import { cli } from "../../support/cli.js";
 import { TINY } from "../../support/tasks.js";
 import { startNode } from "../../support/vec-envs.js";
 
-const requestAdapter = vi.hoisted(() => vi.fn());
-vi.mock("webgpu", () => ({ create: () => ({ requestAdapter }) }));
-vi.mock("../../../lib/compiler/engines/webgpu/probe.js");
+const requestAdapter = vi.fn();
+const findGpu = () => device.fastestGpuOf({ requestAdapter });
+let hasRealGpu;
 
 const LARGE = { workload: { perGradientStep: 1e10, perEnvStep: 1e10 } };
 
@@ -21,15 +21,17 @@ function offer(info) {
 }
 
 beforeEach(() => {
-  vi.resetAllMocks();
-  requestAdapter.mockResolvedValue(null);
+  requestAdapter.mockReset().mockResolvedValue(null);
+  vi.spyOn(device, "findGpu").mockImplementation(findGpu);
+  hasRealGpu = vi.spyOn(probe, "hasRealGpu").mockResolvedValue(false);
 });
+afterEach(() => void vi.restoreAllMocks());
 
 describe('"auto"', () => {
   test("looks for a GPU only for a large model, and trains without one", async () => {
     await new PPO2("MlpPolicy", "CartPole-v1").learn(1);
     expect(hasRealGpu).not.toHaveBeenCalled();
-    const large = { nSteps: 64, policyKwargs: { netArch: [1024, 1024] } };
+    const large = { nSteps: 64, policyKwargs: { netArch: [1024, 1024], orthoInit: false } };
     await new PPO2("MlpPolicy", "CartPole-v1", large).learn(1);
     expect(hasRealGpu).toHaveBeenCalledOnce();
     expect(requestAdapter).not.toHaveBeenCalled();
@@ -56,7 +58,7 @@ describe('"auto"', () => {
   test("falls back where a real GPU cannot be opened, which asking for it reports", async () => {
     const requestDevice = offer({ vendor: "acme", device: "x1" });
     expect((await findGpu()).isSoftware).toBe(false);
-    vi.mocked(hasRealGpu).mockResolvedValue(true);
+    hasRealGpu.mockResolvedValue(true);
     expect((await startEngine("auto", LARGE)).name).toBe("wasm");
     expect(requestDevice).toHaveBeenCalledOnce();
     await expect(startEngine("webgpu")).rejects.toThrow("acme x1 cannot be opened: it is busy");

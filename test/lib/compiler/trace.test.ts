@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { createEngine } from "../../../lib/compiler/create-engine.js";
 import { tf } from "../../../policies/tf.js";
 
@@ -10,21 +10,29 @@ function compile(compute) {
   return [...x.data];
 }
 
-// The first two tests need TF.js before any backend has started.
+/** Puts TF.js as it is before any backend has started, until the test ends. */
+function unsetBackend() {
+  const engine = tf.engine();
+  const { backendName, backendInstance } = engine;
+  Object.assign(engine, { backendName: undefined, backendInstance: undefined });
+  onTestFinished(() => void Object.assign(engine, { backendName, backendInstance }));
+}
+
 test("a backend that is unset stays unset, also when tracing throws", () => {
+  unsetBackend();
   compile((x) => x.neg());
   expect(() => compile(() => JSON.parse("{"))).toThrow(SyntaxError);
   expect(tf.getBackend()).toBeUndefined();
 });
 
 test("a backend that is still starting goes on to start", async () => {
-  createEngine("tfjs");
+  unsetBackend();
   tf.registerBackend("slow", async () => tf.findBackend("cpu"));
+  onTestFinished(() => tf.removeBackend("slow"));
   const starting = tf.setBackend("slow");
   expect(compile((x) => x.mul(2))).toEqual([2, 4]);
   await starting;
   expect(tf.getBackend()).toBe("slow");
-  await tf.setBackend("cpu");
 });
 
 test("a closed-over tensor is copied, and stays its owner's", () => {

@@ -6,9 +6,10 @@ import { loadAgent } from "steady-rl/runtime";
 import { expect, test, vi } from "vitest";
 import { exportCommand } from "../../../lib/cli/commands/export.js";
 import { RunFolder } from "../../../lib/cli/training/run-folder.js";
-import { hasRelaxedSimd } from "../../../lib/compiler/engines/wasm/emit/vector-math.js";
+import { withRelaxedSimd } from "../../../lib/compiler/engines/wasm/emit/vector-math.js";
 import { KERNELS } from "../../../lib/compiler/trace/kernels/index.js";
 import { TRANSLATIONS } from "../../../lib/export/onnx/translate-graph.js";
+import { encodeWeb } from "../../../lib/export/web/encode-web.js";
 import { SECTIONS, decodeManifest } from "../../../lib/runtime/format.js";
 import { temporaryFolder } from "../../support/temporary-folder.js";
 
@@ -95,15 +96,11 @@ test.each(["web", "onnx"])("a %s export leaves out the critic's own LSTM", async
 
 test("a web export has no relaxed SIMD, though the exporting runtime has it", async () => {
   const plain = Buffer.from(await exportBytes(model, { format: "web" }));
-  const validate = vi.spyOn(WebAssembly, "validate").mockReturnValue(true);
-  expect(hasRelaxedSimd()).toBe(true);
-  validate.mockRestore();
-  expect(plain.equals(await exportBytes(model, { format: "web" }))).toBe(true);
+  expect(plain.equals(withRelaxedSimd(true, () => encodeWeb(model)))).toBe(true);
   const relaxedMultiplyAdd = Buffer.of(0xfd, 0x85, 0x02);
   expect(plain.subarray(0, plain.indexOf(SECTIONS.manifest)).includes(relaxedMultiplyAdd)).toBe(
     false,
   );
-  expect(hasRelaxedSimd()).toBe(true);
 });
 
 test("a network with large activations leaves out the batch size that would not fit a phone", async () => {

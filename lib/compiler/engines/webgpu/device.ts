@@ -46,7 +46,10 @@ async function loadDawn(): Promise<GPU> {
 /** The machine's fastest GPU. Throws an EngineError that says what is missing. */
 export async function findGpu(): Promise<Gpu> {
   requireInstalled("webgpu");
-  const gpu = await (dawn ??= loadDawn());
+  return fastestGpuOf(await (dawn ??= loadDawn()));
+}
+
+export async function fastestGpuOf(gpu: Pick<GPU, "requestAdapter">): Promise<Gpu> {
   const adapter = await gpu.requestAdapter({ powerPreference: "high-performance" });
   if (!adapter) {
     throw new EngineError(

@@ -20,10 +20,10 @@ export function hasRelaxedSimd(): boolean {
   ));
 }
 
-/** Calls `emit` as if this runtime had only plain SIMD, for code that will run elsewhere. */
-export function withoutRelaxedSimd<Result>(emit: () => Result): Result {
+/** Calls `emit` as if this runtime had relaxed SIMD or lacked it, for code that will run elsewhere. */
+export function withRelaxedSimd<Result>(isPresent: boolean, emit: () => Result): Result {
   const before = isRelaxed;
-  isRelaxed = false;
+  isRelaxed = isPresent;
   try {
     return emit();
   } finally {
