@@ -2,7 +2,7 @@ import { tf } from "../../policies/tf.js";
 import { sameShape } from "../../core/arrays.js";
 import { EngineError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
-import type { Slot, Slots } from "./engine.js";
+import type { Slot, SlotDtype, Slots } from "./engine.js";
 
 /** A program's function with its nested slots laid out in two lists, as engines want it. */
 export interface Signature {
@@ -31,9 +31,9 @@ export function flattenSignature(
   };
 }
 
-/** The dtype that TF.js code sees for a slot. */
-export function tensorDtype(slot: Slot): "float32" | "int32" {
-  return slot.dtype === "int32" ? "int32" : "float32";
+/** The dtype that TF.js code sees for a slot of this one. */
+export function tensorDtype(dtype: SlotDtype): "float32" | "int32" {
+  return dtype === "int32" ? "int32" : "float32";
 }
 
 function isSlot(tree: Slot | Slots): tree is Slot {

@@ -6,6 +6,7 @@ import { slotDtype } from "../../core/acting/observation-fit.js";
 import { captureGraph } from "../compiler/portable/capture.js";
 import type { PortableGraph } from "../compiler/portable/portable-graph.js";
 import type { Sources } from "../compiler/portable/record-calls.js";
+import { tensorDtype } from "../compiler/signature.js";
 
 /** Begins the name of a graph's output that is a named activation. */
 export const ACTIVATION = "activation.";
@@ -76,6 +77,6 @@ export function observationNames(space: Space): string[] {
 export function observationInputs(sources: Sources, space: Space): tf.Tensor[] {
   return observationNames(space).map((name, i) => {
     const leaf = space.leaves[i].space;
-    return sources.input(name, [leaf.size], slotDtype(leaf) === "int32" ? "int32" : "float32");
+    return sources.input(name, [leaf.size], tensorDtype(slotDtype(leaf)));
   });
 }

@@ -42,6 +42,13 @@ export function isWhole(view: View): boolean {
   return sizeOf(view.shape) === view.node.size && view.offset === 0 && isContiguous(view);
 }
 
+/** The lowest and the highest place of a layout's elements. */
+export function extentOf({ shape, strides, offset }: Layout): { first: number; last: number } {
+  const reaches = shape.map((length, axis) => (length - 1) * strides[axis]);
+  const first = reaches.reduce((sum, reach) => sum + Math.min(0, reach), offset);
+  return { first, last: reaches.reduce((sum, reach) => sum + Math.max(0, reach), offset) };
+}
+
 /** The same elements under another shape, if strides can express that. */
 export function tryReshape<L extends Layout>(layout: L, shape: Shape): L | undefined {
   if (sameShape(layout.shape, shape) && !shape.includes(1) && !shape.includes(0)) return layout;
@@ -66,6 +73,7 @@ export function tryReshape<L extends Layout>(layout: L, shape: Shape): L | undef
   return { ...layout, shape, strides };
 }
 
+/** The same elements, with axis `axes[i]` as axis `i`. */
 export function transpose<L extends Layout>(layout: L, axes: readonly number[]): L {
   const shape = axes.map((axis) => layout.shape[axis]);
   return { ...layout, shape, strides: axes.map((axis) => layout.strides[axis]) };

@@ -5,6 +5,7 @@ import { inspect } from "../../../core/inspect.js";
 import { fits } from "../../options/index.js";
 import type { JsonSchema } from "../../options/index.js";
 import type { Layout, Node, View } from "../graph/graph.js";
+import { extentOf } from "../graph/layout.js";
 import { KERNELS } from "../trace/kernels/index.js";
 import { unknownValue } from "../trace/kernels/lowering.js";
 import type { Value } from "../trace/kernels/lowering.js";
@@ -144,10 +145,9 @@ class Budget {
   }
 }
 
-function checkBounds({ shape, strides, offset }: Layout, size: number): void {
-  const reaches = shape.map((length, axis) => (length - 1) * strides[axis]);
-  const first = reaches.reduce((sum, reach) => sum + Math.min(reach, 0), offset);
-  const last = reaches.reduce((sum, reach) => sum + Math.max(reach, 0), offset);
+function checkBounds(layout: Layout, size: number): void {
+  const { shape, strides, offset } = layout;
+  const { first, last } = extentOf(layout);
   const isWhole =
     [...shape, ...strides, offset].every(Number.isSafeInteger) && Math.min(...shape) >= 0;
   if (isWhole && (sizeOf(shape) === 0 || (first >= 0 && last < size))) return;

@@ -17,7 +17,7 @@ export function trace({ inputs, outputs, compute }: Signature): Graph {
   }
   const backend = new RecordingBackend();
   const placeholder = (slot: Slot): tf.Tensor => {
-    const value = typed(viewOf(nodes.get(slot)!, slot.shape), tensorDtype(slot));
+    const value = typed(viewOf(nodes.get(slot)!, slot.shape), tensorDtype(slot.dtype));
     return tf.engine().makeTensorFromTensorInfo(backend.infoFor(value));
   };
 

@@ -1,8 +1,9 @@
 import { ARRAY_TYPES, sizeOf } from "../../../core/arrays.js";
 import type { Dtype, Shape, TypedArray } from "../../../core/arrays.js";
 import { inspect } from "../../../core/inspect.js";
+import { transpose } from "../../compiler/graph/layout.js";
 import { FormatError } from "../../storage/format.js";
-import { copyOut, permute, rowMajor } from "./strided.js";
+import { copyOut, inRowMajor } from "./strided.js";
 import { isCallOf, listOf, unexpected } from "./values.js";
 
 /** Row-major numbers. Booleans are uint8, float16 is float32, and 64-bit integers are float64. */
@@ -130,7 +131,7 @@ function transposed({ shape, dtype, data }: NdArray, axes: Shape): NdArray {
   if (axes.length !== shape.length || !shape.every((_, axis) => axes.includes(axis))) {
     throw unexpected(axes, "an order of axes");
   }
-  const array = permute(rowMajor(data, shape), axes);
+  const array = transpose(inRowMajor(data, shape), axes);
   return { shape: array.shape, dtype, data: copyOut(array, data.slice()) };
 }
 

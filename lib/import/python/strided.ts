@@ -1,22 +1,15 @@
 import { sizeOf } from "../../../core/arrays.js";
 import type { Shape, TypedArray } from "../../../core/arrays.js";
+import type { Layout } from "../../compiler/graph/graph.js";
+import { rowMajor } from "../../compiler/graph/layout.js";
 
-/** An array whose element `[i, j, …]` is `data[offset + i · strides[0] + j · strides[1] + …]`. */
-export interface Strided {
+/** Numbers, and where each element of an array lies among them. */
+export interface Strided extends Layout {
   readonly data: TypedArray;
-  readonly offset: number;
-  readonly shape: Shape;
-  readonly strides: readonly number[];
 }
 
-export function rowMajor(data: TypedArray, shape: Shape): Strided {
-  return { data, offset: 0, shape, strides: shape.map((_, axis) => sizeOf(shape.slice(axis + 1))) };
-}
-
-/** The same elements, with axis `order[i]` as axis `i`. */
-export function permute(array: Strided, order: readonly number[]): Strided {
-  const { shape, strides } = array;
-  return { ...array, shape: order.map((i) => shape[i]), strides: order.map((i) => strides[i]) };
+export function inRowMajor(data: TypedArray, shape: Shape): Strided {
+  return { data, ...rowMajor(shape) };
 }
 
 /** Copies the elements to `out` in row-major order, and returns it. */

@@ -11,7 +11,7 @@ import { checkParameterCount } from "../../parameters/parameter-store.js";
 import { FormatError, readingPart } from "../../storage/format.js";
 import { RandomStreams } from "../../training/random-streams.js";
 import { toPlain } from "../python/plain.js";
-import { rowMajor } from "../python/strided.js";
+import { inRowMajor } from "../python/strided.js";
 import type { Tensor } from "../python/torch.js";
 import type { Sb3Archive } from "./archive.js";
 import { argumentsIn, without } from "./arguments.js";
@@ -133,7 +133,7 @@ async function readTensors(archive: Sb3Archive, algorithm: string): Promise<Map<
   if (!learned && typeof archive.get("ent_coef") === "string") {
     throw new FormatError('it lacks the weights "log_ent_coef".');
   }
-  const unused = { ...rowMajor(new Float32Array(1), [1]), id: "" };
+  const unused = { ...inRowMajor(new Float32Array(1), [1]), id: "" };
   return tensors.set("log_ent_coef", learned ? { ...learned, id: "" } : unused);
 }
 

@@ -4,7 +4,8 @@ import type { LeafSpace, Space } from "../../../core/spaces/index.js";
 import { withLeaves } from "../../../core/transforms/leaves.js";
 import { encodeLeaf, isImage } from "../../../policies/extractors/extractor.js";
 import { readsAsImage } from "../../../policies/extractors/image.js";
-import { copyOut, permute, rowMajor } from "../python/strided.js";
+import { transpose } from "../../compiler/graph/layout.js";
+import { copyOut, inRowMajor } from "../python/strided.js";
 import type { PythonSpace } from "./spaces.js";
 
 /** How SB3's observations differ from ours: images have channels first, and keys any order. */
@@ -38,8 +39,8 @@ export class ObservationLayout {
   reorder(leaf: number, values: Float64Array): Float64Array {
     if (!this.#transposed[leaf]) return values;
     const [, height, width] = this.#python.space.leaves[leaf].space.shape;
-    const image = rowMajor(values, [values.length / (height * width), height, width]);
-    return copyOut(permute(image, [1, 2, 0]), values.slice());
+    const image = inRowMajor(values, [values.length / (height * width), height, width]);
+    return copyOut(transpose(image, [1, 2, 0]), values.slice());
   }
 
   /** For each of our features, its index among SB3's. `cnnSize` gives the width of a leaf's CNN. */

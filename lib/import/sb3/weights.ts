@@ -1,9 +1,10 @@
 import { sameShape, sizeOf } from "../../../core/arrays.js";
 import { inspect } from "../../../core/inspect.js";
 import type { ParameterSpec } from "../../../policies/parameters.js";
+import { transpose } from "../../compiler/graph/layout.js";
 import { FormatError } from "../../storage/format.js";
 import { allFinite } from "../../training/divergence.js";
-import { copyOut, permute } from "../python/strided.js";
+import { copyOut } from "../python/strided.js";
 import type { Strided } from "../python/strided.js";
 import type { Tensor } from "../python/torch.js";
 import type { ObservationLayout } from "./observations.js";
@@ -128,8 +129,8 @@ export class SavedWeights {
 /** PyTorch's dense weights are `[out, in]`, and its filters `[out, in, height, width]`. */
 function withOurAxes(name: string, tensor: Strided): Strided {
   if (!name.endsWith(".weight")) return tensor;
-  if (tensor.shape.length === 4) return permute(tensor, [2, 3, 1, 0]);
-  return tensor.shape.length === 2 ? permute(tensor, [1, 0]) : tensor;
+  if (tensor.shape.length === 4) return transpose(tensor, [2, 3, 1, 0]);
+  return tensor.shape.length === 2 ? transpose(tensor, [1, 0]) : tensor;
 }
 
 function layerWidths(tensors: ReadonlyMap<string, Tensor>, mlp: string): number[] {

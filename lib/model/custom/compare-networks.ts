@@ -7,6 +7,7 @@ import type { CustomModule, OutputName } from "../../../policies/custom/custom-n
 import type { Weights } from "../../../policies/parameters.js";
 import { tf } from "../../../policies/tf.js";
 import { slotDtype } from "../../../core/acting/observation-fit.js";
+import { tensorDtype } from "../../compiler/signature.js";
 import { ParameterStore } from "../../parameters/parameter-store.js";
 
 const TRIAL_ROWS = 4;
@@ -76,11 +77,7 @@ export function trialInputs(
     store.specs.map(({ name, shape }) => [name, tf.tensor(store.view(name), [...shape])]),
   );
   const leaves = space.leaves.map(({ space: leaf }, i) =>
-    tf.tensor(
-      Array.from(columns[i]),
-      [TRIAL_ROWS, leaf.size],
-      slotDtype(leaf) === "int32" ? "int32" : "float32",
-    ),
+    tf.tensor(Array.from(columns[i]), [TRIAL_ROWS, leaf.size], tensorDtype(slotDtype(leaf))),
   );
   return { weights, leaves };
 }

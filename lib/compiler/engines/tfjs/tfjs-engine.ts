@@ -28,7 +28,7 @@ class TfjsSlot<Dtype extends SlotDtype = SlotDtype> implements Slot<Dtype> {
   }
 
   upload(): void {
-    const dtype = tensorDtype(this);
+    const dtype = tensorDtype(this.dtype);
     // TF.js keeps the array that it is given.
     this.tensor = tf.tensor(new ARRAY_TYPES[dtype](this.data), [...this.shape], dtype);
   }
@@ -54,7 +54,7 @@ export class TfjsEngine extends Engine {
       const results = signature
         .compute(signature.inputs.map((slot) => (slot as TfjsSlot).tensor))
         // A cast is a new tensor even when the result is an input that is about to be replaced.
-        .map((result, i) => tf.cast(result, tensorDtype(signature.outputs[i])));
+        .map((result, i) => tf.cast(result, tensorDtype(signature.outputs[i].dtype)));
       signature.outputs.forEach((slot, i) => ((slot as TfjsSlot).tensor = results[i]));
     };
     return { run: () => tf.tidy(run) };

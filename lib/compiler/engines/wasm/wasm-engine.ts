@@ -14,12 +14,12 @@ import { compilePhases } from "./compile-phases.js";
 import { Heap } from "./heap.js";
 import { instantiate } from "./instantiate.js";
 import { arrangeInPhases } from "./threads/phases.js";
-import { splitSteps } from "./threads/split-step.js";
+import { MAX_PIECES, splitSteps } from "./threads/split-step.js";
 import { Team } from "./threads/team.js";
 import { ThreadedProgram } from "./threads/threaded-program.js";
 
-/** No step is cut into more pieces than this. */
-export const MAX_THREADS = 8;
+/** More would find no piece of a step to take. */
+export const MAX_THREADS = MAX_PIECES;
 
 export interface WasmOptions {
   /** The most threads to use, the caller's included. Defaults to one per core. Never changes results. */

@@ -1,4 +1,5 @@
 import { EngineError } from "../../../../core/errors.js";
+import { inMebibytes } from "../../../storage/format.js";
 import { ALIGNMENT } from "../../passes/plan-memory.js";
 import { USAGE } from "./device.js";
 
@@ -35,8 +36,8 @@ export class Arena {
     const size = Math.max(1, Math.ceil(bytes / ALIGNMENT)) * ALIGNMENT;
     if (!(size <= this.#pageBytes)) {
       throw new EngineError(
-        `The model needs ${mebibytes(size)} in one piece, but this GPU's buffers hold at most ` +
-          `${mebibytes(this.#pageBytes)}. Use a smaller batch, rollout or network, or engine: "wasm".`,
+        `The model needs ${inMebibytes(size)} in one piece, but this GPU's buffers hold at most ` +
+          `${inMebibytes(this.#pageBytes)}. Use a smaller batch, rollout or network, or engine: "wasm".`,
       );
     }
     let page = this.#used.findIndex((used) => used + size <= this.#pageBytes);
@@ -63,8 +64,4 @@ export class Arena {
       return buffer;
     });
   }
-}
-
-function mebibytes(bytes: number): string {
-  return `${Math.ceil(bytes / 2 ** 20)} MiB`;
 }

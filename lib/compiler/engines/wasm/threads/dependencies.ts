@@ -1,4 +1,5 @@
 import type { Node, View } from "../../../graph/graph.js";
+import { extentOf } from "../../../graph/layout.js";
 import type { Step } from "../../../graph/steps.js";
 
 interface Span {
@@ -18,7 +19,7 @@ export function dependencies(steps: readonly Step[]): number[][] {
   return steps.map((step, index) => {
     const earlier = new Set<number>();
     const visit = (view: View, conflicts: Map<Node, Span[]>, log: Map<Node, Span[]>): void => {
-      const span = spanOf(view, index);
+      const span = { step: index, ...extentOf(view) };
       for (const other of conflicts.get(view.node) ?? []) {
         if (other.step < index && other.first <= span.last && span.first <= other.last)
           earlier.add(other.step);
@@ -51,10 +52,4 @@ export function holdBackCopies(steps: readonly Step[], before: readonly number[]
 
 function isCopy(step: Step): boolean {
   return step.kind === "loop" && step.terms.every((term) => !("op" in term) || term.op === "copy");
-}
-
-function spanOf({ shape, strides, offset }: View, step: number): Span {
-  const reaches = shape.map((length, axis) => (length - 1) * strides[axis]);
-  const first = reaches.reduce((sum, reach) => sum + Math.min(0, reach), offset);
-  return { step, first, last: reaches.reduce((sum, reach) => sum + Math.max(0, reach), offset) };
 }

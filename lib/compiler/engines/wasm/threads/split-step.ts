@@ -4,7 +4,7 @@ import type { Step } from "../../../graph/steps.js";
 import { dependencies } from "./dependencies.js";
 import { microseconds } from "./step-cost.js";
 
-const MAX_PIECES = 8;
+export const MAX_PIECES = 8;
 /** Long enough that a convolution's chunks, which already run side by side, stay whole. */
 const MIN_MICROSECONDS = 410;
 /** A step with little beside it leaves the other threads idle, so smaller pieces pay. */
