@@ -182,10 +182,8 @@ export abstract class BaseModel<
   /** One step of the policy as plain data, for exporters. It takes masks if the model trained with them. */
   inferenceGraph(options: PolicyGraphOptions = NO_OPTIONS): PortableGraph {
     checkKnownOptions("inferenceGraph", options, ["masked", "samples", "describes", "actorOnly"]);
-    return policyGraph(this.#core.parts.policy, {
-      masked: this.#core.training.usesMasks,
-      ...options,
-    });
+    const { masked = this.#core.training.usesMasks } = options;
+    return policyGraph(this.#core.parts.policy, { ...options, masked });
   }
 
   /** Writes everything needed to predict and to resume, and returns the path. Safe at any moment. */
@@ -199,6 +197,7 @@ export abstract class BaseModel<
     );
   }
 
+  /** The bytes that `save` would write. Where the envs' state cannot be saved, they lack it. */
   async serialize(options: SaveOptions = NO_OPTIONS): Promise<Uint8Array> {
     return serializeCheckpoint(await this.#core.snapshot(options));
   }

@@ -237,6 +237,7 @@ describe("the env", () => {
     const [{ approxKl, entropyLoss }] = await updatesOf(model, 32);
     expect(approxKl).toBeCloseTo(0, 6);
     expect(entropyLoss).toBeCloseTo(-Math.log(3), 3);
+    expect(model.inferenceGraph({ masked: undefined }).inputs).toHaveProperty("actionMasks");
   });
 });
 
