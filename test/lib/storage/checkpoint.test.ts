@@ -2,6 +2,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
+import { isDeepStrictEqual } from "node:util";
 import { crc32 } from "node:zlib";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -92,7 +93,8 @@ describe("what goes in comes out", () => {
     const saving = writeCheckpoint(join(temporaryFolder(), "model"), state);
     state.steps = 2;
     for (const array of state.weights) array.fill(-1);
-    expect(await readCheckpoint(await saving)).toEqual({ steps: 1, weights: arrays() });
+    const loaded = await readCheckpoint(await saving);
+    expect(isDeepStrictEqual(loaded, { steps: 1, weights: arrays() })).toBe(true);
   });
 
   test("after a user unzips it, reformats the JSON and zips the folder", async () => {
