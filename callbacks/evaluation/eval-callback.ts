@@ -8,12 +8,13 @@ import type { EnvRecipe } from "../../vec-env/sources/env-recipe.js";
 import { isVecEnv } from "../../vec-env/vec-env.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
 import { Cadence } from "../cadence.js";
-import { BaseCallback } from "../callback.js";
+import { BaseCallback, flattenCallbacks } from "../callback.js";
 import type { Callback, HookResult } from "../callback.js";
 import type { StepEvent, TrainingEndEvent, TrainingStartEvent } from "../events.js";
 import { ChildCallback } from "../hooks.js";
 import type { Logger } from "../logging/logger.js";
 import { mean } from "../logging/recent-episodes.js";
+import { StopTrainingOnNoModelImprovement } from "../stop-training.js";
 import { BackgroundEvaluator } from "./background-evaluator.js";
 import type { EvaluationJob } from "./background-evaluator.js";
 import { evaluatePolicy } from "./evaluate-policy.js";
@@ -43,7 +44,7 @@ export interface EvalCallbackOptions {
   evalEveryEpisodes?: number;
   /** Defaults to 5. */
   nEvalEpisodes?: number;
-  /** An episode that has not ended after this many steps is an error. Defaults to 1,000,000. */
+  /** An episode that has not ended after this many steps is an error. Defaults to 100,000,000. */
   stepLimit?: number;
   /** Defaults to true. */
   deterministic?: boolean;
@@ -100,6 +101,7 @@ export class EvalCallback extends BaseCallback {
       callbackOnNewBest: ANYTHING,
       callbackAfterEval: ANYTHING,
     });
+    checkOnNewBest(options.callbackOnNewBest as Callback | undefined);
     const { evalEveryEpisodes, evalFreq = evalEveryEpisodes ? undefined : 10_000 } = options;
     const { bestModelSavePath, logPath = bestModelSavePath } = options;
     const child = (name: "callbackOnNewBest" | "callbackAfterEval"): ChildCallback =>
@@ -252,6 +254,15 @@ export class EvalCallback extends BaseCallback {
       evaluation.loggedAt = numTimesteps + 1;
     }
     if (late.length > 0) await this.#history.rewrite({ losesRows: false });
+  }
+}
+
+function checkOnNewBest(callback: Callback | undefined): void {
+  if (flattenCallbacks(callback).some((one) => one instanceof StopTrainingOnNoModelImprovement)) {
+    throw new OptionError(
+      `As callbackOnNewBest, StopTrainingOnNoModelImprovement would see only improvements, and ` +
+        `never stop. Give it as callbackAfterEval.`,
+    );
   }
 }
 

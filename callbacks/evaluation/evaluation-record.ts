@@ -92,7 +92,7 @@ export class BestModel {
     const bytes = await serialize();
     try {
       const isAnotherRuns = this.#meanReward === undefined && existsSync(this.#modelPath);
-      if (isAnotherRuns) keepCopy(this.#modelPath);
+      if (isAnotherRuns) [this.#modelPath, this.#scorePath].filter(existsSync).forEach(keepCopy);
       // The score goes first: a crash in between then cannot let a worse model in.
       await writeAtomically(this.#scorePath, () => toLine(evaluation));
       await writeAtomically(this.#modelPath, () => bytes);

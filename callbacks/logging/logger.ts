@@ -1,5 +1,6 @@
 import { OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
+import { isRecord } from "../../core/serializable.js";
 import { toLogValue } from "./log-value.js";
 import type { LogRow, LogValue, LogWriter, Recordable } from "./log-value.js";
 
@@ -42,6 +43,7 @@ export class Logger {
    * dotted names. TensorBoard shows only the first set, so call this in `onTrainingStart`.
    */
   recordHyperparameters(values: object): void {
+    checkIsRecord("recordHyperparameters", values);
     const known = this.#row.get("hyperparameters");
     const earlier = typeof known === "object" && known.type === "hyperparameters" && known.values;
     this.#row.set("hyperparameters", {
@@ -63,8 +65,12 @@ export class Logger {
     values: Readonly<Record<string, Recordable>>,
     timestep: number = this.#currentTimestep(),
   ): void {
+    checkIsRecord("write", values);
     const row = new Map<string, LogValue>();
-    for (const key in values) row.set(key, toLogValue(key, values[key]));
+    for (const key in values) {
+      checkKey(key);
+      row.set(key, toLogValue(key, values[key]));
+    }
     this.#send(row, timestep);
   }
 
@@ -101,14 +107,27 @@ function checkKey(key: unknown): void {
   }
 }
 
-function flatten(values: object, prefix = ""): [string, number | boolean | string][] {
+function checkIsRecord(method: string, values: unknown): void {
+  if (isRecord(values)) return;
+  throw new OptionError(
+    `logger.${method} was given ${inspect(values)} but needs an object of names and values, as in ` +
+      `${method}({ fee: 0.001 }). For one value of the next row, use record(key, value).`,
+  );
+}
+
+/** `outer` holds the objects around `values`, which ends the walk on one that contains itself. */
+function flatten(
+  values: object,
+  prefix = "",
+  outer = [values],
+): [string, number | boolean | string][] {
   return Object.entries(values).flatMap(([name, value]: [string, unknown]) => {
     if (value === undefined) return [];
     if (typeof value === "number" || typeof value === "boolean" || typeof value === "string") {
       return [[prefix + name, value]];
     }
     const isPlain = value !== null && Object.getPrototypeOf(value) === Object.prototype;
-    if (isPlain && !prefix.includes(`${name}.`)) return flatten(value, `${prefix}${name}.`);
-    return [[prefix + name, inspect(value)]];
+    if (!isPlain || outer.includes(value)) return [[prefix + name, inspect(value)]];
+    return flatten(value, `${prefix}${name}.`, [...outer, value]);
   });
 }

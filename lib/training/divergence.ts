@@ -1,5 +1,5 @@
 import type { TypedArray } from "../../core/arrays.js";
-import { TrainingError } from "../../core/errors.js";
+import { EnvError, TrainingError } from "../../core/errors.js";
 
 /** Inputs beyond this are far outside what any network is tuned for. */
 const SUSPICIOUS = 1e6;
@@ -25,6 +25,15 @@ export function divergenceError(what: string, { rewards, observations }: Evidenc
   return new TrainingError(
     `Training stopped because ${what} turned NaN or infinite. The likely cause is ${cause}. ` +
       `The model keeps the weights of its last complete update.`,
+  );
+}
+
+/** The error for an observation in which `findNonFinite` found `what`. */
+export function observationError(envIndex: number, what: string, isFinal = false): EnvError {
+  return new EnvError(
+    `Env ${envIndex} ${isFinal ? "ended an episode on" : "gave"} an observation with ${what}, but a ` +
+      `policy needs finite numbers. Training stopped before learning from it.`,
+    { envIndex },
   );
 }
 

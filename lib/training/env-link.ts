@@ -1,9 +1,10 @@
 import type { Batch } from "../../core/batch.js";
-import { EnvError, UsageError, messageOf } from "../../core/errors.js";
+import { UsageError, messageOf } from "../../core/errors.js";
 import { findNonFinite } from "../../core/non-finite.js";
 import type { Serializable } from "../../core/serializable.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
 import { splitTree } from "../storage/tree.js";
+import { observationError } from "./divergence.js";
 
 /** Remembers where training left the envs, so that running episodes go on where they can. */
 export class EnvLink {
@@ -26,13 +27,7 @@ export class EnvLink {
   /** Accepts what `env` has just returned. */
   advance(env: VecEnv, observations: Batch): void {
     const bad = findNonFinite(observations);
-    if (bad) {
-      throw new EnvError(
-        `Env ${bad.row} gave an observation with ${bad.what}, but a policy needs finite numbers. ` +
-          `Training stopped before learning from it.`,
-        { envIndex: bad.row },
-      );
-    }
+    if (bad) throw observationError(bad.row, bad.what);
     this.#env = env;
     this.#revision = env.revision;
     this.#observations = observations;

@@ -1,5 +1,4 @@
 import { Batch } from "../../../core/batch.js";
-import { EnvError } from "../../../core/errors.js";
 import type { Serializable } from "../../../core/serializable.js";
 import { andThen } from "../../../vec-env/and-then.js";
 import type { Awaitable } from "../../../vec-env/env.js";
@@ -8,6 +7,7 @@ import { findNonFinite } from "../../../core/non-finite.js";
 import { TERMINATED, TRUNCATED } from "../../buffers/replay/transition-ring.js";
 import type { Entry } from "../../buffers/replay/transition-ring.js";
 import type { SavedState } from "../../storage/saved-state.js";
+import { observationError } from "../divergence.js";
 import type { Collector } from "../trainer.js";
 import type { OffPolicySetup } from "./experience.js";
 import type { Explorer } from "./explorer.js";
@@ -117,11 +117,7 @@ export class ReplayCollector implements Collector {
     const terminal = Batch.from(this.#entry.observations.space, [terminalObservation]);
     terminal.actionMasks = terminalActionMask;
     const bad = findNonFinite(terminal);
-    if (!bad) return terminal;
-    throw new EnvError(
-      `Env ${envIndex} ended an episode on an observation with ${bad.what}, but a policy needs ` +
-        `finite numbers. Training stopped before learning from it.`,
-      { envIndex },
-    );
+    if (bad) throw observationError(envIndex, bad.what, true);
+    return terminal;
   }
 }

@@ -1,4 +1,5 @@
 import { Batch } from "../../../core/batch.js";
+import { findNonFinite } from "../../../core/non-finite.js";
 import type { Random } from "../../../core/random.js";
 import type { Serializable } from "../../../core/serializable.js";
 import type { ActorCritic } from "../../../policies/actor-critic.js";
@@ -12,7 +13,7 @@ import type { RolloutBuffer } from "../../buffers/rollout-buffer.js";
 import type { Program, Slot } from "../../compiler/engine.js";
 import { downloadAll, uploadAll } from "../../compiler/transfer.js";
 import type { ParameterSlot } from "../../parameters/parameter-slot.js";
-import { allFinite, divergenceError } from "../divergence.js";
+import { allFinite, divergenceError, observationError } from "../divergence.js";
 import type { SavedState } from "../../storage/saved-state.js";
 import type { Collector, TrainerSetup } from "../trainer.js";
 
@@ -199,6 +200,14 @@ export class RolloutCollector implements Collector {
       const { terminalObservation, terminalActionMask: mask } = result.infos[env];
       finals.set(env, terminalObservation);
       if (mask) masks?.set(mask, env * mask.length);
+    }
+    const bad = findNonFinite(finals);
+    if (bad) {
+      // The stored step cannot be given its value, so the rollout begins again.
+      this.#rollout.position = 0;
+      this.#finalObservations = undefined;
+      this.#observeResult(result);
+      throw observationError(bad.row, bad.what, true);
     }
     // A final observation belongs to the episode that led to it, and is valued with its memory.
     this.observe(finals);

@@ -91,7 +91,7 @@ test("a new run in the same folder sets the old best model and history aside", a
   await tinyModel().learn(8, { callback: scoring([2, 1], { bestModelSavePath: folder }) });
   expect(await bestTimestep(folder)).toBe(4);
   const kept = readdirSync(join(folder, "superseded")).map((name) => name.replace(/^\d+-/, ""));
-  expect(kept.sort()).toEqual(["best_model.zip", "evaluations.jsonl"]);
+  expect(kept.sort()).toEqual(["best_model.json", "best_model.zip", "evaluations.jsonl"]);
 });
 
 test("the best model keeps the normaliser's statistics of its moment", async () => {
@@ -139,6 +139,11 @@ test.each([
     callback: scoring([1, 2, 2, 0], { callbackAfterEval }),
   });
   expect(model.numTimesteps).toBe(timesteps);
+});
+
+test("a stop for lack of improvement is refused where it would see only improvements", () => {
+  const callbackOnNewBest = [new StopTrainingOnNoModelImprovement({ maxNoImprovementEvals: 1 })];
+  expect(() => scoring([1], { callbackOnNewBest })).toThrow(/Give it as callbackAfterEval/);
 });
 
 test("the training env, or one that does not fit, is refused before any step", async () => {

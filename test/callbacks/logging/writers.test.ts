@@ -56,6 +56,22 @@ test.each([[undefined], [{ a: 1 }], [["a"]], [{ width: 2, height: 2, data: [0] }
   },
 );
 
+test.each(["write", "recordHyperparameters"])("%s refuses a key and a value", (method) => {
+  expect(() => new Logger()[method]("score", 5)).toThrow(/needs an object of names and values/);
+});
+
+test("nested hyperparameters get dotted names, whatever they are called, until one holds itself", () => {
+  const writer = memoryWriter();
+  const logger = new Logger([writer]);
+  const values = { subnet: { net: { width: 8 } } };
+  logger.recordHyperparameters(Object.assign(values, { self: values }));
+  logger.dump();
+  expect(writer.rows[0].hyperparameters.values).toEqual({
+    "subnet.net.width": 8,
+    self: expect.any(String),
+  });
+});
+
 test("a late CSV column widens the earlier rows and leaves their cells alone", () => {
   expect(csvAfter({ a: -1, text: 'x,"y"\nz' }, { a: NaN }, { b: 1e-7, skipped: [1] })).toEqual([
     ["time/total_timesteps", "a", "text", "b"],

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { A2C, Box, Discrete, DummyVecEnv } from "steady-rl";
+import { A2C, ACER, Box, DQN, Discrete, DummyVecEnv, EnvError } from "steady-rl";
 import { SavedState } from "../../../lib/storage/saved-state.js";
 import { expectNear } from "../../support/reference.js";
 import { Script } from "../../support/tasks.js";
@@ -36,6 +36,23 @@ test.each([
     expect(result.rewards[0]).toBe(1);
   },
 );
+
+test.each([
+  ["A2C", A2C, { nSteps: 4 }],
+  ["ACER", ACER, { nSteps: 4 }],
+  ["DQN", DQN, {}],
+])("%s blames the env for a NaN at a time limit, and can go on", async (_, Class, options) => {
+  const last = { observation: [NaN], truncated: true };
+  const scripts = [new Script([{}, {}, { truncated: true }]), new Script([{}, last])];
+  const env = new DummyVecEnv(scripts.map((script) => () => script));
+  const model = new Class("MlpPolicy", env, { policyKwargs: { netArch: [] }, ...options });
+  const failure = model.learn(8);
+  await expect(failure).rejects.toThrow(EnvError);
+  await expect(failure).rejects.toThrow(/Env 1 ended an episode on an observation with NaN/);
+  last.observation = [1];
+  expect((await model.learn(8)).stopReason).toBe("timesteps");
+  model.dispose();
+});
 
 test("returns stop at a termination, and the last one is bootstrapped", async () => {
   const steps = [{ reward: 1 }, { reward: 4, terminated: true }, { reward: 2, observation: [8] }];
