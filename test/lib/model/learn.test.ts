@@ -168,6 +168,13 @@ describe("the budget", () => {
     model.setOptions({ scheduleTimesteps: 64 });
     expect(await rates(16)).toEqual([0.375, 0.25]);
   });
+
+  test("a schedule over scheduleTimesteps goes on after a save and a load", async () => {
+    const options = { ...TINY, learningRate: linear(1, 0), scheduleTimesteps: 32 };
+    const first = await new A2C("MlpPolicy", new Script(), options).learn(16);
+    const loaded = await A2C.load(await first.serialize(), { env: new Script() });
+    expect((await updatesOf(loaded, 16)).map((u) => u.learningRate)).toEqual([0.25, 0]);
+  });
 });
 
 describe("the env", () => {
