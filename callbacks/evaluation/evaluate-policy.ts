@@ -1,8 +1,9 @@
 import { BOOLEAN, COUNT, SIGNAL, WHOLE } from "../../core/check-option.js";
 import { EnvError } from "../../core/errors.js";
+import { deviation, mean } from "../../core/statistics.js";
 import { checkOptions } from "../../vec-env/known-options.js";
 import type { VecEnv, VecStepResult } from "../../vec-env/vec-env.js";
-import { mean, successOf } from "../logging/recent-episodes.js";
+import { successOf } from "../logging/recent-episodes.js";
 import type { Model } from "../model.js";
 import { play, withVecEnv } from "./play.js";
 import type { PlayEnv, PlayOptions } from "./play.js";
@@ -89,7 +90,7 @@ async function evaluate(
   await play(model, env, options, render ? (step) => env.render().then(() => count(step)) : count);
 
   const meanReward = mean(episodeRewards);
-  const stdReward = Math.sqrt(mean(episodeRewards.map((reward) => (reward - meanReward) ** 2)));
+  const stdReward = deviation(episodeRewards);
   const result = { meanReward, stdReward, episodeRewards, episodeLengths };
   return successes.length > 0 ? { ...result, successRate: mean(successes) } : result;
 }

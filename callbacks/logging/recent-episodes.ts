@@ -1,3 +1,4 @@
+import { mean } from "../../core/statistics.js";
 import type { EpisodeStats, VecInfo } from "../../vec-env/vec-env.js";
 import type { Logger } from "./logger.js";
 
@@ -8,13 +9,6 @@ export type RecentEpisodesState = { rewards: number[]; lengths: number[]; succes
 export function successOf(info: VecInfo): boolean | undefined {
   const success = info.isSuccess ?? info.is_success;
   return success === undefined ? undefined : Boolean(success);
-}
-
-/** NaN for no values. */
-export function mean(values: readonly number[]): number {
-  let sum = 0;
-  for (let i = 0; i < values.length; i++) sum += values[i];
-  return sum / values.length;
 }
 
 /** The last episodes of training, whose means are the `rollout/` curves. */

@@ -1,20 +1,19 @@
-import { ActorCritic } from "../../policies/actor-critic.js";
-import type { ActorCriticOutput } from "../../policies/actor-critic.js";
+import type { ActorCritic, ActorCriticOutput } from "../../policies/actor-critic.js";
 import type { tf } from "../../policies/tf.js";
 import { checkRolloutFits } from "../buffers/rollout-buffer.js";
 import { longestSequence } from "../buffers/sequences.js";
 import type { Algorithm } from "../model/algorithm.js";
 import { BaseModel } from "../model/base-model.js";
 import { MIN_EPS, createOptimizer } from "../optimizers/optimizer-options.js";
-import { boolean, number, optionSchema } from "../options/index.js";
+import { boolean, number, optionSchema, withDefault } from "../options/index.js";
 import type { Given, Resolved } from "../options/index.js";
 import type { Losses, Minibatch } from "../training/on-policy/objective.js";
 import { onPolicyTrainer } from "../training/on-policy/on-policy-trainer.js";
 import {
   LIVE_ON_POLICY_OPTIONS,
+  createActorCritic,
   onPolicyOptions,
   sequenceOptions,
-  withDefault,
 } from "./on-policy-options.js";
 import { sdeOptions } from "./sde-options.js";
 
@@ -61,8 +60,7 @@ export const a2c: Algorithm<Options, ActorCritic> = {
   optionSchema: A2C_OPTIONS,
   liveOptions: LIVE_ON_POLICY_OPTIONS,
   logInterval: 100,
-  createPolicy: (name, spaces, { policyKwargs, useSde }) =>
-    new ActorCritic(name, spaces, { ...policyKwargs, useSde }),
+  createPolicy: createActorCritic,
   checkOptions: (options, spaces, nEnvs) =>
     checkRolloutFits(spaces, options.nSteps, nEnvs, longestSequence(options)),
   createTrainer(setup) {

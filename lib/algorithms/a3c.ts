@@ -7,13 +7,12 @@ import { toActorEnvs } from "../distributed/learner/actor-env-source.js";
 import { ActorModel } from "../distributed/learner/actor-model.js";
 import { ActorTraining } from "../distributed/learner/actor-training.js";
 import { createOptimizer } from "../optimizers/optimizer-options.js";
-import { integer, optionSchema } from "../options/index.js";
+import { integer, optionSchema, withDefault } from "../options/index.js";
 import type { Given, Resolved } from "../options/index.js";
 import type { Objective } from "../training/on-policy/objective.js";
 import { A2C_OBJECTIVE } from "./a2c.js";
-import { ACTOR_DEFINITION, NO_COLLECTOR } from "./actor-definition.js";
-import { MAX_WORKERS, actorOptions } from "./actor-options.js";
-import { onPolicyOptions, withDefault } from "./on-policy-options.js";
+import { ACTOR_DEFINITION, MAX_WORKERS, NO_COLLECTOR, actorOptions } from "./asynchronous.js";
+import { onPolicyOptions } from "./on-policy-options.js";
 
 const A3C_OPTIONS = optionSchema("A3C", {
   ...actorOptions,

@@ -12,12 +12,20 @@ import { linear } from "../math/schedules.js";
 import type { Algorithm } from "../model/algorithm.js";
 import { BaseModel } from "../model/base-model.js";
 import { MIN_EPS, createOptimizer } from "../optimizers/optimizer-options.js";
-import { boolean, group, integer, number, optionSchema } from "../options/index.js";
+import {
+  boolean,
+  group,
+  integer,
+  number,
+  optionSchema,
+  withDefault,
+  without,
+} from "../options/index.js";
 import type { Given, Resolved } from "../options/index.js";
 import { ParameterSlot } from "../parameters/parameter-slot.js";
 import { ACER_COEFFICIENTS, AcerLearner } from "../training/acer/acer-learner.js";
 import { SegmentCollector } from "../training/acer/segment-collector.js";
-import { onPolicyOptions, withDefault, without } from "./on-policy-options.js";
+import { onPolicyOptions } from "./on-policy-options.js";
 
 /** ACER does not offer these options. */
 const FOR_BOX_ACTIONS = { logStdInit: 0, fullStd: true, useExpln: false, squashOutput: false };

@@ -1,16 +1,16 @@
-import { ActorCritic } from "../../policies/actor-critic.js";
+import type { ActorCritic } from "../../policies/actor-critic.js";
 import { RolloutBuffer, checkRolloutFits } from "../buffers/rollout-buffer.js";
 import { linear } from "../math/schedules.js";
 import type { Algorithm } from "../model/algorithm.js";
 import { BaseModel } from "../model/base-model.js";
 import { kfacOptions } from "../optimizers/kfac/kfac-options.js";
-import { boolean, group, number, optionSchema } from "../options/index.js";
+import { boolean, group, number, optionSchema, withDefault, without } from "../options/index.js";
 import type { Given, Resolved } from "../options/index.js";
 import { ParameterSlot } from "../parameters/parameter-slot.js";
 import { NaturalLearner } from "../training/acktr/natural-learner.js";
 import { RolloutCollector } from "../training/on-policy/rollout-collector.js";
 import { A2C_OBJECTIVE } from "./a2c.js";
-import { onPolicyOptions, withDefault, without } from "./on-policy-options.js";
+import { createActorCritic, onPolicyOptions } from "./on-policy-options.js";
 import { sdeOptions } from "./sde-options.js";
 
 const ACKTR_OPTIONS = optionSchema("ACKTR", {
@@ -45,8 +45,7 @@ export const acktr: Algorithm<Options, ActorCritic> = {
   optionSchema: ACKTR_OPTIONS,
   liveOptions: ["learningRate", "gamma", "gaeLambda", "entCoef", "vfCoef", "kfacUpdate"],
   logInterval: 100,
-  createPolicy: (name, spaces, { policyKwargs, useSde }) =>
-    new ActorCritic(name, spaces, { ...policyKwargs, useSde }),
+  createPolicy: createActorCritic,
   checkOptions: (options, policy, nEnvs) => checkRolloutFits(policy, options.nSteps, nEnvs),
   createTrainer(setup) {
     const { engine, policy, store, nEnvs, masked } = setup;

@@ -1,20 +1,30 @@
 import { OptionError } from "../../core/errors.js";
-import { QNetwork, allowedOnly, valuesAt } from "../../policies/off-policy/q-network.js";
+import { allowedOnly } from "../../policies/distributions/categorical.js";
+import { QNetwork, valuesAt } from "../../policies/off-policy/q-network.js";
 import type { Weights } from "../../policies/parameters.js";
 import type { PolicyInput } from "../../policies/policy.js";
 import { tf } from "../../policies/tf.js";
 import type { StepSlots } from "../buffers/replay/sampler.js";
 import type { SequenceSlots } from "../buffers/replay/sequence-sampler.js";
+import { MAX_SEQUENCE_LENGTH } from "../buffers/sequences.js";
 import type { Tensors } from "../compiler/engine.js";
 import { modelOptions } from "../model/model-options.js";
-import { boolean, choice, custom, group, integer, number, optionSchema } from "../options/index.js";
+import {
+  boolean,
+  choice,
+  custom,
+  group,
+  integer,
+  number,
+  optionSchema,
+  withDefault,
+} from "../options/index.js";
 import type { Given, Resolved } from "../options/index.js";
 import type { Step, Transitions } from "../training/off-policy/objective.js";
 import { WIDTHS } from "./network-options.js";
 import { offPolicyAlgorithm } from "./off-policy/off-policy-algorithm.js";
 import { OffPolicyModel } from "./off-policy/off-policy-model.js";
 import { offPolicyKwargs, offPolicyOptions } from "./off-policy/options.js";
-import { withDefault } from "./on-policy-options.js";
 
 const FRACTION = { minimum: 0, maximum: 1 };
 
@@ -48,13 +58,13 @@ const DQN_OPTIONS = optionSchema("DQN", {
     description: "For a recurrent policy: the steps of each sequence that it learns from.",
     default: 16,
     minimum: 1,
-    maximum: 1024,
+    maximum: MAX_SEQUENCE_LENGTH,
   }),
   burnIn: integer({
     description: "For a recurrent policy: the steps before a sequence that only warm up its state.",
     default: 8,
     minimum: 0,
-    maximum: 1024,
+    maximum: MAX_SEQUENCE_LENGTH,
   }),
   ...offPolicyOptions,
   learningRate: withDefault(offPolicyOptions.learningRate, 1e-4),

@@ -9,11 +9,9 @@ import { ActorTraining } from "../distributed/learner/actor-training.js";
 import { redisAddress, type RedisOptions } from "../distributed/redis/address.js";
 import { actorsAt } from "../distributed/redis/impala/redis-actors.js";
 import { createOptimizer } from "../optimizers/optimizer-options.js";
-import { choice, integer, number, optionSchema } from "../options/index.js";
+import { choice, integer, number, optionSchema, withDefault } from "../options/index.js";
 import type { Given, Resolved } from "../options/index.js";
-import { ACTOR_DEFINITION, NO_COLLECTOR } from "./actor-definition.js";
-import { actorOptions } from "./actor-options.js";
-import { withDefault } from "./on-policy-options.js";
+import { ACTOR_DEFINITION, NO_COLLECTOR, actorOptions } from "./asynchronous.js";
 
 const IMPALA_OPTIONS = optionSchema("IMPALA", {
   targets: choice(["vtrace", "tdLambda"], {

@@ -1,9 +1,11 @@
+import { ActorCritic } from "../../policies/actor-critic.js";
 import type { ActorCriticOptions } from "../../policies/actor-critic.js";
+import type { PolicyName } from "../../policies/architecture.js";
+import type { Spaces } from "../../policies/policy.js";
 import { MAX_SEQUENCE_LENGTH } from "../buffers/sequences.js";
 import { modelOptions } from "../model/model-options.js";
 import { optimizerOptions } from "../optimizers/optimizer-options.js";
 import { boolean, custom, group, integer, number, schedule } from "../options/index.js";
-import type { Option } from "../options/index.js";
 import { WIDTHS, networkOptions } from "./network-options.js";
 import { sdeNetworkOptions } from "./sde-options.js";
 
@@ -87,11 +89,6 @@ export const sequenceOptions = {
   }),
 };
 
-/** The same option for an algorithm whose default differs. */
-export function withDefault<Value>(option: Option<Value>, value: NoInfer<Value>): Option<Value> {
-  return { ...option, default: value };
-}
-
 /** See `Algorithm.liveOptions`. */
 export const LIVE_ON_POLICY_OPTIONS = [
   "learningRate",
@@ -102,11 +99,11 @@ export const LIVE_ON_POLICY_OPTIONS = [
   "maxGradNorm",
 ] as const;
 
-/** The same options for an algorithm that has no use for some. */
-export function without<Options extends object, Name extends keyof Options>(
-  options: Options,
-  ...names: Name[]
-): Omit<Options, Name> {
-  const kept = Object.entries(options).filter(([name]) => !names.includes(name as Name));
-  return Object.fromEntries(kept) as Omit<Options, Name>;
+/** The policy that these options describe. */
+export function createActorCritic(
+  name: PolicyName,
+  spaces: Spaces,
+  { policyKwargs, useSde }: { policyKwargs: ActorCriticOptions; useSde: boolean },
+): ActorCritic {
+  return new ActorCritic(name, spaces, { ...policyKwargs, useSde });
 }

@@ -1,6 +1,5 @@
 import { OptionError } from "../../core/errors.js";
-import { ActorCritic } from "../../policies/actor-critic.js";
-import type { ActorCriticOutput } from "../../policies/actor-critic.js";
+import type { ActorCritic, ActorCriticOutput } from "../../policies/actor-critic.js";
 import { clamp } from "../../policies/ops.js";
 import { tf } from "../../policies/tf.js";
 import { checkRolloutFits } from "../buffers/rollout-buffer.js";
@@ -12,7 +11,12 @@ import { integer, number, optionSchema, schedule } from "../options/index.js";
 import type { Given, Resolved } from "../options/index.js";
 import type { Losses, Minibatch } from "../training/on-policy/objective.js";
 import { onPolicyTrainer } from "../training/on-policy/on-policy-trainer.js";
-import { LIVE_ON_POLICY_OPTIONS, onPolicyOptions, sequenceOptions } from "./on-policy-options.js";
+import {
+  LIVE_ON_POLICY_OPTIONS,
+  createActorCritic,
+  onPolicyOptions,
+  sequenceOptions,
+} from "./on-policy-options.js";
 import { sdeOptions } from "./sde-options.js";
 
 const PPO_OPTIONS = optionSchema("PPO2", {
@@ -80,8 +84,7 @@ export const ppo: Algorithm<Options, ActorCritic> = {
   optionSchema: PPO_OPTIONS,
   liveOptions: [...LIVE_ON_POLICY_OPTIONS, ...COEFFICIENTS, "nEpochs"],
   logInterval: 1,
-  createPolicy: (name, spaces, { policyKwargs, useSde }) =>
-    new ActorCritic(name, spaces, { ...policyKwargs, useSde }),
+  createPolicy: createActorCritic,
   checkOptions(options, spaces, nEnvs) {
     const { nSteps, batchSize, normalizeAdvantage } = options;
     checkRolloutFits(spaces, nSteps, nEnvs, longestSequence(options));

@@ -22,7 +22,7 @@ import { criticLoss } from "../training/off-policy/objective.js";
 import type { Step, Transitions } from "../training/off-policy/objective.js";
 import { offPolicyAlgorithm } from "./off-policy/off-policy-algorithm.js";
 import { OffPolicyModel } from "./off-policy/off-policy-model.js";
-import { actorKwargs, actorOptions, offPolicyOptions } from "./off-policy/options.js";
+import { actorCriticKwargs, actorCriticOptions, offPolicyOptions } from "./off-policy/options.js";
 import { sdeNetworkOptions, sdeOptions } from "./sde-options.js";
 
 const SAC_OPTIONS = optionSchema("SAC", {
@@ -52,7 +52,7 @@ const SAC_OPTIONS = optionSchema("SAC", {
     description: "Whether gSDE, and not uniform actions, explores until learningStarts.",
     default: false,
   }),
-  ...actorOptions,
+  ...actorCriticOptions,
   ...offPolicyOptions,
   policyKwargs: group("The networks and their optimizer.", {
     logStdInit: number({
@@ -67,7 +67,7 @@ const SAC_OPTIONS = optionSchema("SAC", {
       default: 2,
       minimum: 0,
     }),
-    ...actorKwargs,
+    ...actorCriticKwargs,
   }),
   ...modelOptions,
 });

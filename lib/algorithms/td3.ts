@@ -3,17 +3,16 @@ import { DeterministicPolicy } from "../../policies/off-policy/deterministic-pol
 import { clamp } from "../../policies/ops.js";
 import type { tf } from "../../policies/tf.js";
 import { modelOptions } from "../model/model-options.js";
-import { group, integer, number, optionSchema } from "../options/index.js";
+import { group, integer, number, optionSchema, withDefault } from "../options/index.js";
 import type { Given, Resolved } from "../options/index.js";
 import { criticLoss } from "../training/off-policy/objective.js";
 import type { Objective, Step, Transitions } from "../training/off-policy/objective.js";
 import { offPolicyAlgorithm } from "./off-policy/off-policy-algorithm.js";
 import { OffPolicyModel } from "./off-policy/off-policy-model.js";
-import { actorKwargs, actorOptions, offPolicyOptions } from "./off-policy/options.js";
-import { withDefault } from "./on-policy-options.js";
+import { actorCriticKwargs, actorCriticOptions, offPolicyOptions } from "./off-policy/options.js";
 
 const shared = {
-  ...actorOptions,
+  ...actorCriticOptions,
   ...offPolicyOptions,
   learningRate: withDefault(offPolicyOptions.learningRate, 1e-3),
 };
@@ -31,15 +30,15 @@ const TD3_OPTIONS = optionSchema("TD3", {
   }),
   targetNoiseClip: number({ description: "The most that noise may be.", default: 0.5, minimum: 0 }),
   ...shared,
-  policyKwargs: group("The networks and their optimizer.", actorKwargs),
+  policyKwargs: group("The networks and their optimizer.", actorCriticKwargs),
   ...modelOptions,
 });
 
 const DDPG_OPTIONS = optionSchema("DDPG", {
   ...shared,
   policyKwargs: group("The networks and their optimizer.", {
-    ...actorKwargs,
-    nCritics: withDefault(actorKwargs.nCritics, 1),
+    ...actorCriticKwargs,
+    nCritics: withDefault(actorCriticKwargs.nCritics, 1),
   }),
   ...modelOptions,
 });

@@ -1,3 +1,5 @@
+import { deviation, mean } from "../../core/statistics.js";
+
 /** A sample's mean, and the range in which the true mean lies with some confidence. */
 export interface MeanEstimate {
   mean: number;
@@ -10,10 +12,9 @@ export interface MeanEstimate {
 /** Student's interval, mean ± t · std / √n, for two or more independent values. */
 export function estimateMean(values: readonly number[], confidence: number): MeanEstimate {
   const n = values.length;
-  const mean = values.reduce((sum, value) => sum + value, 0) / n;
-  const std = Math.sqrt(values.reduce((sum, value) => sum + (value - mean) ** 2, 0) / (n - 1));
+  const [center, std] = [mean(values), deviation(values, n - 1)];
   const margin = (studentCritical(confidence, n - 1) * std) / Math.sqrt(n);
-  return { mean, std, low: mean - margin, high: mean + margin };
+  return { mean: center, std, low: center - margin, high: center + margin };
 }
 
 /** The t for which P(|T| < t) is `confidence`, by bisection over the angle atan(t / √degrees). */

@@ -1,3 +1,4 @@
+import { clamp } from "../../core/arrays.js";
 import { OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 
@@ -26,7 +27,7 @@ export function linear(from: number, to: number): LinearSchedule {
 export function scheduleValue(schedule: Schedule, progressRemaining: number, name: string): number {
   if (typeof schedule === "number") return schedule;
   // The last rollout may overshoot the budget, which must not turn a rate negative.
-  const remaining = Math.min(1, Math.max(0, progressRemaining));
+  const remaining = clamp(progressRemaining, 0, 1);
   if (typeof schedule === "object") return schedule.to + (schedule.from - schedule.to) * remaining;
 
   const value = schedule(remaining);

@@ -122,6 +122,20 @@ export function optionSchema<P extends Options>(title: string, properties: P): O
   return { title, type: "object", properties, additionalProperties: false };
 }
 
+/** The same option for an algorithm whose default differs. */
+export function withDefault<Value>(option: Option<Value>, value: NoInfer<Value>): Option<Value> {
+  return { ...option, default: value };
+}
+
+/** The same options for an algorithm that has no use for some. */
+export function without<Options extends object, Name extends keyof Options>(
+  options: Options,
+  ...names: Name[]
+): Omit<Options, Name> {
+  const kept = Object.entries(options).filter(([name]) => !names.includes(name as Name));
+  return Object.fromEntries(kept) as Omit<Options, Name>;
+}
+
 /** A group is the one kind of option with no default of its own. */
 export function isGroup(option: JsonSchema): option is Group {
   return option.properties !== undefined && !("default" in option);

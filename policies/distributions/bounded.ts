@@ -8,26 +8,24 @@ import type { DiagGaussian } from "./gaussian.js";
 export class BoundedGaussian implements Distribution {
   readonly #gaussian: DiagGaussian;
   readonly #squashed: SquashedGaussian;
-  readonly #center: tf.Tensor;
-  readonly #radius: tf.Tensor;
+  readonly #box: Box;
 
-  constructor(gaussian: DiagGaussian, { low, high }: Box) {
+  constructor(gaussian: DiagGaussian, box: Box) {
     this.#gaussian = gaussian;
     this.#squashed = new SquashedGaussian(gaussian);
-    this.#center = tf.tensor1d(Float32Array.from(low, (x, i) => (high[i] + x) / 2));
-    this.#radius = tf.tensor1d(Float32Array.from(low, (x, i) => (high[i] - x) / 2));
+    this.#box = box;
   }
 
   sample(noise: tf.Tensor): tf.Tensor {
-    return this.#squashed.sample(noise).mul(this.#radius).add(this.#center);
+    return toBounds(this.#squashed.sample(noise), this.#box);
   }
 
   mode(): tf.Tensor {
-    return this.#squashed.mode().mul(this.#radius).add(this.#center);
+    return toBounds(this.#squashed.mode(), this.#box);
   }
 
   logProb(actions: tf.Tensor): tf.Tensor {
-    return this.#squashed.logProb(actions.sub(this.#center).div(this.#radius));
+    return this.#squashed.logProb(actions.sub(centerOf(this.#box)).div(radiusOf(this.#box)));
   }
 
   /** It has no closed form: `actions` give an estimate, and without them this is the Gaussian's. */
@@ -38,4 +36,17 @@ export class BoundedGaussian implements Distribution {
   describe(): Record<string, tf.Tensor> {
     return this.#gaussian.describe();
   }
+}
+
+/** From −1 and 1 to the bounds of `box`. */
+export function toBounds(actions: tf.Tensor, box: Box): tf.Tensor {
+  return actions.mul(radiusOf(box)).add(centerOf(box));
+}
+
+function centerOf({ low, high }: Box): tf.Tensor {
+  return tf.tensor1d(Float32Array.from(low, (x, i) => (high[i] + x) / 2));
+}
+
+function radiusOf({ low, high }: Box): tf.Tensor {
+  return tf.tensor1d(Float32Array.from(low, (x, i) => (high[i] - x) / 2));
 }

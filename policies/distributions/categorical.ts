@@ -58,7 +58,7 @@ export function categorical(
   nvec: readonly number[],
   mask?: tf.Tensor,
 ): Distribution {
-  const masked = mask ? tf.where(mask.greater(0), logits, FORBIDDEN) : logits;
+  const masked = allowedOnly(logits, mask);
   const runs = equalRuns(nvec);
   if (runs.length === 1) return new Categorical(masked, nvec[0]);
   const widths = runs.map(({ n, count }) => n * count);
@@ -69,4 +69,9 @@ export function categorical(
       noiseSize: widths[i],
     })),
   );
+}
+
+/** Scores under which a forbidden action never comes first. */
+export function allowedOnly(scores: tf.Tensor, masks: tf.Tensor | undefined): tf.Tensor {
+  return masks ? tf.where(masks.greater(0), scores, FORBIDDEN) : scores;
 }

@@ -48,8 +48,8 @@ export class DiagGaussian implements Distribution {
 export class SquashedGaussian implements Omit<Distribution, "entropy" | "describe"> {
   readonly #gaussian: DiagGaussian;
 
-  constructor(...given: [gaussian: DiagGaussian] | [mean: tf.Tensor, logStd: tf.Tensor]) {
-    this.#gaussian = given.length === 1 ? given[0] : new DiagGaussian(...given);
+  constructor(gaussian: DiagGaussian) {
+    this.#gaussian = gaussian;
   }
 
   sample(noise: tf.Tensor): tf.Tensor {

@@ -1,6 +1,7 @@
 import type { Box, Space } from "../../core/spaces/index.js";
 import { architecture } from "../architecture.js";
 import type { NetworkOptions, PolicyName } from "../architecture.js";
+import { toBounds } from "../distributions/bounded.js";
 import type { Extractor } from "../extractors/extractor.js";
 import type { Layer, ParameterSpec, Weights } from "../parameters.js";
 import { normalNoise } from "../../core/acting/noise.js";
@@ -14,7 +15,6 @@ import {
   listParameters,
   perceptron,
   splitWidths,
-  toBounds,
   withTarget,
 } from "./parts.js";
 import type { ActorCriticWidths, NetworkPart, OffPolicyNetwork } from "./parts.js";

@@ -3,7 +3,6 @@ import type { Box, Space } from "../../core/spaces/index.js";
 import type { Architecture } from "../architecture.js";
 import type { Layer, ParameterSpec } from "../parameters.js";
 import type { Policy } from "../policy.js";
-import { tf } from "../tf.js";
 
 /** Neighbouring parameters that one optimizer trains, and any target network that trails them. */
 export interface NetworkPart {
@@ -83,13 +82,4 @@ export function boundedBox(algorithm: string, space: Space, advice: string): Box
     `${algorithm} was given the action space ${box.toString()} but needs finite bounds, since its ` +
       `actions are scaled to them. Give the Box a low and a high, or use PPO2, which needs none.`,
   );
-}
-
-/** From −1 and 1 to the bounds of `box`. */
-export function toBounds(actions: tf.Tensor, { low, high }: Box): tf.Tensor {
-  const row = (value: (low: number, high: number) => number): tf.Tensor =>
-    tf.tensor1d(Float32Array.from(low, (_, i) => value(low[i], high[i])));
-  return actions
-    .mul(row((low, high) => (high - low) / 2))
-    .add(row((low, high) => (high + low) / 2));
 }

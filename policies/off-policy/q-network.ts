@@ -5,8 +5,7 @@ import type { Discrete, Space } from "../../core/spaces/index.js";
 import { architecture } from "../architecture.js";
 import type { NetworkOptions, PolicyName } from "../architecture.js";
 import type { Core } from "../cores/core.js";
-import { categorical } from "../distributions/categorical.js";
-import { FORBIDDEN } from "../distributions/distribution.js";
+import { allowedOnly, categorical } from "../distributions/categorical.js";
 import type { Extractor } from "../extractors/extractor.js";
 import { dense } from "../layers.js";
 import { oneHot } from "../ops.js";
@@ -101,11 +100,6 @@ export class QNetwork implements OffPolicyNetwork<"q"> {
     const { qValues } = this.forward(weights, input);
     return { qValues, value: allowedOnly(qValues, input.actionMasks).max(1) };
   }
-}
-
-/** Scores under which a forbidden action never comes first. */
-export function allowedOnly(scores: tf.Tensor, masks: tf.Tensor | undefined): tf.Tensor {
-  return masks ? tf.where(masks.greater(0), scores, FORBIDDEN) : scores;
 }
 
 /** From each row of `[batch, actions]`, the value of its choice. */

@@ -4,8 +4,9 @@ import { OptionError } from "../../core/errors.js";
 import type { Box, Discrete, Space } from "../../core/spaces/index.js";
 import { architecture } from "../architecture.js";
 import type { NetworkOptions, PolicyName } from "../architecture.js";
-import { categorical } from "../distributions/categorical.js";
-import { SquashedGaussian } from "../distributions/gaussian.js";
+import { toBounds } from "../distributions/bounded.js";
+import { allowedOnly, categorical } from "../distributions/categorical.js";
+import { DiagGaussian, SquashedGaussian } from "../distributions/gaussian.js";
 import { stateDependentHead } from "../distributions/state-dependent.js";
 import type { StateDependentOptions } from "../distributions/state-dependent.js";
 import type { Extractor } from "../extractors/extractor.js";
@@ -17,16 +18,8 @@ import type { Choices, Decision, PolicyInput, Spaces } from "../policy.js";
 import type { tf } from "../tf.js";
 import { critics, lowest } from "./critics.js";
 import type { Critics } from "./critics.js";
-import {
-  boundedBox,
-  checkFeedForward,
-  listParameters,
-  splitWidths,
-  toBounds,
-  withTarget,
-} from "./parts.js";
+import { boundedBox, checkFeedForward, listParameters, splitWidths, withTarget } from "./parts.js";
 import type { ActorCriticWidths, NetworkPart, OffPolicyNetwork } from "./parts.js";
-import { allowedOnly } from "./q-network.js";
 
 export interface SoftPolicyOptions extends NetworkOptions, StateDependentOptions {
   netArch: ActorCriticWidths;
@@ -153,7 +146,9 @@ function gaussianSpread(latentSize: number, actionSize: number): Spread {
     noise: normalNoise(actionSize),
     parameters: logStd.parameters,
     apply: (weights, { latent, mean }) =>
-      new SquashedGaussian(mean, clamp(logStd.apply(weights, latent), LOG_STD_MIN, LOG_STD_MAX)),
+      new SquashedGaussian(
+        new DiagGaussian(mean, clamp(logStd.apply(weights, latent), LOG_STD_MIN, LOG_STD_MAX)),
+      ),
   };
 }
 

@@ -57,7 +57,7 @@ describe.each(ENGINES)("distributions on %s against Stable-Baselines3", (engine)
       engine,
       inputs,
       (mean, logStd, actions, noise) => {
-        const squashed = new SquashedGaussian(mean, logStd);
+        const squashed = new SquashedGaussian(new DiagGaussian(mean, logStd));
         const { actions: drawn, logProb } = squashed.sampleWithLogProb(noise);
         return [squashed.logProb(actions), squashed.mode(), drawn, logProb];
       },

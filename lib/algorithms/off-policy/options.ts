@@ -8,14 +8,22 @@ import { GOAL_STRATEGIES, goalLeaves } from "../../buffers/replay/hindsight.js";
 import { checkReplayFits } from "../../buffers/replay/replay.js";
 import type { ModelOptions, ResolvedAll } from "../../model/model-options.js";
 import { optimizerOptions } from "../../optimizers/optimizer-options.js";
-import { boolean, choice, custom, group, integer, number, schedule } from "../../options/index.js";
+import {
+  boolean,
+  choice,
+  custom,
+  group,
+  integer,
+  number,
+  schedule,
+  withDefault,
+} from "../../options/index.js";
 import type { JsonSchema, Option } from "../../options/index.js";
 import { checkActionNoise } from "../../training/off-policy/action-noise.js";
 import type { ActionNoise } from "../../training/off-policy/action-noise.js";
 import { splitTrainFreq } from "../../training/off-policy/replay-collector.js";
 import type { TrainFreq } from "../../training/off-policy/replay-collector.js";
 import { WIDTHS, networkOptions } from "../network-options.js";
-import { withDefault } from "../on-policy-options.js";
 
 /** The `replayBufferClass` for hindsight experience replay. */
 export const HerReplayBuffer = "HerReplayBuffer";
@@ -117,7 +125,7 @@ const perElement = (each: JsonSchema): JsonSchema => ({
 });
 
 /** The further options of algorithms with an actor and critics. */
-export const actorOptions = {
+export const actorCriticOptions = {
   actorLearningRate: schedule({
     description: "Replaces learningRate for the actor.",
     default: null,
@@ -151,7 +159,7 @@ export const offPolicyKwargs = {
 };
 
 /** And that of the algorithms with an actor and critics. */
-export const actorKwargs = {
+export const actorCriticKwargs = {
   netArch: custom<ActorCriticWidths>({
     description:
       "The widths of the hidden layers. By default [256, 256], and for TD3 and DDPG without a CNN [400, 300].",

@@ -71,7 +71,8 @@ export function acerLoss(batch: AcerBatch, coefs: AcerCoefs): AcerLosses {
 
   const errors = targets.sub(taken(qValues));
   const qLoss = errors.square().mean().mul(0.5);
-  const explainedVariance = tf.sub(1, variance(errors).div(variance(targets).add(EPS)));
+  const [unexplained, total] = [errors, targets].map((x) => tf.moments(x).variance);
+  const explainedVariance = tf.sub(1, unexplained.div(total.add(EPS)));
   return {
     loss: tf.addN([policyLoss, biasCorrectionLoss, qLoss.mul(qCoef), entropyLoss.mul(entCoef)]),
     metrics: { policyLoss, biasCorrectionLoss, qLoss, entropyLoss, explainedVariance },
@@ -97,8 +98,4 @@ function withinTrustRegion(pi: tf.Tensor, average: tf.Tensor, delta: tf.Tensor):
       },
     };
   })(pi);
-}
-
-function variance(x: tf.Tensor): tf.Tensor {
-  return x.sub(x.mean()).square().mean();
 }

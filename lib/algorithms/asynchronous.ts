@@ -1,11 +1,11 @@
+// What A3C and IMPALA share.
 import type { ModuleSource } from "../../vec-env/env.js";
-import { boolean, custom, integer } from "../options/index.js";
-import { onPolicyOptions, without } from "./on-policy-options.js";
+import { boolean, custom, integer, without } from "../options/index.js";
+import { createActorCritic, onPolicyOptions } from "./on-policy-options.js";
 import { sdeOptions } from "./sde-options.js";
 
 export const MAX_WORKERS = 1024;
 
-/** The options that A3C and IMPALA share. */
 export const actorOptions = {
   nWorkers: integer({
     description: "Workers on this machine, each with its own envs. By default one per core.",
@@ -56,4 +56,16 @@ export const actorOptions = {
     default: 20,
     minimum: 1,
   }),
+};
+
+export const ACTOR_DEFINITION = {
+  logInterval: 100,
+  moduleOptions: ["augment"],
+  createPolicy: createActorCritic,
+};
+
+/** Steps that workers have taken are not saved, so their collector has no state. */
+export const NO_COLLECTOR = {
+  getState: (): Record<string, never> => ({}),
+  setState: (): void => {},
 };
