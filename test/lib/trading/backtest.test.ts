@@ -15,6 +15,7 @@ import {
   splitPrices,
   tradingSettings,
   writeBacktest,
+  type Model,
 } from "steady-rl";
 import { describe, expect, test } from "vitest";
 import { DAY, SP500, dailyPrices, pricesCsv, randomPrices } from "../../support/prices.js";
@@ -201,7 +202,7 @@ describe("demonstrations", () => {
   const prices = randomPrices(200);
   const { train, test: later } = splitPrices(prices);
   const envOn = (part) => new TradingEnv({ prices: part, window: 1, episodeLength: null });
-  const record = (part, expert: any = () => 2) =>
+  const record = (part, expert: Model | (() => number) = () => 2) =>
     recordExpert(expert, envOn(part), { nEpisodes: 1 });
   const newModel = () => new PPO2("MlpPolicy", envOn(train), SMALL);
   const clone = async (dataset) => {

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { JobPool } from "../../../lib/jobs/job-pool.js";
+import { JobPool, type JobOptions } from "../../../lib/jobs/job-pool.js";
 import { search, tune } from "../../../lib/tuning/index.js";
 import { exportedSpace } from "../../../lib/tuning/running/loading.js";
 
@@ -12,7 +12,7 @@ afterEach(() => void (vi.useRealTimers(), vi.restoreAllMocks()));
 
 /** Gives the options of the next job, which says nothing until it is killed. */
 function silentJob() {
-  return new Promise<any>((resolve) => {
+  return new Promise<JobOptions<unknown>>((resolve) => {
     vi.spyOn(JobPool.prototype, "run").mockImplementation(async (_, given) => {
       resolve(given);
       await once(given.signal, "abort");
