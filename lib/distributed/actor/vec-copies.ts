@@ -1,3 +1,4 @@
+import { isFloat } from "../../../core/arrays.js";
 import { writeEnvActions } from "../../../core/acting/env-actions.js";
 import { Batch } from "../../../core/batch.js";
 import { OptionError, messageOf } from "../../../core/errors.js";
@@ -111,7 +112,7 @@ export class VecCopies extends VecEnvWrapper {
     writeEnvActions(floats, 1, this.#action, 0);
     let at = 0;
     this.actionSpace.leaves.forEach(({ space: { dtype, size } }, leaf) => {
-      if (dtype.startsWith("float")) columns[leaf].set(floats.subarray(at, at + size));
+      if (isFloat(dtype)) columns[leaf].set(floats.subarray(at, at + size));
       at += size;
     });
     return this.#action.at(0);

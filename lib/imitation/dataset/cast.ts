@@ -1,4 +1,4 @@
-import { ARRAY_TYPES, sameShape } from "../../../core/arrays.js";
+import { ARRAY_TYPES, sameShape, isFloat } from "../../../core/arrays.js";
 import type { Shape, TypedArray } from "../../../core/arrays.js";
 import { Batch } from "../../../core/batch.js";
 import { SpaceError, messageOf } from "../../../core/errors.js";
@@ -54,7 +54,7 @@ function castLeaf(what: string, data: TypedArray, rows: number, space: LeafSpace
   const Type = ARRAY_TYPES[space.dtype];
   if (space.type === "Box" && data instanceof Type) return data;
   const out = [new Type(data.length)];
-  if (space.type === "Box" && space.dtype.startsWith("float")) {
+  if (space.type === "Box" && isFloat(space.dtype)) {
     out[0].set(data);
     return out[0];
   }

@@ -1,3 +1,4 @@
+import { isFloat } from "../../../core/arrays.js";
 import type { Batch } from "../../../core/batch.js";
 import { SpaceError } from "../../../core/errors.js";
 import type { Box, Space } from "../../../core/spaces/index.js";
@@ -29,7 +30,7 @@ export function checkScale(
       );
     };
     // Bounds say what an action means. Those of whole numbers may only have been inferred.
-    const hasOwnScale = own.type === "Box" && own.isBounded && own.dtype.startsWith("float");
+    const hasOwnScale = own.type === "Box" && own.isBounded && isFloat(own.dtype);
     if (what === "actions" && hasOwnScale) refuse(`were recorded in ${own.toString()}`);
 
     const { low, high, size } = space;

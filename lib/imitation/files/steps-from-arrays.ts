@@ -1,4 +1,4 @@
-import { sizeOf } from "../../../core/arrays.js";
+import { sizeOf, isFloat } from "../../../core/arrays.js";
 import type { TypedArray } from "../../../core/arrays.js";
 import { inspect } from "../../../core/inspect.js";
 import { Box, Dict, Discrete, spaceFromJson } from "../../../core/spaces/index.js";
@@ -117,7 +117,7 @@ function inferSpace(parts: readonly Column[]): Space {
 
 function inferLeaf({ shape, data }: Column): Space {
   const dtype = dtypeOf(data)!;
-  if (dtype.startsWith("float")) return new Box({ low: -Infinity, high: Infinity, shape, dtype });
+  if (isFloat(dtype)) return new Box({ low: -Infinity, high: Infinity, shape, dtype });
   let [low, high] = [0, dtype === "uint8" && shape.length === 3 ? 255 : 0];
   for (let i = 0; i < data.length; i++) {
     if (data[i] < low) low = data[i];
