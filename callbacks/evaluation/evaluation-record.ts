@@ -74,8 +74,9 @@ export class EvaluationHistory {
 export class BestModel {
   readonly #modelPath: string;
   readonly #scorePath: string;
-  /** Undefined while the files, if there are any, are not this run's. */
   #meanReward: number | undefined;
+  /** Until then the files may be another run's: a model that trains on looks like one that resumes. */
+  #hasWritten = false;
 
   constructor(folder: string) {
     this.#modelPath = join(folder, "best_model.zip");
@@ -83,16 +84,20 @@ export class BestModel {
   }
 
   async resume(timesteps: number): Promise<void> {
-    if (timesteps === 0 || !existsSync(this.#modelPath)) this.#meanReward = undefined;
-    else this.#meanReward ??= (await readRecords(this.#scorePath)).at(0)?.meanReward;
+    if (timesteps > 0 && existsSync(this.#modelPath)) {
+      this.#meanReward ??= (await readRecords(this.#scorePath)).at(0)?.meanReward;
+    } else {
+      this.#meanReward = undefined;
+      this.#hasWritten = false;
+    }
   }
 
   async offer(evaluation: Evaluation, serialize: () => Promise<Uint8Array>): Promise<void> {
     if (evaluation.meanReward <= (this.#meanReward ?? -Infinity)) return;
     const bytes = await serialize();
     try {
-      const isAnotherRuns = this.#meanReward === undefined && existsSync(this.#modelPath);
-      if (isAnotherRuns) [this.#modelPath, this.#scorePath].filter(existsSync).forEach(keepCopy);
+      if (!this.#hasWritten)
+        [this.#modelPath, this.#scorePath].filter(existsSync).forEach(keepCopy);
       // The score goes first: a crash in between then cannot let a worse model in.
       await writeAtomically(this.#scorePath, () => toLine(evaluation));
       await writeAtomically(this.#modelPath, () => bytes);
@@ -104,6 +109,7 @@ export class BestModel {
       );
     }
     this.#meanReward = evaluation.meanReward;
+    this.#hasWritten = true;
   }
 }
 

@@ -94,6 +94,17 @@ test("a new run in the same folder sets the old best model and history aside", a
   expect(kept.sort()).toEqual(["best_model.json", "best_model.zip", "evaluations.jsonl"]);
 });
 
+test("a model that was trained elsewhere sets the old best aside too, once", async () => {
+  const folder = temporaryFolder();
+  await tinyModel().learn(4, { callback: scoring([1], { bestModelSavePath: folder }) });
+  const other = await tinyModel().learn(8);
+  await other.learn(8, { callback: scoring([2, 3], { bestModelSavePath: folder }) });
+  expect(await bestTimestep(folder)).toBe(16);
+  const kept = readdirSync(join(folder, "superseded")).filter((name) => name.endsWith(".zip"));
+  expect(kept).toHaveLength(1);
+  expect((await PPO2.load(join(folder, "superseded", kept[0]))).numTimesteps).toBe(4);
+});
+
 test("the best model keeps the normaliser's statistics of its moment", async () => {
   const folder = temporaryFolder();
   const env = new VecNormalize(await makeVecEnv("Pendulum-v1"));
