@@ -164,4 +164,14 @@ describe("kernels on shapes", () => {
       tf.gather(x, calls++ === 0 ? rows : rows.add(tf.tensor1d([1, -1, 0], "int32")));
     expect(await runOnEngine(COMPILED, inputs, compute)).toEqual([[0, 0, 5]]);
   });
+
+  test("nor, with batchDims, another batch's value", async () => {
+    const inputs = [list([1, 2, 3, 4, 5, 6]), list([1, 0, 1], "int32")];
+    let calls = 0;
+    const compute = (x, rows) => {
+      const shifted = calls++ === 0 ? rows : rows.add(tf.tensor1d([1, -1, 0], "int32"));
+      return tf.gather(x.reshape([3, 2]), shifted.reshape([3, 1]), 1, 1);
+    };
+    expect(await runOnEngine(COMPILED, inputs, compute)).toEqual([[0, 0, 6]]);
+  });
 });

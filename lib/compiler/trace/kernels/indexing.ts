@@ -2,8 +2,9 @@ import { sizeOf } from "../../../../core/arrays.js";
 import type { tf } from "../../../../policies/tf.js";
 import { apply, gather, reshape, scatter } from "../../graph/build.js";
 import { counting } from "../../graph/constants.js";
+import type { View } from "../../graph/graph.js";
 import { transpose } from "../../graph/layout.js";
-import { add, mul, select } from "./formulas.js";
+import { add, less, mul, select } from "./formulas.js";
 import { positiveAxis, typed } from "./lowering.js";
 import type { Lowerings } from "./lowering.js";
 
@@ -27,8 +28,7 @@ export const INDEXING_KERNELS: Lowerings = {
     const swap = [0, 2, 1, 3];
     const moved = transpose(reshape(x, [batch, outer, length, inner]), swap);
     const table = reshape(moved, [batch * length, outer * inner]);
-    const firstRows = batch === 1 ? 0 : mul(reshape(counting(batch), [batch, 1]), length);
-    const rows = reshape(add(reshape(indices, [batch, count]), firstRows), [batch * count]);
+    const rows = reshape(tableRows(reshape(indices, [batch, count]), length), [batch * count]);
     const gathered = transpose(reshape(gather(table, rows), [batch, count, outer, inner]), swap);
     return typed(reshape(gathered, x.shape.toSpliced(axis, 1, ...picked)), x.dtype);
   },
@@ -44,3 +44,11 @@ export const INDEXING_KERNELS: Lowerings = {
     return typed(reshape(sums, [numSegments, ...inner]), x.dtype);
   },
 };
+
+/** Each batch has `length` rows of the table. An index past them must not reach its neighbour's. */
+function tableRows(indices: View, length: number): View {
+  const [batch] = indices.shape;
+  if (batch === 1) return indices;
+  const firstRows = mul(reshape(counting(batch), [batch, 1]), length);
+  return select(mul(less(-1, indices), less(indices, length)), add(indices, firstRows), -1);
+}
