@@ -5,13 +5,22 @@ import { defineConfig } from "vitest/config";
 const source = (path) => fileURLToPath(new URL(path, import.meta.url));
 const project = (name, test) => ({ extends: true, test: { name, ...test } });
 
-/** Test files that take their engine from test/support/engines.ts, and so can run on webgpu too. */
-const ON_EACH_ENGINE = readdirSync(source("test"), { recursive: true })
-  .map((file) => `test/${file.replaceAll("\\", "/")}`)
-  .filter((file) => file.endsWith(".test.ts") && !/\/(interop|learning|wasm)\//.test(file))
-  .filter((file) =>
-    /\b(ENGINES|COMPILED|expectEnginesToAgree)\b/.test(readFileSync(source(file), "utf8")),
-  );
+/** The files of the unit project whose text matches. */
+const unitTestsWith = (pattern) =>
+  readdirSync(source("test"), { recursive: true })
+    .map((file) => `test/${file.replaceAll("\\", "/")}`)
+    .filter(
+      (file) => file.endsWith(".test.ts") && !/^test\/(examples|interop|learning)\//.test(file),
+    )
+    .filter((file) => pattern.test(readFileSync(source(file), "utf8")));
+
+/** These take their engine from test/support/engines.ts, and so can run on webgpu too. */
+const ON_EACH_ENGINE = unitTestsWith(/\b(ENGINES|COMPILED|expectEnginesToAgree)\b/).filter(
+  (file) => !file.includes("/wasm/"),
+);
+
+/** Loading and warming the library up takes longer than most files' tests, so they share a process. */
+const SHARED = { isolate: false, restoreMocks: true, unstubEnvs: true };
 
 export default defineConfig({
   resolve: {
@@ -28,10 +37,15 @@ export default defineConfig({
     maxWorkers: "100%",
     projects: [
       project("unit", {
+        ...SHARED,
         include: ["test/**/*.test.ts"],
         exclude: ["test/learning/**", "test/interop/**", "test/examples/**"],
       }),
-      project("learning", { include: ["test/learning/**/*.test.ts"], testTimeout: 600_000 }),
+      project("learning", {
+        ...SHARED,
+        include: ["test/learning/**/*.test.ts"],
+        testTimeout: 600_000,
+      }),
       project("examples", { include: ["test/examples/*.test.ts"] }),
       project("interop", {
         include: ["test/interop/**/*.test.ts", "test/lib/support.test.ts"],
