@@ -24,6 +24,8 @@ type PredictSettings = { deterministic?: boolean; state?: State };
 export interface Model {
   /** The algorithm's name, such as `"PPO2"`. */
   readonly algorithm: string;
+  /** Such as `"MlpPolicy"`. */
+  readonly policyName?: string;
   readonly observationSpace: Space;
   readonly actionSpace: Space;
   readonly numTimesteps: number;

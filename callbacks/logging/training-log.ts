@@ -2,6 +2,7 @@ import { FILE_NAME, WHOLE } from "../../core/check-option.js";
 import { CheckpointError } from "../../core/errors.js";
 import type { Serializable } from "../../core/serializable.js";
 import type { VecInfo } from "../../vec-env/vec-env.js";
+import { transformLayersOf } from "../../vec-env/wrappers/vec/transform-layers.js";
 import type { UpdateMetrics } from "../events.js";
 import type { Model } from "../model.js";
 import { InfoMeans } from "./info-means.js";
@@ -160,10 +161,17 @@ export class TrainingLog {
 }
 
 function hyperparametersOf(model: Model): object {
-  const { algorithm, options, seed } = model;
+  const { algorithm, policyName: policy, options, seed } = model;
   const env = model.getEnv();
+  const { normalize, stack } = env ? transformLayersOf(env) : {};
+  const task = {
+    env: env?.envId,
+    nEnvs: env?.numEnvs,
+    normalize: normalize && true,
+    frameStack: stack?.nStack,
+  };
   const logOptions = { verbose: undefined, tensorboardLog: undefined, logDir: undefined };
-  return { algorithm, env: env?.envId, nEnvs: env?.numEnvs, ...options, seed, ...logOptions };
+  return { algorithm, policy, ...task, ...options, seed, ...logOptions };
 }
 
 function isLogState(state: unknown): state is LogState {

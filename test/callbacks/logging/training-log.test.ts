@@ -1,6 +1,16 @@
 import { appendFileSync, readFileSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { A2C, CheckpointCallback, CheckpointError, EvalCallback, LogError, PPO2 } from "steady-rl";
+import {
+  A2C,
+  CheckpointCallback,
+  CheckpointError,
+  EvalCallback,
+  LogError,
+  PPO2,
+  VecFrameStack,
+  VecNormalize,
+  makeVecEnv,
+} from "steady-rl";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { TrainingLog } from "../../../callbacks/logging/training-log.js";
 import { inEveryFile, memoryWriter, readCsv, readJsonLines, stepsOf } from "../../support/logs.js";
@@ -115,6 +125,16 @@ test("over two learn calls, steps never go back and end at the last", async () =
     nSteps: 64,
     "policyKwargs.netArch": "[8]",
   });
+});
+
+test("the hyperparameters tell apart runs that differ in their policy or their env's wrappers", async () => {
+  const { run, options } = logFolders();
+  const env = new VecNormalize(new VecFrameStack(await makeVecEnv("CartPole-v1"), 3));
+  await new A2C("MlpPolicy", env, options).learn(5, { tbLogName: "PPO2" });
+  const { hyperparameters } = readJsonLines(join(run, "log.jsonl")).find(
+    (row) => row.hyperparameters,
+  );
+  expect(hyperparameters).toMatchObject({ policy: "MlpPolicy", normalize: true, frameStack: 3 });
 });
 
 const withoutClock = (rows) =>
