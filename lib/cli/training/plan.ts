@@ -58,7 +58,7 @@ export async function planResumedRun(
   flags: TrainFlags,
   given: readonly object[],
 ): Promise<{ folder: RunFolder; settings: Settings }> {
-  const folder = flags.out ? new RunFolder(flags.out) : RunFolder.recent().at(0);
+  const folder = flags.out ? new RunFolder(flags.out) : undefined;
   if (!folder?.holdsRun) {
     throw new OptionError(
       `There is no run to resume in ${flags.out ?? "runs/"}. ` +

@@ -47,13 +47,14 @@ export class RunFolder {
     );
   }
 
-  /** The runs in `runs/`, the last one started or resumed first. */
-  static recent(): RunFolder[] {
+  /** The run or the group of seeds in `runs/` that was last started or resumed. */
+  static latest(): RunFolder | undefined {
     const startOf = (run: RunFolder): number => statSync(run.file("config")).mtimeMs;
     return (existsSync(RUNS) ? readdirSync(RUNS) : [])
       .map((name) => new RunFolder(join(RUNS, name)))
-      .filter((run) => run.holdsRun)
-      .sort((a, b) => startOf(b) - startOf(a));
+      .filter((run) => run.holdsRun || (run.has("config") && run.has("seeds")))
+      .sort((a, b) => startOf(b) - startOf(a))
+      .at(0);
   }
 
   get holdsRun(): boolean {

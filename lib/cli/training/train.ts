@@ -23,7 +23,8 @@ interface Run {
 }
 
 /** `steady-rl train`. `given` holds the settings from the flags. */
-export async function train(flags: TrainFlags, given: readonly object[]): Promise<void> {
+export async function train(typed: TrainFlags, given: readonly object[]): Promise<void> {
+  const flags = typed.resume ? { ...typed, out: typed.out ?? RunFolder.latest()?.path } : typed;
   const resumesSeeds = flags.resume && flags.out && new RunFolder(flags.out).has("seeds");
   if (redisAddress(flags) && (flags.seeds || resumesSeeds)) {
     throw new OptionError("--redis serves one run, so it cannot be combined with --seeds.");

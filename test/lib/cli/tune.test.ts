@@ -9,7 +9,7 @@ import { defaultSpaceFor } from "../../../lib/cli/tuning/default-spaces.js";
 import { planStudy } from "../../../lib/cli/tuning/plan.js";
 import { readSpaceFile } from "../../../lib/cli/tuning/space-file.js";
 import { settingsWith } from "../../../lib/cli/tuning/training-objective.js";
-import { startCli } from "../../support/cli.js";
+import { cli, startCli } from "../../support/cli.js";
 import { runCommand } from "../../support/run-command.js";
 import { temporaryFolder } from "../../support/temporary-folder.js";
 
@@ -40,8 +40,8 @@ test("a search's best config trains again, and seeds that are stopped go on to t
   );
 
   const config = `--config search/best_config.json --seed ${best!.seed}`;
-  const seeds = startCli(cwd, `train ${config} --seeds 2 --jobs 1 --out seeds`);
-  const first = join(cwd, "seeds", `seed_${best!.seed}`);
+  const seeds = startCli(cwd, `train ${config} --seeds 2 --jobs 1 --out runs/seeds`);
+  const first = join(cwd, "runs/seeds", `seed_${best!.seed}`);
   await seeds.until(() => existsSync(join(first, "versions.json")));
   seeds.kill("SIGINT");
   expect(await seeds.ended).toMatchObject({
@@ -49,9 +49,9 @@ test("a search's best config trains again, and seeds that are stopped go on to t
     stderr: "",
     stdout: expect.stringContaining("--resume"),
   });
-  const resumed = await runCommand(`train --out ${join(cwd, "seeds")} --resume --jobs 1`);
+  const resumed = await cli(cwd, "train --resume --jobs 1");
   expect(resumed.stdout).toMatch(/Mean reward [\d.]+, 95% confidence interval -?[\d.]+ to [\d.]+/);
-  const { runs, mean, high } = readJson(cwd, "seeds", "seeds.json");
+  const { runs, mean, high } = readJson(cwd, "runs/seeds", "seeds.json");
   const [a, b] = runs.map(({ meanReward }) => meanReward);
   expect(mean).toBe((a + b) / 2);
   expect(high - mean).toBeCloseTo((12.7062 * Math.abs(a - b)) / 2, 2);
