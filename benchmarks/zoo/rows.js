@@ -27,8 +27,8 @@ const COSTLY = {
   "dqn gym:LunarLander-v3": { pace: 700, seeds: 1 },
   "ppo gym:HalfCheetah-v4": { pace: 2000, seeds: 1 },
   "sac gym:HalfCheetah-v4": { pace: 200, seeds: 1, timesteps: 50_000 },
-  "td3 MountainCarContinuous-v0": { pace: 100, seeds: 1, timesteps: 30_000 },
-  "ddpg MountainCarContinuous-v0": { pace: 100, seeds: 1, timesteps: 30_000 },
+  "td3 MountainCarContinuous-v0": { pace: 10_000 },
+  "ddpg MountainCarContinuous-v0": { pace: 10_000 },
 };
 const USUAL_PACE = 100_000;
 

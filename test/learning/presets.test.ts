@@ -2,8 +2,7 @@ import { expect, test } from "vitest";
 import { cli } from "../support/cli.js";
 import { temporaryFolder } from "../support/temporary-folder.js";
 
-// These explore with gSDE. An untrained agent gets about −1,200 on Pendulum, and 0 at best on
-// MountainCarContinuous.
+// An untrained agent gets about −1,200 on Pendulum, and 0 at best on MountainCarContinuous.
 test.each([
   ["ppo", "Pendulum-v1", -300],
   ["ppo", "MountainCarContinuous-v0", 85],

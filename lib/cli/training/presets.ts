@@ -19,9 +19,13 @@ const ACROBOT_DQN = {
 };
 
 const DETERMINISTIC_ACTOR = {
+  // The zoo's has 400×300 networks and an update at every step, which takes most of an hour.
   "MountainCarContinuous-v0": {
     timesteps: 300_000,
+    batchSize: 128,
+    trainFreq: 4,
     actionNoise: { type: "ornsteinUhlenbeck", sigma: 0.5 },
+    policyKwargs: { netArch: [64, 64] },
   },
   "Pendulum-v1": {
     timesteps: 20_000,
@@ -42,16 +46,6 @@ const CART_POLE_PPO = {
   gaeLambda: 0.8,
   learningRate: linear(1e-3, 0),
   clipRange: linear(0.2, 0),
-};
-
-const PENDULUM_PPO = {
-  timesteps: 100_000,
-  nEnvs: 4,
-  nSteps: 1024,
-  gamma: 0.9,
-  learningRate: 1e-3,
-  useSde: true,
-  sdeSampleFreq: 4,
 };
 
 const WITH_LSTM = {
@@ -110,8 +104,26 @@ export const PRESETS: Readonly<Record<string, Readonly<Record<string, Preset>>>>
       sdeSampleFreq: 16,
       policyKwargs: { orthoInit: false },
     },
-    "Pendulum-v1": PENDULUM_PPO,
-    "PendulumNoVel-v1": { ...PENDULUM_PPO, ...WITH_LSTM, batchSize: 128 },
+    // Not the zoo's, which gets worse when it trains for longer.
+    "Pendulum-v1": {
+      timesteps: 100_000,
+      nEnvs: 4,
+      nSteps: 1024,
+      gamma: 0.95,
+      gaeLambda: 0.8,
+      learningRate: linear(2e-3, 0),
+    },
+    "PendulumNoVel-v1": {
+      timesteps: 100_000,
+      ...WITH_LSTM,
+      nEnvs: 4,
+      nSteps: 1024,
+      batchSize: 128,
+      gamma: 0.9,
+      learningRate: 1e-3,
+      useSde: true,
+      sdeSampleFreq: 4,
+    },
     // Not tuned. A trader soon learns its training prices by heart, so the best on later ones is kept.
     "Trading-v0": {
       timesteps: 100_000,
@@ -179,12 +191,13 @@ export const PRESETS: Readonly<Record<string, Readonly<Record<string, Preset>>>>
       sdeSampleFreq: 16,
       policyKwargs: { orthoInit: false },
     },
+    // The SB3 zoo's, with the SB2 zoo's gamma.
     "Pendulum-v1": {
       timesteps: 1_000_000,
       nEnvs: 8,
       normalize: true,
       nSteps: 8,
-      gamma: 0.9,
+      gamma: 0.95,
       gaeLambda: 0.9,
       vfCoef: 0.4,
       learningRate: linear(7e-4, 0),
