@@ -1,5 +1,5 @@
 // Joins the modules that tsc writes to build/ into the few of dist/, which Node loads in a third of the time.
-import { readFileSync, readdirSync } from "node:fs";
+import { chmodSync, readFileSync, readdirSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import { build } from "rolldown";
 
@@ -11,22 +11,24 @@ const STARTED = readdirSync("build", { recursive: true })
   .flatMap((file) => [...readFileSync(`build/${file}`, "utf8").matchAll(/"#dist\/(.+?)\.js"/g)])
   .map(([, name]) => name);
 
-await build([
-  {
-    input: Object.fromEntries([...PUBLIC, ...STARTED].map((name) => [name, `build/${name}.js`])),
-    platform: "node",
-    external: (id) => !/^(\.|build\/)/.test(id) && !isAbsolute(id),
-    output: {
-      dir: "dist",
-      cleanDir: true,
-      chunkFileNames: "parts/[name].js",
-      // Messages and saved wrappers use the names of classes.
-      keepNames: true,
-    },
+await build({
+  input: Object.fromEntries([...PUBLIC, ...STARTED].map((name) => [name, `build/${name}.js`])),
+  platform: "node",
+  external: (id) => !/^(\.|build\/)/.test(id) && !isAbsolute(id),
+  output: {
+    dir: "dist",
+    cleanDir: true,
+    chunkFileNames: "parts/[name].js",
+    // Messages and saved wrappers use the names of classes.
+    keepNames: true,
   },
-  {
-    input: "build/lib/runtime/index.js",
-    transform: { target: "es2022" },
-    output: { file: "dist/steady-rl-runtime.js", minify: true },
-  },
-]);
+});
+// npm does this only as it links the command, and the file is new after each build.
+chmodSync("dist/lib/cli/main.js", 0o755);
+
+// Not side by side with the build above, which empties dist/.
+await build({
+  input: "build/lib/runtime/index.js",
+  transform: { target: "es2022" },
+  output: { file: "dist/steady-rl-runtime.js", minify: true },
+});
