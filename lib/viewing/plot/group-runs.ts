@@ -15,8 +15,13 @@ export function groupRuns(runs: Run[], grouping: Grouping): RunGroup[] {
   if (grouping === "all") return [{ label: "All runs", runs }];
   if (grouping === "none") return runs.map((run) => ({ label: nameOf(run), runs: [run] }));
 
+  // In the order of their names, since some come from the log in one run and from the config in another.
   const settings = ({ hyperparameters }: Run): string =>
-    JSON.stringify({ ...hyperparameters, seed: undefined });
+    JSON.stringify(
+      Object.entries(hyperparameters)
+        .filter(([name]) => name !== "seed")
+        .sort(),
+    );
   const groups = [...group(runs, settings).values()];
   return groups.map((members) => ({ label: describe(members[0], runs), runs: members }));
 }

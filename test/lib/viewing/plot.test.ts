@@ -49,7 +49,15 @@ test("only runs that differ in nothing but their seed are averaged", async () =>
   expect([groupRuns(runs, "all").length, groupRuns(runs, "none").length]).toEqual([1, 3]);
 });
 
-test("nor are runs of the command with another policy, normaliser, wrapper or prices", async () => {
+test("seeds are averaged in whatever order their settings were logged", () => {
+  const runs = [
+    { algorithm: "PPO2", gamma: 0.9, seed: 0, policy: "MlpPolicy" },
+    { algorithm: "PPO2", policy: "MlpPolicy", gamma: 0.9, seed: 1 },
+  ].map((hyperparameters) => ({ path: "", curves: new Map(), hyperparameters }));
+  expect(groupRuns(runs, "seeds")).toHaveLength(1);
+});
+
+test("runs of the command with another policy, normaliser, wrapper or prices are kept apart", async () => {
   const folder = temporaryFolder();
   const base = { env: "E", policy: "Mlp", normalize: false, wrappers: [], frameStack: 1, seed: 0 };
   const changes = [
