@@ -1,3 +1,4 @@
+import { mean } from "../../core/statistics.js";
 import type { AccountState } from "../../vec-env/trading/account.js";
 import { DAY, rowsUpTo } from "../../vec-env/trading/prices.js";
 
@@ -77,8 +78,4 @@ export function measurePerformance(
     timeInMarket: mean(position.subarray(1).map((held) => Number(held !== 0))),
     ruined: ruinedAt >= 0,
   };
-}
-
-function mean(values: Float64Array): number {
-  return values.reduce((sum, value) => sum + value, 0) / values.length;
 }

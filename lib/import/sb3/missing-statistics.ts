@@ -1,3 +1,4 @@
+import { isFloat } from "../../../core/arrays.js";
 import type { Box, Space } from "../../../core/spaces/index.js";
 import { FormatError } from "../../storage/format.js";
 import { toNdArray } from "../python/numpy.js";
@@ -41,7 +42,7 @@ function wasNormalized(archive: Sb3Archive, space: Space): boolean | undefined {
     );
     seenValues += seen.data.length + original.data.length;
     if (seen.dtype === "float32" && leaf.dtype !== "float32") return true;
-    if (!seen.dtype.startsWith("float")) return false;
+    if (!isFloat(seen.dtype)) return false;
     return (isWithin(original, leaf) && !isWithin(seen, leaf)) || undefined;
   });
   return verdicts.includes(true) || (verdicts.includes(undefined) ? undefined : false);
