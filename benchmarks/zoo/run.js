@@ -45,7 +45,7 @@ function missingRuns(library) {
   const results = readResults();
   const wanted = rows.flatMap((row) => {
     const { settings, seeds, seconds } = row.trainings.at(flags.full ? 0 : -1);
-    const isShort = standingOf(row, results).verdict === "short";
+    const isShort = ["short", "cut short"].includes(standingOf(row, results).verdict);
     if (library === "sb3" && !(isShort && sb3CanTrain(settings))) return [];
     const done = runsOf(results, library, settings).map(({ seed }) => seed);
     return range(seeds)
