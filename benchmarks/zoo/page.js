@@ -100,7 +100,9 @@ export async function writePage(results) {
   const parts = {
     summary: summaryOf(standings),
     scores: scoresByEnv(standings),
-    sb3: bothLibraries(standings.filter(({ verdict }) => !["reached", "not run"].includes(verdict))),
+    sb3: bothLibraries(
+      standings.filter(({ verdict }) => !["reached", "not run"].includes(verdict)),
+    ),
     replaced: bothLibraries(standingsOf(REPLACED_ROWS)),
   };
   const page = (await readFile(PAGE, "utf8")).replace(
