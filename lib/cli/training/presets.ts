@@ -92,7 +92,7 @@ export const PRESETS: Readonly<Record<string, Readonly<Record<string, Preset>>>>
       nEpochs: 4,
       gaeLambda: 0.98,
     },
-    // Not the zoo's, with which half of the seeds fail.
+    // Not the zoo's, with which the score depends heavily on the seed.
     "MountainCarContinuous-v0": {
       timesteps: 20_000,
       nEnvs: 4,
@@ -104,7 +104,7 @@ export const PRESETS: Readonly<Record<string, Readonly<Record<string, Preset>>>>
       sdeSampleFreq: 16,
       policyKwargs: { orthoInit: false },
     },
-    // Not the zoo's, which gets worse when it trains for longer.
+    // Not the zoo's, which scores less and varies more.
     "Pendulum-v1": {
       timesteps: 100_000,
       nEnvs: 4,
