@@ -5,19 +5,13 @@ import { defineConfig } from "vitest/config";
 const source = (path) => fileURLToPath(new URL(path, import.meta.url));
 const project = (name, test) => ({ extends: true, test: { name, ...test } });
 
-/** The files of the unit project whose text matches. */
-const unitTestsWith = (pattern) =>
-  readdirSync(source("test"), { recursive: true })
-    .map((file) => `test/${file.replaceAll("\\", "/")}`)
-    .filter(
-      (file) => file.endsWith(".test.ts") && !/^test\/(examples|interop|learning)\//.test(file),
-    )
-    .filter((file) => pattern.test(readFileSync(source(file), "utf8")));
-
-/** These take their engine from test/support/engines.ts, and so can run on webgpu too. */
-const ON_EACH_ENGINE = unitTestsWith(/\b(ENGINES|COMPILED|expectEnginesToAgree)\b/).filter(
-  (file) => !file.includes("/wasm/"),
-);
+/** Test files that take their engine from test/support/engines.ts, and so can run on webgpu too. */
+const ON_EACH_ENGINE = readdirSync(source("test"), { recursive: true })
+  .map((file) => `test/${file.replaceAll("\\", "/")}`)
+  .filter((file) => file.endsWith(".test.ts") && !/\/(interop|learning|wasm)\//.test(file))
+  .filter((file) =>
+    /\b(ENGINES|COMPILED|expectEnginesToAgree)\b/.test(readFileSync(source(file), "utf8")),
+  );
 
 /** Loading and warming the library up takes longer than most files' tests, so they share a process. */
 const SHARED = { isolate: false, restoreMocks: true, unstubEnvs: true };
