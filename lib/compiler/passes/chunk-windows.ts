@@ -38,12 +38,14 @@ function chunkProduct(a: View, b: View): View | undefined {
       matrix.shape[2],
     ]);
     if (!flipped) return matmul(rows, b);
-    return matmul(
-      transpose(rows, [0, 2, 1]),
-      slice(b, 1, start * rowsPerImage, count * rowsPerImage),
-    );
+    // Transposed, so that the output's gradient is on the left, where a ReLU's zeros are skipped.
+    const gradient = slice(b, 1, start * rowsPerImage, count * rowsPerImage);
+    return matmul(transpose(gradient, [0, 2, 1]), rows);
   });
-  return flipped ? reduce("add", concat(products, 0), [0]) : concat(products, 1);
+  if (!flipped) return concat(products, 1);
+  return copy(
+    transpose(reshape(reduce("add", concat(products, 0), [0]), [b.shape[2], a.shape[1]]), [1, 0]),
+  );
 }
 
 /** The images' gradient: a product whose rows are summed into the pixels of their windows. */

@@ -3,11 +3,13 @@ import type { ArrayOf } from "../../../../core/arrays.js";
 import { EngineError } from "../../../../core/errors.js";
 import type { SlotDtype } from "../../engine.js";
 import { ALIGNMENT } from "../../passes/plan-memory.js";
-import { PACKING_BYTES } from "./emit/matmul.js";
 import { MAX_PAGES } from "./emit/module-builder.js";
 import { bytesPer } from "./emit/vector-access.js";
+import { DENSE_PACKING_BYTES } from "./products/dense.js";
+import { SPARSE_PACKING_BYTES } from "./products/sparse-terms.js";
 
 export const PAGE_BYTES = 65_536;
+const PACKING_BYTES = Math.max(DENSE_PACKING_BYTES, SPARSE_PACKING_BYTES);
 
 /**
  * V8 feels no pressure to collect shared memory, so disposed engines would pile up. The next engine

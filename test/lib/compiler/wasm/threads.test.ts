@@ -33,6 +33,14 @@ const NETWORKS = {
     ],
     forward: (x, w1, w2) => mlp(x, w1.div(8), w2.div(16)).sum(0),
   },
+  "products that skip zeros": {
+    shapes: [
+      [260, 9],
+      [9, 270],
+      [270, 300],
+    ],
+    forward: (x, w1, w2) => x.matMul(w1).relu().matMul(w2.div(16)).relu().mean(0),
+  },
   "a recurrence": {
     shapes: [
       [6, 32, 48],

@@ -1,9 +1,10 @@
 import type { Step } from "../../../graph/steps.js";
-import { emitSgemm, suitsBlas } from "../blas/emit-sgemm.js";
+import { emitDenseProduct } from "../products/dense.js";
+import { emitSgemm, suitsBlas } from "../products/sgemm.js";
+import { emitSparseProduct, suitsSparse } from "../products/sparse.js";
 import type { FunctionBuilder } from "./function-builder.js";
 import { emitLoop } from "./loop.js";
 import type { Access } from "./loop.js";
-import { emitMatmul } from "./matmul.js";
 import type { ModuleBuilder } from "./module-builder.js";
 import { emitGather, emitScatter } from "./rows.js";
 
@@ -23,9 +24,12 @@ export function defineStep(module: ModuleBuilder, step: Step, withBlas: boolean)
       case "loop":
         return emitLoop(fn, step, accesses, fn.parameters.slice(0, -1));
       case "matmul":
-        return withBlas && suitsBlas(accesses)
-          ? emitSgemm(fn, accesses)
-          : emitMatmul(module, fn, accesses);
+        if (withBlas && suitsBlas(accesses)) return emitSgemm(fn, accesses);
+        return (suitsSparse(step.reads) ? emitSparseProduct : emitDenseProduct)(
+          module,
+          fn,
+          accesses,
+        );
       case "gather":
         return emitGather(fn, accesses);
       case "scatter":
@@ -40,6 +44,7 @@ export function defineStep(module: ModuleBuilder, step: Step, withBlas: boolean)
 }
 
 function bodyKey(step: Step): string {
+  if (step.kind === "matmul") return `${suitsSparse(step.reads)}`;
   if (step.kind !== "loop") return "";
   // JSON would make null of NaN and the infinities, and 0 of −0.
   const terms = step.terms.map((term) =>

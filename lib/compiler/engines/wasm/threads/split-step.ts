@@ -1,6 +1,7 @@
 import type { View } from "../../../graph/graph.js";
 import { mergeAxes, range, slice } from "../../../graph/layout.js";
 import type { Step } from "../../../graph/steps.js";
+import { suitsSparse } from "../products/sparse.js";
 import { dependencies } from "./dependencies.js";
 import { microseconds } from "./step-cost.js";
 
@@ -52,13 +53,22 @@ function loneSteps(steps: readonly Step[], costs: readonly number[]): Set<number
 
 function splitProduct(step: Step, wanted: number): Step[] {
   const [[a, b], [c]] = [step.reads, step.writes];
-  // Columns where there are enough: each piece of rows would pack all of B again.
-  const axis = c.shape[0] > 1 ? 0 : c.shape[2] >= 2 * MIN_PRODUCT_LENGTH ? 2 : 1;
+  const axis = productAxis(step);
   const most = axis === 0 ? wanted : Math.min(wanted, c.shape[axis] / MIN_PRODUCT_LENGTH);
   return cuts(c.shape[axis], most, axis === 0 ? 1 : ALIGNMENT).map(([start, length]) => {
     const cut = (view: View): View => slice(view, axis, start, length);
     return { ...step, reads: [axis === 2 ? a : cut(a), axis === 1 ? b : cut(b)], writes: [cut(c)] };
   });
+}
+
+/** Each piece of rows packs all of B again, and each piece of columns lists a sparse A again, which costs more. */
+function productAxis({ reads, writes: [c] }: Step): number {
+  const [batch, rows, columns] = c.shape;
+  if (batch > 1) return 0;
+  const [byRows, byColumns] = [rows, columns].map((length) =>
+    pieceCount(length / MIN_PRODUCT_LENGTH),
+  );
+  return byColumns > (suitsSparse(reads) ? byRows : 1) ? 2 : 1;
 }
 
 /** A cut along an inner axis makes each piece pass over all of the memory. */
@@ -83,9 +93,13 @@ function splitLoop(step: Step, wanted: number, outermostOnly: boolean): Step[] {
   });
 }
 
-/** Starts and lengths of a power of two of pieces, at most `most`, cut at multiples of `unit`. */
+/** Starts and lengths of at most `most` pieces, cut at multiples of `unit`. */
 function cuts(length: number, most: number, unit: number): [number, number][] {
-  const count = 2 ** Math.floor(Math.log2(Math.max(1, Math.min(most, MAX_PIECES))));
-  const size = Math.ceil(length / count / unit) * unit;
+  const size = Math.ceil(length / pieceCount(most) / unit) * unit;
   return range(Math.ceil(length / size)).map((i) => [i * size, Math.min(size, length - i * size)]);
+}
+
+/** The highest power of two that `most` allows. */
+function pieceCount(most: number): number {
+  return 2 ** Math.floor(Math.log2(Math.max(1, Math.min(most, MAX_PIECES))));
 }

@@ -1,12 +1,11 @@
-import { rowMajor } from "../../../graph/layout.js";
 import { COPY, fillWith } from "../../../graph/steps.js";
-import { advance } from "./function-builder.js";
-import type { FunctionBuilder, Pointer } from "./function-builder.js";
-import { emitLoop } from "./loop.js";
-import type { Access } from "./loop.js";
-import { emitStrip } from "./matmul-strip.js";
-import type { Strip } from "./matmul-strip.js";
-import type { ModuleBuilder } from "./module-builder.js";
+import { advance } from "../emit/function-builder.js";
+import type { FunctionBuilder, Pointer } from "../emit/function-builder.js";
+import type { Access } from "../emit/loop.js";
+import type { ModuleBuilder } from "../emit/module-builder.js";
+import { callLoop, inBytes } from "./blocks.js";
+import { emitStrip } from "./dense-strip.js";
+import type { Strip } from "./dense-strip.js";
 
 /** A 4×8 tile, with its operands, just fits the 16 vector registers. */
 const TILE_ROWS = 4;
@@ -21,13 +20,13 @@ const MAX_COLUMNS_UNPACKED = 32;
 
 const PACKED_B_BYTES = 4 * BLOCK.depth * BLOCK.columns;
 /** Room for one packed block of B and one packed strip of A. */
-export const PACKING_BYTES = PACKED_B_BYTES + 4 * BLOCK.depth * TILE_ROWS;
+export const DENSE_PACKING_BYTES = PACKED_B_BYTES + 4 * BLOCK.depth * TILE_ROWS;
 
 /**
  * Emits a cache-blocked product, as a function of the addresses of A, B, C and the packing area.
  * Every element of C is summed in order of depth, whatever the blocking.
  */
-export function emitMatmul(
+export function emitDenseProduct(
   module: ModuleBuilder,
   fn: FunctionBuilder,
   [a, b, c]: readonly Access[],
@@ -54,29 +53,19 @@ export function emitMatmul(
 
   const packedB = fn.parameters[3];
   const packedA = advance(packedB, PACKED_B_BYTES);
-  const pack = (
-    from: Pointer,
-    to: Pointer,
-    shape: number[],
-    strides: number[],
-    packed = rowMajor(shape).strides,
-  ): void => {
-    module.call(
-      fn,
-      `pack ${shape.join()} ${strides.join()} ${packed.join()}`,
-      [from, to],
-      (callee) => {
-        const accesses = [strides, packed].map((steps) => floats(shape, steps));
-        emitLoop(callee, COPY, accesses, callee.parameters);
-      },
-    );
-  };
 
   /** Lays a block of B out tile by tile, so that a strip reads it front to back. */
   const packB = (from: Pointer, k: number, n: number): void => {
     const steps = [4 * bColumn, 4 * k];
     fn.blocks(n, tileColumns, [from, packedB], steps, ([source, target], width) => {
-      pack(source, target, [k, width], [bDepth, bColumn], [tileColumns, 1]);
+      callLoop(
+        module,
+        fn,
+        COPY,
+        [k, width],
+        [source, [bDepth, bColumn]],
+        [target, [tileColumns, 1]],
+      );
     });
   };
 
@@ -88,7 +77,8 @@ export function emitMatmul(
   ): void => {
     if (packsB) packB(bBlock, k, n);
     fn.blocks(m, tileRows, [aBlock, cBlock], [4 * aRow, 4 * cRow], ([aStrip, cStrip], height) => {
-      if (packsA) pack(aStrip, packedA, [k, height], [aDepth, aRow]);
+      if (packsA)
+        callLoop(module, fn, COPY, [k, height], [aStrip, [aDepth, aRow]], [packedA, [height, 1]]);
       const strip: Strip = {
         rows: height,
         columns: n,
@@ -106,15 +96,10 @@ export function emitMatmul(
     });
   };
 
-  const inBytes = (...strides: number[]): number[] => strides.map((stride) => 4 * stride);
   const matrices = fn.parameters.slice(0, 3);
   fn.repeat(batch, matrices, inBytes(a.strides[0], b.strides[0], c.strides[0]), (matrix) => {
     fn.blocks(rows, BLOCK.rows, matrix, inBytes(aRow, 0, cRow), (band, m) => {
-      if (accumulate) {
-        module.call(fn, `zero ${m} ${columns} ${cRow}`, [band[2]], (callee) => {
-          emitLoop(callee, fillWith(0), [floats([m, columns], [cRow, 1])], callee.parameters);
-        });
-      }
+      if (accumulate) callLoop(module, fn, fillWith(0), [m, columns], [band[2], [cRow, 1]]);
       fn.blocks(depth, blockDepth, band, inBytes(aDepth, bDepth, 0), (slab, k) => {
         fn.blocks(columns, BLOCK.columns, slab, inBytes(0, bColumn, 1), (pointers, n) =>
           block(pointers, m, k, n),
@@ -122,8 +107,4 @@ export function emitMatmul(
       });
     });
   });
-}
-
-function floats(shape: readonly number[], strides: readonly number[]): Access {
-  return { shape, strides, offset: 0, dtype: "float32" };
 }

@@ -1,0 +1,25 @@
+import { uniformValue } from "./constants.js";
+import type { View } from "./graph.js";
+
+/** A ReLU is never more operations than this away from the products that it feeds. */
+const MAX_DISTANCE = 4;
+
+/** Whether to expect many zeros: in what a ReLU gives, and in the gradient that passes back through one. */
+export function isSparse({ node }: View, distance = MAX_DISTANCE): boolean {
+  if (distance === 0) return false;
+  const isSparseOperand = (operand: View): boolean => isSparse(operand, distance - 1);
+  if (node.kind === "assemble") return !node.overlaps && node.operands.every(isSparseOperand);
+  if (node.kind !== "elementwise") return false;
+  switch (node.op) {
+    case "max":
+      return node.operands.some((operand) => uniformValue(operand) === 0);
+    case "select":
+      return node.operands.slice(1).some(isSparseOperand);
+    case "copy":
+    case "min":
+    case "mul":
+      return node.operands.some(isSparseOperand);
+    default:
+      return false;
+  }
+}
