@@ -2,6 +2,7 @@ import type { TypedArray } from "../../core/arrays.js";
 import type { Batch } from "../../core/batch.js";
 import { slotDtype } from "../../core/acting/observation-fit.js";
 import type { Spaces } from "../../policies/policy.js";
+import { copyInto } from "../../vec-env/copy-arrays.js";
 import type { Engine, Slot } from "../compiler/engine.js";
 import { maskLength } from "../../core/acting/action-masks.js";
 
@@ -56,7 +57,8 @@ export class PolicyInputs {
       const source: TypedArray | undefined = i < this.#leafCount ? batch.columns[i] : masks;
       if (source === undefined) continue;
       const width = slot.shape[1];
-      slot.data.set(
+      copyInto(
+        slot.data,
         count === batch.size ? source : source.subarray(first * width, (first + count) * width),
       );
       slot.upload();

@@ -1,6 +1,7 @@
 import { sizeOf } from "../../core/arrays.js";
 import type { ParameterSpec, Weights } from "../../policies/parameters.js";
 import { tf } from "../../policies/tf.js";
+import { copyInto } from "../../vec-env/copy-arrays.js";
 import type { Engine, Slot } from "../compiler/engine.js";
 import { countParameters } from "./parameter-store.js";
 import type { ParameterStore } from "./parameter-store.js";
@@ -32,7 +33,7 @@ export class ParameterSlot {
 
   /** Copies the store's values to the engine. */
   load(): void {
-    this.slot.data.set(this.#host);
+    copyInto(this.slot.data, this.#host);
     this.slot.upload();
     this.#edits = this.#store.edits;
   }
@@ -45,7 +46,7 @@ export class ParameterSlot {
   /** After `slot.download()`: hands trained values to the store, unless it was edited meanwhile. */
   commit(): void {
     if (this.#edits !== this.#store.edits) return this.load();
-    this.#host.set(this.slot.data);
+    copyInto(this.#host, this.slot.data);
     this.#store.version++;
   }
 }

@@ -4,6 +4,7 @@ import { crc32 } from "node:zlib";
 import type { TypedArray } from "../../core/arrays.js";
 import { CheckpointError, messageOf } from "../../core/errors.js";
 import type { Serializable } from "../../core/serializable.js";
+import { asBuffer } from "../../vec-env/copy-arrays.js";
 import { fits, type JsonSchema } from "../options/index.js";
 import { checkpointPath } from "./checkpoint-path.js";
 import {
@@ -52,7 +53,7 @@ export async function openModelZip<Result>(
   use: (zip: ZipReader) => Promise<Result>,
 ): Promise<Result> {
   if (typeof source !== "string") {
-    return ZipReader.open(Buffer.from(source.buffer, source.byteOffset, source.byteLength), use);
+    return ZipReader.open(asBuffer(source), use);
   }
   await checkIsFile(source);
   return ZipReader.open(source, use);

@@ -1,4 +1,5 @@
 import type { TypedArray } from "../../core/arrays.js";
+import { asBuffer } from "../../vec-env/copy-arrays.js";
 
 const UNCHANGING = new WeakSet<ArrayBufferLike>();
 
@@ -9,7 +10,7 @@ export function markUnchanging<Array extends TypedArray>(array: Array): Array {
 }
 
 /** The bytes of `array` as they are now, whatever happens to it later. */
-export function keepBytes({ buffer, byteOffset, byteLength }: TypedArray): Buffer {
-  const bytes = Buffer.from(buffer, byteOffset, byteLength);
-  return UNCHANGING.has(buffer) ? bytes : Buffer.from(bytes);
+export function keepBytes(array: TypedArray): Buffer {
+  const bytes = asBuffer(array);
+  return UNCHANGING.has(array.buffer) ? bytes : Buffer.from(bytes);
 }

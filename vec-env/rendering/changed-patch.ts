@@ -1,3 +1,4 @@
+import { asBuffer } from "../copy-arrays.js";
 import type { Frame } from "../env.js";
 
 /** A rectangle of a frame, with its pixels as RGBA. */
@@ -29,7 +30,7 @@ export function changedPatch(frame: Frame, before: Uint8Array | undefined): Patc
 }
 
 function changedBounds({ width, height, data }: Frame, before: Uint8Array): number[] {
-  const now = Buffer.from(data.buffer, data.byteOffset, data.length);
+  const now = asBuffer(data);
   let [left, top, right, bottom] = [width, height, -1, -1];
   for (let y = 0; y < height; y++) {
     const start = y * width * 3;

@@ -1,6 +1,7 @@
 import { Batch } from "../../core/batch.js";
+import { copyInto } from "../copy-arrays.js";
 import type { EnvGroup, GroupInfos } from "./env-group.js";
-import { STARTED, TERMINATED, TRUNCATED, copyInto } from "./step-buffers.js";
+import { STARTED, TERMINATED, TRUNCATED } from "./step-buffers.js";
 import type { EnvSpec } from "./step-buffers.js";
 import type { VecInfo, VecStepResult } from "../vec-env.js";
 

@@ -109,19 +109,3 @@ const TIME_ORIGIN = performance.timeOrigin;
 export function now(): number {
   return (TIME_ORIGIN + performance.now()) / 1000;
 }
-
-/** Below this length a loop is faster than `set`. */
-const SHORT = 16;
-
-/** Copies all of `part` into `whole`, from `offset` on. */
-export function copyInto(whole: TypedArray, part: TypedArray, offset: number): void {
-  if (part.length >= SHORT) return whole.set(part, offset);
-  for (let i = 0; i < part.length; i++) whole[offset + i] = part[i];
-}
-
-/** Fills `part` from `whole`, from `offset` on. */
-export function copyFrom(whole: TypedArray, part: TypedArray, offset: number): void {
-  if (whole.length === part.length && part.length >= SHORT) return part.set(whole);
-  if (part.length >= 4 * SHORT) return part.set(whole.subarray(offset, offset + part.length));
-  for (let i = 0; i < part.length; i++) part[i] = whole[offset + i];
-}

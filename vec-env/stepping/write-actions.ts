@@ -4,8 +4,8 @@ import type { Batch } from "../../core/batch.js";
 import { SpaceError, messageOf } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import type { LeafSpace, Space } from "../../core/spaces/index.js";
+import { copyFrom } from "../copy-arrays.js";
 import type { EnvGroup } from "./env-group.js";
-import { copyFrom } from "./step-buffers.js";
 import type { VecActions } from "../vec-env.js";
 
 /** Checks a step's actions and copies them into the groups' buffers, before any env moves. */

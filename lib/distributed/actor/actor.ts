@@ -1,6 +1,7 @@
 import type { Batch } from "../../../core/batch.js";
 import { OptionError, SpaceError } from "../../../core/errors.js";
 import { Random } from "../../../core/random.js";
+import { copyInto } from "../../../vec-env/copy-arrays.js";
 import { DummyVecEnv } from "../../../vec-env/dummy-vec-env.js";
 import { Pacer } from "../../../vec-env/pacer.js";
 import { buildEnvs } from "../../../vec-env/sources/env-recipe.js";
@@ -113,7 +114,7 @@ export class Actor {
   load({ version, statistics, parameters }: Weights): void {
     this.unroll.header[VERSION] = version[0];
     this.#statistics.read(statistics);
-    this.parameters.slot.data.set(parameters);
+    copyInto(this.parameters.slot.data, parameters);
     this.parameters.slot.upload();
   }
 

@@ -1,4 +1,5 @@
 import type { Shape } from "../../../core/arrays.js";
+import { asBuffer } from "../../../vec-env/copy-arrays.js";
 import type { Size } from "../../compiler/portable/portable-graph.js";
 import { ELEMENT_TYPES } from "./protobuf.js";
 import type { Attributes, ElementType, Initializer, OnnxModel } from "./protobuf.js";
@@ -55,7 +56,7 @@ export class OnnxBuilder {
       return [name];
     };
     if (name !== undefined || data.byteLength > MAX_SHARED_BYTES) return add()[0];
-    const bytes = Buffer.from(data.buffer, data.byteOffset, data.byteLength);
+    const bytes = asBuffer(data);
     return this.#once(`${type} ${shape.join()} ${bytes.toString("hex")}`, add)[0];
   }
 

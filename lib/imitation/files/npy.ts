@@ -2,6 +2,7 @@
 import { sizeOf } from "../../../core/arrays.js";
 import type { Dtype, Shape, TypedArray } from "../../../core/arrays.js";
 import { inspect } from "../../../core/inspect.js";
+import { asBuffer } from "../../../vec-env/copy-arrays.js";
 import { readLiteral } from "../../import/python/literal.js";
 import { decodeNumbers, fromColumnMajor, shapeOf } from "../../import/python/numpy.js";
 import { FormatError } from "../../storage/format.js";
@@ -41,7 +42,7 @@ export function encodeNpy({ shape, data, isBoolean }: NumpyArray): Buffer[] {
   header.writeUInt16LE(header.length - start, start - 2);
   header.write(fields, start);
   header.write("\n", header.length - 1);
-  return [header, Buffer.from(data.buffer, data.byteOffset, data.byteLength)];
+  return [header, asBuffer(data)];
 }
 
 /** Reads a .npy file, whose memory it takes over, or throws a FormatError. Nothing is evaluated. */

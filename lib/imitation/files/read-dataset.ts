@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import { DatasetError, messageOf } from "../../../core/errors.js";
 import type { Spaces } from "../../../policies/policy.js";
+import { asBuffer } from "../../../vec-env/copy-arrays.js";
 import { inGib, machineMemory } from "../../buffers/machine-memory.js";
 import { FormatError, LIMITS } from "../../storage/format.js";
 import { readCheckpoint } from "../../storage/read-checkpoint.js";
@@ -21,10 +22,7 @@ export async function readDataset<Result>(
   spaces: Spaces | undefined,
   accept: (steps: Steps) => Result,
 ): Promise<Result> {
-  const input =
-    source instanceof Uint8Array
-      ? Buffer.from(source.buffer, source.byteOffset, source.byteLength)
-      : datasetPath(source);
+  const input = source instanceof Uint8Array ? asBuffer(source) : datasetPath(source);
   try {
     const read = async (zip: ZipReader): Promise<Steps> => ({
       ...stepsFromArrays(await readArrays(zip), spaces, await readSpaces(zip)),

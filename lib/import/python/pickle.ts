@@ -1,3 +1,4 @@
+import { asBuffer } from "../../../vec-env/copy-arrays.js";
 import { FormatError } from "../../storage/format.js";
 import { PyName, PyObject, listOf, unexpected } from "./values.js";
 
@@ -15,7 +16,7 @@ export function readPickle(bytes: Uint8Array, maxInstructions = MAX_INSTRUCTIONS
   if (bytes[0] !== 0x80 || !(bytes[1] >= 2 && bytes[1] <= 5)) {
     throw new FormatError("it is not a pickle of protocol 2 to 5.");
   }
-  const machine = new Machine(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength));
+  const machine = new Machine(asBuffer(bytes));
   for (let count = 0; count < maxInstructions; count++) {
     const opcode = machine.unsigned(1);
     if (opcode === STOP) return machine.pop();

@@ -4,6 +4,7 @@ import type { Random } from "../../../core/random.js";
 import type { Serializable } from "../../../core/serializable.js";
 import type { ActorCritic } from "../../../policies/actor-critic.js";
 import { andThen } from "../../../vec-env/and-then.js";
+import { copyInto } from "../../../vec-env/copy-arrays.js";
 import type { Awaitable } from "../../../vec-env/env.js";
 import type { VecStepResult } from "../../../vec-env/vec-env.js";
 import { actionSize, writeEnvActions } from "../../../core/acting/env-actions.js";
@@ -170,7 +171,7 @@ export class RolloutCollector implements Collector {
     const { slots, inputs, nEnvs, position } = this.#rollout;
     for (let i = 0; i < inputs.list.length; i++) {
       const { data } = this.inputs.list[i];
-      inputs.list[i].data.set(data, position * data.length);
+      copyInto(inputs.list[i].data, data, position * data.length);
     }
     if (this.#memory) this.#rollout.storeMemory(this.#memory.slots);
     if (!allFinite(logProbs.data) || !allFinite(values.data)) {

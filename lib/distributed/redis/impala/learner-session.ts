@@ -1,4 +1,5 @@
 import type { Redis } from "ioredis";
+import { asBuffer } from "../../../../vec-env/copy-arrays.js";
 import { MessageError, type ActorRun } from "../../transport.js";
 import type { HostedRun } from "../hosted-run.js";
 import { LEASE_MS } from "../timing.js";
@@ -81,8 +82,4 @@ export class LearnerSession {
       this.#host.connection.warnOnce(`An unroll from Redis was dropped. ${error.message}`);
     }
   }
-}
-
-function asBuffer({ buffer, byteOffset, byteLength }: Uint8Array): Buffer {
-  return Buffer.from(buffer, byteOffset, byteLength);
 }
