@@ -1,8 +1,8 @@
 import type { EvaluationJob } from "../callbacks/evaluation/background-evaluator.js";
 import { evaluatePolicy } from "../callbacks/evaluation/evaluate-policy.js";
 import type { EvaluationResult } from "../callbacks/evaluation/evaluate-policy.js";
-import { inheritTsx } from "../vec-env/remote/inherit-tsx.js";
-import { markAsEnvWorker } from "../vec-env/remote/worker-mark.js";
+import { inheritTsx } from "../vec-env/remote/spawning/inherit-tsx.js";
+import { markAsEnvWorker } from "../vec-env/remote/spawning/worker-mark.js";
 import { loadModel } from "./algorithms/index.js";
 
 markAsEnvWorker();

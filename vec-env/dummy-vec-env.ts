@@ -1,7 +1,7 @@
 import { OptionError } from "../core/errors.js";
 import { inspect } from "../core/inspect.js";
 import { isThenable } from "./and-then.js";
-import { usableCores } from "./remote/core-share.js";
+import { usableCores } from "./remote/spawning/core-share.js";
 import { BaseVecEnv } from "./stepping/base-vec-env.js";
 import type { VecEnvOptions } from "./stepping/base-vec-env.js";
 import {

@@ -1,11 +1,11 @@
-import { createRequire } from "node:module";
 import { pathToFileURL } from "node:url";
 import type { Tinypool } from "tinypool";
 import { EnvError, OptionError, messageOf } from "../../core/errors.js";
+import { entryPath } from "../../vec-env/remote/spawning/entry-path.js";
 import { resolveSource } from "../../vec-env/sources/env-recipe.js";
 import type { EnvRecipe } from "../../vec-env/sources/env-recipe.js";
 import { resolveWrappers } from "../../vec-env/wrappers/env/apply-wrappers.js";
-import { checkNotInWorker } from "../../vec-env/remote/worker-mark.js";
+import { checkNotInWorker } from "../../vec-env/remote/spawning/worker-mark.js";
 import type { EvaluateOptions, EvaluationResult } from "./evaluate-policy.js";
 import { recipeOf } from "./play.js";
 import type { PlayEnv } from "./play.js";
@@ -40,7 +40,7 @@ export class BackgroundEvaluator {
   async start(): Promise<void> {
     const { Tinypool } = await import("tinypool");
     // Only lib/ can load a model, so the worker lives there and is found by its path.
-    const worker = createRequire(import.meta.url).resolve("#dist/lib/evaluation-worker.js");
+    const worker = entryPath("#dist/lib/evaluation-worker.js");
     this.#pool ??= new Tinypool({
       filename: pathToFileURL(worker).href,
       minThreads: 1,

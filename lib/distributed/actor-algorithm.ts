@@ -1,5 +1,5 @@
 import type { ActorCritic } from "../../policies/actor-critic.js";
-import { usableCores } from "../../vec-env/remote/core-share.js";
+import { usableCores } from "../../vec-env/remote/spawning/core-share.js";
 import type { ModuleSource } from "../../vec-env/env.js";
 import type { Algorithm } from "../model/algorithm.js";
 import type { ModelOptions } from "../model/model-options.js";

@@ -1,5 +1,4 @@
 import { readFile, stat } from "node:fs/promises";
-import { createRequire } from "node:module";
 import { dirname, extname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { BOOLEAN, PATH, checkOption, rule } from "../../core/check-option.js";
@@ -7,6 +6,7 @@ import { CheckpointError, OptionError, messageOf } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import { writeAtomically } from "../../vec-env/files/atomic-write.js";
 import { checkKnownOptions } from "../../vec-env/known-options.js";
+import { entryPath } from "../../vec-env/remote/spawning/entry-path.js";
 import { hasExtension } from "../storage/checkpoint-path.js";
 import type { ExportedModel } from "./exported-model.js";
 
@@ -62,7 +62,7 @@ export async function exportModel(
   const file = await exportPath(path, options.format);
   await write(file, await encode(model, options));
   if ("runtime" in options && options.runtime) {
-    const bundle = createRequire(import.meta.url).resolve(`#dist/${RUNTIME_FILE}`);
+    const bundle = entryPath(`#dist/${RUNTIME_FILE}`);
     await write(join(dirname(file), RUNTIME_FILE), await readFile(bundle));
   }
   return file;

@@ -1,10 +1,11 @@
 import type { ChildProcess } from "node:child_process";
-import { createRequire } from "node:module";
 import { pathToFileURL } from "node:url";
 import { Tinypool } from "tinypool";
 import { UsageError } from "../../core/errors.js";
-import { shareCores } from "../../vec-env/remote/core-share.js";
-import { inheritedOptions } from "../../vec-env/remote/exec-argv.js";
+import { shareCores } from "../../vec-env/remote/spawning/core-share.js";
+import { entryPath } from "../../vec-env/remote/spawning/entry-path.js";
+import type { Entry } from "../../vec-env/remote/spawning/entry-path.js";
+import { inheritedOptions } from "../../vec-env/remote/spawning/exec-argv.js";
 import { isJobMessage, PARENT_VARIABLE, type JobEnding, type JobMessage } from "./protocol.js";
 
 /** The longest that a timer can wait. */
@@ -50,8 +51,8 @@ export class JobPool<Job, Result, Question = never> {
   readonly #underWay = new Set<Promise<unknown>>();
 
   /** `entry` exports `serveJobs(...)`. The caller keeps at most `size` jobs under way. */
-  constructor(entry: string, size: number) {
-    this.#entry = pathToFileURL(createRequire(import.meta.url).resolve(entry)).href;
+  constructor(entry: Entry, size: number) {
+    this.#entry = pathToFileURL(entryPath(entry)).href;
     this.#size = size;
   }
 

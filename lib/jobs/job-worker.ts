@@ -1,6 +1,6 @@
-import { createRequire } from "node:module";
 import { Worker } from "node:worker_threads";
 import { messageOf } from "../../core/errors.js";
+import { entryPath } from "../../vec-env/remote/spawning/entry-path.js";
 import { isJobMessage, PARENT_VARIABLE, type JobEnding } from "./protocol.js";
 
 const awaitingAnswers = new Map<number, (answer: unknown) => void>();
@@ -18,7 +18,7 @@ export function serveJobs<Job, Result>(
     awaitingAnswers.get(message.jobMessageId)?.(message.content);
     awaitingAnswers.delete(message.jobMessageId);
   });
-  const watchdog = createRequire(import.meta.url).resolve("#dist/lib/jobs/orphan-watch-entry.js");
+  const watchdog = entryPath("#dist/lib/jobs/orphan-watch-entry.js");
   const parent = Number(process.env[PARENT_VARIABLE]);
   new Worker(watchdog, { workerData: parent, execArgv: [], env: {} }).unref();
 

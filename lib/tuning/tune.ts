@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { OptionError, TrainingError } from "../../core/errors.js";
 import { randomSeed } from "../../core/random.js";
-import { usableCores } from "../../vec-env/remote/core-share.js";
+import { usableCores } from "../../vec-env/remote/spawning/core-share.js";
 import { redisAddress } from "../distributed/redis/address.js";
 import { checkNotInJob } from "../jobs/job-pool.js";
 import { Coordinator } from "./coordinator.js";

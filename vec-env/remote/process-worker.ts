@@ -1,8 +1,9 @@
-import { createRequire } from "node:module";
-import { startChild } from "./child.js";
-import { inheritedOptions } from "./exec-argv.js";
+import { startChild } from "./spawning/child.js";
+import { entryPath } from "./spawning/entry-path.js";
+import type { Entry } from "./spawning/entry-path.js";
+import { inheritedOptions } from "./spawning/exec-argv.js";
 import type { Trace, WorkerHandle } from "./protocol.js";
-import { SocketChannel } from "./socket-channel.js";
+import { SocketChannel } from "./channels/socket-channel.js";
 
 /** How long a child's watchdog gets to say which env is running, before the child is killed. */
 const WATCHDOG_MS = 1000;
@@ -13,8 +14,8 @@ export function startProcess(count: number): WorkerHandle {
 }
 
 /** The same, for any file of this package that speaks through a SocketChannel. */
-export function startEntry(count: number, file: string): WorkerHandle {
-  const entry = createRequire(import.meta.url).resolve(file);
+export function startEntry(count: number, file: Entry): WorkerHandle {
+  const entry = entryPath(file);
   const args = [...inheritedOptions(process.execArgv), entry, String(count)];
   const NODE_OPTIONS = inheritedOptions(process.env.NODE_OPTIONS?.split(" ") ?? []).join(" ");
   const { socket, lifeline, ended, setAwaited, kill } = startChild(process.execPath, args, {

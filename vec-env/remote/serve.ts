@@ -5,7 +5,7 @@ import { buildEnvs, discardEnvs } from "../sources/env-recipe.js";
 import { LocalGroup } from "../stepping/local-group.js";
 import { packError, runningRow } from "./protocol.js";
 import type { Channel, Opened, Opening, Reply, Request, Trace } from "./protocol.js";
-import { markAsEnvWorker } from "./worker-mark.js";
+import { markAsEnvWorker } from "./spawning/worker-mark.js";
 
 /** How long steps may follow each other before the envs' timers and output get a turn. */
 const YIELD_MS = 10;

@@ -2,12 +2,12 @@ import { BOOLEAN, checkOption, rule, wholeNumber } from "../../core/check-option
 import { OptionError } from "../../core/errors.js";
 import type { EnvGroup } from "../stepping/env-group.js";
 import type { EnvRecipe } from "../sources/env-recipe.js";
-import { usableCores } from "./core-share.js";
+import { usableCores } from "./spawning/core-share.js";
 import { startProcess } from "./process-worker.js";
 import { RemoteGroup } from "./remote-group.js";
 import { RestartingGroup } from "./restarting-group.js";
 import { startThread } from "./thread-worker.js";
-import { checkNotInWorker } from "./worker-mark.js";
+import { checkNotInWorker } from "./spawning/worker-mark.js";
 import type { WorkerKind, WorkerVecEnvOptions } from "./worker-vec-envs.js";
 
 const TIMEOUT = rule(

@@ -1,7 +1,7 @@
 // What a worker thread of a ThreadVecEnv runs.
 import { parentPort, workerData } from "node:worker_threads";
-import { inheritTsx } from "./inherit-tsx.js";
-import { MemoryChannel } from "./memory-channel.js";
+import { inheritTsx } from "./spawning/inherit-tsx.js";
+import { MemoryChannel } from "./channels/memory-channel.js";
 import { EnvServer } from "./serve.js";
 import type { ThreadData } from "./thread-worker.js";
 

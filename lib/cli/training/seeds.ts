@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { messageOf, OptionError, TrainingError } from "../../../core/errors.js";
-import { usableCores } from "../../../vec-env/remote/core-share.js";
+import { usableCores } from "../../../vec-env/remote/spawning/core-share.js";
 import { JobPool } from "../../jobs/job-pool.js";
 import { estimateMean } from "../../math/confidence-interval.js";
 import { readConfigFile } from "../../options/config-file.js";

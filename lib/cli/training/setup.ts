@@ -1,7 +1,7 @@
 import { OptionError } from "../../../core/errors.js";
 import type { PolicyName } from "../../../policies/architecture.js";
 import { makeVecEnv, VecFrameStack, VecNormalize, type VecEnv } from "../../../vec-env/index.js";
-import { usableCores } from "../../../vec-env/remote/core-share.js";
+import { usableCores } from "../../../vec-env/remote/spawning/core-share.js";
 import { checkTradesAlike } from "../../../vec-env/trading/provenance.js";
 import type { VecNormalizeOptions } from "../../../vec-env/wrappers/vec/vec-normalize.js";
 import { loadModel } from "../../algorithms/index.js";

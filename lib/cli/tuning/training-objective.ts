@@ -1,8 +1,8 @@
-import { createRequire } from "node:module";
 import { isDeepStrictEqual } from "node:util";
 import { OptionError } from "../../../core/errors.js";
 import { isRecord } from "../../../core/serializable.js";
 import type { ModuleSource } from "../../../vec-env/env.js";
+import { entryPath } from "../../../vec-env/remote/spawning/entry-path.js";
 import type { Params } from "../../tuning/search-space.js";
 import type { Trial } from "../../tuning/trial.js";
 import { isModulePath } from "../env-source.js";
@@ -17,9 +17,7 @@ const FIXED_OPTIONS = ["seed", "logDir", "tensorboardLog", "augment"];
 
 /** The objective of `steady-rl tune`: train with `settings` and a trial's changes, then evaluate. */
 export function trainingObjective(settings: Settings): ModuleSource {
-  const module = createRequire(import.meta.url).resolve(
-    "#dist/lib/cli/tuning/training-objective.js",
-  );
+  const module = entryPath("#dist/lib/cli/tuning/training-objective.js");
   // Each trial has a seed of its own, so a worker need not know the study's.
   return { module, options: { ...settings, seed: null } };
 }

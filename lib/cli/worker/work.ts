@@ -1,4 +1,4 @@
-import { usableCores } from "../../../vec-env/remote/core-share.js";
+import { usableCores } from "../../../vec-env/remote/spawning/core-share.js";
 import { RedisAddress, type RedisOptions } from "../../distributed/redis/address.js";
 import { RedisConnection } from "../../distributed/redis/connection.js";
 import type { ActorWork } from "../../distributed/redis/impala/join-learner.js";

@@ -1,4 +1,4 @@
-import type { AsyncAtomics } from "../../../vec-env/remote/memory-channel.js";
+import type { AsyncAtomics } from "../../../vec-env/remote/channels/memory-channel.js";
 import type { DescentSlots } from "../../optimizers/descent.js";
 import { Packing } from "../messages/packing.js";
 import type { Weights } from "../messages/weights.js";

@@ -4,7 +4,7 @@ import { isRecord } from "../../../core/serializable.js";
 import { isThenable } from "../../../vec-env/and-then.js";
 import type { ModuleSource } from "../../../vec-env/env.js";
 import { checkKnownOptions } from "../../../vec-env/known-options.js";
-import { checkNotInWorker } from "../../../vec-env/remote/worker-mark.js";
+import { checkNotInWorker } from "../../../vec-env/remote/spawning/worker-mark.js";
 import { resolveSource } from "../../../vec-env/sources/env-recipe.js";
 import { cloneOptions } from "../../../vec-env/sources/module-source.js";
 import type { MakeEnvOptions } from "../../../vec-env/sources/registry.js";

@@ -1,5 +1,5 @@
 import { packError } from "../../../vec-env/remote/protocol.js";
-import { markAsEnvWorker } from "../../../vec-env/remote/worker-mark.js";
+import { markAsEnvWorker } from "../../../vec-env/remote/spawning/worker-mark.js";
 import type { VecEnv } from "../../../vec-env/vec-env.js";
 import type { OnOpen } from "../actor/run-actor.js";
 import type { ActorLink } from "../transport.js";

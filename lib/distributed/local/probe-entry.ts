@@ -2,9 +2,9 @@
 import { Socket } from "node:net";
 import { buffer } from "node:stream/consumers";
 import { deserialize, serialize } from "node:v8";
-import { CHANNEL_FD } from "../../../vec-env/remote/child.js";
+import { CHANNEL_FD } from "../../../vec-env/remote/spawning/child.js";
 import { packError } from "../../../vec-env/remote/protocol.js";
-import { markAsEnvWorker } from "../../../vec-env/remote/worker-mark.js";
+import { markAsEnvWorker } from "../../../vec-env/remote/spawning/worker-mark.js";
 import { buildEnvs, discardEnvs } from "../../../vec-env/sources/env-recipe.js";
 import type { EnvRecipe } from "../../../vec-env/sources/env-recipe.js";
 import { factsOf } from "./probe-env.js";

@@ -1,13 +1,13 @@
 import { spawnSync } from "node:child_process";
-import { createRequire } from "node:module";
 import { deserialize, serialize } from "node:v8";
 import { EnvError } from "../../../core/errors.js";
 import type { Serializable } from "../../../core/serializable.js";
 import type { SpaceJson } from "../../../core/spaces/index.js";
 import { DummyVecEnv } from "../../../vec-env/dummy-vec-env.js";
 import type { Env } from "../../../vec-env/env.js";
-import { CHANNEL_FD } from "../../../vec-env/remote/child.js";
-import { inheritedOptions } from "../../../vec-env/remote/exec-argv.js";
+import { CHANNEL_FD } from "../../../vec-env/remote/spawning/child.js";
+import { entryPath } from "../../../vec-env/remote/spawning/entry-path.js";
+import { inheritedOptions } from "../../../vec-env/remote/spawning/exec-argv.js";
 import { unpackError } from "../../../vec-env/remote/protocol.js";
 import type { PackedError } from "../../../vec-env/remote/protocol.js";
 import type { EnvRecipe } from "../../../vec-env/sources/env-recipe.js";
@@ -42,9 +42,7 @@ export function probeEnv(recipe: EnvRecipe): EnvFacts {
   if (typeof source === "string" && source in BUILT_IN_ENVS && wrappers.length === 0) {
     return factsOf(makeEnv(source, envOptions));
   }
-  const entry = createRequire(import.meta.url).resolve(
-    "#dist/lib/distributed/local/probe-entry.js",
-  );
+  const entry = entryPath("#dist/lib/distributed/local/probe-entry.js");
   const NODE_OPTIONS = inheritedOptions(process.env.NODE_OPTIONS?.split(" ") ?? []).join(" ");
   const { output, status, signal, error } = spawnSync(
     process.execPath,

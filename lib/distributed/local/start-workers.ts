@@ -1,6 +1,6 @@
 import { startEntry } from "../../../vec-env/remote/process-worker.js";
 import type { Channel } from "../../../vec-env/remote/protocol.js";
-import { startThreadOn } from "../../../vec-env/remote/start-thread.js";
+import { startThreadOn } from "../../../vec-env/remote/spawning/start-thread.js";
 import type { FromWorker, StartWorker, ToWorker } from "./protocol.js";
 
 export const startActorProcess: StartWorker = (onMessage) => {

@@ -1,6 +1,6 @@
 // What a worker thread of A3C runs.
 import { parentPort } from "node:worker_threads";
-import { inheritTsx } from "../../../vec-env/remote/inherit-tsx.js";
+import { inheritTsx } from "../../../vec-env/remote/spawning/inherit-tsx.js";
 import { runLearningActor } from "../a3c/learning-actor.js";
 import { ActorServer } from "./actor-server.js";
 import type { ToWorker } from "./protocol.js";

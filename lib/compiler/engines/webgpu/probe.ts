@@ -1,5 +1,5 @@
 import { fork } from "node:child_process";
-import { createRequire } from "node:module";
+import { entryPath } from "../../../../vec-env/remote/spawning/entry-path.js";
 import { isInstalled } from "../../optional-packages.js";
 
 /** Only a driver that hangs takes this long. */
@@ -13,9 +13,7 @@ let answer: Promise<boolean> | undefined;
  */
 export async function hasRealGpu(): Promise<boolean> {
   if (!isInstalled("webgpu")) return false;
-  const entry = createRequire(import.meta.url).resolve(
-    "#dist/lib/compiler/engines/webgpu/probe-entry.js",
-  );
+  const entry = entryPath("#dist/lib/compiler/engines/webgpu/probe-entry.js");
   return (answer ??= new Promise((resolve) => {
     fork(entry, { execArgv: [], stdio: "ignore", timeout: TIMEOUT_MS, killSignal: "SIGKILL" })
       .on("error", () => resolve(false))

@@ -1,6 +1,6 @@
-import { createRequire } from "node:module";
 import { Worker } from "node:worker_threads";
 import { EngineError } from "../../../../../core/errors.js";
+import { entryPath } from "../../../../../vec-env/remote/spawning/entry-path.js";
 import type { CompiledProgram, Task } from "../instantiate.js";
 import { MAILBOX_BYTES, Mailbox, swap, waitWhile } from "./mailbox.js";
 
@@ -68,9 +68,7 @@ export class Team {
   }
 
   #start(helper: Helper): void {
-    const entry = createRequire(import.meta.url).resolve(
-      "#dist/lib/compiler/engines/wasm/threads/helper.js",
-    );
+    const entry = entryPath("#dist/lib/compiler/engines/wasm/threads/helper.js");
     const worker = new Worker(entry, { workerData: helper.mailbox, execArgv: [] });
     // A helper that cannot start is never offered work, which costs only speed.
     worker.on("error", () => {}).unref();

@@ -1,10 +1,10 @@
 import type { Socket } from "node:net";
 import { Deserializer, Serializer } from "node:v8";
-import { UsageError } from "../../core/errors.js";
-import type { Awaitable } from "../env.js";
-import { copyData } from "../stepping/copy-data.js";
+import { UsageError } from "../../../core/errors.js";
+import type { Awaitable } from "../../env.js";
+import { copyData } from "../../stepping/copy-data.js";
 import { readFrames, writeFrame } from "./frame-socket.js";
-import type { Channel } from "./protocol.js";
+import type { Channel } from "../protocol.js";
 
 const NOTHING = new Uint8Array(0);
 

@@ -3,7 +3,7 @@
 import { Socket } from "node:net";
 import { workerData } from "node:worker_threads";
 import { LIFELINE_FD, killGroup } from "./child.js";
-import { runningRow } from "./protocol.js";
+import { runningRow } from "../protocol.js";
 
 /** How long the main thread gets to close its envs once the parent has gone. */
 const GRACE_MS = 1000;

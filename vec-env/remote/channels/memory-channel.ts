@@ -1,7 +1,7 @@
 import { receiveMessageOnPort } from "node:worker_threads";
 import type { MessagePort } from "node:worker_threads";
-import type { Awaitable } from "../env.js";
-import type { Channel } from "./protocol.js";
+import type { Awaitable } from "../../env.js";
+import type { Channel } from "../protocol.js";
 
 /** What a mailbox holds. */
 const EMPTY = 0;

@@ -1,7 +1,8 @@
-import { createRequire } from "node:module";
 import { pathToFileURL } from "node:url";
 import { Worker } from "node:worker_threads";
 import type { WorkerOptions } from "node:worker_threads";
+import { entryPath } from "./entry-path.js";
+import type { Entry } from "./entry-path.js";
 
 /** A thread that is inside native code cannot be stopped, so it is left behind after this long. */
 const TERMINATE_MS = 2000;
@@ -15,8 +16,8 @@ export interface Thread {
 }
 
 /** Starts a thread on a file of this package. It has the parent's loaders, for the user's modules. */
-export function startThreadOn(file: string, options?: WorkerOptions): Thread {
-  const entry = pathToFileURL(createRequire(import.meta.url).resolve(file));
+export function startThreadOn(file: Entry, options?: WorkerOptions): Thread {
+  const entry = pathToFileURL(entryPath(file));
   // Threads inherit --input-type, under which Node refuses to start from a file.
   const worker = new Worker(`import(${JSON.stringify(entry)})`, { ...options, eval: true });
   let end: (how: string) => void;

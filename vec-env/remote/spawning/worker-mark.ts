@@ -1,4 +1,4 @@
-import { UsageError } from "../../core/errors.js";
+import { UsageError } from "../../../core/errors.js";
 
 // A global, since an env's module may import another copy of steady-rl than its worker runs.
 const MARK = Symbol.for("steady-rl.env-worker");
