@@ -10,7 +10,7 @@ export function asBuffer({ buffer, byteOffset, byteLength }: ArrayBufferView): B
   return Buffer.from(buffer, byteOffset, byteLength);
 }
 
-/** Copies all of `part` into `whole`, from `offset` on. */
+/** Copies all of `part` into `whole`, from `offset` on. It must fit, and must not overlap. */
 export function copyInto(whole: TypedArray, part: TypedArray, offset = 0): void {
   if (part.length < SHORT) {
     for (let i = 0; i < part.length; i++) whole[offset + i] = part[i];
@@ -26,6 +26,7 @@ export function copyInto(whole: TypedArray, part: TypedArray, offset = 0): void 
 /** Fills `part` from `whole`, from `offset` on. */
 export function copyFrom(whole: TypedArray, part: TypedArray, offset: number): void {
   if (whole.length === part.length) return copyInto(part, whole);
+  // Making a subarray takes as long as a short loop.
   if (part.length >= 4 * SHORT) return copyInto(part, whole.subarray(offset, offset + part.length));
   for (let i = 0; i < part.length; i++) part[i] = whole[offset + i];
 }

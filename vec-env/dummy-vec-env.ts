@@ -1,9 +1,9 @@
 import { OptionError } from "../core/errors.js";
 import { inspect } from "../core/inspect.js";
 import { isThenable } from "./and-then.js";
+import type { Awaitable, Env, EnvSource } from "./env.js";
+import { checkKnownOptions } from "./known-options.js";
 import { usableCores } from "./remote/spawning/core-share.js";
-import { BaseVecEnv } from "./stepping/base-vec-env.js";
-import type { VecEnvOptions } from "./stepping/base-vec-env.js";
 import {
   blameSetUp,
   buildEnvs,
@@ -13,10 +13,10 @@ import {
   sharedEnvId,
 } from "./sources/env-recipe.js";
 import type { EnvRecipe } from "./sources/env-recipe.js";
-import type { Awaitable, Env, EnvSource } from "./env.js";
-import { checkKnownOptions } from "./known-options.js";
-import { LocalGroup } from "./stepping/local-group.js";
 import { makeEnv } from "./sources/registry.js";
+import { BaseVecEnv } from "./stepping/base-vec-env.js";
+import type { VecEnvOptions } from "./stepping/base-vec-env.js";
+import { LocalGroup } from "./stepping/local-group.js";
 import { isVecEnv } from "./vec-env.js";
 import type { VecEnv } from "./vec-env.js";
 

@@ -1,6 +1,6 @@
 import type { ActorCritic } from "../../policies/actor-critic.js";
-import { usableCores } from "../../vec-env/remote/spawning/core-share.js";
 import type { ModuleSource } from "../../vec-env/env.js";
+import { usableCores } from "../../vec-env/remote/spawning/core-share.js";
 import type { Algorithm } from "../model/algorithm.js";
 import type { ModelOptions } from "../model/model-options.js";
 import type { Learner, SavableTrainer } from "../training/trainer.js";

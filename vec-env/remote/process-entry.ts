@@ -1,9 +1,9 @@
 // What a child process of a SubprocVecEnv runs. Its argument is its number of envs.
 import { writeSync } from "node:fs";
+import { SocketChannel } from "./channels/socket-channel.js";
+import { EnvServer } from "./serve.js";
 import { attachToParent } from "./spawning/attach-to-parent.js";
 import { LIFELINE_FD, killGroup } from "./spawning/child.js";
-import { EnvServer } from "./serve.js";
-import { SocketChannel } from "./channels/socket-channel.js";
 
 const running = new Uint8Array(new SharedArrayBuffer(Number(process.argv[2])));
 const socket = attachToParent(running);

@@ -1,13 +1,13 @@
 import { BOOLEAN, checkOption, rule, wholeNumber } from "../../core/check-option.js";
 import { OptionError } from "../../core/errors.js";
-import type { EnvGroup } from "../stepping/env-group.js";
 import type { EnvRecipe } from "../sources/env-recipe.js";
-import { usableCores } from "./spawning/core-share.js";
+import type { EnvGroup } from "../stepping/env-group.js";
 import { startProcess } from "./process-worker.js";
 import { RemoteGroup } from "./remote-group.js";
 import { RestartingGroup } from "./restarting-group.js";
-import { startThread } from "./thread-worker.js";
+import { usableCores } from "./spawning/core-share.js";
 import { checkNotInWorker } from "./spawning/worker-mark.js";
+import { startThread } from "./thread-worker.js";
 import type { WorkerKind, WorkerVecEnvOptions } from "./worker-vec-envs.js";
 
 const TIMEOUT = rule(

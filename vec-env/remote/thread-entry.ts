@@ -1,8 +1,8 @@
 // What a worker thread of a ThreadVecEnv runs.
 import { parentPort, workerData } from "node:worker_threads";
-import { inheritTsx } from "./spawning/inherit-tsx.js";
 import { MemoryChannel } from "./channels/memory-channel.js";
 import { EnvServer } from "./serve.js";
+import { inheritTsx } from "./spawning/inherit-tsx.js";
 import type { ThreadData } from "./thread-worker.js";
 
 await inheritTsx();

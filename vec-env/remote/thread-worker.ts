@@ -1,9 +1,9 @@
 import { MessageChannel } from "node:worker_threads";
 import type { MessagePort } from "node:worker_threads";
-import { usableCores } from "./spawning/core-share.js";
 import { CHANNEL_BYTES, MemoryChannel } from "./channels/memory-channel.js";
 import { packError, runningRow } from "./protocol.js";
 import type { Reply, Request, Trace, WorkerHandle } from "./protocol.js";
+import { usableCores } from "./spawning/core-share.js";
 import { startThreadOn } from "./spawning/start-thread.js";
 
 export interface ThreadData {

@@ -131,3 +131,8 @@ export function mergeAxes<L extends Layout>(layouts: readonly L[]): L[] {
   });
   return layouts.map((layout) => tryReshape(layout, shape.length > 0 ? shape : [1])!);
 }
+
+/** Transposes each matrix of a `[batch, rows, columns]` view. */
+export function flip(view: View): View {
+  return transpose(view, [0, 2, 1]);
+}

@@ -1,10 +1,10 @@
 import { uniformValue } from "./constants.js";
 import type { View } from "./graph.js";
 
-/** A ReLU is never more operations than this away from the products that it feeds. */
+/** How many operations back to look for a ReLU. */
 const MAX_DISTANCE = 4;
 
-/** Whether to expect many zeros: in what a ReLU gives, and in the gradient that passes back through one. */
+/** Whether to expect many zeros: after a ReLU, and in the gradient that passes back through one. */
 export function isSparse({ node }: View, distance = MAX_DISTANCE): boolean {
   if (distance === 0) return false;
   const isSparseOperand = (operand: View): boolean => isSparse(operand, distance - 1);
@@ -14,9 +14,9 @@ export function isSparse({ node }: View, distance = MAX_DISTANCE): boolean {
     case "max":
       return node.operands.some((operand) => uniformValue(operand) === 0);
     case "select":
+      // `Step` gives the ReLU's own zeros where it is not 1.
       return node.operands.slice(1).some(isSparseOperand);
     case "copy":
-    case "min":
     case "mul":
       return node.operands.some(isSparseOperand);
     default:

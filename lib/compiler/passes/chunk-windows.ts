@@ -1,7 +1,8 @@
 import { sizeOf } from "../../../core/arrays.js";
 import { concat, copy, matmul, overlapAdd, reduce, reshape } from "../graph/build.js";
 import type { Graph, Node, View } from "../graph/graph.js";
-import { isWhole, range, slice, transpose } from "../graph/layout.js";
+import { flip, isWhole, range, slice } from "../graph/layout.js";
+import { isSparse } from "../graph/sparsity.js";
 import { rewrite } from "./rewrite.js";
 
 /** Elements in a chunk: a megabyte, which stays in the cache between its copy and its product. */
@@ -24,28 +25,32 @@ export function chunkWindows(graph: Graph): Graph {
 function chunkProduct(a: View, b: View): View | undefined {
   if (a.node.kind !== "elementwise" || a.node.op !== "copy" || a.shape[0] > 1) return undefined;
   const flipped = !isWhole(a);
-  const matrix = flipped ? transpose(a, [0, 2, 1]) : a;
+  const matrix = flipped ? flip(a) : a;
   const [windows] = a.node.operands;
   const rowsPerImage = matrix.shape[1] / windows.shape[0];
   if (!isWhole(matrix) || windows.shape[0] === 1 || !Number.isInteger(rowsPerImage))
     return undefined;
   if (flipped && a.shape[1] * b.shape[2] > CHUNK) return undefined;
 
-  const products = chunks(windows).map(([start, count]) => {
-    const rows = reshape(copy(slice(windows, 0, start, count)), [
-      1,
-      count * rowsPerImage,
-      matrix.shape[2],
-    ]);
-    if (!flipped) return matmul(rows, b);
-    // Transposed, so that the output's gradient is on the left, where a ReLU's zeros are skipped.
-    const gradient = slice(b, 1, start * rowsPerImage, count * rowsPerImage);
-    return matmul(transpose(gradient, [0, 2, 1]), rows);
+  const parts = chunks(windows).map(([start, count]) => {
+    const height = count * rowsPerImage;
+    const rows = reshape(copy(slice(windows, 0, start, count)), [1, height, matrix.shape[2]]);
+    return [rows, flipped ? slice(b, 1, start * rowsPerImage, height) : b];
   });
-  if (!flipped) return concat(products, 1);
-  return copy(
-    transpose(reshape(reduce("add", concat(products, 0), [0]), [b.shape[2], a.shape[1]]), [1, 0]),
-  );
+  if (!flipped)
+    return concat(
+      parts.map(([rows, filter]) => matmul(rows, filter)),
+      1,
+    );
+  if (!isSparse(b)) return sumOfProducts(parts);
+  // Only the zeros of a left factor are skipped.
+  return copy(flip(sumOfProducts(parts.map((pair) => pair.toReversed()))));
+}
+
+/** Σ leftᵀ · right. */
+function sumOfProducts(pairs: readonly View[][]): View {
+  const products = pairs.map(([left, right]) => matmul(flip(left), right));
+  return reduce("add", concat(products, 0), [0]);
 }
 
 /** The images' gradient: a product whose rows are summed into the pixels of their windows. */

@@ -1,6 +1,6 @@
 import { apply, contiguous, copy, reduce, reshape } from "../graph/build.js";
 import type { Graph, View } from "../graph/graph.js";
-import { isWhole, range, slice, transpose } from "../graph/layout.js";
+import { flip, isWhole, range, slice } from "../graph/layout.js";
 import { rewrite } from "./rewrite.js";
 
 /** With fewer columns, a product's tiles would be mostly empty. */
@@ -32,7 +32,7 @@ function expand(a: View, b: View): View | undefined {
   }
   if (columns >= MIN_COLUMNS) return undefined;
 
-  const bColumns = transpose(b, [0, 2, 1]);
+  const bColumns = flip(b);
   const left = reshape(a, [batch, rows, 1, depth]);
   const right = reshape(a.strides[2] === 1 ? contiguous(bColumns) : bColumns, [
     batch,

@@ -1,6 +1,6 @@
 import { apply, concat, matmul, reshape } from "../graph/build.js";
 import type { Graph, Node, View } from "../graph/graph.js";
-import { isWhole, transpose } from "../graph/layout.js";
+import { flip, isWhole } from "../graph/layout.js";
 import { liveNodes } from "./live-nodes.js";
 import { rewrite } from "./rewrite.js";
 
@@ -77,7 +77,6 @@ function join(products: readonly Node[]): View {
     );
     return reshape(rows, [1, ...rows.shape]);
   };
-  const flip = (view: View): View => transpose(view, [0, 2, 1]);
   return matmul(
     flip(stack(inOrder.map(({ operands }) => flip(operands[0])))),
     stack(inOrder.map(({ operands }) => operands[1])),

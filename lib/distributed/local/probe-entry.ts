@@ -2,8 +2,8 @@
 import { Socket } from "node:net";
 import { buffer } from "node:stream/consumers";
 import { deserialize, serialize } from "node:v8";
-import { CHANNEL_FD } from "../../../vec-env/remote/spawning/child.js";
 import { packError } from "../../../vec-env/remote/protocol.js";
+import { CHANNEL_FD } from "../../../vec-env/remote/spawning/child.js";
 import { markAsEnvWorker } from "../../../vec-env/remote/spawning/worker-mark.js";
 import { buildEnvs, discardEnvs } from "../../../vec-env/sources/env-recipe.js";
 import type { EnvRecipe } from "../../../vec-env/sources/env-recipe.js";

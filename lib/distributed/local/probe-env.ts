@@ -5,11 +5,11 @@ import type { Serializable } from "../../../core/serializable.js";
 import type { SpaceJson } from "../../../core/spaces/index.js";
 import { DummyVecEnv } from "../../../vec-env/dummy-vec-env.js";
 import type { Env } from "../../../vec-env/env.js";
+import { unpackError } from "../../../vec-env/remote/protocol.js";
+import type { PackedError } from "../../../vec-env/remote/protocol.js";
 import { CHANNEL_FD } from "../../../vec-env/remote/spawning/child.js";
 import { entryPath } from "../../../vec-env/remote/spawning/entry-path.js";
 import { inheritedOptions } from "../../../vec-env/remote/spawning/exec-argv.js";
-import { unpackError } from "../../../vec-env/remote/protocol.js";
-import type { PackedError } from "../../../vec-env/remote/protocol.js";
 import type { EnvRecipe } from "../../../vec-env/sources/env-recipe.js";
 import { BUILT_IN_ENVS, makeEnv } from "../../../vec-env/sources/registry.js";
 

@@ -1,7 +1,7 @@
 // What the process of an IMPALA actor runs.
+import { SocketChannel } from "../../../vec-env/remote/channels/socket-channel.js";
 import { attachToParent } from "../../../vec-env/remote/spawning/attach-to-parent.js";
 import { killGroup } from "../../../vec-env/remote/spawning/child.js";
-import { SocketChannel } from "../../../vec-env/remote/channels/socket-channel.js";
 import { runActor } from "../actor/run-actor.js";
 import { ActorServer } from "./actor-server.js";
 import type { FromWorker, ToWorker } from "./protocol.js";

@@ -64,10 +64,14 @@ test("channels-first images are refused with what to do", () => {
   );
 });
 
-test("a convolution that is worked through in uneven chunks, gradients included", async () => {
-  await expectEnginesToAgree(
-    [noise([7, 30, 30, 4]), noise([5, 5, 4, 5], 1)],
-    differentiated((x, filter) => tf.conv2d(x, filter, 1, "same")),
-    1e-4,
-  );
-});
+// After a ReLU, the filter's gradient is worked out transposed.
+test.each(["clone", "relu"])(
+  "a convolution and %s in uneven chunks, gradients included",
+  async (name) => {
+    await expectEnginesToAgree(
+      [noise([7, 30, 30, 4]), noise([5, 5, 4, 5], 1)],
+      differentiated((x, filter) => tf[name](tf.conv2d(x, filter, 1, "same"))),
+      1e-4,
+    );
+  },
+);

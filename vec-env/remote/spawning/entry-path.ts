@@ -1,8 +1,9 @@
 import { createRequire } from "node:module";
 
-/** A file that a process or a thread starts on. The bundler finds it by this text, so write it out whole. */
+/** A file of the bundle. Written out whole, in double quotes, it becomes an entry for a worker to start on. */
 export type Entry = `#dist/${string}.js`;
 
+/** Where that file is, wherever the package is installed. */
 export function entryPath(entry: Entry): string {
   return createRequire(import.meta.url).resolve(entry);
 }

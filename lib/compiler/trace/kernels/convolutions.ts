@@ -3,7 +3,7 @@ import { EngineError } from "../../../../core/errors.js";
 import { tf } from "../../../../policies/tf.js";
 import { matmul, reduce, reshape } from "../../graph/build.js";
 import type { View } from "../../graph/graph.js";
-import { transpose } from "../../graph/layout.js";
+import { flip } from "../../graph/layout.js";
 import { mul } from "./formulas.js";
 import { typed } from "./lowering.js";
 import type { Lowerings, Value } from "./lowering.js";
@@ -35,7 +35,6 @@ export function geometry(input: Shape, filter: Shape, attrs: Attrs, depthwise = 
 
 const positions = (g: Geometry): number => g.batchSize * g.outHeight * g.outWidth;
 const taps = (g: Geometry): number => g.filterHeight * g.filterWidth * g.inChannels;
-const flipped = (matrix: View): View => transpose(matrix, [0, 2, 1]);
 const real = (view: View): Value => typed(view, "float32");
 
 // A convolution is a product of a matrix with one row per window, and one with a column per filter.
@@ -67,11 +66,11 @@ export const CONVOLUTION_KERNELS: Lowerings = {
     finishLayer(convolve(inputs, attrs), inputs, attrs),
   Conv2DBackpropFilter({ x, dy }, attrs: tf.Conv2DBackpropFilterAttrs) {
     const g = geometry(x.shape, attrs.filterShape, attrs);
-    return real(reshape(matmul(flipped(windowRows(x, g)), outputRows(dy, g)), attrs.filterShape));
+    return real(reshape(matmul(flip(windowRows(x, g)), outputRows(dy, g)), attrs.filterShape));
   },
   Conv2DBackpropInput({ dy, filter }, attrs: tf.Conv2DBackpropInputAttrs) {
     const g = geometry(attrs.inputShape, filter.shape, attrs);
-    const windows = matmul(outputRows(dy, g), flipped(filterColumns(filter, g)));
+    const windows = matmul(outputRows(dy, g), flip(filterColumns(filter, g)));
     return real(sumWindows(reshape(windows, windowShape(g)), g));
   },
 

@@ -8,34 +8,40 @@ import { withGradients } from "../../../../lib/compiler/gradients.js";
 import { tf } from "../../../../policies/tf.js";
 import { noise, runOnEngine } from "../../../support/engines.js";
 
-/** Whether each product of a loss and its gradients for all inputs but the first skips zeros. */
-function sparseProducts(shapes, loss) {
+/** Whether each product that `compute` makes of inputs of these shapes skips zeros. */
+function skipping(shapes, compute) {
   const slot = (shape) => ({ shape, dtype: "float32" });
-  const compute = ([x, ...weights]) =>
-    withGradients(weights, () => ({
-      loss: loss(x, ...weights)
-        .square()
-        .sum(),
-    })).gradients;
-  const signature = { inputs: shapes.map(slot), outputs: shapes.slice(1).map(slot), compute };
-  return schedule(chunkWindows(trace(signature)))
+  const total = (inputs) => [tf.addN([compute(...inputs)].flat().map((result) => result.max()))];
+  const graph = trace({ inputs: shapes.map(slot), outputs: [slot([])], compute: total });
+  return schedule(chunkWindows(graph))
     .filter(({ kind }) => kind === "matmul")
     .map(({ reads }) => suitsSparse(reads));
 }
 
-/** relu(a) · b twice: as one program, which knows of the zeros, and with the ReLU already applied. */
-function bothWays(a, b, flipA = false, flipB = false) {
-  const product = (x, y) => tf.matMul(x, y, flipA, flipB);
-  const rectified = { ...a, data: a.data.map((x) => Math.max(x, 0)) };
-  return [
-    runOnEngine("wasm", [a, b], (x, y) => product(x.relu(), y))[0],
-    runOnEngine("wasm", [rectified, b], product)[0],
-  ];
+/** The same for a network and the gradients of its weights. */
+function sparseProducts(shapes, forward) {
+  return skipping(shapes, (x, ...weights) => {
+    const loss = () => ({
+      loss: forward(x, ...weights)
+        .square()
+        .sum(),
+    });
+    return withGradients(weights, loss).gradients;
+  });
+}
+
+/** relu(a) · b twice in one program: with the ReLU inside it, and with the ReLU already applied. */
+function bothWays(a, b, product = (x, y) => tf.matMul(x, y)) {
+  const inputs = [a, { ...a, data: a.data.map((x) => Math.max(x, 0)) }, b];
+  const compute = (x, rectified, y) => [product(x.relu(), y), product(rectified, y)];
+  const shapes = inputs.map(({ shape }) => shape);
+  expect(skipping(shapes, compute)).toEqual([true, false]);
+  return runOnEngine("wasm", inputs, compute);
 }
 
 test.each([
   ["relu", (x) => x.relu(), true],
-  ["relu6", (x) => x.relu6(), true],
+  ["clipByValue", (x) => x.clipByValue(0, 1), false],
   ["leakyRelu", (x) => x.leakyRelu(0.1), false],
   ["tanh", (x) => x.tanh(), false],
 ])("after %s, a layer's three products skip zeros or not", (_, activate, skips) => {
@@ -77,11 +83,8 @@ test("skipping zeros changes no bit, whatever the shapes and the share of zeros"
       fc.pre([m, k, n].filter((length) => length >= 128).length >= 2);
       const a = noise([batch, ...(flipA ? [k, m] : [m, k])], 1);
       const b = noise([batch, ...(flipB ? [n, k] : [k, n])], 2);
-      const [sparse, dense] = bothWays(
-        { ...a, data: a.data.map((x) => x + shift) },
-        b,
-        flipA,
-        flipB,
+      const [sparse, dense] = bothWays({ ...a, data: a.data.map((x) => x + shift) }, b, (x, y) =>
+        tf.matMul(x, y, flipA, flipB),
       );
       expect(sparse.findIndex((x, i) => !Object.is(x, dense[i]))).toBe(-1);
     },
@@ -93,7 +96,7 @@ test.each([NaN, Infinity, -Infinity])(
   "%d in either factor spreads as in a dense product",
   (value) => {
     for (const factor of [0, 1]) {
-      const factors = [noise([32, 150], 1), noise([150, 129], 2)];
+      const factors = [noise([2, 32, 150], 1), noise([2, 150, 129], 2)];
       factors[factor].data[factors[factor].data.length - 1] = value;
       const [sparse, dense] = bothWays(...factors);
       expect(sparse).toEqual(dense);
@@ -102,3 +105,9 @@ test.each([NaN, Infinity, -Infinity])(
     }
   },
 );
+
+test("factors may be reversed or broadcast", () => {
+  const product = (x, y) => tf.matMul(x.reverse(), y.broadcastTo([150, 129]));
+  const [sparse, dense] = bothWays(noise([32, 150], 1), noise([1, 129], 2), product);
+  expect(sparse).toEqual(dense);
+});

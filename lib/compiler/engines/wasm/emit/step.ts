@@ -19,17 +19,15 @@ export function defineStep(module: ModuleBuilder, step: Step, withBlas: boolean)
     offset: 0,
     dtype: node.dtype,
   }));
+  const isSparse = step.kind === "matmul" && suitsSparse(step.reads);
   const emit = (fn: FunctionBuilder): void => {
     switch (step.kind) {
       case "loop":
         return emitLoop(fn, step, accesses, fn.parameters.slice(0, -1));
       case "matmul":
         if (withBlas && suitsBlas(accesses)) return emitSgemm(fn, accesses);
-        return (suitsSparse(step.reads) ? emitSparseProduct : emitDenseProduct)(
-          module,
-          fn,
-          accesses,
-        );
+        if (isSparse) return emitSparseProduct(module, fn, accesses);
+        return emitDenseProduct(module, fn, accesses);
       case "gather":
         return emitGather(fn, accesses);
       case "scatter":
@@ -37,14 +35,13 @@ export function defineStep(module: ModuleBuilder, step: Step, withBlas: boolean)
     }
   };
   return module.define(
-    `${step.kind} ${JSON.stringify(accesses)}${bodyKey(step)}`,
+    `${isSparse ? "sparse" : step.kind} ${JSON.stringify(accesses)}${bodyKey(step)}`,
     accesses.length + 1,
     emit,
   );
 }
 
 function bodyKey(step: Step): string {
-  if (step.kind === "matmul") return `${suitsSparse(step.reads)}`;
   if (step.kind !== "loop") return "";
   // JSON would make null of NaN and the infinities, and 0 of −0.
   const terms = step.terms.map((term) =>

@@ -9,23 +9,27 @@ import { load, store } from "../emit/vector-access.js";
 import { multiplyAdd } from "../emit/vector-math.js";
 import { callLoop, inBytes, vectorsAt, withFences } from "./blocks.js";
 
-/** A row of sums fills 12 of the 16 vector registers. B's panel fits the first-level cache, and the terms the second. */
+/**
+ * A row of sums fills 12 of the 16 vector registers. B's panel fits the first-level cache, and the
+ * terms fit the second.
+ */
 export const BLOCK = { rows: 256, depth: 144, columns: 48 };
 /** The vectors of B that the other registers can hold. */
 const VECTORS_AT_ONCE = 2;
 const TERM_BYTES = 8;
+const PROBE_BYTES = 8;
 const UNROLL = 4;
 
 const PANEL_BYTES = 4 * BLOCK.depth * BLOCK.columns;
-const TERMS_START = PANEL_BYTES + 4 * BLOCK.rows + TERM_BYTES;
+const TERMS_START = PANEL_BYTES + 4 * BLOCK.rows + PROBE_BYTES;
 export const SPARSE_PACKING_BYTES = TERMS_START + TERM_BYTES * BLOCK.rows * BLOCK.depth;
 
-/** The packing area: B's panel, where each row's terms end, a float that is NaN unless B is finite, and the terms. */
+/** In the packing area, `ends` says where each row's terms end, and `probe` is NaN unless B is finite. */
 export function areaAt(area: Pointer): Record<"panel" | "ends" | "probe" | "terms", Pointer> {
   return {
     panel: area,
     ends: advance(area, PANEL_BYTES),
-    probe: advance(area, TERMS_START - TERM_BYTES),
+    probe: advance(area, TERMS_START - PROBE_BYTES),
     terms: advance(area, TERMS_START),
   };
 }
@@ -33,7 +37,7 @@ export function areaAt(area: Pointer): Record<"panel" | "ends" | "probe" | "term
 /** A block of A. Strides count elements, and `width` is that of the panel's rows. */
 type Listing = Readonly<Record<"rows" | "depth" | "aRow" | "aDepth" | "width", number>>;
 
-/** Emits a function of the addresses of a block of A and the packing area, which lists the block's terms. */
+/** Emits a function of the addresses of A and the packing area, which lists terms. It spoils the panel. */
 export function emitListing(
   module: ModuleBuilder,
   fn: FunctionBuilder,
@@ -42,7 +46,7 @@ export function emitListing(
   const [a, area] = fn.parameters;
   const { panel, ends, probe, terms } = areaAt(area);
   // Bits are compared after a shift that drops the sign: 0 then matches both zeros, and 1 nothing.
-  const skipped = fn.variable("i32", `(f32.ne(f32.load ${at(probe)})(f32.const 0))`);
+  const skippedBits = fn.variable("i32", `(f32.ne(f32.load ${at(probe)})(f32.const 0))`);
   const next = fn.variable("i32", addressOf(terms));
 
   const list = ([start, firstEnd]: readonly Pointer[], height: number, strides: number[]): void => {
@@ -51,7 +55,7 @@ export function emitListing(
       fn.blocks(depth, UNROLL, [panel, row], steps, ([bRow, element], count) => {
         for (const k of range(count)) {
           const bits = `(local.get ${fn.variable("i32", `(i32.load ${at(advance(element, k * steps[1]))})`)})`;
-          const isKept = `(i32.ne(i32.shl${bits}(i32.const 1))(local.get ${skipped}))`;
+          const isKept = `(i32.ne(i32.shl${bits}(i32.const 1))(local.get ${skippedBits}))`;
           // A zero is written too, and then overwritten: a branch here would mostly be mispredicted.
           fn.emit(`(i32.store(local.get ${next})${bits})`);
           fn.emit(
@@ -67,14 +71,14 @@ export function emitListing(
   };
 
   if (aDepth === 1) return list([a, ends], rows, [aRow, aDepth]);
-  // The lines of a transposed A would evict each other from the cache. The panel is free until later.
+  // The lines of a transposed A would evict each other from the cache.
   fn.blocks(rows, BLOCK.columns, [a, ends], inBytes(aRow, 1), ([strip, end], height) => {
     callLoop(module, fn, COPY, [depth, height], [strip, [aDepth, aRow]], [panel, [height, 1]]);
     list([panel, end], height, [1, height]);
   });
 }
 
-/** Emits a function of the addresses of a block of C and the packing area, which adds the terms to the block. */
+/** Emits a function of the addresses of C and the packing area, which adds the terms to C. */
 export function emitSums(
   fn: FunctionBuilder,
   { rows, columns, cRow }: Readonly<Record<"rows" | "columns" | "cRow", number>>,

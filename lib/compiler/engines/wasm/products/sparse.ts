@@ -33,8 +33,8 @@ export function suitsSparse([a, b]: readonly View[]): boolean {
 
 /**
  * Emits a product that skips the zeros of A, as a function of the addresses of A, B, C and the packing
- * area. It sums in order of depth, so it gives the dense product's result. Where B is not finite, a
- * zero makes NaN, and so none is skipped.
+ * area. It sums in order of depth, so it gives the dense product's result, but for the sign of a fused
+ * sum that underflows. Where B is not finite, a zero makes NaN, and so none is skipped.
  */
 export function emitSparseProduct(
   module: ModuleBuilder,

@@ -61,14 +61,15 @@ function splitProduct(step: Step, wanted: number): Step[] {
   });
 }
 
-/** Each piece of rows packs all of B again, and each piece of columns lists a sparse A again, which costs more. */
 function productAxis({ reads, writes: [c] }: Step): number {
   const [batch, rows, columns] = c.shape;
   if (batch > 1) return 0;
   const [byRows, byColumns] = [rows, columns].map((length) =>
     pieceCount(length / MIN_PRODUCT_LENGTH),
   );
-  return byColumns > (suitsSparse(reads) ? byRows : 1) ? 2 : 1;
+  // Each piece of rows packs all of B again. Listing a sparse A again, for columns, costs more still.
+  const prefersRows = suitsSparse(reads) && byRows >= byColumns;
+  return prefersRows || byColumns === 1 ? 1 : 2;
 }
 
 /** A cut along an inner axis makes each piece pass over all of the memory. */
