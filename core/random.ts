@@ -47,23 +47,29 @@ export class Random {
     return result >>> 0;
   }
 
+  /** Uniform between 0 and 1, both excluded. */
+  uniform(): number;
   /** Uniform between `low` and `high`, both excluded. */
-  uniform(low = 0, high = 1): number {
-    return low + (high - low) * (this.bits() + 0.5) * 2 ** -32;
+  uniform(low: number, high: number): number;
+  uniform(low = 0, high?: number): number {
+    if (high === undefined && low !== 0) throw oneBound(low);
+    return low + ((high ?? 1) - low) * (this.bits() + 0.5) * 2 ** -32;
   }
 
   /** A uniform integer from 0 to `count` − 1. */
-  integer(count: number): number {
+  integer(count: number): number;
+  integer(count: number, high?: number): number {
+    if (high !== undefined || !(count >= 0)) throw notACount(count, high);
     return Math.floor(this.uniform() * count);
   }
 
-  /** Standard normal, by Marsaglia's polar method. The spare value is dropped to keep no state. */
-  normal(): number {
+  /** Normal, by Marsaglia's polar method. The spare value is dropped to keep no state. */
+  normal(mean = 0, std = 1): number {
     for (;;) {
       const x = this.uniform(-1, 1);
       const y = this.uniform(-1, 1);
       const radius = x * x + y * y;
-      if (radius < 1) return x * Math.sqrt((-2 * Math.log(radius)) / radius);
+      if (radius < 1) return mean + std * x * Math.sqrt((-2 * Math.log(radius)) / radius);
     }
   }
 
@@ -76,14 +82,15 @@ export class Random {
     for (let i = 0; i < out.length; i++) out[i] = this.normal();
   }
 
-  /** Shuffles `items` in place. */
-  shuffle<Item>(items: { length: number; [index: number]: Item }): void {
+  /** Shuffles `items` in place, and returns them. */
+  shuffle<Items extends { length: number; [index: number]: unknown }>(items: Items): Items {
     for (let i = items.length - 1; i > 0; i--) {
       const j = this.integer(i + 1);
       const item = items[i];
       items[i] = items[j];
       items[j] = item;
     }
+    return items;
   }
 
   getState(): RandomState {
@@ -98,6 +105,24 @@ export class Random {
     }
     this.#words.set(state);
   }
+}
+
+function oneBound(bound: number): OptionError {
+  const given = inspect(bound);
+  return new OptionError(
+    `random.uniform(${given}) needs both bounds or neither, as in random.uniform(0, ${given}).`,
+  );
+}
+
+/** Two bounds are refused because NumPy excludes the upper one, and `search.int` includes it. */
+function notACount(count: number, high: number | undefined): OptionError {
+  const rule = "random.integer(count) takes one number, and gives 0 to count − 1";
+  if (high === undefined) return new OptionError(`${rule}, but it was given ${inspect(count)}.`);
+  const [from, to] = [inspect(count), inspect(high)];
+  return new OptionError(
+    `${rule}, but it was given ${from} and ${to}. Write ${from} + random.integer(${high - count}) ` +
+      `to exclude ${to}, or ${from} + random.integer(${high - count + 1}) to include it.`,
+  );
 }
 
 function rotateLeft(word: number, by: number): number {

@@ -79,3 +79,19 @@ test("bad seeds and states are refused", () => {
     expect(() => new Random().setState(state)).toThrow(OptionError);
   }
 });
+
+test("calls that could mean two things are refused with what to write", () => {
+  const random = new Random(1);
+  expect(() => random.integer(1, 7)).toThrow(
+    "1 + random.integer(6) to exclude 7, or 1 + random.integer(7) to include it",
+  );
+  expect(() => random.integer()).toThrow("was given undefined");
+  expect(() => random.uniform(10)).toThrow("random.uniform(0, 10)");
+  expect(random.getState()).toEqual(new Random(1).getState());
+});
+
+test("normal takes a mean and a deviation, and shuffle returns its items", () => {
+  expect(new Random(1).normal(10, 2)).toBe(10 + 2 * new Random(1).normal());
+  const items = [1, 2, 3];
+  expect(new Random(1).shuffle(items)).toBe(items);
+});
