@@ -48,7 +48,7 @@ export interface EvalCallbackOptions {
   stepLimit?: number;
   /** Defaults to true. */
   deterministic?: boolean;
-  /** Gives every evaluation the same starts. */
+  /** Gives every evaluation the same starts. By default they follow from the model's seed and timestep. */
   seed?: number;
   /** A folder for `best_model.zip`. */
   bestModelSavePath?: string;
@@ -212,13 +212,7 @@ export class EvalCallback extends BaseCallback {
     const { nEvalEpisodes = 5, stepLimit, deterministic, seed } = this.#options;
     // Tied to the timestep, so that a resumed run and a background thread meet the same starts.
     const ofThisStep = new Random(model.seed, `evaluation/${numTimesteps}`).bits();
-    const keepsOwnSeed = this.#env === this.#given && this.#env.isSeeded;
-    return {
-      nEvalEpisodes,
-      stepLimit,
-      deterministic,
-      seed: seed ?? (keepsOwnSeed ? undefined : ofThisStep),
-    };
+    return { nEvalEpisodes, stepLimit, deterministic, seed: seed ?? ofThisStep };
   }
 
   async #report(

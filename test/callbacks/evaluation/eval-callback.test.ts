@@ -85,6 +85,20 @@ test("after a resume a worse model does not replace the best, even one from past
   expect(await bestTimestep(folder)).toBe(20);
 });
 
+test.each([
+  ["a seeded VecEnv", () => makeVecEnv("CartPole-v1", { seed: 0 })],
+  ["a VecEnv without a seed", () => makeVecEnv("CartPole-v1")],
+])("on %s, a resumed run has the evaluations of an unbroken one", async (_, makeEnv) => {
+  const evaluating = async () =>
+    new EvalCallback(await makeEnv(), { evalFreq: 16, deterministic: false });
+  const [whole, first, second] = [await evaluating(), await evaluating(), await evaluating()];
+  await cartPoleModel().learn(64, { callback: whole });
+  const half = await cartPoleModel().learn(32, { callback: first });
+  const resumed = await PPO2.load(await half.serialize(), { env: "CartPole-v1" });
+  await resumed.learn(32, { callback: second });
+  expect([...first.evaluations, ...second.evaluations]).toEqual(whole.evaluations);
+});
+
 test("a new run in the same folder sets the old best model and history aside", async () => {
   const folder = temporaryFolder();
   await tinyModel().learn(8, { callback: scoring([1, 9], { bestModelSavePath: folder }) });
