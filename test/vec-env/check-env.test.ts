@@ -1,5 +1,15 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { Box, Dict, Discrete, MultiDiscrete, Random, checkEnv } from "steady-rl/vec-env";
+import {
+  Box,
+  Dict,
+  Discrete,
+  MultiDiscrete,
+  Random,
+  EnvWrapper,
+  TimeLimit,
+  checkEnv,
+  makeVecEnv,
+} from "steady-rl/vec-env";
 
 /** A sound env: five steps from a random start. */
 class Walk {
@@ -180,4 +190,35 @@ test("a counter that reset() forgets is found, although all later episodes are a
 
 test("a promise of an env is refused with advice", async () => {
   await expect(checkEnv(Promise.resolve(new Walk()))).rejects.toThrow(/Await it first/);
+});
+
+test.each([
+  [{ actionMasks: () => [1, 0] }, /has actionMasks\(\).*only from actionMask\(\)/],
+  [{ action_masks: () => [1, 0] }, /has action_masks\(\).*only from actionMask\(\)/],
+  [{ actionMask: [1, 0] }, /actionMask is \[1, 0\] but must be a method/],
+])("the mask in %o is refused, under a wrapper and by a VecEnv too", async (changes, advice) => {
+  const bare = () => Object.assign(new Walk(), changes);
+  for (const make of [bare, () => new TimeLimit(bare(), 9)]) {
+    await expect(checkEnv(make())).rejects.toThrow(advice);
+    await expect(makeVecEnv(make)).rejects.toThrow(advice);
+  }
+
+  class Masker extends EnvWrapper {
+    actionMask() {
+      return [1, 0];
+    }
+  }
+  const env = await makeVecEnv(bare, { wrappers: [Masker, (inner) => new TimeLimit(inner, 9)] });
+  expect([...(await env.reset()).actionMasks]).toEqual([1, 0]);
+});
+
+test("an array that reset() puts in actionMask is refused", async () => {
+  const changes = {
+    seed() {
+      this.actionMask = [1, 0];
+    },
+  };
+  await expect(check(changes)).rejects.toThrow("must be a method");
+  const env = await makeVecEnv(() => Object.assign(new Walk(), changes));
+  await expect(env.reset()).rejects.toThrow("must be a method");
 });

@@ -7,6 +7,7 @@ import { inspect } from "../../core/inspect.js";
 import type { Random } from "../../core/random.js";
 import {
   checkInfo,
+  checkMaskMethod,
   checkResetResult,
   checkStepResult,
   writeMask,
@@ -47,6 +48,7 @@ export class Trial {
   }
 
   async step(random: Random): Promise<Moment> {
+    checkMaskMethod(this.#env);
     const action = await during("actionMask()", () => this.#choose(random));
     const call = `step(${inspect(action)})`;
     return during(call, async () => {

@@ -7,6 +7,7 @@ import type { Space } from "../../core/spaces/index.js";
 import type { Env, ResetResult, StepResult } from "../env.js";
 
 const STEP_RESULT = "{ observation, reward, terminated, truncated }";
+const MASK_MISNOMERS = ["actionMasks", "action_masks", "action_mask"];
 
 /** Names the env and the call that `thrown` came from. */
 export function blameEnv(envIndex: number, call: string, thrown: unknown): EnvError {
@@ -42,6 +43,28 @@ export function layersOf(env: Env): Env[] {
   const layers = new Set<Env & { env?: Env }>([env]);
   for (const layer of layers) if (typeof layer.env?.step === "function") layers.add(layer.env);
   return [...layers];
+}
+
+/** Refuses a mask that would be overlooked, so that the env would train without it. */
+export function checkMaskMethod(env: Env): void {
+  for (const layer of layersOf(env) as unknown as Record<string, unknown>[]) {
+    const { actionMask } = layer;
+    if (typeof actionMask === "function") return;
+    if (actionMask) {
+      throw new EnvError(
+        `The env's actionMask is ${inspect(actionMask)} but must be a method. Keep the flags ` +
+          `under another name, and write actionMask() { return this.mask; }.`,
+      );
+    }
+    const name = MASK_MISNOMERS.find((other) => typeof layer[other] === "function");
+    if (name) {
+      throw new EnvError(
+        `The env has ${name}(), but masks are read only from actionMask(). Rename the method.`,
+      );
+    }
+    // Only an EnvWrapper would pass on the mask of the env beneath it.
+    if (!("unwrapped" in layer)) return;
+  }
 }
 
 export function checkResetResult(result: unknown): asserts result is ResetResult {

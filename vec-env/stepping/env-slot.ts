@@ -7,6 +7,7 @@ import { copyData } from "./copy-data.js";
 import { findMembers } from "./env-members.js";
 import {
   checkInfo,
+  checkMaskMethod,
   checkResetResult,
   checkStepResult,
   writeMask,
@@ -71,7 +72,11 @@ export class EnvSlot {
 
   reset(options: ResetOptions): Awaitable<Info | undefined> {
     this.#buffers.flags[this.#row] = 0;
-    return this.#beginEpisode(copyData(options));
+    return andThen(this.#beginEpisode(copyData(options)), (info) => {
+      // An env may first set its fields in reset().
+      checkMaskMethod(this.#env);
+      return info;
+    });
   }
 
   async envMethod(name: string, args: readonly unknown[]): Promise<unknown> {

@@ -3,7 +3,7 @@ import { OptionError, SpaceError } from "../../core/errors.js";
 import { isThenable } from "../and-then.js";
 import { settleAll } from "./env-group.js";
 import type { Call, Command, CommandResult, EnvGroup, GroupInfos } from "./env-group.js";
-import { blameEnv, checkIsEnv, layersOf } from "./env-results.js";
+import { blameEnv, checkIsEnv, checkMaskMethod, layersOf } from "./env-results.js";
 import { EnvSlot } from "./env-slot.js";
 import type { Awaitable, Env } from "../env.js";
 import { kindOf } from "./env-kind.js";
@@ -104,6 +104,7 @@ async function mergeInfos(
 function specOf(env: unknown, index: number): EnvSpec {
   try {
     checkIsEnv(env);
+    checkMaskMethod(env);
     const { observationSpace, actionSpace } = env;
     const maskSize = typeof env.actionMask === "function" ? maskLength(actionSpace) : 0;
     return { observationSpace, actionSpace, maskSize };

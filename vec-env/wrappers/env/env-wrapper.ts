@@ -28,7 +28,8 @@ export class EnvWrapper<Observation = unknown, Action = unknown> implements Env<
     this.observationSpace = env.observationSpace;
     this.actionSpace = env.actionSpace;
     for (const name of OPTIONAL_METHODS) {
-      if (!env[name] && this[name] === EnvWrapper.prototype[name]) this[name] = undefined;
+      const isInherited = this[name] === EnvWrapper.prototype[name];
+      if (isInherited && typeof env[name] !== "function") this[name] = undefined;
     }
   }
 
