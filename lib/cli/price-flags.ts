@@ -1,4 +1,3 @@
-import { resolve } from "node:path";
 import { Option } from "commander";
 import type { Prices } from "../../vec-env/trading/index.js";
 
@@ -28,6 +27,7 @@ export async function readFlaggedPrices(
 ): Promise<Prices> {
   const { readPrices } = await import("../../vec-env/trading/index.js");
   const { asYaml } = await import("./text-values.js");
-  const asInRun = run?.prices === resolve(path) ? run.priceFormat : undefined;
+  const { namesSame } = await import("./training/saved-settings.js");
+  const asInRun = namesSame(run?.prices, path) ? run?.priceFormat : undefined;
   return readPrices(path, (flag === undefined ? asInRun : asYaml(flag)) ?? {});
 }

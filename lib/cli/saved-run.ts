@@ -3,7 +3,6 @@ import { OptionError } from "../../core/errors.js";
 import { makeVecEnv, type MakeEnvOptions, type VecEnv } from "../../vec-env/index.js";
 import { loadModel } from "../algorithms/index.js";
 import type { BaseModel } from "../model/base-model.js";
-import { readConfigFile } from "../options/config-file.js";
 import { resolveOptions } from "../options/index.js";
 import { planBacktest } from "../trading/backtest.js";
 import { envSource } from "./env-source.js";
@@ -12,6 +11,7 @@ import { readFlaggedPrices, type PriceFlags } from "./price-flags.js";
 import { readTextValues } from "./text-values.js";
 import { envOptionsOf } from "./training/env-options.js";
 import { RunFolder } from "./training/run-folder.js";
+import { namesSame, readSettings } from "./training/saved-settings.js";
 import { RUN_SETTINGS, type Settings } from "./training/settings.js";
 
 type RunSettings = Readonly<Record<string, unknown>> | undefined;
@@ -42,17 +42,16 @@ export async function openModel(
         `Give its module, as in --env ./my-env.js.`,
     );
   }
-  const name = typeof source === "string" ? source : resolve(String(source.module));
+  const name = typeof source === "string" ? source : String(source.module);
   const settings = await runSettings(file);
+  const ofThisEnv = namesSame(settings?.env, name) ? (settings as Settings) : undefined;
   // The options that the env had in training.
-  const asTrained = settings?.env === name ? envOptionsOf(settings as Settings, "validation") : {};
+  const asTrained = ofThisEnv ? envOptionsOf(ofThisEnv, "validation") : {};
   const envOptions =
     name === "Trading-v0"
       ? await tradingOptions(model, flags, settings)
       : { ...asTrained, ...(flags.prices && { prices: flags.prices }) };
-  const wrappers = readWrappers(
-    flags.wrappers ?? (settings?.env === name ? settings.wrappers : undefined),
-  );
+  const wrappers = readWrappers(flags.wrappers ?? ofThisEnv?.wrappers);
   return { model, env: await makeVecEnv(source, { seed: flags.seed, envOptions, wrappers }) };
 }
 
@@ -65,7 +64,7 @@ export function readWrappers(listed: unknown): Settings["wrappers"] {
 export async function runSettings(file: string): Promise<RunSettings> {
   const folders = [dirname(file), resolve(file, "..", "..")].map((path) => new RunFolder(path));
   const run = folders.find((folder) => folder.holdsRun);
-  return run && readConfigFile(run.file("config"));
+  return run && readSettings(run.file("config"));
 }
 
 /** A trader plays the given prices as a backtest would, or else its run's validation part. */

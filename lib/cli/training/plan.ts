@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { OptionError } from "../../../core/errors.js";
@@ -5,11 +6,11 @@ import { inspect } from "../../../core/inspect.js";
 import { randomSeed } from "../../../core/random.js";
 import { isModuleSource, resolveModuleSource } from "../../../vec-env/sources/module-source.js";
 import type { RedisOptions } from "../../distributed/redis/address.js";
-import { readConfigFile } from "../../options/config-file.js";
 import { isModulePath } from "../env-source.js";
 import { isZooFile, zooSettings } from "../zoo-config/zoo-file.js";
 import { presetFor } from "./presets.js";
 import { RunFolder } from "./run-folder.js";
+import { namesSame, pathIn, readSettings } from "./saved-settings.js";
 import { algorithmOf, lastValue, resolveSettings, type Settings } from "./settings.js";
 import { StartingModel, startingFile } from "./starting-model.js";
 
@@ -39,7 +40,7 @@ const FIXED = [
 
 /** The settings of a new run: a preset, a model to start from or a config file, then the flags. */
 export async function planNewRun(flags: TrainFlags, given: readonly object[]): Promise<Settings> {
-  const file = flags.config ? await readConfigFile(flags.config) : undefined;
+  const file = flags.config ? await readSettings(flags.config) : undefined;
   const start = await StartingModel.namedIn([file, ...given]);
   const known = [start?.settings, ...given];
   const preset =
@@ -74,12 +75,12 @@ export async function changeSettings(
   flags: TrainFlags,
   given: readonly object[],
 ): Promise<Settings> {
-  const saved = await readConfigFile(folder.file("config"));
+  const saved = await readSettings(folder.file("config"));
   const config =
-    flags.config && settingsIn(flags.config, await readConfigFile(flags.config), [saved, ...given]);
+    flags.config && settingsIn(flags.config, await readSettings(flags.config), [saved, ...given]);
   const changes = [config || undefined, ...given];
   const refuseChange = (name: string, before: unknown, after: unknown): void => {
-    if (isDeepStrictEqual(before, after)) return;
+    if (isDeepStrictEqual(before, after) || namesSame(before, after)) return;
     throw new OptionError(
       `The run in ${folder.path} has the ${name} ${inspect(before)}, which --resume cannot change ` +
         `to ${inspect(after)}. Name the run you mean with --out, or start a new one.`,
@@ -88,10 +89,26 @@ export async function changeSettings(
   const nameOf = (layers: unknown[]): string => algorithmOf(layers).optionSchema.title;
   refuseChange("algorithm", nameOf([saved]), nameOf([saved, ...changes]));
   const before = resolveSettings([saved]);
-  const after = withFullPath(resolveSettings([saved, ...changes]));
+  const merged = resolveSettings([saved, ...changes]);
+  checkFilesAreThere(folder, merged);
+  const after = withFullPath(merged);
   const settings: Settings = { ...after, seed: after.seed ?? before.seed };
   for (const name of FIXED) refuseChange(name, before[name], settings[name]);
   return settings;
+}
+
+function checkFilesAreThere(folder: RunFolder, settings: Settings): void {
+  const { env, policy, prices, augment, policyKwargs } = settings;
+  const { extractor } = policyKwargs as Record<string, unknown>;
+  for (const [name, value] of Object.entries({ env, policy, prices, augment, extractor })) {
+    const path = pathIn(isModuleSource(value) ? value.module : value);
+    if (path === undefined || existsSync(path)) continue;
+    const place = isModuleSource(value) ? '"{module: PATH}"' : "PATH";
+    throw new OptionError(
+      `The run in ${folder.path} needs ${path}, which is not there. If the file has moved, ` +
+        `add --${name} ${place}.`,
+    );
+  }
 }
 
 /** A config file's settings. Those of a zoo file depend on the env and algorithm that `given` names. */

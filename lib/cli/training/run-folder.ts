@@ -6,6 +6,7 @@ import { OptionError } from "../../../core/errors.js";
 import { readConfigFile } from "../../options/config-file.js";
 import { writeJson } from "../output.js";
 import { versionOf } from "../../version.js";
+import { writeSettings } from "./saved-settings.js";
 
 const RUNS = "runs";
 
@@ -83,7 +84,7 @@ export class RunFolder {
 
   /** Records the settings and, for a new run, what it runs on. */
   async describe(settings: object): Promise<void> {
-    await writeJson(this.file("config"), settings);
+    await writeSettings(this.file("config"), settings);
     if (this.has("versions")) return;
     await writeJson(this.file("versions"), {
       "steady-rl": versionOf("steady-rl"),

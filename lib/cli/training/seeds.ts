@@ -8,6 +8,7 @@ import { interruptibly } from "../interrupts.js";
 import { roundNumber, sayUnless, writeJson } from "../output.js";
 import { changeSettings, planNewRun, type TrainFlags } from "./plan.js";
 import { RunFolder } from "./run-folder.js";
+import { writeSettings } from "./saved-settings.js";
 import type { SeedJob } from "./seed-entry.js";
 import type { Settings } from "./settings.js";
 import { withModel } from "./setup.js";
@@ -37,7 +38,7 @@ export async function trainSeeds(flags: TrainFlags, given: readonly object[]): P
   const say = sayUnless(flags.quiet);
   const unlock = folder.lock();
   try {
-    await writeJson(folder.file("config"), settings);
+    await writeSettings(folder.file("config"), settings);
     await writeJson(folder.file("seeds"), { nSeeds });
     const nJobs = Math.min(flags.jobs ?? usableCores(), nSeeds);
     say(`Training ${nSeeds} seeds on ${settings.env}, ${nJobs} at a time, in ${folder.path}`);

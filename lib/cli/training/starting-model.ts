@@ -11,6 +11,7 @@ import { isModulePath } from "../env-source.js";
 import { flagOf } from "../option-flags.js";
 import { modelFile, plainId, runSettings } from "../saved-run.js";
 import { readTextValues } from "../text-values.js";
+import { namesSame } from "./saved-settings.js";
 import { RUN_SETTINGS, algorithmNamed, algorithmOf, lastValue } from "./settings.js";
 import type { Settings } from "./settings.js";
 
@@ -66,15 +67,14 @@ export class StartingModel {
     );
 
     const [env, prices] = ["env", "prices"].map((name) => lastValue(layers, name));
-    const isSame = (given: unknown, before: unknown): boolean =>
-      typeof given === "string" && [given, resolve(given)].includes(before as string);
     // A setting that looks like a path would be imported, and a model's file never loads code.
     const savedId = isModulePath(saved.envId ?? "") ? undefined : plainId(saved.envId);
-    const inherited = !isSame(env ?? savedId, run?.env)
-      ? []
-      : !prices || isSame(prices, run!.prices)
-        ? [...OF_THE_ENV, ...OF_THE_PRICES]
-        : OF_THE_ENV;
+    const inherited =
+      !run || !namesSame(run.env, env ?? savedId)
+        ? []
+        : !prices || namesSame(run.prices, prices)
+          ? [...OF_THE_ENV, ...OF_THE_PRICES]
+          : OF_THE_ENV;
     this.settings = {
       ...without(options, PER_RUN),
       ...Object.fromEntries(inherited.map((name) => [name, run![name]])),

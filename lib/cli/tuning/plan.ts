@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { parse, resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { OptionError } from "../../../core/errors.js";
@@ -7,10 +8,10 @@ import { exportedSpace } from "../../tuning/running/loading.js";
 import { checkSpace, type SearchSpace } from "../../tuning/search-space.js";
 import { holdsStudy, readStudy } from "../../tuning/study/study-file.js";
 import type { TuneOptions } from "../../tuning/tune-options.js";
-import { readConfigFile } from "../../options/config-file.js";
 import { readTextValues } from "../text-values.js";
 import { changeSettings, planNewRun } from "../training/plan.js";
 import { RunFolder } from "../training/run-folder.js";
+import { namesSame, readSettings } from "../training/saved-settings.js";
 import { algorithmNamed, resolveSettings, type Settings } from "../training/settings.js";
 import { withModel } from "../training/setup.js";
 import { defaultSpaceFor } from "./default-spaces.js";
@@ -54,12 +55,18 @@ export interface StudyPlan extends Subject {
 
 export async function planStudy(flags: TuneFlags, given: readonly object[]): Promise<StudyPlan> {
   const resumed = flags.resume ? folderToResume(flags.out) : undefined;
-  const before = resumed && ((await readConfigFile(resumed.file("search"))) as SearchFlags);
+  const before = resumed && ((await readSettings(resumed.file("search"))) as SearchFlags);
   const { trials, sampler, pruner, trialTimeout, minimize, objective } = { ...before, ...flags };
   const module = objective && resolve(objective);
-  if (before && module !== before.objective) {
+  if (before && !namesSame(before.objective, module)) {
     throw new OptionError(
       `The study in ${flags.out} has another objective, which --resume cannot change.`,
+    );
+  }
+  if (before && module && !existsSync(module)) {
+    throw new OptionError(
+      `The study in ${flags.out} needs ${module}, which is not there. If the file has moved, ` +
+        `add --objective PATH.`,
     );
   }
   if (before && minimize !== before.minimize) {
@@ -156,9 +163,12 @@ async function unchangedSettings(
   flags: TuneFlags,
   given: readonly object[],
 ): Promise<Settings> {
-  const before = resolveSettings([await readConfigFile(folder.file("config"))]);
+  const before = resolveSettings([await readSettings(folder.file("config"))]);
   const after = await changeSettings(folder, flags, given);
-  const changed = Object.keys(before).find((name) => !isDeepStrictEqual(before[name], after[name]));
+  const changed = Object.keys(before).find(
+    (name) =>
+      !isDeepStrictEqual(before[name], after[name]) && !namesSame(before[name], after[name]),
+  );
   if (!changed) return after;
   throw new OptionError(
     `The study in ${folder.path} has the ${changed} ${inspect(before[changed])}. Trials with ` +

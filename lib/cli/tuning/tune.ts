@@ -4,6 +4,7 @@ import { tune, type StudyResult, type TrialRecord } from "../../tuning/index.js"
 import { StudyFile } from "../../tuning/study/study-file.js";
 import { interruptibly } from "../interrupts.js";
 import { roundNumber, sayHowToJoin, sayUnless, warn, writeJson } from "../output.js";
+import { writeSettings } from "../training/saved-settings.js";
 import { planStudy, type StudyPlan, type TuneFlags } from "./plan.js";
 import { settingsWith, trainingObjective } from "./training-objective.js";
 
@@ -63,8 +64,8 @@ export async function tuneFromFlags(flags: TuneFlags, given: readonly object[]):
 async function describe({ folder, settings, remembered }: StudyPlan): Promise<void> {
   const file = new StudyFile(folder.path);
   try {
-    if (settings) await writeJson(folder.file("config"), settings);
-    await writeJson(folder.file("search"), remembered);
+    if (settings) await writeSettings(folder.file("config"), settings);
+    await writeSettings(folder.file("search"), remembered);
   } finally {
     file.close();
   }
@@ -76,7 +77,8 @@ async function writeBest(
 ): Promise<string> {
   const path = join(folder.path, settings ? "best_config.json" : "best_params.json");
   // The best trial's own seed is likely a lucky one, which would flatter runs that check it.
-  await writeJson(path, settings ? { ...settingsWith(settings, params), seed: null } : params);
+  if (settings) await writeSettings(path, { ...settingsWith(settings, params), seed: null });
+  else await writeJson(path, params);
   return path;
 }
 

@@ -1,9 +1,15 @@
-import { writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { linear, OptionError, readConfigFile } from "steady-rl";
 import { describe, expect, test } from "vitest";
 import { envSource } from "../../../lib/cli/env-source.js";
 import { PRESETS } from "../../../lib/cli/training/presets.js";
+import {
+  namesSame,
+  readSettings,
+  writeSettings,
+} from "../../../lib/cli/training/saved-settings.js";
 import { resolveSettings } from "../../../lib/cli/training/settings.js";
 import { BUILT_IN_ENVS } from "../../../vec-env/sources/registry.js";
 import { temporaryFolder } from "../../support/temporary-folder.js";
@@ -51,6 +57,24 @@ test("every preset is valid, and is for a built-in env or a Gymnasium one", () =
       expect(resolveSettings([preset, { algo, env }])).toMatchObject(preset);
     }
   }
+});
+
+test("saved paths move with their folder, but only to files that came along", async () => {
+  const [old, copy] = [temporaryFolder(), temporaryFolder()];
+  const settingsIn = (root: string) => ({
+    env: join(root, "a.js"),
+    prices: join(old, "left.csv"),
+    policyKwargs: { extractor: { module: pathToFileURL(join(root, "a.js")).href } },
+  });
+  mkdirSync(join(old, "run"));
+  writeFileSync(join(old, "a.js"), "a");
+  await writeSettings(join(old, "run/config.json"), settingsIn(old));
+  cpSync(old, copy, { recursive: true });
+  expect(await readSettings(join(copy, "run/config.json"))).toEqual(settingsIn(copy));
+
+  expect(namesSame(join(old, "a.js"), join(copy, "a.js"))).toBe(true);
+  writeFileSync(join(copy, "a.js"), "another");
+  expect(namesSame(join(old, "a.js"), join(copy, "a.js"))).toBe(false);
 });
 
 describe("a config file", () => {

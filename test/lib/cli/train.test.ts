@@ -1,8 +1,10 @@
 import {
+  cpSync,
   existsSync,
   mkdirSync,
   readdirSync,
   readFileSync,
+  renameSync,
   rmSync,
   truncateSync,
   writeFileSync,
@@ -13,6 +15,7 @@ import { describe, expect, test } from "vitest";
 import { cli, startCli } from "../../support/cli.js";
 import { temporaryFolder } from "../../support/temporary-folder.js";
 
+const LIBRARY = new URL("../../../dist/vec-env/index.js", import.meta.url);
 const SHORT = "train --env CartPole-v1 --timesteps 1024 --n-epochs 1 --seed 0";
 
 const readJson = (...path: string[]) => JSON.parse(readFileSync(join(...path), "utf8"));
@@ -156,10 +159,26 @@ describe("--resume", () => {
   });
 });
 
+test("a run follows its env when the project is copied, and is told where else it went", async () => {
+  const [old, copy] = [temporaryFolder(), temporaryFolder()];
+  writeFileSync(join(old, "env.mjs"), `export { CartPole as default } from "${LIBRARY}";`);
+  const flags = "--algo a2c --timesteps 5 --env-options {maxEpisodeSteps:\t3}";
+  await succeeds(old, `train --env env.mjs ${flags} --out runs/a`);
+  cpSync(old, copy, { recursive: true });
+  const { stdout } = await succeeds(copy, "train --resume --timesteps 10");
+  expect(stdout).toContain(`${join(copy, "env.mjs")} from step 5`);
+
+  mkdirSync(join(copy, "envs"));
+  renameSync(join(copy, "env.mjs"), join(copy, "envs/env.mjs"));
+  const played = await succeeds(copy, "eval runs/a --env envs/env.mjs --episodes 1 --json");
+  expect(JSON.parse(played.stdout).episodeLengths).toEqual([3]);
+  await fails(copy, "train --resume", /env\.mjs, which is not there\. .* add --env PATH/);
+  await succeeds(copy, "train --resume --timesteps 15 --env envs/env.mjs");
+});
+
 test("an env that throws in a child ends the run with its message, and the model is saved", async () => {
   const cwd = temporaryFolder();
-  const library = new URL("../../../dist/vec-env/index.js", import.meta.url);
-  const source = `import { CartPole } from "${library}";
+  const source = `import { CartPole } from "${LIBRARY}";
     export default class extends CartPole {
       steps = 0;
       step(action) {
