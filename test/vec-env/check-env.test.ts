@@ -222,3 +222,50 @@ test("an array that reset() puts in actionMask is refused", async () => {
   const env = await makeVecEnv(() => Object.assign(new Walk(), changes));
   await expect(env.reset()).rejects.toThrow("must be a method");
 });
+
+/** Keeps the generator in the state as `pack` gives it. */
+const keeping = (pack, unpack) => ({
+  getState() {
+    return { position: this.position, random: pack(this.random) };
+  },
+  setState({ position, random }) {
+    Object.assign(this, { position, random: unpack(random) });
+  },
+});
+const itself = (value) => value;
+
+class Generator {
+  constructor(random) {
+    this.words = random.getState();
+  }
+
+  restore() {
+    const random = new Random();
+    random.setState(this.words);
+    return random;
+  }
+}
+const asGenerator = (random) => new Generator(random);
+const REBUILDS = keeping(asGenerator, (saved) => Generator.prototype.restore.call(saved));
+
+test("an instance in the state is named if the replay fails, and allowed if it does not", async () => {
+  await expect(check(keeping(itself, itself))).rejects.toThrow(
+    /instance of Random as state.random.*Return random.getState\(\).*is not a function/,
+  );
+  await expect(check(keeping(asGenerator, (saved) => saved.restore()))).rejects.toThrow(
+    /instance of Generator as state.random.*rebuild the instance/,
+  );
+  expect(await check(REBUILDS)).toEqual({ warnings: [] });
+});
+
+test.each([
+  [keeping(itself, itself), [[expect.stringContaining("instance of Random"), "getState"]]],
+  [REBUILDS, []],
+])("a VecEnv warns once, and only of an instance that is lost (%#)", async (changes, warnings) => {
+  const warn = vi.spyOn(process, "emitWarning").mockImplementation(() => {});
+  onTestFinished(() => warn.mockRestore());
+  const env = await makeVecEnv(() => Object.assign(new Walk(), changes), { nEnvs: 2 });
+  await env.reset();
+  for (let save = 0; save < 2; save++) expect(await env.getState()).toBeDefined();
+  expect(warn.mock.calls).toEqual(warnings);
+});

@@ -4,6 +4,7 @@ import { Random } from "../../core/random.js";
 import { isThenable } from "../and-then.js";
 import { copyData } from "../stepping/copy-data.js";
 import { checkIsEnv } from "../stepping/env-results.js";
+import { findInstance } from "../stepping/state-instances.js";
 import type { Env } from "../env.js";
 import { checkOptions } from "../known-options.js";
 import { checkFrame } from "../rendering/tile-frames.js";
@@ -157,7 +158,10 @@ async function checkState(
 
   await trial.reset({ seed: 2 });
   if ((await trial.step(new Random(2, "checkEnv"))).done) await trial.reset({});
-  const state = await during("getState()", async () => copyData(await env.getState!(), "copy"));
+  const [state, instance] = await during("getState()", async () => {
+    const given = await env.getState!();
+    return [copyData(given, "copy"), findInstance(given)] as const;
+  });
   if (state === undefined) return;
   // The reset shows whether the generator of starts is part of the state.
   const goOn = async (): Promise<Moment[]> => [
@@ -165,14 +169,20 @@ async function checkState(
     await trial.reset({}),
   ];
   const expected = await goOn();
-  await during("setState()", () => env.setState!(state));
-  if (!sameMoments(expected, await goOn())) {
+  const replayed = await during("setState()", () => env.setState!(state))
+    .then(goOn)
+    .catch((error: Error) => {
+      if (!instance) throw error;
+      throw new EnvError(`${instance.advice} As it is, ${error.message}`, { cause: error.cause });
+    });
+  if (!sameMoments(expected, replayed)) {
     findings.error(
       "state",
       "After setState(getState()), the same actions gave another run, so resuming would not be " +
-        "exact. Include every field that changes, and random.getState() of any generator.",
+        "exact. Include every field that changes, and random.getState() of any generator." +
+        (instance ? ` ${instance.advice}` : ""),
     );
-  }
+  } else if (instance?.isLost) findings.warn("state", instance.advice);
 }
 
 async function checkRender(env: Env): Promise<void> {

@@ -14,6 +14,7 @@ import {
   writeObservation,
 } from "./env-results.js";
 import type { Awaitable, Env, Frame, Info, ResetOptions } from "../env.js";
+import { findInstance } from "./state-instances.js";
 import { STARTED, TERMINATED, TRUNCATED, now } from "./step-buffers.js";
 import type { RowState, StepBuffers } from "./step-buffers.js";
 import type { EpisodeStats, VecInfo } from "../vec-env.js";
@@ -48,6 +49,7 @@ export class EnvSlot {
   readonly #autoReset: boolean;
   readonly #mask: Uint8Array;
   readonly #choices: number[];
+  #hasCheckedState = false;
 
   constructor(env: Env, buffers: StepBuffers, row: number, autoReset: boolean) {
     const { maskSize, actionSpace } = buffers.spec;
@@ -97,7 +99,14 @@ export class EnvSlot {
 
   async getState(): Promise<SlotState | undefined> {
     if (!this.#env.getState || !this.#env.setState) return undefined;
-    const env = copyData((await this.#env.getState()) as Serializable, "copy");
+    const state = (await this.#env.getState()) as Serializable;
+    if (this.#row === 0 && !this.#hasCheckedState) {
+      this.#hasCheckedState = true;
+      // Not an error, which would end a run that may never be resumed.
+      const instance = findInstance(state);
+      if (instance?.isLost) process.emitWarning(instance.advice, "getState");
+    }
+    const env = copyData(state, "copy");
     return env === undefined ? undefined : { env, ...this.#buffers.readRow(this.#row) };
   }
 
