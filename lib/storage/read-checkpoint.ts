@@ -1,5 +1,7 @@
+import { createReadStream, existsSync } from "node:fs";
 import { stat } from "node:fs/promises";
-import { posix, resolve } from "node:path";
+import { join, posix, resolve } from "node:path";
+import { buffer } from "node:stream/consumers";
 import { crc32 } from "node:zlib";
 import type { TypedArray } from "../../core/arrays.js";
 import { CheckpointError, messageOf } from "../../core/errors.js";
@@ -52,21 +54,48 @@ export async function openModelZip<Result>(
   source: string | Uint8Array,
   use: (zip: ZipReader) => Promise<Result>,
 ): Promise<Result> {
-  if (typeof source !== "string") {
-    return ZipReader.open(asBuffer(source), use);
-  }
-  await checkIsFile(source);
-  return ZipReader.open(source, use);
+  if (typeof source === "string") await checkIsFile(source);
+  const input = typeof source === "string" ? source : asBuffer(source);
+  return ZipReader.open(input, use).catch(async (error: unknown) => {
+    throw (await describeExport(input)) ?? error;
+  });
+}
+
+/** Knows the files of `exportModel` by their first bytes, which for ONNX name the producer. */
+async function describeExport(source: string | Buffer): Promise<FormatError | undefined> {
+  const bytes =
+    typeof source === "string" ? await buffer(createReadStream(source, { end: 15 })) : source;
+  const head = bytes.toString("latin1", 0, 16);
+  const notAModel = (kind: string, player: string): FormatError =>
+    new FormatError(
+      `it is ${kind} export, not a saved model. Play it with ${player}, or give the zip that it ` +
+        `was exported from.`,
+    );
+  if (head.startsWith("\0asm")) return notAModel("a web", 'loadAgent from "steady-rl/runtime"');
+  if (head.startsWith("\x12\x09steady-rl", 2)) return notAModel("an ONNX", "an ONNX runtime");
+  return undefined;
 }
 
 async function checkIsFile(path: string): Promise<void> {
   const stats = await stat(path).catch((error: NodeJS.ErrnoException) => {
     throw error.code === "ENOENT"
-      ? new FormatError(`there is no file at ${resolve(path)}.`)
+      ? new FormatError(
+          `there is no file at ${resolve(path)}.${suggestModelIn(path.replace(/\.zip$/, ""))}`,
+        )
       : error;
   });
-  if (!stats.isFile()) throw new FormatError("it is not a file. Give the path of a model's zip.");
+  if (!stats.isFile()) {
+    throw new FormatError(
+      `it is not a file.${suggestModelIn(path) || " Give the path of a model's zip."}`,
+    );
+  }
   if (stats.size === 0) throw new FormatError("the file is empty.");
+}
+
+/** The command line takes a run's folder for its model, so a program may be given one too. */
+function suggestModelIn(folder: string): string {
+  const model = ["model.zip", "best_model.zip"].map((name) => join(folder, name)).find(existsSync);
+  return model ? ` Did you mean ${model}?` : "";
 }
 
 export function reasonFor(error: unknown): string {

@@ -5,6 +5,7 @@ import { pathToFileURL } from "node:url";
 import { isDeepStrictEqual } from "node:util";
 import { crc32 } from "node:zlib";
 import fc from "fast-check";
+import { exportBytes } from "steady-rl";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { ARRAY_TYPES } from "../../../core/arrays.js";
 import { CheckpointError, OptionError } from "../../../core/errors.js";
@@ -17,6 +18,7 @@ import {
 } from "../../../lib/storage/index.js";
 import { zipStream } from "../../../lib/storage/zip.js";
 import { temporaryFolder } from "../../support/temporary-folder.js";
+import { tinyModel } from "../../support/timed-envs.js";
 import { unzip, zip, type Files } from "../../support/zip-files.js";
 
 const STATE = { steps: 7, parameters: { w: { shape: [2, 2], data: Float32Array.of(1, 2, 3, 4) } } };
@@ -158,6 +160,22 @@ describe("loading refuses", () => {
     await expectRefused(readCheckpoint(join(folder, "empty")), "is empty");
     await writeCheckpoint(join(folder, "unzipped.zip", "model"), STATE);
     await expectRefused(readCheckpoint(join(folder, "unzipped.zip")), "not a file");
+  });
+
+  test.each(["run", "run.v2"])("the folder %s, with the path of its model", async (name) => {
+    const run = join(temporaryFolder(), name);
+    const path = await writeCheckpoint(join(run, "model"), STATE);
+    await expectRefused(readCheckpoint(run), `Did you mean ${path}?`);
+  });
+
+  test.each([
+    ["web", 'loadAgent from "steady-rl/runtime"'],
+    ["onnx", "an ONNX runtime"],
+  ])("an export for %s, with what plays it", async (format, advice) => {
+    const bytes = await exportBytes(tinyModel(), { format });
+    const path = join(temporaryFolder(), "agent.bin");
+    writeFileSync(path, bytes);
+    for (const source of [path, bytes]) await expectRefused(readCheckpoint(source), advice);
   });
 
   test("a file cut off at any length", async () => {
