@@ -1,10 +1,13 @@
+import { existsSync, rmSync } from "node:fs";
 import { readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { BOOLEAN, COUNT, FILE_NAME, PATH } from "../core/check-option.js";
+import { CheckpointError, messageOf } from "../core/errors.js";
 import { checkOptions, required } from "../vec-env/known-options.js";
 import { Cadence } from "./cadence.js";
 import { BaseCallback } from "./callback.js";
 import type { TrainingEvent } from "./events.js";
+import { keepCopy } from "./logging/log-file.js";
 
 /** The options of `CheckpointCallback`. */
 export interface CheckpointCallbackOptions {
@@ -24,7 +27,10 @@ export interface CheckpointCallbackOptions {
 
 const DEFAULT_PREFIX = "rl_model";
 
-/** Saves the model as `<namePrefix>_<timesteps>_steps.zip` at regular intervals. */
+/**
+ * Saves the model as `<namePrefix>_<timesteps>_steps.zip` at regular intervals. When training
+ * starts, such files from further on than the model move to `superseded/`, with a warning.
+ */
 export class CheckpointCallback extends BaseCallback {
   override readonly runsLast = true;
   readonly #options: CheckpointCallbackOptions;
@@ -45,12 +51,39 @@ export class CheckpointCallback extends BaseCallback {
     this.#options = { ...options };
   }
 
-  override onTrainingStart(event: TrainingEvent): void {
+  override async onTrainingStart(event: TrainingEvent): Promise<void> {
     this.#cadence.start(event);
+    await this.#setAsideAfter(event.numTimesteps);
   }
 
   override onStep(event: TrainingEvent): Promise<void> | undefined {
     return this.#cadence.isDue(event) ? this.#save(event) : undefined;
+  }
+
+  /** Later files would be overwritten, or be taken for this run's latest after a crash. */
+  async #setAsideAfter(start: number): Promise<void> {
+    const { savePath, namePrefix } = this.#options;
+    try {
+      const saved = await listCheckpoints(savePath, namePrefix);
+      const later = saved.filter(({ path, timesteps }) => timesteps > start && existsSync(path));
+      if (later.length === 0) return;
+      for (const { path } of later) {
+        keepCopy(path);
+        rmSync(path);
+      }
+      process.emitWarning(
+        `Training starts at step ${start}, but ${savePath} held checkpoints up to step ` +
+          `${later[0].timesteps}. The later ones are now in ${join(savePath, "superseded")}. ` +
+          `To keep runs apart, give each its own savePath or namePrefix.`,
+        "CheckpointCallback",
+      );
+    } catch (cause) {
+      throw new CheckpointError(
+        `Cannot make ${savePath} ready for checkpoints: ${messageOf(cause)}. ` +
+          `Choose a savePath that is a folder, can be written to and has room.`,
+        { cause },
+      );
+    }
   }
 
   async #save({ model }: TrainingEvent): Promise<void> {
@@ -68,7 +101,7 @@ export class CheckpointCallback extends BaseCallback {
   }
 }
 
-/** The files that a CheckpointCallback wrote to `folder`, the furthest trained first. */
+/** The checkpoints that a CheckpointCallback wrote to `folder`, the furthest trained first. */
 export async function listCheckpoints(
   folder: string,
   namePrefix = DEFAULT_PREFIX,

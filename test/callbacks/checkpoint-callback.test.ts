@@ -1,7 +1,7 @@
 import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { CheckpointCallback, PPO2, listCheckpoints } from "steady-rl";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { temporaryFolder } from "../support/temporary-folder.js";
 import { episodesOf, tinyModel } from "../support/timed-envs.js";
 
@@ -42,7 +42,7 @@ test("saveEpisodes saves by episodes", async () => {
 
 test("keepLast deletes only its own older files", async () => {
   const savePath = temporaryFolder();
-  const others = ["notes.txt", "rl_model_9000_steps.zip", "rl_model_b_4_steps.zip"];
+  const others = ["notes.txt", "rl_model_b_4_steps.zip"];
   for (const name of others) writeFileSync(join(savePath, name), "");
   await tinyModel().learn(16, {
     callback: new CheckpointCallback({ saveFreq: 4, savePath, keepLast: 2 }),
@@ -50,6 +50,29 @@ test("keepLast deletes only its own older files", async () => {
   expect(readdirSync(savePath).sort()).toEqual(
     [...others, "rl_model_12_steps.zip", "rl_model_16_steps.zip"].sort(),
   );
+});
+
+test.each([
+  ["a new run", 0, [4, 8], [12, 16, 4, 8]],
+  ["a run resumed from an earlier file", 8, [4, 8, 12, 16], [12, 16]],
+  ["a run resumed from the last file", 16, [4, 8, 12, 16, 20, 24], []],
+])("%s sets aside the checkpoints that are ahead of it", async (_, from, listed, setAside) => {
+  const warn = vi.spyOn(process, "emitWarning").mockImplementation(() => {});
+  onTestFinished(() => warn.mockRestore());
+  const savePath = temporaryFolder();
+  const callback = new CheckpointCallback({ saveFreq: 4, savePath });
+  await tinyModel().learn(16, { callback });
+  const model = from
+    ? await PPO2.load(join(savePath, `rl_model_${from}_steps.zip`), { env: episodesOf(5) })
+    : tinyModel();
+  await model.learn(8, { callback });
+
+  expect(await savedSteps(savePath)).toEqual(listed);
+  const moved = readdirSync(savePath, { recursive: true }).flatMap(
+    (name) => /^superseded.*_(\d+)_steps/.exec(name)?.[1] ?? [],
+  );
+  expect(moved.sort().map(Number)).toEqual(setAside);
+  expect(warn).toHaveBeenCalledTimes(setAside.length > 0 ? 1 : 0);
 });
 
 test.each([
