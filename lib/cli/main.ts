@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { SteadyError } from "../../core/errors.js";
 import { hidePasswords } from "../../core/inspect.js";
+import { placeOf } from "./error-place.js";
 import { createProgram } from "./program.js";
 
 /** Our own errors and the system's, such as a full disk, say all there is to say. Others are bugs. */
@@ -17,5 +18,7 @@ try {
 } catch (error) {
   if (!explainsItself(error) || process.env.STEADY_RL_DEBUG) throw error;
   process.stderr.write(`error: ${hidePasswords(error.message)}\n`);
+  const place = placeOf(error);
+  if (place) process.stderr.write(`Thrown at ${place}. Set STEADY_RL_DEBUG=1 to see the stack.\n`);
   process.exitCode = 1;
 }

@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { existsSync, realpathSync } from "node:fs";
 import { createRequire } from "node:module";
 import { resolve } from "node:path";
@@ -101,7 +102,9 @@ export function isClass(make: object): boolean {
 }
 
 async function importModule(url: string): Promise<Record<string, unknown>> {
-  const loading = import(url).catch(explainTypeScript) as Promise<Record<string, unknown>>;
+  const loading = import(url)
+    .catch(explainTypeScript)
+    .catch((cause: unknown) => explainSyntax(url, cause)) as Promise<Record<string, unknown>>;
   const main = process.argv[1];
   if (!main || !existsSync(main) || realpathSync(main) !== realpathSync(new URL(url)))
     return loading;
@@ -118,6 +121,25 @@ async function importModule(url: string): Promise<Record<string, unknown>> {
     process.once("beforeExit", giveUp);
     loading.then(resolve, reject).finally(() => process.off("beforeExit", giveUp));
   });
+}
+
+/** By the error, since every copy of an env meets the same one. */
+const syntaxPlaces = new WeakMap<SyntaxError, string>();
+
+/** Node names neither the file nor the line when it cannot parse an ES module, but `--check` does. */
+function explainSyntax(url: string, cause: unknown): never {
+  if (!(cause instanceof SyntaxError)) throw cause;
+  // With another frame on top, such as JSON.parse, the module was parsed and running.
+  const [topFrame = ""] = /^ +at .*/m.exec(cause.stack ?? "") ?? [];
+  if (!topFrame.includes("node:internal")) throw cause;
+  if (!syntaxPlaces.has(cause)) {
+    const path = fileURLToPath(url);
+    const { stderr } = spawnSync(process.execPath, ["--check", path], { encoding: "utf8" });
+    const printed = stderr?.includes(cause.message) ? stderr : cause.stack!;
+    const [place = `${path} or a module that it imports`] = /^\S.*:\d+$/m.exec(printed) ?? [];
+    syntaxPlaces.set(cause, place);
+  }
+  throw new UsageError(`Cannot load ${syntaxPlaces.get(cause)}: ${String(cause)}`, { cause });
 }
 
 function explainTypeScript(cause: unknown): never {

@@ -3,6 +3,7 @@ import { evaluatePolicy } from "../../../callbacks/index.js";
 import { Random } from "../../../core/random.js";
 import { loadModel } from "../../algorithms/index.js";
 import { serveJobs } from "../../jobs/job-worker.js";
+import { throwWithPlace } from "../error-place.js";
 import { RunFolder } from "./run-folder.js";
 import type { Settings } from "./settings.js";
 import { makeEvalEnv } from "./setup.js";
@@ -17,7 +18,8 @@ export interface SeedJob {
 export default serveJobs(async ({ settings, out }: SeedJob): Promise<number | undefined> => {
   const folder = new RunFolder(out);
   const resumed = folder.holdsRun ? folder : undefined;
-  if (!(await trainRun(settings, { out, quiet: true }, resumed))) return undefined;
+  if (!(await trainRun(settings, { out, quiet: true }, resumed).catch(throwWithPlace)))
+    return undefined;
 
   const model = await loadModel(folder.file("model"));
   const env = await makeEvalEnv(settings);

@@ -6,6 +6,7 @@ import { entryPath } from "../../../vec-env/remote/spawning/entry-path.js";
 import type { Params } from "../../tuning/search-space.js";
 import type { Trial } from "../../tuning/trial.js";
 import { isModulePath } from "../env-source.js";
+import { throwWithPlace } from "../error-place.js";
 import { resolveSettings, RUN_SETTINGS, type Settings } from "../training/settings.js";
 import { withModel } from "../training/setup.js";
 
@@ -32,7 +33,7 @@ export default function trainAndScore(trial: Trial, base: Settings): Promise<num
       nEvalEpisodes: evalEpisodes,
       stepLimit: settings.evalStepLimit ?? undefined,
     }),
-  );
+  ).catch(throwWithPlace);
 }
 
 /** `base` with a trial's values. They may come from another machine, so they never name code. */

@@ -187,9 +187,19 @@ test("an env that throws in a child ends the run with its message, and the model
       }
     }`;
   writeFileSync(join(cwd, "env.mjs"), source);
-  await fails(cwd, "train --algo a2c --env env.mjs --vec-env subproc --out run --quiet", /boom/);
+  await fails(
+    cwd,
+    "train --algo a2c --env env.mjs --vec-env subproc --out run --quiet",
+    /boom\nThrown at .*env\.mjs:5\. Set STEADY_RL_DEBUG=1/,
+  );
   expect((await loadModel(join(cwd, "run/model.zip"))).numTimesteps).toBe(30);
   await fails(cwd, "eval run", /never loads code\. Give its module/);
+});
+
+test("a syntax error in an env names its file and line", async () => {
+  const cwd = temporaryFolder();
+  writeFileSync(join(cwd, "env.mjs"), "\nconst a = ;");
+  await fails(cwd, "train --env env.mjs", /env\.mjs:2: SyntaxError: Unexpected token/);
 });
 
 test("a run never writes over another, or over a user's files", async () => {
