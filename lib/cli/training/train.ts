@@ -8,6 +8,7 @@ import { interruptibly } from "../interrupts.js";
 import { sayHowToJoin, sayUnless } from "../output.js";
 import { planNewRun, planResumedRun, type TrainFlags } from "./plan.js";
 import { CHECKPOINT_PREFIX, RunFolder } from "./run-folder.js";
+import { readSettings } from "./saved-settings.js";
 import { algorithmNamed, type Settings } from "./settings.js";
 import { withModel } from "./setup.js";
 
@@ -70,18 +71,27 @@ async function learnAndSave(run: Run, signal: AbortSignal): Promise<void> {
     logDir: settings.logDir ?? logs,
     tensorboardLog: settings.tensorboardLog ?? logs,
   });
-  await folder.describe(settings);
-  const end =
-    settings.timesteps + (settings.from ? await folder.firstTimestep(model.numTimesteps) : 0);
-
   const start = { time: performance.now(), timestep: model.numTimesteps };
+  const done = start.timestep - (settings.from ? await folder.firstTimestep(start.timestep) : 0);
+  const left = Math.max(0, settings.timesteps - done);
+  const nothingToDo =
+    `Nothing to do: the run in ${folder.path} has done ${done} timesteps, and --timesteps ` +
+    `(${settings.timesteps}) is its total. Give more than ${done} to train on.`;
+  // Such a total must not replace the one that the run's schedules span.
+  if (left === 0 && settings.timesteps !== (await readSettings(folder.file("config"))).timesteps) {
+    await model.save(folder.file("model"));
+    return say(nothingToDo);
+  }
+  await folder.describe(settings);
+
   const from = start.timestep > 0 ? ` from step ${start.timestep}` : "";
-  say(`Training ${model.algorithm} on ${settings.env}${from}, in ${folder.path}`);
+  if (left > 0) say(`Training ${model.algorithm} on ${settings.env}${from}, in ${folder.path}`);
   sayHowToJoin(run.remote, say);
   try {
-    await model.learn(Math.max(0, end - start.timestep), {
+    // With none left, it still finishes a last rollout that was cut short.
+    await model.learn(left, {
       callback: callbacksOf(run),
-      progressBar: !quiet && model.options.verbose === 0,
+      progressBar: left > 0 && !quiet && model.options.verbose === 0,
       logInterval: settings.logInterval ?? undefined,
       signal,
       ...run.remote,
@@ -98,8 +108,10 @@ async function learnAndSave(run: Run, signal: AbortSignal): Promise<void> {
   }
 
   const seconds = ((performance.now() - start.time) / 1000).toFixed(1);
+  const wasFinished = left === 0 && model.numTimesteps === start.timestep && folder.has("model");
+  const path = await model.save(folder.file("model"));
   say(
-    `Saved ${await model.save(folder.file("model"))} at step ${model.numTimesteps}, after ${seconds} s`,
+    wasFinished ? nothingToDo : `Saved ${path} at step ${model.numTimesteps}, after ${seconds} s`,
   );
   if (model.stopReason === "signal") say(`To go on: steady-rl train --out ${folder.path} --resume`);
 }

@@ -156,6 +156,14 @@ describe("--resume", () => {
     await succeeds(cwd, "train --resume --timesteps 2048 --learning-rate 1e-4");
     const model = await loadModel(join(cwd, "runs/PPO2-CartPole-v1_1/model.zip"));
     expect([model.numTimesteps, model.options.learningRate]).toEqual([2048, 1e-4]);
+
+    for (const flags of ["", " --timesteps 100"]) {
+      expect(await succeeds(cwd, `train --resume${flags}`)).toMatchObject({
+        stdout: expect.stringMatching(/^Nothing to do: .* done 2048 .* is its total/),
+        stderr: "",
+      });
+    }
+    expect(readJson(cwd, "runs/PPO2-CartPole-v1_1/config.json").timesteps).toBe(2048);
   });
 });
 
