@@ -1,4 +1,4 @@
-import { existsSync, rmSync } from "node:fs";
+import { existsSync, renameSync } from "node:fs";
 import { readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { BOOLEAN, COUNT, FILE_NAME, PATH } from "../core/check-option.js";
@@ -7,7 +7,7 @@ import { checkOptions, required } from "../vec-env/known-options.js";
 import { Cadence } from "./cadence.js";
 import { BaseCallback } from "./callback.js";
 import type { TrainingEvent } from "./events.js";
-import { keepCopy } from "./logging/log-file.js";
+import { supersededPath } from "./logging/log-file.js";
 
 /** The options of `CheckpointCallback`. */
 export interface CheckpointCallbackOptions {
@@ -67,10 +67,7 @@ export class CheckpointCallback extends BaseCallback {
       const saved = await listCheckpoints(savePath, namePrefix);
       const later = saved.filter(({ path, timesteps }) => timesteps > start && existsSync(path));
       if (later.length === 0) return;
-      for (const { path } of later) {
-        keepCopy(path);
-        rmSync(path);
-      }
+      for (const { path } of later) renameSync(path, supersededPath(path));
       process.emitWarning(
         `Training starts at step ${start}, but ${savePath} held checkpoints up to step ` +
           `${later[0].timesteps}. The later ones are now in ${join(savePath, "superseded")}. ` +

@@ -78,11 +78,16 @@ export async function startsWith(path: string, mark: FileMark): Promise<boolean>
   return checksum === mark.checksum;
 }
 
-/** Copies a log that is about to lose rows to `superseded/`, under a name that readers skip. */
-export function keepCopy(path: string): void {
+/** A place in `superseded/` for a file, under a name that readers skip. */
+export function supersededPath(path: string): string {
   const folder = join(dirname(path), "superseded");
   mkdirSync(folder, { recursive: true });
-  copyFileSync(path, join(folder, `${Date.now()}-${basename(path).replace("tfevents", "tf")}`));
+  return join(folder, `${Date.now()}-${basename(path).replace("tfevents", "tf")}`);
+}
+
+/** Keeps a log that is about to lose rows. */
+export function keepCopy(path: string): void {
+  copyFileSync(path, supersededPath(path));
 }
 
 /** Drops what was written after `mark`, and says whether there was any. */
