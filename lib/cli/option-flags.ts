@@ -9,6 +9,13 @@ export function flagOf(path: readonly string[]): string {
   return `--${names.join("-").replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)}`;
 }
 
+/** What other tools call these settings. */
+const OTHER_NAMES = new Map([
+  ["lr", "learningRate"],
+  ["steps", "timesteps"],
+  ["total-timesteps", "timesteps"],
+]);
+
 type Settings = { [name: string]: string | Settings };
 
 /** Gives a command a flag for each option of some schemas, and collects the text they are given. */
@@ -51,10 +58,17 @@ export class OptionFlags {
     }
   }
 
-  /** Commander suggests the nearest spelling, which misleads for a Stable-Baselines name. */
+  /** Commander suggests the nearest spelling, which misleads for another tool's name. */
   #advise(message: string): string {
+    if (message.startsWith("error: too many arguments")) {
+      const [given] = this.#command.args;
+      return (
+        `error: ${this.#command.name()} takes only flags, but was given '${given}'. ` +
+        `If that is the env, write --env ${given}.\n`
+      );
+    }
     const [unknown, name = ""] = /^error: unknown option '--([\w-]+).*/.exec(message) ?? [];
-    const flag = flagOf(renamedTo(name)?.split(".") ?? []);
+    const flag = flagOf((OTHER_NAMES.get(name) ?? renamedTo(name))?.split(".") ?? []);
     const exists = this.#command.options.some(({ long }) => long === flag);
     return exists ? `${unknown}. Use ${flag}.\n` : message;
   }

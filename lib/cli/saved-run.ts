@@ -24,7 +24,18 @@ export function plainId(id: string | undefined): string | undefined {
 /** A model's zip as it is, or a run's final model. */
 export function modelFile(path: string): string {
   const asRun = new RunFolder(path);
-  return asRun.holdsRun ? asRun.file("model") : path;
+  if (!asRun.holdsRun) return path;
+  if (asRun.has("model")) return asRun.file("model");
+  const saved = [
+    asRun.has("bestModel") && asRun.file("bestModel"),
+    asRun.has("checkpoints") && `a zip in ${asRun.file("checkpoints")}`,
+  ]
+    .filter(Boolean)
+    .join(" or ");
+  throw new OptionError(
+    `The run in ${path} has not ended, so it has no model.zip. To finish it: steady-rl train ` +
+      `--out ${path} --resume${saved && `\nTo use what it has saved so far, give ${saved}.`}`,
+  );
 }
 
 /** Loads a model's zip, or a run's final model, and makes an env for it. The caller closes that. */

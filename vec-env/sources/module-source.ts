@@ -58,6 +58,12 @@ function pickExport(
 ): unknown {
   if (exports[name] === undefined) {
     const names = Object.keys(exports);
+    if (name === "default" && names.length > 0) {
+      throw new OptionError(
+        `${fileURLToPath(module)} exports ${names.join(", ")} but has no default export. ` +
+          `Add one, as in "export default ${names[0]};".`,
+      );
+    }
     throw new OptionError(
       `${fileURLToPath(module)} has no export ${inspect(name)}. ` +
         (names.length > 0 ? `Set "export" to one of ${names.join(", ")}.` : `It exports nothing.`),

@@ -1,5 +1,6 @@
 import { stat } from "node:fs/promises";
 import { Command, Option } from "commander";
+import { OptionError } from "../../../core/errors.js";
 import type { ExportFileOptions } from "../../export/export-model.js";
 import { warn } from "../output.js";
 
@@ -10,9 +11,10 @@ export function exportCommand(): Command {
     .description("write a saved model for a browser, a server or an ONNX runtime")
     .argument("<model>", "A model's zip, or a run's folder.")
     .addOption(
-      new Option("--format <name>", "web is for steady-rl/runtime.")
-        .choices(["web", "onnx"])
-        .makeOptionMandatory(),
+      new Option("--format <name>", "Required. web is for steady-rl/runtime.").choices([
+        "web",
+        "onnx",
+      ]),
     )
     .option(
       "--out <path>",
@@ -26,6 +28,11 @@ export function exportCommand(): Command {
 }
 
 async function exportSaved(path: string, { out = ".", ...options }: ExportFlags): Promise<void> {
+  if (!options.format) {
+    throw new OptionError(
+      "Say what to write: --format web for a browser or a server, or --format onnx for an ONNX runtime.",
+    );
+  }
   const { loadModel } = await import("../../algorithms/index.js");
   const { RUNTIME_FILE, exportModel } = await import("../../export/export-model.js");
   const { modelFile, readWrappers, runSettings } = await import("../saved-run.js");

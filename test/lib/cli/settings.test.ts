@@ -4,6 +4,7 @@ import { pathToFileURL } from "node:url";
 import { linear, OptionError, readConfigFile } from "steady-rl";
 import { describe, expect, test } from "vitest";
 import { envSource } from "../../../lib/cli/env-source.js";
+import { modelFile } from "../../../lib/cli/saved-run.js";
 import { PRESETS } from "../../../lib/cli/training/presets.js";
 import {
   namesSame,
@@ -11,6 +12,7 @@ import {
   writeSettings,
 } from "../../../lib/cli/training/saved-settings.js";
 import { resolveSettings } from "../../../lib/cli/training/settings.js";
+import { importExport } from "../../../vec-env/sources/module-source.js";
 import { BUILT_IN_ENVS } from "../../../vec-env/sources/registry.js";
 import { temporaryFolder } from "../../support/temporary-folder.js";
 
@@ -75,6 +77,20 @@ test("saved paths move with their folder, but only to files that came along", as
   expect(namesSame(join(old, "a.js"), join(copy, "a.js"))).toBe(true);
   writeFileSync(join(copy, "a.js"), "another");
   expect(namesSame(join(old, "a.js"), join(copy, "a.js"))).toBe(false);
+});
+
+test("an env's file without its extension or its default export gets advice on the file", async () => {
+  const path = join(temporaryFolder(), "game");
+  writeFileSync(`${path}.mjs`, "export class Game {}");
+  expect(() => envSource(path)).toThrow(`write --env ${path}.mjs`);
+  await expect(importExport({ module: `${path}.mjs` })).rejects.toThrow("export default Game;");
+});
+
+test("a run that has no final model points to --resume and its checkpoints", () => {
+  const run = temporaryFolder();
+  for (const name of ["config.json", "versions.json"]) writeFileSync(join(run, name), "{}");
+  mkdirSync(join(run, "checkpoints"));
+  expect(() => modelFile(run)).toThrow(/--resume\n.* a zip in .*checkpoints/);
 });
 
 describe("a config file", () => {

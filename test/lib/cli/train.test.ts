@@ -235,6 +235,9 @@ test.each([
   ["train --env CartPole-v1 --algo a2c --n-epochs 2", /A2C has no option "nEpochs"/],
   ["train --env CartPole-v1 --config nothing.yml", /nothing\.yml: there is no such file/],
   ["train --resume --out nothing", /no run to resume in nothing/],
+  ["train --env CartPole-v1 --lr 0.01", /Use --learning-rate/],
+  ["train mine.js", /write --env mine\.js/],
+  ["export run", /--format web .* --format onnx/],
   ["eval nothing", /no file at .*nothing\.zip/],
   ["eval nothing --episodes 0", /at least 1/],
 ])("%s prints one message and leaves nothing behind", async (args, message) => {
