@@ -11,15 +11,16 @@ import type { VecEnv } from "../../vec-env/vec-env.js";
 import { Cadence } from "../cadence.js";
 import { BaseCallback, flattenCallbacks } from "../callback.js";
 import type { Callback, HookResult } from "../callback.js";
-import type { StepEvent, TrainingEndEvent, TrainingStartEvent } from "../events.js";
+import type { StepEvent, TrainingEndEvent, TrainingEvent, TrainingStartEvent } from "../events.js";
 import { ChildCallback } from "../hooks.js";
 import type { Logger } from "../logging/logger.js";
+import type { Model } from "../model.js";
 import { StopTrainingOnNoModelImprovement } from "../stop-training.js";
 import { BackgroundEvaluator } from "./background-evaluator.js";
 import type { EvaluationJob } from "./background-evaluator.js";
 import { evaluatePolicy } from "./evaluate-policy.js";
 import type { EvaluationResult } from "./evaluate-policy.js";
-import { BestModel, EvaluationHistory } from "./evaluation-record.js";
+import { BestModel, EvaluationHistory, OwedEvaluation } from "./evaluation-record.js";
 import type { Evaluation } from "./evaluation-record.js";
 import { checkFits, makeFromRecipe, recipeOf, sharesEnvs } from "./play.js";
 import type { PlayEnv } from "./play.js";
@@ -78,6 +79,7 @@ export class EvalCallback extends BaseCallback {
   readonly #given: VecEnv | EnvRecipe;
   readonly #cadence: Cadence;
   readonly #history: EvaluationHistory;
+  readonly #owed: OwedEvaluation;
   readonly #bestModel: BestModel | undefined;
   readonly #background: BackgroundEvaluator | undefined;
   readonly #onNewBest: ChildCallback;
@@ -109,6 +111,7 @@ export class EvalCallback extends BaseCallback {
     this.#options = { ...options };
     this.#cadence = new Cadence("EvalCallback", { evalFreq, evalEveryEpisodes });
     this.#history = new EvaluationHistory(logPath);
+    this.#owed = new OwedEvaluation(logPath);
     this.#bestModel = bestModelSavePath ? new BestModel(bestModelSavePath) : undefined;
     this.#background = options.background ? new BackgroundEvaluator(env) : undefined;
     this.#onNewBest = child("callbackOnNewBest");
@@ -138,6 +141,7 @@ export class EvalCallback extends BaseCallback {
     await this.#bestModel?.resume(event.numTimesteps);
     await this.#history.resume(event.numTimesteps);
     await this.#logLateResults(event);
+    await this.#makeUpOwed(event);
     const verdicts = [await this.#onNewBest.start(event), await this.#afterEval.start(event)];
     return !verdicts.includes(false);
   }
@@ -175,18 +179,34 @@ export class EvalCallback extends BaseCallback {
   }
 
   async #evaluate(event: StepEvent): Promise<boolean> {
+    const result = await this.#play(event);
+    return !result || this.#report(event, result, () => copyOf(event.model));
+  }
+
+  /** Undefined if learn's signal cut it short. */
+  async #play(event: TrainingEvent): Promise<EvaluationResult | undefined> {
     const signal = this.#signal;
     const options = { ...this.#evaluateOptions(event), signal };
-    const result = await evaluatePolicy(event.model, this.#env!, options).catch((error) => {
+    return evaluatePolicy(event.model, this.#env!, options).catch(async (error) => {
       if (!signal?.aborted || error !== signal.reason) throw error;
+      await this.#owed.set(event.numTimesteps);
+      return undefined;
     });
-    return (
-      !result || this.#report(event, result, () => event.model.serialize({ replayBuffer: false }))
-    );
+  }
+
+  /** Training stopped at the step of that evaluation, so the model is still the one it was due for. */
+  async #makeUpOwed(event: TrainingStartEvent): Promise<void> {
+    const isDone = this.evaluations.at(-1)?.timesteps === event.numTimesteps;
+    if (this.#env && !isDone && (await this.#owed.isAt(event.numTimesteps))) {
+      const result = await this.#play(event);
+      if (!result) return;
+      await this.#record(event, result, () => copyOf(event.model));
+    }
+    await this.#owed.set(undefined);
   }
 
   async #enqueue(background: BackgroundEvaluator, event: StepEvent): Promise<boolean> {
-    const model = await event.model.serialize({ replayBuffer: false });
+    const model = await copyOf(event.model);
     const result = background.evaluate(model, this.#evaluateOptions(event));
     const queued = { event, model, result, isSettled: false };
     const settle = (): boolean => (queued.isSettled = true);
@@ -208,18 +228,18 @@ export class EvalCallback extends BaseCallback {
     return goOn;
   }
 
-  #evaluateOptions({ model, numTimesteps }: StepEvent): EvaluationJob["options"] {
+  #evaluateOptions({ model, numTimesteps }: TrainingEvent): EvaluationJob["options"] {
     const { nEvalEpisodes = 5, stepLimit, deterministic, seed } = this.#options;
     // Tied to the timestep, so that a resumed run and a background thread meet the same starts.
     const ofThisStep = new Random(model.seed, `evaluation/${numTimesteps}`).bits();
     return { nEvalEpisodes, stepLimit, deterministic, seed: seed ?? ofThisStep };
   }
 
-  async #report(
-    step: StepEvent,
+  async #record(
+    step: TrainingEvent,
     result: EvaluationResult,
     serialize: () => Promise<Uint8Array>,
-  ): Promise<boolean> {
+  ): Promise<Evaluation> {
     const evaluation = {
       timesteps: step.numTimesteps,
       loggedAt: step.model.numTimesteps,
@@ -228,7 +248,15 @@ export class EvalCallback extends BaseCallback {
     log(step.logger, evaluation);
     this.#history.add(evaluation);
     await this.#bestModel?.offer(evaluation, serialize);
+    return evaluation;
+  }
 
+  async #report(
+    step: StepEvent,
+    result: EvaluationResult,
+    serialize: () => Promise<Uint8Array>,
+  ): Promise<boolean> {
+    const evaluation = await this.#record(step, result, serialize);
     const { evaluations, sinceBest } = this.#history;
     const event: EvaluationEvent = {
       ...step,
@@ -258,6 +286,10 @@ function checkOnNewBest(callback: Callback | undefined): void {
         `never stop. Give it as callbackAfterEval.`,
     );
   }
+}
+
+function copyOf(model: Model): Promise<Uint8Array> {
+  return model.serialize({ replayBuffer: false });
 }
 
 function log(logger: Logger, evaluation: Evaluation): void {

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { readFile } from "node:fs/promises";
+import { readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { CheckpointError, LogError, messageOf } from "../../core/errors.js";
 import { writeAtomically } from "../../vec-env/files/atomic-write.js";
@@ -67,6 +67,28 @@ export class EvaluationHistory {
       this.#bestIndex = this.evaluations.length;
     }
     this.evaluations.push(evaluation);
+  }
+}
+
+/** The timestep of an evaluation that a signal cut short, kept in a file if there is a folder for it. */
+export class OwedEvaluation {
+  readonly #path: string | undefined;
+  #timesteps: number | undefined;
+
+  constructor(folder: string | undefined) {
+    this.#path = folder && join(folder, "owed_evaluation.txt");
+  }
+
+  async isAt(timesteps: number): Promise<boolean> {
+    if (!this.#path || !existsSync(this.#path)) return this.#timesteps === timesteps;
+    return (await readFile(this.#path, "utf8")) === String(timesteps);
+  }
+
+  async set(timesteps: number | undefined): Promise<void> {
+    this.#timesteps = timesteps;
+    if (!this.#path) return;
+    if (timesteps === undefined) await rm(this.#path, { force: true });
+    else await writeAtomically(this.#path, () => String(timesteps));
   }
 }
 

@@ -196,6 +196,25 @@ test("learn's signal ends an evaluation that never would", async () => {
   expect([model.stopReason, callback.evaluations]).toEqual(["signal", []]);
 });
 
+test("an evaluation that the signal cut short is made when the run goes on", async () => {
+  const folder = temporaryFolder();
+  const controller = new AbortController();
+  const endless = Object.assign(new Script(), {
+    reset: () => (controller.abort(), { observation: [0] }),
+  });
+  const stopped = await tinyModel().learn(16, {
+    callback: new EvalCallback(endless, { evalFreq: 8, bestModelSavePath: folder }),
+    signal: controller.signal,
+  });
+  const model = await PPO2.load(await stopped.serialize(), { env: episodesOf(5) });
+  const callback = scoring([2, 1], { evalFreq: 8, bestModelSavePath: folder });
+  await model.learn(undefined, { callback });
+  expect(timestepsOf(callback.evaluations)).toEqual([8, 16]);
+  const best = await PPO2.load(join(folder, "best_model.zip"));
+  expect(best.getParameters()).toEqual(stopped.getParameters());
+  expect(readdirSync(folder)).not.toContain("owed_evaluation.txt");
+});
+
 test("in the background it gives the same scores, best model and weights", async () => {
   const run = async (background) => {
     const folder = temporaryFolder();
