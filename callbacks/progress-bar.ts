@@ -14,12 +14,15 @@ export async function showProgress(
   log: TrainingLog,
   endTimestep: number,
 ): Promise<() => void> {
-  const { SingleBar, Presets } = await import("cli-progress");
+  const { Format, Presets, SingleBar } = await import("cli-progress");
   const hasEnd = Number.isFinite(endTimestep);
   const counts = hasEnd ? "{bar} {percentage}% | {value}/{total} steps" : "{value} steps";
   const bar = new SingleBar(
     {
       format: `${counts} | {rate}/s{reward}${hasEnd ? " | {eta_formatted} left" : ""}`,
+      // Before any step it has "NULL" or "INF" for the seconds, and would print their letters.
+      formatTime: (seconds, ...rest) =>
+        Number.isFinite(Number(seconds)) ? Format.TimeFormat(seconds, ...rest) : "?",
       barsize: 16,
       etaBuffer: 100,
       forceRedraw: true,

@@ -102,6 +102,12 @@ test("the progress bar's percentage agrees with its counts when training goes on
   expect(err()).toContain("50% | 8/16 steps");
 });
 
+test("the progress bar gives no time left before it can know one", async () => {
+  const err = printedTo(process.stderr);
+  await tinyModel().learn(8, { progressBar: true, callback: { onTrainingStart: () => false } });
+  expect(err()).toMatch(/0\/8 steps .* \? left/);
+});
+
 test("each run gets a subfolder, and keeps it until it is given another name", async () => {
   const { root, options } = logFolders();
   const model = await tinyModel(options).learn(8);
