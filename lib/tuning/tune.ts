@@ -78,7 +78,9 @@ function checkSame(stored: StudyHeader, { space, direction, seed, studyDir }: Se
 function checkAnySucceeded(result: StudyResult, { studyDir }: SearchPlan): StudyResult {
   const { trials } = result;
   if (trials.length === 0 || trials.some(({ state }) => state !== "failed")) return result;
-  const advice = studyDir ? "Once that is mended, go on with retryFailed to run them again. " : "";
+  const advice = studyDir
+    ? "Once that is mended, go on with retryFailed (--retry-failed) to run them again. "
+    : "";
   throw new TrainingError(
     `All ${trials.length} trials failed. ${advice}The first one's error: ${trials[0].error}`,
   );
