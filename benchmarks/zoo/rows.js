@@ -17,14 +17,14 @@ const COSTLY = {
   "ppo PendulumNoVel-v1": { pace: 4000 },
   "ppo Pendulum-v1": { pace: 40_000 },
   "dqn Acrobot-v1": { pace: 900 },
-  "dqn CartPole-v1": { pace: 3000 },
-  "dqn MountainCar-v0": { pace: 1700 },
+  "dqn CartPole-v1": { pace: 10_000 },
+  "dqn MountainCar-v0": { pace: 6000 },
   "sac MountainCarContinuous-v0": { pace: 800 },
   "sac Pendulum-v1": { pace: 200 },
   "td3 Pendulum-v1": { pace: 200 },
   "ddpg Pendulum-v1": { pace: 200 },
   "ppo gym:LunarLander-v3": { pace: 8000, seeds: 2 },
-  "dqn gym:LunarLander-v3": { pace: 700, seeds: 1 },
+  "dqn gym:LunarLander-v3": { pace: 1200 },
   "ppo gym:HalfCheetah-v4": { pace: 2000, seeds: 1 },
   "sac gym:HalfCheetah-v4": { pace: 200, seeds: 1, timesteps: 50_000 },
   "td3 MountainCarContinuous-v0": { pace: 10_000 },
@@ -66,6 +66,8 @@ export const REPLACED_ROWS = Object.entries(REPLACED).map(([name, published]) =>
   const trainings = row.trainings.map(({ settings: { algo, env, timesteps }, ...rest }) => ({
     ...rest,
     settings: { algo, env, ...published, timesteps },
+    // A Gymnasium row is too slow to run twice in full.
+    ...(env.startsWith("gym:") && { seeds: 1 }),
   }));
   return { ...row, name: `${name}/published`, trainings };
 });

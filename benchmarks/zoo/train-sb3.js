@@ -5,9 +5,9 @@ import { EVALUATION } from "./train-ours.js";
 
 let python;
 
-/** Stable-Baselines3 has no ACKTR or ACER, and no recurrent policies. */
-export function sb3CanTrain({ algo, policy = "MlpPolicy" }) {
-  return !["acktr", "acer"].includes(algo) && policy === "MlpPolicy";
+/** Stable-Baselines3 has no ACKTR or ACER, no double Q, and no recurrent policies. */
+export function sb3CanTrain({ algo, policy = "MlpPolicy", doubleQ = algo === "dqn" }) {
+  return !["acktr", "acer"].includes(algo) && !doubleQ && policy === "MlpPolicy";
 }
 
 export async function trainSb3(settings, seed, signal) {

@@ -5,9 +5,11 @@ type Preset = Readonly<Record<string, unknown>>;
 /** The zoo tuned DQN without double Q and a dueling head. */
 const PLAIN_DQN = { doubleQ: false, policyKwargs: { netArch: [256, 256], dueling: false } };
 
+/** Keeps both, as our defaults do. */
+const DUELING_DQN = { policyKwargs: { netArch: [128, 128] } };
+
 const ACROBOT_DQN = {
   timesteps: 100_000,
-  ...PLAIN_DQN,
   learningRate: 6.3e-4,
   batchSize: 128,
   bufferSize: 50_000,
@@ -206,11 +208,13 @@ export const PRESETS: Readonly<Record<string, Readonly<Record<string, Preset>>>>
     },
   },
   DQN: {
-    "Acrobot-v1": ACROBOT_DQN,
+    "Acrobot-v1": { ...ACROBOT_DQN, ...PLAIN_DQN },
+    // At the zoo's steady learning rates, the agents below often lose what they had learned.
     "CartPole-v1": {
       timesteps: 50_000,
-      ...PLAIN_DQN,
-      learningRate: 2.3e-3,
+      ...DUELING_DQN,
+      nSteps: 3,
+      learningRate: linear(1e-3, 0),
       batchSize: 64,
       bufferSize: 100_000,
       learningStarts: 1000,
@@ -222,8 +226,9 @@ export const PRESETS: Readonly<Record<string, Readonly<Record<string, Preset>>>>
     },
     "MountainCar-v0": {
       timesteps: 120_000,
-      ...PLAIN_DQN,
-      learningRate: 4e-3,
+      ...DUELING_DQN,
+      nSteps: 3,
+      learningRate: linear(4e-3, 0),
       batchSize: 128,
       bufferSize: 10_000,
       learningStarts: 1000,
@@ -234,7 +239,7 @@ export const PRESETS: Readonly<Record<string, Readonly<Record<string, Preset>>>>
       explorationFraction: 0.2,
       explorationFinalEps: 0.07,
     },
-    "gym:LunarLander-v3": ACROBOT_DQN,
+    "gym:LunarLander-v3": { ...ACROBOT_DQN, ...DUELING_DQN, learningRate: linear(6.3e-4, 0) },
   },
   A3C: ASYNCHRONOUS,
   IMPALA: {
