@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { dirname, join } from "node:path";
 import { beforeEach, expect, test, vi } from "vitest";
 import { findBlas } from "../../lib/compiler/engines/wasm/blas/find-blas.js";
@@ -49,4 +50,16 @@ test("large products really go to BLAS, whose sums round differently", () => {
 test("a library that was named but is missing is an error", () => {
   vi.stubEnv("STEADY_RL_BLAS", "no-such-library.so");
   expect(findBlas).toThrow(/no-such-library.so cannot be loaded.*"none"/);
+});
+
+// It is a race, so each is tried several times.
+test.each([
+  ["dismiss", 2],
+  ["exit", 12],
+])("%s does not abort the process while a helper is loading the BLAS", (ending, tries) => {
+  const script = join(import.meta.dirname, "../support/stop-helpers.js");
+  for (let i = 0; i < tries; i++) {
+    const { status, stderr } = spawnSync(process.execPath, [script, OPENBLAS, ending]);
+    expect([status, String(stderr)]).toEqual([0, ""]);
+  }
 });

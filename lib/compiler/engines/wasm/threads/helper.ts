@@ -2,6 +2,7 @@
 import { parentPort, receiveMessageOnPort, workerData } from "node:worker_threads";
 import { instantiate } from "../instantiate.js";
 import type { CompiledProgram, Task } from "../instantiate.js";
+import { loadUnlessShut } from "./loading-gate.js";
 import { Mailbox, swap, waitWhile } from "./mailbox.js";
 
 /** An idle helper ends, so that it never keeps a forgotten model's memory alive. */
@@ -12,7 +13,8 @@ const tasks: Task[] = [];
 
 function receivePrograms(): void {
   for (let received; (received = receiveMessageOnPort(parentPort!));) {
-    tasks.push(...instantiate(received.message as CompiledProgram));
+    const program = received.message as CompiledProgram;
+    loadUnlessShut(mailbox, () => tasks.push(...instantiate(program)));
   }
 }
 

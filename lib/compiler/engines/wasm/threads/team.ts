@@ -2,12 +2,17 @@ import { Worker } from "node:worker_threads";
 import { EngineError } from "../../../../../core/errors.js";
 import { entryPath } from "../../../../../vec-env/remote/spawning/entry-path.js";
 import type { CompiledProgram, Task } from "../instantiate.js";
+import { shutGate } from "./loading-gate.js";
 import { MAILBOX_BYTES, Mailbox, swap, waitWhile } from "./mailbox.js";
 
 interface Helper {
   readonly mailbox: Int32Array;
   worker?: Worker;
 }
+
+/** The mailboxes of all helpers that are running. Node stops those as the process exits. */
+const running = new Map<Worker, Int32Array>();
+process.on("exit", () => running.forEach(shutGate));
 
 /** An engine's helper threads. They start when first offered work, and never keep a process alive. */
 export class Team {
@@ -64,7 +69,10 @@ export class Team {
 
   /** Ends the helpers now. Between runs none is at work. */
   dismiss(): void {
-    for (const { worker } of this.#helpers.splice(0)) void worker?.terminate();
+    for (const { mailbox, worker } of this.#helpers.splice(0)) {
+      shutGate(mailbox);
+      void worker?.terminate();
+    }
   }
 
   #start(helper: Helper): void {
@@ -72,6 +80,8 @@ export class Team {
     const worker = new Worker(entry, { workerData: helper.mailbox, execArgv: [] });
     // A helper that cannot start is never offered work, which costs only speed.
     worker.on("error", () => {}).unref();
+    running.set(worker, helper.mailbox);
+    worker.on("exit", () => running.delete(worker));
     for (const program of this.#programs) worker.postMessage(program);
     helper.worker = worker;
   }
