@@ -14,7 +14,8 @@ export async function showProgress(
   log: TrainingLog,
   endTimestep: number,
 ): Promise<() => void> {
-  const { Format, Presets, SingleBar } = await import("cli-progress");
+  // It is CommonJS, and Node finds only some of its exports by name.
+  const { Format, Presets, SingleBar } = (await import("cli-progress")).default;
   const hasEnd = Number.isFinite(endTimestep);
   const counts = hasEnd ? "{bar} {percentage}% | {value}/{total} steps" : "{value} steps";
   const bar = new SingleBar(
