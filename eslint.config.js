@@ -3,18 +3,21 @@ import { defineConfig, globalIgnores } from "eslint/config";
 import globals from "globals";
 import tseslint from "typescript-eslint";
 
-const SOURCE = ["core", "vec-env", "policies", "callbacks", "lib"].map((dir) => `${dir}/**/*.ts`);
+const SOURCE = ["core", "vec-env", "compiler", "policies", "callbacks", "lib"].map(
+  (dir) => `${dir}/**/*.ts`,
+);
 
-const DIRECTION = "Imports point leftwards only: core ← vec-env ← policies, callbacks ← lib.";
+const DIRECTION =
+  "Imports point leftwards only: core ← vec-env ← compiler ← policies, callbacks ← lib.";
 const noFolders = (...folders) => ({
   regex: `^((\\.\\./)+(${folders.join("|")})/|steady-rl)`,
   message: DIRECTION,
 });
 const noTensorFlow = { regex: "^@tensorflow/", message: "This layer must load without TF.js." };
-const tensorFlowOnce = { regex: "^@tensorflow/tfjs$", message: "Import tf from policies/tf.js." };
+const tensorFlowOnce = { regex: "^@tensorflow/tfjs$", message: "Import tf from compiler/tf.js." };
 const noPackages = { regex: "^[^.]", message: "core runs in browsers and has no dependencies." };
 const asAUser = {
-  regex: "^(\\.\\./)+(core|vec-env|policies|callbacks|lib|build|dist|test)/",
+  regex: "^(\\.\\./)+(core|vec-env|compiler|policies|callbacks|lib|build|dist|test)/",
   message: 'An example imports "steady-rl", as a user does.',
 };
 const onlyCore = {
@@ -50,10 +53,11 @@ export default defineConfig(
       "no-restricted-imports": ["error", { patterns: [asAUser] }],
     },
   },
-  layer("core", noFolders("vec-env", "policies", "callbacks", "lib"), noPackages),
-  layer("vec-env", noFolders("policies", "callbacks", "lib"), noTensorFlow),
+  layer("core", noFolders("vec-env", "compiler", "policies", "callbacks", "lib"), noPackages),
+  layer("vec-env", noFolders("compiler", "policies", "callbacks", "lib"), noTensorFlow),
+  layer("compiler", noFolders("policies", "callbacks", "lib"), tensorFlowOnce),
   layer("policies", noFolders("callbacks", "lib"), tensorFlowOnce),
   layer("lib", tensorFlowOnce),
   layer("lib/runtime", onlyCore),
-  layer("callbacks", noFolders("policies", "lib"), noTensorFlow),
+  layer("callbacks", noFolders("compiler", "policies", "lib"), noTensorFlow),
 );

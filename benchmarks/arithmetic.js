@@ -1,6 +1,6 @@
-import { WasmEngine } from "#build/lib/compiler/engines/wasm/wasm-engine.js";
-import { liveNodes } from "#build/lib/compiler/passes/live-nodes.js";
-import { trace } from "#build/lib/compiler/trace/trace.js";
+import { WasmEngine } from "#build/compiler/engines/wasm/wasm-engine.js";
+import { liveNodes } from "#build/compiler/passes/live-nodes.js";
+import { trace } from "#build/compiler/trace/trace.js";
 
 /** From now on, adds the floating-point operations of every matrix product that runs to `total`. */
 export function countOperations() {

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { Worker, isMainThread, parentPort, workerData } from "node:worker_threads";
-import { WasmEngine } from "#build/lib/compiler/engines/wasm/wasm-engine.js";
+import { WasmEngine } from "#build/compiler/engines/wasm/wasm-engine.js";
 
 /** The GFLOPS that `cores` threads reach together, each multiplying matrices of its own. */
 export async function measurePeak(blas, cores) {

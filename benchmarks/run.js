@@ -1,7 +1,7 @@
 // Times steady-rl and Stable-Baselines3 on the same work, in turns: npm run bench -- --help
 import { availableParallelism, cpus } from "node:os";
 import { Argument, InvalidArgumentError, Option, program } from "commander";
-import { findBlas } from "#build/lib/compiler/engines/wasm/blas/find-blas.js";
+import { findBlas } from "#build/compiler/engines/wasm/blas/find-blas.js";
 import { Peer } from "./contestants.js";
 import { measurePeak } from "./peak.js";
 import { offerPeersBlas } from "./python.js";

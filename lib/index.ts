@@ -7,7 +7,7 @@ export { nameActivation } from "../policies/activations.js";
 export {
   /** The TensorFlow.js that steady-rl uses. Write custom networks with this one. */
   tf,
-} from "../policies/tf.js";
+} from "../compiler/tf.js";
 export { stopGradient } from "../policies/ops.js";
 export type { DenseOptions, NetworkBuilder } from "../policies/custom/builder.js";
 export type {
@@ -16,7 +16,7 @@ export type {
   PolicyOutputs,
 } from "../policies/custom/custom-network.js";
 export type { ObservationTensors } from "../policies/custom/observation.js";
-export type { PortableGraph } from "./compiler/portable/portable-graph.js";
+export type { PortableGraph } from "../compiler/portable/portable-graph.js";
 export type { NetworkSource, PolicySource } from "./model/custom/given-code.js";
 export type { RecurrentState } from "../core/acting/given-state.js";
 export type { Activation, Inspection } from "./acting/inspection.js";

@@ -14,7 +14,7 @@ import { constant } from "./initializers.js";
 import { dense } from "./layers.js";
 import { split } from "./ops.js";
 import type { Module } from "./parameters.js";
-import type { tf } from "./tf.js";
+import type { tf } from "../compiler/tf.js";
 
 /** Turns the actor's last features into a distribution over an action space. */
 export interface ActionHead extends Module<{ latent: tf.Tensor; mask?: tf.Tensor }, Distribution> {

@@ -1,4 +1,4 @@
-import { tf } from "./tf.js";
+import { tf } from "../compiler/tf.js";
 
 let collected: Map<string, tf.Tensor> | undefined;
 

@@ -13,7 +13,7 @@ import { actorCriticExtractors } from "./extractors/actor-critic-extractors.js";
 import type { ActorCriticExtractors } from "./extractors/actor-critic-extractors.js";
 import type { Layer, ParameterSpec, Weights } from "./parameters.js";
 import type { Choices, Decision, Policy, PolicyInput, Spaces } from "./policy.js";
-import type { tf } from "./tf.js";
+import type { tf } from "../compiler/tf.js";
 
 export type { PolicyName };
 

@@ -4,7 +4,7 @@ import { constant, fanInUniform, orthogonal } from "./initializers.js";
 import { layerNorm } from "./layer-norm.js";
 import type { Layer, Module, ParameterSpec } from "./parameters.js";
 import { tapped } from "./taps.js";
-import { tf } from "./tf.js";
+import { tf } from "../compiler/tf.js";
 
 export const ACTIVATIONS = {
   tanh: (x) => tf.tanh(x),

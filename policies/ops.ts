@@ -1,4 +1,4 @@
-import { tf } from "./tf.js";
+import { tf } from "../compiler/tf.js";
 
 /** The value of `x`, through which no gradient flows. */
 export function stopGradient(x: tf.Tensor): tf.Tensor {

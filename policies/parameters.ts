@@ -1,6 +1,6 @@
 import type { Shape } from "../core/arrays.js";
 import type { Random } from "../core/random.js";
-import type { tf } from "./tf.js";
+import type { tf } from "../compiler/tf.js";
 
 /** Writes the starting values of a parameter into `out`, which holds zeros. */
 export type Initializer = (out: Float32Array, shape: Shape, random: Random) => void;

@@ -2,7 +2,7 @@ import type { Noise } from "../core/acting/noise.js";
 import type { Space } from "../core/spaces/index.js";
 import type { Distribution } from "./distributions/distribution.js";
 import type { ParameterSpec, Weights } from "./parameters.js";
-import type { tf } from "./tf.js";
+import type { tf } from "../compiler/tf.js";
 
 export interface Spaces {
   readonly observationSpace: Space;

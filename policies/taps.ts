@@ -1,4 +1,4 @@
-import type { tf } from "./tf.js";
+import type { tf } from "../compiler/tf.js";
 
 /** One use of a dense or convolution layer, whose parameters are `name.weight` and `name.bias`. */
 export interface LayerUse {

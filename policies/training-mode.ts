@@ -1,6 +1,6 @@
 import { stopGradient } from "./ops.js";
 import type { Weights } from "./parameters.js";
-import { tf } from "./tf.js";
+import { tf } from "../compiler/tf.js";
 
 /** For each parameter in training, its next value if a layer has set one. */
 let updates: Map<tf.Tensor, tf.Tensor | undefined> | undefined;

@@ -3,7 +3,7 @@ import type { Batch } from "../../core/batch.js";
 import { slotDtype } from "../../core/acting/observation-fit.js";
 import type { Spaces } from "../../policies/policy.js";
 import { copyInto } from "../../vec-env/copy-arrays.js";
-import type { Engine, Slot } from "../compiler/engine.js";
+import type { Engine, Slot } from "../../compiler/engine.js";
 import { maskLength } from "../../core/acting/action-masks.js";
 
 /** Where a program finds a policy's input. Its tensors are a `PolicyInput`. */

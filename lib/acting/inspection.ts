@@ -2,10 +2,10 @@ import type { Shape } from "../../core/arrays.js";
 import { collectActivations } from "../../policies/activations.js";
 import type { Weights } from "../../policies/parameters.js";
 import type { Policy, PolicyInput } from "../../policies/policy.js";
-import type { tf } from "../../policies/tf.js";
+import type { tf } from "../../compiler/tf.js";
 import { EngineError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
-import { mapValues } from "../compiler/portable/portable-graph.js";
+import { mapValues } from "../../compiler/portable/portable-graph.js";
 import type { RecurrentState } from "../../core/acting/given-state.js";
 
 /** Numbers in row-major order. */

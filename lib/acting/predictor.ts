@@ -4,7 +4,7 @@ import type { ActingPass, Actor, Pass, Query } from "../../core/acting/passes.js
 import { sizeOf } from "../../core/arrays.js";
 import type { Shape } from "../../core/arrays.js";
 import type { Policy } from "../../policies/policy.js";
-import type { Engine, Program, Slot, Tensors } from "../compiler/engine.js";
+import type { Engine, Program, Slot, Tensors } from "../../compiler/engine.js";
 import { ParameterSlot } from "../parameters/parameter-slot.js";
 import type { ParameterStore } from "../parameters/parameter-store.js";
 import { PolicyInputs } from "./input-slots.js";

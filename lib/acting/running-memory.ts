@@ -1,5 +1,5 @@
 import type { Serializable } from "../../core/serializable.js";
-import type { Engine, Slot } from "../compiler/engine.js";
+import type { Engine, Slot } from "../../compiler/engine.js";
 import type { SavedState } from "../storage/saved-state.js";
 import type { MemorySlots } from "./input-slots.js";
 

@@ -1,5 +1,5 @@
 import type { ActorCritic, ActorCriticOutput } from "../../policies/actor-critic.js";
-import type { tf } from "../../policies/tf.js";
+import type { tf } from "../../compiler/tf.js";
 import { checkRolloutFits } from "../buffers/rollout-buffer.js";
 import { longestSequence } from "../buffers/sequences.js";
 import type { Algorithm } from "../model/algorithm.js";

@@ -3,11 +3,11 @@ import { allowedOnly } from "../../policies/distributions/categorical.js";
 import { QNetwork, valuesAt } from "../../policies/off-policy/q-network.js";
 import type { Weights } from "../../policies/parameters.js";
 import type { PolicyInput } from "../../policies/policy.js";
-import { tf } from "../../policies/tf.js";
+import { tf } from "../../compiler/tf.js";
 import type { StepSlots } from "../buffers/replay/sampler.js";
 import type { SequenceSlots } from "../buffers/replay/sequence-sampler.js";
 import { MAX_SEQUENCE_LENGTH } from "../buffers/sequences.js";
-import type { Tensors } from "../compiler/engine.js";
+import type { Tensors } from "../../compiler/engine.js";
 import { modelOptions } from "../model/model-options.js";
 import {
   boolean,

@@ -1,7 +1,7 @@
 import { OptionError } from "../../core/errors.js";
 import type { ActorCritic, ActorCriticOutput } from "../../policies/actor-critic.js";
 import { clamp } from "../../policies/ops.js";
-import { tf } from "../../policies/tf.js";
+import { tf } from "../../compiler/tf.js";
 import { checkRolloutFits } from "../buffers/rollout-buffer.js";
 import { longestSequence } from "../buffers/sequences.js";
 import type { Algorithm } from "../model/algorithm.js";

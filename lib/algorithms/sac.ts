@@ -5,7 +5,7 @@ import { valuesAt } from "../../policies/off-policy/q-network.js";
 import { SoftPolicy } from "../../policies/off-policy/soft-policy.js";
 import type { Weights } from "../../policies/parameters.js";
 import type { PolicyInput } from "../../policies/policy.js";
-import { tf } from "../../policies/tf.js";
+import { tf } from "../../compiler/tf.js";
 import type { Schedule } from "../math/schedules.js";
 import { modelOptions } from "../model/model-options.js";
 import {

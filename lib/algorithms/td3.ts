@@ -1,7 +1,7 @@
 import { lowest } from "../../policies/off-policy/critics.js";
 import { DeterministicPolicy } from "../../policies/off-policy/deterministic-policy.js";
 import { clamp } from "../../policies/ops.js";
-import type { tf } from "../../policies/tf.js";
+import type { tf } from "../../compiler/tf.js";
 import { modelOptions } from "../model/model-options.js";
 import { group, integer, number, optionSchema, withDefault } from "../options/index.js";
 import type { Given, Resolved } from "../options/index.js";

@@ -1,12 +1,12 @@
 import { availableParallelism, cpus } from "node:os";
 import { EngineError } from "../../core/errors.js";
-import { useNativeBackend } from "../compiler/engines/tfjs/native-backend.js";
-import { findBlas } from "../compiler/engines/wasm/blas/find-blas.js";
-import { hasRelaxedSimd } from "../compiler/engines/wasm/emit/vector-math.js";
-import { MAX_THREADS } from "../compiler/engines/wasm/wasm-engine.js";
-import { findGpu } from "../compiler/engines/webgpu/device.js";
-import { startWebGpu } from "../compiler/engines/webgpu/start.js";
-import { isInstalled } from "../compiler/optional-packages.js";
+import { useNativeBackend } from "../../compiler/engines/tfjs/native-backend.js";
+import { findBlas } from "../../compiler/engines/wasm/blas/find-blas.js";
+import { hasRelaxedSimd } from "../../compiler/engines/wasm/emit/vector-math.js";
+import { MAX_THREADS } from "../../compiler/engines/wasm/wasm-engine.js";
+import { findGpu } from "../../compiler/engines/webgpu/device.js";
+import { startWebGpu } from "../../compiler/engines/webgpu/start.js";
+import { isInstalled } from "../../compiler/optional-packages.js";
 import { versionOf } from "../version.js";
 
 interface Result {

@@ -1,5 +1,5 @@
 import { stopGradient } from "../../policies/ops.js";
-import type { tf } from "../../policies/tf.js";
+import type { tf } from "../../compiler/tf.js";
 
 /**
  * Weighs advantages by min(1, π / μ). A transformed copy's action is not the policy's own choice,

@@ -1,4 +1,4 @@
-import { tf } from "../../policies/tf.js";
+import { tf } from "../../compiler/tf.js";
 
 /** Solves x[t] = terms[t] + links[t] · x[t+1], with x = 0 past the end. All are `[steps, sequences]`. */
 export function backwardSums(terms: tf.Tensor, links: tf.Tensor): tf.Tensor {

@@ -1,4 +1,4 @@
-import type { tf } from "../../policies/tf.js";
+import type { tf } from "../../compiler/tf.js";
 import { ahead, backwardSums } from "./backward-sums.js";
 
 /** Sequences as `[steps, sequences]` tensors. */

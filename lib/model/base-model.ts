@@ -21,7 +21,7 @@ import type {
   PredictOptions,
   Prediction,
 } from "../../core/acting/player.js";
-import type { PortableGraph } from "../compiler/portable/portable-graph.js";
+import type { PortableGraph } from "../../compiler/portable/portable-graph.js";
 import type { ExpertDataset, PretrainOptions, PretrainResult } from "../imitation/index.js";
 import { pretrain } from "../imitation/pretrain.js";
 import type { OptionSchema } from "../options/index.js";

@@ -1,4 +1,4 @@
-import { ENGINE_NAMES } from "../compiler/create-engine.js";
+import { ENGINE_NAMES } from "../../compiler/create-engine.js";
 import { boolean, choice, custom, integer, text } from "../options/index.js";
 import type { Option, Resolved } from "../options/index.js";
 

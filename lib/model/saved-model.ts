@@ -6,7 +6,7 @@ import type { Serializable } from "../../core/serializable.js";
 import { spaceFromJson } from "../../core/spaces/index.js";
 import type { Space, SpaceJson } from "../../core/spaces/index.js";
 import { Preprocessing } from "../../core/transforms/preprocessing.js";
-import type { PortableGraph } from "../compiler/portable/portable-graph.js";
+import type { PortableGraph } from "../../compiler/portable/portable-graph.js";
 import { readCheckpoint } from "../storage/index.js";
 import { SavedState, damaged } from "../storage/saved-state.js";
 import type { TrainingState } from "../training/resumable-training.js";

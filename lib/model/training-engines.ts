@@ -1,9 +1,9 @@
 import { EngineError } from "../../core/errors.js";
 import type { Serializable } from "../../core/serializable.js";
 import { usableCores } from "../../vec-env/remote/spawning/core-share.js";
-import { startEngine } from "../compiler/create-engine.js";
-import type { Workload } from "../compiler/create-engine.js";
-import type { Engine } from "../compiler/engine.js";
+import { startEngine } from "../../compiler/create-engine.js";
+import type { Workload } from "../../compiler/create-engine.js";
+import type { Engine } from "../../compiler/engine.js";
 import type { SavedState } from "../storage/saved-state.js";
 import type { ModelOptions } from "./model-options.js";
 

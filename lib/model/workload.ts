@@ -1,6 +1,6 @@
 import { sizeOf } from "../../core/arrays.js";
 import type { ParameterSpec } from "../../policies/parameters.js";
-import type { Workload } from "../compiler/create-engine.js";
+import type { Workload } from "../../compiler/create-engine.js";
 
 /** The options that set the size and number of gradient steps. Each algorithm has some of them. */
 interface Pace {

@@ -1,11 +1,11 @@
 import { sizeOf } from "../../core/arrays.js";
 import type { Serializable } from "../../core/serializable.js";
 import type { Weights } from "../../policies/parameters.js";
-import { tf } from "../../policies/tf.js";
+import { tf } from "../../compiler/tf.js";
 import { inTraining } from "../../policies/training-mode.js";
-import type { Engine, Slot, Tensors } from "../compiler/engine.js";
-import { withGradients } from "../compiler/gradients.js";
-import { downloadAll } from "../compiler/transfer.js";
+import type { Engine, Slot, Tensors } from "../../compiler/engine.js";
+import { withGradients } from "../../compiler/gradients.js";
+import { downloadAll } from "../../compiler/transfer.js";
 import type { ParameterSlot } from "../parameters/parameter-slot.js";
 import type { SavedState } from "../storage/saved-state.js";
 import { markUnchanging } from "../storage/unchanging.js";

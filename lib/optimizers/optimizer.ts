@@ -1,5 +1,5 @@
 import type { Shape } from "../../core/arrays.js";
-import { tf } from "../../policies/tf.js";
+import { tf } from "../../compiler/tf.js";
 
 export type OptimizerState = Readonly<Record<string, tf.Tensor>>;
 

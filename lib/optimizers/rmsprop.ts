@@ -1,4 +1,4 @@
-import { tf } from "../../policies/tf.js";
+import { tf } from "../../compiler/tf.js";
 import { movingAverage, withMomentum, withWeightDecay } from "./optimizer.js";
 import type { Optimizer } from "./optimizer.js";
 

@@ -1,4 +1,4 @@
-import type { Engine, Slot } from "../compiler/engine.js";
+import type { Engine, Slot } from "../../compiler/engine.js";
 import { scheduleValue } from "../math/schedules.js";
 import type { Schedule } from "../math/schedules.js";
 

@@ -2,7 +2,7 @@ import { isRecord } from "../../core/serializable.js";
 import type { Session } from "../../callbacks/session.js";
 import type { Serializable } from "../../core/serializable.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
-import type { Engine } from "../compiler/engine.js";
+import type { Engine } from "../../compiler/engine.js";
 import { EnvLink } from "./env-link.js";
 import { Progress } from "./progress.js";
 import type { RandomStreams } from "./random-streams.js";

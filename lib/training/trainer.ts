@@ -4,7 +4,7 @@ import type { Serializable } from "../../core/serializable.js";
 import type { Policy } from "../../policies/policy.js";
 import type { Awaitable } from "../../vec-env/env.js";
 import type { VecStepResult } from "../../vec-env/vec-env.js";
-import type { Engine } from "../compiler/engine.js";
+import type { Engine } from "../../compiler/engine.js";
 import type { ParameterStore } from "../parameters/parameter-store.js";
 import type { RandomStreams } from "./random-streams.js";
 import type { SavedState } from "../storage/saved-state.js";

@@ -3,7 +3,7 @@ import { dense } from "../layers.js";
 import { stopGradient } from "../ops.js";
 import type { Module } from "../parameters.js";
 import type { Memory } from "../policy.js";
-import { tf } from "../tf.js";
+import { tf } from "../../compiler/tf.js";
 import type { Core } from "./core.js";
 
 export interface SharingOptions {

@@ -1,7 +1,7 @@
 import { fanInUniform } from "../initializers.js";
 import type { ParameterSpec, Weights } from "../parameters.js";
 import { tapped } from "../taps.js";
-import { tf } from "../tf.js";
+import { tf } from "../../compiler/tf.js";
 
 /** One layer of a recurrent core. */
 export interface Cell {

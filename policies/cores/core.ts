@@ -2,7 +2,7 @@ import { nameActivation } from "../activations.js";
 import { split } from "../ops.js";
 import type { Module, Weights } from "../parameters.js";
 import type { Memory } from "../policy.js";
-import { tf } from "../tf.js";
+import { tf } from "../../compiler/tf.js";
 import type { Cell, CellShape } from "./cell.js";
 import { gruCell } from "./gru.js";
 import { layerNormLstmCell, lstmCell } from "./lstm.js";

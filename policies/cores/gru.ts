@@ -1,4 +1,4 @@
-import { tf } from "../tf.js";
+import { tf } from "../../compiler/tf.js";
 import { gateParameters, toGates } from "./cell.js";
 import type { Cell, CellShape } from "./cell.js";
 

@@ -1,5 +1,5 @@
 import { layerNorm } from "../layer-norm.js";
-import { tf } from "../tf.js";
+import { tf } from "../../compiler/tf.js";
 import { gateParameters, toGates } from "./cell.js";
 import type { Cell, CellShape } from "./cell.js";
 

@@ -1,4 +1,4 @@
-import type { tf } from "../tf.js";
+import type { tf } from "../../compiler/tf.js";
 import { isTraining, update } from "../training-mode.js";
 
 /** Each tensor has one value for each channel. */

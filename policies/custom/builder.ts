@@ -13,7 +13,7 @@ import type { ActivationName, ConvolutionOptions, ImageShape } from "../layers.j
 import { stopGradient } from "../ops.js";
 import type { Initializer, Module, ParameterSpec } from "../parameters.js";
 import type { Spaces } from "../policy.js";
-import { tf } from "../tf.js";
+import { tf } from "../../compiler/tf.js";
 import { isTraining } from "../training-mode.js";
 import { batchNormalize } from "./batch-norm.js";
 import { applyLayersModel } from "./layers-model.js";

@@ -1,7 +1,7 @@
 import { OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import type { Module } from "../parameters.js";
-import { tf } from "../tf.js";
+import { tf } from "../../compiler/tf.js";
 import { NetworkBuilder } from "./builder.js";
 import type { BuilderSetup } from "./builder.js";
 import type { ObservationTensors } from "./observation.js";

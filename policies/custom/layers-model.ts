@@ -1,6 +1,6 @@
 import { OptionError } from "../../core/errors.js";
 import type { ParameterSpec } from "../parameters.js";
-import { tf } from "../tf.js";
+import { tf } from "../../compiler/tf.js";
 import { isTraining } from "../training-mode.js";
 import { batchNormalize } from "./batch-norm.js";
 import { drawNormal, dropOut } from "./noise.js";

@@ -1,7 +1,7 @@
 import { sizeOf } from "../../core/arrays.js";
 import type { Shape } from "../../core/arrays.js";
 import type { ParameterSpec } from "../parameters.js";
-import { tf } from "../tf.js";
+import { tf } from "../../compiler/tf.js";
 import { update } from "../training-mode.js";
 
 /** A prime whose square, plus three times itself, is still exact in float32. */

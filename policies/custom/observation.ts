@@ -5,7 +5,7 @@ import { inspect } from "../../core/inspect.js";
 import type { CompositeSpace } from "../../core/spaces/composite.js";
 import type { LeafSpace, Space } from "../../core/spaces/index.js";
 import { encodeLeaf } from "../extractors/extractor.js";
-import { tf } from "../tf.js";
+import { tf } from "../../compiler/tf.js";
 
 /** A tensor whose first axis is the batch; for a Dict an object of them, and for a Tuple an array. */
 export type ObservationTensors = tf.Tensor & { readonly [key: string]: ObservationTensors };

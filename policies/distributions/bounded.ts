@@ -1,5 +1,5 @@
 import type { Box } from "../../core/spaces/index.js";
-import { tf } from "../tf.js";
+import { tf } from "../../compiler/tf.js";
 import type { Distribution } from "./distribution.js";
 import { SquashedGaussian } from "./gaussian.js";
 import type { DiagGaussian } from "./gaussian.js";

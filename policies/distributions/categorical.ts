@@ -1,6 +1,6 @@
 import { equalRuns } from "../extractors/extractor.js";
 import { logSoftmax, oneHot } from "../ops.js";
-import { tf } from "../tf.js";
+import { tf } from "../../compiler/tf.js";
 import { FORBIDDEN } from "./distribution.js";
 import type { Distribution } from "./distribution.js";
 import { Joint } from "./joint.js";

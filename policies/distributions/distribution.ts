@@ -1,4 +1,4 @@
-import type { tf } from "../tf.js";
+import type { tf } from "../../compiler/tf.js";
 
 /**
  * A distribution over actions for each row of a batch. Actions are floats `[batch, action size]`,

@@ -1,5 +1,5 @@
 import { clamp } from "../ops.js";
-import { tf } from "../tf.js";
+import { tf } from "../../compiler/tf.js";
 import type { Distribution } from "./distribution.js";
 
 const LOG_SQRT_2PI = 0.5 * Math.log(2 * Math.PI);

@@ -1,4 +1,4 @@
-import { tf } from "../tf.js";
+import { tf } from "../../compiler/tf.js";
 import type { Distribution } from "./distribution.js";
 
 export interface JointPart {

@@ -3,7 +3,7 @@ import type { Noise } from "../../core/acting/noise.js";
 import { constant } from "../initializers.js";
 import { stopGradient } from "../ops.js";
 import type { Module } from "../parameters.js";
-import { tf } from "../tf.js";
+import { tf } from "../../compiler/tf.js";
 import { DiagGaussian } from "./gaussian.js";
 
 /** Keeps the variance above zero where all features are. */

@@ -1,6 +1,6 @@
 import type { Architecture } from "../architecture.js";
 import type { Module } from "../parameters.js";
-import type { tf } from "../tf.js";
+import type { tf } from "../../compiler/tf.js";
 
 /** From observations to the features of an actor and of a critic. */
 export interface ActorCriticExtractors extends Module<

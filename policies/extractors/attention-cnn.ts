@@ -1,7 +1,7 @@
 import { nameActivation } from "../activations.js";
 import { dense } from "../layers.js";
 import type { ImageLayer, ImageShape } from "../layers.js";
-import { tf } from "../tf.js";
+import { tf } from "../../compiler/tf.js";
 import { chain } from "./encoder.js";
 import type { Encoder } from "./encoder.js";
 import { natureCnn } from "./nature-cnn.js";

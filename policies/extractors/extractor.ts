@@ -2,7 +2,7 @@ import { SpaceError } from "../../core/errors.js";
 import type { LeafSpace } from "../../core/spaces/index.js";
 import { oneHot } from "../ops.js";
 import type { Layer } from "../parameters.js";
-import { tf } from "../tf.js";
+import { tf } from "../../compiler/tf.js";
 
 /** Turns observations, a tensor `[batch, leaf size]` for each leaf of the space, into features. */
 export type Extractor = Layer<readonly tf.Tensor[]>;

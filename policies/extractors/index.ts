@@ -1,7 +1,7 @@
 import { SpaceError } from "../../core/errors.js";
 import type { Space } from "../../core/spaces/index.js";
 import type { Layer } from "../parameters.js";
-import { tf } from "../tf.js";
+import { tf } from "../../compiler/tf.js";
 import { encodeLeaf } from "./extractor.js";
 import type { Extractor } from "./extractor.js";
 import { ENCODERS, imageLayer, readsAsImage } from "./image.js";

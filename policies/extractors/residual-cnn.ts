@@ -1,6 +1,6 @@
 import { conv2d } from "../layers.js";
 import type { ImageLayer, ImageShape } from "../layers.js";
-import { tf } from "../tf.js";
+import { tf } from "../../compiler/tf.js";
 import { chain, relu } from "./encoder.js";
 import type { Encoder } from "./encoder.js";
 

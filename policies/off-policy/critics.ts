@@ -2,7 +2,7 @@ import type { Box, Discrete } from "../../core/spaces/index.js";
 import type { Architecture } from "../architecture.js";
 import type { Module } from "../parameters.js";
 import type { PolicyInput } from "../policy.js";
-import { tf } from "../tf.js";
+import { tf } from "../../compiler/tf.js";
 import { perceptron } from "./parts.js";
 
 /**

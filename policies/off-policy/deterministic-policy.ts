@@ -6,7 +6,7 @@ import type { Extractor } from "../extractors/extractor.js";
 import type { Layer, ParameterSpec, Weights } from "../parameters.js";
 import { normalNoise } from "../../core/acting/noise.js";
 import type { Decision, PolicyInput, Spaces } from "../policy.js";
-import type { tf } from "../tf.js";
+import type { tf } from "../../compiler/tf.js";
 import { critics } from "./critics.js";
 import type { Critics } from "./critics.js";
 import {

@@ -11,7 +11,7 @@ import { dense } from "../layers.js";
 import { oneHot } from "../ops.js";
 import type { Layer, ParameterSpec, Weights } from "../parameters.js";
 import type { Choices, Decision, PolicyInput, Spaces } from "../policy.js";
-import { tf } from "../tf.js";
+import { tf } from "../../compiler/tf.js";
 import { listParameters, withTarget } from "./parts.js";
 import type { NetworkPart, OffPolicyNetwork } from "./parts.js";
 

@@ -15,7 +15,7 @@ import { dense } from "../layers.js";
 import { clamp, logSoftmax } from "../ops.js";
 import type { Layer, Module, ParameterSpec, Weights } from "../parameters.js";
 import type { Choices, Decision, PolicyInput, Spaces } from "../policy.js";
-import type { tf } from "../tf.js";
+import type { tf } from "../../compiler/tf.js";
 import { critics, lowest } from "./critics.js";
 import type { Critics } from "./critics.js";
 import { boundedBox, checkFeedForward, listParameters, splitWidths, withTarget } from "./parts.js";

@@ -1,8 +1,8 @@
 import { spawnSync } from "node:child_process";
 import { dirname, join } from "node:path";
 import { beforeEach, expect, test, vi } from "vitest";
-import { findBlas } from "../../lib/compiler/engines/wasm/blas/find-blas.js";
-import { tf } from "../../policies/tf.js";
+import { findBlas } from "../../compiler/engines/wasm/blas/find-blas.js";
+import { tf } from "../../compiler/tf.js";
 import { differentiated, expectEnginesToAgree, noise, runOnEngine } from "../support/engines.js";
 
 // The Python environment of the interop tests includes OpenBLAS.

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import { Box } from "steady-rl";
-import { withGradients } from "../../lib/compiler/gradients.js";
+import { withGradients } from "../../compiler/gradients.js";
 import { BoundedGaussian } from "../../policies/distributions/bounded.js";
 import { stateDependentHead } from "../../policies/distributions/state-dependent.js";
 import { runOnEngine } from "../support/engines.js";

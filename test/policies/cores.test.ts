@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
 import { PPO2 } from "steady-rl";
-import { withGradients } from "../../lib/compiler/gradients.js";
+import { withGradients } from "../../compiler/gradients.js";
 import { resolveOptions } from "../../lib/options/index.js";
 import { recurrentCore } from "../../policies/cores/core.js";
-import { tf } from "../../policies/tf.js";
+import { tf } from "../../compiler/tf.js";
 import {
   COMPILED,
   differentiated,

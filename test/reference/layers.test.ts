@@ -1,10 +1,10 @@
 import { describe, test } from "vitest";
-import { withGradients } from "../../lib/compiler/gradients.js";
+import { withGradients } from "../../compiler/gradients.js";
 import { recurrentCore } from "../../policies/cores/core.js";
 import { layerNorm } from "../../policies/layer-norm.js";
 import { conv2d } from "../../policies/layers.js";
 import { split } from "../../policies/ops.js";
-import { tf } from "../../policies/tf.js";
+import { tf } from "../../compiler/tf.js";
 import { runOnEngine } from "../support/engines.js";
 import { ENGINES, expectNear, readReference } from "../support/reference.js";
 

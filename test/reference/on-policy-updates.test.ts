@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { A2C, PPO2, spaceFromJson } from "steady-rl";
-import { uploadAll } from "../../lib/compiler/transfer.js";
+import { uploadAll } from "../../compiler/transfer.js";
 import { ENGINES, camelCased, expectNear, fromTorch, readReference } from "../support/reference.js";
 import { trainerOf } from "../support/trainers.js";
 

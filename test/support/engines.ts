@@ -1,9 +1,9 @@
 import { expect } from "vitest";
 import { Random } from "../../core/random.js";
-import { createEngine, startEngine } from "../../lib/compiler/create-engine.js";
-import { withGradients } from "../../lib/compiler/gradients.js";
-import { downloadAll } from "../../lib/compiler/transfer.js";
-import { tf } from "../../policies/tf.js";
+import { createEngine, startEngine } from "../../compiler/create-engine.js";
+import { withGradients } from "../../compiler/gradients.js";
+import { downloadAll } from "../../compiler/transfer.js";
+import { tf } from "../../compiler/tf.js";
 import { andThen } from "../../vec-env/and-then.js";
 
 /** The compiled engine under test. The "webgpu" project runs the same tests on that engine. */

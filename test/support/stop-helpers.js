@@ -1,8 +1,8 @@
 // node stop-helpers.js BLAS_PATH dismiss|exit: stops helper threads at many moments of their start.
-import { ModuleBuilder } from "#build/lib/compiler/engines/wasm/emit/module-builder.js";
-import { Heap } from "#build/lib/compiler/engines/wasm/heap.js";
-import { instantiate } from "#build/lib/compiler/engines/wasm/instantiate.js";
-import { Team } from "#build/lib/compiler/engines/wasm/threads/team.js";
+import { ModuleBuilder } from "#build/compiler/engines/wasm/emit/module-builder.js";
+import { Heap } from "#build/compiler/engines/wasm/heap.js";
+import { instantiate } from "#build/compiler/engines/wasm/instantiate.js";
+import { Team } from "#build/compiler/engines/wasm/threads/team.js";
 
 const [blasPath, ending] = process.argv.slice(2);
 const program = { module: new ModuleBuilder().assemble([""]), memory: new Heap().memory, blasPath };

@@ -13,7 +13,7 @@ import { checkTransitionKeys } from "../../buffers/replay/given-transition.js";
 import type { Transition } from "../../buffers/replay/given-transition.js";
 import { ReplayBuffer } from "../../buffers/replay/replay-buffer.js";
 import { Replay } from "../../buffers/replay/replay.js";
-import { createEngine } from "../../compiler/create-engine.js";
+import { createEngine } from "../../../compiler/create-engine.js";
 import { BaseModel } from "../../model/base-model.js";
 import { SavedModel } from "../../model/saved-model.js";
 import { checkNoneMissing } from "../../options/index.js";

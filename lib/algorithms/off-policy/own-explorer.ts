@@ -7,7 +7,7 @@ import type { ActionMask } from "../../../core/acting/action-masks.js";
 import { checkFinite } from "../../../core/acting/finite-observations.js";
 import { observationsFit } from "../../../core/acting/observation-fit.js";
 import type { Transition } from "../../buffers/replay/given-transition.js";
-import type { Engine } from "../../compiler/engine.js";
+import type { Engine } from "../../../compiler/engine.js";
 import { ParameterSlot } from "../../parameters/parameter-slot.js";
 import type { ParameterStore } from "../../parameters/parameter-store.js";
 import { Explorer } from "../../training/off-policy/explorer.js";

@@ -2,7 +2,7 @@ import { Batch } from "../../../core/batch.js";
 import type { TypedArray } from "../../../core/arrays.js";
 import type { Preprocessing } from "../../../core/transforms/preprocessing.js";
 import type { PolicyInputs } from "../../acting/input-slots.js";
-import { uploadAll } from "../../compiler/transfer.js";
+import { uploadAll } from "../../../compiler/transfer.js";
 import type { TransitionRing } from "./transition-ring.js";
 
 /** Carries stored observations and their masks to a program's input slots. */

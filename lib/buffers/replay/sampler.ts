@@ -3,7 +3,7 @@ import type { Policy } from "../../../policies/policy.js";
 import type { Awaitable } from "../../../vec-env/env.js";
 import { actionSize } from "../../../core/acting/env-actions.js";
 import type { InputSlots } from "../../acting/input-slots.js";
-import type { Engine, Slot } from "../../compiler/engine.js";
+import type { Engine, Slot } from "../../../compiler/engine.js";
 import type { Replay } from "./replay.js";
 import { NONE, TERMINATED } from "./transition-ring.js";
 import type { TransitionRing } from "./transition-ring.js";

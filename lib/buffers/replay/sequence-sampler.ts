@@ -1,6 +1,6 @@
 import { PolicyInputs } from "../../acting/input-slots.js";
 import type { InputSlots } from "../../acting/input-slots.js";
-import type { Slot } from "../../compiler/engine.js";
+import type { Slot } from "../../../compiler/engine.js";
 import { ObservationRows } from "./observation-rows.js";
 import { Sampler } from "./sampler.js";
 import type { SamplerOptions, SamplerSetup, StepSlots } from "./sampler.js";

@@ -1,6 +1,6 @@
-import { tf } from "../../../policies/tf.js";
-import type { Program, Slot } from "../../compiler/engine.js";
-import { downloadAll } from "../../compiler/transfer.js";
+import { tf } from "../../../compiler/tf.js";
+import type { Program, Slot } from "../../../compiler/engine.js";
+import { downloadAll } from "../../../compiler/transfer.js";
 import { explainedVariance } from "../../math/explained-variance.js";
 import { Descent } from "../../optimizers/descent.js";
 import { selectParameters } from "../../parameters/parameter-store.js";

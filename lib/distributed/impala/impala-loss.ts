@@ -1,7 +1,7 @@
 import type { ActorCriticOutput } from "../../../policies/actor-critic.js";
 import { stopGradient } from "../../../policies/ops.js";
-import { tf } from "../../../policies/tf.js";
-import type { Tensors } from "../../compiler/engine.js";
+import { tf } from "../../../compiler/tf.js";
+import type { Tensors } from "../../../compiler/engine.js";
 import { tdLambda, vtrace } from "../../math/vtrace.js";
 import type { Losses } from "../../training/on-policy/objective.js";
 import { weighCopies } from "../copy-weights.js";

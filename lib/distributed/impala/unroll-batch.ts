@@ -2,8 +2,8 @@ import type { TypedArray } from "../../../core/arrays.js";
 import type { InputShape } from "../../acting/input-slots.js";
 import { RolloutBuffer } from "../../buffers/rollout-buffer.js";
 import type { RolloutSlots } from "../../buffers/rollout-buffer.js";
-import type { Engine, Slot } from "../../compiler/engine.js";
-import { uploadAll } from "../../compiler/transfer.js";
+import type { Engine, Slot } from "../../../compiler/engine.js";
+import { uploadAll } from "../../../compiler/transfer.js";
 import type { Unroll } from "../messages/unroll.js";
 
 export type BatchSlots = RolloutSlots & {

@@ -1,5 +1,5 @@
 import { checkMaskable, maskLength } from "../../../core/acting/action-masks.js";
-import { forRows } from "../../compiler/portable/portable-graph.js";
+import { forRows } from "../../../compiler/portable/portable-graph.js";
 import { observationNames, stateSizeOf } from "../../model/policy-graph.js";
 import type { OnnxOptions } from "../export-model.js";
 import type { ExportedModel } from "../exported-model.js";

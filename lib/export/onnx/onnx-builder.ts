@@ -1,6 +1,6 @@
 import type { Shape } from "../../../core/arrays.js";
 import { asBuffer } from "../../../vec-env/copy-arrays.js";
-import type { Size } from "../../compiler/portable/portable-graph.js";
+import type { Size } from "../../../compiler/portable/portable-graph.js";
 import { ELEMENT_TYPES } from "./protobuf.js";
 import type { Attributes, ElementType, Initializer, OnnxModel } from "./protobuf.js";
 import type { OnnxNode, Port } from "./protobuf.js";

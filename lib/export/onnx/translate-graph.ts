@@ -1,7 +1,7 @@
 import type { Parameters } from "../../../callbacks/model.js";
 import { EngineError } from "../../../core/errors.js";
-import { attrsForRows, forRows, mapValues } from "../../compiler/portable/portable-graph.js";
-import type { PortableGraph, PortableNode } from "../../compiler/portable/portable-graph.js";
+import { attrsForRows, forRows, mapValues } from "../../../compiler/portable/portable-graph.js";
+import type { PortableGraph, PortableNode } from "../../../compiler/portable/portable-graph.js";
 import { ELEMENTWISE } from "./kernels/elementwise.js";
 import { INDEXING } from "./kernels/indexing.js";
 import { PRODUCTS } from "./kernels/products.js";

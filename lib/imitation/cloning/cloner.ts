@@ -1,12 +1,12 @@
 import type { OffPolicyNetwork } from "../../../policies/off-policy/parts.js";
 import type { Weights } from "../../../policies/parameters.js";
 import type { Policy } from "../../../policies/policy.js";
-import { tf } from "../../../policies/tf.js";
+import { tf } from "../../../compiler/tf.js";
 import { actionSize } from "../../../core/acting/env-actions.js";
 import { PolicyInputs } from "../../acting/input-slots.js";
 import type { InputSlots } from "../../acting/input-slots.js";
-import type { Engine, Program, Slot, Tensors } from "../../compiler/engine.js";
-import { downloadAll, uploadAll } from "../../compiler/transfer.js";
+import type { Engine, Program, Slot, Tensors } from "../../../compiler/engine.js";
+import { downloadAll, uploadAll } from "../../../compiler/transfer.js";
 import { adam } from "../../optimizers/adam.js";
 import { Descent } from "../../optimizers/descent.js";
 import { ParameterSlot } from "../../parameters/parameter-slot.js";

@@ -1,7 +1,7 @@
 import type { Box } from "../../../core/spaces/index.js";
 import type { Weights } from "../../../policies/parameters.js";
 import type { Policy, PolicyInput } from "../../../policies/policy.js";
-import { tf } from "../../../policies/tf.js";
+import { tf } from "../../../compiler/tf.js";
 
 export interface CloningScores {
   /** `[batch]` */

@@ -1,7 +1,7 @@
 import { sizeOf } from "../../../core/arrays.js";
 import type { Shape, TypedArray } from "../../../core/arrays.js";
-import type { Layout } from "../../compiler/graph/graph.js";
-import { rowMajor } from "../../compiler/graph/layout.js";
+import type { Layout } from "../../../compiler/graph/graph.js";
+import { rowMajor } from "../../../compiler/graph/layout.js";
 
 /** Numbers, and where each element of an array lies among them. */
 export interface Strided extends Layout {

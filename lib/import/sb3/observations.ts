@@ -4,7 +4,7 @@ import type { LeafSpace, Space } from "../../../core/spaces/index.js";
 import { withLeaves } from "../../../core/transforms/leaves.js";
 import { encodeLeaf, isImage } from "../../../policies/extractors/extractor.js";
 import { readsAsImage } from "../../../policies/extractors/image.js";
-import { transpose } from "../../compiler/graph/layout.js";
+import { transpose } from "../../../compiler/graph/layout.js";
 import { copyOut, inRowMajor } from "../python/strided.js";
 import type { PythonSpace } from "./spaces.js";
 

@@ -1,7 +1,7 @@
 import { sameShape, sizeOf } from "../../../core/arrays.js";
 import { inspect } from "../../../core/inspect.js";
 import type { ParameterSpec } from "../../../policies/parameters.js";
-import { transpose } from "../../compiler/graph/layout.js";
+import { transpose } from "../../../compiler/graph/layout.js";
 import { FormatError } from "../../storage/format.js";
 import { allFinite } from "../../training/divergence.js";
 import { copyOut } from "../python/strided.js";

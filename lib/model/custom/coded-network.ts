@@ -9,14 +9,14 @@ import type {
 import { Observations } from "../../../policies/custom/observation.js";
 import type { ParameterSpec } from "../../../policies/parameters.js";
 import type { Spaces } from "../../../policies/policy.js";
-import { tf } from "../../../policies/tf.js";
-import { createEngine } from "../../compiler/create-engine.js";
-import { captureGraph } from "../../compiler/portable/capture.js";
-import { checkGraph } from "../../compiler/portable/check-graph.js";
-import { mapValues } from "../../compiler/portable/portable-graph.js";
-import type { PortableGraph } from "../../compiler/portable/portable-graph.js";
-import type { Captured } from "../../compiler/portable/record-calls.js";
-import { findRowMixing } from "../../compiler/portable/row-mixing.js";
+import { tf } from "../../../compiler/tf.js";
+import { createEngine } from "../../../compiler/create-engine.js";
+import { captureGraph } from "../../../compiler/portable/capture.js";
+import { checkGraph } from "../../../compiler/portable/check-graph.js";
+import { mapValues } from "../../../compiler/portable/portable-graph.js";
+import type { PortableGraph } from "../../../compiler/portable/portable-graph.js";
+import type { Captured } from "../../../compiler/portable/record-calls.js";
+import { findRowMixing } from "../../../compiler/portable/row-mixing.js";
 import { ACTIVATION, observationInputs } from "../policy-graph.js";
 
 export interface CodedOptions {

@@ -5,9 +5,9 @@ import { Random } from "../../../core/random.js";
 import type { Space } from "../../../core/spaces/index.js";
 import type { CustomModule, OutputName } from "../../../policies/custom/custom-network.js";
 import type { Weights } from "../../../policies/parameters.js";
-import { tf } from "../../../policies/tf.js";
+import { tf } from "../../../compiler/tf.js";
 import { slotDtype } from "../../../core/acting/observation-fit.js";
-import { tensorDtype } from "../../compiler/signature.js";
+import { tensorDtype } from "../../../compiler/signature.js";
 import { ParameterStore } from "../../parameters/parameter-store.js";
 
 const TRIAL_ROWS = 4;

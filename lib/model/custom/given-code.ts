@@ -4,7 +4,7 @@ import { isRecord } from "../../../core/serializable.js";
 import type { PolicyName } from "../../../policies/architecture.js";
 import type { CustomNetwork } from "../../../policies/custom/custom-network.js";
 import type { Spaces } from "../../../policies/policy.js";
-import { tf } from "../../../policies/tf.js";
+import { tf } from "../../../compiler/tf.js";
 import type { ModuleSource } from "../../../vec-env/env.js";
 import { callExportSync, isModuleSource } from "../../../vec-env/sources/module-source.js";
 

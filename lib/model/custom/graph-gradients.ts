@@ -1,9 +1,9 @@
 import { Random } from "../../../core/random.js";
 import type { Space } from "../../../core/spaces/index.js";
 import type { CustomModule, OutputName } from "../../../policies/custom/custom-network.js";
-import { tf } from "../../../policies/tf.js";
+import { tf } from "../../../compiler/tf.js";
 import { inTraining } from "../../../policies/training-mode.js";
-import { withGradients } from "../../compiler/gradients.js";
+import { withGradients } from "../../../compiler/gradients.js";
 import { differs, trialInputs } from "./compare-networks.js";
 import type { CustomPart } from "./custom-part.js";
 import { storedNetwork } from "./stored-network.js";

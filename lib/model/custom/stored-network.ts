@@ -3,10 +3,10 @@ import { nameActivation } from "../../../policies/activations.js";
 import { OUTPUT_NAMES } from "../../../policies/custom/custom-network.js";
 import type { CustomModule } from "../../../policies/custom/custom-network.js";
 import { constant } from "../../../policies/initializers.js";
-import { forRows, mapValues } from "../../compiler/portable/portable-graph.js";
-import type { PortableGraph } from "../../compiler/portable/portable-graph.js";
-import { recordCalls } from "../../compiler/portable/record-calls.js";
-import { replayGraph } from "../../compiler/portable/replay.js";
+import { forRows, mapValues } from "../../../compiler/portable/portable-graph.js";
+import type { PortableGraph } from "../../../compiler/portable/portable-graph.js";
+import { recordCalls } from "../../../compiler/portable/record-calls.js";
+import { replayGraph } from "../../../compiler/portable/replay.js";
 import { damaged } from "../../storage/saved-state.js";
 import { ACTIVATION, observationInputs, observationNames } from "../policy-graph.js";
 

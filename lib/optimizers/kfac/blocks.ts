@@ -1,4 +1,4 @@
-import { tf } from "../../../policies/tf.js";
+import { tf } from "../../../compiler/tf.js";
 
 /** A symmetric matrix of which only `count` equal blocks along the diagonal are kept. */
 export interface Blocks {

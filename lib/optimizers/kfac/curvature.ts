@@ -1,7 +1,7 @@
-import { tf } from "../../../policies/tf.js";
+import { tf } from "../../../compiler/tf.js";
 import { Pacer } from "../../../vec-env/pacer.js";
-import type { Engine, Program, Slot, Slots } from "../../compiler/engine.js";
-import { downloadAll } from "../../compiler/transfer.js";
+import type { Engine, Program, Slot, Slots } from "../../../compiler/engine.js";
+import { downloadAll } from "../../../compiler/transfer.js";
 import type { ParameterSlot } from "../../parameters/parameter-slot.js";
 import type { DescentSlots } from "../descent.js";
 import { SIDES, estimateShapes } from "./fisher-layout.js";

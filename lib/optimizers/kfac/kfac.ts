@@ -1,4 +1,4 @@
-import { tf } from "../../../policies/tf.js";
+import { tf } from "../../../compiler/tf.js";
 import { unpackParameters } from "../../parameters/parameter-slot.js";
 import { movingAverage } from "../optimizer.js";
 import type { Optimizer } from "../optimizer.js";

@@ -1,5 +1,5 @@
 import type { LayerUse } from "../../../policies/taps.js";
-import { tf } from "../../../policies/tf.js";
+import { tf } from "../../../compiler/tf.js";
 
 /** Neighbouring windows are much alike, and a moving average sees many batches. */
 const MAX_WINDOWS = 2048;

@@ -1,5 +1,5 @@
 import type { Weights } from "../../../policies/parameters.js";
-import { tf } from "../../../policies/tf.js";
+import { tf } from "../../../compiler/tf.js";
 import type { OptimizerState } from "../optimizer.js";
 import { fromBlocks, spectrum, toBlocks } from "./blocks.js";
 import { SIDES, isCentered } from "./fisher-layout.js";

@@ -1,5 +1,5 @@
 import { oneHot, stopGradient } from "../../../policies/ops.js";
-import { tf } from "../../../policies/tf.js";
+import { tf } from "../../../compiler/tf.js";
 import { retrace } from "../../math/retrace.js";
 
 /** Keeps ratios and logarithms finite where a probability is 0, as under a mask. */

@@ -3,8 +3,8 @@ import { PolicyInputs } from "../../acting/input-slots.js";
 import type { ByteRows } from "../../buffers/segments/byte-rows.js";
 import { tailRows } from "../../buffers/segments/segment-batch.js";
 import type { SegmentBatch } from "../../buffers/segments/segment-batch.js";
-import type { Program, Slot } from "../../compiler/engine.js";
-import { uploadAll } from "../../compiler/transfer.js";
+import type { Program, Slot } from "../../../compiler/engine.js";
+import { uploadAll } from "../../../compiler/transfer.js";
 import type { ParameterSlot } from "../../parameters/parameter-slot.js";
 import type { TrainerSetup } from "../trainer.js";
 

@@ -1,7 +1,7 @@
 import type { Shape } from "../../../core/arrays.js";
 import type { Weights } from "../../../policies/parameters.js";
-import type { tf } from "../../../policies/tf.js";
-import type { Tensors } from "../../compiler/engine.js";
+import type { tf } from "../../../compiler/tf.js";
+import type { Tensors } from "../../../compiler/engine.js";
 import type { TransitionSlots } from "../../buffers/replay/transition-sampler.js";
 
 export type Transitions = Tensors<TransitionSlots>;

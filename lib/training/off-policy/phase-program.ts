@@ -1,6 +1,6 @@
-import { tf } from "../../../policies/tf.js";
+import { tf } from "../../../compiler/tf.js";
 import type { Sampler } from "../../buffers/replay/sampler.js";
-import type { Engine, Program, Slot } from "../../compiler/engine.js";
+import type { Engine, Program, Slot } from "../../../compiler/engine.js";
 import type { Descent } from "../../optimizers/descent.js";
 import type { ParameterSlot } from "../../parameters/parameter-slot.js";
 import type { Coefficients } from "../coefficients.js";

@@ -1,7 +1,7 @@
 import type { ActorCritic } from "../../../policies/actor-critic.js";
-import { tf } from "../../../policies/tf.js";
+import { tf } from "../../../compiler/tf.js";
 import type { RolloutBuffer } from "../../buffers/rollout-buffer.js";
-import type { Engine, Program, Slot } from "../../compiler/engine.js";
+import type { Engine, Program, Slot } from "../../../compiler/engine.js";
 import type { Descent } from "../../optimizers/descent.js";
 import type { Coefficients } from "../coefficients.js";
 import { gatherMinibatch } from "./minibatches.js";

@@ -1,7 +1,7 @@
 import type { Random } from "../../../core/random.js";
-import { tf } from "../../../policies/tf.js";
+import { tf } from "../../../compiler/tf.js";
 import type { RolloutBuffer } from "../../buffers/rollout-buffer.js";
-import type { Engine, Slot, Tensors } from "../../compiler/engine.js";
+import type { Engine, Slot, Tensors } from "../../../compiler/engine.js";
 import type { Minibatch } from "./objective.js";
 
 /** Which part of a rollout a program reads. */

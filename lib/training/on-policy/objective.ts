@@ -1,7 +1,7 @@
 import type { ActorCriticOutput } from "../../../policies/actor-critic.js";
-import type { tf } from "../../../policies/tf.js";
+import type { tf } from "../../../compiler/tf.js";
 import type { RolloutSlots } from "../../buffers/rollout-buffer.js";
-import type { Tensors } from "../../compiler/engine.js";
+import type { Tensors } from "../../../compiler/engine.js";
 import type { Optimizer } from "../../optimizers/optimizer.js";
 
 /** Some rows of a rollout. */

@@ -11,8 +11,8 @@ import { actionSize, writeEnvActions } from "../../../core/acting/env-actions.js
 import { PolicyInputs } from "../../acting/input-slots.js";
 import { RunningMemory } from "../../acting/running-memory.js";
 import type { RolloutBuffer } from "../../buffers/rollout-buffer.js";
-import type { Program, Slot } from "../../compiler/engine.js";
-import { downloadAll, uploadAll } from "../../compiler/transfer.js";
+import type { Program, Slot } from "../../../compiler/engine.js";
+import { downloadAll, uploadAll } from "../../../compiler/transfer.js";
 import type { ParameterSlot } from "../../parameters/parameter-slot.js";
 import { allFinite, divergenceError, observationError } from "../divergence.js";
 import type { SavedState } from "../../storage/saved-state.js";

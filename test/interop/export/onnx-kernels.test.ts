@@ -1,11 +1,11 @@
 // Every kernel that can be traced, in onnxruntime against eager TF.js, for batches of several sizes.
 import { beforeAll, expect, test } from "vitest";
-import { captureGraph } from "../../../lib/compiler/portable/capture.js";
-import { KERNELS } from "../../../lib/compiler/trace/kernels/index.js";
+import { captureGraph } from "../../../compiler/portable/capture.js";
+import { KERNELS } from "../../../compiler/trace/kernels/index.js";
 import { OnnxBuilder } from "../../../lib/export/onnx/onnx-builder.js";
 import { encodeModel } from "../../../lib/export/onnx/protobuf.js";
 import { translateGraph } from "../../../lib/export/onnx/translate-graph.js";
-import { tf } from "../../../policies/tf.js";
+import { tf } from "../../../compiler/tf.js";
 import { noise } from "../../support/engines.js";
 import { runOnnx } from "./run-onnx.js";
 

@@ -1,9 +1,9 @@
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { EngineError, UsageError } from "../../../core/errors.js";
-import { findGpu, openDevice } from "../../../lib/compiler/engines/webgpu/device.js";
-import { WebGpuEngine } from "../../../lib/compiler/engines/webgpu/webgpu-engine.js";
-import { downloadAll } from "../../../lib/compiler/transfer.js";
-import { tf } from "../../../policies/tf.js";
+import { findGpu, openDevice } from "../../../compiler/engines/webgpu/device.js";
+import { WebGpuEngine } from "../../../compiler/engines/webgpu/webgpu-engine.js";
+import { downloadAll } from "../../../compiler/transfer.js";
+import { tf } from "../../../compiler/tf.js";
 import { expectEnginesToAgree, noise, runOnEngine } from "../../support/engines.js";
 
 /** An engine, on a device that claims to have `limits`. */

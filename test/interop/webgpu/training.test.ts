@@ -1,8 +1,8 @@
 import { afterEach, expect, test, vi } from "vitest";
 import { ALGORITHMS } from "../../../lib/algorithms/index.js";
-import { startEngine } from "../../../lib/compiler/create-engine.js";
-import * as device from "../../../lib/compiler/engines/webgpu/device.js";
-import * as probe from "../../../lib/compiler/engines/webgpu/probe.js";
+import { startEngine } from "../../../compiler/create-engine.js";
+import * as device from "../../../compiler/engines/webgpu/device.js";
+import * as probe from "../../../compiler/engines/webgpu/probe.js";
 import { EngineError, PPO2, TrainingError, evaluatePolicy, makeVecEnv } from "steady-rl";
 import { CLI } from "../../support/cli.js";
 import { CueRecall } from "../../support/cue-recall.js";

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { Random } from "../../../core/random.js";
 import { retrace } from "../../../lib/math/retrace.js";
-import { tf } from "../../../policies/tf.js";
+import { tf } from "../../../compiler/tf.js";
 
 function targets(columns, sequences = 1) {
   const tensors = Object.entries(columns).map(([name, data]) => [

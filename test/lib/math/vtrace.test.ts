@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
 import { Random } from "../../../core/random.js";
-import { createEngine } from "../../../lib/compiler/create-engine.js";
+import { createEngine } from "../../../compiler/create-engine.js";
 import { gae } from "../../../lib/math/gae.js";
 import { tdLambda, vtrace } from "../../../lib/math/vtrace.js";
-import { tf } from "../../../policies/tf.js";
+import { tf } from "../../../compiler/tf.js";
 
 const UNIT_CLIPS = { clipRho: 1, clipTrace: 1, clipPgRho: 1 };
 

@@ -14,10 +14,10 @@ import {
   TD3,
   loadModel,
 } from "steady-rl";
-import { readGraph } from "../../../lib/compiler/portable/check-graph.js";
-import { replayGraph } from "../../../lib/compiler/portable/replay.js";
+import { readGraph } from "../../../compiler/portable/check-graph.js";
+import { replayGraph } from "../../../compiler/portable/replay.js";
 import { readCheckpoint, serializeCheckpoint } from "../../../lib/storage/index.js";
-import { tf } from "../../../policies/tf.js";
+import { tf } from "../../../compiler/tf.js";
 import { cli } from "../../support/cli.js";
 import { noisyFeatures } from "../../support/custom-networks.js";
 import { runOnEngine } from "../../support/engines.js";

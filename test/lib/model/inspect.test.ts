@@ -13,7 +13,7 @@ import {
   nameActivation,
 } from "steady-rl";
 import { collectActivations } from "../../../policies/activations.js";
-import { tf } from "../../../policies/tf.js";
+import { tf } from "../../../compiler/tf.js";
 import { runOnEngine } from "../../support/engines.js";
 import { expectNear } from "../../support/reference.js";
 import { NUMBER, Quiz, Script } from "../../support/tasks.js";

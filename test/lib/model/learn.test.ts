@@ -14,8 +14,8 @@ import {
   linear,
   makeVecEnv,
 } from "steady-rl";
-import { Heap } from "../../../lib/compiler/engines/wasm/heap.js";
-import { tf } from "../../../policies/tf.js";
+import { Heap } from "../../../compiler/engines/wasm/heap.js";
+import { tf } from "../../../compiler/tf.js";
 import { MaskedQuiz, Quiz, Script, TINY } from "../../support/tasks.js";
 
 const cartPoles = (nEnvs = 2) => makeVecEnv("CartPole-v1", { nEnvs });

@@ -5,7 +5,7 @@ import { rmsprop } from "../../../lib/optimizers/rmsprop.js";
 import { ParameterSlot } from "../../../lib/parameters/parameter-slot.js";
 import { ParameterStore } from "../../../lib/parameters/parameter-store.js";
 import { constant } from "../../../policies/initializers.js";
-import { tf } from "../../../policies/tf.js";
+import { tf } from "../../../compiler/tf.js";
 import { openEngine } from "../../support/engines.js";
 import { ENGINES, expectNear } from "../../support/reference.js";
 

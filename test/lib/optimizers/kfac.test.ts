@@ -6,12 +6,12 @@ import { Curvature } from "../../../lib/optimizers/kfac/curvature.js";
 import { fisherLayout } from "../../../lib/optimizers/kfac/fisher-layout.js";
 import { kfac } from "../../../lib/optimizers/kfac/kfac.js";
 import { findSites } from "../../../lib/optimizers/kfac/measure-fisher.js";
-import { dryRun } from "../../../lib/compiler/trace/trace.js";
+import { dryRun } from "../../../compiler/trace/trace.js";
 import { ParameterSlot } from "../../../lib/parameters/parameter-slot.js";
 import { ParameterStore } from "../../../lib/parameters/parameter-store.js";
 import { constant } from "../../../policies/initializers.js";
 import { conv2d, dense } from "../../../policies/layers.js";
-import { tf } from "../../../policies/tf.js";
+import { tf } from "../../../compiler/tf.js";
 import { ENGINES, openEngine } from "../../support/engines.js";
 
 const ROWS = 6;

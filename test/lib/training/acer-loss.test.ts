@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { acerLoss } from "../../../lib/training/acer/acer-loss.js";
-import { tf } from "../../../policies/tf.js";
+import { tf } from "../../../compiler/tf.js";
 
 const near = (values) => values.map((value) => expect.closeTo(value, 3));
 

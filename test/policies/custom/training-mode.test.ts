@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { batchNormalize } from "../../../policies/custom/batch-norm.js";
 import { drawNormal, drawUniform, dropOut } from "../../../policies/custom/noise.js";
-import { tf } from "../../../policies/tf.js";
+import { tf } from "../../../compiler/tf.js";
 import { inTraining } from "../../../policies/training-mode.js";
 import { COMPILED, ENGINES, runOnEngine } from "../../support/engines.js";
 import { expectNear } from "../../support/reference.js";

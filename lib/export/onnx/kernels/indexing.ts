@@ -1,10 +1,10 @@
 import { sizeOf } from "../../../../core/arrays.js";
-import type { tf } from "../../../../policies/tf.js";
-import { range } from "../../../compiler/graph/layout.js";
-import type { Size } from "../../../compiler/portable/portable-graph.js";
-import { positiveAxis } from "../../../compiler/trace/kernels/lowering.js";
-import { linear, nearest } from "../../../compiler/trace/kernels/resizing.js";
-import type { Sampler } from "../../../compiler/trace/kernels/resizing.js";
+import type { tf } from "../../../../compiler/tf.js";
+import { range } from "../../../../compiler/graph/layout.js";
+import type { Size } from "../../../../compiler/portable/portable-graph.js";
+import { positiveAxis } from "../../../../compiler/trace/kernels/lowering.js";
+import { linear, nearest } from "../../../../compiler/trace/kernels/resizing.js";
+import type { Sampler } from "../../../../compiler/trace/kernels/resizing.js";
 import type { Name, OnnxBuilder } from "../onnx-builder.js";
 import { counting } from "./shapes.js";
 import type { Call, Translation, Translations } from "./translation.js";

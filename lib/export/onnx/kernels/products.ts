@@ -1,8 +1,8 @@
 import { sizeOf } from "../../../../core/arrays.js";
-import type { tf } from "../../../../policies/tf.js";
-import { range } from "../../../compiler/graph/layout.js";
-import { planEinsum } from "../../../compiler/trace/kernels/einsum.js";
-import { ACTIVATION_KERNELS } from "../../../compiler/trace/kernels/products.js";
+import type { tf } from "../../../../compiler/tf.js";
+import { range } from "../../../../compiler/graph/layout.js";
+import { planEinsum } from "../../../../compiler/trace/kernels/einsum.js";
+import { ACTIVATION_KERNELS } from "../../../../compiler/trace/kernels/products.js";
 import type { Name, OnnxBuilder } from "../onnx-builder.js";
 import { ELEMENTWISE } from "./elementwise.js";
 import type { Call, Translation, Translations } from "./translation.js";

@@ -1,6 +1,6 @@
 import { EngineError } from "../../../../core/errors.js";
-import { tf } from "../../../../policies/tf.js";
-import { positiveAxis } from "../../../compiler/trace/kernels/lowering.js";
+import { tf } from "../../../../compiler/tf.js";
+import { positiveAxis } from "../../../../compiler/trace/kernels/lowering.js";
 import type { Name, OnnxBuilder } from "../onnx-builder.js";
 import { startsThenEnds } from "./shapes.js";
 import { BEFORE_START } from "./translation.js";

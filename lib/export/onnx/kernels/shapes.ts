@@ -1,8 +1,8 @@
-import { tf } from "../../../../policies/tf.js";
-import { range } from "../../../compiler/graph/layout.js";
-import type { Size } from "../../../compiler/portable/portable-graph.js";
-import { positiveAxis } from "../../../compiler/trace/kernels/lowering.js";
-import { shapeOnly, stridedSliceInfo } from "../../../compiler/trace/kernels/shapes.js";
+import { tf } from "../../../../compiler/tf.js";
+import { range } from "../../../../compiler/graph/layout.js";
+import type { Size } from "../../../../compiler/portable/portable-graph.js";
+import { positiveAxis } from "../../../../compiler/trace/kernels/lowering.js";
+import { shapeOnly, stridedSliceInfo } from "../../../../compiler/trace/kernels/shapes.js";
 import type { Name, OnnxBuilder } from "../onnx-builder.js";
 import { BEFORE_START } from "./translation.js";
 import type { Call, Sample, Translations } from "./translation.js";

@@ -1,5 +1,5 @@
 import type { Shape } from "../../../../core/arrays.js";
-import type { PortableDtype, Size } from "../../../compiler/portable/portable-graph.js";
+import type { PortableDtype, Size } from "../../../../compiler/portable/portable-graph.js";
 import type { Name, OnnxBuilder } from "../onnx-builder.js";
 
 /** A kernel's attributes and the shapes of its inputs, for some number of rows. */

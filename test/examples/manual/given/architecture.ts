@@ -1,3 +1,3 @@
-import { createEngine } from "#build/lib/compiler/create-engine.js";
+import { createEngine } from "#build/compiler/create-engine.js";
 
 export const engine = createEngine("wasm");

@@ -1,0 +1,94 @@
+import { ARRAY_TYPES, sizeOf } from "../../../core/arrays.js";
+import type { ArrayOf, Shape } from "../../../core/arrays.js";
+import { EngineError } from "../../../core/errors.js";
+import { Engine } from "../../engine.js";
+import type { Program, Slot, SlotDtype } from "../../engine.js";
+import type { Node } from "../../graph/graph.js";
+import { planMemory } from "../../passes/plan-memory.js";
+import { schedule } from "../../passes/schedule.js";
+import type { Signature } from "../../signature.js";
+import { trace } from "../../trace/trace.js";
+import { Arena } from "./arena.js";
+import type { Address } from "./arena.js";
+import { CommandQueue } from "./command-queue.js";
+import { GpuProgram } from "./gpu-program.js";
+import { splitSums } from "./split-sums.js";
+import type { Code } from "./wgsl/shader.js";
+
+/** Compiles each program to compute shaders. Slots stay on the device, and runs are queued. */
+export class WebGpuEngine extends Engine {
+  readonly name = "webgpu";
+  readonly #device: GPUDevice;
+  readonly #arena: Arena;
+  readonly #queue: CommandQueue;
+  readonly #addresses = new WeakMap<Slot, Address>();
+  readonly #pipelines = new Map<Code, Promise<GPUComputePipeline>>();
+
+  /** Takes over `device`. */
+  constructor(device: GPUDevice) {
+    super();
+    this.#device = device;
+    this.#arena = new Arena(device);
+    this.#queue = new CommandQueue(device, this.#arena);
+  }
+
+  slot<Dtype extends SlotDtype = "float32">(shape: Shape, dtype = "float32" as Dtype): Slot<Dtype> {
+    const address = this.#arena.allocate(sizeOf(shape) * ARRAY_TYPES[dtype].BYTES_PER_ELEMENT);
+    const data = new ARRAY_TYPES[dtype](sizeOf(shape)) as ArrayOf[Dtype];
+    const bytes = new Uint8Array(data.buffer);
+    const slot: Slot<Dtype> = {
+      shape,
+      dtype,
+      data,
+      upload: () => this.#queue.upload(bytes, address),
+      download: () => this.#queue.download(bytes, address),
+    };
+    this.#addresses.set(slot, address);
+    return slot;
+  }
+
+  dispose(): void {
+    this.#queue.close();
+  }
+
+  protected prepare(signature: Signature): Program {
+    if (![...signature.inputs, ...signature.outputs].every((slot) => this.#addresses.has(slot))) {
+      throw new EngineError("A program was given a slot of another engine. Copy its data instead.");
+    }
+    const steps = splitSums(schedule(trace(signature)));
+    const plan = planMemory(steps);
+    const workspace = this.#arena.allocate(plan.bytes);
+
+    const constants = new Map<Node, Slot>();
+    const addressOf = (node: Node): Address => {
+      if (node.kind === "slot") return this.#addresses.get(node.slot)!;
+      if (node.kind !== "constant") {
+        return { page: workspace.page, offset: workspace.offset + plan.offsets.get(node)! };
+      }
+      if (!constants.has(node)) constants.set(node, this.#constant(node.data));
+      return this.#addresses.get(constants.get(node)!)!;
+    };
+
+    const program = new GpuProgram(this.#device, steps, addressOf);
+    this.#queue.waitFor(program.compile((code) => this.#pipelineFor(code)));
+    return { run: () => this.#queue.run(program) };
+  }
+
+  #constant(values: Float32Array): Slot {
+    const slot = this.slot([values.length]);
+    slot.data.set(values);
+    slot.upload();
+    return slot;
+  }
+
+  #pipelineFor(code: Code): Promise<GPUComputePipeline> {
+    if (!this.#pipelines.has(code)) {
+      const compute = { module: this.#device.createShaderModule({ code }), entryPoint: "main" };
+      this.#pipelines.set(
+        code,
+        this.#device.createComputePipelineAsync({ layout: "auto", compute }),
+      );
+    }
+    return this.#pipelines.get(code)!;
+  }
+}

@@ -1,0 +1,35 @@
+import { tf } from "./tf.js";
+import { withMendedGradients } from "./mended-gradients.js";
+
+/**
+ * Calls `forward` and differentiates the scalar `loss` in its result with respect to `inputs`.
+ * An input that the loss does not use gets zeros. Call it inside a program, which frees the tensors.
+ */
+export function withGradients<Result extends { loss: tf.Tensor }>(
+  inputs: readonly tf.Tensor[],
+  forward: () => Result,
+): { result: Result; gradients: tf.Tensor[] } {
+  if (inputs.length === 0) return { result: forward(), gradients: [] };
+  let result!: Result;
+  const kept: tf.Tensor[] = [];
+  const loss = (): tf.Tensor => {
+    result = forward();
+    // TF.js frees all but the loss when the forward pass ends.
+    for (const tensor of tf.tensor_util.getTensorsInContainer(result)) {
+      if (!tensor.kept) kept.push(tf.keep(tensor));
+    }
+    return result.loss;
+  };
+  try {
+    const { grads } = withMendedGradients(() =>
+      tf.engine().gradients(loss, [...inputs], undefined, true),
+    );
+    return { result, gradients: grads.map((gradient, i) => gradient ?? tf.zerosLike(inputs[i])) };
+  } finally {
+    // Hand the kept tensors to the enclosing scope.
+    for (const tensor of kept) {
+      tensor.kept = false;
+      tf.engine().state.activeScope?.track.push(tensor);
+    }
+  }
+}

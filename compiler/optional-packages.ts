@@ -1,0 +1,26 @@
+import { createRequire } from "node:module";
+import { EngineError } from "../core/errors.js";
+
+const require = createRequire(import.meta.url);
+
+/** The optional peers, by the engine that needs each. */
+const PACKAGES = { webgpu: "webgpu", "tfjs-node-gpu": "@tensorflow/tfjs-node-gpu" };
+
+/** Whether an engine has the package that it needs, if any. It loads nothing. */
+export function isInstalled(engine: string): boolean {
+  if (!Object.hasOwn(PACKAGES, engine)) return true;
+  try {
+    require.resolve(PACKAGES[engine as keyof typeof PACKAGES]);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+export function requireInstalled(engine: keyof typeof PACKAGES): void {
+  if (isInstalled(engine)) return;
+  throw new EngineError(
+    `The ${engine} engine needs a package that is not installed. ` +
+      `Run "npm install ${PACKAGES[engine]}", or use engine: "wasm".`,
+  );
+}

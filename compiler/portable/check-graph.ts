@@ -1,0 +1,159 @@
+import { sameShape, sizeOf } from "../../core/arrays.js";
+import type { Shape } from "../../core/arrays.js";
+import { EngineError, messageOf } from "../../core/errors.js";
+import { inspect } from "../../core/inspect.js";
+import { fits } from "../../lib/options/index.js";
+import type { JsonSchema } from "../../lib/options/index.js";
+import type { Layout, Node, View } from "../graph/graph.js";
+import { extentOf } from "../graph/layout.js";
+import { KERNELS } from "../trace/kernels/index.js";
+import { unknownValue } from "../trace/kernels/lowering.js";
+import type { Value } from "../trace/kernels/lowering.js";
+import { attrsForRows, forRows, mapValues } from "./portable-graph.js";
+import type { PortableGraph } from "./portable-graph.js";
+
+const MAX_TENSORS = 50_000;
+const MAX_RANK = 8;
+/** The elements that a graph may read and write for each row, beside those that follow from its parameters. */
+const ELEMENTS_PER_ROW = 2 ** 28;
+
+/** Ranges and tables of indices, which unlike other tensors take memory as soon as they are lowered. */
+const MAX_COMPUTED_CONSTANTS = 2 ** 22;
+
+const listOf = (items: JsonSchema, maxItems = MAX_TENSORS): JsonSchema => ({
+  type: "array",
+  items,
+  maxItems,
+});
+const recordOf = (values: JsonSchema): JsonSchema => ({
+  type: "object",
+  additionalProperties: values,
+});
+const exactly = (properties: Record<string, JsonSchema>): JsonSchema => ({
+  type: "object",
+  properties,
+  required: Object.keys(properties),
+  additionalProperties: false,
+});
+
+const INDEX: JsonSchema = { type: "integer", minimum: 0, maximum: MAX_TENSORS };
+const SIZE: JsonSchema = {
+  anyOf: [{ type: "integer" }, exactly({ perRow: { type: "integer" }, plus: { type: "integer" } })],
+};
+const GRAPH = exactly({
+  tensors: listOf(
+    exactly({ shape: listOf(SIZE, MAX_RANK), dtype: { enum: ["float32", "int32", "bool"] } }),
+  ),
+  inputs: recordOf(INDEX),
+  parameters: recordOf(INDEX),
+  constants: listOf(exactly({ tensor: INDEX, values: {} })),
+  nodes: listOf(
+    exactly({
+      kernel: { enum: Object.keys(KERNELS) },
+      inputs: recordOf(INDEX),
+      attrs: { type: "object" },
+      outputs: listOf(INDEX),
+    }),
+  ),
+  outputs: recordOf(INDEX),
+});
+
+/**
+ * Takes a graph from a file that holds `storedWeights` values of parameters. Only kernels that we
+ * can compile pass.
+ */
+export function readGraph(data: unknown, storedWeights = Infinity): PortableGraph {
+  if (!fits(GRAPH, data)) throw invalid("is malformed, or has an unknown operation");
+  checkGraph(data as PortableGraph, 1, storedWeights);
+  return data as PortableGraph;
+}
+
+/**
+ * Lowers each node without running it, to show that on `rows` rows the shapes are as stated, every
+ * access is in bounds and the memory is limited.
+ */
+export function checkGraph(graph: PortableGraph, rows: number, storedWeights = Infinity): void {
+  const shapeOf = (tensor: number): Shape => {
+    if (tensor >= graph.tensors.length) throw invalid(`has no tensor ${tensor}`);
+    return forRows(graph.tensors[tensor].shape, rows);
+  };
+  const weights = Object.values(graph.parameters).reduce((sum, i) => sum + sizeOf(shapeOf(i)), 0);
+  if (weights > storedWeights) throw invalid(`has ${weights} weights, but the file holds fewer`);
+  const budget = new Budget(ELEMENTS_PER_ROW * rows + 16 * weights);
+  const values = new Map<number, Value>();
+  const define = (tensor: number, value?: Value): void => {
+    const shape = shapeOf(tensor);
+    value ??= unknownValue(shape, graph.tensors[tensor].dtype);
+    if (values.has(tensor) || !sameShape(value.shape, shape))
+      throw invalid(`misstates tensor ${tensor}`);
+    budget.spend(value);
+    values.set(tensor, value);
+  };
+  const read = (tensor: number): Value => {
+    if (!values.has(tensor)) throw invalid(`reads tensor ${tensor} before it has a value`);
+    return values.get(tensor)!;
+  };
+
+  for (const tensor of [graph.inputs, graph.parameters].flatMap(Object.values<number>))
+    define(tensor);
+  for (const { tensor, values } of graph.constants) {
+    define(tensor);
+    if (values instanceof Float32Array && values.length === sizeOf(shapeOf(tensor))) continue;
+    throw invalid(`has the wrong data for tensor ${tensor}`);
+  }
+  for (const node of graph.nodes) {
+    const inputs = mapValues(node.inputs, read);
+    let results: Value[];
+    try {
+      results = [KERNELS[node.kernel](inputs, attrsForRows(node, rows) as never)].flat();
+    } catch (error) {
+      throw invalid(`cannot run its ${node.kernel} (${messageOf(error)})`);
+    }
+    if (results.length !== node.outputs.length)
+      throw invalid(`misstates a ${node.kernel}'s results`);
+    node.outputs.forEach((tensor, i) => define(tensor, results[i]));
+  }
+  Object.values(graph.outputs).forEach(read);
+}
+
+class Budget {
+  #left: number;
+  #constants = 0;
+  readonly #seen = new Set<Node>();
+
+  constructor(readonly elements: number) {
+    this.#left = elements;
+  }
+
+  /** Counts what computing `view` adds. */
+  spend(view: View): void {
+    checkBounds(view, view.node.size);
+    const { node } = view;
+    let elements = sizeOf(view.shape);
+    if (!this.#seen.has(node)) {
+      this.#seen.add(node);
+      if (node.kind === "constant") this.#constants += node.size;
+      if (node.kind === "assemble") for (const place of node.places) checkBounds(place, node.size);
+      for (const operand of node.operands) this.spend(operand);
+      elements = Math.max(elements, node.size);
+    }
+    if (this.#constants > MAX_COMPUTED_CONSTANTS) {
+      throw invalid(`makes more than ${MAX_COMPUTED_CONSTANTS} constants`);
+    }
+    this.#left -= elements;
+    if (!(this.#left >= 0)) throw invalid(`works on more than ${this.elements} values`);
+  }
+}
+
+function checkBounds(layout: Layout, size: number): void {
+  const { shape, strides, offset } = layout;
+  const { first, last } = extentOf(layout);
+  const isWhole =
+    [...shape, ...strides, offset].every(Number.isSafeInteger) && Math.min(...shape) >= 0;
+  if (isWhole && (sizeOf(shape) === 0 || (first >= 0 && last < size))) return;
+  throw invalid(`reaches outside a tensor with the shape ${inspect(shape)}`);
+}
+
+function invalid(what: string): EngineError {
+  return new EngineError(`The network's graph ${what}.`);
+}
