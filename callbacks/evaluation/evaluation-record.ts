@@ -5,6 +5,7 @@ import { CheckpointError, LogError, messageOf } from "../../core/errors.js";
 import { writeAtomically } from "../../vec-env/files/atomic-write.js";
 import { cannotWrite } from "../../vec-env/files/cannot-write.js";
 import { appendWhole, keepCopy } from "../logging/log-file.js";
+import type { Model } from "../model.js";
 import type { EvaluationResult } from "./evaluate-policy.js";
 
 /** One of an `EvalCallback`'s results. */
@@ -156,4 +157,24 @@ async function readRecords(path: string): Promise<Evaluation[]> {
       { cause: error },
     );
   }
+}
+
+/** All that an `EvalCallback` keeps on disk. */
+export class EvaluationRecord {
+  readonly history: EvaluationHistory;
+  readonly owed: OwedEvaluation;
+  readonly bestModel: BestModel | undefined;
+
+  constructor(logPath: string | undefined, bestModelSavePath: string | undefined) {
+    this.history = new EvaluationHistory(logPath);
+    this.owed = new OwedEvaluation(logPath);
+    this.bestModel = bestModelSavePath ? new BestModel(bestModelSavePath) : undefined;
+  }
+
+  async open(model: Model): Promise<void> {
+    await this.bestModel?.resume(model.numTimesteps);
+    await this.history.resume(model.numTimesteps);
+  }
+
+  async close(): Promise<void> {}
 }

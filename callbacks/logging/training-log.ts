@@ -60,7 +60,7 @@ export class TrainingLog {
   }
 
   /** Starts a `learn` call, with the writers that the model's options ask for and `more`. */
-  async open(name: string | undefined, more: readonly LogWriter[]): Promise<void> {
+  async open(name: string | undefined, more: readonly LogWriter[], _end = Infinity): Promise<void> {
     const options: LogOptions = this.#model.options;
     this.#episodes.capacity = options.statsWindowSize ?? 100;
     const { algorithm, numTimesteps } = this.#model;
@@ -71,6 +71,9 @@ export class TrainingLog {
     this.#start = { time: performance.now(), timestep: this.#model.numTimesteps };
     this.#dumpedTimestep = this.#model.numTimesteps;
   }
+
+  /** The weights no longer follow from the seed and the settings alone. */
+  noteGivenWeights(): void {}
 
   addStep(infos: readonly VecInfo[], dones: readonly boolean[]): void {
     const isWritten = this.logger.writers.length > 0;
