@@ -1,4 +1,4 @@
-import type { Agent } from "../core/acting/player.js";
+import type { Agent, Playing } from "../core/acting/player.js";
 import type { Batch } from "../core/batch.js";
 import type { Shape } from "../core/arrays.js";
 import type { Serializable } from "../core/serializable.js";
@@ -36,11 +36,12 @@ export interface Model {
   readonly options: Readonly<Record<string, unknown>>;
   /** What the envs that it has trained on left with it. */
   readonly provenance?: readonly Serializable[];
+  readonly playing?: Pick<Playing, "wrapping">;
 
   predict(observations: Batch, options?: PredictSettings): { action: Batch; state: State };
   predict(observation: unknown, options?: PredictSettings): { action: SpaceValue; state: State };
   /** Each agent samples from a random stream of its own, so playing never changes training. */
-  agent(options?: { deterministic?: boolean; seed?: number }): Agent;
+  agent(options?: { deterministic?: boolean; seed?: number; wrapped?: boolean }): Agent;
   /** Rates and coefficients may change during training. */
   setOptions(changes: unknown): void;
   getEnv(): VecEnv | undefined;

@@ -1,4 +1,3 @@
-import { isFloat } from "../arrays.js";
 import type { Batch } from "../batch.js";
 import type { Space } from "../spaces/index.js";
 
@@ -9,7 +8,7 @@ export function actionSize(actionSpace: Space): number {
 
 /**
  * Turns `count` of a policy's actions into members of the action space, in `out` from row `first`:
- * a Box is clipped to its bounds, and a Discrete choice counts from the space's `start`.
+ * a Box is clipped, and rounded if it is whole, and a Discrete choice counts from its `start`.
  */
 export function writeEnvActions(
   actions: Float32Array,
@@ -26,10 +25,10 @@ export function writeEnvActions(
       if (space.type === "Discrete") {
         column[to] = actions[from++] + space.start;
       } else if (space.type === "Box") {
-        const isWhole = !isFloat(space.dtype);
         for (let i = 0; i < space.size; i++) {
           const clipped = Math.min(Math.max(actions[from++], space.low[i]), space.high[i]);
-          column[to + i] = isWhole ? Math.round(clipped) : clipped;
+          // Adding 0 turns −0 into 0.
+          column[to + i] = space.isWhole ? Math.round(clipped) + 0 : clipped;
         }
       } else {
         for (let i = 0; i < space.size; i++) column[to + i] = actions[from++];

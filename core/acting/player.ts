@@ -1,8 +1,9 @@
+import type { TypedArray } from "../arrays.js";
 import { Batch } from "../batch.js";
 import { BOOLEAN, checkOption } from "../check-option.js";
 import { SpaceError, UsageError } from "../errors.js";
 import { Random } from "../random.js";
-import type { Space, SpaceValue } from "../spaces/index.js";
+import type { Box, Space, SpaceValue } from "../spaces/index.js";
 import { sameLayout } from "../transforms/leaves.js";
 import type { Preprocessing } from "../transforms/preprocessing.js";
 import { MaskReader, missingMask } from "./action-masks.js";
@@ -15,6 +16,9 @@ import type { Noise } from "./noise.js";
 import { observationsFit } from "./observation-fit.js";
 import { chooseActions } from "./passes.js";
 import type { Actor, Query } from "./passes.js";
+import { Rescaling } from "./rescaled-actions.js";
+import { checkRepeatable, rescaledBox } from "./wrapping.js";
+import type { Wrapping } from "./wrapping.js";
 
 /** Plays with a model on raw observations. It keeps any frame stack and recurrent state itself. */
 export interface Agent {
@@ -59,6 +63,11 @@ export interface AgentOptions {
   deterministic?: boolean;
   /** Makes the agent's samples repeatable, whatever other agents there have been. */
   seed?: number;
+  /**
+   * Plays in an env that has the wrappers of training, as `predict` does, rather than in the bare
+   * env. For an exported agent, that was settled by the export.
+   */
+  wrapped?: boolean;
 }
 
 /** What playing needs beside a network's programs. The parts behind functions can change. */
@@ -72,6 +81,8 @@ export interface Playing {
   };
   preprocessing(): Preprocessing;
   usesMasks(): boolean;
+  /** A model's, if it knows them. An exported agent has settled what to do about them. */
+  wrapping?(): Wrapping | undefined;
 }
 
 export interface PlayerSetup extends Playing {
@@ -116,9 +127,12 @@ export class Player {
   }
 
   agent(options: AgentOptions): Agent {
-    this.#setup.checkKnownOptions("agent", options, ["deterministic", "seed"]);
-    const { deterministic = false, seed } = options;
+    const known = ["deterministic", "seed", ...(this.#setup.wrapping ? ["wrapped"] : [])];
+    this.#setup.checkKnownOptions("agent", options, known);
+    const { deterministic = false, seed, wrapped = false } = options;
     checkOption("agent", "deterministic", deterministic, BOOLEAN);
+    checkOption("agent", "wrapped", wrapped, BOOLEAN);
+    const rescaling = wrapped ? undefined : this.#rescaling();
     const random =
       seed === undefined
         ? new Random(this.#setup.random.seed, `agent ${this.#agents++}`)
@@ -142,7 +156,7 @@ export class Player {
       const query = this.#query(stream.next(given), masks, { state, episodeStart });
       const action = this.#act(query, deterministic ? undefined : noise);
       state = query.state;
-      return action;
+      return rescaling ? rescaling.apply(action as Batch | TypedArray) : action;
     };
     const reset = (): void => {
       stream.reset();
@@ -171,6 +185,15 @@ export class Player {
         { cause },
       );
     }
+  }
+
+  /** What takes the policy's actions to the bare env's, if they differ. */
+  #rescaling(): Rescaling | undefined {
+    const { actionSpace } = this.#setup.policy;
+    const wrapping = this.#setup.wrapping?.() ?? [];
+    checkRepeatable(wrapping, "model.agent({ wrapped: true })");
+    const bare = rescaledBox(wrapping, actionSpace);
+    return bare && new Rescaling(actionSpace as Box, bare);
   }
 
   /** Whether an agent's state is that of the envs now given. Others must all begin episodes. */

@@ -18,6 +18,8 @@ export interface BoxOptions {
   shape?: Shape;
   /** Defaults to `"float32"`. Use `"uint8"` for images. */
   dtype?: Dtype;
+  /** Keeps floats to whole numbers, which is how a Box of NumPy's int64 actions is held. */
+  whole?: boolean;
 }
 
 /** Arrays of numbers, each between a lower and an upper bound, which may be infinite. */
@@ -27,14 +29,20 @@ export class Box extends ArraySpace<TypedArray> {
   /** The bounds of each element, flat. */
   readonly low: TypedArray;
   readonly high: TypedArray;
+  /** Whether its values are whole numbers, so that a policy's actions are rounded. */
+  readonly isWhole: boolean;
   readonly #isFloat: boolean;
 
   constructor(options: BoxOptions) {
     super(resolveShape(options), resolveDtype(options));
-    checkOptionNames("A Box", options, ["low", "high", "shape", "dtype"], SpaceError);
+    checkOptionNames("A Box", options, ["low", "high", "shape", "dtype", "whole"], SpaceError);
     this.#isFloat = isFloat(this.dtype);
+    this.isWhole = !this.#isFloat || options.whole === true;
     this.low = this.#resolveBound("low", options.low);
     this.high = this.#resolveBound("high", options.high);
+    if (this.#isFloat && this.isWhole && ![...this.low, ...this.high].every(Number.isInteger)) {
+      throw new SpaceError(`${this.toString()} needs bounds that are whole numbers too.`);
+    }
     const wrong = this.low.findIndex((low, i) => !(low <= this.high[i]));
     if (wrong >= 0) {
       throw new SpaceError(
@@ -55,7 +63,8 @@ export class Box extends ArraySpace<TypedArray> {
     const [low, high] = [this.low, this.high].map((bounds) =>
       isUniform(bounds) ? encode(bounds[0]) : Array.from(bounds, encode),
     );
-    return { type: "Box", shape: this.shape, dtype: this.dtype, low, high };
+    const whole = this.#isFloat && this.isWhole && { whole: true as const };
+    return { type: "Box", shape: this.shape, dtype: this.dtype, low, high, ...whole };
   }
 
   toString(): string {
@@ -63,20 +72,22 @@ export class Box extends ArraySpace<TypedArray> {
     const [low, high] = [this.low, this.high].map((bounds) =>
       inspect(isUniform(bounds) ? round(bounds[0]) : Array.from(bounds, round)),
     );
-    return `Box(${low}, ${high}, shape ${inspect(this.shape)}, ${this.dtype})`;
+    const whole = this.#isFloat && this.isWhole ? "whole " : "";
+    return `Box(${low}, ${high}, shape ${inspect(this.shape)}, ${whole}${this.dtype})`;
   }
 
   /** Uniform where bounded, exponential where bounded on one side, and normal otherwise. */
   protected drawElement(random: Random, index: number): number {
     const low = this.low[index];
     const high = this.high[index];
-    if (!this.#isFloat) return low + random.integer(high - low + 1);
+    if (this.isWhole) return low + random.integer(high - low + 1);
     if (Number.isFinite(low) && Number.isFinite(high)) return random.uniform(low, high);
     if (Number.isFinite(low)) return low - Math.log(random.uniform());
     return Number.isFinite(high) ? high + Math.log(random.uniform()) : random.normal();
   }
 
   protected inBounds(element: number, index: number): boolean {
+    if (this.isWhole && !Number.isInteger(element)) return false;
     return element >= this.low[index] && element <= this.high[index];
   }
 

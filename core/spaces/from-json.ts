@@ -17,6 +17,7 @@ export function spaceFromJson(json: SpaceJson): Space {
         high: decode(json.high),
         shape: json.shape,
         dtype: json.dtype,
+        whole: json.whole,
       });
     case "Discrete":
       return new Discrete(json.n, { start: json.start });

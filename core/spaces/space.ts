@@ -19,6 +19,7 @@ export type SpaceJson =
       dtype: Dtype;
       low: BoundJson | BoundJson[];
       high: BoundJson | BoundJson[];
+      whole?: true;
     }
   | { type: "Discrete"; n: number; start?: number }
   | { type: "MultiDiscrete"; nvec: readonly number[] }
@@ -78,10 +79,15 @@ export abstract class Space<Value = SpaceValue> {
   abstract toString(): string;
 
   equals(other: Space<unknown>): boolean {
-    return other === this || JSON.stringify(this) === JSON.stringify(other);
+    return other === this || keyOf(this) === keyOf(other);
   }
 
   protected abstract draw(random: Random): Value;
+}
+
+/** Leaves out `whole`, which earlier files lack for the same env. */
+function keyOf(space: Space<unknown>): string {
+  return JSON.stringify(space).replaceAll(',"whole":true', "");
 }
 
 /** Whether a value is a space, also one from another copy of this package. */

@@ -8,6 +8,7 @@ import { writeAtomically } from "../../vec-env/files/atomic-write.js";
 import { checkKnownOptions } from "../../vec-env/known-options.js";
 import { entryPath } from "../../vec-env/remote/spawning/entry-path.js";
 import { hasExtension } from "../storage/checkpoint-path.js";
+import { forBareEnv } from "./bare-actions.js";
 import type { ExportedModel } from "./exported-model.js";
 
 /** What an ONNX graph takes and gives beside observations and actions. */
@@ -21,16 +22,19 @@ export interface OnnxOptions {
 }
 
 /** The options of `exportBytes`: a format, and what that format takes. */
-export type ExportOptions = { format: "web" } | ({ format: "onnx" } & OnnxOptions);
+export type ExportOptions = ({ format: "web" } | ({ format: "onnx" } & OnnxOptions)) & {
+  /** The agent will play in an env that has the wrappers of training, rather than in the bare env. */
+  wrapped?: boolean;
+};
 
 /** The options of `exportModel`. */
 export type ExportFileOptions =
   | ExportOptions
-  | {
+  | (ExportOptions & {
       format: "web";
       /** Also writes `steady-rl-runtime.js` beside the file: the runtime, for a page with no bundler. */
       runtime?: boolean;
-    };
+    });
 
 /** The runtime as one module, which the build makes. */
 export const RUNTIME_FILE = "steady-rl-runtime.js";
@@ -68,7 +72,8 @@ export async function exportModel(
   return file;
 }
 
-async function encode(model: ExportedModel, options: ExportOptions): Promise<Uint8Array> {
+async function encode(given: ExportedModel, options: ExportOptions): Promise<Uint8Array> {
+  const model = options.wrapped ? given : forBareEnv(given);
   if (options.format === "web") return (await import("./web/encode-web.js")).encodeWeb(model);
   return (await import("./onnx/encode-onnx.js")).encodeOnnx(model, options);
 }
@@ -90,8 +95,9 @@ function checkArguments(
       `${owner} was given ${inspect(model)} but needs a model, as from await loadModel(path).`,
     );
   }
-  checkKnownOptions(owner, options, ["format", ...Object.keys(switches)]);
+  checkKnownOptions(owner, options, ["format", "wrapped", ...Object.keys(switches)]);
   checkOption(owner, "format", options.format, FORMAT);
+  checkOption(owner, "wrapped", options.wrapped ?? false, BOOLEAN);
   for (const [name, format] of Object.entries(switches)) {
     const { [name]: value = false } = options as Record<string, unknown>;
     checkOption(owner, name, value, BOOLEAN);

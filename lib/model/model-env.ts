@@ -1,3 +1,4 @@
+import type { Wrapping } from "../../core/acting/wrapping.js";
 import { OptionError, SpaceError } from "../../core/errors.js";
 import type { Preprocessing } from "../../core/transforms/preprocessing.js";
 import type { Spaces } from "../../policies/policy.js";
@@ -5,7 +6,7 @@ import { toVecEnv } from "../../vec-env/dummy-vec-env.js";
 import type { Env } from "../../vec-env/env.js";
 import { isVecEnv } from "../../vec-env/vec-env.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
-import { adaptEnv } from "../../vec-env/wrappers/vec/preprocessing-chain.js";
+import { adaptEnv, wrappingOf } from "../../vec-env/wrappers/vec/preprocessing-chain.js";
 import { observationsFit } from "../../core/acting/observation-fit.js";
 import { BareVecEnv } from "./bare-vec-env.js";
 
@@ -22,7 +23,7 @@ export function fitEnv(
   given: VecEnv,
   spaces: Spaces,
   preprocessing: Preprocessing,
-): { env: VecEnv; preprocessing: Preprocessing } {
+): { env: VecEnv; preprocessing: Preprocessing; wrapping: Wrapping } {
   if (!given.autoReset) {
     throw new OptionError(
       "The env has autoReset: false, but training needs envs that start their next episode " +
@@ -37,12 +38,12 @@ export function fitEnv(
   if (!observationsFit(observationSpace, spaces.observationSpace)) {
     throw mismatch("observations", observationSpace.toString(), spaces.observationSpace.toString());
   }
-  return adapted;
+  return { ...adapted, wrapping: wrappingOf(given) };
 }
 
 function mismatch(what: string, given: string, expected: string): SpaceError {
   return new SpaceError(
-    `The env's ${what} are ${given}, but the model's are ${expected}. Use an env that matches, or ` +
-      `make a new model and copy what fits with setParameters(parameters, { exactMatch: false }).`,
+    `The env's ${what} are ${given}, but the model's are ${expected}. Use an env that matches, with ` +
+      `the wrappers of training, or make a new model and copy what fits with setParameters(parameters, { exactMatch: false }).`,
   );
 }

@@ -1,10 +1,11 @@
+import type { Wrapping } from "../../core/acting/wrapping.js";
 import { randomSeed } from "../../core/random.js";
 import { isRecord } from "../../core/serializable.js";
 import type { Preprocessing } from "../../core/transforms/preprocessing.js";
 import type { PolicyName } from "../../policies/actor-critic.js";
 import type { Policy } from "../../policies/policy.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
-import { preprocessingOf } from "../../vec-env/wrappers/vec/preprocessing-chain.js";
+import { preprocessingOf, wrappingOf } from "../../vec-env/wrappers/vec/preprocessing-chain.js";
 import { resolveOptions, restoreOptions, saveOptions } from "../options/index.js";
 import { ParameterStore, matchParameters } from "../parameters/parameter-store.js";
 import type { GivenParameters } from "../parameters/parameter-store.js";
@@ -31,6 +32,8 @@ export interface ModelParts<Options> {
   /** Options that were functions when the model was saved. */
   missingFunctions: string[];
   preprocessing: Preprocessing;
+  /** Of the env that it was last given. */
+  wrapping: Wrapping | undefined;
   policyName: PolicyName | typeof CUSTOM_POLICY;
   custom: CustomPart | undefined;
   policy: Policy;
@@ -56,6 +59,7 @@ export function newParts<Options extends ModelOptions>(
     options,
     missingFunctions: [],
     preprocessing: preprocessingOf(env),
+    wrapping: wrappingOf(env),
     policyName,
     custom,
     policy,
@@ -80,6 +84,7 @@ export function saveParts(
     options: saveOptions(plain, [...missingFunctions, ...dropped]),
     preprocessing: preprocessing.save(),
     actionSpace: policy.actionSpace.toJSON(),
+    ...(parts.wrapping && { wrapping: parts.wrapping }),
     parameters,
     random: random.getState(),
   };
@@ -115,6 +120,7 @@ export function restoreParts<Options extends ModelOptions>(
       options: options as Options,
       missingFunctions: [...missing, ...dropped],
       preprocessing,
+      wrapping: saved.wrapping,
       policyName,
       custom,
       policy,

@@ -1,10 +1,11 @@
 import type { Parameters } from "../../callbacks/model.js";
+import type { Wrapping } from "../../core/acting/wrapping.js";
 import { sizeOf } from "../../core/arrays.js";
 import type { Shape } from "../../core/arrays.js";
 import { CheckpointError, messageOf } from "../../core/errors.js";
 import type { Serializable } from "../../core/serializable.js";
 import { spaceFromJson } from "../../core/spaces/index.js";
-import type { Space, SpaceJson } from "../../core/spaces/index.js";
+import type { Box, Space, SpaceJson } from "../../core/spaces/index.js";
 import { Preprocessing } from "../../core/transforms/preprocessing.js";
 import type { PortableGraph } from "../../compiler/portable/portable-graph.js";
 import { readCheckpoint } from "../storage/index.js";
@@ -26,6 +27,7 @@ export type ModelState = {
   /** Holds the observation space too. */
   preprocessing: Serializable;
   actionSpace: SpaceJson;
+  wrapping?: Wrapping;
   parameters: Parameters;
   random: Serializable;
   log: Serializable;
@@ -45,6 +47,8 @@ export class SavedModel {
   readonly envId: string | undefined;
   readonly preprocessing: Preprocessing;
   readonly actionSpace: Space;
+  /** Unknown for an import, and in files from before it was kept. */
+  readonly wrapping: Wrapping | undefined;
   /** How many values of parameters the file holds. They bound what else it may describe. */
   readonly weightCount: number;
 
@@ -62,7 +66,26 @@ export class SavedModel {
     asDamage(() => checkSpaceSizes(state, this.weightCount));
     this.preprocessing = Preprocessing.restore(state.raw("preprocessing") as Serializable);
     this.actionSpace = asDamage(() => spaceFromJson(state.raw("actionSpace") as SpaceJson));
+    this.wrapping = state.has("wrapping")
+      ? state.read<Wrapping>("wrapping", "a list of wrappers", (saved) =>
+          asDamage(() => isWrapping(saved, this.actionSpace)),
+        )
+      : undefined;
   }
+}
+
+function isWrapping(saved: unknown, actionSpace: Space): boolean {
+  if (!Array.isArray(saved)) return false;
+  const wrapping = saved as Wrapping;
+  if (!wrapping.every(({ name }) => typeof name === "string")) return false;
+  if (wrapping.some(({ actions }) => actions === "values")) return true;
+  const isRange = (space: Space): boolean => space.type === "Box" && (space as Box).isBounded;
+  return wrapping.every(({ actions }) => {
+    if (!actions) return true;
+    const json = actions as SpaceJson;
+    const fits = isRange(actionSpace) && countElements(json) === (actionSpace as Box).size;
+    return fits && isRange(spaceFromJson(json));
+  });
 }
 
 /** Runs a step whose input comes from a checkpoint, so that any failure is the file's. */

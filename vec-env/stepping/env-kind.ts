@@ -1,8 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
 import { crc32 } from "node:zlib";
+import type { Wrapping } from "../../core/acting/wrapping.js";
 import { isList } from "../../core/arrays.js";
 import type { Serializable } from "../../core/serializable.js";
 import type { Env } from "../env.js";
+import { recordWrappers } from "../wrappers/env/record-wrappers.js";
 import { layersOf } from "./env-results.js";
 
 /** What tells whether a saved state is an env's own. */
@@ -12,6 +14,7 @@ export interface EnvKind {
   /** A checksum of the options that it was made with; null if the user's own code made it. */
   options: number | null;
   provenance?: Serializable;
+  wrapping: Wrapping;
 }
 
 /** Of a long list, such as a price series, about this many items are looked at. */
@@ -30,6 +33,7 @@ export function kindOf(env: Env): EnvKind {
     classes: layers.map((layer) => layer.constructor?.name).join(" around "),
     options: layers.map((layer) => CHECKSUMS.get(layer)).find((sum) => sum !== undefined) ?? null,
     provenance: layers.find((layer) => layer.provenance !== undefined)?.provenance,
+    wrapping: recordWrappers(env),
   };
 }
 

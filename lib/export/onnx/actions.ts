@@ -1,8 +1,13 @@
 import type { NoiseRecipe } from "../../../core/acting/noise.js";
+import { isFloat } from "../../../core/arrays.js";
 import type { LeafSpace, Space } from "../../../core/spaces/index.js";
 import { ROWS, leafPort } from "./observations.js";
 import { BATCH } from "./onnx-builder.js";
 import type { Name, OnnxBuilder } from "./onnx-builder.js";
+import type { ElementType } from "./protobuf.js";
+
+/** The largest float64 that an int64 holds. */
+const MAX_INT64 = 2 ** 63 - 1024;
 
 /** Adds an output for each leaf of the action space, from a policy's `[batch, action size]`. */
 export function addActions(g: OnnxBuilder, actions: Name, actionSpace: Space): void {
@@ -10,8 +15,13 @@ export function addActions(g: OnnxBuilder, actions: Name, actionSpace: Space): v
   for (const { path, space } of actionSpace.leaves) {
     const port = leafPort("action", path, space, `As the env takes it: ${space.toString()}.`);
     const own = g.slice(actions, 1, end, (end += space.size));
-    g.output(port, g.reshape(toMember(g, own, space), [ROWS, ...space.shape]));
+    const member = g.reshape(toMember(g, own, space), [ROWS, ...space.shape]);
+    g.output({ ...port, type: actionType(space) }, member);
   }
+}
+
+function actionType(space: LeafSpace): ElementType {
+  return space.type !== "Box" || (space.isWhole && isFloat(space.dtype)) ? "int64" : space.dtype;
 }
 
 /** What `writeEnvActions` does. */
@@ -20,17 +30,28 @@ function toMember(g: OnnxBuilder, x: Name, space: LeafSpace): Name {
     const start = space.type === "Discrete" ? space.start : 0;
     return start === 0 ? g.cast(x, "int64") : g.op("Add", [g.cast(x, "int64"), g.ints([start])]);
   }
-  const clip = (values: Name, bound: (values: ArrayLike<number>) => Name): Name =>
-    g.op("Min", [g.op("Max", [values, bound(space.low)]), bound(space.high)]);
   // Rounded to float32, a bound could lie outside the space.
-  if (space.dtype === "float64") {
-    return clip(g.cast(x, "float64"), (bound) =>
-      g.constant("float64", Float64Array.from(bound), [space.size]),
-    );
-  }
-  const clipped = clip(x, (bound) => g.floats(bound));
-  if (space.dtype === "float32") return clipped;
-  return g.cast(g.op("Floor", [g.op("Add", [clipped, 0.5])]), space.dtype);
+  const isWide = (bound: number): boolean => Math.fround(bound) !== bound;
+  const needsDoubles =
+    space.dtype === "float64" || space.low.some(isWide) || space.high.some(isWide);
+  const values = space.isWhole ? rounded(g, x) : x;
+  const [low, high] = [space.low, space.high].map((bounds) => {
+    if (!needsDoubles) return g.floats(bounds);
+    const held = Float64Array.from(bounds, (b) => (space.isWhole ? Math.min(b, MAX_INT64) : b));
+    return g.constant("float64", held, [space.size]);
+  });
+  const clipped = g.op("Min", [
+    g.op("Max", [needsDoubles ? g.cast(values, "float64") : values, low]),
+    high,
+  ]);
+  return space.isWhole ? g.cast(clipped, actionType(space)) : clipped;
+}
+
+/** As `Math.round`. ONNX's Round takes halves to even, and adding a half to a float32 is not exact. */
+function rounded(g: OnnxBuilder, x: Name): Name {
+  const floor = g.op("Floor", [x]);
+  const goesUp = g.op("GreaterOrEqual", [g.op("Sub", [x, floor]), 0.5]);
+  return g.op("Add", [floor, g.cast(goesUp, "float32")]);
 }
 
 /** The runtime draws the noise, unless it must be held from step to step. */

@@ -24,7 +24,7 @@ import { importLearner } from "./optimizer-state.js";
 import type { OptimizerOptions } from "./optimizer-state.js";
 import { translateNetwork } from "./options.js";
 import { importPreprocessing } from "./preprocessing.js";
-import { readSpace } from "./spaces.js";
+import { readActionSpace, readSpace } from "./spaces.js";
 import { SavedWeights } from "./weights.js";
 
 /** What SB3 does not save in a model's zip. */
@@ -60,7 +60,7 @@ export async function readModelState(
   const { title } = algorithm.optionSchema;
   const network = translateNetwork(title, named.policy, networkKwargs(savedKwargs, archive));
 
-  const { space: actionSpace } = read("action_space", readSpace);
+  const actionSpace = read("action_space", readActionSpace);
   const observed = read("observation_space", readSpace);
   const normalizeImages = network.policyKwargs.normalizeImages !== false;
   const layout = new ObservationLayout(observed, network.policy, normalizeImages);

@@ -32,7 +32,12 @@ export function readSpace(pickled: unknown): PythonSpace {
   return { space: new Dict(Object.fromEntries(entries)), order: entries.map(([key]) => key) };
 }
 
-function readLeaf(pickled: unknown, room: number): Space {
+/** SB3's actions have no parts. */
+export function readActionSpace(pickled: unknown): Space {
+  return readLeaf(pickled, MAX_ELEMENTS, true);
+}
+
+function readLeaf(pickled: unknown, room: number, isAction = false): Space {
   if (!isCallOf(pickled, "Box", "Discrete", "MultiDiscrete", "MultiBinary")) {
     throw unexpected(pickled, "a Box, Discrete, MultiDiscrete or MultiBinary");
   }
@@ -46,9 +51,15 @@ function readLeaf(pickled: unknown, room: number): Space {
   if (isCallOf(pickled, "Discrete")) return new Discrete(numberOf(attributes.get("n")));
   if (isCallOf(pickled, "MultiBinary")) return new MultiBinary(sizeOf(shape));
   if (isCallOf(pickled, "MultiDiscrete")) return new MultiDiscrete(numbers("nvec"));
-  const dtype = dtypeOf(codeOf(attributes.get("dtype")));
+  const code = codeOf(attributes.get("dtype"));
   const [low, high] = [numbers("low"), numbers("high")].map((bounds) =>
     bounds.every((bound) => bound === bounds[0]) ? bounds[0] : bounds,
   );
-  return new Box({ low, high, shape, dtype });
+  return new Box({
+    low,
+    high,
+    shape,
+    dtype: dtypeOf(code),
+    whole: isAction && /[iu]8$/.test(code),
+  });
 }

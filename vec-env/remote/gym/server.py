@@ -68,7 +68,7 @@ def decode(item, data):
     return float(item["$number"]) if "$number" in item else item
 
 
-def describe(space):
+def describe(space, is_action=False):
     if isinstance(space, spaces.Box):
         return {
             "type": "Box",
@@ -76,6 +76,7 @@ def describe(space):
             "dtype": wire_dtype(space.dtype),
             "low": space.low.ravel(),
             "high": space.high.ravel(),
+            "whole": is_action and space.dtype.kind in "iu",
         }
     if isinstance(space, spaces.Discrete):
         return {"type": "Discrete", "n": space.n, "start": space.start}
@@ -84,9 +85,10 @@ def describe(space):
     if isinstance(space, spaces.MultiBinary):
         return {"type": "MultiBinary", "n": math.prod(space.shape)}
     if isinstance(space, spaces.Dict):
-        return {"type": "Dict", "spaces": {key: describe(part) for key, part in space.items()}}
+        parts = {key: describe(part, is_action) for key, part in space.items()}
+        return {"type": "Dict", "spaces": parts}
     if isinstance(space, spaces.Tuple):
-        return {"type": "Tuple", "spaces": [describe(part) for part in space]}
+        return {"type": "Tuple", "spaces": [describe(part, is_action) for part in space]}
     raise TypeError(f"{space} is not supported. Wrap the env to give arrays of a fixed size.")
 
 
@@ -104,11 +106,30 @@ def map_leaves(convert, space, value):
     return convert(space, value)
 
 
+def cast(value, dtype):
+    """The nearest values of `dtype`. NumPy alone would cut off fractions, wrap and overflow."""
+    given = np.asarray(value)
+    if given.dtype == dtype:
+        return given
+    if dtype.kind == "f":
+        with np.errstate(over="ignore"):
+            nearest = given.astype(dtype)
+        if (np.isfinite(nearest) == np.isfinite(given)).all():
+            return nearest
+    else:
+        low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+        # Halves go up, as in Node. There the largest int64 is a float64, which lies just beyond it.
+        whole = [math.floor(x) + (x % 1 >= 0.5) for x in given.ravel().tolist()]
+        if all(low <= x <= float(high) for x in whole):
+            return np.array([min(x, high) for x in whole], dtype)
+    raise ValueError(f"The action {given.tolist()} is beyond what {dtype} can hold.")
+
+
 # Node's arrays are flat, and its MultiDiscrete spaces start at 0.
 def to_action(space, value):
     if isinstance(space, spaces.Discrete):
-        return int(value)
-    action = np.asarray(value, space.dtype).reshape(space.shape)
+        return value if type(value) is int else cast(value, space.dtype).item()
+    action = cast(value, space.dtype).reshape(space.shape)
     return action + space.start if isinstance(space, spaces.MultiDiscrete) else action
 
 
@@ -178,7 +199,7 @@ class Served:
             raise TypeError("action_masks must be a method that returns the mask, not an array.")
         return {
             "observationSpace": describe(env.observation_space),
-            "actionSpace": describe(env.action_space),
+            "actionSpace": describe(env.action_space, is_action=True),
             "hasMask": bool(self.masks),
         }
 

@@ -15,6 +15,7 @@ import { ClipAction, RescaleAction } from "./box-actions.js";
 import { ClipReward } from "./clip-reward.js";
 import { FrameSkip } from "./frame-skip.js";
 import { LastActionReward } from "./last-action-reward.js";
+import { noteWrapped } from "./record-wrappers.js";
 import { TimeLimit } from "./time-limit.js";
 import { WarpFrame } from "./warp-frame.js";
 
@@ -65,6 +66,7 @@ export async function applyWrappers(
   for (const wrapper of resolveWrappers(wrappers)) {
     const wrapped = await wrap(env, wrapper, index);
     checkIsEnv(wrapped);
+    noteWrapped(wrapped, env);
     env = wrapped;
   }
   return env;

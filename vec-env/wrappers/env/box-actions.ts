@@ -1,3 +1,4 @@
+import { rescale } from "../../../core/acting/rescaled-actions.js";
 import { clamp, isFloat } from "../../../core/arrays.js";
 import type { TypedArray } from "../../../core/arrays.js";
 import { Batch } from "../../../core/batch.js";
@@ -62,14 +63,9 @@ export class RescaleAction extends ActionWrapper {
   }
 
   protected action(action: unknown): TypedArray {
-    const outer = this.#given.space as Box;
-    const { low, high } = this.#box;
     this.#given.set(0, action);
     const scaled = this.#given.at(0);
-    for (let i = 0; i < scaled.length; i++) {
-      const fraction = (scaled[i] - outer.low[i]) / (outer.high[i] - outer.low[i]);
-      scaled[i] = clamp(low[i] + fraction * (high[i] - low[i]), low[i], high[i]);
-    }
+    rescale(scaled, this.#given.space as Box, this.#box, scaled);
     return scaled;
   }
 }

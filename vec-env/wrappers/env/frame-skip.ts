@@ -1,4 +1,5 @@
 import { maskedElements } from "../../../core/acting/action-masks.js";
+import { inUnitsOf } from "../../../core/acting/rescaled-actions.js";
 import type { TypedArray } from "../../../core/arrays.js";
 import { Batch } from "../../../core/batch.js";
 import { BOOLEAN, COUNT } from "../../../core/check-option.js";
@@ -43,7 +44,7 @@ export class FrameSkip extends EnvWrapper {
   }
 
   override step(action: unknown): Awaitable<StepResult> {
-    return run(this.#repeat(action));
+    return run(this.#repeat(inUnitsOf(this.actionSpace, action)));
   }
 
   *#repeat(action: unknown): Routine<StepResult> {

@@ -21,7 +21,7 @@ export class TimeLimit<Observation = unknown, Action = unknown> extends EnvWrapp
 
   constructor(env: Env<Observation, Action>, limit: number | TimeLimitOptions) {
     super(env);
-    const options = typeof limit === "number" ? { maxEpisodeSteps: limit } : limit;
+    const options = typeof limit === "object" && limit ? limit : { maxEpisodeSteps: limit };
     checkKnownOptions("TimeLimit", options, ["maxEpisodeSteps"]);
     checkOption("TimeLimit", "maxEpisodeSteps", options.maxEpisodeSteps, wholeNumber(1));
     this.maxEpisodeSteps = options.maxEpisodeSteps;

@@ -1,3 +1,4 @@
+import { inUnitsOf } from "../../../core/acting/rescaled-actions.js";
 import { andThen } from "../../and-then.js";
 import { checkResetResult, checkStepResult } from "../../stepping/env-results.js";
 import type { Awaitable, ResetOptions, ResetResult, StepResult } from "../../env.js";
@@ -31,7 +32,7 @@ export abstract class ActionWrapper<Action = unknown> extends EnvWrapper<unknown
   protected abstract action(action: Action): unknown;
 
   override step(action: Action): Awaitable<StepResult> {
-    return this.env.step(this.action(action));
+    return this.env.step(this.action(inUnitsOf(this.actionSpace, action)));
   }
 }
 

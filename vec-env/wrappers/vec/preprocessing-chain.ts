@@ -1,14 +1,19 @@
+import type { Wrapping } from "../../../core/acting/wrapping.js";
 import { SpaceError, UsageError } from "../../../core/errors.js";
 import { FrameStack } from "../../../core/transforms/frame-stack.js";
 import { sameLayout } from "../../../core/transforms/leaves.js";
 import { Normalizer } from "../../../core/transforms/normalizer.js";
 import { Preprocessing } from "../../../core/transforms/preprocessing.js";
 import type { VecEnv } from "../../vec-env.js";
+import { recordWrapper } from "../env/record-wrappers.js";
 import { rawView } from "./raw-view.js";
 import { transformLayersOf } from "./transform-layers.js";
 import type { TransformLayers } from "./transform-layers.js";
 import { VecFrameStack } from "./vec-frame-stack.js";
 import { VecNormalize } from "./vec-normalize.js";
+
+/** A wrapper has a `venv`. The VecEnv under all of them knows the wrappers of its envs. */
+type Layer = { venv?: VecEnv; hidesLayers?: boolean; wrapping?: Wrapping };
 
 /** Whose statistics each normaliser holds, so that a second model on an env leaves them alone. */
 const OWNERS = new WeakMap<Normalizer, Preprocessing>();
@@ -22,6 +27,14 @@ export function preprocessingOf(env: VecEnv): Preprocessing {
     normalizer: normalize?.normalizer,
     normalizesFrames,
   });
+}
+
+/** What else stands between a model and the bare envs of `env`. */
+export function wrappingOf(env: VecEnv): Wrapping {
+  const { venv, hidesLayers, wrapping } = env as Layer;
+  if (!venv) return wrapping ?? [];
+  const isRepeated = hidesLayers || env instanceof VecNormalize || env instanceof VecFrameStack;
+  return [...(isRepeated ? [] : recordWrapper(env, venv)), ...wrappingOf(venv)];
 }
 
 /**
