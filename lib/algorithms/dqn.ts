@@ -8,6 +8,7 @@ import type { StepSlots } from "../buffers/replay/sampler.js";
 import type { SequenceSlots } from "../buffers/replay/sequence-sampler.js";
 import { MAX_SEQUENCE_LENGTH } from "../buffers/sequences.js";
 import type { Tensors } from "../../compiler/engine.js";
+import { remainingFor, type ProgressRemaining } from "../math/schedules.js";
 import { modelOptions } from "../model/model-options.js";
 import {
   boolean,
@@ -152,7 +153,8 @@ function sequenceStep(policy: QNetwork, doubleQ: boolean, step: Step<"q", Sequen
   );
 }
 
-function explorationRate(options: Options, progressRemaining: number): number {
+function explorationRate(options: Options, progress: ProgressRemaining): number {
+  const progressRemaining = remainingFor("explorationInitialEps", progress);
   const { explorationInitialEps: first, explorationFinalEps: last } = options;
   if (1 - progressRemaining >= options.explorationFraction) return last;
   const done = (1 - progressRemaining) / options.explorationFraction;
@@ -164,10 +166,13 @@ export const dqn = offPolicyAlgorithm<Options, QNetwork>({
   optionSchema: DQN_OPTIONS,
   liveOptions: ["explorationFraction", "explorationInitialEps", "explorationFinalEps"],
   explorationRate,
-  builtInSchedule: ({ explorationFraction, explorationInitialEps, explorationFinalEps }) =>
-    explorationFraction > 0 && explorationInitialEps !== explorationFinalEps
-      ? "DQN's ε"
-      : undefined,
+  builtInSchedules: (options): Record<string, string> =>
+    options.explorationFraction > 0 && options.explorationInitialEps !== options.explorationFinalEps
+      ? { explorationInitialEps: "DQN's ε" }
+      : {},
+  // An ε that has fallen cannot take longer over it, except by falling again.
+  restartsSchedule: (before, after) =>
+    after.explorationFraction > before.explorationFraction ? "explorationInitialEps" : undefined,
   createPolicy: (name, spaces, options) => new QNetwork(name, spaces, options.policyKwargs),
   checkOptions({ explorationDecay, explorationInitialEps: first, explorationFinalEps: last }) {
     if (explorationDecay === "linear" || (first > 0 && last > 0)) return;

@@ -12,7 +12,14 @@ export interface LinearSchedule {
 /** A constant, `linear(from, to)`, or a function of the progress remaining (1 to 0). */
 export type Schedule = number | LinearSchedule | ((progressRemaining: number) => number);
 
-/** A value that moves in a straight line from `from`, at the start of training, to `to`. */
+/** What remains of training, from 1 to 0: for all schedules alike, or for each by its option's name. */
+export type ProgressRemaining = number | ((name: string) => number);
+
+export function remainingFor(name: string, progress: ProgressRemaining): number {
+  return typeof progress === "number" ? progress : progress(name);
+}
+
+/** A value that moves in a straight line from `from`, where it is given, to `to`. */
 export function linear(from: number, to: number): LinearSchedule {
   if (!Number.isFinite(from) || !Number.isFinite(to)) {
     throw new OptionError(

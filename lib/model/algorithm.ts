@@ -26,8 +26,10 @@ export interface Algorithm<
   createPolicy(name: PolicyName, spaces: Spaces, options: Options): Network;
   /** Refuses options that cannot work with this many envs, such as buffers beyond memory. */
   checkOptions(options: Options, policy: Policy, nEnvs: number, preprocessing: Preprocessing): void;
-  /** Names what follows the progress of training though no option is a schedule, such as an ε. */
-  builtInSchedule?(options: Options): string | undefined;
+  /** What follows the progress of training though it is no `Schedule`, such as an ε: its name, by the option of its first value. */
+  builtInSchedules?(options: Options): Record<string, string>;
+  /** One of those options, where a change of others begins its schedule anew. */
+  restartsSchedule?(before: Options, after: Options): string | undefined;
   createTrainer(setup: TrainerSetup<Options, Network>): Halves;
   /** Options that name modules. Like functions, they are not saved. */
   readonly moduleOptions?: readonly string[];

@@ -16,7 +16,7 @@ import type { Playing } from "../../core/acting/player.js";
 import { Predictor } from "../acting/predictor.js";
 import { createEngine } from "../../compiler/create-engine.js";
 import { isInstalled } from "../../compiler/optional-packages.js";
-import { checkNoneMissing, stillMissing } from "../options/index.js";
+import { checkNoneMissing, givenOptions, stillMissing } from "../options/index.js";
 import type { ResumableTraining, TrainingSetup } from "../training/resumable-training.js";
 import type { Trainer, TrainerSetup } from "../training/trainer.js";
 import { Training } from "../training/training.js";
@@ -30,7 +30,8 @@ import type { ModelOptions } from "./model-options.js";
 import { newParts, restoreParts, saveParts } from "./model-parts.js";
 import type { ModelParts } from "./model-parts.js";
 import { ModelPhase } from "./model-phase.js";
-import { changeOptions, checkFrozen, scheduleHorizon, structuralChanges } from "./option-checks.js";
+import { ModelSchedules } from "./model-schedules.js";
+import { changeOptions, checkFrozen, structuralChanges } from "./option-checks.js";
 import { SavedModel } from "./saved-model.js";
 import type { ModelState } from "./saved-model.js";
 import { TrainingEngines } from "./training-engines.js";
@@ -46,6 +47,7 @@ export interface ModelExtensions<Options> {
 export class ModelCore<Options extends ModelOptions> {
   readonly parts: ModelParts<Options>;
   readonly training: ResumableTraining;
+  readonly schedules: ModelSchedules<Options>;
   readonly playing: Playing;
   readonly player: Player;
   readonly log: TrainingLog;
@@ -59,6 +61,8 @@ export class ModelCore<Options extends ModelOptions> {
   readonly #engines = new TrainingEngines();
   readonly #phase = new ModelPhase();
   #predictor: Predictor | undefined;
+  /** Of the `learn` call that is running. */
+  #lastTimestep: number | undefined;
 
   constructor(
     model: Model,
@@ -78,6 +82,7 @@ export class ModelCore<Options extends ModelOptions> {
     this.parts = parts;
     this.log = new TrainingLog(model);
     this.training = this.#createTraining();
+    this.schedules = new ModelSchedules(algorithm, parts, this.training.progress);
     this.playing = {
       policy: parts.policy,
       preprocessing: () => parts.preprocessing,
@@ -93,6 +98,7 @@ export class ModelCore<Options extends ModelOptions> {
     else {
       this.setEnv(source);
       this.provenance = source.provenance ?? [];
+      this.schedules.aim();
     }
     checkFrozen(parts.options, parts.policy);
   }
@@ -107,7 +113,8 @@ export class ModelCore<Options extends ModelOptions> {
     checkNoneMissing(this.parts.missingFunctions);
     const training = this.training;
     const budget = training.progress.plan(timesteps, options.maxEpisodes);
-    const horizon = this.horizon(budget.timesteps);
+    this.schedules.checkEnd(budget.timesteps);
+    const horizon = this.parts.options.scheduleTimesteps ?? budget.timesteps;
     const env = this.#trainingEnv();
     const maxEpisodes = budget.episodes - training.progress.episodes;
     if (maxEpisodes <= 0) {
@@ -128,13 +135,16 @@ export class ModelCore<Options extends ModelOptions> {
     );
     this.#phase.begin("learn()");
     this.stopReason = undefined;
+    this.#lastTimestep = budget.timesteps;
     try {
       await training.prepare(env);
+      this.schedules.beginCall(budget.timesteps);
       training.progress.budget = budget;
       this.provenance = distinctProvenance([...this.provenance, ...(env.provenance ?? [])]);
       this.stopReason = await session.run(() => training.run(env, session, horizon));
     } finally {
       this.stopReason ??= "error";
+      this.#lastTimestep = undefined;
       this.#phase.end();
     }
   }
@@ -156,10 +166,12 @@ export class ModelCore<Options extends ModelOptions> {
     const parts = this.parts;
     const { optionSchema, liveOptions } = this.#algorithm;
     const options = changeOptions(optionSchema, parts.options, changes);
+    const given = givenOptions(optionSchema, changes);
     checkFrozen(options, parts.policy);
     if (this.env) {
       this.#algorithm.checkOptions(options, parts.policy, this.env.numEnvs, parts.preprocessing);
     }
+    if (this.#lastTimestep !== undefined) this.schedules.checkEnd(this.#lastTimestep, options);
     const structural = structuralChanges(parts.options, options, liveOptions);
     const allowsBlas = this.#engines.avoidsBlas && (changes as Partial<ModelOptions>).blas;
     if (allowsBlas) structural.push("blas");
@@ -170,8 +182,11 @@ export class ModelCore<Options extends ModelOptions> {
     if (allowsBlas) this.#engines.avoidsBlas = false;
     if (options.seed !== parts.options.seed) parts.random.reseed(options.seed ?? randomSeed());
     if (options.engine !== parts.options.engine) this.#disposePredictor();
+    const { options: before, missingFunctions } = parts;
     parts.options = options;
-    parts.missingFunctions = stillMissing(parts.missingFunctions, changes);
+    parts.missingFunctions = stillMissing(missingFunctions, changes);
+    const named = given.filter(({ isCopied }) => !isCopied).map(({ path }) => path[0]);
+    this.schedules.follow(before, named, missingFunctions);
   }
 
   dispose(): void {
@@ -183,9 +198,7 @@ export class ModelCore<Options extends ModelOptions> {
 
   readonly checkAlive = (call: string): void => this.#phase.checkAlive(call);
 
-  /** The timesteps that schedules span in a run that ends at `end`. Throws if they have no end. */
-  readonly horizon = (end: number): number =>
-    scheduleHorizon(this.parts.options, end, this.#algorithm.builtInSchedule?.(this.parts.options));
+  readonly horizon: (end: number) => void = () => this.schedules.checkOwnLoop();
 
   /** Runs `work` as `learn` runs: nothing else may train, or change the programs, meanwhile. */
   readonly exclusively = <Result>(call: string, work: () => Promise<Result>): Promise<Result> => {
@@ -249,6 +262,7 @@ export class ModelCore<Options extends ModelOptions> {
     state.restore("log", this.log);
     if (state.has("engine")) this.#engines.setState(state.part("engine"));
     this.training.setState(state.part("training"));
+    this.schedules.aim();
     if (forceReset) this.training.link.saved = undefined;
     // The saved engine was a choice for another machine, if this one lacks it.
     if (!isInstalled(this.parts.options.engine)) this.setOptions({ engine: "auto" });

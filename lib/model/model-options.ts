@@ -26,7 +26,7 @@ export const modelOptions = {
     default: true,
   }),
   scheduleTimesteps: integer({
-    description: "The timesteps that schedules span. By default they end with each learn() call.",
+    description: "The timesteps that schedules span. By default they end with the learn() call.",
     default: null,
     minimum: 1,
   }),

@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
-import { isRecord } from "../../core/serializable.js";
 import type { Policy } from "../../policies/policy.js";
 import { optimizerOptions } from "../optimizers/optimizer-options.js";
 import { resolveOptions } from "../options/index.js";
@@ -63,24 +62,6 @@ export function structuralChanges<Options extends ModelOptions>(
   const isSwitch = (value: unknown): boolean => value === null || typeof value === "string";
   return changedNames(before, after).filter(
     (name) => !liveOptions.includes(name) || isSwitch(before[name]) || isSwitch(after[name]),
-  );
-}
-
-/** The timesteps over which schedules run from their start to their end. */
-export function scheduleHorizon(
-  options: ModelOptions,
-  endTimestep: number,
-  builtIn?: string,
-): number {
-  const horizon = options.scheduleTimesteps ?? endTimestep;
-  const scheduled = Object.entries<unknown>(options).find(
-    ([, value]) => typeof value === "function" || (isRecord(value) && value.type === "linear"),
-  );
-  const name = scheduled?.[0] ?? builtIn;
-  if (horizon < Infinity || !name) return horizon;
-  throw new OptionError(
-    `${name} is a schedule, but this run has no last timestep for it to end at. ` +
-      `Set the option scheduleTimesteps, or give learn() a number of timesteps.`,
   );
 }
 

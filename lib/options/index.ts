@@ -1,3 +1,5 @@
+export { GIVEN, givenOptions } from "./given.js";
+export { checkNeeds, needs, type Need } from "./needs.js";
 export { fits } from "./json-schema.js";
 export { resolveOptions } from "./resolve.js";
 export * from "./saved-options.js";

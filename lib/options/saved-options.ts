@@ -1,6 +1,7 @@
 import { CheckpointError, OptionError } from "../../core/errors.js";
 import { isRecord } from "../../core/serializable.js";
 import type { Serializable } from "../../core/serializable.js";
+import { valueAt } from "./given.js";
 import { fits } from "./json-schema.js";
 import { resolveOptions } from "./resolve.js";
 import type { JsonSchema, OptionSchema, Resolved } from "./schema.js";
@@ -60,9 +61,7 @@ export function restoreOptions<Schema extends OptionSchema>(
 
 /** The names in `missing` for which `changes` gives no value. */
 export function stillMissing(missing: readonly string[], changes: unknown): string[] {
-  const valueAt = (name: string): unknown =>
-    name.split(".").reduce((value, key) => (isRecord(value) ? value[key] : undefined), changes);
-  return missing.filter((name) => valueAt(name) === undefined);
+  return missing.filter((name) => valueAt(changes, name.split(".")) === undefined);
 }
 
 /** Refuses to train while functions that a checkpoint could not hold are missing. */

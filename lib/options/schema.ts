@@ -1,4 +1,5 @@
 import type { Schedule } from "../math/schedules.js";
+import type { Need } from "./needs.js";
 
 /** The part of JSON Schema that options use. */
 export interface JsonSchema {
@@ -25,6 +26,8 @@ export interface JsonSchema {
   readonly additionalProperties?: boolean | JsonSchema;
   /** Our own keyword: a function is allowed too. */
   readonly orFunction?: boolean;
+  /** Our own keyword: what the option has no effect without. */
+  readonly needs?: readonly Need[];
 }
 
 declare const TYPES: unique symbol;

@@ -1,6 +1,6 @@
 import type { Engine, Slot } from "../../compiler/engine.js";
-import { scheduleValue } from "../math/schedules.js";
-import type { Schedule } from "../math/schedules.js";
+import { remainingFor, scheduleValue } from "../math/schedules.js";
+import type { ProgressRemaining, Schedule } from "../math/schedules.js";
 
 /** Options that enter programs as scalar slots, so that schedules and `setOptions` can move them. */
 export class Coefficients {
@@ -17,10 +17,11 @@ export class Coefficients {
     this.slots = Object.fromEntries(this.#names.map((name) => [name, engine.slot([])]));
   }
 
-  update(progressRemaining: number): void {
+  update(progressRemaining: ProgressRemaining): void {
     const options = this.#options();
     for (const name of this.#names) {
-      const value = scheduleValue(options[name] as Schedule, progressRemaining, name);
+      const remaining = remainingFor(name, progressRemaining);
+      const value = scheduleValue(options[name] as Schedule, remaining, name);
       if (value === this.values[name]) continue;
       this.slots[name].data[0] = this.values[name] = value;
       this.slots[name].upload();

@@ -2,6 +2,7 @@ import { OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import type { Serializable } from "../../core/serializable.js";
 import type { SavedState } from "../storage/saved-state.js";
+import { readSpans, remainingAt, saveSpans, type Span } from "./schedule-spans.js";
 
 /** Where a `learn` call ends: at whichever count is reached first. Either may be Infinity. */
 export type Budget = { readonly timesteps: number; readonly episodes: number };
@@ -11,6 +12,14 @@ export class Progress {
   timesteps = 0;
   episodes = 0;
   budget: Budget | undefined;
+  /** By the name of the option that holds a schedule, or its first value. */
+  schedules = new Map<string, Span>();
+
+  /** Where a schedule stands, from 1 to 0. */
+  readonly remaining = (name: string): number => {
+    const span = this.schedules.get(name);
+    return span ? remainingAt(span, this.timesteps) : 1;
+  };
 
   /** The budget for `learn(timesteps, { maxEpisodes })`. Without `timesteps`, the last one goes on. */
   plan(timesteps: number | undefined, maxEpisodes: number | undefined): Budget {
@@ -38,12 +47,14 @@ export class Progress {
   }
 
   getState(): Serializable {
-    return { timesteps: this.timesteps, episodes: this.episodes, budget: this.budget };
+    const { timesteps, episodes, budget } = this;
+    return { timesteps, episodes, budget, schedules: saveSpans(this.schedules) };
   }
 
   setState(saved: SavedState): void {
     this.timesteps = saved.count("timesteps");
     this.episodes = saved.count("episodes");
+    if (saved.has("schedules")) this.schedules = readSpans(saved.part("schedules"));
     if (!saved.has("budget")) return;
     const budget = saved.part("budget");
     const limit = (key: string): number =>

@@ -8,6 +8,7 @@ import type { Engine } from "../../compiler/engine.js";
 import type { ParameterStore } from "../parameters/parameter-store.js";
 import type { RandomStreams } from "./random-streams.js";
 import type { SavedState } from "../storage/saved-state.js";
+import type { ProgressRemaining } from "../math/schedules.js";
 
 /** Chooses actions and stores what follows. Its steps between two updates are a *rollout*. */
 export interface Collector {
@@ -33,7 +34,7 @@ export interface Collector {
 /** Improves the parameters from what the collector stored. */
 export interface Learner {
   /** Commits new parameters to the store, or throws and leaves it as it was. Gives nothing if it is too early to learn. */
-  update(progressRemaining: number): Promise<UpdateMetrics | undefined>;
+  update(progressRemaining: ProgressRemaining): Promise<UpdateMetrics | undefined>;
   getState(): Promise<Serializable>;
   setState(saved: SavedState): void;
 }

@@ -1,4 +1,5 @@
 import type { OffPolicyNetwork } from "../../../policies/off-policy/parts.js";
+import type { ProgressRemaining } from "../../math/schedules.js";
 import type { Algorithm } from "../../model/algorithm.js";
 import { createOptimizer } from "../../optimizers/optimizer-options.js";
 import type { OffPolicySetup } from "../../training/off-policy/experience.js";
@@ -16,9 +17,9 @@ import type { OffPolicyOptions } from "./options.js";
 interface Particulars<Options extends OffPolicyOptions, Network extends OffPolicyNetwork>
   extends
     Pick<Algorithm<Options, Network>, "optionSchema" | "liveOptions" | "createPolicy">,
-    Partial<Pick<Algorithm<Options, Network>, "checkOptions" | "builtInSchedule">> {
+    Partial<Pick<Algorithm<Options, Network>, "checkOptions" | "builtInSchedules" | "restartsSchedule">> {
   /** The share of random actions, for an algorithm that is otherwise greedy. */
-  readonly explorationRate?: (options: Options, progressRemaining: number) => number;
+  readonly explorationRate?: (options: Options, progressRemaining: ProgressRemaining) => number;
   objective(policy: Network, options: Options): Objective<string, never>;
 }
 
@@ -37,7 +38,7 @@ export function offPolicyAlgorithm<
     liveOptions: [...LIVE_OFF_POLICY_OPTIONS, ...own.liveOptions],
     logInterval: 1,
     logIntervalFor: offPolicyLogInterval,
-    builtInSchedule: (options) => own.builtInSchedule?.(options) ?? annealedBeta(options),
+    builtInSchedules: (options) => ({ ...own.builtInSchedules?.(options), ...annealedBeta(options) }),
     checkOptions(...given) {
       checkOffPolicyOptions(...given);
       own.checkOptions?.(...given);
@@ -48,7 +49,7 @@ export function offPolicyAlgorithm<
         objective: own.objective(policy, options()),
         optimizer: createOptimizer(options().policyKwargs, { optimizer: "adam", eps: 1e-8 }),
         explorationRate:
-          explorationRate && (() => explorationRate(options(), experience.progressRemaining())),
+          explorationRate && (() => explorationRate(options(), experience.progressRemaining)),
       });
     },
   };

@@ -198,10 +198,10 @@ export function offPolicyLogInterval({ trainFreq }: OffPolicyOptions): number {
   return Math.ceil((unit === "step" ? 1000 : 4) / count);
 }
 
-/** See `Algorithm.builtInSchedule`. */
-export function annealedBeta(options: OffPolicyOptions): string | undefined {
+/** See `Algorithm.builtInSchedules`. */
+export function annealedBeta(options: OffPolicyOptions): Record<string, string> {
   const isAnnealed = options.prioritizedReplay && options.prioritizedReplayBeta0 < 1;
-  return isAnnealed ? "Prioritized replay's β" : undefined;
+  return isAnnealed ? { prioritizedReplayBeta0: "Prioritized replay's β" } : {};
 }
 
 export function checkOffPolicyOptions(

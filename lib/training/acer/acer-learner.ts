@@ -19,6 +19,7 @@ import type { SavedState } from "../../storage/saved-state.js";
 import type { Learner, TrainerSetup } from "../trainer.js";
 import { ACER_METRICS, acerLoss } from "./acer-loss.js";
 import { Bootstrapper } from "./bootstrapper.js";
+import type { ProgressRemaining } from "../../math/schedules.js";
 
 interface Options {
   readonly frozenParameters: readonly string[];
@@ -84,7 +85,7 @@ export class AcerLearner implements Learner {
     this.#step = this.#compileStep();
   }
 
-  async update(progressRemaining: number): Promise<UpdateMetrics> {
+  async update(progressRemaining: ProgressRemaining): Promise<UpdateMetrics> {
     const { parameters, batch, replay } = this.#parts;
     const { nEnvs, nSteps } = batch.rollout;
     const { replayRatio, replayStart } = this.#setup.options();
@@ -130,7 +131,7 @@ export class AcerLearner implements Learner {
     this.#average.upload();
   }
 
-  #begin(progressRemaining: number): void {
+  #begin(progressRemaining: ProgressRemaining): void {
     const { parameters } = this.#parts;
     this.#coefficients.update(progressRemaining);
     parameters.refresh();

@@ -20,6 +20,7 @@ import type { LearnerOptions } from "../on-policy/minibatch-learner.js";
 import type { Objective } from "../on-policy/objective.js";
 import type { SavedState } from "../../storage/saved-state.js";
 import type { Learner, TrainerSetup } from "../trainer.js";
+import type { ProgressRemaining } from "../../math/schedules.js";
 
 interface Options extends LearnerOptions, KfacOptions {
   readonly vfFisherCoef: number;
@@ -72,7 +73,7 @@ export class NaturalLearner implements Learner {
     );
   }
 
-  async update(progressRemaining: number): Promise<UpdateMetrics> {
+  async update(progressRemaining: ProgressRemaining): Promise<UpdateMetrics> {
     this.#parameters.refresh();
     this.#random.fillNormal(this.#valueNoise.data);
     this.#valueNoise.upload();

@@ -7,8 +7,8 @@ import type { TrainerSetup } from "../trainer.js";
 export interface Experience {
   readonly replay: Replay;
   timesteps(): number;
-  /** Where schedules stand, from 1 to 0. */
-  progressRemaining(): number;
+  /** Where the schedule of the option `name` stands, from 1 to 0. */
+  readonly progressRemaining: (name: string) => number;
   /** The rewards that the envs gave in their latest step, from what VecNormalize made of them. */
   rawRewards(rewards: Float64Array): Float64Array;
   /** For hindsight replay. */

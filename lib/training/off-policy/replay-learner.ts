@@ -14,6 +14,7 @@ import type { OffPolicySetup } from "./experience.js";
 import type { Objective, Phase } from "./objective.js";
 import { compileFollow, compilePhase } from "./phase-program.js";
 import type { PhaseParts, TrainedPart } from "./phase-program.js";
+import { remainingFor, type ProgressRemaining } from "../../math/schedules.js";
 
 export interface LearnerOptions {
   readonly learningStarts: number;
@@ -102,7 +103,7 @@ export class ReplayLearner implements Learner {
   }
 
   /** Gives nothing until more than `learningStarts` transitions have been stored. */
-  update(progressRemaining: number): Promise<UpdateMetrics | undefined> {
+  update(progressRemaining: ProgressRemaining): Promise<UpdateMetrics | undefined> {
     const { learningStarts, gradientSteps } = this.#setup.options();
     if (this.#setup.experience.replay.ring.added <= learningStarts)
       return Promise.resolve(undefined);
@@ -111,18 +112,19 @@ export class ReplayLearner implements Learner {
   }
 
   /** Commits new parameters to the store, or throws and leaves it as it was. */
-  async train(steps: number, progressRemaining: number): Promise<UpdateMetrics> {
+  async train(steps: number, progressRemaining: ProgressRemaining): Promise<UpdateMetrics> {
     const { sampler, coefficients } = this.#shared;
     const { replay } = this.#setup.experience;
     const { prioritizedReplay } = this.#setup.options();
     let wait;
     coefficients.update(progressRemaining);
+    const betaRemaining = remainingFor("prioritizedReplayBeta0", progressRemaining);
     this.#begin();
     const timedTargets = this.#moveTimedTargets();
     try {
       // A timer may clear the buffer while this loop lets it run.
       for (let step = 0; step < steps && replay.ring.size > 0; step++) {
-        if ((wait = sampler.sample(progressRemaining))) await wait;
+        if ((wait = sampler.sample(betaRemaining))) await wait;
         this.#step();
         if (prioritizedReplay && (wait = sampler.errors.download())) await wait;
         if (prioritizedReplay) sampler.reprioritize();

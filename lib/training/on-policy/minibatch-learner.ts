@@ -19,6 +19,7 @@ import { DIVERGED, PROCEEDING, compileParameterCheck, compileStep } from "./mini
 import type { StepParts } from "./minibatch-step.js";
 import { Minibatches } from "./minibatches.js";
 import type { Objective } from "./objective.js";
+import type { ProgressRemaining } from "../../math/schedules.js";
 
 /** Without `batchSize` and `nEpochs`, an update is one step on the whole rollout. */
 export interface LearnerOptions {
@@ -90,7 +91,7 @@ export class MinibatchLearner implements Learner {
     return this.#parts.descent.slots.state;
   }
 
-  async update(progressRemaining: number): Promise<UpdateMetrics> {
+  async update(progressRemaining: ProgressRemaining): Promise<UpdateMetrics> {
     const { coefficients, objective, rollout, status } = this.#parts;
     const { nEpochs = 1 } = this.#setup.options();
     coefficients.update(progressRemaining);
