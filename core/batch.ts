@@ -15,6 +15,8 @@ export interface Origin {
   readonly raw: Batch | undefined;
   /** If they are stacked: how many frames of each row are real. The older ones are zeros. */
   readonly depths: Int32Array | undefined;
+  /** The normaliser whose statistics have taken them in, if one has. */
+  readonly countedBy?: object | undefined;
 }
 
 /** Rows are plain values, so their origins are kept beside them. Each has one row. */
@@ -146,12 +148,13 @@ export class Batch<Value = SpaceValue> implements Iterable<Value> {
   }
 }
 
-function emptyOrigin({ frames, raw, depths }: Origin, size: number): Origin {
+function emptyOrigin({ frames, raw, depths, countedBy }: Origin, size: number): Origin {
   const emptyFrames = new Batch(frames.space, size);
   return {
     frames: emptyFrames,
     raw: raw === frames ? emptyFrames : raw && new Batch(raw.space, size),
     depths: depths && new Int32Array(size),
+    countedBy,
   };
 }
 

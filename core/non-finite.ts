@@ -1,6 +1,14 @@
 import type { Batch } from "./batch.js";
 
-const LARGEST_FLOAT32 = 3.4028234663852886e38;
+export const LARGEST_FLOAT32 = 3.4028234663852886e38;
+
+/** What `fitsFloat32` accepts, to end the sentence "… must be". */
+export const FLOAT32_NUMBER = "a finite number within float32's ±3.4e38";
+
+/** Networks and buffers hold float32, in which any larger number is infinite. */
+export function fitsFloat32(value: unknown): value is number {
+  return typeof value === "number" && Math.abs(value) <= LARGEST_FLOAT32;
+}
 
 /**
  * The first element of `batch` that is NaN or larger in size than `limit`, with words such as
@@ -16,9 +24,10 @@ export function findNonFinite(
     for (let i = 0; i < column.length; i++) {
       if (Math.abs(column[i]) <= limit) continue;
       const { path, space } = batch.space.leaves[leaf];
+      const size = Number.isNaN(column[i]) ? "" : " (beyond float32's ±3.4e38)";
       return {
         row: Math.floor(i / space.size),
-        what: `${column[i]} at element ${i % space.size}${path && ` of key "${path}"`}`,
+        what: `${column[i]} at element ${i % space.size}${path && ` of key "${path}"`}${size}`,
       };
     }
   }

@@ -4,8 +4,10 @@ import { Batch } from "../batch.js";
 import { BOOLEAN, FRACTION, POSITIVE, checkOption } from "../check-option.js";
 import { OptionError, SpaceError } from "../errors.js";
 import { inspect } from "../inspect.js";
+import { LARGEST_FLOAT32 } from "../non-finite.js";
 import { Box } from "../spaces/index.js";
 import type { Space } from "../spaces/index.js";
+import { isImage } from "./images.js";
 import { isUnder, withLeaves } from "./leaves.js";
 import { RunningMeanStd } from "./running-mean-std.js";
 import type { Moments } from "./running-mean-std.js";
@@ -25,7 +27,7 @@ export type NormalizeOptions = {
   gamma?: number;
   /** Added to each variance. Default 1e-8. */
   epsilon?: number;
-  /** The parts of a Dict observation to normalise. Defaults to every Box. */
+  /** The parts of a Dict or Tuple to normalise. Defaults to every Box that is not an image. */
   normObsKeys?: readonly string[] | null;
 };
 
@@ -60,6 +62,8 @@ export class Normalizer {
   /** One for each leaf of the space; undefined where the leaf passes unchanged. */
   readonly leafRms: readonly (RunningMeanStd | undefined)[];
   readonly retRms = new RunningMeanStd(1);
+  /** Whether it leaves an image as it is by default, and not because it was told to. */
+  readonly skipsImages: boolean;
 
   constructor(space: Space, given: NormalizeOptions = {}) {
     const defined = Object.entries(given).filter(([, value]) => value !== undefined);
@@ -71,13 +75,30 @@ export class Normalizer {
     const leaves = space.leaves.map((leaf) => leaf.space);
     const bounds = { low: -options.clipObs, high: options.clipObs };
 
-    this.options = options;
+    this.skipsImages = options.normObs && options.normObsKeys === null && leaves.some(isImage);
+    this.options = { ...options, normObs: chosen.includes(true) };
     this.inputSpace = space;
     this.outputSpace = withLeaves(
       space,
       leaves.map((leaf, i) => (chosen[i] ? new Box({ ...bounds, shape: leaf.shape }) : leaf)),
     );
     this.leafRms = leaves.map((leaf, i) => (chosen[i] ? new RunningMeanStd(leaf.size) : undefined));
+  }
+
+  /** One like it that normalises every Box, images too. It goes on from the same statistics. */
+  withImages(): Normalizer {
+    const boxes = this.inputSpace.leaves.filter(({ space }) => space.type === "Box");
+    const normObsKeys = boxes.map(({ path }) => path);
+    const other = new Normalizer(this.inputSpace, { ...this.options, normObs: true, normObsKeys });
+    this.leafRms.forEach((rms, leaf) => rms && other.leafRms[leaf]!.set(rms));
+    other.retRms.set(this.retRms);
+    return other;
+  }
+
+  /** Adds rows of raw observations to the statistics. */
+  countObservations(columns: readonly TypedArray[]): void {
+    const { leafRms } = this;
+    for (let leaf = 0; leaf < leafRms.length; leaf++) leafRms[leaf]?.update(columns[leaf]);
   }
 
   /** Writes the normalised form of `raw` to `out`, and returns it. */
@@ -158,10 +179,15 @@ export class Normalizer {
       const leftScale = 1 / Math.sqrt(variance[i] + epsilon);
       const rightScale = 1 / Math.sqrt(variance[i + next] + epsilon);
       for (let at = i; at < length; at += size) {
-        const left = (raw[at] - leftMean) * leftScale;
-        const right = (raw[at + next] - rightMean) * rightScale;
-        out[at] = clamp(left, low, high);
-        out[at + next] = clamp(right, low, high);
+        const left = raw[at];
+        const right = raw[at + next];
+        // Clipping must not hide a value beyond float32 from those who refuse it.
+        out[at] =
+          Math.abs(left) > LARGEST_FLOAT32 ? left : clamp((left - leftMean) * leftScale, low, high);
+        out[at + next] =
+          Math.abs(right) > LARGEST_FLOAT32
+            ? right
+            : clamp((right - rightMean) * rightScale, low, high);
       }
     }
   }
@@ -175,7 +201,8 @@ function chooseLeaves(space: Space, keys: readonly string[] | null): boolean[] {
         `Dict or Tuple with one. To normalise only the rewards, pass { normObs: false }.`,
     );
   }
-  if (keys === null) return space.leaves.map((leaf) => boxes.includes(leaf));
+  if (keys === null)
+    return space.leaves.map((leaf) => boxes.includes(leaf) && !isImage(leaf.space));
 
   const namesBox = (key: string): boolean => boxes.some(({ path }) => isUnder(path, key));
   if (!Array.isArray(keys) || !keys.every(namesBox)) {

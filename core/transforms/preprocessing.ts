@@ -91,7 +91,13 @@ export class Preprocessing {
       );
       if (missing) throw new CheckpointError(`The option ${missing} is missing.`);
       const normalized = stack && !normalizesFrames ? stack.stackedSpace : rawSpace;
-      const normalizer = new Normalizer(normalized, normalizing.options);
+      let normalizer = new Normalizer(normalized, normalizing.options);
+      // Older files have statistics of their images, which the default once took in.
+      const hasMore = (moments: unknown, leaf: number): boolean =>
+        !!moments && !normalizer.leafRms[leaf];
+      if (normalizer.skipsImages && normalizing.statistics.observations.some(hasMore)) {
+        normalizer = normalizer.withImages();
+      }
       normalizer.setStatistics(normalizing.statistics);
       return new Preprocessing(rawSpace, { stack, normalizer, normalizesFrames });
     } catch (cause) {
@@ -136,8 +142,8 @@ export class Preprocessing {
       if (!stack) return this.apply(given);
       const origin = given instanceof Batch ? given.origin : originOf(given);
       const frames = this.#checked(origin?.frames ?? given, this.rawSpace);
-      // A NaN would stay in the stack and spoil the next steps. A normaliser clips any other value.
-      checkFinite(frames, this.#active && Infinity);
+      // A NaN would stay in the stack and spoil the next steps.
+      checkFinite(frames);
       if (history?.stacks.size !== frames.size) history = new FrameHistory(stack, frames.size);
       history.push(frames, given instanceof Batch ? given.episodeStarts : undefined);
       const stacks = this.#active

@@ -1,5 +1,6 @@
 import { SpaceError } from "../../core/errors.js";
 import type { LeafSpace } from "../../core/spaces/index.js";
+import { isImage } from "../../core/transforms/images.js";
 import { oneHot } from "../ops.js";
 import type { Layer } from "../parameters.js";
 import { tf } from "../../compiler/tf.js";
@@ -10,15 +11,7 @@ export type Extractor = Layer<readonly tf.Tensor[]>;
 /** float32 holds every integer up to this one. */
 const MAX_EXACT = 2 ** 24;
 
-export function isImage(space: LeafSpace): boolean {
-  return (
-    space.type === "Box" &&
-    space.dtype === "uint8" &&
-    space.shape.length === 3 &&
-    space.low.every((low) => low === 0) &&
-    space.high.every((high) => high === 255)
-  );
-}
+export { isImage };
 
 /** One leaf as a flat vector of floats: choices one-hot, and images from 0 to 1 if asked. */
 export function encodeLeaf(space: LeafSpace, normalizeImages: boolean): Layer {

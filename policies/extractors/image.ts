@@ -1,12 +1,13 @@
 import { sizeOf } from "../../core/arrays.js";
 import { SpaceError } from "../../core/errors.js";
 import type { Box, LeafSpace } from "../../core/spaces/index.js";
+import { isImage } from "../../core/transforms/images.js";
 import { mlp } from "../layers.js";
 import type { ImageShape } from "../layers.js";
 import type { Layer } from "../parameters.js";
 import { attentionCnn } from "./attention-cnn.js";
 import type { Encoder } from "./encoder.js";
-import { encodeLeaf, isImage } from "./extractor.js";
+import { encodeLeaf } from "./extractor.js";
 import { natureCnn } from "./nature-cnn.js";
 import { residualCnn } from "./residual-cnn.js";
 

@@ -2,6 +2,7 @@ import { isList } from "../../core/arrays.js";
 import type { TypedArray } from "../../core/arrays.js";
 import { EnvError, messageOf } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
+import { FLOAT32_NUMBER, fitsFloat32 } from "../../core/non-finite.js";
 import { isSpace } from "../../core/spaces/index.js";
 import type { Space } from "../../core/spaces/index.js";
 import type { Env, ResetResult, StepResult } from "../env.js";
@@ -79,7 +80,8 @@ export function checkStepResult(result: unknown): asserts result is StepResult {
     typeof step?.terminated !== "boolean" ||
     typeof step.truncated !== "boolean" ||
     step.observation === undefined ||
-    !Number.isFinite(step.reward)
+    !fitsFloat32(step.reward) ||
+    !fitsFloat32(step.rawReward ?? 0)
   ) {
     throw new EnvError(describeBadStep(result));
   }
@@ -102,7 +104,20 @@ function describeBadStep(result: unknown): string {
   }
   if (flag) return `It returned ${flag}: ${inspect(step[flag])}, which must be true or false.`;
   if (step.observation === undefined) return `It returned no observation.`;
-  return `It returned the reward ${inspect(step.reward)}, which must be a finite number.`;
+  const name = fitsFloat32(step.reward) ? "rawReward" : "reward";
+  return `It returned the ${name} ${inspect(step[name])}, which must be ${FLOAT32_NUMBER}.`;
+}
+
+/** For the rewards of a VecEnv or a VecEnv wrapper that may be the user's own. */
+export function checkRewards(rewards: ArrayLike<number>): void {
+  for (let envIndex = 0; envIndex < rewards.length; envIndex++) {
+    if (fitsFloat32(rewards[envIndex])) continue;
+    throw new EnvError(
+      `Env ${envIndex}'s reward is ${inspect(rewards[envIndex])} but must be ${FLOAT32_NUMBER}. ` +
+        `Mend the VecEnv, or the wrapper that changes its rewards.`,
+      { envIndex },
+    );
+  }
 }
 
 export function checkInfo(info: unknown): asserts info is object {

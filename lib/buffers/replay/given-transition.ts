@@ -5,7 +5,7 @@ import { inspect } from "../../../core/inspect.js";
 import { originOfCopies } from "../../../core/transforms/copied-rows.js";
 import { checkKnownOptions } from "../../../vec-env/known-options.js";
 import { MaskReader } from "../../../core/acting/action-masks.js";
-import { findNonFinite } from "../../../core/non-finite.js";
+import { FLOAT32_NUMBER, findNonFinite, fitsFloat32 } from "../../../core/non-finite.js";
 import { TERMINATED, TRUNCATED } from "./transition-ring.js";
 import type { Entry, RingLayout } from "./transition-ring.js";
 
@@ -33,10 +33,7 @@ const KEYS = [
   ...["actionMask", "nextActionMask", "envIndex", "scaledAction"],
 ];
 const OWNER = "A transition";
-const REWARD = rule(
-  "a finite number",
-  (value) => typeof value === "number" && Number.isFinite(Math.fround(value)),
-);
+const REWARD = rule(FLOAT32_NUMBER, fitsFloat32);
 const INDEX = wholeNumber(0);
 
 export function checkTransitionKeys(given: Transition): void {

@@ -2,6 +2,7 @@ import { ARRAY_TYPES } from "../../../core/arrays.js";
 import type { TypedArray } from "../../../core/arrays.js";
 import { EnvError, SpaceError } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
+import { FLOAT32_NUMBER, fitsFloat32 } from "../../../core/non-finite.js";
 import type { Random } from "../../../core/random.js";
 import type { Space } from "../../../core/spaces/index.js";
 import { isThenable } from "../../../vec-env/and-then.js";
@@ -133,9 +134,9 @@ export class Hindsight {
 }
 
 function checked(reward: number): number {
-  if (Number.isFinite(reward)) return reward;
+  if (fitsFloat32(reward)) return reward;
   throw new EnvError(
-    `computeReward returned ${inspect(reward)} but must return one finite number for the ` +
-      `achieved goal and the desired goal that it is given.`,
+    `computeReward returned ${inspect(reward)} but must return ${FLOAT32_NUMBER} ` +
+      `for the achieved goal and the desired goal that it is given.`,
   );
 }

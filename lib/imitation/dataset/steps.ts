@@ -1,6 +1,6 @@
 import type { Batch } from "../../../core/batch.js";
 import { DatasetError } from "../../../core/errors.js";
-import { findNonFinite } from "../../../core/non-finite.js";
+import { FLOAT32_NUMBER, findNonFinite, fitsFloat32 } from "../../../core/non-finite.js";
 import type { Serializable } from "../../../core/serializable.js";
 import { MaskReader, maskedChoices } from "../../../core/acting/action-masks.js";
 
@@ -57,8 +57,8 @@ export function checkSteps(steps: Steps): void {
     );
   }
   for (let row = 0; row < observations.size; row++) {
-    if (!Number.isFinite(rewards[row])) {
-      throw badStep(steps, row, `has the reward ${rewards[row]}, which is not finite.`);
+    if (!fitsFloat32(rewards[row])) {
+      throw badStep(steps, row, `has the reward ${rewards[row]}, which is not ${FLOAT32_NUMBER}.`);
     }
     if (!(weights[row] >= 0 && weights[row] < Infinity)) {
       throw badStep(

@@ -1,5 +1,7 @@
 import { UsageError } from "../../../core/errors.js";
+import { isImage } from "../../../core/transforms/images.js";
 import { sameLayout } from "../../../core/transforms/leaves.js";
+import type { Normalizer } from "../../../core/transforms/normalizer.js";
 import type { VecEnv } from "../../vec-env.js";
 import type { VecEnvWrapper } from "./vec-env-wrapper.js";
 import { VecFrameStack } from "./vec-frame-stack.js";
@@ -56,6 +58,29 @@ export function transformLayersOf(env: VecEnv): TransformLayers {
     normalizesFrames: found.length === 2 && found[0] === stacks[0],
     bare: found.at(-1)?.venv ?? env,
   };
+}
+
+/** Whether two normalisers give the same space, apart from whether images stay as they are. */
+export function canAdopt({ normalizer: own }: VecNormalize, other: Normalizer): boolean {
+  if (!sameLayout(own.inputSpace, other.inputSpace)) return false;
+  return other.outputSpace.leaves.every(
+    ({ space }, i) =>
+      space.equals(own.outputSpace.leaves[i].space) ||
+      (isImage(own.inputSpace.leaves[i].space) && (!!other.leafRms[i] || isImage(space))),
+  );
+}
+
+/** Puts `normalizer` into the VecNormalize of `env`. The wrappers around that follow its space. */
+export function adoptNormalizer(env: VecEnv, normalizer: Normalizer): void {
+  const normalize = transformLayersOf(env).normalize!;
+  normalize.normalizer = normalizer;
+  if (normalize.observationSpace.equals(normalizer.outputSpace)) return;
+  normalize.observationSpace = normalizer.outputSpace;
+  const layers = vecLayersOf(env) as VecEnvWrapper[];
+  for (const layer of layers.slice(0, layers.indexOf(normalize)).reverse()) {
+    if (layer instanceof VecFrameStack) layer.refit();
+    else layer.observationSpace = layer.venv.observationSpace;
+  }
 }
 
 function isTransform(layer: VecEnv): layer is VecNormalize | VecFrameStack {

@@ -2,7 +2,7 @@ import { Batch } from "../../../core/batch.js";
 import { BOOLEAN } from "../../../core/check-option.js";
 import { EnvError } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
-import { findNonFinite } from "../../../core/non-finite.js";
+import { LARGEST_FLOAT32, findNonFinite } from "../../../core/non-finite.js";
 import { checkOptions } from "../../known-options.js";
 import type { VecActions, VecEnv, VecResetOptions, VecStepResult } from "../../vec-env.js";
 import { VecEnvWrapper } from "./vec-env-wrapper.js";
@@ -13,7 +13,7 @@ export interface VecCheckNanOptions {
   raiseException?: boolean;
   /** Warn only the first time. Default true. */
   warnOnce?: boolean;
-  /** Count infinities too. Default true. */
+  /** Count infinities too, and numbers beyond float32. Default true. */
   checkInf?: boolean;
 }
 
@@ -31,7 +31,7 @@ export class VecCheckNan extends VecEnvWrapper {
     checkOptions("VecCheckNan", options, RULES);
     const { raiseException = true, warnOnce = true, checkInf = true } = options;
     this.#options = { raiseException, warnOnce, checkInf };
-    this.#limit = checkInf ? Number.MAX_VALUE : Infinity;
+    this.#limit = checkInf ? LARGEST_FLOAT32 : Infinity;
   }
 
   override async reset(options?: VecResetOptions): Promise<Batch> {

@@ -26,7 +26,7 @@ interface Histories {
  * before the start of the episode are zeros. A model trained under it remembers that.
  */
 export class VecFrameStack extends VecEnvWrapper {
-  readonly stack: FrameStack;
+  stack: FrameStack;
   #histories: Histories | undefined;
 
   constructor(venv: VecEnv, nStack: number, options: VecFrameStackOptions | "first" | "last" = {}) {
@@ -39,6 +39,13 @@ export class VecFrameStack extends VecEnvWrapper {
 
   get nStack(): number {
     return this.stack.nStack;
+  }
+
+  /** Follows the env beneath, whose observations have changed their type. */
+  refit(): void {
+    this.stack = new FrameStack(this.venv.observationSpace, this.nStack, this.stack.channelsOrder);
+    this.observationSpace = this.stack.stackedSpace;
+    this.#histories = undefined;
   }
 
   override async reset(options?: VecResetOptions): Promise<Batch> {
@@ -123,6 +130,7 @@ function observe({ given, raw }: Histories, frames: Batch): Batch {
     frames: frames.origin?.frames ?? frames,
     raw: raw?.snapshot(),
     depths: given.depths.slice(),
+    countedBy: frames.origin?.countedBy,
   };
   return out;
 }

@@ -10,11 +10,21 @@ import { NORMALIZE_DEFAULTS, Normalizer } from "../../../core/transforms/normali
 import type { NormalizeOptions, Statistics } from "../../../core/transforms/normalizer.js";
 import type { RunningMeanStd } from "../../../core/transforms/running-mean-std.js";
 import { checkKnownOptions } from "../../known-options.js";
+import { checkRewards } from "../../stepping/env-results.js";
 import type { VecActions, VecEnv, VecResetOptions, VecStepResult } from "../../vec-env.js";
 import { VecEnvWrapper, stoodStill } from "./vec-env-wrapper.js";
 
 /** The options of `VecNormalize`. */
 export type VecNormalizeOptions = NormalizeOptions;
+
+/** A step of all envs in their own units. Read the arrays, but do not change them. */
+export interface RawStep {
+  /** Those that the actions answered. */
+  readonly observations: Batch;
+  readonly rewards: Float64Array;
+  /** Whether the statistics have taken it in. */
+  readonly isCounted: boolean;
+}
 
 type SavedState = { statistics: Statistics; returns: Float64Array };
 
@@ -31,6 +41,9 @@ export class VecNormalize extends VecEnvWrapper {
   isEvaluating = false;
   #lastObservations: Batch | undefined;
   #lastRewards: Float64Array;
+  /** Where the last step began, and the normaliser that learned from it. */
+  #steppedFrom: Batch | undefined;
+  #stepCountedBy: Normalizer | undefined;
 
   constructor(venv: VecEnv, options: VecNormalizeOptions = {}) {
     super(venv);
@@ -105,6 +118,13 @@ export class VecNormalize extends VecEnvWrapper {
     return this.#lastRewards.slice();
   }
 
+  /** The last step, before normalising, for a model that is handed its transitions. */
+  get lastStep(): RawStep | undefined {
+    const observations = this.#steppedFrom;
+    const isCounted = this.#stepCountedBy === this.normalizer;
+    return observations && { observations, rewards: this.#lastRewards, isCounted };
+  }
+
   /** Normalises with the present statistics, without learning. */
   normalizeObs(observations: Batch): Batch;
   normalizeObs(observation: unknown): SpaceValue;
@@ -148,6 +168,7 @@ export class VecNormalize extends VecEnvWrapper {
 
   readonly #afterStep = (result: VecStepResult): VecStepResult => {
     const { observations, rewards, dones, infos } = result;
+    checkRewards(rewards);
     if (this.#isLearning) {
       const moved = this.autoReset
         ? undefined
@@ -155,6 +176,8 @@ export class VecNormalize extends VecEnvWrapper {
       this.#learnObservations(observations, moved);
       this.#learnReturns(rewards, moved);
     }
+    this.#steppedFrom = this.#lastObservations;
+    this.#stepCountedBy = this.#isLearning ? this.normalizer : undefined;
     for (let i = 0; i < rewards.length; i++) {
       this.#lastRewards[i] = rewards[i];
       if (!this.isEvaluating) rewards[i] = this.normalizer.normalizeReward(rewards[i]);
@@ -169,43 +192,36 @@ export class VecNormalize extends VecEnvWrapper {
 
   #observe(raw: Batch): Batch {
     this.#lastObservations = raw;
-    return this.#normalize(raw);
+    return this.#normalize(raw, this.#isLearning ? this.normalizer : undefined);
   }
 
-  #normalize(raw: Batch): Batch {
+  #normalize(raw: Batch, countedBy?: Normalizer): Batch {
     if (!this.normalizer.options.normObs) return raw;
     const out = this.normalizer.normalize(raw).standFor(raw);
-    out.origin = { frames: raw.origin?.frames ?? raw, raw, depths: raw.origin?.depths };
+    out.origin = { frames: raw.origin?.frames ?? raw, raw, depths: raw.origin?.depths, countedBy };
     return out;
   }
 
-  /** Learns from the given rows, or from all. */
+  /** Learns from the given rows, or from all. If it refuses one value, it learns from none. */
   #learnObservations(raw: Batch, rows: readonly number[] | undefined): void {
+    if (!this.normalizer.options.normObs) return;
     const chosen = rows ? new Batch(raw.space, rows.length) : raw;
     rows?.forEach((row, position) => chosen.copyRow(position, raw, row));
-    const { leafRms } = this.normalizer;
-    for (let leaf = 0; leaf < leafRms.length; leaf++) {
-      if (leafRms[leaf]?.update(chosen.columns[leaf]) !== false) continue;
-      const found = findNonFinite(raw);
-      const culprit = found
-        ? `Env ${found.row}'s observation has ${found.what}`
-        : "An observation is too large";
-      throw new EnvError(
-        `${culprit}, which would spoil VecNormalize's statistics for good. Mend the env.`,
-        { envIndex: found?.row },
-      );
-    }
+    const found = findNonFinite(chosen);
+    if (!found) return this.normalizer.countObservations(chosen.columns);
+    const envIndex = rows?.[found.row] ?? found.row;
+    throw new EnvError(
+      `Env ${envIndex}'s observation has ${found.what}, which would spoil VecNormalize's ` +
+        `statistics for good. Mend the env.`,
+      { envIndex },
+    );
   }
 
   #learnReturns(rewards: Float64Array, rows: readonly number[] | undefined): void {
     const { returns, normalizer } = this;
     const { gamma } = normalizer.options;
     for (let i = 0; i < returns.length; i++) returns[i] = returns[i] * gamma + rewards[i];
-    if (
-      !normalizer.retRms.update(rows ? Float64Array.from(rows, (row) => returns[row]) : returns)
-    ) {
-      throw new EnvError("A reward is not finite, or too large for VecNormalize. Mend the env.");
-    }
+    normalizer.retRms.update(rows ? Float64Array.from(rows, (row) => returns[row]) : returns);
   }
 }
 
