@@ -1,7 +1,7 @@
 import { clamp } from "../arrays.js";
 import type { TypedArray } from "../arrays.js";
 import { Batch } from "../batch.js";
-import type { Box, Space, SpaceValue } from "../spaces/index.js";
+import type { Box, Space } from "../spaces/index.js";
 
 /** The actions that agents gave in a bare env's units, so that no wrapper rescales them again. */
 const RESCALED = new WeakMap<object, Rescaling>();
@@ -40,10 +40,11 @@ export class Rescaling {
 }
 
 class RescaledBatch extends Batch {
-  override at<Row extends SpaceValue = SpaceValue>(index: number): NoInfer<Row> {
-    const row = super.at<Row>(index);
-    RESCALED.set(row as object, RESCALED.get(this)!);
-    return row;
+  override at(index: number): never {
+    const row = super.at<TypedArray>(index);
+    RESCALED.set(row, RESCALED.get(this)!);
+    // TypeScript cannot match two generic signatures that return a NoInfer.
+    return row as never;
   }
 }
 
