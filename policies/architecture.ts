@@ -41,6 +41,7 @@ const PRESETS = new Map<string, Preset>(
 export interface NetworkOptions {
   activation: ActivationName;
   normalizeImages: boolean;
+  channelsFirst?: boolean | readonly string[];
   /** What reads images. Null leaves it to the policy's name. */
   extractor: EncoderName | "custom" | null;
   /** The user's network, if the policy is "CustomPolicy" or the extractor "custom". */
