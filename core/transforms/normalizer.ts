@@ -64,6 +64,7 @@ export class Normalizer {
   readonly retRms = new RunningMeanStd(1);
   /** Whether it leaves an image as it is by default, and not because it was told to. */
   readonly skipsImages: boolean;
+  readonly #return = new Float64Array(1);
 
   constructor(space: Space, given: NormalizeOptions = {}) {
     const defined = Object.entries(given).filter(([, value]) => value !== undefined);
@@ -99,6 +100,12 @@ export class Normalizer {
   countObservations(columns: readonly TypedArray[]): void {
     const { leafRms } = this;
     for (let leaf = 0; leaf < leafRms.length; leaf++) leafRms[leaf]?.update(columns[leaf]);
+  }
+
+  /** Adds one discounted return to the statistics. */
+  countReturn(sum: number): void {
+    this.#return[0] = sum;
+    this.retRms.update(this.#return);
   }
 
   /** Writes the normalised form of `raw` to `out`, and returns it. */

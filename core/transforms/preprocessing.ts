@@ -135,6 +135,15 @@ export class Preprocessing {
     return likeGiven(this.#normalize(known?.raw ?? raw, known?.depths, given), given);
   }
 
+  /** What the normaliser takes of raw, stacked observations: the stacks, or their newest frames. */
+  normalizerInput(stacks: Batch): Batch {
+    if (!this.normalizesFrames) return stacks;
+    const frames =
+      stacks.size === 1 ? this.#row(this.rawSpace) : new Batch(this.rawSpace, stacks.size);
+    this.stack!.read(stacks, this.stack!.nStack - 1, frames);
+    return frames;
+  }
+
   stream(): ObservationStream {
     const { stack } = this;
     let history: FrameHistory | undefined;

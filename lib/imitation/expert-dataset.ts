@@ -129,9 +129,9 @@ export class ExpertDataset {
       }
     }
     const builder = new StepsBuilder(this);
-    const keepsEndings = all.every(({ steps }) => steps.endings);
+    const hasEndings = all.some(({ steps }) => steps.endings);
     for (const { steps, numEpisodes } of all) {
-      for (let i = 0; i < numEpisodes; i++) builder.addEpisode(steps, i, keepsEndings);
+      for (let i = 0; i < numEpisodes; i++) builder.addEpisode(steps, i, hasEndings);
     }
     return new ExpertDataset(
       builder.finish(joinProvenance(all.map(({ steps }) => steps.provenance))),

@@ -13,6 +13,7 @@ import { Cloner } from "./cloning/cloner.js";
 import type { Totals } from "./cloning/cloner.js";
 import { Course, indices, splitEpisodes } from "./cloning/course.js";
 import { Lessons } from "./cloning/lessons.js";
+import { measure } from "./cloning/measure.js";
 import { Windows } from "./cloning/windows.js";
 import { joinProvenance } from "./dataset/provenance.js";
 import { checkIsDataset } from "./expert-dataset.js";
@@ -26,8 +27,6 @@ interface Courses {
   readonly training: Course;
   readonly validation: Course | undefined;
 }
-
-const ROWS_PER_MEASURE = 256;
 
 /** Behavioural cloning, for any model. See `BaseModel.pretrain`. */
 export async function pretrain(
@@ -65,9 +64,10 @@ export async function pretrain(
   const learned = dataset.steps.provenance;
   const provenance =
     model.provenance.length > 0 ? joinProvenance([model.provenance, learned]) : learned;
-  const [statistics, edits] = [normalizer?.getStatistics(), parts.store.edits];
+  const { edits } = parts.store;
+  let unmeasure: (() => void) | undefined;
   try {
-    if (normalizer?.options.training && normalizer.options.normObs) measure(courses.training);
+    if (normalizer?.options.training) unmeasure = measure(courses.training, normalizer);
     return await runEpochs(parts, cloner, courses, new Windows(lanes, length), {
       ...options,
       onEpoch(epoch) {
@@ -78,7 +78,7 @@ export async function pretrain(
     });
   } finally {
     // Weights that have learned nothing still need the statistics that they had.
-    if (parts.store.edits === edits) normalizer?.setStatistics(statistics!);
+    if (parts.store.edits === edits) unmeasure?.();
     engine.dispose();
   }
 }
@@ -129,13 +129,6 @@ function minibatchShape(
   const length = isRecurrent ? longestSequence({ nSteps, sequenceLength }) : 1;
   const lanes = Math.round((batchSize ?? Math.max(64, 8 * length)) / length);
   return { lanes: clamp(lanes, 1, runs.firsts.length), length };
-}
-
-/** Only the training episodes shape the normaliser. */
-function measure({ lessons, rows }: Course): void {
-  for (let first = 0; first < rows.length; first += ROWS_PER_MEASURE) {
-    lessons.measure(rows.subarray(first, first + ROWS_PER_MEASURE));
-  }
 }
 
 async function runEpochs(

@@ -88,7 +88,7 @@ async function record(
       if (!dones[i]) continue;
       for (const earlier of running[i].splice(0)) builder.addStep(earlier, i);
       last.set(0, result.infos[i].terminalObservation ?? result.observations.at(i));
-      builder.endEpisode({ observations: last, row: 0, terminated: terminated[i] });
+      builder.endEpisode({ observations: last, row: 0, flag: Number(terminated[i]) });
       owed[i]--;
     }
   };

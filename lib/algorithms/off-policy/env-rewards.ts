@@ -5,7 +5,7 @@ import { layersOf } from "../../../vec-env/stepping/env-results.js";
 import type { VecEnv } from "../../../vec-env/vec-env.js";
 import { transformLayersOf } from "../../../vec-env/wrappers/vec/transform-layers.js";
 import type { VecEnvWrapper } from "../../../vec-env/wrappers/vec/vec-env-wrapper.js";
-import type { VecNormalize } from "../../../vec-env/wrappers/vec/vec-normalize.js";
+import type { RawStep, VecNormalize } from "../../../vec-env/wrappers/vec/vec-normalize.js";
 import type { ComputeReward } from "../../buffers/replay/hindsight.js";
 
 /** Ours, and Gymnasium's. */
@@ -23,12 +23,8 @@ export class EnvRewards {
     this.#normalize = transformLayersOf(env).normalize;
   }
 
-  /** A reward from the user's hands, which may be the one that VecNormalize made in the latest step. */
-  original(reward: number, envIndex: number): number {
-    const normalize = this.#normalize;
-    if (!normalize?.normReward) return reward;
-    const original = normalize.getOriginalReward()[envIndex];
-    return normalize.normalizeReward(original) === reward ? original : reward;
+  get lastStep(): RawStep | undefined {
+    return this.#normalize?.lastStep;
   }
 
   /** The rewards of the latest step, before they were normalised. */

@@ -57,6 +57,7 @@ export abstract class OffPolicyModel<
       actionSpace: this.actionSpace,
       preprocessing: () => parts.preprocessing,
       capacity: () => parts.options.bufferSize,
+      lastStep: () => (this.getEnv() ? this.#envRewards().lastStep : undefined),
     };
     const { progress } = training;
     const experience: Experience = {
@@ -69,6 +70,9 @@ export abstract class OffPolicyModel<
       rawRewards: (rewards) => this.#envRewards().raw(rewards),
       computeReward: (achieved, desired) => this.#envRewards().compute(achieved, desired),
     };
+    if (env instanceof SavedModel && env.state.has("replayStatistics")) {
+      experience.replay.statistics.setState(env.state.part("replayStatistics"));
+    }
     const { explorationRate } = new.target.definition as OffPolicyAlgorithm<Options>;
     this.#experience = experience;
     this.#replayBuffer = new ReplayBuffer(experience.replay, new Random(this.seed, "sample"));
@@ -90,6 +94,13 @@ export abstract class OffPolicyModel<
   override setOptions(changes: Given): void {
     checkHindsightIsOn(this.options, changes);
     super.setOptions(changes);
+  }
+
+  override async learn(...given: Parameters<BaseModel<Options, Given>["learn"]>): Promise<this> {
+    this.internals.checkAlive("learn()");
+    const { replay } = this.#experience;
+    if (replay.statistics.learner) replay.statistics.catchUp(replay.ring);
+    return super.learn(...given);
   }
 
   /** The transitions that the model learns from. */
@@ -121,13 +132,12 @@ export abstract class OffPolicyModel<
   remember(transition: Transition): void {
     const { progress } = this.internals.training;
     checkTransitionKeys(transition);
-    const { observation, reward, envIndex = 0 } = transition;
+    const { envIndex = 0 } = transition;
     this.#explorer.follow(transition);
-    this.replayBuffer.add({
-      ...transition,
-      observation: this.#explored ? this.#explored.restore(observation) : observation,
-      reward: this.getEnv() ? this.#envRewards().original(reward, envIndex) : reward,
-    });
+    const observation = this.#explored?.restore(transition.observation) ?? transition.observation;
+    this.replayBuffer.add(
+      observation === transition.observation ? transition : { ...transition, observation },
+    );
     progress.timesteps++;
     if (!transition.terminated && !transition.truncated) return;
     progress.episodes++;
@@ -142,8 +152,9 @@ export abstract class OffPolicyModel<
     const { parts, training, exclusively } = this.internals;
     this.#checkReady("trainStep()");
     checkNoneMissing(parts.missingFunctions);
-    const { ring } = this.#experience.replay;
+    const { ring, statistics } = this.#experience.replay;
     if (ring.size === 0 || ring.added < parts.options.learningStarts) return undefined;
+    statistics.catchUp(ring);
     const nEnvs = this.getEnv()?.numEnvs;
     return exclusively("trainStep()", () =>
       training.withTrainer(nEnvs, ring.hasMasks, async (trainer) => {
@@ -164,8 +175,10 @@ export abstract class OffPolicyModel<
   }
 
   protected override ownState(withReplayBuffer: boolean): Record<string, Serializable> {
+    const { replay } = this.#experience;
     return {
-      replayBuffer: withReplayBuffer ? this.#experience.replay.getState() : undefined,
+      replayBuffer: withReplayBuffer ? replay.getState() : undefined,
+      replayStatistics: withReplayBuffer ? replay.statistics.getState() : undefined,
       ownExplorer: this.#explorer.getState(),
     };
   }

@@ -7,6 +7,7 @@ import type { Random } from "../../../core/random.js";
 import type { Space } from "../../../core/spaces/index.js";
 import { isThenable } from "../../../vec-env/and-then.js";
 import type { Awaitable } from "../../../vec-env/env.js";
+import type { ReplayStatistics } from "./replay-statistics.js";
 import type { Windows } from "./sampler.js";
 import { NONE } from "./transition-ring.js";
 import type { TransitionRing } from "./transition-ring.js";
@@ -60,6 +61,8 @@ export class Hindsight {
   #episodes: Episode[] = [];
   #positions = new Int32Array();
   #indexed = 0;
+  /** The rows of the latest batch that have new goals. */
+  readonly #changed: number[] = [];
 
   /** `space` is the observations' before normalising. */
   constructor(space: Space, options: HindsightOptions, random: Random, reward: ComputeReward) {
@@ -81,10 +84,12 @@ export class Hindsight {
     const { nSampledGoal } = this.#options;
     const nSteps = serials.length / lengths.length;
     const pending: Promise<void>[] = [];
+    this.#changed.length = 0;
     for (let row = 0; row < lengths.length; row++) {
       // By lot rather than by position, since prioritized rows come in the order of the buffer.
       if (this.#random.integer(nSampledGoal + 1) === 0) continue;
       const goal = this.#achievedBy(ring, this.#chooseGoal(ring, serials[row * nSteps]));
+      this.#changed.push(row);
       before[this.#leaves.desired].set(goal, row * goal.length);
       after[this.#leaves.desired].set(goal, row * goal.length);
       for (let at = row * nSteps; at < row * nSteps + lengths[row]; at++) {
@@ -94,6 +99,18 @@ export class Hindsight {
       }
     }
     return pending.length > 0 ? Promise.all(pending) : undefined;
+  }
+
+  /** After `relabel`: new goals and rewards may lie far from all that the env has given. */
+  measure(statistics: ReplayStatistics, windows: Windows, before: readonly TypedArray[]): void {
+    if (!statistics.learner) return;
+    const leaf = this.#leaves.desired;
+    const { size } = this.#space.leaves[leaf].space;
+    const nSteps = windows.rewards.length / windows.lengths.length;
+    for (const row of this.#changed) {
+      const goal = before[leaf].subarray(row * size, (row + 1) * size);
+      if (!statistics.addRelabelled(this.#ring!, leaf, goal, windows.rewards[row * nSteps])) return;
+    }
   }
 
   #chooseGoal(ring: TransitionRing, serial: number): number {

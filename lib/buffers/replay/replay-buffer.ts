@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { Batch } from "../../../core/batch.js";
 import { checkOption, wholeNumber } from "../../../core/check-option.js";
 import { CheckpointError, OptionError, UsageError } from "../../../core/errors.js";
@@ -10,6 +11,7 @@ import { readCheckpoint, writeCheckpoint } from "../../storage/index.js";
 import { SavedState } from "../../storage/saved-state.js";
 import { TransitionReader } from "./given-transition.js";
 import type { Transition } from "./given-transition.js";
+import { traceTransition } from "./trace-transition.js";
 import type { Replay } from "./replay.js";
 import { fromStoredAction } from "./stored-actions.js";
 import { AFTER, BEFORE } from "./stored-observations.js";
@@ -49,16 +51,19 @@ export class ReplayBuffer implements Iterable<StoredTransition> {
   /**
    * Stores a transition, such as a demonstration, without counting a timestep. It continues the
    * episode of the last one with its `envIndex` if it starts from the observation that one led to.
+   * A normaliser that is training takes it in, unless it has done so already.
    */
   add(transition: Transition): void {
-    const { ring } = this.#replay;
+    const { ring, owner, statistics } = this.#replay;
     if (this.#reader?.layout !== ring.layout) this.#reader = new TransitionReader(ring.layout);
-    const { normalizer } = this.#replay.owner.preprocessing();
+    const { normalizer } = owner.preprocessing();
     const entry = this.#reader.read(transition, normalizer?.options.normObs === true);
+    const isNew = !!normalizer && traceTransition(transition, entry, owner);
     // The envs of learn() are the streams from 0 upwards.
     const stream = -1 - (transition.envIndex ?? 0);
     if (!ring.leadsTo(stream, entry.observations, 0)) ring.cut(stream);
     ring.add(stream, entry);
+    statistics.add(ring, stream, entry, isNew);
   }
 
   /** A copy of one transition. 0 is the oldest, and −1 the newest. */
@@ -109,6 +114,7 @@ export class ReplayBuffer implements Iterable<StoredTransition> {
 
   clear(): void {
     this.#replay.replace(undefined);
+    this.#replay.statistics.restart();
   }
 
   /** Writes the buffer as it is at the moment of the call, and returns the path. */
@@ -143,8 +149,14 @@ export class ReplayBuffer implements Iterable<StoredTransition> {
       );
     }
     this.#replay.replace(saved.raw("replayBuffer") as Serializable);
-    const { ring } = this.#replay;
+    const { ring, statistics } = this.#replay;
     for (const stream of ring.streams) ring.cut(stream);
+    statistics.restart();
+    // A buffer that was saved beside its model has fed the statistics that the model came with.
+    const [own, given] = [this.#spaces().preprocessing, saved.raw("preprocessing")].map(
+      (part) => (part as { normalizer?: { statistics?: unknown } }).normalizer?.statistics,
+    );
+    if (!isDeepStrictEqual(own, given)) statistics.addAll(ring);
   }
 
   /** Under the keys that a model's checkpoint has them. */

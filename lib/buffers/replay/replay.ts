@@ -3,9 +3,11 @@ import { OptionError } from "../../../core/errors.js";
 import type { Serializable } from "../../../core/serializable.js";
 import type { Space } from "../../../core/spaces/index.js";
 import type { Preprocessing } from "../../../core/transforms/preprocessing.js";
+import type { RawStep } from "../../../vec-env/wrappers/vec/vec-normalize.js";
 import { actionSize } from "../../../core/acting/env-actions.js";
 import { SavedState } from "../../storage/saved-state.js";
 import { inGib, machineMemory } from "../machine-memory.js";
+import { ReplayStatistics } from "./replay-statistics.js";
 import { TransitionRing } from "./transition-ring.js";
 
 /** What one typed array can hold on every version of Node. */
@@ -18,17 +20,21 @@ export interface ReplayOwner {
   readonly actionSpace: Space;
   preprocessing(): Preprocessing;
   capacity(): number;
+  /** The last step of the model's VecNormalize, if it has one. */
+  lastStep?(): RawStep | undefined;
 }
 
 /** A model's transitions. Their memory is set aside on first use, and follows `bufferSize`. */
 export class Replay {
   readonly owner: ReplayOwner;
+  readonly statistics: ReplayStatistics;
   #ring: TransitionRing | undefined;
   /** From a checkpoint, until it is needed: a model that only predicts never unpacks it. */
   #saved: Serializable;
 
   constructor(owner: ReplayOwner, saved?: Serializable) {
     this.owner = owner;
+    this.statistics = new ReplayStatistics(() => owner.preprocessing());
     this.#saved = saved;
   }
 

@@ -56,6 +56,7 @@ export class TransitionSampler extends Sampler {
   }
 
   readonly #finish = (): void => {
+    this.#hindsight?.measure(this.setup.replay.statistics, this.windows, this.#before.columns);
     this.#before.finish();
     this.#after.finish();
     this.closeRows();

@@ -47,15 +47,11 @@ export class Lessons {
     return this.#preprocessing.apply(this.#gather(rows));
   }
 
-  /** Adds these rows to the normaliser's statistics, as stepping an env through them would. */
+  /** Adds the observations at these rows to the normaliser's statistics. */
   measure(rows: Int32Array): void {
-    const { normalizer, normalizesFrames, stack, rawSpace } = this.#preprocessing;
-    let seen = this.#gather(rows);
-    if (normalizesFrames) {
-      const stacks = seen;
-      stack!.read(stacks, stack!.nStack - 1, (seen = new Batch(rawSpace, rows.length)));
-    }
-    normalizer!.leafRms.forEach((statistics, leaf) => statistics?.update(seen.columns[leaf]));
+    const preprocessing = this.#preprocessing;
+    const { columns } = preprocessing.normalizerInput(this.#gather(rows));
+    preprocessing.normalizer!.countObservations(columns);
   }
 
   /** Stacked, but not normalised. */

@@ -10,6 +10,7 @@ import { checkKnownOptions } from "../../../vec-env/known-options.js";
 import { MaskReader } from "../../../core/acting/action-masks.js";
 import { provenanceOf } from "./provenance.js";
 import { StepsBuilder } from "./steps-builder.js";
+import { UNKNOWN } from "./steps.js";
 import type { Steps } from "./steps.js";
 
 /** A demonstration or a labelled sequence. Each list has an entry for each step. */
@@ -23,7 +24,10 @@ export interface Episode {
   /** How much each step counts in the loss. Default 1. */
   weights?: ArrayLike<number>;
   actionMasks?: readonly ArrayLike<number | boolean>[];
-  /** With a last observation: whether it is an end state, and not a time limit. Default true. */
+  /**
+   * With a last observation: whether it is an end state, and not a time limit. Transitions need
+   * it, and cloning does not.
+   */
   terminated?: boolean;
 }
 
@@ -55,9 +59,9 @@ export function packEpisodes(spaces: Spaces, episodes: Iterable<Episode>): Steps
     };
     for (let row = 0; row < length; row++) builder.addStep(source, row);
     const { observations } = source;
-    const { terminated = true } = episode;
+    const flag = Number(episode.terminated ?? UNKNOWN);
     builder.endEpisode(
-      observations.size > length ? { observations, row: length, terminated } : undefined,
+      observations.size > length ? { observations, row: length, flag } : undefined,
     );
   }
   return builder.finish(provenanceOf(spaces));
@@ -65,8 +69,8 @@ export function packEpisodes(spaces: Spaces, episodes: Iterable<Episode>): Steps
 
 function checkOutline(owner: string, episode: Episode): void {
   checkKnownOptions(owner, episode, KEYS);
-  const { observations, actions, rewards, weights, actionMasks, terminated = true } = episode;
-  checkOption(owner, "terminated", terminated, BOOLEAN);
+  const { observations, actions, rewards, weights, actionMasks, terminated } = episode;
+  if (terminated !== undefined) checkOption(owner, "terminated", terminated, BOOLEAN);
   if (!isList(actions) || actions.length === 0) {
     throw new DatasetError(`${owner}'s actions are ${inspect(actions)} but must list one or more.`);
   }

@@ -6,7 +6,7 @@ import type { Space } from "../../../core/spaces/index.js";
 import type { Spaces } from "../../../policies/policy.js";
 import { maskLength } from "../../../core/acting/action-masks.js";
 import { inGib } from "../../buffers/machine-memory.js";
-import { MAX_ARRAY_BYTES } from "./steps.js";
+import { MAX_ARRAY_BYTES, NO_ENDING } from "./steps.js";
 import type { Steps } from "./steps.js";
 
 /** Where to copy a step from: one row of each of these. */
@@ -57,32 +57,33 @@ export class StepsBuilder {
   }
 
   /** `last` is what followed the episode's last step, if that is known. */
-  endEpisode(last?: { observations: Batch; row: number; terminated: boolean }): void {
+  endEpisode(last?: { observations: Batch; row: number; flag: number }): void {
     if (this.episodes > 0 && !last !== (this.#terminated.length === 0)) {
       throw this.#unlikeFirst("an observation after the last action", !!last);
     }
     this.#bounds.push(this.#rewards.length);
     if (!last) return;
     this.#lastObservations.add(last.observations, last.row);
-    this.#terminated.push(Number(last.terminated));
+    this.#terminated.push(last.flag);
   }
 
-  /** Copies one episode. Without `keepsEnding`, it is no longer known how it ended. */
-  addEpisode(steps: Steps, episode: number, keepsEnding = true): void {
+  /** Copies one episode. With `needsEnding`, one that has none gets a filler. */
+  addEpisode(steps: Steps, episode: number, needsEnding = false): void {
     const { bounds, endings } = steps;
     for (const key of Object.keys(steps.infos)) {
       const isNew = !this.#infos.some(([known]) => known === key);
       if (isNew) this.#infos.push([key, this.#rewards.map(() => NaN)]);
     }
     for (let row = bounds[episode]; row < bounds[episode + 1]; row++) this.addStep(steps, row);
-    if (!endings || !keepsEnding) return this.endEpisode();
-    const terminated = endings.terminated[episode] === 1;
-    this.endEpisode({ observations: endings.observations, row: episode, terminated });
+    const filler = { observations: steps.observations, row: bounds[episode], flag: NO_ENDING };
+    if (!endings) return this.endEpisode(needsEnding ? filler : undefined);
+    const flag = endings.terminated[episode];
+    this.endEpisode({ observations: endings.observations, row: episode, flag });
   }
 
   finish(provenance: Steps["provenance"]): Steps {
     if (this.episodes === 0) throw new DatasetError("A dataset needs one or more episodes.");
-    const terminated = Uint8Array.from(this.#terminated);
+    const terminated = Int8Array.from(this.#terminated);
     return {
       observations: this.#observations.finish(),
       actions: this.#actions.finish(),

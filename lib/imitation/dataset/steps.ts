@@ -7,6 +7,11 @@ import { MaskReader, maskedChoices } from "../../../core/acting/action-masks.js"
 /** Of one array of a dataset, such as its observations. Whatever is held can also be saved. */
 export const MAX_ARRAY_BYTES = 2 ** 31;
 
+/** In place of a flag: nobody said whether the episode reached an end state or was cut short. */
+export const UNKNOWN = -1;
+/** In place of a flag: the episode has no last observation, among others that have. Its row is a filler. */
+export const NO_ENDING = -2;
+
 /** Whole episodes, end to end, with a row for each step. */
 export interface Steps {
   /** As the env gave them: neither normalised nor stacked. */
@@ -21,8 +26,8 @@ export interface Steps {
   readonly infos: Readonly<Record<string, Float64Array>>;
   /** The first row of each episode, and then the number of rows. */
   readonly bounds: Int32Array;
-  /** A row for each episode, if it is known how they ended. */
-  readonly endings: { readonly observations: Batch; readonly terminated: Uint8Array } | undefined;
+  /** A row for each episode, if any has a last observation. A flag is 1, 0 or one of the above. */
+  readonly endings: { readonly observations: Batch; readonly terminated: Int8Array } | undefined;
   /** That of the envs that were played, after that of the model that played them. */
   readonly provenance: readonly Serializable[];
 }

@@ -1,10 +1,12 @@
+import { DatasetError } from "../../../core/errors.js";
 import type { SpaceValue } from "../../../core/spaces/index.js";
 import { FrameStack } from "../../../core/transforms/frame-stack.js";
 import type { ChannelsOrder } from "../../../core/transforms/frame-stack.js";
 import { Preprocessing } from "../../../core/transforms/preprocessing.js";
 import { checkKnownOptions } from "../../../vec-env/known-options.js";
+import { TRANSITION_ROWS } from "../../buffers/counted-rows.js";
 import type { Transition } from "../../buffers/replay/given-transition.js";
-import { episodeCount } from "./steps.js";
+import { NO_ENDING, UNKNOWN, episodeCount } from "./steps.js";
 import type { Steps } from "./steps.js";
 
 /** The options of `dataset.transitions`. */
@@ -31,6 +33,7 @@ export function* transitionsOf(
   options: TransitionOptions = {},
 ): Generator<{ episode: number; row: number; transition: RecordedTransition }> {
   checkKnownOptions("transitions", options, ["nStack", "channelsOrder"]);
+  checkEndingsKnown(steps);
   const { observations, actions, rewards, weights, actionMasks, bounds, endings } = steps;
   const { nStack, channelsOrder } = options;
   const { space } = observations;
@@ -41,7 +44,7 @@ export function* transitionsOf(
 
   for (let episode = 0; episode < episodeCount(steps); episode++) {
     const last = bounds[episode + 1] - 1;
-    const end = endings ? last + 1 : last;
+    const end = endings && endings.terminated[episode] !== NO_ENDING ? last + 1 : last;
     frames.reset();
     let next = frames.next(observations.at(bounds[episode])) as SpaceValue;
     for (let row = bounds[episode]; row < end; row++) {
@@ -60,7 +63,21 @@ export function* transitionsOf(
       };
       if (actionMasks) transition.actionMask = mask(row);
       if (actionMasks && row < last) transition.nextActionMask = mask(row + 1);
+      TRANSITION_ROWS.set(transition, { rewards, row });
       yield { episode, row, transition };
     }
   }
+}
+
+/** A time limit taken for an end state, or the reverse, would teach wrong values. */
+export function checkEndingsKnown({ endings, bounds, weights }: Steps): void {
+  const episode = endings?.terminated.findIndex(
+    (flag, episode) => flag === UNKNOWN && weights[bounds[episode + 1] - 1] > 0,
+  );
+  if (episode === undefined || episode < 0) return;
+  throw new DatasetError(
+    `Episode ${episode} does not say how it ended, which its transitions must. Give each episode ` +
+      `terminated: true if it reached an end state, or false if it was cut short, as by a time ` +
+      `limit. In a .npz file, that is the array terminated, with a flag for each episode.`,
+  );
 }

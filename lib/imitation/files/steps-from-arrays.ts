@@ -9,6 +9,7 @@ import { FormatError } from "../../storage/format.js";
 import { dtypeOf } from "../../storage/safetensors.js";
 import { castColumns } from "../dataset/cast.js";
 import type { Column } from "../dataset/cast.js";
+import { NO_ENDING, UNKNOWN } from "../dataset/steps.js";
 import type { Steps } from "../dataset/steps.js";
 import { KEYS, partPath } from "./layout.js";
 import type { NumpyArray } from "./npy.js";
@@ -38,10 +39,9 @@ export function stepsFromArrays(
   const bounds = episodeBounds(flags(KEYS.starts, list(arrays, KEYS.starts, rows)!));
   const episodes = bounds.length - 1;
   const last = columns(arrays, KEYS.lastObservations, episodes);
-  const terminated = last.length > 0 && list(arrays, KEYS.terminated, episodes);
-  if (terminated === undefined) {
-    throw new FormatError(`it has ${KEYS.lastObservations}, but no ${KEYS.terminated} beside it.`);
-  }
+  const terminated =
+    last.length > 0 &&
+    (list(arrays, KEYS.terminated, episodes) ?? new Int8Array(episodes).fill(UNKNOWN));
   const infos = columns(arrays, KEYS.infos, rows).filter(({ shape }) => sizeOf(shape) === 1);
   return {
     observations: castColumns("observations", observations, rows, observationSpace),
@@ -54,7 +54,7 @@ export function stepsFromArrays(
     endings: terminated
       ? {
           observations: castColumns("last observations", last, episodes, observationSpace),
-          terminated: flags(KEYS.terminated, terminated),
+          terminated: new Int8Array(flags(KEYS.terminated, terminated, [UNKNOWN, NO_ENDING])),
         }
       : undefined,
   };
@@ -79,8 +79,9 @@ function list(arrays: Arrays, key: string, rows: number): TypedArray | undefined
   throw new FormatError(`${key} has rows of shape ${inspect(column.shape)} but needs one number.`);
 }
 
-function flags(key: string, values: TypedArray): Uint8Array {
-  const wrong = values.findIndex((value) => value !== 0 && value !== 1);
+/** `others` are allowed beside 0 and 1. */
+function flags(key: string, values: TypedArray, others: readonly number[] = []): Uint8Array {
+  const wrong = values.findIndex((value) => value !== 0 && value !== 1 && !others.includes(value));
   if (wrong < 0) return new Uint8Array(values);
   throw new FormatError(`element ${wrong} of ${key} is ${values[wrong]} but must be a boolean.`);
 }

@@ -5,8 +5,9 @@ import { writeAtomically } from "../../../vec-env/files/atomic-write.js";
 import { serializeCheckpoint } from "../../storage/write-checkpoint.js";
 import { zipStream } from "../../storage/zip.js";
 import { columnsOf } from "../dataset/cast.js";
-import { episodeRewards } from "../dataset/steps.js";
+import { UNKNOWN, episodeRewards } from "../dataset/steps.js";
 import type { Steps } from "../dataset/steps.js";
+import { checkEndingsKnown } from "../dataset/transitions.js";
 import { KEYS, PROVENANCE_FILE, SPACES_FILE, datasetPath, partName } from "./layout.js";
 import { encodeNpy } from "./npy.js";
 import type { NumpyArray } from "./npy.js";
@@ -29,6 +30,7 @@ export async function writeDataset(path: string | URL, steps: Steps): Promise<st
 }
 
 export async function writeCsv(path: string | URL, steps: Steps): Promise<string> {
+  checkEndingsKnown(steps);
   return write(datasetPath(path, ".csv"), () => csvPieces(steps));
 }
 
@@ -70,7 +72,16 @@ function* arraysOf(steps: Steps): Generator<[string, NumpyArray]> {
   }
   if (endings) {
     yield* partsOf(KEYS.lastObservations, endings.observations);
-    yield [KEYS.terminated, list(endings.terminated, true)];
+    const { terminated } = endings;
+    if (terminated.some((flag) => flag !== UNKNOWN)) {
+      yield [
+        KEYS.terminated,
+        list(
+          terminated,
+          terminated.every((flag) => flag >= 0),
+        ),
+      ];
+    }
   }
   for (const [key, values] of Object.entries(steps.infos)) {
     yield [partName(KEYS.infos, key), list(values)];

@@ -22,6 +22,8 @@ export interface RawStep {
   /** Those that the actions answered. */
   readonly observations: Batch;
   readonly rewards: Float64Array;
+  /** What `step` gave in their place. */
+  readonly normalizedRewards: Float64Array;
   /** Whether the statistics have taken it in. */
   readonly isCounted: boolean;
 }
@@ -40,7 +42,8 @@ export class VecNormalize extends VecEnvWrapper {
   /** Set during an evaluation: nothing is learned, and rewards stay raw. */
   isEvaluating = false;
   #lastObservations: Batch | undefined;
-  #lastRewards: Float64Array;
+  readonly #lastRewards: Float64Array;
+  readonly #normalizedRewards: Float64Array;
   /** Where the last step began, and the normaliser that learned from it. */
   #steppedFrom: Batch | undefined;
   #stepCountedBy: Normalizer | undefined;
@@ -52,6 +55,7 @@ export class VecNormalize extends VecEnvWrapper {
     this.observationSpace = this.normalizer.outputSpace;
     this.returns = new Float64Array(this.numEnvs);
     this.#lastRewards = new Float64Array(this.numEnvs);
+    this.#normalizedRewards = new Float64Array(this.numEnvs);
   }
 
   /** Whether the statistics still learn. */
@@ -121,8 +125,14 @@ export class VecNormalize extends VecEnvWrapper {
   /** The last step, before normalising, for a model that is handed its transitions. */
   get lastStep(): RawStep | undefined {
     const observations = this.#steppedFrom;
-    const isCounted = this.#stepCountedBy === this.normalizer;
-    return observations && { observations, rewards: this.#lastRewards, isCounted };
+    return (
+      observations && {
+        observations,
+        rewards: this.#lastRewards,
+        normalizedRewards: this.#normalizedRewards,
+        isCounted: this.#stepCountedBy === this.normalizer,
+      }
+    );
   }
 
   /** Normalises with the present statistics, without learning. */
@@ -181,6 +191,7 @@ export class VecNormalize extends VecEnvWrapper {
     for (let i = 0; i < rewards.length; i++) {
       this.#lastRewards[i] = rewards[i];
       if (!this.isEvaluating) rewards[i] = this.normalizer.normalizeReward(rewards[i]);
+      this.#normalizedRewards[i] = rewards[i];
       if (!dones[i]) continue;
       this.returns[i] = 0;
       const terminal = infos[i].terminalObservation;

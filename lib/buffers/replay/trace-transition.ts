@@ -1,0 +1,46 @@
+import { originOf } from "../../../core/batch.js";
+import type { Batch } from "../../../core/batch.js";
+import { TRANSITION_ROWS, countedRows } from "../counted-rows.js";
+import type { Transition } from "./given-transition.js";
+import type { ReplayOwner } from "./replay.js";
+import type { Entry } from "./transition-ring.js";
+
+/**
+ * Finds where a user's transition is from, for a model with a normaliser. If it is the last step of
+ * the model's VecNormalize, `entry` gets the env's own reward. Gives true if it is new to the
+ * statistics, which must then take it in if they are training.
+ */
+export function traceTransition(given: Transition, entry: Entry, owner: ReplayOwner): boolean {
+  const preprocessing = owner.preprocessing();
+  const normalizer = preprocessing.normalizer!;
+  const source = TRANSITION_ROWS.get(given);
+  if (source && source.rewards[source.row] === entry.reward) {
+    const counted = countedRows(normalizer, source.rewards);
+    if (counted[source.row]) return false;
+    counted[source.row] = Number(normalizer.options.training);
+    return true;
+  }
+
+  const step = owner.lastStep?.();
+  const seen = step && preprocessing.normalizerInput(entry.observations);
+  for (let i = 0; step && i < step.rewards.length; i++) {
+    // Envs may look alike, so the one that the transition names comes first.
+    const env = ((given.envIndex ?? 0) + i) % step.rewards.length;
+    const reward = step.rewards[env];
+    const isReward = entry.reward === reward || entry.reward === step.normalizedRewards[env];
+    if (!isReward || !isRow(seen!, step.observations, env)) continue;
+    entry.reward = reward;
+    return !step.isCounted;
+  }
+  return originOf(given.observation)?.countedBy !== normalizer;
+}
+
+function isRow(single: Batch, { columns }: Batch, row: number): boolean {
+  for (let leaf = 0; leaf < columns.length; leaf++) {
+    const values = single.columns[leaf];
+    for (let i = 0, at = row * values.length; i < values.length; i++, at++) {
+      if (values[i] !== columns[leaf][at]) return false;
+    }
+  }
+  return true;
+}
