@@ -26,6 +26,8 @@ export interface ImageOptions {
   /** Null takes the encoder's own. */
   featuresDim: number | null;
   normalizeImages: boolean;
+  /** For all images, or for those at these paths. */
+  channelsFirst?: boolean | readonly string[];
   layerNorm: boolean;
   /** See `dense`. */
   gain?: number;
@@ -40,7 +42,9 @@ export function readsAsImage(space: LeafSpace, normalizeImages: boolean): space 
 export function imageLayer(space: Box, options: ImageOptions): Layer {
   const { name, layerNorm, gain } = options;
   const encoder = ENCODERS[options.encoder];
-  const image = space.shape as ImageShape;
+  const given = space.shape as ImageShape;
+  const isFirst = options.channelsFirst === true;
+  const image: ImageShape = isFirst ? [given[1], given[2], given[0]] : given;
   checkSize(image, options.encoder);
   const pixels = encodeLeaf(space, options.normalizeImages);
   const maps = encoder.build(name, image, gain);
@@ -51,7 +55,8 @@ export function imageLayer(space: Box, options: ImageOptions): Layer {
     outputSize: linear.outputSize,
     parameters: [...maps.parameters, ...linear.parameters],
     apply(weights, leaf) {
-      const images = pixels.apply(weights, leaf).reshape([-1, ...image]);
+      const laidOut = pixels.apply(weights, leaf).reshape([-1, ...given]);
+      const images = isFirst ? laidOut.transpose([0, 2, 3, 1]) : laidOut;
       return linear.apply(weights, maps.apply(weights, images).reshape([-1, size]));
     },
   };
@@ -62,7 +67,8 @@ function checkSize([height, width, channels]: ImageShape, encoder: EncoderName):
   if (Math.min(height, width) >= least) return;
   const advice =
     channels >= least && height < width
-      ? `Its channels seem to come first: transpose it to [${width}, ${channels}, ${height}].`
+      ? `Its channels seem to come first: transpose it to [${width}, ${channels}, ${height}], ` +
+        `or set policyKwargs.channelsFirst.`
       : `Enlarge it, or set policyKwargs.extractor to "residual", which reads any size.`;
   throw new SpaceError(
     `An image of [height, width, channels] = [${height}, ${width}, ${channels}] is too small for ` +

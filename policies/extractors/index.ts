@@ -21,6 +21,15 @@ export function createExtractor(
   space: Space,
   options: ImageOptions,
 ): Extractor {
+  const { channelsFirst, normalizeImages } = options;
+  for (const key of typeof channelsFirst === "object" ? channelsFirst : []) {
+    const leaf = space.leaves.find(({ path }) => path === key && key !== "");
+    if (leaf && readsAsImage(leaf.space, normalizeImages)) continue;
+    throw new SpaceError(
+      `policyKwargs.channelsFirst names "${key}", which is no image in ${space.toString()}. ` +
+        `Give the keys of images, or true for all.`,
+    );
+  }
   if (kind === "mlp") return flattenExtractor(space, options.normalizeImages);
   return kind === "cnn" ? cnnExtractor(space, options) : multiInputExtractor(space, options);
 }
@@ -58,10 +67,12 @@ function cnnExtractor(space: Space, options: ImageOptions): Extractor {
 function multiInputExtractor(space: Space, options: ImageOptions): Extractor {
   const { normalizeImages } = options;
   const featuresDim = options.featuresDim ?? FEATURES_PER_IMAGE;
+  const firsts = typeof options.channelsFirst === "object" ? options.channelsFirst : undefined;
   const layers = space.leaves.map(({ path, space: leaf }) => {
     if (!readsAsImage(leaf, normalizeImages)) return encodeLeaf(leaf, normalizeImages);
     const name = path === "" ? options.name : `${options.name}.extractors.${path}`;
-    return imageLayer(leaf, { ...options, name, featuresDim });
+    const channelsFirst = firsts ? firsts.includes(path) : options.channelsFirst;
+    return imageLayer(leaf, { ...options, name, featuresDim, channelsFirst });
   });
   return sideBySide(layers);
 }

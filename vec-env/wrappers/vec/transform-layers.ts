@@ -73,9 +73,9 @@ export function canAdopt({ normalizer: own }: VecNormalize, other: Normalizer): 
 /** Puts `normalizer` into the VecNormalize of `env`. The wrappers around that follow its space. */
 export function adoptNormalizer(env: VecEnv, normalizer: Normalizer): void {
   const normalize = transformLayersOf(env).normalize!;
+  const keepsSpace = normalize.observationSpace.equals(normalizer.outputSpace);
   normalize.normalizer = normalizer;
-  if (normalize.observationSpace.equals(normalizer.outputSpace)) return;
-  normalize.observationSpace = normalizer.outputSpace;
+  if (keepsSpace) return;
   const layers = vecLayersOf(env) as VecEnvWrapper[];
   for (const layer of layers.slice(0, layers.indexOf(normalize)).reverse()) {
     if (layer instanceof VecFrameStack) layer.refit();

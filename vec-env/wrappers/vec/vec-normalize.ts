@@ -35,12 +35,11 @@ type SavedState = { statistics: Statistics; returns: Float64Array };
  * deviation of the discounted return. A model trained under it keeps the statistics.
  */
 export class VecNormalize extends VecEnvWrapper {
-  /** The settings and the statistics. A model that takes over this env puts its own here. */
-  normalizer: Normalizer;
   /** Each env's discounted return so far. */
   readonly returns: Float64Array;
   /** Set during an evaluation: nothing is learned, and rewards stay raw. */
   isEvaluating = false;
+  #normalizer: Normalizer;
   #lastObservations: Batch | undefined;
   readonly #lastRewards: Float64Array;
   readonly #normalizedRewards: Float64Array;
@@ -51,11 +50,21 @@ export class VecNormalize extends VecEnvWrapper {
   constructor(venv: VecEnv, options: VecNormalizeOptions = {}) {
     super(venv);
     checkKnownOptions("VecNormalize", options, Object.keys(NORMALIZE_DEFAULTS));
-    this.normalizer = new Normalizer(venv.observationSpace, options);
+    this.#normalizer = new Normalizer(venv.observationSpace, options);
     this.observationSpace = this.normalizer.outputSpace;
     this.returns = new Float64Array(this.numEnvs);
     this.#lastRewards = new Float64Array(this.numEnvs);
     this.#normalizedRewards = new Float64Array(this.numEnvs);
+  }
+
+  /** The settings and the statistics. A model that takes over this env puts its own here. */
+  get normalizer(): Normalizer {
+    return this.#normalizer;
+  }
+
+  set normalizer(normalizer: Normalizer) {
+    this.#normalizer = normalizer;
+    this.observationSpace = normalizer.outputSpace;
   }
 
   /** Whether the statistics still learn. */
