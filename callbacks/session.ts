@@ -94,7 +94,7 @@ export class Session {
   /** Runs `loop` between the start and end hooks. All logs are on disk when it settles. */
   async run(loop: () => Promise<void>): Promise<StopReason> {
     const { model, log, endTimestep } = this.#setup;
-    await log.open(this.#options.tbLogName, this.#options.logWriters ?? []);
+    await log.open(this.#options.tbLogName, this.#options.logWriters ?? [], endTimestep);
     try {
       const { signal } = this.#options;
       await this.#hooks.call("onTrainingStart", { ...this.#event(), endTimestep, signal });

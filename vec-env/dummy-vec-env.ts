@@ -13,6 +13,7 @@ import {
   sharedEnvId,
 } from "./sources/env-recipe.js";
 import type { EnvRecipe } from "./sources/env-recipe.js";
+import { noteRecipes } from "./sources/env-origin.js";
 import { makeEnv } from "./sources/registry.js";
 import { BaseVecEnv } from "./stepping/base-vec-env.js";
 import type { VecEnvOptions } from "./stepping/base-vec-env.js";
@@ -46,6 +47,10 @@ export class DummyVecEnv extends BaseVecEnv {
     }
     super([group], { envId: sharedEnvId(sources), ...options });
     this.envs = Object.freeze(envs);
+    noteRecipes(
+      this,
+      sources.map((source) => ({ source: resolveSource(source) })),
+    );
   }
 
   /** Takes any env source, also those that need time: modules, async functions and `gym:` ids. */
@@ -66,10 +71,8 @@ export async function buildDummyVecEnv(
   nPythons = usableCores(),
 ): Promise<DummyVecEnv> {
   const envs = await buildEnvs(recipes, 0, nPythons);
-  return new DummyVecEnv(
-    envs.map((env) => () => env),
-    options,
-  );
+  const made = envs.map((env) => () => env);
+  return noteRecipes(new DummyVecEnv(made, options), recipes);
 }
 
 /** A VecEnv as it is, or a DummyVecEnv around one env or the env that an id names. */

@@ -20,8 +20,13 @@ import { BackgroundEvaluator } from "./background-evaluator.js";
 import type { EvaluationJob } from "./background-evaluator.js";
 import { evaluatePolicy } from "./evaluate-policy.js";
 import type { EvaluationResult } from "./evaluate-policy.js";
-import { BestModel, EvaluationHistory, OwedEvaluation } from "./evaluation-record.js";
-import type { Evaluation } from "./evaluation-record.js";
+import { EvaluationRecord } from "./evaluation-record.js";
+import type {
+  BestModel,
+  Evaluation,
+  EvaluationHistory,
+  OwedEvaluation,
+} from "./evaluation-record.js";
 import { checkFits, makeFromRecipe, recipeOf, sharesEnvs } from "./play.js";
 import type { PlayEnv } from "./play.js";
 
@@ -78,6 +83,7 @@ export class EvalCallback extends BaseCallback {
   readonly #options: EvalCallbackOptions;
   readonly #given: VecEnv | EnvRecipe;
   readonly #cadence: Cadence;
+  readonly #files: EvaluationRecord;
   readonly #history: EvaluationHistory;
   readonly #owed: OwedEvaluation;
   readonly #bestModel: BestModel | undefined;
@@ -110,9 +116,10 @@ export class EvalCallback extends BaseCallback {
       new ChildCallback(`EvalCallback's ${name}`, options[name] as Callback | undefined);
     this.#options = { ...options };
     this.#cadence = new Cadence("EvalCallback", { evalFreq, evalEveryEpisodes });
-    this.#history = new EvaluationHistory(logPath);
-    this.#owed = new OwedEvaluation(logPath);
-    this.#bestModel = bestModelSavePath ? new BestModel(bestModelSavePath) : undefined;
+    const files = (this.#files = new EvaluationRecord(logPath, bestModelSavePath));
+    this.#history = files.history;
+    this.#owed = files.owed;
+    this.#bestModel = files.bestModel;
     this.#background = options.background ? new BackgroundEvaluator(env) : undefined;
     this.#onNewBest = child("callbackOnNewBest");
     this.#afterEval = child("callbackAfterEval");
@@ -138,8 +145,7 @@ export class EvalCallback extends BaseCallback {
     this.#signal = event.signal;
     this.#cadence.start(event);
     await (this.#background ? this.#background.start() : this.#openEnv(event));
-    await this.#bestModel?.resume(event.numTimesteps);
-    await this.#history.resume(event.numTimesteps);
+    await this.#files.open(event.model);
     await this.#logLateResults(event);
     await this.#makeUpOwed(event);
     const verdicts = [await this.#onNewBest.start(event), await this.#afterEval.start(event)];
@@ -157,6 +163,7 @@ export class EvalCallback extends BaseCallback {
     try {
       if (event.stopReason !== "error") await this.#collect(0);
     } finally {
+      await this.#files.close();
       this.#queue = [];
       await this.#background?.stop();
       if (this.#env !== this.#given) await this.#env?.close();

@@ -33,6 +33,8 @@ export interface ActorRun {
 
 /** Some of a run's actors. A run may have several groups, which all deliver to one queue. */
 export interface ActorGroup {
+  /** Rejects if the group's actors could never reach the run. Awaited once, before it starts. */
+  open?(): Promise<void>;
   /** Whether `learn` is running. At other times a group must not keep the program alive. */
   setActive(isActive: boolean): void;
   /** Called after each update, and about ten times a second while the learner waits. */

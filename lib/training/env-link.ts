@@ -10,6 +10,8 @@ import { observationError } from "./divergence.js";
 export class EnvLink {
   /** From a checkpoint, until it is restored to an env or found not to fit. */
   saved: { envId: string | undefined; state: Serializable } | undefined;
+  /** Why the episodes that were running could not be saved, or not be gone on with. */
+  lostEpisodes: string | undefined;
   #env: VecEnv | undefined;
   #revision = -1;
   #observations: Batch | undefined;

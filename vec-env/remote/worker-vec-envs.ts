@@ -2,6 +2,7 @@ import { OptionError } from "../../core/errors.js";
 import { BaseVecEnv } from "../stepping/base-vec-env.js";
 import type { VecEnvOptions } from "../stepping/base-vec-env.js";
 import type { EnvGroup } from "../stepping/env-group.js";
+import { noteRecipes } from "../sources/env-origin.js";
 import { checkSources, resolveSource, sharedEnvId } from "../sources/env-recipe.js";
 import type { EnvRecipe } from "../sources/env-recipe.js";
 import type { EnvSource } from "../env.js";
@@ -69,7 +70,8 @@ export async function buildWorkerVecEnv(
   const groups = await startGroups(kind, recipes, options);
   started.add(groups);
   try {
-    return new (kind === "SubprocVecEnv" ? SubprocVecEnv : ThreadVecEnv)(groups, options);
+    const Class = kind === "SubprocVecEnv" ? SubprocVecEnv : ThreadVecEnv;
+    return noteRecipes(new Class(groups, options), recipes);
   } catch (error) {
     await closeGroups(groups);
     throw error;

@@ -13,6 +13,7 @@ import { distinctProvenance } from "./env-kind.js";
 import type { SlotState } from "./env-slot.js";
 import type { Awaitable, Frame, Info } from "../env.js";
 import { checkKnownOptions } from "../known-options.js";
+import { noteAttribute } from "../sources/env-origin.js";
 import { checkSameSpec } from "./local-group.js";
 import { readObservations, readStep } from "./read-results.js";
 import { SplitStep } from "./split-step.js";
@@ -162,6 +163,7 @@ export abstract class BaseVecEnv implements VecEnv {
 
   async setAttr(name: string, value: unknown, indices?: readonly number[]): Promise<void> {
     await this.#ask("setAttr", indices, [name, copyData(value)]);
+    noteAttribute(this, name, value, indices);
   }
 
   async render(): Promise<Frame | undefined> {

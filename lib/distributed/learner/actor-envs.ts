@@ -5,6 +5,7 @@ import { spaceFromJson } from "../../../core/spaces/index.js";
 import type { Space } from "../../../core/spaces/index.js";
 import type { Frame, Info } from "../../../vec-env/env.js";
 import { tileFrames } from "../../../vec-env/rendering/tile-frames.js";
+import { noteAttribute, noteRecipes } from "../../../vec-env/sources/env-origin.js";
 import type { EnvRecipe } from "../../../vec-env/sources/env-recipe.js";
 import { cloneOptions } from "../../../vec-env/sources/module-source.js";
 import type { VecEnv } from "../../../vec-env/vec-env.js";
@@ -55,6 +56,7 @@ export class ActorEnvs implements VecEnv {
     this.envId = plan.envId;
     this.provenance = plan.facts.provenance;
     this.#attributes = Array.from({ length: numEnvs }, () => new Map<string, unknown>());
+    noteRecipes(this, [plan.recipe]);
   }
 
   /** The calls that give a worker's `count` envs, from `first` on, the attributes that were set. */
@@ -88,6 +90,7 @@ export class ActorEnvs implements VecEnv {
     if (this.workers) await this.#ask("setAttr", [name, value], indices);
     this.#isSetForAll ||= !indices;
     for (const index of this.#resolve(indices)) this.#attributes[index].set(name, value);
+    noteAttribute(this, name, value, indices);
   }
 
   async render(): Promise<Frame | undefined> {

@@ -177,6 +177,7 @@ export class ActorTraining<Options extends ActorOptions> extends ResumableTraini
     const remoteKey = this.remote?.key;
     const remote = this.remote?.start(fleet, code);
     if (remote) envs.checkNoneSet();
+    await remote?.open?.();
     if (!remote && countWorkers(options) === 0) {
       throw new OptionError(
         "nWorkers is 0, and no other machine can join. Give it 1 or more, or give IMPALA's learn() the option redis.",
