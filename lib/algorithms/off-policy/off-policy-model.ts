@@ -1,6 +1,5 @@
 import type { UpdateMetrics } from "../../../callbacks/events.js";
 import { Batch } from "../../../core/batch.js";
-import { clamp } from "../../../core/arrays.js";
 import { UsageError } from "../../../core/errors.js";
 import { Random } from "../../../core/random.js";
 import type { Serializable } from "../../../core/serializable.js";
@@ -23,7 +22,7 @@ import type { TrainerSetup } from "../../training/trainer.js";
 import { EnvRewards } from "./env-rewards.js";
 import { ExploredObservation } from "./explored-observation.js";
 import type { OffPolicyAlgorithm } from "./off-policy-algorithm.js";
-import { checkHindsightIsOn, type OffPolicyOptions } from "./options.js";
+import type { OffPolicyOptions } from "./options.js";
 import { OwnExplorer } from "./own-explorer.js";
 
 /** The options of `model.explore`. */
@@ -50,7 +49,6 @@ export abstract class OffPolicyModel<
   constructor(...[policy, env, options]: ConstructorParameters<typeof BaseModel<Options, Given>>) {
     super(policy, env, options);
     const { parts, training } = this.internals;
-    checkHindsightIsOn(parts.options, options);
     const saved = (key: string): Serializable =>
       env instanceof SavedModel ? (env.state.raw(key) as Serializable) : undefined;
     const owner = {
@@ -63,10 +61,7 @@ export abstract class OffPolicyModel<
     const experience: Experience = {
       replay: new Replay(owner, saved("replayBuffer")),
       timesteps: () => progress.timesteps,
-      progressRemaining() {
-        const horizon = parts.options.scheduleTimesteps ?? progress.budget?.timesteps;
-        return horizon ? clamp(1 - progress.timesteps / horizon, 0, 1) : 1;
-      },
+      progressRemaining: progress.remaining,
       rawRewards: (rewards) => this.#envRewards().raw(rewards),
       computeReward: (achieved, desired) => this.#envRewards().compute(achieved, desired),
     };
@@ -84,16 +79,11 @@ export abstract class OffPolicyModel<
         random: parts.random.get("explore"),
         options: () => parts.options,
         explorationRate:
-          explorationRate && (() => explorationRate(parts.options, experience.progressRemaining())),
+          explorationRate && (() => explorationRate(parts.options, experience.progressRemaining)),
         createEngine: () => createEngine(parts.options.engine, { threads: 1, blas: false }),
       },
       saved("ownExplorer"),
     );
-  }
-
-  override setOptions(changes: Given): void {
-    checkHindsightIsOn(this.options, changes);
-    super.setOptions(changes);
   }
 
   override async learn(...given: Parameters<BaseModel<Options, Given>["learn"]>): Promise<this> {
@@ -159,7 +149,7 @@ export abstract class OffPolicyModel<
     return exclusively("trainStep()", () =>
       training.withTrainer(nEnvs, ring.hasMasks, async (trainer) => {
         const { learner } = trainer as OffPolicyTrainer;
-        return { ...(await learner.train(1, this.#experience.progressRemaining())) };
+        return { ...(await learner.train(1, this.#experience.progressRemaining)) };
       }),
     );
   }
@@ -184,10 +174,10 @@ export abstract class OffPolicyModel<
   }
 
   #checkReady(call: string): void {
-    const { parts, training, checkAlive, horizon } = this.internals;
+    const { parts, checkAlive, schedules } = this.internals;
     checkAlive(call);
     if (this.#checked === parts.options) return;
-    horizon(training.progress.budget?.timesteps ?? Infinity);
+    schedules.checkOwnLoop();
     this.#checked = parts.options;
   }
 

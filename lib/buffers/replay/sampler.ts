@@ -1,3 +1,4 @@
+import type { TypedArray } from "../../../core/arrays.js";
 import type { Random } from "../../../core/random.js";
 import type { Policy } from "../../../policies/policy.js";
 import type { Awaitable } from "../../../vec-env/env.js";
@@ -49,7 +50,10 @@ export interface Windows {
 
 /** Draws transitions from a replay buffer into the slots of a gradient step. */
 export abstract class Sampler {
-  abstract readonly slots: StepSlots & { readonly input: InputSlots };
+  abstract readonly slots: StepSlots & {
+    readonly input: InputSlots;
+    readonly nextInput?: InputSlots;
+  };
   /** For the gradient step to write: the size of each row's TD error. */
   readonly errors: Slot<"float32">;
   protected readonly setup: SamplerSetup;
@@ -105,6 +109,17 @@ export abstract class Sampler {
       if (!Number.isFinite(error) || picks[i] < ring.oldest) continue;
       ring.priorities.set(ring.slotOf(picks[i]), (error + eps) ** alpha);
     }
+  }
+
+  /** What may have made the latest update diverge. Any of its draws may be to blame. */
+  get evidence(): { rewards: Float32Array; observations: TypedArray[] } {
+    const { rewards, input, nextInput } = this.slots;
+    const { normalizer } = this.setup.replay.owner.preprocessing();
+    const observations = [...input.observations, ...(nextInput?.observations ?? [])];
+    return {
+      rewards: normalizer?.options.normReward ? rewards.data : this.ring.rewards,
+      observations: observations.map((slot) => slot.data),
+    };
   }
 
   protected abstract gather(): Awaitable<void>;
