@@ -18,6 +18,7 @@ import type { VecEnv, VecStepResult } from "../../vec-env/vec-env.js";
 import { rawView } from "../../vec-env/wrappers/vec/raw-view.js";
 import { vecLayersOf } from "../../vec-env/wrappers/vec/transform-layers.js";
 import type { Model } from "../model.js";
+import { playsBare } from "./bare-play.js";
 
 /** An env to play in, or the source to make one from, alone or with `envOptions` and `wrappers`. */
 export type PlayEnv = VecEnv | Env | EnvSource | EnvRecipe;
@@ -93,7 +94,7 @@ export async function agentFor(
     // The model watches its own VecEnv to tell whether its running episodes still stand.
     await rawView(trainingEnv).reset();
   }
-  return model.agent({ deterministic, seed });
+  return model.agent({ deterministic, seed, wrapped: !playsBare(model, env) });
 }
 
 /** `play`, for anything that acts. */
@@ -129,7 +130,7 @@ export function checkFits(model: Model, env: VecEnv): void {
       `The model is ${inspect(model)} but must be a model, such as await loadModel(path) gives.`,
     );
   }
-  if (!env.actionSpace.equals(model.actionSpace)) {
+  if (!env.actionSpace.equals(model.actionSpace) && !playsBare(model, env)) {
     throw misfit("action", env.actionSpace, model.actionSpace);
   }
   const trainingEnv = model.getEnv();

@@ -5,6 +5,7 @@ import type { Algorithm } from "../model/algorithm.js";
 import type { ModelOptions } from "../model/model-options.js";
 import type { Learner, SavableTrainer } from "../training/trainer.js";
 import type { FlatStatistics } from "./messages/statistics.js";
+import type { ProgressRemaining } from "../math/schedules.js";
 import type { Unroll } from "./messages/unroll.js";
 
 /** The options that learner and actors of any asynchronous algorithm read. */
@@ -35,7 +36,7 @@ export interface SharedModel {
   /** Makes the memory for the workers. */
   open(statistics: FlatStatistics): SharedArrayBuffer;
   /** Lets the workers be this many gradient steps ahead of the unrolls that have been added. */
-  allow(steps: number, progressRemaining?: number): void;
+  allow(steps: number, progressRemaining?: ProgressRemaining): void;
 }
 
 export interface ActorTrainer extends SavableTrainer {

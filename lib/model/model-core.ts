@@ -114,7 +114,6 @@ export class ModelCore<Options extends ModelOptions> {
     const training = this.training;
     const budget = training.progress.plan(timesteps, options.maxEpisodes);
     this.schedules.checkEnd(budget.timesteps);
-    const horizon = this.parts.options.scheduleTimesteps ?? budget.timesteps;
     const env = this.#trainingEnv();
     const maxEpisodes = budget.episodes - training.progress.episodes;
     if (maxEpisodes <= 0) {
@@ -141,7 +140,7 @@ export class ModelCore<Options extends ModelOptions> {
       this.schedules.beginCall(budget.timesteps);
       training.progress.budget = budget;
       this.provenance = distinctProvenance([...this.provenance, ...(env.provenance ?? [])]);
-      this.stopReason = await session.run(() => training.run(env, session, horizon));
+      this.stopReason = await session.run(() => training.run(env, session));
     } finally {
       this.stopReason ??= "error";
       this.#lastTimestep = undefined;

@@ -58,8 +58,8 @@ export abstract class ResumableTraining<Halves extends SavableTrainer = SavableT
   /** Brings the envs and the trainer to where training left off, or as near as can be. */
   abstract prepare(env: VecEnv, session?: Session): Promise<void>;
 
-  /** After `prepare`: trains until the budget is used or the session stops. Schedules span `horizon`. */
-  abstract run(env: VecEnv, session: Session, horizon: number): Promise<void>;
+  /** After `prepare`: trains until the budget is used or the session stops. */
+  abstract run(env: VecEnv, session: Session): Promise<void>;
 
   /** Lets `work` use the trainer outside the loop. The envs are not touched. */
   async withTrainer<Result>(

@@ -2,6 +2,7 @@ import type { Session } from "../../callbacks/session.js";
 import { isThenable } from "../../vec-env/and-then.js";
 import type { Awaitable } from "../../vec-env/env.js";
 import { Pacer } from "../../vec-env/pacer.js";
+import { checkRewards } from "../../vec-env/stepping/env-results.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
 import { ResumableTraining } from "./resumable-training.js";
 import type { Trainer } from "./trainer.js";
@@ -28,7 +29,7 @@ export class Training extends ResumableTraining<Trainer> {
     }
   }
 
-  async run(env: VecEnv, session: Session, horizon: number): Promise<void> {
+  async run(env: VecEnv, session: Session): Promise<void> {
     const { progress, safePoints } = this;
     const { collector, learner } = this.trainer!;
     const end = progress.budget!.timesteps;
@@ -44,6 +45,7 @@ export class Training extends ResumableTraining<Trainer> {
           const acting = collector.act();
           const actions = isThenable(acting) ? await acting : acting;
           const result = await env.step(actions);
+          checkRewards(result.rewards);
           this.link.advance(env, result.observations);
           if ((wait = collector.store(result))) await wait;
           progress.timesteps += result.dones.length;
@@ -57,7 +59,7 @@ export class Training extends ResumableTraining<Trainer> {
 
         if ((wait = safePoints.enter())) await wait;
         if ((wait = collector.finish())) await wait;
-        const metrics = await learner.update(1 - progress.timesteps / horizon);
+        const metrics = await learner.update(progress.remaining);
         safePoints.leave();
         if ((wait = session.update(metrics))) await wait;
         if (session.stopReason) return;

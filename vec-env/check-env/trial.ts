@@ -4,6 +4,7 @@ import type { TypedArray } from "../../core/arrays.js";
 import { Batch } from "../../core/batch.js";
 import { EnvError, messageOf } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
+import { fitsFloat32 } from "../../core/non-finite.js";
 import type { Random } from "../../core/random.js";
 import {
   checkInfo,
@@ -95,10 +96,10 @@ export class Trial {
         const isInside = value >= space.low[i] && value <= space.high[i];
         if (isInside && (Math.abs(value) <= LARGE || !isFloat(space.dtype))) continue;
         const found = `After ${call}, element ${i} of ${name} is ${+value.toPrecision(7)}`;
-        if (!Number.isFinite(value)) {
+        if (!fitsFloat32(value)) {
           this.#findings.error(
             `${name} NaN`,
-            `${found}. Look for a division by zero, or a value that was never set.`,
+            `${found}. Look for a division by zero, a value beyond float32's ±3.4e38, or one that was never set.`,
           );
         } else if (!isInside) {
           this.#findings.error(

@@ -1,3 +1,4 @@
+import type { Wrapping } from "../../core/acting/wrapping.js";
 import type { Batch } from "../../core/batch.js";
 import { BOOLEAN, checkOption } from "../../core/check-option.js";
 import { OptionError, UsageError } from "../../core/errors.js";
@@ -22,6 +23,7 @@ import { tileFrames } from "../rendering/tile-frames.js";
 import type { VecActions, VecEnv, VecResetOptions, VecStepResult } from "../vec-env.js";
 import { checkState, ownersOf } from "./vec-env-state.js";
 import type { VecEnvState } from "./vec-env-state.js";
+import { sharedWrapping } from "../wrappers/env/record-wrappers.js";
 import { ActionWriter } from "./write-actions.js";
 
 /** The options that every kind of VecEnv takes. */
@@ -43,6 +45,8 @@ export abstract class BaseVecEnv implements VecEnv {
   readonly autoReset: boolean;
   readonly envId: string | undefined;
   readonly provenance: readonly Serializable[];
+  /** The envs' wrappers that change observations or actions, which a model remembers. */
+  readonly wrapping: Wrapping;
 
   readonly #groups: readonly EnvGroup[];
   readonly #spec: EnvSpec;
@@ -74,6 +78,7 @@ export abstract class BaseVecEnv implements VecEnv {
     this.provenance = distinctProvenance(
       groups.flatMap(({ kinds }) => kinds.map((kind) => kind.provenance)),
     );
+    this.wrapping = sharedWrapping(groups.flatMap(({ kinds }) => kinds.map((k) => k.wrapping)));
     this.#actions = new ActionWriter(this.actionSpace, groups, this.numEnvs);
     this.#groupInfos = groups.map(() => undefined);
     this.#resetInfos = Array.from({ length: this.numEnvs }, () => ({}));

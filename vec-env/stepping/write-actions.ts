@@ -1,3 +1,4 @@
+import { inUnitsOf } from "../../core/acting/rescaled-actions.js";
 import { isFloat, isList } from "../../core/arrays.js";
 import type { TypedArray } from "../../core/arrays.js";
 import type { Batch } from "../../core/batch.js";
@@ -22,7 +23,8 @@ export class ActionWriter {
     this.#numEnvs = numEnvs;
   }
 
-  write(actions: VecActions): void {
+  write(given: VecActions): void {
+    const actions = inUnitsOf(this.#space, given);
     const batch = (actions as Batch | undefined)?.columns ? (actions as Batch) : undefined;
     const count = batch?.size ?? (isList(actions) ? actions.length : undefined);
     if (count !== this.#numEnvs) {
@@ -68,7 +70,7 @@ export class ActionWriter {
       // A finished env needs no action.
       if ((action === undefined || action === null) && buffers.isFinished(row)) continue;
       try {
-        this.#space.write(action, buffers.actions, row);
+        this.#space.write(inUnitsOf(this.#space, action), buffers.actions, row);
       } catch (error) {
         throw badAction(first + row, messageOf(error));
       }

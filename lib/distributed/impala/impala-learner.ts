@@ -9,6 +9,7 @@ import type { ActorOptions, UnrollLearner } from "../actor-algorithm.js";
 import { VERSION } from "../messages/unroll.js";
 import type { Unroll } from "../messages/unroll.js";
 import { IMPALA_COEFFICIENTS, IMPALA_METRICS, impalaLoss } from "./impala-loss.js";
+import type { ProgressRemaining } from "../../math/schedules.js";
 import { UnrollBatch } from "./unroll-batch.js";
 
 type Options = ActorOptions & {
@@ -47,7 +48,7 @@ export class ImpalaLearner extends MinibatchLearner implements UnrollLearner {
     this.#batch.add(unroll, place);
   }
 
-  override async update(progressRemaining: number): Promise<UpdateMetrics> {
+  override async update(progressRemaining: ProgressRemaining): Promise<UpdateMetrics> {
     const policyLag = this.#store.version - this.#versions / this.rolloutsPerUpdate;
     return { ...(await super.update(progressRemaining)), policyLag };
   }

@@ -38,6 +38,7 @@ export class ActorEnvs implements VecEnv {
   readonly actionSpace: Space;
   readonly envId: string | undefined;
   readonly provenance: readonly Serializable[];
+  readonly wrapping: EnvFacts["wrapping"];
   readonly autoReset = true;
   readonly isSeeded = true;
   readonly revision = 0;
@@ -55,6 +56,7 @@ export class ActorEnvs implements VecEnv {
     this.actionSpace = spaceFromJson(plan.facts.actionSpace);
     this.envId = plan.envId;
     this.provenance = plan.facts.provenance;
+    this.wrapping = plan.facts.wrapping;
     this.#attributes = Array.from({ length: numEnvs }, () => new Map<string, unknown>());
     noteRecipes(this, [plan.recipe]);
   }

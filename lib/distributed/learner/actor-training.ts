@@ -80,7 +80,7 @@ export class ActorTraining<Options extends ActorOptions> extends ResumableTraini
     }
   }
 
-  async run(_env: VecEnv, session: Session, horizon: number): Promise<void> {
+  async run(_env: VecEnv, session: Session): Promise<void> {
     const { progress } = this;
     const running = this.#running!;
     const { fleet, trainer } = running;
@@ -89,10 +89,10 @@ export class ActorTraining<Options extends ActorOptions> extends ResumableTraini
     try {
       while (progress.timesteps < progress.budget!.timesteps || running.added > 0) {
         if (running.added === 0 && (wait = session.rolloutStart())) await wait;
-        await this.#gather(running, session, horizon);
+        await this.#gather(running, session);
         if (!session.stopReason && (wait = session.rolloutEnd())) await wait;
         if (session.stopReason) return;
-        if ((wait = session.update(await this.#update(running, horizon)))) await wait;
+        if ((wait = session.update(await this.#update(running)))) await wait;
         if (session.stopReason) return;
       }
     } catch (error) {
@@ -110,7 +110,7 @@ export class ActorTraining<Options extends ActorOptions> extends ResumableTraini
   }
 
   /** Takes unrolls, and tells the session their steps, until an update is due or the session stops. */
-  async #gather(running: Running, session: Session, horizon: number): Promise<void> {
+  async #gather(running: Running, session: Session): Promise<void> {
     const { progress } = this;
     const { fleet, steps } = running;
     const { learner } = running.trainer;
@@ -125,7 +125,7 @@ export class ActorTraining<Options extends ActorOptions> extends ResumableTraini
       }
       if ((wait = this.#pacer.tick())) await wait;
       if (running.added === learner.rolloutsPerUpdate) return;
-      learner.shared?.allow(this.#unrollsWanted(fleet), 1 - progress.timesteps / horizon);
+      learner.shared?.allow(this.#unrollsWanted(fleet), progress.remaining);
       const unroll = fleet.take();
       if (unroll) {
         learner.add(unroll, running.added++);
@@ -146,13 +146,13 @@ export class ActorTraining<Options extends ActorOptions> extends ResumableTraini
     return losses + Math.min(needed, options.queueSize + countWorkers(options));
   }
 
-  async #update(running: Running, horizon: number): Promise<UpdateMetrics> {
+  async #update(running: Running): Promise<UpdateMetrics> {
     const { fleet, trainer } = running;
     try {
       const wait = this.safePoints.enter();
       if (wait) await wait;
       running.added = 0;
-      const metrics = await trainer.learner.update(1 - this.progress.timesteps / horizon);
+      const metrics = await trainer.learner.update(this.progress.remaining);
       return { ...metrics, queueLength: fleet.queue.length, workersLost: fleet.losses };
     } finally {
       this.safePoints.leave();

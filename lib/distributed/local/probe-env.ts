@@ -1,5 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { deserialize, serialize } from "node:v8";
+import type { Wrapping } from "../../../core/acting/wrapping.js";
 import { EnvError } from "../../../core/errors.js";
 import type { Serializable } from "../../../core/serializable.js";
 import type { SpaceJson } from "../../../core/spaces/index.js";
@@ -19,17 +20,19 @@ export interface EnvFacts {
   actionSpace: SpaceJson;
   masked: boolean;
   provenance: readonly Serializable[];
+  wrapping: Wrapping;
 }
 
 export type ProbeAnswer = { facts: EnvFacts } | { error: PackedError };
 
 export function factsOf(env: Env): EnvFacts {
-  const { observationSpace, actionSpace, provenance } = new DummyVecEnv([() => env]);
+  const { observationSpace, actionSpace, provenance, wrapping } = new DummyVecEnv([() => env]);
   return {
     observationSpace: observationSpace.toJSON(),
     actionSpace: actionSpace.toJSON(),
     masked: typeof env.actionMask === "function",
     provenance,
+    wrapping,
   };
 }
 
