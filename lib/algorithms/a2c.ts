@@ -4,8 +4,14 @@ import { checkRolloutFits } from "../buffers/rollout-buffer.js";
 import { longestSequence } from "../buffers/sequences.js";
 import type { Algorithm } from "../model/algorithm.js";
 import { BaseModel } from "../model/base-model.js";
-import { MIN_EPS, createOptimizer } from "../optimizers/optimizer-options.js";
-import { boolean, number, optionSchema, withDefault } from "../options/index.js";
+import {
+  MIN_EPS,
+  OWN_RMSPROP_EPS,
+  createOptimizer,
+  type DefaultOptimizer,
+} from "../optimizers/optimizer-options.js";
+import { boolean, needs, number, optionSchema, withDefault } from "../options/index.js";
+import { need } from "../model/option-needs.js";
 import type { Given, Resolved } from "../options/index.js";
 import type { Losses, Minibatch } from "../training/on-policy/objective.js";
 import { onPolicyTrainer } from "../training/on-policy/on-policy-trainer.js";
@@ -17,9 +23,24 @@ import {
 } from "./on-policy-options.js";
 import { sdeOptions } from "./sde-options.js";
 
+const NO_OTHER_OPTIMIZER = need<{
+  useRmsProp: boolean;
+  policyKwargs: { optimizer: string | null };
+}>(
+  "policyKwargs.optimizer left out, which replaces it",
+  ({ options: { useRmsProp, policyKwargs } }) =>
+    (policyKwargs.optimizer?.startsWith("rmsprop") ?? useRmsProp) === useRmsProp,
+);
+
 const A2C_OPTIONS = optionSchema("A2C", {
-  useRmsProp: boolean({ description: "Whether to use RMSprop rather than Adam.", default: true }),
-  rmsPropEps: number({ description: "RMSprop's epsilon.", default: 1e-5, minimum: MIN_EPS }),
+  useRmsProp: needs(
+    boolean({ description: "Whether to use RMSprop rather than Adam.", default: true }),
+    NO_OTHER_OPTIMIZER,
+  ),
+  rmsPropEps: needs(
+    number({ description: "RMSprop's epsilon.", default: 1e-5, minimum: MIN_EPS }),
+    ...OWN_RMSPROP_EPS,
+  ),
   ...onPolicyOptions,
   ...sequenceOptions,
   ...sdeOptions,
@@ -56,6 +77,11 @@ export const A2C_OBJECTIVE = {
   loss: a2cLoss,
 };
 
+function defaultOptimizer({ policyKwargs, useRmsProp, rmsPropEps }: Options): DefaultOptimizer {
+  const optimizer = policyKwargs.optimizer ?? (useRmsProp ? "rmsprop" : "adam");
+  return { optimizer, eps: optimizer.startsWith("rmsprop") ? rmsPropEps : 1e-5 };
+}
+
 export const a2c: Algorithm<Options, ActorCritic> = {
   optionSchema: A2C_OPTIONS,
   liveOptions: LIVE_ON_POLICY_OPTIONS,
@@ -63,12 +89,11 @@ export const a2c: Algorithm<Options, ActorCritic> = {
   createPolicy: createActorCritic,
   checkOptions: (options, spaces, nEnvs) =>
     checkRolloutFits(spaces, options.nSteps, nEnvs, longestSequence(options)),
+  defaultOptimizer,
   createTrainer(setup) {
-    const { policyKwargs, normalizeAdvantage, useRmsProp, rmsPropEps } = setup.options();
-    const optimizer = policyKwargs.optimizer ?? (useRmsProp ? "rmsprop" : "adam");
-    const eps = optimizer.startsWith("rmsprop") ? rmsPropEps : 1e-5;
+    const { policyKwargs, normalizeAdvantage } = setup.options();
     return onPolicyTrainer(setup, {
-      optimizer: createOptimizer(policyKwargs, { optimizer, eps }),
+      optimizer: createOptimizer(policyKwargs, defaultOptimizer(setup.options())),
       normalizeAdvantage,
       ...A2C_OBJECTIVE,
     });

@@ -11,7 +11,13 @@ import { integer, optionSchema, withDefault } from "../options/index.js";
 import type { Given, Resolved } from "../options/index.js";
 import type { Objective } from "../training/on-policy/objective.js";
 import { A2C_OBJECTIVE } from "./a2c.js";
-import { ACTOR_DEFINITION, MAX_WORKERS, NO_COLLECTOR, actorOptions } from "./asynchronous.js";
+import {
+  ACTOR_DEFINITION,
+  MAX_WORKERS,
+  NO_COLLECTOR,
+  RMSPROP,
+  actorOptions,
+} from "./asynchronous.js";
 import { onPolicyOptions } from "./on-policy-options.js";
 
 const A3C_OPTIONS = optionSchema("A3C", {
@@ -34,7 +40,7 @@ type Options = Resolved<typeof A3C_OPTIONS>;
 
 /** A2C's, which is A3C's in lock step. */
 export function a3cObjective({ policyKwargs, normalizeAdvantage }: Options): Objective {
-  const optimizer = createOptimizer(policyKwargs, { optimizer: "rmsprop", eps: 1e-5 });
+  const optimizer = createOptimizer(policyKwargs, RMSPROP);
   return { optimizer, normalizeAdvantage, ...A2C_OBJECTIVE };
 }
 

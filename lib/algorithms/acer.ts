@@ -11,16 +11,23 @@ import {
 import { linear } from "../math/schedules.js";
 import type { Algorithm } from "../model/algorithm.js";
 import { BaseModel } from "../model/base-model.js";
-import { MIN_EPS, createOptimizer } from "../optimizers/optimizer-options.js";
+import {
+  MIN_EPS,
+  OWN_RMSPROP_EPS,
+  createOptimizer,
+  type DefaultOptimizer,
+} from "../optimizers/optimizer-options.js";
 import {
   boolean,
   group,
   integer,
+  needs,
   number,
   optionSchema,
   withDefault,
   without,
 } from "../options/index.js";
+import { aboveZero, setting } from "../model/option-needs.js";
 import type { Given, Resolved } from "../options/index.js";
 import { ParameterSlot } from "../parameters/parameter-slot.js";
 import { ACER_COEFFICIENTS, AcerLearner } from "../training/acer/acer-learner.js";
@@ -31,22 +38,28 @@ import { onPolicyOptions } from "./on-policy-options.js";
 const FOR_BOX_ACTIONS = { logStdInit: 0, fullStd: true, useExpln: false, squashOutput: false };
 
 const ACER_OPTIONS = optionSchema("ACER", {
-  bufferSize: integer({
-    description: "Steps of each env that are kept for replay.",
-    default: 5000,
-    minimum: 1,
-  }),
+  bufferSize: needs(
+    integer({
+      description: "Steps of each env that are kept for replay.",
+      default: 5000,
+      minimum: 1,
+    }),
+    aboveZero("replayRatio"),
+  ),
   replayRatio: number({
     description: "The mean number of gradient steps on replayed segments after each rollout.",
     default: 4,
     minimum: 0,
     maximum: 1000,
   }),
-  replayStart: integer({
-    description: "Steps of each env to keep before replay begins.",
-    default: 1000,
-    minimum: 0,
-  }),
+  replayStart: needs(
+    integer({
+      description: "Steps of each env to keep before replay begins.",
+      default: 1000,
+      minimum: 0,
+    }),
+    aboveZero("replayRatio"),
+  ),
   correctionTerm: number({
     description: "Where importance weights are truncated, and the bias correction takes over.",
     default: 10,
@@ -56,19 +69,28 @@ const ACER_OPTIONS = optionSchema("ACER", {
     description: "Whether steps away from the average policy are limited.",
     default: true,
   }),
-  alpha: number({
-    description: "The decay rate of the average policy.",
-    default: 0.99,
-    minimum: 0,
-    maximum: 1,
-  }),
-  delta: number({
-    description: "The trust region: how fast the KL divergence from the average policy may grow.",
-    default: 1,
-    minimum: 0,
-  }),
+  alpha: needs(
+    number({
+      description: "The decay rate of the average policy.",
+      default: 0.99,
+      minimum: 0,
+      maximum: 1,
+    }),
+    setting("trustRegion"),
+  ),
+  delta: needs(
+    number({
+      description: "The trust region: how fast the KL divergence from the average policy may grow.",
+      default: 1,
+      minimum: 0,
+    }),
+    setting("trustRegion"),
+  ),
   qCoef: number({ description: "The weight of the Q loss.", default: 0.5, minimum: 0 }),
-  rmsPropEps: number({ description: "RMSprop's epsilon.", default: 1e-5, minimum: MIN_EPS }),
+  rmsPropEps: needs(
+    number({ description: "RMSprop's epsilon.", default: 1e-5, minimum: MIN_EPS }),
+    ...OWN_RMSPROP_EPS,
+  ),
   ...without(onPolicyOptions, "gaeLambda", "normalizeAdvantage", "vfCoef"),
   learningRate: withDefault(onPolicyOptions.learningRate, linear(7e-4, 0)),
   nSteps: withDefault(onPolicyOptions.nSteps, 20),
@@ -86,6 +108,10 @@ const ACER_OPTIONS = optionSchema("ACER", {
 /** The options of `ACER`. docs/options.md gives their defaults. */
 export type AcerOptions = Given<typeof ACER_OPTIONS>;
 type Options = Resolved<typeof ACER_OPTIONS>;
+
+function defaultOptimizer({ rmsPropEps }: Options): DefaultOptimizer {
+  return { optimizer: "rmspropTf", eps: rmsPropEps };
+}
 
 export const acer: Algorithm<Options, ActorCritic> = {
   optionSchema: ACER_OPTIONS,
@@ -112,9 +138,10 @@ export const acer: Algorithm<Options, ActorCritic> = {
     }
     checkSegmentsFit(policy, options, nEnvs);
   },
+  defaultOptimizer,
   createTrainer(setup) {
     const { engine, policy, store, nEnvs, masked } = setup;
-    const { nSteps, bufferSize, policyKwargs, rmsPropEps } = setup.options();
+    const { nSteps, bufferSize, policyKwargs } = setup.options();
     const parameters = new ParameterSlot(engine, store);
     const rollout = new RolloutBuffer(engine, policy, { nSteps, nEnvs, masked });
     const batch = new SegmentBatch(engine, rollout, maskLength(policy.actionSpace));
@@ -123,7 +150,7 @@ export const acer: Algorithm<Options, ActorCritic> = {
       { nSteps, fixedBytes: batch.fixedBytes, tailBytes: collector.tailBytes },
       countSegments(bufferSize, nSteps, nEnvs),
     );
-    const optimizer = createOptimizer(policyKwargs, { optimizer: "rmspropTf", eps: rmsPropEps });
+    const optimizer = createOptimizer(policyKwargs, defaultOptimizer(setup.options()));
     const learner = new AcerLearner(setup, { parameters, optimizer, batch, replay });
     return { collector, learner, replay };
   },

@@ -58,7 +58,10 @@ export const actorOptions = {
   }),
 };
 
+export const RMSPROP = { optimizer: "rmsprop", eps: 1e-5 } as const;
+
 export const ACTOR_DEFINITION = {
+  defaultOptimizer: (): typeof RMSPROP => RMSPROP,
   logInterval: 100,
   moduleOptions: ["augment"],
   createPolicy: createActorCritic,

@@ -16,18 +16,39 @@ import {
   custom,
   group,
   integer,
+  needs,
   number,
   optionSchema,
   withDefault,
 } from "../options/index.js";
+import { RECURRENT, aboveZero, has, need } from "../model/option-needs.js";
 import type { Given, Resolved } from "../options/index.js";
 import type { Step, Transitions } from "../training/off-policy/objective.js";
-import { WIDTHS } from "./network-options.js";
+import { PLACE_FOR_LAYERS, WIDTHS } from "./network-options.js";
 import { offPolicyAlgorithm } from "./off-policy/off-policy-algorithm.js";
 import { OffPolicyModel } from "./off-policy/off-policy-model.js";
 import { offPolicyKwargs, offPolicyOptions } from "./off-policy/options.js";
 
 const FRACTION = { minimum: 0, maximum: 1 };
+
+const TWO_RATES = need(
+  "an explorationInitialEps that differs from explorationFinalEps",
+  ({ options }) =>
+    options.explorationInitialEps !== options.explorationFinalEps ||
+    options.explorationFraction === 0,
+);
+
+const TIME_TO_FALL = need(
+  "explorationFraction above 0",
+  ({ options }) =>
+    options.explorationFraction !== 0 ||
+    options.explorationInitialEps === options.explorationFinalEps,
+);
+
+const BUILT_IN_HEAD = need<{ policyKwargs: { dueling: boolean } }>(
+  "a built-in policy, or a custom one that gives features",
+  (model) => !model.options.policyKwargs.dueling || has(model, "duelingHead"),
+);
 
 const DQN_OPTIONS = optionSchema("DQN", {
   doubleQ: boolean({
@@ -40,33 +61,49 @@ const DQN_OPTIONS = optionSchema("DQN", {
     default: 10_000,
     minimum: 1,
   }),
-  explorationFraction: number({
-    description: "The share of training over which ε, the share of random actions, falls.",
-    default: 0.1,
-    ...FRACTION,
-  }),
-  explorationInitialEps: number({ description: "The first ε.", default: 1, ...FRACTION }),
+  explorationFraction: needs(
+    number({
+      description: "The share of training over which ε, the share of random actions, falls.",
+      default: 0.1,
+      ...FRACTION,
+    }),
+    TWO_RATES,
+  ),
+  explorationInitialEps: needs(
+    number({ description: "The first ε.", default: 1, ...FRACTION }),
+    TIME_TO_FALL,
+  ),
   explorationFinalEps: number({
     description: "The last ε, and that of predict() when it samples.",
     default: 0.05,
     ...FRACTION,
   }),
-  explorationDecay: choice(["linear", "exponential"], {
-    description: "Whether ε falls by equal amounts or by equal factors.",
-    default: "linear",
-  }),
-  sequenceLength: integer({
-    description: "For a recurrent policy: the steps of each sequence that it learns from.",
-    default: 16,
-    minimum: 1,
-    maximum: MAX_SEQUENCE_LENGTH,
-  }),
-  burnIn: integer({
-    description: "For a recurrent policy: the steps before a sequence that only warm up its state.",
-    default: 8,
-    minimum: 0,
-    maximum: MAX_SEQUENCE_LENGTH,
-  }),
+  explorationDecay: needs(
+    choice(["linear", "exponential"], {
+      description: "Whether ε falls by equal amounts or by equal factors.",
+      default: "linear",
+    }),
+    TWO_RATES,
+    aboveZero("explorationFraction"),
+  ),
+  sequenceLength: needs(
+    integer({
+      description: "The steps of each sequence that a recurrent policy learns from.",
+      default: 16,
+      minimum: 1,
+      maximum: MAX_SEQUENCE_LENGTH,
+    }),
+    RECURRENT,
+  ),
+  burnIn: needs(
+    integer({
+      description: "The steps before a sequence that only warm up the recurrent state.",
+      default: 8,
+      minimum: 0,
+      maximum: MAX_SEQUENCE_LENGTH,
+    }),
+    RECURRENT,
+  ),
   ...offPolicyOptions,
   learningRate: withDefault(offPolicyOptions.learningRate, 1e-4),
   batchSize: withDefault(offPolicyOptions.batchSize, 32),
@@ -74,16 +111,22 @@ const DQN_OPTIONS = optionSchema("DQN", {
   trainFreq: withDefault(offPolicyOptions.trainFreq, 4),
   maxGradNorm: withDefault(offPolicyOptions.maxGradNorm, 10),
   policyKwargs: group("The network and its optimizer.", {
-    netArch: custom<readonly number[] | null>({
-      description: "The widths of the hidden layers. By default [64, 64], or none after a CNN.",
-      default: null,
-      title: "a list of layer widths",
-      anyOf: [WIDTHS],
-    }),
-    dueling: boolean({
-      description: "Whether Q is the sum of a state's value and each action's advantage.",
-      default: true,
-    }),
+    netArch: needs(
+      custom<readonly number[] | null>({
+        description: "The widths of the hidden layers. By default [64, 64], or none after a CNN.",
+        default: null,
+        title: "a list of layer widths",
+        anyOf: [WIDTHS],
+      }),
+      PLACE_FOR_LAYERS,
+    ),
+    dueling: needs(
+      boolean({
+        description: "Whether Q is the sum of a state's value and each action's advantage.",
+        default: true,
+      }),
+      BUILT_IN_HEAD,
+    ),
     ...offPolicyKwargs,
   }),
   ...modelOptions,

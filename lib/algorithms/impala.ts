@@ -9,9 +9,12 @@ import { ActorTraining } from "../distributed/learner/actor-training.js";
 import { redisAddress, type RedisOptions } from "../distributed/redis/address.js";
 import { actorsAt } from "../distributed/redis/impala/redis-actors.js";
 import { createOptimizer } from "../optimizers/optimizer-options.js";
-import { choice, integer, number, optionSchema, withDefault } from "../options/index.js";
+import { choice, integer, needs, number, optionSchema, withDefault } from "../options/index.js";
+import { setting } from "../model/option-needs.js";
 import type { Given, Resolved } from "../options/index.js";
-import { ACTOR_DEFINITION, NO_COLLECTOR, actorOptions } from "./asynchronous.js";
+import { ACTOR_DEFINITION, NO_COLLECTOR, RMSPROP, actorOptions } from "./asynchronous.js";
+
+const VTRACE = setting("targets", "vtrace");
 
 const IMPALA_OPTIONS = optionSchema("IMPALA", {
   targets: choice(["vtrace", "tdLambda"], {
@@ -24,21 +27,30 @@ const IMPALA_OPTIONS = optionSchema("IMPALA", {
     minimum: 0,
     maximum: 1,
   }),
-  clipRho: number({
-    description: "V-trace's ρ̄: the largest importance weight of a step's own error.",
-    default: 1,
-    exclusiveMinimum: 0,
-  }),
-  clipTrace: number({
-    description: "V-trace's c̄: the largest importance weight that passes later errors back.",
-    default: 1,
-    exclusiveMinimum: 0,
-  }),
-  clipPgRho: number({
-    description: "The largest importance weight in the policy gradient.",
-    default: 1,
-    exclusiveMinimum: 0,
-  }),
+  clipRho: needs(
+    number({
+      description: "V-trace's ρ̄: the largest importance weight of a step's own error.",
+      default: 1,
+      exclusiveMinimum: 0,
+    }),
+    VTRACE,
+  ),
+  clipTrace: needs(
+    number({
+      description: "V-trace's c̄: the largest importance weight that passes later errors back.",
+      default: 1,
+      exclusiveMinimum: 0,
+    }),
+    VTRACE,
+  ),
+  clipPgRho: needs(
+    number({
+      description: "The largest importance weight in the policy gradient.",
+      default: 1,
+      exclusiveMinimum: 0,
+    }),
+    VTRACE,
+  ),
   rolloutsPerUpdate: integer({
     description: "Rollouts, from any workers, in each gradient step.",
     default: 1,
@@ -67,7 +79,7 @@ export const impala: ActorAlgorithm<Options> = {
   createTraining: (setup, parts) => new ActorTraining(setup, parts, impala, false),
   createTrainer(setup) {
     const { policyKwargs } = setup.options();
-    const optimizer = createOptimizer(policyKwargs, { optimizer: "rmsprop", eps: 1e-5 });
+    const optimizer = createOptimizer(policyKwargs, RMSPROP);
     return { collector: NO_COLLECTOR, learner: new ImpalaLearner(setup, optimizer) };
   },
 };

@@ -5,7 +5,8 @@ import type { EncoderName } from "../../policies/extractors/index.js";
 import { ACTIVATIONS } from "../../policies/layers.js";
 import type { ActivationName } from "../../policies/layers.js";
 import type { NetworkSource } from "../model/custom/given-code.js";
-import { boolean, choice, integer } from "../options/index.js";
+import { boolean, choice, integer, needs } from "../options/index.js";
+import { RECURRENT, has, need } from "../model/option-needs.js";
 import type { JsonSchema, Option } from "../options/index.js";
 
 /** The widths of an MLP's layers. */
@@ -14,6 +15,25 @@ export const WIDTHS: JsonSchema = {
   items: { type: "integer", minimum: 1 },
   maxItems: 256,
 };
+
+type WithKwargs = { readonly policyKwargs: Readonly<Record<string, unknown>> };
+
+const IMAGE_POLICY = '"CnnPolicy", or "MultiInputPolicy" with an image';
+
+const CNN = need(`a built-in CNN: ${IMAGE_POLICY}`, (model) => has(model, "cnn"));
+
+/** A custom policy that has its own heads leaves no place for an MLP. */
+export const PLACE_FOR_LAYERS = need<WithKwargs>(
+  "a built-in policy, or a custom one that gives features",
+  (model) =>
+    has(model, "hidden") ||
+    Object.values(model.options.policyKwargs.netArch ?? []).flat().length === 0,
+);
+
+export const TRAINED_EXTRACTOR = need<WithKwargs>(
+  `an extractor with weights: a custom one, ${IMAGE_POLICY}`,
+  (model) => model.isCustom || has(model, "cnn"),
+);
 
 /** A model takes a custom network out of its options, and leaves "custom" in its place. */
 const extractor: Option<EncoderName | NetworkSource | null, EncoderName | "custom" | null> = {
@@ -26,38 +46,66 @@ const extractor: Option<EncoderName | NetworkSource | null, EncoderName | "custo
 
 /** The part of `policyKwargs` that `architecture` reads. */
 export const networkOptions = {
-  activation: choice<ActivationName, "tanh">(Object.keys(ACTIVATIONS) as ActivationName[], {
-    description: "The function after each hidden layer.",
-    default: "tanh",
-  }),
-  normalizeImages: boolean({
-    description: "Whether uint8 images are divided by 255.",
-    default: true,
-  }),
-  extractor,
-  featuresDim: integer({
-    description:
-      "The features that an image becomes. By default 512, or 256 in the residual CNN and in MultiInputPolicy.",
-    default: null,
-    minimum: 1,
-  }),
-  layerNorm: boolean({
-    description: "Whether hidden dense layers are normalised. By default the policy's name says.",
-    default: null,
-  }),
+  activation: needs(
+    choice<ActivationName, "tanh">(Object.keys(ACTIVATIONS) as ActivationName[], {
+      description: "The function after each hidden layer.",
+      default: "tanh",
+    }),
+    need("hidden layers, from policyKwargs.netArch", (model) => has(model, "hidden")),
+  ),
+  normalizeImages: needs(
+    boolean({
+      description: "Whether uint8 images are divided by 255.",
+      default: true,
+    }),
+    need("an image among the observations", ({ policy }) =>
+      policy.observationSpace.leaves.some(({ space }) => space.shape.length >= 2),
+    ),
+  ),
+  extractor: needs(
+    extractor,
+    need<WithKwargs>(
+      `an image to read, or a custom network`,
+      (model) => model.options.policyKwargs.extractor === "custom" || has(model, "cnn"),
+    ),
+  ),
+  featuresDim: needs(
+    integer({
+      description:
+        "The features that an image becomes. By default 512, or 256 in the residual CNN and in MultiInputPolicy.",
+      default: null,
+      minimum: 1,
+    }),
+    CNN,
+  ),
+  layerNorm: needs(
+    boolean({
+      description: "Whether hidden dense layers are normalised. By default the policy's name says.",
+      default: null,
+    }),
+    need("hidden layers, from policyKwargs.netArch or a CNN", (model) =>
+      has(model, "hidden", "cnn"),
+    ),
+  ),
   core: choice<CoreKind, null>(Object.keys(CELLS) as CoreKind[], {
     description: "The recurrent core. By default the policy's name says which, if any.",
     default: null,
   }),
-  lstmHiddenSize: integer({
-    description: "The units in each layer of a recurrent core.",
-    default: 256,
-    minimum: 1,
-  }),
-  nLstmLayers: integer({
-    description: "The layers of a recurrent core.",
-    default: 1,
-    minimum: 1,
-    maximum: 16,
-  }),
+  lstmHiddenSize: needs(
+    integer({
+      description: "The units in each layer of a recurrent core.",
+      default: 256,
+      minimum: 1,
+    }),
+    RECURRENT,
+  ),
+  nLstmLayers: needs(
+    integer({
+      description: "The layers of a recurrent core.",
+      default: 1,
+      minimum: 1,
+      maximum: 16,
+    }),
+    RECURRENT,
+  ),
 };

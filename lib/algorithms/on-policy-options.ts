@@ -5,46 +5,68 @@ import type { Spaces } from "../../policies/policy.js";
 import { MAX_SEQUENCE_LENGTH } from "../buffers/sequences.js";
 import { modelOptions } from "../model/model-options.js";
 import { optimizerOptions } from "../optimizers/optimizer-options.js";
-import { boolean, custom, group, integer, number, schedule } from "../options/index.js";
-import { WIDTHS, networkOptions } from "./network-options.js";
-import { sdeNetworkOptions } from "./sde-options.js";
+import { boolean, custom, group, integer, needs, number, schedule } from "../options/index.js";
+import { RECURRENT, has, need } from "../model/option-needs.js";
+import { PLACE_FOR_LAYERS, TRAINED_EXTRACTOR, WIDTHS, networkOptions } from "./network-options.js";
+import { GSDE, sdeNetworkOptions } from "./sde-options.js";
 
 const policyKwargs = group("The network and its optimizer.", {
-  netArch: custom<ActorCriticOptions["netArch"]>({
-    description:
-      "The widths of the hidden layers. Actor and critic each have their own: by default [64, 64], or none after a CNN.",
-    default: null,
-    title: "a list of layer widths, or { pi, vf } with one for the actor and one for the critic",
-    anyOf: [
-      WIDTHS,
-      { type: "object", properties: { pi: WIDTHS, vf: WIDTHS }, additionalProperties: false },
-    ],
-  }),
+  netArch: needs(
+    custom<ActorCriticOptions["netArch"]>({
+      description:
+        "The widths of the hidden layers. Actor and critic each have their own: by default [64, 64], or none after a CNN.",
+      default: null,
+      title: "a list of layer widths, or { pi, vf } with one for the actor and one for the critic",
+      anyOf: [
+        WIDTHS,
+        { type: "object", properties: { pi: WIDTHS, vf: WIDTHS }, additionalProperties: false },
+      ],
+    }),
+    PLACE_FOR_LAYERS,
+  ),
   ...networkOptions,
-  shareFeaturesExtractor: boolean({
-    description: "Whether actor and critic use one extractor, rather than one each.",
-    default: true,
-  }),
-  sharedLstm: boolean({
-    description: "Whether the critic reads the actor's recurrent core.",
-    default: false,
-  }),
-  enableCriticLstm: boolean({
-    description: "Whether the critic trains a recurrent core: its own, or the shared one.",
-    default: true,
-  }),
-  orthoInit: boolean({ description: "Whether weights start orthogonal.", default: true }),
-  logStdInit: number({
-    description: "The first log standard deviation of continuous actions.",
-    default: 0,
-    minimum: -20,
-    maximum: 20,
-  }),
+  shareFeaturesExtractor: needs(
+    boolean({
+      description: "Whether actor and critic use one extractor, rather than one each.",
+      default: true,
+    }),
+    TRAINED_EXTRACTOR,
+  ),
+  sharedLstm: needs(
+    boolean({
+      description: "Whether the critic reads the actor's recurrent core.",
+      default: false,
+    }),
+    RECURRENT,
+  ),
+  enableCriticLstm: needs(
+    boolean({
+      description: "Whether the critic trains a recurrent core: its own, or the shared one.",
+      default: true,
+    }),
+    RECURRENT,
+  ),
+  orthoInit: needs(
+    boolean({ description: "Whether weights start orthogonal.", default: true }),
+    need("built-in layers", (model) => has(model, "head", "hidden", "cnn")),
+  ),
+  logStdInit: needs(
+    number({
+      description: "The first log standard deviation of continuous actions.",
+      default: 0,
+      minimum: -20,
+      maximum: 20,
+    }),
+    need("continuous (Box) actions", (model) => has(model, "logStd")),
+  ),
   ...sdeNetworkOptions,
-  squashOutput: boolean({
-    description: "With gSDE: whether tanh keeps actions within their bounds, rather than clipping.",
-    default: false,
-  }),
+  squashOutput: needs(
+    boolean({
+      description: "Whether tanh keeps actions within their bounds, rather than clipping.",
+      default: false,
+    }),
+    GSDE,
+  ),
   ...optimizerOptions,
 });
 
@@ -80,13 +102,16 @@ export const onPolicyOptions = {
 
 /** For algorithms that cut a rollout into sequences for a recurrent policy. */
 export const sequenceOptions = {
-  sequenceLength: integer({
-    description:
-      "The most steps that a recurrent policy's gradient flows back. By default a minibatch's rows, up to 128.",
-    default: null,
-    minimum: 1,
-    maximum: MAX_SEQUENCE_LENGTH,
-  }),
+  sequenceLength: needs(
+    integer({
+      description:
+        "The most steps that a recurrent policy's gradient flows back. By default a minibatch's rows, up to 128.",
+      default: null,
+      minimum: 1,
+      maximum: MAX_SEQUENCE_LENGTH,
+    }),
+    RECURRENT,
+  ),
 };
 
 /** See `Algorithm.liveOptions`. */

@@ -80,6 +80,8 @@ function ppoLoss(output: ActorCriticOutput, batch: Minibatch, coefs: Coefs): Los
   };
 }
 
+const ADAM = { optimizer: "adam", eps: 1e-5 } as const;
+
 export const ppo: Algorithm<Options, ActorCritic> = {
   optionSchema: PPO_OPTIONS,
   liveOptions: [...LIVE_ON_POLICY_OPTIONS, ...COEFFICIENTS, "nEpochs"],
@@ -95,10 +97,11 @@ export const ppo: Algorithm<Options, ActorCritic> = {
       );
     }
   },
+  defaultOptimizer: () => ADAM,
   createTrainer(setup) {
     const { policyKwargs, normalizeAdvantage, targetKl } = setup.options();
     return onPolicyTrainer(setup, {
-      optimizer: createOptimizer(policyKwargs, { optimizer: "adam", eps: 1e-5 }),
+      optimizer: createOptimizer(policyKwargs, ADAM),
       normalizeAdvantage,
       coefficients: COEFFICIENTS,
       metrics: ["policyGradientLoss", "valueLoss", "entropyLoss", "approxKl", "clipFraction"],

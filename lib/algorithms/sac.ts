@@ -13,34 +13,54 @@ import {
   custom,
   group,
   integer,
+  needs,
   number,
   optionSchema,
   schedule,
 } from "../options/index.js";
+import { aboveZero, need } from "../model/option-needs.js";
 import type { Given, Resolved } from "../options/index.js";
 import { criticLoss } from "../training/off-policy/objective.js";
 import type { Step, Transitions } from "../training/off-policy/objective.js";
 import { offPolicyAlgorithm } from "./off-policy/off-policy-algorithm.js";
 import { OffPolicyModel } from "./off-policy/off-policy-model.js";
-import { actorCriticKwargs, actorCriticOptions, offPolicyOptions } from "./off-policy/options.js";
-import { sdeNetworkOptions, sdeOptions } from "./sde-options.js";
+import { actorCriticKwargs, actorCriticOptions } from "./off-policy/options.js";
+import { GSDE, sdeNetworkOptions, sdeOptions } from "./sde-options.js";
+
+const LEARNED_ENT_COEF = need(
+  'entCoef: "auto"',
+  ({ options }) => typeof options.entCoef === "string",
+);
+
+const FIRST_VALUE_IS_OPEN = need(
+  'a new model for "auto_<number>"; later, set the parameter log_ent_coef',
+  ({ options, isNew }) =>
+    isNew || !(typeof options.entCoef === "string" && options.entCoef !== "auto"),
+);
 
 const SAC_OPTIONS = optionSchema("SAC", {
-  entCoef: custom<Schedule | "auto" | `auto_${number}`>({
-    description: 'The weight of the entropy bonus. "auto" learns it, from 1; "auto_0.1" from 0.1.',
-    default: "auto",
-    anyOf: [
-      { type: "string", title: '"auto", "auto_<number>"', pattern: "^auto(_.+)?$" },
-      ...schedule({ description: "", default: 0 }).anyOf!,
-    ],
-    orFunction: true,
-  }),
-  targetEntropy: custom<number | "auto">({
-    description:
-      'What a learned entCoef steers to. "auto" is minus the size of an action or, for Discrete ones, half the highest entropy.',
-    default: "auto",
-    anyOf: [{ enum: ["auto"] }, { type: "number" }],
-  }),
+  entCoef: needs(
+    custom<Schedule | "auto" | `auto_${number}`>({
+      description:
+        'The weight of the entropy bonus. "auto" learns it, from 1; "auto_0.1" from 0.1.',
+      default: "auto",
+      anyOf: [
+        { type: "string", title: '"auto", "auto_<number>"', pattern: "^auto(_.+)?$" },
+        ...schedule({ description: "", default: 0 }).anyOf!,
+      ],
+      orFunction: true,
+    }),
+    FIRST_VALUE_IS_OPEN,
+  ),
+  targetEntropy: needs(
+    custom<number | "auto">({
+      description:
+        'What a learned entCoef steers to. "auto" is minus the size of an action or, for Discrete ones, half the highest entropy.',
+      default: "auto",
+      anyOf: [{ enum: ["auto"] }, { type: "number" }],
+    }),
+    LEARNED_ENT_COEF,
+  ),
   targetUpdateInterval: integer({
     description:
       "Timesteps between updates of the target critics. With 1, after each gradient step.",
@@ -48,25 +68,34 @@ const SAC_OPTIONS = optionSchema("SAC", {
     minimum: 1,
   }),
   ...sdeOptions,
-  useSdeAtWarmup: boolean({
-    description: "Whether gSDE, and not uniform actions, explores until learningStarts.",
-    default: false,
-  }),
+  useSdeAtWarmup: needs(
+    boolean({
+      description: "Whether gSDE, and not uniform actions, explores until learningStarts.",
+      default: false,
+    }),
+    GSDE,
+    aboveZero("learningStarts"),
+  ),
   ...actorCriticOptions,
-  ...offPolicyOptions,
   policyKwargs: group("The networks and their optimizer.", {
-    logStdInit: number({
-      description: "With gSDE: the first log standard deviation of its noise.",
-      default: -3,
-      minimum: -20,
-      maximum: 20,
-    }),
+    logStdInit: needs(
+      number({
+        description: "The first log standard deviation of gSDE's noise.",
+        default: -3,
+        minimum: -20,
+        maximum: 20,
+      }),
+      GSDE,
+    ),
     ...sdeNetworkOptions,
-    clipMean: number({
-      description: "With gSDE: the largest size of a mean before tanh. 0 sets no limit.",
-      default: 2,
-      minimum: 0,
-    }),
+    clipMean: needs(
+      number({
+        description: "The largest size of a mean before tanh. 0 sets no limit.",
+        default: 2,
+        minimum: 0,
+      }),
+      GSDE,
+    ),
     ...actorCriticKwargs,
   }),
   ...modelOptions,

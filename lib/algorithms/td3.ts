@@ -3,18 +3,18 @@ import { DeterministicPolicy } from "../../policies/off-policy/deterministic-pol
 import { clamp } from "../../policies/ops.js";
 import type { tf } from "../../compiler/tf.js";
 import { modelOptions } from "../model/model-options.js";
-import { group, integer, number, optionSchema, withDefault } from "../options/index.js";
+import { group, integer, needs, number, optionSchema, withDefault } from "../options/index.js";
+import { aboveZero } from "../model/option-needs.js";
 import type { Given, Resolved } from "../options/index.js";
 import { criticLoss } from "../training/off-policy/objective.js";
 import type { Objective, Step, Transitions } from "../training/off-policy/objective.js";
 import { offPolicyAlgorithm } from "./off-policy/off-policy-algorithm.js";
 import { OffPolicyModel } from "./off-policy/off-policy-model.js";
-import { actorCriticKwargs, actorCriticOptions, offPolicyOptions } from "./off-policy/options.js";
+import { actorCriticKwargs, actorCriticOptions } from "./off-policy/options.js";
 
 const shared = {
   ...actorCriticOptions,
-  ...offPolicyOptions,
-  learningRate: withDefault(offPolicyOptions.learningRate, 1e-3),
+  learningRate: withDefault(actorCriticOptions.learningRate, 1e-3),
 };
 
 const TD3_OPTIONS = optionSchema("TD3", {
@@ -28,7 +28,10 @@ const TD3_OPTIONS = optionSchema("TD3", {
     default: 0.2,
     minimum: 0,
   }),
-  targetNoiseClip: number({ description: "The most that noise may be.", default: 0.5, minimum: 0 }),
+  targetNoiseClip: needs(
+    number({ description: "The most that noise may be.", default: 0.5, minimum: 0 }),
+    aboveZero("targetPolicyNoise"),
+  ),
   ...shared,
   policyKwargs: group("The networks and their optimizer.", actorCriticKwargs),
   ...modelOptions,

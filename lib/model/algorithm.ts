@@ -2,6 +2,7 @@ import type { Preprocessing } from "../../core/transforms/preprocessing.js";
 import type { PolicyName } from "../../policies/actor-critic.js";
 import type { Policy, Spaces } from "../../policies/policy.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
+import type { DefaultOptimizer } from "../optimizers/optimizer-options.js";
 import type { OptionSchema } from "../options/index.js";
 import type { ResumableTraining, TrainingSetup } from "../training/resumable-training.js";
 import type { SavableTrainer, Trainer, TrainerSetup } from "../training/trainer.js";
@@ -30,6 +31,8 @@ export interface Algorithm<
   builtInSchedules?(options: Options): Record<string, string>;
   /** One of those options, where a change of others begins its schedule anew. */
   restartsSchedule?(before: Options, after: Options): string | undefined;
+  /** For an algorithm that has `policyKwargs.optimizer`. */
+  defaultOptimizer?(options: Options): DefaultOptimizer;
   createTrainer(setup: TrainerSetup<Options, Network>): Halves;
   /** Options that name modules. Like functions, they are not saved. */
   readonly moduleOptions?: readonly string[];

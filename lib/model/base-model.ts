@@ -29,6 +29,7 @@ import type { GivenParameters } from "../parameters/parameter-store.js";
 import { serializeCheckpoint, writeCheckpoint } from "../storage/index.js";
 import type { TrainerSetup } from "../training/trainer.js";
 import type { Algorithm } from "./algorithm.js";
+import { readOnlyView, refuseAssignments } from "./assignments.js";
 import type { PolicySource } from "./custom/given-code.js";
 import { restoreModel } from "./loading.js";
 import type { LoadOptions, ModelClass } from "./loading.js";
@@ -55,6 +56,10 @@ export abstract class BaseModel<
   readonly playing: Playing;
   readonly #core: ModelCore<Options>;
   readonly #algorithm: Algorithm<Options>;
+
+  static {
+    refuseAssignments(this);
+  }
 
   constructor(policy: PolicySource, env: GivenEnv, options?: Given) {
     this.#algorithm = new.target.definition as Algorithm<Options>;
@@ -96,7 +101,7 @@ export abstract class BaseModel<
 
   /** Frozen, with every default filled in. Change them with `setOptions`. */
   get options(): Options {
-    return this.#core.parts.options;
+    return readOnlyView(this.#core.parts.options);
   }
 
   /** The seed in use, also where the options gave none. */
@@ -146,6 +151,7 @@ export abstract class BaseModel<
     options: PretrainOptions = NO_OPTIONS,
   ): Promise<PretrainResult> {
     const { internals } = this;
+    internals.log.noteGivenWeights();
     return internals.exclusively("pretrain()", () => pretrain(internals, dataset, options));
   }
 
@@ -233,6 +239,7 @@ export abstract class BaseModel<
     const { exactMatch = true } = options;
     checkOption("setParameters", "exactMatch", exactMatch, BOOLEAN);
     this.#core.parts.store.set(parameters, exactMatch);
+    this.#core.log.noteGivenWeights();
   }
 
   /** Frees the model's engines. It leaves the env open. */

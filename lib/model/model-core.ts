@@ -31,7 +31,7 @@ import { newParts, restoreParts, saveParts } from "./model-parts.js";
 import type { ModelParts } from "./model-parts.js";
 import { ModelPhase } from "./model-phase.js";
 import { ModelSchedules } from "./model-schedules.js";
-import { changeOptions, checkFrozen, structuralChanges } from "./option-checks.js";
+import { changeOptions, checkEffects, checkFrozen, structuralChanges } from "./option-checks.js";
 import { SavedModel } from "./saved-model.js";
 import type { ModelState } from "./saved-model.js";
 import { TrainingEngines } from "./training-engines.js";
@@ -96,6 +96,7 @@ export class ModelCore<Options extends ModelOptions> {
     });
     if (source instanceof SavedModel) this.#restore(source, options);
     else {
+      checkEffects(algorithm, parts, options);
       this.setEnv(source);
       this.provenance = source.provenance ?? [];
       this.schedules.aim();
@@ -165,7 +166,7 @@ export class ModelCore<Options extends ModelOptions> {
     const parts = this.parts;
     const { optionSchema, liveOptions } = this.#algorithm;
     const options = changeOptions(optionSchema, parts.options, changes);
-    const given = givenOptions(optionSchema, changes);
+    checkEffects(this.#algorithm, parts, changes, options);
     checkFrozen(options, parts.policy);
     if (this.env) {
       this.#algorithm.checkOptions(options, parts.policy, this.env.numEnvs, parts.preprocessing);
@@ -184,7 +185,9 @@ export class ModelCore<Options extends ModelOptions> {
     const { options: before, missingFunctions } = parts;
     parts.options = options;
     parts.missingFunctions = stillMissing(missingFunctions, changes);
-    const named = given.filter(({ isCopied }) => !isCopied).map(({ path }) => path[0]);
+    const named = givenOptions(optionSchema, changes)
+      .filter(({ isCopied }) => !isCopied)
+      .map(({ path }) => path[0]);
     this.schedules.follow(before, named, missingFunctions);
   }
 

@@ -1,6 +1,12 @@
 import { ENGINE_NAMES } from "../../compiler/create-engine.js";
-import { boolean, choice, custom, integer, text } from "../options/index.js";
+import { boolean, choice, custom, integer, needs, text } from "../options/index.js";
+import { need } from "./option-needs.js";
 import type { Option, Resolved } from "../options/index.js";
+
+const WASM = need(
+  'engine: "wasm" or "auto"',
+  ({ options }) => options.engine === "wasm" || options.engine === "auto",
+);
 
 /** The options that every algorithm has. */
 export const modelOptions = {
@@ -15,21 +21,31 @@ export const modelOptions = {
       'What trains the networks. "auto" is "webgpu" for a large model on a real GPU, and otherwise "wasm". "tfjs" is eager, for debugging.',
     default: "auto",
   }),
-  threads: integer({
-    description: "Threads for the wasm engine; by default one per core. They never change results.",
-    default: null,
-    minimum: 1,
-  }),
-  blas: boolean({
-    description:
-      "Whether the wasm engine uses a system BLAS that it finds. A loaded run that had none goes on without, unless this is given.",
-    default: true,
-  }),
-  scheduleTimesteps: integer({
-    description: "The timesteps that schedules span. By default they end with the learn() call.",
-    default: null,
-    minimum: 1,
-  }),
+  threads: needs(
+    integer({
+      description:
+        "Threads for the wasm engine; by default one per core. They never change results.",
+      default: null,
+      minimum: 1,
+    }),
+    WASM,
+  ),
+  blas: needs(
+    boolean({
+      description:
+        "Whether the wasm engine uses a system BLAS that it finds. A loaded run that had none goes on without, unless this is given.",
+      default: true,
+    }),
+    WASM,
+  ),
+  scheduleTimesteps: needs(
+    integer({
+      description: "The timesteps that schedules span. By default they end with the learn() call.",
+      default: null,
+      minimum: 1,
+    }),
+    need("a schedule, such as learningRate: linear(3e-4, 0)", ({ hasSchedule }) => hasSchedule),
+  ),
   frozenParameters: custom<readonly string[]>({
     description:
       "Parameters that training leaves alone: whole names, or their beginning up to a dot.",

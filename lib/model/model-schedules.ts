@@ -26,7 +26,9 @@ export function schedulesIn<Options extends ModelOptions>(
   options: Options,
 ): Record<string, string> {
   const given = Object.entries<unknown>(options)
-    .filter(([, value]) => typeof value === "function" || (isRecord(value) && value.type === "linear"))
+    .filter(
+      ([, value]) => typeof value === "function" || (isRecord(value) && value.type === "linear"),
+    )
     .map(([name]) => [name, name] as const);
   return { ...Object.fromEntries(given), ...algorithm.builtInSchedules?.(options) };
 }
@@ -106,7 +108,8 @@ export class ModelSchedules<Options extends ModelOptions> {
       const span = schedules.get(name);
       const length = options.scheduleTimesteps;
       const end = length === null ? last : (span?.origin ?? 0) + length;
-      if (end !== span?.end) schedules.set(name, span ? this.#moved(name, span, end) : newSpan(0, 0, end));
+      if (end !== span?.end)
+        schedules.set(name, span ? this.#moved(name, span, end) : newSpan(0, 0, end));
     }
   }
 
@@ -125,7 +128,8 @@ export class ModelSchedules<Options extends ModelOptions> {
   #restart(name: string, isNewLength: boolean): void {
     const { timesteps, schedules } = this.#progress;
     const origin = schedules.get(name)?.origin ?? 0;
-    const isUnderWay = !isNewLength && timesteps < origin + (this.#parts.options.scheduleTimesteps ?? 0);
+    const isUnderWay =
+      !isNewLength && timesteps < origin + (this.#parts.options.scheduleTimesteps ?? 0);
     schedules.set(name, newSpan(isUnderWay ? origin : timesteps, timesteps, Infinity));
   }
 }

@@ -2,12 +2,17 @@ import { isDeepStrictEqual } from "node:util";
 import { OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import type { Policy } from "../../policies/policy.js";
-import { optimizerOptions } from "../optimizers/optimizer-options.js";
-import { resolveOptions } from "../options/index.js";
+import { optimizerOptions, type OptimizerName } from "../optimizers/optimizer-options.js";
+import { checkNeeds, givenOptions, resolveOptions } from "../options/index.js";
 import type { OptionSchema } from "../options/index.js";
 import { selectParameters } from "../parameters/parameter-store.js";
+import type { Algorithm } from "./algorithm.js";
+import { copiedFrom } from "./assignments.js";
 import { takeCode } from "./custom/given-code.js";
 import type { ModelOptions } from "./model-options.js";
+import type { ModelParts } from "./model-parts.js";
+import { schedulesIn } from "./model-schedules.js";
+import type { Situation } from "./option-needs.js";
 
 /** `current` with a user's changes, which must leave the network as it is. */
 export function changeOptions<Options extends ModelOptions>(
@@ -43,6 +48,29 @@ function networkSettings(options: ModelOptions & { useSde?: boolean }): Record<s
     .filter(([name]) => !(name in optimizerOptions))
     .map(([name, value]) => [`policyKwargs.${name}`, value] as const);
   return { ...Object.fromEntries(settings), useSde: options.useSde };
+}
+
+/** Refuses `given` options that can have no effect. A model that is not new would change to `changed`. */
+export function checkEffects<Options extends ModelOptions>(
+  algorithm: Algorithm<Options>,
+  parts: ModelParts<Options>,
+  given: unknown,
+  changed?: Options,
+): void {
+  const { optionSchema } = algorithm;
+  const options = changed ?? parts.options;
+  const chosen = options.policyKwargs.optimizer as OptimizerName | null | undefined;
+  const situation: Situation<Options> = {
+    options,
+    policy: parts.policy,
+    isCustom: parts.custom !== undefined,
+    isNew: !changed,
+    hasSchedule:
+      Object.keys(schedulesIn(algorithm, options)).length + parts.missingFunctions.length > 0,
+    optimizer: chosen ?? algorithm.defaultOptimizer?.(options).optimizer,
+  };
+  const inherited = changed ? parts.options : copiedFrom(given);
+  checkNeeds(optionSchema.title, givenOptions(optionSchema, given), situation, inherited);
 }
 
 export function checkFrozen({ frozenParameters }: ModelOptions, { parameters }: Policy): void {

@@ -1,6 +1,6 @@
-import { OptionError } from "../../core/errors.js";
-import { boolean, choice, custom, group, number } from "../options/index.js";
-import type { Resolved } from "../options/index.js";
+import { boolean, choice, custom, group, needs, number } from "../options/index.js";
+import { need } from "../model/option-needs.js";
+import type { Need, Resolved } from "../options/index.js";
 import { adam } from "./adam.js";
 import type { AdamOptions } from "./adam.js";
 import type { Optimizer } from "./optimizer.js";
@@ -25,6 +25,33 @@ export type OptimizerName = keyof typeof OPTIMIZERS;
 /** Smaller values would round to 0 in float32 arithmetic, and 0 / 0 would follow. */
 export const MIN_EPS = 1e-30;
 
+/** An algorithm's choices, for where `policyKwargs` is silent. */
+export interface DefaultOptimizer {
+  readonly optimizer: OptimizerName;
+  readonly eps: number;
+}
+
+type WithKwargs = {
+  readonly policyKwargs: { readonly optimizerKwargs: { eps: number | null; momentum: number } };
+};
+
+const ADAMS = ["adam", "adamw", "amsgrad"] as const;
+const RMSPROPS = ["rmsprop", "rmspropTf"] as const;
+
+function oneOf(...names: OptimizerName[]): Need {
+  const what = `policyKwargs.optimizer: ${names.map((name) => `"${name}"`).join(" or ")}`;
+  return need(what, ({ optimizer }) => names.includes(optimizer!));
+}
+
+/** What an algorithm's `rmsPropEps` needs. */
+export const OWN_RMSPROP_EPS = [
+  oneOf(...RMSPROPS),
+  need<WithKwargs>(
+    "policyKwargs.optimizerKwargs.eps left out, which replaces it",
+    ({ options }) => options.policyKwargs.optimizerKwargs.eps === null,
+  ),
+];
+
 /** The part of `policyKwargs` that chooses the optimizer. */
 export const optimizerOptions = {
   optimizer: choice(Object.keys(OPTIMIZERS) as OptimizerName[], {
@@ -32,38 +59,57 @@ export const optimizerOptions = {
     default: null,
   }),
   optimizerKwargs: group("Settings of the optimizer.", {
-    eps: number({
-      description: "Added to the denominator of a step. By default, the algorithm's own.",
-      default: null,
-      minimum: MIN_EPS,
-    }),
+    eps: needs(
+      number({
+        description: "Added to the denominator of a step. By default, the algorithm's own.",
+        default: null,
+        minimum: MIN_EPS,
+      }),
+      oneOf(...ADAMS, ...RMSPROPS),
+    ),
     weightDecay: number({
       description: "Strength of the L2 penalty. By default 0, or for AdamW 0.01.",
       default: null,
       minimum: 0,
     }),
-    momentum: number({
-      description: "The momentum of SGD and RMSprop.",
-      default: 0,
-      minimum: 0,
-      exclusiveMaximum: 1,
-    }),
-    nesterov: boolean({ description: "Whether SGD's momentum is Nesterov's.", default: false }),
-    betas: custom<readonly number[]>({
-      description: "Adam's decay rates for the gradient and for its square.",
-      default: [0.9, 0.999],
-      title: "two numbers, each from 0 to below 1",
-      type: "array",
-      items: { type: "number", minimum: 0, exclusiveMaximum: 1 },
-      minItems: 2,
-      maxItems: 2,
-    }),
-    alpha: number({
-      description: "RMSprop's decay rate for the squared gradient.",
-      default: 0.99,
-      minimum: 0,
-      exclusiveMaximum: 1,
-    }),
+    momentum: needs(
+      number({
+        description: "The momentum of SGD and RMSprop.",
+        default: 0,
+        minimum: 0,
+        exclusiveMaximum: 1,
+      }),
+      oneOf("sgd", ...RMSPROPS),
+    ),
+    nesterov: needs(
+      boolean({ description: "Whether SGD's momentum is Nesterov's.", default: false }),
+      oneOf("sgd"),
+      need<WithKwargs>(
+        "a momentum above 0",
+        ({ options }) => options.policyKwargs.optimizerKwargs.momentum > 0,
+      ),
+    ),
+    betas: needs(
+      custom<readonly number[]>({
+        description: "Adam's decay rates for the gradient and for its square.",
+        default: [0.9, 0.999],
+        title: "two numbers, each from 0 to below 1",
+        type: "array",
+        items: { type: "number", minimum: 0, exclusiveMaximum: 1 },
+        minItems: 2,
+        maxItems: 2,
+      }),
+      oneOf(...ADAMS),
+    ),
+    alpha: needs(
+      number({
+        description: "RMSprop's decay rate for the squared gradient.",
+        default: 0.99,
+        minimum: 0,
+        exclusiveMaximum: 1,
+      }),
+      oneOf(...RMSPROPS),
+    ),
   }),
 };
 
@@ -74,17 +120,9 @@ type OptimizerOptions = {
 /** The optimizer that `policyKwargs` asks for, with the algorithm's choices where it is silent. */
 export function createOptimizer(
   { optimizer, optimizerKwargs }: OptimizerOptions,
-  fallback: { optimizer: OptimizerName; eps: number },
+  fallback: DefaultOptimizer,
 ): Optimizer {
   const name = optimizer ?? fallback.optimizer;
-  const { momentum, nesterov } = optimizerKwargs;
-  const takesMomentum = name === "sgd" || (name.startsWith("rmsprop") && !nesterov);
-  if ((momentum > 0 && !takesMomentum) || (nesterov && momentum === 0)) {
-    throw new OptionError(
-      `optimizerKwargs has the momentum ${momentum}${nesterov ? " and nesterov" : ""}, which "${name}" ` +
-        `would ignore. Momentum is for "sgd" and the RMSprops, and nesterov for "sgd" with a momentum.`,
-    );
-  }
   const eps = optimizerKwargs.eps ?? fallback.eps;
   const weightDecay = optimizerKwargs.weightDecay ?? (name === "adamw" ? ADAMW_DECAY : 0);
   return OPTIMIZERS[name]({ ...optimizerKwargs, eps, weightDecay });

@@ -23,7 +23,9 @@ export function givenOptions(schema: Group, given: unknown): GivenOption[] {
   const layers = (given as { [GIVEN]?: readonly unknown[] } | undefined)?.[GIVEN];
   if (!layers) return namedIn(schema, given, [], false);
   // A whole set among them is a file that a run wrote, and must open whatever it holds.
-  return layers.flatMap((layer) => namedIn(schema, layer, [], false)).filter(({ isCopied }) => !isCopied);
+  return layers
+    .flatMap((layer) => namedIn(schema, layer, [], false))
+    .filter(({ isCopied }) => !isCopied);
 }
 
 function namedIn(group: Group, values: unknown, path: string[], inCopy: boolean): GivenOption[] {

@@ -14,6 +14,8 @@ const RENAMED = new Map([
   ["rpropepsilon", "rmsPropEps"],
   ["rpropalpha", "policyKwargs.optimizerKwargs.alpha"],
   ["lrschedule", "learningRate"],
+  ["lr", "learningRate"],
+  ["explorationrate", "explorationInitialEps"],
   ["actorlr", "actorLearningRate"],
   ["criticlr", "criticLearningRate"],
   ["clipnorm", "maxGradNorm"],
@@ -48,6 +50,24 @@ export function renamedTo(name: string): string | undefined {
   return RENAMED.get(plain(name));
 }
 
+/** The option that `name` stands for, in any case or as Stable-Baselines has it. The `nearest` come first. */
+export function optionMeant(
+  schema: OptionSchema,
+  name: string,
+  nearest: readonly string[] = Object.keys(schema.properties),
+): string | undefined {
+  const known = [...nearest, ...leavesOf(schema).map((leaf) => leaf.path.join("."))];
+  return (
+    known.find((option) => plain(option.slice(option.lastIndexOf(".") + 1)) === plain(name)) ??
+    known.find((option) => option === renamedTo(name))
+  );
+}
+
+/** How an option such as "policyKwargs.netArch" is written in code. */
+export function nested(option: string): string {
+  return option.split(".").reduceRight((inner, key) => `{ ${key}: ${inner} }`, "…");
+}
+
 /** The error for an option that `schema` lacks. `siblings` are the names it has at that level. */
 export function unknownOption(
   schema: OptionSchema,
@@ -56,14 +76,11 @@ export function unknownOption(
 ): OptionError {
   const name = path[path.length - 1];
   const inGroup = (sibling: string): string => [...path.slice(0, -1), sibling].join(".");
-  const known = [...siblings.map(inGroup), ...leavesOf(schema).map((leaf) => leaf.path.join("."))];
-  const meant =
-    known.find((option) => plain(option.slice(option.lastIndexOf(".") + 1)) === plain(name)) ??
-    known.find((option) => option === renamedTo(name));
+  const meant = optionMeant(schema, name, siblings.map(inGroup));
 
   let advice: string;
   if (meant === name || meant?.endsWith(`.${name}`)) {
-    advice = `Give it as ${meant.split(".").reduceRight((inner, key) => `{ ${key}: ${inner} }`, "…")}.`;
+    advice = `Give it as ${nested(meant)}.`;
   } else if (meant) {
     advice = `Use "${meant}"${ADVICE.get(plain(name)) ?? ""}.`;
   } else if (name === "redis" || name === "runName") {

@@ -13,11 +13,15 @@ import {
 } from "./options.js";
 import type { OffPolicyOptions } from "./options.js";
 
+const ADAM = { optimizer: "adam", eps: 1e-8 } as const;
+
 /** All that sets one off-policy algorithm apart. */
 interface Particulars<Options extends OffPolicyOptions, Network extends OffPolicyNetwork>
   extends
     Pick<Algorithm<Options, Network>, "optionSchema" | "liveOptions" | "createPolicy">,
-    Partial<Pick<Algorithm<Options, Network>, "checkOptions" | "builtInSchedules" | "restartsSchedule">> {
+    Partial<
+      Pick<Algorithm<Options, Network>, "checkOptions" | "builtInSchedules" | "restartsSchedule">
+    > {
   /** The share of random actions, for an algorithm that is otherwise greedy. */
   readonly explorationRate?: (options: Options, progressRemaining: ProgressRemaining) => number;
   objective(policy: Network, options: Options): Objective<string, never>;
@@ -38,16 +42,20 @@ export function offPolicyAlgorithm<
     liveOptions: [...LIVE_OFF_POLICY_OPTIONS, ...own.liveOptions],
     logInterval: 1,
     logIntervalFor: offPolicyLogInterval,
-    builtInSchedules: (options) => ({ ...own.builtInSchedules?.(options), ...annealedBeta(options) }),
+    builtInSchedules: (options) => ({
+      ...own.builtInSchedules?.(options),
+      ...annealedBeta(options),
+    }),
     checkOptions(...given) {
       checkOffPolicyOptions(...given);
       own.checkOptions?.(...given);
     },
+    defaultOptimizer: () => ADAM,
     createTrainer(setup: OffPolicySetup<Options, Network>) {
       const { policy, options, experience } = setup;
       return offPolicyTrainer(setup, {
         objective: own.objective(policy, options()),
-        optimizer: createOptimizer(options().policyKwargs, { optimizer: "adam", eps: 1e-8 }),
+        optimizer: createOptimizer(options().policyKwargs, ADAM),
         explorationRate:
           explorationRate && (() => explorationRate(options(), experience.progressRemaining)),
       });

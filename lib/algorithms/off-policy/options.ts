@@ -1,5 +1,4 @@
 import { OptionError } from "../../../core/errors.js";
-import { inspect } from "../../../core/inspect.js";
 import type { Box } from "../../../core/spaces/index.js";
 import type { Preprocessing } from "../../../core/transforms/preprocessing.js";
 import type { ActorCriticWidths } from "../../../policies/off-policy/parts.js";
@@ -14,21 +13,35 @@ import {
   custom,
   group,
   integer,
+  needs,
   number,
   schedule,
   withDefault,
 } from "../../options/index.js";
-import type { JsonSchema, Option } from "../../options/index.js";
+import { aboveZero, need, setting } from "../../model/option-needs.js";
+import type { JsonSchema } from "../../options/index.js";
 import { checkActionNoise } from "../../training/off-policy/action-noise.js";
 import type { ActionNoise } from "../../training/off-policy/action-noise.js";
 import { splitTrainFreq } from "../../training/off-policy/replay-collector.js";
 import type { TrainFreq } from "../../training/off-policy/replay-collector.js";
-import { WIDTHS, networkOptions } from "../network-options.js";
+import { PLACE_FOR_LAYERS, WIDTHS, networkOptions } from "../network-options.js";
 
 /** The `replayBufferClass` for hindsight experience replay. */
 export const HerReplayBuffer = "HerReplayBuffer";
 
 const COUNT: JsonSchema = { type: "integer", minimum: 1 };
+
+const PRIORITIES = setting("prioritizedReplay");
+const HINDSIGHT = setting("replayBufferClass", HerReplayBuffer);
+
+/** SAC's entropy weight learns at `learningRate` whatever the other rates are. */
+const PART_WITHOUT_RATE = need(
+  "actorLearningRate or criticLearningRate left out, which replace it",
+  ({ options }) =>
+    options.actorLearningRate === null ||
+    options.criticLearningRate === null ||
+    typeof options.entCoef === "string",
+);
 
 /** The options that off-policy algorithms share, with SAC's defaults. */
 export const offPolicyOptions = {
@@ -85,38 +98,55 @@ export const offPolicyOptions = {
     description: "Whether transitions with a large TD error are replayed more often.",
     default: false,
   }),
-  prioritizedReplayAlpha: number({
-    description: "The power of the error in a priority. With 0, replay is uniform.",
-    default: 0.6,
-    minimum: 0,
-    maximum: 1,
-  }),
-  prioritizedReplayBeta0: number({
-    description: "The first power of the importance weights. It rises to 1 as a schedule does.",
-    default: 0.4,
-    minimum: 0,
-    maximum: 1,
-  }),
-  prioritizedReplayEps: number({
-    description: "Added to each error, so that every transition can be drawn.",
-    default: 1e-6,
-    exclusiveMinimum: 0,
-    maximum: 1e6,
-  }),
+  prioritizedReplayAlpha: needs(
+    number({
+      description: "The power of the error in a priority. With 0, replay is uniform.",
+      default: 0.6,
+      minimum: 0,
+      maximum: 1,
+    }),
+    PRIORITIES,
+  ),
+  prioritizedReplayBeta0: needs(
+    number({
+      description: "The first power of the importance weights. It rises to 1 as a schedule does.",
+      default: 0.4,
+      minimum: 0,
+      maximum: 1,
+    }),
+    PRIORITIES,
+    aboveZero("prioritizedReplayAlpha"),
+  ),
+  prioritizedReplayEps: needs(
+    number({
+      description: "Added to each error, so that every transition can be drawn.",
+      default: 1e-6,
+      exclusiveMinimum: 0,
+      maximum: 1e6,
+    }),
+    PRIORITIES,
+    aboveZero("prioritizedReplayAlpha"),
+  ),
   replayBufferClass: choice(["ReplayBuffer", HerReplayBuffer], {
     description: '"HerReplayBuffer" replays episodes as if their goal had been one they achieved.',
     default: "ReplayBuffer",
   }),
   replayBufferKwargs: group("Settings of hindsight replay.", {
-    nSampledGoal: integer({
-      description: "Transitions with a changed goal for each one with its own.",
-      default: 4,
-      minimum: 0,
-    }),
-    goalSelectionStrategy: choice(GOAL_STRATEGIES, {
-      description: "Which step's achievement becomes the goal: a later one, the last, or any.",
-      default: "future",
-    }),
+    nSampledGoal: needs(
+      integer({
+        description: "Transitions with a changed goal for each one with its own.",
+        default: 4,
+        minimum: 0,
+      }),
+      HINDSIGHT,
+    ),
+    goalSelectionStrategy: needs(
+      choice(GOAL_STRATEGIES, {
+        description: "Which step's achievement becomes the goal: a later one, the last, or any.",
+        default: "future",
+      }),
+      HINDSIGHT,
+    ),
   }),
 };
 
@@ -124,7 +154,13 @@ const perElement = (each: JsonSchema): JsonSchema => ({
   anyOf: [each, { type: "array", items: each }],
 });
 
-/** The further options of algorithms with an actor and critics. */
+const DRIFTING = need<{ actionNoise: ActionNoise | null }>(
+  'type: "ornsteinUhlenbeck" for a theta or a dt',
+  ({ options: { actionNoise: noise } }) =>
+    noise?.type !== "normal" || (noise.theta ?? noise.dt) === undefined,
+);
+
+/** The options of algorithms with an actor and critics. */
 export const actorCriticOptions = {
   actorLearningRate: schedule({
     description: "Replaces learningRate for the actor.",
@@ -134,21 +170,26 @@ export const actorCriticOptions = {
     description: "Replaces learningRate for the critics.",
     default: null,
   }),
-  actionNoise: custom<ActionNoise | null>({
-    description: "Added to continuous actions while exploring, in units of half their range.",
-    default: null,
-    title: '{ type: "normal" | "ornsteinUhlenbeck", sigma, mean?, theta?, dt? }',
-    type: "object",
-    properties: {
-      type: { enum: ["normal", "ornsteinUhlenbeck"] },
-      sigma: perElement({ type: "number", minimum: 0, maximum: 1e6 }),
-      mean: perElement({ type: "number", minimum: -1e6, maximum: 1e6 }),
-      theta: { type: "number", minimum: 0 },
-      dt: { type: "number", exclusiveMinimum: 0 },
-    },
-    required: ["type", "sigma"],
-    additionalProperties: false,
-  }),
+  actionNoise: needs(
+    custom<ActionNoise | null>({
+      description: "Added to continuous actions while exploring, in units of half their range.",
+      default: null,
+      title: '{ type: "normal" | "ornsteinUhlenbeck", sigma, mean?, theta?, dt? }',
+      type: "object",
+      properties: {
+        type: { enum: ["normal", "ornsteinUhlenbeck"] },
+        sigma: perElement({ type: "number", minimum: 0, maximum: 1e6 }),
+        mean: perElement({ type: "number", minimum: -1e6, maximum: 1e6 }),
+        theta: { type: "number", minimum: 0 },
+        dt: { type: "number", exclusiveMinimum: 0 },
+      },
+      required: ["type", "sigma"],
+      additionalProperties: false,
+    }),
+    DRIFTING,
+  ),
+  ...offPolicyOptions,
+  learningRate: needs(offPolicyOptions.learningRate, PART_WITHOUT_RATE),
 };
 
 /** The part of `policyKwargs` that every off-policy algorithm has. */
@@ -160,16 +201,19 @@ export const offPolicyKwargs = {
 
 /** And that of the algorithms with an actor and critics. */
 export const actorCriticKwargs = {
-  netArch: custom<ActorCriticWidths>({
-    description:
-      "The widths of the hidden layers. By default [256, 256], and for TD3 and DDPG without a CNN [400, 300].",
-    default: null,
-    title: "a list of layer widths, or { pi, qf } with one for the actor and one for the critics",
-    anyOf: [
-      WIDTHS,
-      { type: "object", properties: { pi: WIDTHS, qf: WIDTHS }, additionalProperties: false },
-    ],
-  }),
+  netArch: needs(
+    custom<ActorCriticWidths>({
+      description:
+        "The widths of the hidden layers. By default [256, 256], and for TD3 and DDPG without a CNN [400, 300].",
+      default: null,
+      title: "a list of layer widths, or { pi, qf } with one for the actor and one for the critics",
+      anyOf: [
+        WIDTHS,
+        { type: "object", properties: { pi: WIDTHS, qf: WIDTHS }, additionalProperties: false },
+      ],
+    }),
+    PLACE_FOR_LAYERS,
+  ),
   nCritics: integer({
     description: "The critics, of whose estimates a target takes the lowest.",
     default: 2,
@@ -225,20 +269,5 @@ export function checkOffPolicyOptions(
   throw new OptionError(
     `Hindsight replay changes the goal of single observations, so it cannot be used with ` +
       `${preprocessing.stack ? "a VecFrameStack" : "a recurrent policy"}. Leave one of them out.`,
-  );
-}
-
-/** Refuses hindsight settings among the `given` options if they would do nothing. */
-export function checkHindsightIsOn(current: OffPolicyOptions, given: unknown): void {
-  const { replayBufferClass, replayBufferKwargs } = (given ?? {}) as Partial<OffPolicyOptions>;
-  if ((replayBufferClass ?? current.replayBufferClass) === HerReplayBuffer) return;
-  // A whole set of options, as a run's config holds, has the class and the defaults.
-  const defaults: Record<string, Option> = offPolicyOptions.replayBufferKwargs.properties;
-  const isMeant = ([name, value]: [string, unknown]): boolean =>
-    value !== undefined && (!replayBufferClass || value !== defaults[name]?.default);
-  if (!Object.entries(replayBufferKwargs ?? {}).some(isMeant)) return;
-  throw new OptionError(
-    `replayBufferKwargs is ${inspect(replayBufferKwargs)}, but only hindsight replay reads it. ` +
-      `Add replayBufferClass: "HerReplayBuffer", or leave it out.`,
   );
 }

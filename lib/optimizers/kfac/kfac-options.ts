@@ -1,5 +1,6 @@
 import type { ResolvedAll } from "../../model/model-options.js";
-import { integer, number } from "../../options/index.js";
+import { integer, needs, number } from "../../options/index.js";
+import { aboveZero } from "../../model/option-needs.js";
 
 export const kfacOptions = {
   kfacClip: number({
@@ -43,12 +44,15 @@ export const kfacOptions = {
     minimum: 0,
     maximum: 1_000_000,
   }),
-  maxGradNorm: number({
-    description: "In the first coldIter updates, a longer gradient is scaled down to this norm.",
-    default: 0.5,
-    minimum: 1e-12,
-    maximum: 1e12,
-  }),
+  maxGradNorm: needs(
+    number({
+      description: "In the first coldIter updates, a longer gradient is scaled down to this norm.",
+      default: 0.5,
+      minimum: 1e-12,
+      maximum: 1e12,
+    }),
+    aboveZero("coldIter"),
+  ),
 };
 
 export type KfacOptions = ResolvedAll<typeof kfacOptions>;
