@@ -5,7 +5,7 @@ import type { EncoderName } from "../../policies/extractors/index.js";
 import { ACTIVATIONS } from "../../policies/layers.js";
 import type { ActivationName } from "../../policies/layers.js";
 import type { NetworkSource } from "../model/custom/given-code.js";
-import { boolean, choice, integer, needs } from "../options/index.js";
+import { boolean, choice, custom, integer, needs } from "../options/index.js";
 import { RECURRENT, has, need } from "../model/option-needs.js";
 import type { JsonSchema, Option } from "../options/index.js";
 
@@ -62,6 +62,12 @@ export const networkOptions = {
       policy.observationSpace.leaves.some(({ space }) => space.shape.length >= 2),
     ),
   ),
+  channelsFirst: needs(custom<boolean | readonly string[]>({
+    description:
+      "Whether a CNN's images are [channels, height, width], or the keys of a Dict whose images are.",
+    default: false,
+    anyOf: [{ type: "boolean" }, { type: "array", items: { type: "string" } }],
+  }), CNN),
   extractor: needs(
     extractor,
     need<WithKwargs>(

@@ -86,6 +86,7 @@ export class ModelCore<Options extends ModelOptions> {
     this.playing = {
       policy: parts.policy,
       preprocessing: () => parts.preprocessing,
+      wrapping: () => parts.wrapping,
       usesMasks: () => this.training.usesMasks,
     };
     this.player = new Player({
@@ -154,8 +155,9 @@ export class ModelCore<Options extends ModelOptions> {
     const parts = this.parts;
     const vecEnv = this.#toTrainingEnv(given, parts.options);
     this.#algorithm.checkOptions(parts.options, parts.policy, vecEnv.numEnvs, parts.preprocessing);
-    const { env, preprocessing } = fitEnv(vecEnv, parts.policy, parts.preprocessing);
+    const { env, preprocessing, wrapping } = fitEnv(vecEnv, parts.policy, parts.preprocessing);
     parts.preprocessing = preprocessing;
+    parts.wrapping = wrapping;
     this.training.link.moveTo(env);
     this.env = env;
     this.envId = env.envId;
@@ -165,7 +167,7 @@ export class ModelCore<Options extends ModelOptions> {
     this.#phase.checkAlive("setOptions()");
     const parts = this.parts;
     const { optionSchema, liveOptions } = this.#algorithm;
-    const options = changeOptions(optionSchema, parts.options, changes);
+    const options: Options = changeOptions(optionSchema, parts.options, changes);
     checkEffects(this.#algorithm, parts, changes, options);
     checkFrozen(options, parts.policy);
     if (this.env) {
