@@ -1,5 +1,6 @@
 import { CELLS } from "../../policies/cores/core.js";
 import type { CoreKind } from "../../policies/cores/core.js";
+import { readsAsImage } from "../../policies/extractors/image.js";
 import { ENCODERS } from "../../policies/extractors/index.js";
 import type { EncoderName } from "../../policies/extractors/index.js";
 import { ACTIVATIONS } from "../../policies/layers.js";
@@ -58,8 +59,9 @@ export const networkOptions = {
       description: "Whether uint8 images are divided by 255.",
       default: true,
     }),
-    need("an image among the observations", ({ policy }) =>
-      policy.observationSpace.leaves.some(({ space }) => space.shape.length >= 2),
+    need(
+      "an image among the observations",
+      (model) => has(model, "cnn") || model.policy.observationSpace.leaves.some(({ space }) => readsAsImage(space, !model.isCustom)),
     ),
   ),
   channelsFirst: needs(custom<boolean | readonly string[]>({

@@ -167,8 +167,8 @@ export class ModelCore<Options extends ModelOptions> {
     this.#phase.checkAlive("setOptions()");
     const parts = this.parts;
     const { optionSchema, liveOptions } = this.#algorithm;
-    const options: Options = changeOptions(optionSchema, parts.options, changes);
-    checkEffects(this.#algorithm, parts, changes, options);
+    const options = changeOptions(optionSchema, parts.options, changes);
+    checkEffects<Options>(this.#algorithm, parts, changes, options);
     checkFrozen(options, parts.policy);
     if (this.env) {
       this.#algorithm.checkOptions(options, parts.policy, this.env.numEnvs, parts.preprocessing);

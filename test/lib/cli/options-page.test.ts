@@ -11,7 +11,8 @@ const INTRO = `# Options
 
 An algorithm's options go to its constructor, to \`load\` and \`setOptions\`, into a config file, or to
 \`steady-rl train\` as flags. One that is left out or \`undefined\` takes its default. An unknown name,
-a Stable-Baselines 2 name or a snake_case one is refused with the name to use.
+a Stable-Baselines 2 name or a snake_case one is refused with the name to use. So is an option that
+could have no effect, with what it needs. A copy such as \`{ ...model.options, seed: 1 }\` may hold those.
 
 A schedule is a number, \`linear(from, to)\`, or a function of the progress remaining (1 to 0).
 Functions are not saved with a model: see [Saving](saving.md).`;
@@ -20,7 +21,8 @@ function section(schema: OptionSchema): string {
   const rows = leavesOf(schema).map(({ path, option }) => [
     `\`${path.join(".")}\`<br>\`${flagOf(path)}\``,
     `\`${describeDefault(option)}\``,
-    `${option.description} Takes ${describeValues(option)}.`,
+    `${option.description} Takes ${describeValues(option)}.` +
+      (option.needs ?? []).map(({ what }) => ` Needs ${what}.`).join(""),
   ]);
   const lines = [["Option and flag", "Default", "Meaning"], ["-", "-", "-"], ...rows].map(
     (cells) => `| ${cells.map((cell) => cell.replaceAll("|", "\\|")).join(" | ")} |`,

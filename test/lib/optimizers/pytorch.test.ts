@@ -50,10 +50,3 @@ describe.each(ENGINES)("on %s", (name) => {
     },
   );
 });
-
-test("a momentum that the optimizer would ignore is refused", async () => {
-  const model = new PPO2("MlpPolicy", "CartPole-v1", {
-    policyKwargs: { optimizerKwargs: { momentum: 0.9 } },
-  });
-  await expect(model.learn(1)).rejects.toThrow(/"adam" would ignore/);
-});

@@ -28,12 +28,12 @@ test.each([
   ],
   [
     () => new DQN("MlpPolicy", "CartPole-v1", { replayBufferKwargs: { nSampledGoal: 4 } }),
-    /only hindsight/,
+    /needs replayBufferClass: "HerReplayBuffer"/,
   ],
   [
     () =>
       new DQN("MlpPolicy", "CartPole-v1").setOptions({ replayBufferKwargs: { nSampledGoal: 2 } }),
-    /only hindsight/,
+    /needs replayBufferClass: "HerReplayBuffer"/,
   ],
   [
     () =>
@@ -41,7 +41,7 @@ test.each([
         replayBufferClass: "ReplayBuffer",
         replayBufferKwargs: { nSampledGoal: 2 },
       }),
-    /only hindsight/,
+    /needs replayBufferClass: "HerReplayBuffer"/,
   ],
   [() => new NormalActionNoise(0, 0.1), /an object of options: sigma/],
 ])("a mistake is refused (%#)", async (call, message) => {
