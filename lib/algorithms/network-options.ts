@@ -61,15 +61,22 @@ export const networkOptions = {
     }),
     need(
       "an image among the observations",
-      (model) => has(model, "cnn") || model.policy.observationSpace.leaves.some(({ space }) => readsAsImage(space, !model.isCustom)),
+      (model) =>
+        has(model, "cnn") ||
+        model.policy.observationSpace.leaves.some(({ space }) =>
+          readsAsImage(space, !model.isCustom),
+        ),
     ),
   ),
-  channelsFirst: needs(custom<boolean | readonly string[]>({
-    description:
-      "Whether a CNN's images are [channels, height, width], or the keys of a Dict whose images are.",
-    default: false,
-    anyOf: [{ type: "boolean" }, { type: "array", items: { type: "string" } }],
-  }), CNN),
+  channelsFirst: needs(
+    custom<boolean | readonly string[]>({
+      description:
+        "Whether a CNN's images are [channels, height, width], or the keys of a Dict whose images are.",
+      default: false,
+      anyOf: [{ type: "boolean" }, { type: "array", items: { type: "string" } }],
+    }),
+    CNN,
+  ),
   extractor: needs(
     extractor,
     need<WithKwargs>(

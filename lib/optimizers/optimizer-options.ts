@@ -35,13 +35,19 @@ type WithKwargs = {
   readonly policyKwargs: { readonly optimizerKwargs: { eps: number | null; momentum: number } };
 };
 
-const ADAMS = ["adam", "adamw", "amsgrad"] as const;
-const RMSPROPS = ["rmsprop", "rmspropTf"] as const;
+const ADAMS: OptimizerName[] = ["adam", "adamw", "amsgrad"];
+const RMSPROPS: OptimizerName[] = ["rmsprop", "rmspropTf"];
 
 function oneOf(...names: OptimizerName[]): Need {
   const what = `policyKwargs.optimizer: ${names.map((name) => `"${name}"`).join(" or ")}`;
   return need(what, ({ optimizer }) => names.includes(optimizer!));
 }
+
+const MOMENTUM_IS_TAKEN = need<WithKwargs>(
+  oneOf("sgd", ...RMSPROPS).what,
+  ({ optimizer, options }) =>
+    !ADAMS.includes(optimizer!) || options.policyKwargs.optimizerKwargs.momentum === 0,
+);
 
 /** What an algorithm's `rmsPropEps` needs. */
 export const OWN_RMSPROP_EPS = [
@@ -79,7 +85,7 @@ export const optimizerOptions = {
         minimum: 0,
         exclusiveMaximum: 1,
       }),
-      oneOf("sgd", ...RMSPROPS),
+      MOMENTUM_IS_TAKEN,
     ),
     nesterov: needs(
       boolean({ description: "Whether SGD's momentum is Nesterov's.", default: false }),

@@ -13,7 +13,7 @@ export interface Need<Situation = never> {
 }
 
 /** As defaults, these ask for nothing, so nothing is ignored. */
-const SILENT: readonly unknown[] = [null, false, 0, -1, "auto"];
+const SILENT: readonly unknown[] = [null, false, -1, "auto"];
 
 /** The same option, refused where it is given and one of these is not met. */
 export function needs<O extends Option>(option: O, ...needed: Need[]): O {

@@ -44,21 +44,51 @@ const CASES = [
   [DQN, { sequenceLength: 8 }, "MlpLstmPolicy", LSTM],
   [DQN, { burnIn: 2 }, "MlpLstmPolicy", kwargs({ core: "gru" })],
   [PPO2, kwargs({ featuresDim: 8 }), "CnnPolicy", CNN],
-  [DQN, { ...kwargs({ featuresDim: 8 }), policy: "MultiInputPolicy" }, "image", { observations: "Dict" }],
-  [PPO2, kwargs({ featuresDim: 8, extractor: noisyFeatures }), "built-in CNN", { ...CNN, ...kwargs({ featuresDim: 8 }) }],
-  [PPO2, { ...kwargs({ extractor: "residual" }), policy: "MultiInputPolicy" }, "image", { observations: "Dict" }],
+  [
+    DQN,
+    { ...kwargs({ featuresDim: 8 }), policy: "MultiInputPolicy" },
+    "image",
+    { observations: "Dict" },
+  ],
+  [
+    PPO2,
+    kwargs({ featuresDim: 8, extractor: noisyFeatures }),
+    "built-in CNN",
+    { ...CNN, ...kwargs({ featuresDim: 8 }) },
+  ],
+  [
+    PPO2,
+    { ...kwargs({ extractor: "residual" }), policy: "MultiInputPolicy" },
+    "image",
+    { observations: "Dict" },
+  ],
   [PPO2, kwargs({ normalizeImages: false }), "image", { observations: "An image" }],
   [PPO2, kwargs({ shareFeaturesExtractor: false }), "CnnPolicy", CNN],
   [DQN, { ...CNN, ...kwargs({ activation: "tanh" }) }, "netArch", { policy: "MlpPolicy" }],
   [TD3, kwargs({ layerNorm: true, netArch: [] }), "netArch", kwargs({ layerNorm: true })],
-  [DQN, { policy: headPolicy, ...kwargs({ netArch: [8] }) }, "gives features", { policy: "MlpPolicy" }],
-  [DQN, { policy: headPolicy, ...kwargs({ dueling: true }) }, "gives features", { policy: "MlpPolicy" }],
+  [
+    DQN,
+    { policy: headPolicy, ...kwargs({ netArch: [8] }) },
+    "gives features",
+    { policy: "MlpPolicy" },
+  ],
+  [
+    DQN,
+    { policy: headPolicy, ...kwargs({ dueling: true }) },
+    "gives features",
+    { policy: "MlpPolicy" },
+  ],
   [A2C, optimizer({ betas: [0.8, 0.9] }), '"adam"', { useRmsProp: false }],
   [IMPALA, optimizer({ betas: [0.8, 0.9] }), '"adam"', optimizer({ betas: [0.8, 0.9] }, "adam")],
   [PPO2, optimizer({ alpha: 0.9 }), '"rmsprop"', optimizer({ alpha: 0.9 }, "rmspropTf")],
   [DQN, optimizer({ momentum: 0.9 }), '"sgd"', optimizer({ momentum: 0.9 }, "sgd")],
   [PPO2, optimizer({ eps: 0.1 }, "sgd"), '"adam"', optimizer({ eps: 0.1 })],
-  [PPO2, optimizer({ nesterov: true }, "sgd"), "momentum", optimizer({ nesterov: true, momentum: 0.5 }, "sgd")],
+  [
+    PPO2,
+    optimizer({ nesterov: true }, "sgd"),
+    "momentum",
+    optimizer({ nesterov: true, momentum: 0.5 }, "sgd"),
+  ],
   [A2C, { rmsPropEps: 0.1, useRmsProp: false }, '"rmsprop"', { useRmsProp: true }],
   [ACER, { rmsPropEps: 0.1, ...optimizer({ eps: 0.2 }) }, "eps left out", kwargs({})],
   [A2C, { useRmsProp: false, ...optimizer({}, "rmsprop") }, "optimizer left out", kwargs({})],
@@ -66,11 +96,36 @@ const CASES = [
   [ACER, { replayStart: 2, replayRatio: 0 }, "replayRatio", { replayRatio: 1 }],
   [ACKTR, { maxGradNorm: 1, coldIter: 0 }, "coldIter", { coldIter: 1 }],
   [IMPALA, { clipRho: 2, targets: "tdLambda" }, '"vtrace"', { targets: "vtrace" }],
-  [TD3, { targetNoiseClip: 1, targetPolicyNoise: 0 }, "targetPolicyNoise", { targetPolicyNoise: 1 }],
-  [DDPG, { learningRate: 1, actorLearningRate: 1, criticLearningRate: 1 }, "left out", { actorLearningRate: null }],
-  [TD3, { actionNoise: { type: "normal", sigma: 1, theta: 1 } }, "ornstein", { actionNoise: { type: "ornsteinUhlenbeck", sigma: 1, theta: 1 } }],
-  [DQN, { explorationInitialEps: 0.5, explorationFraction: 0 }, "explorationFraction", { explorationFraction: 1 }],
-  [DQN, { explorationFraction: 0.5, explorationFinalEps: 1 }, "differs", { explorationFinalEps: 0 }],
+  [
+    TD3,
+    { targetNoiseClip: 1, targetPolicyNoise: 0 },
+    "targetPolicyNoise",
+    { targetPolicyNoise: 1 },
+  ],
+  [
+    DDPG,
+    { learningRate: 1, actorLearningRate: 1, criticLearningRate: 1 },
+    "left out",
+    { actorLearningRate: null },
+  ],
+  [
+    TD3,
+    { actionNoise: { type: "normal", sigma: 1, theta: 1 } },
+    "ornstein",
+    { actionNoise: { type: "ornsteinUhlenbeck", sigma: 1, theta: 1 } },
+  ],
+  [
+    DQN,
+    { explorationInitialEps: 0.5, explorationFraction: 0 },
+    "explorationFraction",
+    { explorationFraction: 1 },
+  ],
+  [
+    DQN,
+    { explorationFraction: 0.5, explorationFinalEps: 1 },
+    "differs",
+    { explorationFinalEps: 0 },
+  ],
   [PPO2, { scheduleTimesteps: 100 }, "a schedule", { clipRange: linear(0.2, 0.1) }],
   [PPO2, { threads: 2, engine: "tfjs" }, '"wasm"', { engine: "auto" }],
 ].map(([Class, options, needed, remedy]) => ({ Class, options, needed, remedy }));
@@ -90,7 +145,11 @@ test("a default that asks for nothing may be spelled out", () => {
 test("setOptions and load refuse too, and change nothing", async () => {
   const model = build(SAC, {});
   const bytes = await model.serialize();
-  for (const changes of [{ sdeSampleFreq: 4 }, optimizer({ alpha: 0.5 }), { entCoef: "auto_0.1" }]) {
+  for (const changes of [
+    { sdeSampleFreq: 4 },
+    optimizer({ alpha: 0.5 }),
+    { entCoef: "auto_0.1" },
+  ]) {
     expect(() => model.setOptions({ ...changes, gamma: 0.5 })).toThrow(/no effect/);
     await expect(SAC.load(bytes, changes)).rejects.toThrow(/no effect/);
   }
