@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { format, resolveConfig } from "prettier";
 import { describe, expect, test } from "vitest";
 import { ALGORITHMS, SteadyError, loadModel, makeVecEnv } from "steady-rl";
+import { GIVEN } from "../../lib/options/index.js";
 import { featuresPolicy, headPolicy, noisyFeatures } from "../support/custom-networks.js";
 import SpacesEnv, { ACTIONS, OBSERVATIONS } from "../support/spaces-env.js";
 
@@ -84,7 +85,8 @@ async function build(Class, { kind, observations, actions }) {
   const env = await envFor(Class, { observations, actions });
   const options = Object.entries(BRIEF).filter(([name]) => name in Class.optionSchema.properties);
   const policyKwargs = { netArch: [16], featuresDim: 16, lstmHiddenSize: 4, core, extractor };
-  return new Class(policy, env, { ...Object.fromEntries(options), policyKwargs });
+  // As in a preset, some of these have no effect on some policies.
+  return new Class(policy, env, { ...Object.fromEntries(options), policyKwargs, [GIVEN]: [] });
 }
 
 const refusalOf = (Class, setup) =>

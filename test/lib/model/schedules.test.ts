@@ -138,7 +138,7 @@ describe("a schedule that is newly given", () => {
     expect(await rates(model, 16)).toEqual([0.5, 0]);
   });
 
-  test.each([A3C, IMPALA])("does so in $name too", async (Class) => {
+  test.each(Object.entries({ A3C, IMPALA }))("does so in %s too", async (_, Class) => {
     const model = new Class("MlpPolicy", ENV, { ...TINY, nWorkers: 1, envsPerWorker: 1 });
     onTestFinished(() => model.dispose());
     await model.learn(480);

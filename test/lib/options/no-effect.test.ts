@@ -157,7 +157,7 @@ test("setOptions and load refuse too, and change nothing", async () => {
 });
 
 describe("a whole set of options", () => {
-  test.each([...new Set(Object.values(ALGORITHMS))])("of $name can be given again", (Class) => {
+  test.each(Object.entries(ALGORITHMS))("of %s can be given again", (_, Class) => {
     const { options } = build(Class, {});
     const copies = [options, JSON.parse(JSON.stringify(options)), kwargs(options.policyKwargs)];
     for (const copy of copies) {
