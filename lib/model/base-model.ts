@@ -122,6 +122,14 @@ export abstract class BaseModel<
     return this.#core.stopReason;
   }
 
+  /**
+   * Why the run does not go on exactly, if that is known: after `load`, why the file lacks the
+   * episodes that were running, and from the start of `learn`, why it began new ones.
+   */
+  get lostEpisodes(): string | undefined {
+    return this.#core.training.link.lostEpisodes;
+  }
+
   /** The id of the model's env, if it has one. A checkpoint keeps it. */
   get envId(): string | undefined {
     return this.#core.envId;

@@ -138,7 +138,7 @@ export class ModelCore<Options extends ModelOptions> {
     this.stopReason = undefined;
     this.#lastTimestep = budget.timesteps;
     try {
-      await training.prepare(env);
+      await training.prepare(env, session);
       this.schedules.beginCall(budget.timesteps);
       training.progress.budget = budget;
       this.provenance = distinctProvenance([...this.provenance, ...(env.provenance ?? [])]);
@@ -201,8 +201,6 @@ export class ModelCore<Options extends ModelOptions> {
   }
 
   readonly checkAlive = (call: string): void => this.#phase.checkAlive(call);
-
-  readonly horizon: (end: number) => void = () => this.schedules.checkOwnLoop();
 
   /** Runs `work` as `learn` runs: nothing else may train, or change the programs, meanwhile. */
   readonly exclusively = <Result>(call: string, work: () => Promise<Result>): Promise<Result> => {

@@ -1,12 +1,16 @@
 import { ENGINE_NAMES } from "../../compiler/create-engine.js";
 import { boolean, choice, custom, integer, needs, text } from "../options/index.js";
 import { need } from "./option-needs.js";
-import type { Option, Resolved } from "../options/index.js";
+import type { Need, Option, Resolved } from "../options/index.js";
 
-const WASM = need(
-  'engine: "wasm" or "auto"',
-  ({ options }) => options.engine === "wasm" || options.engine === "auto",
-);
+/** One thread and no BLAS ask for nothing, so they may stay while another engine is tried. */
+function onWasm(name: string, nothing: unknown): Need {
+  return need(
+    'engine: "wasm" or "auto"',
+    ({ options }) =>
+      options.engine === "wasm" || options.engine === "auto" || options[name] === nothing,
+  );
+}
 
 /** The options that every algorithm has. */
 export const modelOptions = {
@@ -28,7 +32,7 @@ export const modelOptions = {
       default: null,
       minimum: 1,
     }),
-    WASM,
+    onWasm("threads", 1),
   ),
   blas: needs(
     boolean({
@@ -36,7 +40,7 @@ export const modelOptions = {
         "Whether the wasm engine uses a system BLAS that it finds. A loaded run that had none goes on without, unless this is given.",
       default: true,
     }),
-    WASM,
+    onWasm("blas", false),
   ),
   scheduleTimesteps: needs(
     integer({

@@ -49,7 +49,7 @@ describe.each(ENGINES)("off-policy updates on %s against Stable-Baselines3", (en
       ...options,
       policyKwargs: { netArch, activation: activation.toLowerCase(), ...kwargs },
       learningStarts: 0,
-      scheduleTimesteps: 100,
+      ...(Class === DQN && { scheduleTimesteps: 100 }),
       engine,
     });
     const { model, random } = opened;

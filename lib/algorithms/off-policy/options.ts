@@ -271,6 +271,3 @@ export function checkOffPolicyOptions(
       `${preprocessing.stack ? "a VecFrameStack" : "a recurrent policy"}. Leave one of them out.`,
   );
 }
-
-/** The schema checks this. */
-export const checkHindsightIsOn: (...given: unknown[]) => void = () => {};

@@ -200,9 +200,7 @@ export class ReplayLearner implements Learner {
 
   #checkFinite(): void {
     if (this.#totals.every(({ data }) => data[data.length - 1] === 0)) return;
-    const { rewards, input } = this.#shared.sampler.slots;
-    const observations = input.observations.map((slot) => slot.data);
-    throw divergenceError("the loss", { rewards: rewards.data, observations });
+    throw divergenceError("the loss", this.#shared.sampler.evidence);
   }
 
   #report(): UpdateMetrics {

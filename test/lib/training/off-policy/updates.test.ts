@@ -66,7 +66,11 @@ test.each([
     const space =
       policy === "MultiInputPolicy" ? new Dict({ image, mode: new Discrete(3) }) : image;
     const recurrent = Class === DQN ? { sequenceLength: 2, burnIn: 1 } : {};
-    const policyKwargs = { netArch: [], featuresDim: 16, lstmHiddenSize: 4 };
+    const policyKwargs = {
+      netArch: [],
+      featuresDim: 16,
+      ...(Class === DQN && { lstmHiddenSize: 4 }),
+    };
     const options = {
       ...recurrent,
       policyKwargs,
