@@ -1,5 +1,6 @@
+import { sameShape } from "../arrays.js";
+import type { Shape } from "../arrays.js";
 import type { LeafSpace, Space } from "../spaces/index.js";
-import { sameLayout } from "../transforms/leaves.js";
 
 /** Bytes stay bytes and choices stay integers. Networks compute everything else in float32. */
 export function slotDtype(space: LeafSpace): "uint8" | "float32" | "int32" {
@@ -11,5 +12,20 @@ export function slotDtype(space: LeafSpace): "uint8" | "float32" | "int32" {
 export function observationsFit(a: Space, b: Space): boolean {
   const fits = (x: LeafSpace, y: LeafSpace): boolean =>
     x.type === "Box" && y.type === "Box" ? slotDtype(x) === slotDtype(y) : x.equals(y);
-  return sameLayout(a, b) && a.leaves.every(({ space }, i) => fits(space, b.leaves[i].space));
+  return (
+    a.leaves.length === b.leaves.length &&
+    a.leaves.every(({ path, space }, i) => {
+      const other = b.leaves[i];
+      return (
+        path === other.path &&
+        sameShape(axesOf(space), axesOf(other.space)) &&
+        fits(space, other.space)
+      );
+    })
+  );
+}
+
+/** The pixels of a grey image are in the same order whether its one channel is first or last. */
+function axesOf({ shape }: LeafSpace): Shape {
+  return shape.length === 3 && shape[0] === 1 && shape[2] > 1 ? [shape[1], shape[2], 1] : shape;
 }

@@ -3,8 +3,10 @@ import { join, parse } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { FUNCTION, PATH, checkOption, rule, wholeNumber } from "../../core/check-option.js";
 import { CheckpointError, SteadyError, messageOf } from "../../core/errors.js";
+import { preprocessingOf } from "../../vec-env/wrappers/vec/preprocessing-chain.js";
 import type { BaseModel } from "../model/base-model.js";
 import { readLoadOptions, restoreModel } from "../model/loading.js";
+import { toTrainingEnv } from "../model/model-env.js";
 import type { EnvLike } from "../model/model-env.js";
 import { SavedModel } from "../model/saved-model.js";
 import type { ModelSource } from "../model/saved-model.js";
@@ -23,6 +25,8 @@ export interface ImportOptions {
   vecNormalize?: ModelSource | false;
   /** The depth of the model's VecFrameStack. Statistics of single frames tell it themselves. */
   frameStack?: number;
+  /** Where the env's images have their channels. Needed only if neither the file nor `env` shows it. */
+  channelsOrder?: "first" | "last";
   /** Needed only to train on. */
   env?: EnvLike;
   /** The id that the model remembers if there is no `env`, such as `"gym:LunarLander-v3"`. */
@@ -39,6 +43,7 @@ const PICKLE = rule(
 const RULES = {
   vecNormalize: PICKLE,
   frameStack: wholeNumber(1),
+  channelsOrder: rule(`"first" or "last"`, (value) => value === "first" || value === "last"),
   envId: rule("an env's id", (value) => PATH.accepts(value)),
   onWarning: FUNCTION,
 };
@@ -55,15 +60,26 @@ export async function importSb3(
   for (const [name, accepted] of Object.entries(RULES)) {
     if (options[name] !== undefined) checkOption("importSb3", name, options[name], accepted);
   }
-  const { vecNormalize, frameStack, envId, onWarning = emitWarning, ...loadOptions } = options;
+  const {
+    vecNormalize,
+    frameStack,
+    channelsOrder,
+    envId,
+    onWarning = emitWarning,
+    ...rest
+  } = options;
+  const env = options.env === undefined ? undefined : toTrainingEnv(options.env);
+  const envSpace = env && preprocessingOf(env).rawSpace;
+  const loadOptions = { ...rest, ...(env && { env }) };
   const path = source instanceof Uint8Array ? undefined : checkpointPath(source);
   const { Sb3Archive } = await import("./sb3/archive.js");
   const { readModelState } = await import("./sb3/model-state.js");
 
   const read = async (): Promise<ImportedModel & { saved: SavedModel }> => {
     const pickle = await readStatistics(vecNormalize ?? statisticsBeside(path));
+    const surroundings = { vecNormalize: pickle, frameStack, channelsOrder, envSpace };
     const imported = await openModelZip(path ?? (source as Uint8Array), async (zip) =>
-      readModelState(await Sb3Archive.read(zip), { vecNormalize: pickle, frameStack, envId }),
+      readModelState(await Sb3Archive.read(zip), surroundings, envId),
     );
     return { ...imported, saved: new SavedModel(imported.state) };
   };

@@ -22,6 +22,7 @@ import {
 import type { CustomPart } from "./custom/custom-part.js";
 import { takeCode } from "./custom/given-code.js";
 import type { PolicySource } from "./custom/given-code.js";
+import { prepareImages } from "./image-observations.js";
 import type { ModelOptions } from "./model-options.js";
 import { asDamage } from "./saved-model.js";
 import type { ModelState, SavedModel } from "./saved-model.js";
@@ -49,6 +50,7 @@ export function newParts<Options extends ModelOptions>(
 ): ModelParts<Options> {
   const { code, options: plain } = takeCode(source, given);
   const options = resolveOptions(algorithm.optionSchema, plain) as Options;
+  prepareImages(env, source, options.policyKwargs);
   const custom = code && newCustomPart(code, env, options);
   const policyName = (code?.isWholePolicy ? CUSTOM_POLICY : source) as PolicyName;
   const policy = algorithm.createPolicy(policyName, env, withCustomPart(options, custom));

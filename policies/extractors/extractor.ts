@@ -11,8 +11,6 @@ export type Extractor = Layer<readonly tf.Tensor[]>;
 /** float32 holds every integer up to this one. */
 const MAX_EXACT = 2 ** 24;
 
-export { isImage };
-
 /** One leaf as a flat vector of floats: choices one-hot, and images from 0 to 1 if asked. */
 export function encodeLeaf(space: LeafSpace, normalizeImages: boolean): Layer {
   const layer = (outputSize: number, encode: (x: tf.Tensor) => tf.Tensor): Layer => ({

@@ -1,6 +1,6 @@
 """Trains a small Stable-Baselines3 model of each kind, and saves it with what it computes.
 
-Usage: sb3_models.py FOLDER. Observations are written as steady-rl takes them: raw, channels last.
+Usage: sb3_models.py FOLDER. Observations are written as the env gives them.
 """
 
 import json
@@ -15,7 +15,6 @@ from gymnasium import spaces
 from stable_baselines3 import A2C, DDPG, DQN, PPO, SAC, TD3, HerReplayBuffer
 from stable_baselines3.common import noise, utils
 from stable_baselines3.common.policies import ActorCriticPolicy
-from stable_baselines3.common.preprocessing import is_image_space
 from stable_baselines3.common.sb2_compat.rmsprop_tf_like import RMSpropTFLike
 from stable_baselines3.common.torch_layers import FlattenExtractor
 from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize
@@ -126,8 +125,6 @@ def make(name, algorithm, observations, actions, policy="MlpPolicy", wrappers=()
     for _ in range(4):
         raw = bare._obs_from_buf()
         raw = {key: raw[key][0] for key in raw} if isinstance(raw, dict) else raw[0]
-        if not isinstance(raw, dict) and raw.ndim == 3 and not is_image_space(observations):
-            raw = raw.transpose(1, 2, 0)
         with torch.no_grad():
             steps.append({"observation": flat(raw), **readings(model, observation)})
         observation = env.step(np.array([actions.sample()]))[0]

@@ -19,21 +19,13 @@ import type { Arguments } from "./arguments.js";
 import { countOf, readHyperparameters } from "./hyperparameters.js";
 import { identify } from "./identify.js";
 import { checkNotNormalized } from "./missing-statistics.js";
-import { ObservationLayout } from "./observations.js";
 import { importLearner } from "./optimizer-state.js";
 import type { OptimizerOptions } from "./optimizer-state.js";
 import { translateNetwork } from "./options.js";
 import { importPreprocessing } from "./preprocessing.js";
+import type { Surroundings } from "./preprocessing.js";
 import { readActionSpace, readSpace } from "./spaces.js";
 import { SavedWeights } from "./weights.js";
-
-/** What SB3 does not save in a model's zip. */
-export interface Surroundings {
-  /** The bytes of a VecNormalize's pickle; false if the user says that there is none. */
-  readonly vecNormalize: Uint8Array | false | undefined;
-  readonly frameStack: number | undefined;
-  readonly envId: string | undefined;
-}
 
 export interface ImportedModel {
   readonly Class: ModelClass;
@@ -46,7 +38,8 @@ export interface ImportedModel {
 /** Translates an SB3 model into the tree of one of our checkpoints. */
 export async function readModelState(
   archive: Sb3Archive,
-  { vecNormalize, frameStack, envId }: Surroundings,
+  surroundings: Surroundings,
+  envId: string | undefined,
 ): Promise<ImportedModel> {
   const warnings: string[] = [];
   const read = <Value>(name: string, convert: (saved: unknown) => Value): Value => {
@@ -62,13 +55,24 @@ export async function readModelState(
 
   const actionSpace = read("action_space", readActionSpace);
   const observed = read("observation_space", readSpace);
-  const normalizeImages = network.policyKwargs.normalizeImages !== false;
-  const layout = new ObservationLayout(observed, network.policy, normalizeImages);
-  if (vecNormalize === undefined) checkNotNormalized(archive, observed.space, warnings);
-  const preprocessing = importPreprocessing(layout, vecNormalize || undefined, frameStack);
+  const divides = savedKwargs.normalize_images !== false;
+  const images = {
+    hasCnn: !network.policy.startsWith("Mlp"),
+    divides,
+    takesAny: !divides || !!argumentsIn(savedKwargs.features_extractor_kwargs).normalized_image,
+  };
+  if (surroundings.vecNormalize === undefined) {
+    checkNotNormalized(archive, observed.space, warnings);
+  }
+  const { layout, preprocessing } = importPreprocessing(archive, observed, images, surroundings);
+  if (layout.doubt) warnings.push(layout.doubt);
 
   const weights = new SavedWeights(await readTensors(archive, title), layout);
-  const policyKwargs = { ...network.policyKwargs, netArch: weights.netArch() };
+  const policyKwargs = {
+    ...network.policyKwargs,
+    ...layout.imageOptions,
+    netArch: weights.netArch(),
+  };
   const { options: given, unread } = readHyperparameters(
     archive,
     algorithm.optionSchema,
@@ -126,7 +130,13 @@ function networkKwargs(saved: Arguments, archive: Sb3Archive): Arguments {
 
 async function readTensors(archive: Sb3Archive, algorithm: string): Promise<Map<string, Tensor>> {
   const file = (await archive.torchFile("policy"))!;
-  const tensors = readingPart("policy.pth", () => file.tensors());
+  // torch.compile puts the module that it was given under this name.
+  const tensors = new Map(
+    Array.from(
+      readingPart("policy.pth", () => file.tensors()),
+      ([name, tensor]) => [name.replace(/(?<=^|\.)(_orig_mod\.)+/g, ""), tensor],
+    ),
+  );
   if (algorithm !== "SAC") return tensors;
   // SAC keeps this one apart, and not at all where the entropy's weight is fixed.
   const learned = (await archive.torchFile("pytorch_variables"))?.tensors().get("log_ent_coef");

@@ -1,46 +1,89 @@
+import { sameShape } from "../../../core/arrays.js";
 import type { Shape } from "../../../core/arrays.js";
 import { Box } from "../../../core/spaces/index.js";
 import type { LeafSpace, Space } from "../../../core/spaces/index.js";
+import { FrameStack } from "../../../core/transforms/frame-stack.js";
+import { isImage } from "../../../core/transforms/images.js";
 import { withLeaves } from "../../../core/transforms/leaves.js";
-import { encodeLeaf, isImage } from "../../../policies/extractors/extractor.js";
-import { readsAsImage } from "../../../policies/extractors/image.js";
+import { encodeLeaf } from "../../../policies/extractors/extractor.js";
 import { transpose } from "../../../compiler/graph/layout.js";
+import { FormatError } from "../../storage/format.js";
 import { copyOut, inRowMajor } from "../python/strided.js";
+import type { Arguments } from "./arguments.js";
+import { arrangementsOf } from "./arrangement.js";
+import type { Arrangement, Clues } from "./arrangement.js";
 import type { PythonSpace } from "./spaces.js";
 
-/** How SB3's observations differ from ours: images have channels first, and keys any order. */
+/** How SB3's network treats images. */
+export interface ImageHandling {
+  readonly hasCnn: boolean;
+  /** `normalize_images`: bytes are divided by 255. */
+  readonly divides: boolean;
+  /** `normalized_image`: any three axes go through a CNN. */
+  readonly takesAny: boolean;
+}
+
+/**
+ * How what SB3's network saw differs from what its env gave, which is what our model takes: its
+ * images may have been transposed, and its keys are in any order.
+ */
 export class ObservationLayout {
-  /** With channels last. */
-  readonly space: Space;
+  /** One observation of the env. */
+  readonly frameSpace: Space;
+  readonly stack: FrameStack | undefined;
+  /** The `policyKwargs` with which our network reads the env's images as SB3's did. */
+  readonly imageOptions: Arguments;
+  /** Set if the file leaves open how the env lays out an image. */
+  readonly doubt: string | undefined;
   readonly #python: PythonSpace;
   readonly #convolved: readonly boolean[];
-  readonly #transposed: readonly boolean[];
+  readonly #arrangements: readonly Arrangement[];
 
-  constructor(python: PythonSpace, policy: string, normalizeImages: boolean) {
-    const leaves = python.space.leaves.map(({ space }) => space);
+  constructor(
+    python: PythonSpace,
+    images: ImageHandling,
+    nStack: number,
+    cluesFor: (path: string) => Omit<Clues, "isPicture"> & { isNormalizedImage: boolean },
+  ) {
+    const { leaves } = python.space;
+    const convolved = leaves.map(
+      ({ space }) =>
+        images.hasCnn &&
+        (images.takesAny ? space.type === "Box" && space.shape.length === 3 : isImage(space)),
+    );
+    const possible = leaves.map(({ path, space }, i) => {
+      const clues = cluesFor(path);
+      const isPicture = convolved[i] || isImage(space) || clues.isNormalizedImage;
+      return arrangementsOf(space, nStack, { ...clues, isPicture });
+    });
+    const chosen = possible.map(([first]) => first);
     this.#python = python;
-    this.#convolved = leaves.map(
-      (leaf) => !policy.startsWith("Mlp") && readsAsImage(leaf, normalizeImages),
-    );
-    // SB3 moves an image's channels to the front for an MLP too.
-    this.#transposed = leaves.map(
-      (leaf, i) =>
-        this.#convolved[i] || (isImage(leaf) && leaf.shape[0] === Math.min(...leaf.shape)),
-    );
-    this.space = withLeaves(
+    this.#convolved = convolved;
+    this.#arrangements = chosen;
+    this.doubt = possible.map(describeDoubt).find(Boolean);
+    this.frameSpace = withLeaves(
       python.space,
-      leaves.map((leaf, i) =>
-        this.#transposed[i] ? reshaped(leaf, channelsLast(leaf.shape)) : leaf,
-      ),
+      leaves.map(({ space }, i) => reshaped(space, chosen[i].frame)),
     );
+
+    const orders = chosen.map(({ stacksFirst }) => (stacksFirst ? "first" : "last"));
+    const byKey = Object.fromEntries(leaves.map(({ path }, i) => [path, orders[i]]));
+    const order = new Set(orders).size === 1 ? orders[0] : byKey;
+    this.stack = nStack > 1 ? new FrameStack(this.frameSpace, nStack, order) : undefined;
+
+    const firsts = leaves.filter((_, i) => convolved[i] && !chosen[i].transposed);
+    const isAll = firsts.length === convolved.filter(Boolean).length;
+    this.imageOptions = {
+      normalizeImages: this.#divides(images),
+      channelsFirst: firsts.length > 0 && (isAll || firsts.map(({ path }) => path)),
+    };
   }
 
-  /** Values for each element of a leaf, or of one of its frames, from SB3's order to ours. */
-  reorder(leaf: number, values: Float64Array): Float64Array {
-    if (!this.#transposed[leaf]) return values;
-    const [, height, width] = this.#python.space.leaves[leaf].space.shape;
-    const image = inRowMajor(values, [values.length / (height * width), height, width]);
-    return copyOut(transpose(image, [1, 2, 0]), values.slice());
+  /** Values for each element of a leaf, or of one of its frames, from `shape` to the env's order. */
+  reorder(leaf: number, values: Float64Array, shape: Shape): Float64Array {
+    const { transposed, frame, stacked } = this.#arrangements[leaf];
+    if (!transposed || sameShape(shape, frame) || sameShape(shape, stacked)) return values;
+    return copyOut(transpose(inRowMajor(values, shape), [1, 2, 0]), values.slice());
   }
 
   /** For each of our features, its index among SB3's. `cnnSize` gives the width of a leaf's CNN. */
@@ -52,22 +95,42 @@ export class ObservationLayout {
         this.#convolved[i] ? cnnSize(path) : encodeLeaf(leaf, false).outputSize,
       ]),
     );
-    return space.leaves.flatMap(({ path }, i) => {
+    return space.leaves.flatMap(({ path, space: leaf }, i) => {
       const start = order
         .slice(0, order.indexOf(path))
         .reduce((sum, key) => sum + sizes.get(key)!, 0);
       const indices = Float64Array.from({ length: sizes.get(path)! }, (_, at) => start + at);
-      return Array.from(this.#convolved[i] ? indices : this.reorder(i, indices));
+      return Array.from(this.#convolved[i] ? indices : this.reorder(i, indices, leaf.shape));
     });
+  }
+
+  /** Our one option decides both which leaves are images and whether bytes are divided. */
+  #divides({ divides }: ImageHandling): boolean {
+    const { leaves } = this.#python.space;
+    const scaled = leaves.find(({ space }, i) => this.#convolved[i] && !isImage(space));
+    const bytes = leaves.find(({ space }) => isImage(space));
+    if (!divides || !scaled || !bytes) return divides && !scaled;
+    throw new FormatError(
+      `with normalized_image and normalize_images both on, its CNNs divide "${bytes.path}" by 255 ` +
+        `and take "${scaled.path}" as it is. steady-rl's network treats all of its images alike.`,
+    );
   }
 }
 
-function channelsLast([channels, height, width]: Shape): Shape {
-  return [height, width, channels];
+/** A single channel lies the same way wherever it is, and a model takes either shape. */
+function describeDoubt(possible: readonly Arrangement[]): string | undefined {
+  if (possible.length === 1 || possible.every(({ stacked }) => stacked.includes(1)))
+    return undefined;
+  const [taken, other] = possible.map(({ frame }) => `[${frame.join(", ")}]`);
+  return (
+    `The file does not show whether the env's images are ${taken}, as the model takes them, or ` +
+    `${other}. Give the env, or say with --channels-order or channelsOrder: first or last.`
+  );
 }
 
 /** A Box of another shape, within the widest of the bounds. A network never sees them. */
-export function reshaped(space: LeafSpace, shape: Shape): Box {
+function reshaped(space: LeafSpace, shape: Shape): LeafSpace {
+  if (sameShape(space.shape, shape)) return space;
   const { low, high, dtype } = space as Box;
   const widest = (bounds: Iterable<number>, pick: (a: number, b: number) => number): number =>
     Array.from(bounds).reduce((a, b) => pick(a, b));

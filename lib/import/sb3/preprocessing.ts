@@ -1,6 +1,4 @@
-import type { Space } from "../../../core/spaces/index.js";
-import { FrameStack } from "../../../core/transforms/frame-stack.js";
-import { withLeaves } from "../../../core/transforms/leaves.js";
+import type { Box, LeafSpace, Space } from "../../../core/spaces/index.js";
 import { Normalizer } from "../../../core/transforms/normalizer.js";
 import type { NormalizeOptions } from "../../../core/transforms/normalizer.js";
 import { Preprocessing } from "../../../core/transforms/preprocessing.js";
@@ -10,10 +8,13 @@ import { numberOf, numbersOf } from "../python/numpy.js";
 import { readPickle } from "../python/pickle.js";
 import { toPlain } from "../python/plain.js";
 import { entriesOf, isCallOf, unexpected } from "../python/values.js";
+import type { Sb3Archive } from "./archive.js";
 import { inCamelCase } from "./arguments.js";
-import { reshaped } from "./observations.js";
-import type { ObservationLayout } from "./observations.js";
+import { wasTransposedView } from "./last-observation.js";
+import { ObservationLayout } from "./observations.js";
+import type { ImageHandling } from "./observations.js";
 import { readSpace } from "./spaces.js";
+import type { PythonSpace } from "./spaces.js";
 
 const SETTINGS = [
   "training",
@@ -34,38 +35,75 @@ interface SavedNormalizer {
   readonly returns: Moments;
 }
 
+/** What SB3 does not save in a model's zip. */
+export interface Surroundings {
+  /** The bytes of a VecNormalize's pickle; false if the user says that there is none. */
+  readonly vecNormalize: Uint8Array | false | undefined;
+  readonly frameStack: number | undefined;
+  readonly channelsOrder: "first" | "last" | undefined;
+  /** What the user's env observes, if there is one. */
+  readonly envSpace: Space | undefined;
+}
+
 /**
- * The frame stack and the normaliser that stood before the model. SB3 saves neither with it, but
- * the statistics of single frames show that there was a stack, and how deep.
+ * What stood between the env and the model. SB3 saves none of it with the model, but the
+ * statistics of single frames show that there was a stack, and how deep.
  */
 export function importPreprocessing(
-  layout: ObservationLayout,
-  pickle: Uint8Array | undefined,
-  frameStack: number | undefined,
-): Preprocessing {
-  const saved = pickle && readingPart("the VecNormalize file", () => readNormalizer(pickle));
-  const framesInStack = saved ? depthOver(saved.space, layout.space) : 1;
+  archive: Sb3Archive,
+  observed: PythonSpace,
+  images: ImageHandling,
+  { vecNormalize: pickle, frameStack, channelsOrder, envSpace }: Surroundings,
+): { layout: ObservationLayout; preprocessing: Preprocessing } {
+  const saved = pickle
+    ? readingPart("the VecNormalize file", () => readNormalizer(pickle))
+    : undefined;
+  const framesInStack = saved ? depthOver(saved.space, observed.space) : 1;
   const nStack = frameStack ?? framesInStack;
   if (framesInStack > 1 && nStack !== framesInStack) {
     throw new FormatError(
       `its VecNormalize file shows a stack of ${framesInStack} frames, not of ${nStack}.`,
     );
   }
-  const rawSpace = nStack > 1 ? frameOf(layout.space, nStack) : layout.space;
-  const stack = nStack > 1 ? new FrameStack(rawSpace, nStack) : undefined;
-  if (!saved) return new Preprocessing(rawSpace, { stack });
+  const layout = new ObservationLayout(observed, images, nStack, (path) => ({
+    inEnv: leafOf(envSpace, path)?.shape,
+    channelsOrder,
+    wasView:
+      leafOf(observed.space, path)!.shape.length === 3
+        ? wasTransposedView(archive, path)
+        : undefined,
+    inNormalizer: leafOf(saved?.space, path)?.shape,
+    isNormalizedImage: !!saved && isNormalizedImage(saved, path),
+  }));
+  const { frameSpace, stack } = layout;
+  if (!saved) return { layout, preprocessing: new Preprocessing(frameSpace, { stack }) };
 
   const normalizesFrames = framesInStack > 1;
-  const normalized = stack && !normalizesFrames ? stack.stackedSpace : rawSpace;
+  const normalized = stack && !normalizesFrames ? stack.stackedSpace : frameSpace;
   const normalizer = new Normalizer(normalized, saved.options);
-  const observations = normalized.leaves.map(({ path }, leaf) => {
+  const observations = saved.space.leaves.map(({ path, space: { shape } }, leaf) => {
     const moments = saved.observations.get(path);
     if (!moments) return null;
-    const [mean, variance] = [moments.mean, moments.var].map((v) => layout.reorder(leaf, v));
+    const [mean, variance] = [moments.mean, moments.var].map((v) => layout.reorder(leaf, v, shape));
     return { ...moments, mean, var: variance };
   });
   normalizer.setStatistics({ observations, returns: saved.returns });
-  return new Preprocessing(rawSpace, { stack, normalizer, normalizesFrames });
+  const transforms = { stack, normalizer, normalizesFrames };
+  return { layout, preprocessing: new Preprocessing(frameSpace, transforms) };
+}
+
+function leafOf(space: Space | undefined, path: string): LeafSpace | undefined {
+  return space?.leaves.find((leaf) => leaf.path === path)?.space;
+}
+
+/** SB3 gives an image that it normalises the bounds of its clipping. */
+function isNormalizedImage(
+  { space, observations, options }: SavedNormalizer,
+  path: string,
+): boolean {
+  const box = leafOf(space, path) as Box;
+  const clip = Math.fround(options.clipObs!);
+  return observations.has(path) && box.shape.length === 3 && box.high?.[0] === clip;
 }
 
 function readNormalizer(pickle: Uint8Array): SavedNormalizer {
@@ -86,7 +124,9 @@ function readNormalizer(pickle: Uint8Array): SavedNormalizer {
       return [path as string, readMoments(moments, sizes.get(path)!)];
     }),
   );
-  const normObsKeys = isDict && options.normObs ? [...observations.keys()] : null;
+  // Our default would leave out an image.
+  const needsKeys = isDict || space.leaves[0].space.shape.length === 3;
+  const normObsKeys = needsKeys && options.normObs ? [...observations.keys()] : null;
   const returns = readMoments(attributes.get("ret_rms"), 1);
   return { space, options: { ...options, normObsKeys }, observations, returns };
 }
@@ -119,15 +159,4 @@ function depthOver(frame: Space, stacked: Space): number {
     `the VecNormalize file is for ${frame.toString()}, but the model observes ` +
       `${stacked.toString()}. Give the file that was saved with this model.`,
   );
-}
-
-function frameOf(stacked: Space, nStack: number): Space {
-  const frames = stacked.leaves.map(({ space }) => {
-    const shape = [...space.shape.slice(0, -1), (space.shape.at(-1) ?? 1) / nStack];
-    if (space.type === "Box" && Number.isInteger(shape.at(-1))) return reshaped(space, shape);
-    throw new FormatError(
-      `it observes ${space.toString()}, which is no stack of ${nStack} frames.`,
-    );
-  });
-  return withLeaves(stacked, frames);
 }

@@ -1,7 +1,8 @@
-import { Batch, exportBytes, loadModel } from "steady-rl";
+import { A2C, Batch, exportBytes, loadModel } from "steady-rl";
 import { beforeAll, describe, expect, test } from "vitest";
 import { CASES, MORE_CASES, makeModel, record } from "../../support/export/cases.js";
 import { expectSameActions } from "../../support/export/same-actions.js";
+import { rescaled } from "../../support/thruster.js";
 import { runOnnx } from "./run-onnx.js";
 
 const ALL = { ...CASES, ...MORE_CASES };
@@ -128,4 +129,14 @@ describe("samples follow the model's distribution", () => {
     }
     expect(new Set(given).size).toBeGreaterThan(DRAWS / 2);
   });
+});
+
+test("an agent that trained under RescaleAction gives the bare env's units", async () => {
+  const model = new A2C("MlpPolicy", rescaled(), { threads: 1 });
+  const bias = { shape: [2], data: Float32Array.of(0.5, -3) };
+  model.setParameters({ "action_net.bias": bias }, { exactMatch: false });
+  const bytes = await exportBytes(model, { format: "onnx" });
+  const steps = [{ rows: 2, inputs: { observation: [0, 0] } }];
+  // 0.5 of ±1 is 500 of ±1000, and −3 is clipped to the lower bound of 10.
+  expect(runOnnx({ agent: { bytes, steps } })("agent").steps[0].action).toEqual([500, 10, 500, 10]);
 });

@@ -7,7 +7,7 @@ import { Preprocessing } from "../../../core/transforms/preprocessing.js";
 import type { VecEnv } from "../../vec-env.js";
 import { recordWrapper } from "../env/record-wrappers.js";
 import { rawView } from "./raw-view.js";
-import { transformLayersOf } from "./transform-layers.js";
+import { adoptNormalizer, canAdopt, transformLayersOf } from "./transform-layers.js";
 import type { TransformLayers } from "./transform-layers.js";
 import { VecFrameStack } from "./vec-frame-stack.js";
 import { VecNormalize } from "./vec-normalize.js";
@@ -53,7 +53,11 @@ export function adaptEnv(
         "normalised and would misread these. Remove it, or give it { normObs: false }.",
     );
   }
-  if (!normalizer && !wanted.stack) return { env, preprocessing: preprocessingOf(env) };
+  if (!normalizer && !wanted.stack) {
+    const own = preprocessingOf(env);
+    // A saved network is rebuilt from this space, so it must keep the model's shapes.
+    return { env, preprocessing: sameLayout(own.outputSpace, wanted.outputSpace) ? own : wanted };
+  }
   checkFits(layers, wanted);
 
   const isLive = normalizer && layers.normalize?.normalizer === normalizer;
@@ -90,12 +94,12 @@ function addWrappers(env: VecEnv, layers: TransformLayers, wanted: Preprocessing
     adopt(new VecNormalize(inner, copy.options), copy);
 
   const { normalize } = layers;
-  if (normalize?.observationSpace.equals(copy.outputSpace)) {
+  if (normalize && canAdopt(normalize, copy)) {
     const isInOrder = layers.stack
       ? layers.normalizesFrames === normalizesFrames
       : !stack || normalizesFrames;
     if (isInOrder) {
-      adopt(normalize, copy);
+      adoptNormalizer(env, copy);
       return layers.stack ? env : withStack(env);
     }
   }
