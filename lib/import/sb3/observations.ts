@@ -109,6 +109,8 @@ export class ObservationLayout {
     const { leaves } = this.#python.space;
     const scaled = leaves.find(({ space }, i) => this.#convolved[i] && !isImage(space));
     const bytes = leaves.find(({ space }) => isImage(space));
+    // Our stack widens the bounds to 0, which can make an image of bytes that SB3 saw none in.
+    if (!bytes && this.stack?.stackedSpace.leaves.some(({ space }) => isImage(space))) return false;
     if (!divides || !scaled || !bytes) return divides && !scaled;
     throw new FormatError(
       `with normalized_image and normalize_images both on, its CNNs divide "${bytes.path}" by 255 ` +
