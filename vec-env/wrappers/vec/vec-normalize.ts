@@ -227,8 +227,12 @@ export class VecNormalize extends VecEnvWrapper {
     if (!this.normalizer.options.normObs) return;
     const chosen = rows ? new Batch(raw.space, rows.length) : raw;
     rows?.forEach((row, position) => chosen.copyRow(position, raw, row));
+    const { columns } = chosen;
+    // The update of a lone float32 column is its own check, which saves a pass over it.
+    const isLone = columns.length === 1 && columns[0] instanceof Float32Array;
+    if (isLone && this.normalizer.leafRms[0]!.update(columns[0])) return;
     const found = findNonFinite(chosen);
-    if (!found) return this.normalizer.countObservations(chosen.columns);
+    if (!found) return this.normalizer.countObservations(columns);
     const envIndex = rows?.[found.row] ?? found.row;
     throw new EnvError(
       `Env ${envIndex}'s observation has ${found.what}, which would spoil VecNormalize's ` +
