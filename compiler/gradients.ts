@@ -1,5 +1,5 @@
 import { tf } from "./tf.js";
-import { withMendedGradients } from "./mended-gradients.js";
+import { withMendedTf } from "./mending/mend.js";
 
 /**
  * Calls `forward` and differentiates the scalar `loss` in its result with respect to `inputs`.
@@ -21,9 +21,7 @@ export function withGradients<Result extends { loss: tf.Tensor }>(
     return result.loss;
   };
   try {
-    const { grads } = withMendedGradients(() =>
-      tf.engine().gradients(loss, [...inputs], undefined, true),
-    );
+    const { grads } = withMendedTf(() => tf.engine().gradients(loss, [...inputs], undefined, true));
     return { result, gradients: grads.map((gradient, i) => gradient ?? tf.zerosLike(inputs[i])) };
   } finally {
     // Hand the kept tensors to the enclosing scope.

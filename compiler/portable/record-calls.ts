@@ -2,6 +2,7 @@ import { sizeOf } from "../../core/arrays.js";
 import type { Shape } from "../../core/arrays.js";
 import { UsageError } from "../../core/errors.js";
 import { tf } from "../tf.js";
+import { withMendedTf } from "../mending/mend.js";
 import { unknownValue } from "../trace/kernels/lowering.js";
 import { RecordingBackend } from "../trace/recording-backend.js";
 import type { KernelCall } from "../trace/recording-backend.js";
@@ -36,7 +37,7 @@ export function recordCalls(compute: Captured, rows: number): PortableGraph {
   let graph!: PortableGraph;
   backend.record(() =>
     tf.tidy(() => {
-      const outputs = withoutVariables(() => compute(sources));
+      const outputs = withoutVariables(() => withMendedTf(() => compute(sources)));
       const numbering = new Numbering(backend);
       const named = {
         inputs: mapValues(inputs, (info) => numbering.add(info)),

@@ -4,6 +4,7 @@ import type { Slot, Slots, Tensors } from "../engine.js";
 import { createNode } from "../graph/graph.js";
 import type { Graph, Node } from "../graph/graph.js";
 import { viewOf } from "../graph/layout.js";
+import { withMendedTf } from "../mending/mend.js";
 import { flattenSignature, tensorDtype } from "../signature.js";
 import type { Signature } from "../signature.js";
 import { typed } from "./kernels/lowering.js";
@@ -24,7 +25,7 @@ export function trace({ inputs, outputs, compute }: Signature): Graph {
   let graph: Graph = [];
   backend.record(() =>
     tf.tidy(() => {
-      graph = compute(inputs.map(placeholder)).map((result, i) => ({
+      graph = withMendedTf(() => compute(inputs.map(placeholder))).map((result, i) => ({
         target: nodes.get(outputs[i])!,
         value: backend.valueFor(result),
       }));

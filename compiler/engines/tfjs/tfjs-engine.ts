@@ -3,6 +3,7 @@ import { ARRAY_TYPES, sizeOf } from "../../../core/arrays.js";
 import type { ArrayOf, Shape } from "../../../core/arrays.js";
 import { Engine } from "../../engine.js";
 import type { Program, Slot, SlotDtype } from "../../engine.js";
+import { withMendedTf } from "../../mending/mend.js";
 import { tensorDtype } from "../../signature.js";
 import type { Signature } from "../../signature.js";
 
@@ -57,7 +58,7 @@ export class TfjsEngine extends Engine {
         .map((result, i) => tf.cast(result, tensorDtype(signature.outputs[i].dtype)));
       signature.outputs.forEach((slot, i) => ((slot as TfjsSlot).tensor = results[i]));
     };
-    return { run: () => tf.tidy(run) };
+    return { run: () => withMendedTf(() => tf.tidy(run)) };
   }
 
   dispose(): void {

@@ -5,7 +5,7 @@ import { matmul, reduce, reshape } from "../../graph/build.js";
 import { filled } from "../../graph/constants.js";
 import type { View } from "../../graph/graph.js";
 import { transpose } from "../../graph/layout.js";
-import { typed } from "./lowering.js";
+import { commonDtype, typed } from "./lowering.js";
 import type { Lowerings } from "./lowering.js";
 
 /** A tensor with a number for each axis. Equal numbers are the same letter of the equation. */
@@ -51,7 +51,7 @@ export const EINSUM_KERNELS: Lowerings = {
     const [a, b] = dims.map((own, i): Operand => ({ view: views[i] ?? filled(1), dims: own }));
     const product = matmul(grouped(a, [batch, rows, depth]), grouped(b, [batch, depth, columns]));
     const shape = [...lengths(a, [...batch, ...rows]), ...lengths(b, columns)];
-    return typed(transpose(reshape(product, shape), axes), views[0].dtype);
+    return typed(transpose(reshape(product, shape), axes), commonDtype(views));
   },
 };
 

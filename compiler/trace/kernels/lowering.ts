@@ -1,6 +1,6 @@
 import { sizeOf } from "../../../core/arrays.js";
 import type { Shape } from "../../../core/arrays.js";
-import type { tf } from "../../tf.js";
+import { tf } from "../../tf.js";
 import type { Slot } from "../../engine.js";
 import { createNode } from "../../graph/graph.js";
 import type { View } from "../../graph/graph.js";
@@ -21,6 +21,10 @@ export type Lowerings = Record<string, Lowering>;
 
 export function typed({ shape, strides, offset, node }: View, dtype: tf.DataType): Value {
   return { shape, strides, offset, node, dtype };
+}
+
+export function commonDtype(values: readonly Value[]): tf.DataType {
+  return values.map(({ dtype }) => dtype).reduce(tf.upcastType);
 }
 
 /** A tensor of which only the shape is known, for a trace that no engine will run. */

@@ -5,7 +5,7 @@ import { concat, pad, reshape } from "../../graph/build.js";
 import { constant, filled } from "../../graph/constants.js";
 import type { View } from "../../graph/graph.js";
 import { broadcast, range, slice, transpose } from "../../graph/layout.js";
-import { positiveAxis, typed } from "./lowering.js";
+import { commonDtype, positiveAxis, typed } from "./lowering.js";
 import type { Lowerings, Value } from "./lowering.js";
 
 function withShape(x: Value, shape: readonly number[]): Value {
@@ -20,7 +20,7 @@ function join(parts: Value[], axis: number): Value {
   const shapes = parts.map((part) => [...part.shape]);
   const along = positiveAxis(axis, shapes[0].length);
   tf.backend_util.assertParamsConsistent(shapes, along);
-  return typed(concat(parts, along), parts[0].dtype);
+  return typed(concat(parts, along), commonDtype(parts));
 }
 
 /** TF.js's shape helpers ask for a tensor, but read only its shape. */

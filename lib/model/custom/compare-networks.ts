@@ -6,6 +6,7 @@ import type { Space } from "../../../core/spaces/index.js";
 import type { CustomModule, OutputName } from "../../../policies/custom/custom-network.js";
 import type { Weights } from "../../../policies/parameters.js";
 import { tf } from "../../../compiler/tf.js";
+import { withMendedTf } from "../../../compiler/mending/mend.js";
 import { slotDtype } from "../../../core/acting/observation-fit.js";
 import { tensorDtype } from "../../../compiler/signature.js";
 import { ParameterStore } from "../../parameters/parameter-store.js";
@@ -49,7 +50,7 @@ function differenceInResults(
   tf.tidy(() => {
     const { weights, leaves } = trialInputs(given, space);
     const [before, after] = [saved, given].map(({ instance }) =>
-      instance("").apply(weights, leaves),
+      withMendedTf(() => instance("").apply(weights, leaves)),
     );
     changed = (Object.keys(saved.sizes) as OutputName[]).find((name) =>
       differs(before[name]!, after[name]!),
