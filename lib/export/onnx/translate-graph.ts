@@ -4,6 +4,7 @@ import { attrsForRows, forRows, mapValues } from "../../../compiler/portable/por
 import type { PortableGraph, PortableNode } from "../../../compiler/portable/portable-graph.js";
 import { ELEMENTWISE } from "./kernels/elementwise.js";
 import { INDEXING } from "./kernels/indexing.js";
+import { POOLING } from "./kernels/pooling.js";
 import { PRODUCTS } from "./kernels/products.js";
 import { REDUCTIONS } from "./kernels/reductions.js";
 import { SHAPES } from "./kernels/shapes.js";
@@ -15,6 +16,7 @@ import type { Name, OnnxBuilder } from "./onnx-builder.js";
 export const TRANSLATIONS: Translations = {
   ...ELEMENTWISE,
   ...INDEXING,
+  ...POOLING,
   ...PRODUCTS,
   ...REDUCTIONS,
   ...SHAPES,

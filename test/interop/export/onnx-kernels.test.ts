@@ -1,5 +1,6 @@
 // Every kernel that can be traced, in onnxruntime against eager TF.js, for batches of several sizes.
 import { beforeAll, expect, test } from "vitest";
+import { withMendedTf } from "../../../compiler/mending/mend.js";
 import { captureGraph } from "../../../compiler/portable/capture.js";
 import { KERNELS } from "../../../compiler/trace/kernels/index.js";
 import { OnnxBuilder } from "../../../lib/export/onnx/onnx-builder.js";
@@ -201,7 +202,7 @@ beforeAll(() => {
 test.each(Object.keys(CASES))("%s", (name) => {
   BATCHES.forEach((rows, step) => {
     const { shape, data } = input(rows);
-    CASES[name](tf.tensor(data, shape)).forEach((tensor, i) => {
+    withMendedTf(() => CASES[name](tf.tensor(data, shape))).forEach((tensor, i) => {
       const [wanted, given] = [tensor.dataSync(), resultOf(name).steps[step][`y${i}`]];
       const scale = wanted.reduce((max, x) => Math.max(max, Math.abs(x)), 1);
       const at = wanted.findIndex((x, at) => !(Math.abs(x - given[at]) <= 2e-5 * scale));

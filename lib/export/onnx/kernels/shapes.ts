@@ -94,11 +94,19 @@ export const SHAPES: Translations = {
   },
   PadV2(g, call: Call<tf.PadV2Attrs>) {
     const pads = call.sizes(({ attrs }) => startsThenEnds(attrs.paddings));
-    return g.op("Pad", [call.inputs.x, g.ints(pads), call.attrs.constantValue]);
+    return padded(g, call.inputs.x, pads, call.attrs.constantValue);
   },
 };
 
 /** ONNX's order for paddings, from `[before, after]` for each axis. */
 export function startsThenEnds(paddings: readonly (readonly number[])[]): number[] {
   return [0, 1].flatMap((side) => paddings.map((pair) => pair[side]));
+}
+
+/** `x` surrounded with `value`. `pads` are in ONNX's order. */
+export function padded(g: OnnxBuilder, x: Name, pads: readonly Size[], value: number): Name {
+  // onnxruntime merges zeros around an image into a pooling that follows, though a maximum then
+  // ignores them, and then refuses padding as large as the window. It leaves −0 alone.
+  const isImage = pads.length === 8;
+  return g.op("Pad", [x, g.ints(pads), isImage && value === 0 ? -0 : value]);
 }

@@ -1,9 +1,8 @@
-// Convolutions and pooling. ONNX has channels first; runtimes cancel the transposes between layers.
+// ONNX has channels first; runtimes cancel the transposes between layers.
 import type { tf } from "../../../../compiler/tf.js";
 import { range } from "../../../../compiler/graph/layout.js";
 import { geometry } from "../../../../compiler/trace/kernels/convolutions.js";
 import type { Attrs } from "../../../../compiler/trace/kernels/convolutions.js";
-import { geometry as poolGeometry } from "../../../../compiler/trace/kernels/pooling.js";
 import { paddings } from "../../../../compiler/trace/kernels/windows.js";
 import type { Geometry } from "../../../../compiler/trace/kernels/windows.js";
 import type { Name, OnnxBuilder } from "../onnx-builder.js";
@@ -11,15 +10,22 @@ import { fused } from "./products.js";
 import { startsThenEnds } from "./shapes.js";
 import type { Call, Translation, Translations } from "./translation.js";
 
-const channelsFirst = (g: OnnxBuilder, x: Name): Name => g.transpose(x, [0, 3, 1, 2]);
-const channelsLast = (g: OnnxBuilder, x: Name): Name => g.transpose(x, [0, 2, 3, 1]);
+export const channelsFirst = (g: OnnxBuilder, x: Name): Name => g.transpose(x, [0, 3, 1, 2]);
+export const channelsLast = (g: OnnxBuilder, x: Name): Name => g.transpose(x, [0, 2, 3, 1]);
 
-function sliding(w: Geometry): Record<"kernel_shape" | "strides" | "pads", number[]> {
+export function sliding(w: Geometry): Record<"kernel_shape" | "strides" | "pads", number[]> {
   return {
     kernel_shape: [w.filterHeight, w.filterWidth],
     strides: [w.strideHeight, w.strideWidth],
     pads: startsThenEnds(paddings(w).slice(1, 3)),
   };
+}
+
+/** Given a number as its padding, TF.js counts the columns by the window's height, and may stop short. */
+export function withoutExtraColumns(g: OnnxBuilder, y: Name, w: Geometry): Name {
+  const [left, right] = paddings(w)[2];
+  const hasExtra = w.outWidth * w.strideWidth + w.effectiveFilterWidth <= left + w.inWidth + right;
+  return hasExtra ? g.slice(y, 2, 0, w.outWidth) : y;
 }
 
 const dilationsOf = (w: Geometry): number[] => [w.dilationHeight, w.dilationWidth];
@@ -36,18 +42,21 @@ function convolution(isDepthwise: boolean): Translation {
     const group = isDepthwise ? w.inChannels : 1;
     const operands = [channelsFirst(g, inputs.x), weightsOf(g, inputs.filter, w, group)];
     const attributes = { ...sliding(w), dilations: dilationsOf(w), group };
-    return channelsLast(g, g.op("Conv", operands, attributes));
+    return withoutExtraColumns(g, channelsLast(g, g.op("Conv", operands, attributes)), w);
   };
 }
 
 /** Sums each position of `dy`, times the filter, into the pixels of its window. */
-function spread(g: OnnxBuilder, dy: Name, filter: Name, w: Geometry, group: number): Name {
+export function spread(g: OnnxBuilder, dy: Name, filter: Name, w: Geometry, group: number): Name {
   const operands = [channelsFirst(g, dy), weightsOf(g, filter, w, group)];
   const attributes = { strides: sliding(w).strides, dilations: dilationsOf(w), group };
   const covered = channelsLast(g, g.op("ConvTranspose", operands, attributes));
   // The windows may reach past the image, or stop short of its end.
   const { top, left } = w.padInfo;
-  const padded = g.op("Pad", [covered, g.ints([0, 0, 0, 0, 0, w.strideHeight, w.strideWidth, 0])]);
+  const padded = g.op("Pad", [
+    covered,
+    g.ints([0, 0, 0, 0, 0, top + w.inHeight, left + w.inWidth, 0]),
+  ]);
   return g.slice(g.slice(padded, 1, top, top + w.inHeight), 2, left, left + w.inWidth);
 }
 
@@ -76,13 +85,6 @@ function filterGradient(isDepthwise: boolean): Translation {
   };
 }
 
-function pooling(op: string): Translation {
-  return (g, { inputs, attrs, shapes }: Call<tf.MaxPoolAttrs>) => {
-    const w = poolGeometry({ shape: shapes.x }, attrs);
-    return channelsLast(g, g.op(op, [channelsFirst(g, inputs.x)], sliding(w)));
-  };
-}
-
 export const WINDOWS: Translations = {
   Conv2D: convolution(false),
   FusedConv2D: fused(convolution(false)),
@@ -92,21 +94,4 @@ export const WINDOWS: Translations = {
   FusedDepthwiseConv2D: fused(convolution(true)),
   DepthwiseConv2dNativeBackpropInput: inputGradient(true),
   DepthwiseConv2dNativeBackpropFilter: filterGradient(true),
-
-  MaxPool: pooling("MaxPool"),
-  MaxPoolGrad(g, { inputs, attrs, shapes, results }: Call<tf.MaxPoolGradAttrs>) {
-    const w = poolGeometry({ shape: shapes.input }, attrs);
-    const [, places] = g.ops("MaxPool", [channelsFirst(g, inputs.input)], sliding(w), 2);
-    const shape = [results[0][0], w.inChannels, w.inHeight, w.inWidth];
-    const flat = [g.expand(0, shape), places, channelsFirst(g, inputs.dy)].map((x) =>
-      g.reshape(x, [-1]),
-    );
-    return channelsLast(g, g.reshape(g.op("ScatterElements", flat, { reduction: "add" }), shape));
-  },
-  AvgPool: pooling("AveragePool"),
-  AvgPoolGrad(g, { inputs, attrs, shapes }: Call<tf.AvgPoolGradAttrs>) {
-    const w = poolGeometry({ shape: shapes.input }, attrs);
-    const taps = w.filterHeight * w.filterWidth;
-    return spread(g, inputs.dy, g.expand(1 / taps, [taps * w.inChannels]), w, w.inChannels);
-  },
 };
