@@ -1,13 +1,14 @@
-import { existsSync, renameSync } from "node:fs";
-import { readdir, rm } from "node:fs/promises";
-import { join } from "node:path";
 import { BOOLEAN, COUNT, FILE_NAME, PATH } from "../core/check-option.js";
 import { CheckpointError, messageOf } from "../core/errors.js";
+import { KeptElsewhere } from "../vec-env/files/atomic-write.js";
 import { checkOptions, required } from "../vec-env/known-options.js";
 import { Cadence } from "./cadence.js";
 import { BaseCallback } from "./callback.js";
+import { CheckpointSeries } from "./checkpoints/checkpoint-series.js";
+import { DEFAULT_PREFIX } from "./checkpoints/list-checkpoints.js";
 import type { TrainingEvent } from "./events.js";
-import { supersededPath } from "./logging/log-file.js";
+
+export { listCheckpoints } from "./checkpoints/list-checkpoints.js";
 
 /** The options of `CheckpointCallback`. */
 export interface CheckpointCallbackOptions {
@@ -19,22 +20,21 @@ export interface CheckpointCallbackOptions {
   savePath: string;
   /** Defaults to `"rl_model"`. */
   namePrefix?: string;
-  /** After each save, deletes all but this many of the newest. By default all are kept. */
+  /** After each save, deletes all but this many of the run's own newest. By default all are kept. */
   keepLast?: number;
   /** Whether to include any replay buffer, which an exact resume needs. Default true. */
   saveReplayBuffer?: boolean;
 }
 
-const DEFAULT_PREFIX = "rl_model";
-
 /**
- * Saves the model as `<namePrefix>_<timesteps>_steps.zip` at regular intervals. When training
- * starts, such files from further on than the model move to `superseded/`, with a warning.
+ * Saves the model as `<namePrefix>_<timesteps>_steps.zip` at regular intervals. It leaves other
+ * runs' files alone: where they have those names, it writes `<namePrefix>.run2_…`.
  */
 export class CheckpointCallback extends BaseCallback {
   override readonly runsLast = true;
   readonly #options: CheckpointCallbackOptions;
   readonly #cadence: Cadence;
+  #series: CheckpointSeries | undefined;
 
   constructor(options: CheckpointCallbackOptions) {
     super();
@@ -52,65 +52,39 @@ export class CheckpointCallback extends BaseCallback {
   }
 
   override async onTrainingStart(event: TrainingEvent): Promise<void> {
+    const { savePath, namePrefix = DEFAULT_PREFIX } = this.#options;
     this.#cadence.start(event);
-    await this.#setAsideAfter(event.numTimesteps);
+    if (this.#series?.model !== event.model) {
+      this.#series?.close();
+      this.#series = new CheckpointSeries(event.model, savePath, namePrefix);
+    }
+    await this.#series.open().catch((cause: unknown) => {
+      throw new CheckpointError(
+        `Cannot make ${savePath} ready for checkpoints: ${messageOf(cause)}. ` +
+          `Choose a savePath that is a folder, can be written to and has room.`,
+        { cause },
+      );
+    });
   }
 
   override onStep(event: TrainingEvent): Promise<void> | undefined {
     return this.#cadence.isDue(event) ? this.#save(event) : undefined;
   }
 
-  /** Later files would be overwritten, or be taken for this run's latest after a crash. */
-  async #setAsideAfter(start: number): Promise<void> {
-    const { savePath, namePrefix } = this.#options;
+  override onTrainingEnd(_event?: TrainingEvent): void {
+    this.#series?.close();
+  }
+
+  async #save(event: TrainingEvent): Promise<void> {
+    const { keepLast, saveReplayBuffer } = this.#options;
+    if (this.#series?.model !== event.model) await this.onTrainingStart(event);
+    const series = this.#series!;
     try {
-      const saved = await listCheckpoints(savePath, namePrefix);
-      const later = saved.filter(({ path, timesteps }) => timesteps > start && existsSync(path));
-      if (later.length === 0) return;
-      for (const { path } of later) renameSync(path, supersededPath(path));
-      process.emitWarning(
-        `Training starts at step ${start}, but ${savePath} held checkpoints up to step ` +
-          `${later[0].timesteps}. The later ones are now in ${join(savePath, "superseded")}. ` +
-          `To keep runs apart, give each its own savePath or namePrefix.`,
-        "CheckpointCallback",
-      );
-    } catch (cause) {
-      throw new CheckpointError(
-        `Cannot make ${savePath} ready for checkpoints: ${messageOf(cause)}. ` +
-          `Choose a savePath that is a folder, can be written to and has room.`,
-        { cause },
-      );
+      await series.save(saveReplayBuffer);
+    } catch (error) {
+      if (!((error as Error).cause instanceof KeptElsewhere)) throw error;
+      return process.emitWarning(messageOf(error), "CheckpointCallback");
     }
+    if (keepLast !== undefined) await series.keepLast(keepLast);
   }
-
-  async #save({ model }: TrainingEvent): Promise<void> {
-    const { savePath, namePrefix = DEFAULT_PREFIX, keepLast, saveReplayBuffer } = this.#options;
-    const { numTimesteps } = model;
-    await model.save(join(savePath, `${namePrefix}_${numTimesteps}_steps.zip`), {
-      replayBuffer: saveReplayBuffer,
-    });
-    if (keepLast === undefined) return;
-
-    // Files from further on are another run's, and must not push out the one just written.
-    const saved = await listCheckpoints(savePath, namePrefix);
-    const older = saved.filter(({ timesteps }) => timesteps <= numTimesteps).slice(keepLast);
-    for (const { path } of older) await rm(path, { force: true });
-  }
-}
-
-/** The checkpoints that a CheckpointCallback wrote to `folder`, the furthest trained first. */
-export async function listCheckpoints(
-  folder: string,
-  namePrefix = DEFAULT_PREFIX,
-): Promise<{ path: string; timesteps: number }[]> {
-  const names = await readdir(folder).catch((error: NodeJS.ErrnoException) => {
-    if (error.code === "ENOENT") return [];
-    throw error;
-  });
-  return names
-    .flatMap((name) => {
-      const [, prefix, timesteps] = /^(.*)_(\d+)_steps\.zip$/.exec(name) ?? [];
-      return prefix === namePrefix ? [{ path: join(folder, name), timesteps: +timesteps }] : [];
-    })
-    .sort((a, b) => b.timesteps - a.timesteps);
 }

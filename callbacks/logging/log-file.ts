@@ -1,71 +1,47 @@
 import {
-  appendFileSync,
   copyFileSync,
   createReadStream,
+  existsSync,
   mkdirSync,
-  statSync,
+  renameSync,
+  rmSync,
   truncateSync,
-  writeFileSync,
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { crc32 } from "node:zlib";
-import { cannotWrite } from "../../vec-env/files/cannot-write.js";
+import { GrowingFile, sizeOfFile } from "../../vec-env/files/growing-file.js";
+
+export { sizeOfFile };
 
 /** How far a file had been written. The checksum tells it from another run's file of that name. */
 export type FileMark = { bytes: number; checksum: number };
 
-const MAX_BUFFERED_BYTES = 1 << 20;
-
-/** A file that grows by whole records. It is open only during a flush, so it needs no closing. */
-export class LogFile {
-  readonly path: string;
+/** A growing file that a run can go back into. */
+export class LogFile extends GrowingFile {
   #mark: FileMark;
-  #buffered: Uint8Array[] = [];
-  #bufferedBytes = 0;
 
-  /** Goes on from `mark`, or starts an empty file. */
-  constructor(path: string, mark?: FileMark) {
-    this.path = path;
-    this.#mark = mark ?? { bytes: 0, checksum: 0 };
-    if (!mark) writeFileSync(path, "", { flag: "wx" });
+  /** Goes on from `mark`, or starts a new file. */
+  constructor(path: string, mark: FileMark = { bytes: 0, checksum: 0 }) {
+    super(path);
+    this.#mark = mark;
   }
 
-  /** The end of what has been flushed. */
+  /** The end of all records, with those that still wait. */
   get mark(): FileMark {
     return this.#mark;
   }
 
-  append(record: Uint8Array): void {
-    this.#buffered.push(record);
-    this.#bufferedBytes += record.length;
-    if (this.#bufferedBytes > MAX_BUFFERED_BYTES) this.flush();
+  /** False if something else has changed the file's length. */
+  get isAtEnd(): boolean {
+    return sizeOfFile(this.path) + this.waitingBytes === this.#mark.bytes;
   }
 
-  flush(): void {
-    if (this.#buffered.length === 0) return;
-    const records = Buffer.concat(this.#buffered);
-    appendWhole(this.path, records);
+  override append(record: Uint8Array): boolean {
+    if (!super.append(record)) return false;
     const { bytes, checksum } = this.#mark;
-    this.#mark = { bytes: bytes + records.length, checksum: crc32(records, checksum) };
-    this.#buffered = [];
-    this.#bufferedBytes = 0;
+    this.#mark = { bytes: bytes + record.length, checksum: crc32(record, checksum) };
+    return true;
   }
-}
-
-/** Appends all of `data` or, as on a full disk, none of it. */
-export function appendWhole(path: string, data: string | Uint8Array): void {
-  const size = sizeOfFile(path);
-  try {
-    appendFileSync(path, data);
-  } catch (error) {
-    if (sizeOfFile(path) > size) truncateSync(path, size);
-    throw cannotWrite(path, error);
-  }
-}
-
-/** 0 for a file that is not there. */
-export function sizeOfFile(path: string): number {
-  return statSync(path, { throwIfNoEntry: false })?.size ?? 0;
 }
 
 /** Whether the file begins with what had been written at `mark`. */
@@ -78,11 +54,14 @@ export async function startsWith(path: string, mark: FileMark): Promise<boolean>
   return checksum === mark.checksum;
 }
 
-/** A place in `superseded/` for a file, under a name that readers skip. */
+/** A free place in `superseded/` for a file, under a name that readers skip. */
 export function supersededPath(path: string): string {
   const folder = join(dirname(path), "superseded");
   mkdirSync(folder, { recursive: true });
-  return join(folder, `${Date.now()}-${basename(path).replace("tfevents", "tf")}`);
+  for (let stamp = Date.now(); ; stamp++) {
+    const place = join(folder, `${stamp}-${basename(path).replace("tfevents", "tf")}`);
+    if (!existsSync(place)) return place;
+  }
 }
 
 /** Keeps a log that is about to lose rows. */
@@ -93,7 +72,20 @@ export function keepCopy(path: string): void {
 /** Drops what was written after `mark`, and says whether there was any. */
 export function rewind(path: string, mark: { bytes: number }): boolean {
   if (sizeOfFile(path) === mark.bytes) return false;
+  // A file that is busy fails here, and not after yet another copy.
+  truncateSync(path, sizeOfFile(path));
   keepCopy(path);
   truncateSync(path, mark.bytes);
   return true;
+}
+
+/** Replaces a log, all at once, by the file that `fill` writes. */
+export function replaceLog(path: string, fill: (temporary: string) => void): void {
+  const temporary = `${path}.tmp`;
+  try {
+    fill(temporary);
+    renameSync(temporary, path);
+  } finally {
+    rmSync(temporary, { force: true });
+  }
 }

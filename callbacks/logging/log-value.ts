@@ -6,6 +6,7 @@ import { isFrame } from "../../vec-env/rendering/tile-frames.js";
 
 export const CSV_NAME = "progress.csv";
 export const JSON_NAME = "log.jsonl";
+export const SETTINGS_NAME = "settings.jsonl";
 export const TIMESTEP_KEY = "time/total_timesteps";
 
 /** A number or flag (a scalar), text, a list of numbers (a histogram) or a frame (an image). */

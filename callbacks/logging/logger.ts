@@ -1,4 +1,4 @@
-import { OptionError } from "../../core/errors.js";
+import { OptionError, messageOf } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import { isRecord } from "../../core/serializable.js";
 import { toLogValue } from "./log-value.js";
@@ -13,6 +13,7 @@ export class Logger {
   readonly #currentTimestep: () => number;
   #row = new Map<string, LogValue>();
   readonly #meanCounts = new Map<string, number>();
+  readonly #failed = new WeakSet<LogWriter>();
   #flushTimer: NodeJS.Timeout | undefined;
 
   constructor(writers: readonly LogWriter[] = [], currentTimestep: () => number = () => 0) {
@@ -78,7 +79,7 @@ export class Logger {
   flush(): void {
     clearTimeout(this.#flushTimer);
     this.#flushTimer = undefined;
-    for (const writer of this.writers) writer.flush?.();
+    this.#toEachWriter((writer) => writer.flush?.());
   }
 
   #send(row: LogRow, timestep: number): void {
@@ -88,16 +89,29 @@ export class Logger {
       );
     }
     if (this.writers.length === 0) return;
-    for (const writer of this.writers) writer.write(row, timestep);
-    this.#flushTimer ??= setTimeout(() => this.#flushInBackground(), FLUSH_INTERVAL_MS);
+    this.#toEachWriter((writer) => writer.write(row, timestep));
+    this.#flushTimer ??= setTimeout(() => this.flush(), FLUSH_INTERVAL_MS);
   }
 
-  #flushInBackground(): void {
-    try {
-      this.flush();
-    } catch {
-      // Nobody could catch it here. Writers keep their rows, so the next save or flush reports it.
+  /** A writer's failure must cost neither the run nor the other writers' rows. */
+  #toEachWriter(call: (writer: LogWriter) => unknown): void {
+    for (const writer of this.writers) {
+      try {
+        const result = call(writer);
+        if (result instanceof Promise) result.catch((error) => this.#warnOnce(writer, error));
+      } catch (error) {
+        this.#warnOnce(writer, error);
+      }
     }
+  }
+
+  #warnOnce(writer: LogWriter, error: unknown): void {
+    if (this.#failed.has(writer)) return;
+    this.#failed.add(writer);
+    process.emitWarning(
+      `A log writer failed: ${messageOf(error)}. Training goes on, and it is given the later rows.`,
+      "LogWarning",
+    );
   }
 }
 

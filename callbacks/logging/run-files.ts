@@ -1,14 +1,19 @@
 import { join, resolve } from "node:path";
 import { SteadyError } from "../../core/errors.js";
+import { whenFree } from "../../vec-env/files/busy-file.js";
 import { cannotWrite } from "../../vec-env/files/cannot-write.js";
+import { isLocked, lock, wasAbandoned } from "./folder-lock.js";
+import type { FileMark } from "./log-file.js";
 import type { LogWriter } from "./log-value.js";
-import { isLocked, lock, makeSubfolder } from "./run-folder.js";
+import { makeSubfolder } from "./run-folder.js";
+import type { RunSettings } from "./run-settings.js";
+import { SettingsLog, settingsOfMark, wentOnOtherwise } from "./settings-log.js";
 
 /** Where a writer had got to. */
 export type Mark = Record<string, number>;
 
 export interface FileWriter<OwnMark extends Mark = Mark> extends LogWriter {
-  /** The end of what has been flushed. */
+  /** The end of what it has been given. */
   readonly mark: OwnMark;
   /** False if something else has changed the files since. */
   readonly isAtEnd: boolean;
@@ -19,6 +24,8 @@ export interface FileFormat<OwnMark extends Mark = Mark> {
   start(folder: string): FileWriter<OwnMark>;
   /** Whether the folder holds the very log that `mark` was taken from. */
   holds(folder: string, mark: OwnMark): Promise<boolean>;
+  /** Whether anything was written after `mark`. */
+  goesPast(folder: string, mark: OwnMark): boolean;
   /** Drops whatever was written after `mark`, which was taken at `timestep`, and goes on. */
   resume(folder: string, mark: OwnMark, timestep: number): FileWriter<OwnMark>;
 }
@@ -31,7 +38,10 @@ const FORMATS = {
 
 type FolderOption = keyof typeof FORMATS;
 
-export type RunFilesState = { subfolder: string; marks: { [Option in FolderOption]?: Mark } };
+export type RunFilesState = {
+  subfolder: string;
+  marks: { [Option in FolderOption]?: Mark } & { settings?: FileMark };
+};
 
 interface Target {
   option: FolderOption;
@@ -39,8 +49,17 @@ interface Target {
   format: FileFormat;
 }
 
+interface Run {
+  name: string | undefined;
+  defaultName: string;
+  timestep: number;
+  settings: RunSettings;
+}
+
 /** The log files of one run. They go on across `learn` calls, and from any checkpoint. */
 export class RunFiles {
+  /** In the last of the run's folders, which is that of its CSV if it has one. */
+  settings: SettingsLog | undefined;
   #state: RunFilesState | undefined;
   #opened: (Target & { writer: FileWriter })[] = [];
   #unlocks: (() => void)[] = [];
@@ -48,7 +67,7 @@ export class RunFiles {
   /** Goes on in the run's subfolder if it is still there and `name` is not new, or makes one. */
   async open(
     roots: { [Option in FolderOption]?: string | null },
-    run: { name: string | undefined; defaultName: string; timestep: number },
+    run: Run,
   ): Promise<{ writers: LogWriter[]; isNew: boolean }> {
     const saved = (this.#state = this.getState());
     const targets = await targetsOf(roots);
@@ -57,11 +76,16 @@ export class RunFiles {
     const name = run.name ?? savedName ?? run.defaultName;
 
     try {
-      const writers = saved && name === savedName && (await this.#goOn(targets, run.timestep));
+      // Files that cannot be gone on with, as when they stay busy, are left for a new subfolder.
+      const writers =
+        saved &&
+        name === savedName &&
+        (await whenFree(() => this.#goOn(targets, run)).catch(() => undefined));
       if (writers) this.#use(targets, writers);
-      else this.#start(targets, name);
+      else await whenFree(() => this.#start(targets, name));
       return { writers: this.#opened.map(({ writer }) => writer), isNew: !writers };
     } catch (error) {
+      this.close();
       if (error instanceof SteadyError) throw error;
       throw cannotWrite(
         `the logs in ${[...new Set(targets.map(({ root }) => root))].join(" or ")}`,
@@ -79,23 +103,27 @@ export class RunFiles {
     const marks = Object.fromEntries(
       this.#opened.map(({ option, writer }) => [option, writer.mark]),
     );
-    return { subfolder: this.#state.subfolder, marks };
+    const settings = this.settings && { settings: this.settings.file.mark };
+    return { subfolder: this.#state.subfolder, marks: { ...marks, ...settings } };
   }
 
   setState(state: RunFilesState | undefined): void {
     this.#state = state;
     this.#opened = [];
+    this.settings = undefined;
   }
 
-  #start(targets: Target[], name: string): void {
+  async #start(targets: Target[], name: string): Promise<void> {
     const roots = targets.map(({ root }) => root);
     this.setState({ subfolder: makeSubfolder(roots, name), marks: {} });
+    this.#lock(targets);
     const writers = targets.map((target) => target.format.start(this.#folderOf(target)));
     this.#use(targets, writers);
+    this.settings = await SettingsLog.open(this.#folderOf(targets.at(-1)!), undefined);
   }
 
-  /** The writers that continue the saved run, unless its files are gone, changed or in use. */
-  async #goOn(targets: Target[], timestep: number): Promise<FileWriter[] | undefined> {
+  /** The writers that continue the saved run, unless its files are gone, changed or another's. */
+  async #goOn(targets: Target[], run: Run): Promise<FileWriter[] | undefined> {
     const current = targets.flatMap(({ option, root }) =>
       this.#opened.filter(
         (was) => was.option === option && was.root === root && was.writer.isAtEnd,
@@ -103,20 +131,45 @@ export class RunFiles {
     );
     const isUntouched = current.length === targets.length;
     const { marks } = this.#state!;
+    // This is another try if the folders are locked already.
+    const isRetry = this.#unlocks.length > 0;
     for (const target of isUntouched ? [] : targets) {
       const mark = marks[target.option];
       if (!mark || !(await target.format.holds(this.#folderOf(target), mark))) return undefined;
     }
-    if (targets.some((target) => isLocked(this.#folderOf(target)))) return undefined;
-    if (isUntouched) return current.map(({ writer }) => writer);
+    const isInUse = (target: Target): boolean => isLocked(this.#folderOf(target));
+    if (!isRetry && (targets.some(isInUse) || this.#isOtherBranch(targets, run))) return undefined;
+    this.#lock(targets);
+    if (isUntouched && targets.length === this.#opened.length)
+      return current.map(({ writer }) => writer);
+    this.settings = await SettingsLog.open(this.#folderOf(targets.at(-1)!), marks.settings);
     return targets.map((target) =>
-      target.format.resume(this.#folderOf(target), marks[target.option]!, timestep),
+      target.format.resume(this.#folderOf(target), marks[target.option]!, run.timestep),
     );
+  }
+
+  /** Later rows are dropped only if this run will write them again, or left them in a crash. */
+  #isOtherBranch(targets: Target[], { timestep, settings }: Run): boolean {
+    const last = targets.at(-1)!;
+    const folder = this.#folderOf(last);
+    const { marks } = this.#state!;
+    if (!last.format.goesPast(folder, marks[last.option]!)) return false;
+    if (!wentOnOtherwise(folder, timestep, settings)) return false;
+    return (
+      !wasAbandoned(folder) ||
+      wentOnOtherwise(folder, timestep, settingsOfMark(folder, marks.settings))
+    );
+  }
+
+  #lock(targets: Target[]): void {
+    this.close();
+    for (const folder of new Set(targets.map((target) => this.#folderOf(target)))) {
+      this.#unlocks.push(lock(folder));
+    }
   }
 
   #use(targets: Target[], writers: FileWriter[]): void {
     this.#opened = targets.map((target, i) => ({ ...target, writer: writers[i] }));
-    this.#unlocks = targets.map((target) => lock(this.#folderOf(target)));
   }
 
   #folderOf({ root }: Target): string {

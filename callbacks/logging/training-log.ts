@@ -1,9 +1,13 @@
+import { crc32 } from "node:zlib";
 import { FILE_NAME, WHOLE } from "../../core/check-option.js";
 import { CheckpointError } from "../../core/errors.js";
 import type { Serializable } from "../../core/serializable.js";
+import { Backlog } from "../../vec-env/files/backlog.js";
 import type { VecInfo } from "../../vec-env/vec-env.js";
 import { transformLayersOf } from "../../vec-env/wrappers/vec/transform-layers.js";
 import type { UpdateMetrics } from "../events.js";
+import { isLineage, lineageOf } from "../lineage.js";
+import type { Stretch } from "../lineage.js";
 import type { Model } from "../model.js";
 import { InfoMeans } from "./info-means.js";
 import { TIMESTEP_KEY } from "./log-value.js";
@@ -13,6 +17,9 @@ import { RecentEpisodes } from "./recent-episodes.js";
 import type { RecentEpisodesState } from "./recent-episodes.js";
 import { RunFiles } from "./run-files.js";
 import type { RunFilesState } from "./run-files.js";
+import { envOriginOf, settingsOf } from "./run-settings.js";
+import type { RunSettings } from "./run-settings.js";
+import { settingValue } from "./setting-value.js";
 import { TableWriter } from "./writers/table-writer.js";
 
 /** The options of a model that concern its logs. */
@@ -32,6 +39,7 @@ type LogState = {
   iterations: number;
   seconds: number;
   files: RunFilesState | undefined;
+  lineage?: readonly Stretch[];
 };
 
 /** A model's logs. It lives as long as the model, and its state goes into each checkpoint. */
@@ -48,6 +56,10 @@ export class TrainingLog {
   #earlierSeconds = 0;
   #start: { time: number; timestep: number } | undefined;
   #dumpedTimestep = 0;
+  #hasGivenWeights = false;
+  #isLoaded = false;
+  /** What the settings were last read from, while a `learn` call writes files. */
+  #noted: { options: unknown; origin: unknown } | undefined;
 
   constructor(model: Model) {
     this.#model = model;
@@ -60,20 +72,26 @@ export class TrainingLog {
   }
 
   /** Starts a `learn` call, with the writers that the model's options ask for and `more`. */
-  async open(name: string | undefined, more: readonly LogWriter[], _end = Infinity): Promise<void> {
+  async open(name: string | undefined, more: readonly LogWriter[], end = Infinity): Promise<void> {
     const options: LogOptions = this.#model.options;
     this.#episodes.capacity = options.statsWindowSize ?? 100;
     const { algorithm, numTimesteps } = this.#model;
-    const run = { name, defaultName: algorithm, timestep: numTimesteps };
+    lineageOf(this.#model).settle();
+    const hasFiles = Boolean(options.logDir || options.tensorboardLog);
+    const settings = hasFiles ? settingsOf(this.#model) : {};
+    const run = { name, defaultName: algorithm, timestep: numTimesteps, settings };
     const { writers, isNew } = await this.#files.open(options, run);
     this.logger.writers = [...writers, ...(options.verbose ? [new TableWriter()] : []), ...more];
+    if (hasFiles) this.#noteStart(end);
     if (isNew) this.logger.recordHyperparameters(hyperparametersOf(this.#model));
     this.#start = { time: performance.now(), timestep: this.#model.numTimesteps };
     this.#dumpedTimestep = this.#model.numTimesteps;
   }
 
   /** The weights no longer follow from the seed and the settings alone. */
-  noteGivenWeights(): void {}
+  noteGivenWeights(): void {
+    this.#hasGivenWeights = true;
+  }
 
   addStep(infos: readonly VecInfo[], dones: readonly boolean[]): void {
     const isWritten = this.logger.writers.length > 0;
@@ -92,6 +110,7 @@ export class TrainingLog {
   }
 
   dumpIfDue(): void {
+    if (this.#noted) this.#noteChanges();
     if (this.#isRowDue) this.dumpProgress();
   }
 
@@ -107,13 +126,15 @@ export class TrainingLog {
   }
 
   /** Ends a `learn` call. Files are only open while they are written, so nothing is left held. */
-  close(): void {
+  async close(): Promise<void> {
     this.#earlierSeconds += this.#secondsOfCall();
     this.#start = undefined;
     try {
       this.logger.dump();
       this.logger.flush();
+      await Backlog.catchUp();
     } finally {
+      this.#noted = undefined;
       this.#files.close();
     }
   }
@@ -127,6 +148,7 @@ export class TrainingLog {
       iterations: this.#iterations,
       seconds: this.#earlierSeconds + this.#secondsOfCall(),
       files: this.#files.getState(),
+      lineage: lineageOf(this.#model).getState(),
     } satisfies LogState;
   }
 
@@ -134,11 +156,37 @@ export class TrainingLog {
     if (!isLogState(state)) {
       throw new CheckpointError("The model file is damaged: the state of its logs is not valid.");
     }
-    const { episodes, iterations, seconds, files } = state;
+    const { episodes, iterations, seconds, files, lineage } = state;
+    lineageOf(this.#model).setState(lineage);
+    this.#isLoaded = true;
     this.#files.setState(files);
     this.#episodes.setState(episodes);
     this.#iterations = iterations;
     this.#earlierSeconds = seconds;
+  }
+
+  #noteStart(end: number): void {
+    const { numTimesteps } = this.#model;
+    const log = this.#files.settings!;
+    const cameFromElsewhere = log.isEmpty && (this.#isLoaded || numTimesteps > 0);
+    const hasOtherWeights = cameFromElsewhere || this.#hasGivenWeights;
+    this.#hasGivenWeights = false;
+    this.#noteSettings({
+      ...(end > numTimesteps && { timesteps: settingValue(end) }),
+      ...(hasOtherWeights && { weights: checksumOfWeights(this.#model) }),
+    });
+  }
+
+  #noteChanges(): void {
+    const { options, origin } = this.#noted!;
+    if (options !== this.#model.options || origin !== envOriginOf(this.#model))
+      this.#noteSettings();
+  }
+
+  #noteSettings(more?: RunSettings): void {
+    const model = this.#model;
+    this.#noted = { options: model.options, origin: envOriginOf(model) };
+    this.#files.settings!.note(model.numTimesteps, { ...settingsOf(model), ...more });
   }
 
   #recordProgress(timestep: number): void {
@@ -177,17 +225,23 @@ function hyperparametersOf(model: Model): object {
   return { algorithm, policy, ...task, ...options, seed, ...logOptions };
 }
 
+function checksumOfWeights(model: Model): string {
+  const arrays = Object.values(model.getParameters()).map(({ data }) => data);
+  return arrays.reduce((sum, data) => crc32(data, sum), 0).toString(16);
+}
+
 function isLogState(state: unknown): state is LogState {
-  const { episodes, iterations, seconds, files } = Object(state) as LogState;
+  const { episodes, iterations, seconds, files, lineage } = Object(state) as LogState;
   const areNumbers = (list: unknown): boolean =>
     Array.isArray(list) && list.every((item) => typeof item === "number");
   const lists = [episodes?.rewards, episodes?.lengths, episodes?.successes, [iterations, seconds]];
   if (!lists.every(areNumbers)) return false;
+  if (lineage !== undefined && !isLineage(lineage)) return false;
   if (files === undefined) return true;
   // A file must not steer the logs out of the folder that the options name.
   return (
     FILE_NAME.accepts(files?.subfolder) &&
-    /._\d+$/.test(files.subfolder) &&
+    /._\d+$/s.test(files.subfolder) &&
     files.marks instanceof Object &&
     Object.values(files.marks).every((mark) =>
       Object.values(mark ?? [NaN]).every((n) => WHOLE.accepts(n)),
@@ -198,7 +252,7 @@ function isLogState(state: unknown): state is LogState {
 const metricKeys = new Map([["explorationRate", "rollout/exploration_rate"]]);
 
 /** Stable-Baselines3's key for a metric: `approxKl` is `train/approx_kl`. */
-function keyOf(metric: string): string {
+export function keyOf(metric: string): string {
   let key = metricKeys.get(metric);
   if (key === undefined) {
     key = `train/${metric.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`)}`;

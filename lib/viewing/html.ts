@@ -1,6 +1,14 @@
-/** Makes any text safe as the content of an element or of a quoted attribute. */
+/** XML forbids most of these even when escaped, and a terminal would obey some. */
+const UNPRINTABLE = /[\p{Cc}\p{Surrogate}\p{Noncharacter_Code_Point}]/gu;
+
+/** Text with a space for each character that cannot be shown. */
+export function printable(text: string): string {
+  return text.replace(UNPRINTABLE, " ");
+}
+
+/** Makes any text safe as the content of an element or of a quoted attribute, in HTML and SVG. */
 export function escapeHtml(text: string): string {
-  return text.replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
+  return printable(text).replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
 }
 
 /** A page in the reader's light or dark colours. `policy` says what it may load and run. */

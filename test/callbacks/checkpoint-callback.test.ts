@@ -1,9 +1,12 @@
-import { readdirSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { readFileSync, readdirSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { crc32 } from "node:zlib";
 import { CheckpointCallback, PPO2, listCheckpoints } from "steady-rl";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { describe, expect, test } from "vitest";
+import { readCheckpoint, writeCheckpoint } from "../../lib/storage/index.js";
+import { catchWarnings, failWith } from "../support/busy-files.js";
 import { temporaryFolder } from "../support/temporary-folder.js";
-import { episodesOf, tinyModel } from "../support/timed-envs.js";
+import { cartPoleModel, episodesOf, tinyModel } from "../support/timed-envs.js";
 
 async function savedSteps(folder) {
   return (await listCheckpoints(folder)).map(({ timesteps }) => timesteps).reverse();
@@ -52,27 +55,100 @@ test("keepLast deletes only its own older files", async () => {
   );
 });
 
-test.each([
-  ["a new run", 0, [4, 8], [12, 16, 4, 8]],
-  ["a run resumed from an earlier file", 8, [4, 8, 12, 16], [12, 16]],
-  ["a run resumed from the last file", 16, [4, 8, 12, 16, 20, 24], []],
-])("%s sets aside the checkpoints that are ahead of it", async (_, from, listed, setAside) => {
-  const warn = vi.spyOn(process, "emitWarning").mockImplementation(() => {});
-  onTestFinished(() => warn.mockRestore());
-  const savePath = temporaryFolder();
-  const callback = new CheckpointCallback({ saveFreq: 4, savePath });
-  await tinyModel().learn(16, { callback });
-  const model = from
-    ? await PPO2.load(join(savePath, `rl_model_${from}_steps.zip`), { env: episodesOf(5) })
-    : tinyModel();
-  await model.learn(8, { callback });
+describe("in a folder that another run uses", () => {
+  const names = (...steps) => steps.map((step) => `rl_model${step}_steps.zip`).sort();
+  const saving = (savePath) => ({
+    callback: new CheckpointCallback({ saveFreq: 4, savePath, keepLast: 2 }),
+  });
+  const load = (source) => PPO2.load(source, { env: episodesOf(5) });
+  const contentsOf = (folder) =>
+    Object.fromEntries(
+      readdirSync(folder).map((name) => [name, crc32(readFileSync(join(folder, name)))]),
+    );
 
-  expect(await savedSteps(savePath)).toEqual(listed);
-  const moved = readdirSync(savePath, { recursive: true }).flatMap(
-    (name) => /^superseded.*_(\d+)_steps/.exec(name)?.[1] ?? [],
-  );
-  expect(moved.sort().map(Number)).toEqual(setAside);
-  expect(warn).toHaveBeenCalledTimes(setAside.length > 0 ? 1 : 0);
+  test("two runs at once, of one seed, each keep their own newest", async () => {
+    catchWarnings();
+    const folder = temporaryFolder();
+    const gammas = [0.5, 0.9];
+    await Promise.all(gammas.map((gamma) => tinyModel({ gamma }).learn(16, saving(folder))));
+    expect(readdirSync(folder).sort()).toEqual(names("_12", "_16", ".run2_12", ".run2_16"));
+    const saved = await Promise.all((await listCheckpoints(folder)).map(({ path }) => load(path)));
+    expect(saved.map(({ options }) => options.gamma).sort()).toEqual([0.5, 0.5, 0.9, 0.9]);
+  });
+
+  test.each([
+    ["a new run", 0, [".run2_12", ".run2_16"]],
+    ["a model trained a little elsewhere", 8, [".run2_20", ".run2_24"]],
+    ["a model trained as far elsewhere", 16, ["_28", "_32"]],
+    ["a model trained further elsewhere", 40, ["_52", "_56"]],
+  ])("%s leaves the first run's files as they are, and is listed first", async (_, steps, own) => {
+    catchWarnings();
+    const folder = temporaryFolder();
+    await tinyModel().learn(16, saving(folder));
+    const before = contentsOf(folder);
+    const other = await load(await (await tinyModel().learn(steps)).serialize());
+    await other.learn(16, saving(folder));
+    expect(contentsOf(folder)).toMatchObject(before);
+    expect(readdirSync(folder).sort()).toEqual(names("_12", "_16", ...own));
+    expect(basename((await listCheckpoints(folder))[0].path)).toBe(names(own[1])[0]);
+  });
+
+  test("each of two runs, resumed, prunes its own earlier checkpoints", async () => {
+    catchWarnings();
+    const folder = temporaryFolder();
+    await tinyModel().learn(16, saving(folder));
+    const second = await tinyModel().learn(8, saving(folder));
+    await (await load(join(folder, "rl_model_16_steps.zip"))).learn(8, saving(folder));
+    await (await load(await second.serialize())).learn(8, saving(folder));
+    expect(readdirSync(folder).sort()).toEqual(names("_20", "_24", ".run2_12", ".run2_16"));
+  });
+
+  test("two branches of one checkpoint are two runs", async () => {
+    catchWarnings();
+    const folder = temporaryFolder();
+    const base = await (await tinyModel().learn(8, saving(folder))).serialize();
+    await (await load(base)).learn(8, saving(folder));
+    const before = contentsOf(folder);
+    await (await load(base)).learn(16, saving(folder));
+    await (await (await load(base)).learn(32)).learn(16, saving(folder));
+    expect(contentsOf(folder)).toMatchObject(before);
+    expect(readdirSync(folder).sort()).toEqual(
+      names("_12", "_16", ".run2_20", ".run2_24", ".run2_52", ".run2_56"),
+    );
+  });
+
+  test("a file that appears under the next name, as from another machine, is not replaced", async () => {
+    const folder = temporaryFolder();
+    const theirs = join(folder, "rl_model_8_steps.zip");
+    const onStep = ({ numTimesteps }) => numTimesteps === 6 && writeFileSync(theirs, "theirs");
+    await tinyModel().learn(8, {
+      callback: [(event) => void onStep(event), saving(folder).callback],
+    });
+    expect(readFileSync(theirs, "utf8")).toBe("theirs");
+    expect(readdirSync(folder).sort()).toEqual(names("_4", "_8", ".run2_8"));
+  });
+
+  test("checkpoints without a lineage are pruned by the run that goes on from them", async () => {
+    const folder = temporaryFolder();
+    await cartPoleModel().learn(32, saving(folder));
+    for (const { path } of await listCheckpoints(folder)) {
+      const state = await readCheckpoint(path);
+      delete state.log.lineage;
+      await writeCheckpoint(path, state);
+    }
+    const resumed = await PPO2.load(join(folder, "rl_model_32_steps.zip"), { env: "CartPole-v1" });
+    await resumed.learn(32, saving(folder));
+    expect(readdirSync(folder).sort()).toEqual(names("_60", "_64"));
+  });
+});
+
+test("an old checkpoint that cannot be deleted goes the next time", async () => {
+  const savePath = temporaryFolder();
+  failWith("EBUSY", "rm", /_4_steps/, 1);
+  await tinyModel().learn(16, {
+    callback: new CheckpointCallback({ saveFreq: 4, savePath, keepLast: 1 }),
+  });
+  expect(await savedSteps(savePath)).toEqual([16]);
 });
 
 test.each([

@@ -1,14 +1,29 @@
 import { randomBytes } from "node:crypto";
-import { mkdir, open, readdir, realpath, rename, rm, stat, writeFile } from "node:fs/promises";
+import {
+  copyFile,
+  mkdir,
+  open,
+  readdir,
+  realpath,
+  rename,
+  rm,
+  stat,
+  writeFile,
+} from "node:fs/promises";
 import { hostname } from "node:os";
-import { dirname, join, resolve } from "node:path";
+import { dirname, join, parse, resolve } from "node:path";
 import { crc32 } from "node:zlib";
+import { messageOf } from "../../core/errors.js";
+import { whenFree } from "./busy-file.js";
 
 type Contents = string | Uint8Array | AsyncIterable<Uint8Array>;
 
 /** A process id means something only on its own machine, and folders can be shared. */
 const TEMPORARY_PREFIX = `.steady-rl-${crc32(hostname()).toString(16)}-`;
 const ABANDONED_AFTER_MS = 24 * 60 * 60 * 1000;
+
+/** A file was written to its end, but could not take its name. The message says where it is. */
+export class KeptElsewhere extends Error {}
 
 const lastWrites = new Map<string, Promise<void>>();
 
@@ -43,7 +58,7 @@ async function replaceFile(path: string, contents: Contents): Promise<void> {
     `${TEMPORARY_PREFIX}${process.pid}-${randomBytes(6).toString("hex")}.tmp`,
   );
   try {
-    const file = await open(temporary, "wx", existing?.mode);
+    const file = await whenFree(() => open(temporary, "wx", existing?.mode));
     try {
       // The umask has narrowed the mode. Some file systems have none to set.
       if (existing) await file.chmod(existing.mode).catch(() => {});
@@ -52,13 +67,37 @@ async function replaceFile(path: string, contents: Contents): Promise<void> {
     } finally {
       await file.close();
     }
-    await rename(temporary, target);
   } catch (error) {
-    await rm(temporary, { force: true });
+    await rm(temporary, { force: true }).catch(() => {});
     throw error;
+  }
+  try {
+    // A network share says EACCES of a target that is open.
+    await whenFree(() => rename(temporary, target), ["EACCES"]);
+  } catch (cause) {
+    const kept = await keepBeside(target, temporary);
+    throw new KeptElsewhere(
+      `it was written, but could not be given that name (${messageOf(cause)}). ` +
+        `The finished file is ${kept}`,
+      { cause },
+    );
   }
   // Makes the rename outlast a power cut, where the system can sync a folder at all.
   await syncFolder(folder).catch(() => {});
+}
+
+/** Gives a finished temporary file a name that no tidying removes, and returns where it is. */
+async function keepBeside(target: string, temporary: string): Promise<string> {
+  const { dir, name, ext } = parse(target);
+  const kept = join(dir, `${name}.new-${randomBytes(3).toString("hex")}${ext}`);
+  try {
+    // A scanner that holds the file forbids a rename, but not a copy.
+    await rename(temporary, kept).catch(() => copyFile(temporary, kept));
+  } catch {
+    return temporary;
+  }
+  await rm(temporary, { force: true }).catch(() => {});
+  return kept;
 }
 
 async function syncFolder(folder: string): Promise<void> {

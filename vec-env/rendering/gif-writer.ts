@@ -4,6 +4,7 @@ import { createRequire } from "node:module";
 import { dirname } from "node:path";
 import { checkOption, rule } from "../../core/check-option.js";
 import { EnvError } from "../../core/errors.js";
+import { whenFreeSync } from "../files/busy-file.js";
 import { cannotWrite } from "../files/cannot-write.js";
 import type { Frame } from "../env.js";
 import { changedPatch } from "./changed-patch.js";
@@ -98,10 +99,12 @@ export class GifWriter {
 
   #write(bytes: Uint8Array): void {
     try {
-      this.#file ??= openSync(this.path, this.#end === 0 ? "w" : "r+");
-      for (let done = 0; done < bytes.length;) {
-        done += writeSync(this.#file, bytes, done, bytes.length - done, this.#end + done);
-      }
+      whenFreeSync(() => {
+        this.#file ??= openSync(this.path, this.#end === 0 ? "w" : "r+");
+        for (let done = 0; done < bytes.length;) {
+          done += writeSync(this.#file, bytes, done, bytes.length - done, this.#end + done);
+        }
+      });
     } catch (cause) {
       throw cannotWrite(this.path, cause);
     }

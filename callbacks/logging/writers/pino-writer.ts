@@ -30,6 +30,19 @@ export class PinoWriter implements LogWriter {
   }
 }
 
+/** The numbers and text of a line that a `PinoWriter` wrote, with its timestep. */
+export function rowOfLine(line: string): [row: LogRow, timestep: number] {
+  const fields = JSON.parse(line) as Record<string, unknown>;
+  const row = new Map<string, LogValue>();
+  for (const [key, value] of Object.entries(fields)) {
+    if (RESERVED_KEYS.has(key) || (typeof value !== "number" && typeof value !== "string"))
+      continue;
+    const bare = key.replace(/^custom\//, "");
+    row.set(RESERVED_KEYS.has(bare) ? bare : key, value === "-Infinity" ? -Infinity : value);
+  }
+  return [row, fields.timestep as number];
+}
+
 function toJson(value: LogValue): unknown {
   if (typeof value === "number") return Number.isFinite(value) ? value : String(value);
   if (typeof value === "string") return value;

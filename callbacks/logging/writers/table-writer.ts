@@ -7,8 +7,14 @@ export class TableWriter implements LogWriter {
   write(row: LogRow): void {
     const table = formatTable(row);
     // On a terminal, a progress bar may be on the line.
-    if (table) process.stdout.write(process.stdout.isTTY ? `\r\x1b[K${table}` : table);
+    if (table)
+      process.stdout.write(process.stdout.isTTY ? `\r\x1b[K${table}` : table, ignoreFailure);
   }
+}
+
+/** Unheard, the error of a closed pipe, as after `| head`, would end the process. */
+function ignoreFailure(error: Error | null | undefined): void {
+  if (error && process.stdout.listenerCount("error") === 0) process.stdout.once("error", () => {});
 }
 
 export function formatTable(row: LogRow): string {

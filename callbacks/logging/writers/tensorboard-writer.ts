@@ -16,16 +16,23 @@ function pathOf(folder: string, stamp: number): string {
   return join(folder, `events.out.tfevents.${Math.trunc(stamp)}.steady-rl`);
 }
 
+function pathsAfter(folder: string, mark: Mark): string[] {
+  return readdirSync(folder)
+    .filter((name) => Number(FILE_NAME.exec(name)?.[1]) > mark.stamp)
+    .map((name) => join(folder, name));
+}
+
 /** Event files for TensorBoard. */
 export const format: FileFormat<Mark> = {
   start: (folder) => TensorBoardWriter.start(folder, Date.now(), 0),
 
   holds: (folder, mark) => startsWith(pathOf(folder, mark.stamp), mark),
 
+  goesPast: (folder, mark) =>
+    sizeOfFile(pathOf(folder, mark.stamp)) > mark.bytes || pathsAfter(folder, mark).length > 0,
+
   resume(folder, mark, timestep) {
-    const laterPaths = readdirSync(folder)
-      .filter((name) => Number(FILE_NAME.exec(name)?.[1]) > mark.stamp)
-      .map((name) => join(folder, name));
+    const laterPaths = pathsAfter(folder, mark);
     for (const path of laterPaths) {
       keepCopy(path);
       rmSync(path);
@@ -60,7 +67,7 @@ class TensorBoardWriter implements FileWriter<Mark> {
   }
 
   get isAtEnd(): boolean {
-    return sizeOfFile(this.#file.path) === this.#file.mark.bytes;
+    return this.#file.isAtEnd;
   }
 
   write(row: LogRow, timestep: number): void {

@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { pino } from "pino";
 import { LogFile, rewind, sizeOfFile, startsWith } from "../log-file.js";
@@ -6,7 +7,7 @@ import { CSV_NAME, JSON_NAME } from "../log-value.js";
 import type { LogRow } from "../log-value.js";
 import type { FileFormat, FileWriter } from "../run-files.js";
 import { CsvWriter } from "./csv-writer.js";
-import { PinoWriter } from "./pino-writer.js";
+import { PinoWriter, rowOfLine } from "./pino-writer.js";
 
 /** The CSV changes as columns appear, so the JSON lines vouch for both files. */
 type Mark = FileMark & { csvRows: number };
@@ -16,6 +17,8 @@ export const format: FileFormat<Mark> = {
   start: (folder) => new TextFilesWriter(folder),
 
   holds: (folder, mark) => startsWith(join(folder, JSON_NAME), mark),
+
+  goesPast: (folder, mark) => sizeOfFile(join(folder, JSON_NAME)) > mark.bytes,
 
   resume(folder, mark) {
     rewind(join(folder, JSON_NAME), mark);
@@ -30,11 +33,15 @@ class TextFilesWriter implements FileWriter<Mark> {
 
   constructor(folder: string, mark?: Mark) {
     const file = new LogFile(join(folder, JSON_NAME), mark);
-    const log = pino({ base: null }, { write: (line) => file.append(Buffer.from(line)) });
+    const log = pino({ base: null }, { write: (line) => void file.append(Buffer.from(line)) });
     if (!mark) log.info("The run started.");
     this.#jsonFile = file;
     this.#json = new PinoWriter(log);
-    this.#csv = new CsvWriter(join(folder, CSV_NAME), mark?.csvRows);
+    // The CSV lacks rows if it was still open in a spreadsheet when the last process ended.
+    this.#csv = new CsvWriter(join(folder, CSV_NAME), mark?.csvRows, () => {
+      const text = readFileSync(file.path).toString("utf8", 0, mark?.bytes);
+      return text.split("\n").slice(0, -1).map(rowOfLine);
+    });
   }
 
   get mark(): Mark {
@@ -42,7 +49,7 @@ class TextFilesWriter implements FileWriter<Mark> {
   }
 
   get isAtEnd(): boolean {
-    return sizeOfFile(this.#jsonFile.path) === this.#jsonFile.mark.bytes;
+    return this.#jsonFile.isAtEnd;
   }
 
   write(row: LogRow, timestep: number): void {

@@ -9,8 +9,11 @@ export function plotCommand(): Command {
     .option("--title <text>", "The page's heading.", "Learning curves")
     .option("--keys <a,b>", "What to draw. By default, all that was logged.", commaList)
     .addOption(
-      new Option("--group <runs>", "Averages runs that differ only in seed, all runs, or none.")
-        .choices(["seeds", "all", "none"])
+      new Option(
+        "--group <runs>",
+        "Averages runs that differ only in seed, those of one name, all or none.",
+      )
+        .choices(["seeds", "names", "all", "none"])
         .default("seeds"),
     )
     .action(plot);
@@ -23,9 +26,16 @@ async function plot(
   const { writeAtomically } = await import("../../../vec-env/files/atomic-write.js");
   const { plotPage, plotPicture } = await import("../../viewing/plot/plot-page.js");
   const { readRuns } = await import("../../viewing/plot/read-runs.js");
-  const runs = await readRuns(paths);
+  const { doubtsAbout } = await import("../../viewing/plot/group-runs.js");
+  const { printable } = await import("../../viewing/html.js");
+  const { cannotWrite } = await import("../../../vec-env/files/cannot-write.js");
+  const note = (line: string): void => void process.stderr.write(`note: ${printable(line)}\n`);
+  const runs = await readRuns(paths, note);
+  if (options.group === "seeds") doubtsAbout(runs).forEach(note);
   const text = (/\.svg$/i.test(out) ? plotPicture : plotPage)(runs, options);
-  await writeAtomically(out, () => text);
+  await writeAtomically(out, () => text).catch((error: unknown) => {
+    throw cannotWrite(out, error);
+  });
   process.stdout.write(`Wrote ${out}, of ${runs.length} ${runs.length > 1 ? "runs" : "run"}.\n`);
 }
 

@@ -1,11 +1,13 @@
 import { createReadStream, existsSync } from "node:fs";
-import { readFile, readdir, realpath, stat } from "node:fs/promises";
-import { dirname, join } from "node:path";
-import { text } from "node:stream/consumers";
+import { realpath, stat } from "node:fs/promises";
+import { dirname } from "node:path";
 import { CsvError, parse } from "csv-parse";
-import { CSV_NAME, JSON_NAME, TIMESTEP_KEY } from "../../../callbacks/logging/log-value.js";
+import { CSV_NAME, TIMESTEP_KEY } from "../../../callbacks/logging/log-value.js";
 import { LogError } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
+import { findLogs } from "./find-logs.js";
+import { readKnownSettings } from "./known-settings.js";
+import type { KnownSettings } from "./known-settings.js";
 
 /** Values against timesteps. */
 export interface Curve {
@@ -13,70 +15,40 @@ export interface Curve {
   y: number[];
 }
 
-export interface Run {
+export interface Run extends KnownSettings {
   /** The path of its CSV. */
   path: string;
   curves: Map<string, Curve>;
-  hyperparameters: Record<string, unknown>;
 }
 
-const MAX_DEPTH = 4;
 const MAX_ROW_BYTES = 1 << 24;
-const HEAD_BYTES = 1 << 16;
-/** What sets runs of `steady-rl train` apart, and is not among a model's hyperparameters. */
-const RUN_SETTINGS = [
-  "env",
-  "envOptions",
-  "wrappers",
-  "prices",
-  "split",
-  "normalize",
-  "frameStack",
-  "policy",
-  "from",
-];
-/** How a config says that one of them is not used. */
-const UNUSED = ["null", "false", "1", "[]", "{}"];
 
-/** Reads each CSV that is named, and every `progress.csv` in the folders that are. */
-export async function readRuns(paths: readonly string[]): Promise<Run[]> {
+/**
+ * Reads each CSV that is named, and every `progress.csv` in the folders that are. `note` is told
+ * of each run that cannot be drawn.
+ */
+export async function readRuns(
+  paths: readonly string[],
+  note: (line: string) => void = () => {},
+): Promise<Run[]> {
   const runs = new Map<string, Run>();
   for (const path of paths) {
     if (!existsSync(path)) throw new LogError(`There is no ${path}. Give the folder of a run.`);
-    const files = (await stat(path)).isDirectory() ? await findLogs(path, MAX_DEPTH) : [path];
+    const files = (await stat(path)).isDirectory() ? await findLogs(path, note) : [path];
     if (files.length === 0) {
       throw new LogError(
-        `There is no ${CSV_NAME} in ${path} or the ${MAX_DEPTH} levels below it. ` +
+        `There is no ${CSV_NAME} in ${path} or below it. ` +
           `steady-rl train writes one, and so does a model with the option logDir.`,
       );
     }
     for (const file of files) {
-      const hyperparameters = {
-        ...(await readHyperparameters(file)),
-        ...(await readRunSettings(file)),
-      };
-      runs.set(await realpath(file), {
-        path: file,
-        curves: await readCurves(file),
-        hyperparameters,
-      });
+      const curves = await readCurves(file);
+      if (curves.size === 0) note(`${file} holds no numbers yet.`);
+      const settings = await readKnownSettings(dirname(file), curves);
+      runs.set(await realpath(file), { path: file, curves, ...settings });
     }
   }
   return [...runs.values()];
-}
-
-async function findLogs(folder: string, depth: number): Promise<string[]> {
-  const entries = await readdir(folder, { withFileTypes: true });
-  entries.sort((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
-  const found: string[] = [];
-  for (const entry of entries) {
-    const path = join(folder, entry.name);
-    if (entry.name === CSV_NAME) found.push(path);
-    else if (depth > 0 && entry.isDirectory() && !/^(\.|node_modules$)/.test(entry.name)) {
-      found.push(...(await findLogs(path, depth - 1)));
-    }
-  }
-  return found;
 }
 
 async function readCurves(path: string): Promise<Map<string, Curve>> {
@@ -165,31 +137,4 @@ class CurveTable {
 /** Digits and no letters, as in the `1,5` or `12 %` that a spreadsheet may save. */
 function isNumberLike(cell: string): boolean {
   return /\p{Nd}/u.test(cell) && !/\p{L}/u.test(cell);
-}
-
-/** They are among the first of the JSON lines beside the CSV. Without those, none are known. */
-async function readHyperparameters(csvPath: string): Promise<Record<string, unknown>> {
-  try {
-    const head = createReadStream(join(dirname(csvPath), JSON_NAME), { end: HEAD_BYTES });
-    const line = (await text(head)).split("\n").find((one) => one.includes('"hyperparameters":'));
-    return { ...(JSON.parse(line ?? "{}") as Partial<Run>).hyperparameters };
-  } catch {
-    return {};
-  }
-}
-
-/** Those in use, as text, if the log lies in the folder of a run. */
-async function readRunSettings(csvPath: string): Promise<Record<string, unknown>> {
-  try {
-    const config = await readFile(join(dirname(csvPath), "..", "..", "config.json"), "utf8");
-    const settings = JSON.parse(config) as Record<string, unknown>;
-    if (typeof settings.env !== "string") return {};
-    const texts = RUN_SETTINGS.map((name) => {
-      const value = settings[name] ?? null;
-      return [name, typeof value === "string" ? value : JSON.stringify(value)] as const;
-    });
-    return Object.fromEntries(texts.filter(([, text]) => !UNUSED.includes(text)));
-  } catch {
-    return {};
-  }
 }

@@ -1,4 +1,11 @@
-import { appendFileSync, readFileSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  readFileSync,
+  readdirSync,
+  rmSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import {
   A2C,
@@ -12,7 +19,9 @@ import {
   makeVecEnv,
 } from "steady-rl";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { isLocked } from "../../../callbacks/logging/run-folder.js";
 import { TrainingLog } from "../../../callbacks/logging/training-log.js";
+import { catchWarnings } from "../../support/busy-files.js";
 import { inEveryFile, memoryWriter, readCsv, readJsonLines, stepsOf } from "../../support/logs.js";
 import { Script } from "../../support/tasks.js";
 import { temporaryFolder } from "../../support/temporary-folder.js";
@@ -149,6 +158,7 @@ const withoutClock = (rows) =>
 test.each([16, 48, 64, 128])(
   "resumed from timestep %i, twice, the logs are an unbroken run's",
   async (from) => {
+    catchWarnings();
     const { root, run, options } = logFolders();
     const savePath = temporaryFolder();
     const callback = () => [
@@ -184,6 +194,38 @@ test("rows that a resume drops are kept in a copy, and a save in onUpdate leaves
   expect(stepsOf(run, "train/loss")).toEqual(inEveryFile([32, 64]));
   const copy = readdirSync(join(run, "superseded")).find((name) => name.endsWith(".csv"));
   expect(readFileSync(join(run, "superseded", copy), "utf8")).toBe(whole);
+});
+
+test.each(["logDir", "tensorboardLog"])(
+  "a branch with other settings leaves the rows of an earlier one in its %s",
+  async (option) => {
+    const root = temporaryFolder();
+    const base = await (await cartPoleModel({ [option]: root }).learn(32)).serialize();
+    for (const changes of [{ gamma: 0.5 }, { gamma: 0.6 }, {}]) {
+      await (await PPO2.load(base, { env: "CartPole-v1", ...changes })).learn(32);
+    }
+    expect(readdirSync(root)).toEqual(["PPO2_1", "PPO2_2", "PPO2_3"]);
+    expect(readdirSync(join(root, "PPO2_1"))).not.toContain("superseded");
+  },
+);
+
+test("after a crash, a run keeps its folder even if it is given other settings", async () => {
+  const { root, run, options } = logFolders();
+  const model = await cartPoleModel(options).learn(32);
+  const saved = await model.serialize();
+  await model.learn(64);
+  writeFileSync(join(run, ".writing"), `${process.pid}`);
+  await (await PPO2.load(saved, { env: "CartPole-v1", gamma: 0.5 })).learn(32);
+  expect(readdirSync(root)).toEqual(["PPO2_1"]);
+  expect(stepsOf(run, "train/loss")).toEqual(inEveryFile([32, 64]));
+});
+
+test("a lock from before the last boot is stale, though another process has its id", () => {
+  const folder = temporaryFolder();
+  writeFileSync(join(folder, ".writing"), `${process.ppid}`);
+  expect(isLocked(folder)).toBe(true);
+  utimesSync(join(folder, ".writing"), 1, 1);
+  expect(isLocked(folder)).toBe(false);
 });
 
 test("a loaded model leaves another run's folder of the same name alone", async () => {

@@ -22,7 +22,7 @@ const HOOKS = {
 async function contents(source) {
   const strip = (tree) => {
     if (typeof tree !== "object" || tree === null || ArrayBuffer.isView(tree)) return tree;
-    const entries = Object.entries(tree).filter(([key]) => key !== "seconds");
+    const entries = Object.entries(tree).filter(([key]) => key !== "seconds" && key !== "lineage");
     return Object.fromEntries(entries.map(([key, value]) => [key, strip(value)]));
   };
   return strip(await readCheckpoint(source));

@@ -1,5 +1,6 @@
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { PPO2, VecNormalize, linear, makeEnv, makeVecEnv } from "steady-rl";
 import { expect, test } from "vitest";
 import { combine, thin } from "../../../lib/viewing/plot/curve-statistics.js";
 import { groupRuns } from "../../../lib/viewing/plot/group-runs.js";
@@ -47,6 +48,145 @@ test("only runs that differ in nothing but their seed are averaged", async () =>
     ["PPO2 on CartPole-v1, gamma 0.5", 1],
   ]);
   expect([groupRuns(runs, "all").length, groupRuns(runs, "none").length]).toEqual([1, 3]);
+});
+
+const SMALL = { nSteps: 16, batchSize: 16, nEpochs: 1, policyKwargs: { netArch: [4] } };
+const on = (env, options) => new PPO2("MlpPolicy", env, { ...SMALL, ...options });
+const cart = (options) => on("CartPole-v1", options);
+const vec = (options) => makeVecEnv("CartPole-v1", options);
+const groupSizes = async (folder, grouping = "seeds") =>
+  groupRuns(await readRuns([folder]), grouping).map(({ runs }) => runs.length);
+
+test.each([
+  [
+    "a function schedule",
+    (x, o) => cart({ ...o, learningRate: (left) => x * 1e-3 * left }).learn(32),
+  ],
+  [
+    "envOptions",
+    async (x, o) => on(await vec({ envOptions: { maxEpisodeSteps: 9 * x } }), o).learn(32),
+  ],
+  [
+    "a wrapper's options",
+    async (x, o) =>
+      on(
+        await vec({ wrappers: [{ name: "TimeLimit", options: { maxEpisodeSteps: 9 * x } }] }),
+        o,
+      ).learn(32),
+  ],
+  [
+    "the normaliser's options",
+    async (x, o) => on(new VecNormalize(await vec(), { clipObs: x }), o).learn(32),
+  ],
+  ["length", (x, o) => cart(o).learn(32 * x)],
+  [
+    "where they stopped",
+    (x, o) => cart(o).learn(64, { callback: (step) => step.numTimesteps < 20 * x }),
+  ],
+  [
+    "the span of a schedule",
+    async (x, o) =>
+      (await cart({ ...o, learningRate: linear(1e-3, 0) }).learn(16 * x)).learn(48 - 16 * x),
+  ],
+  [
+    "a setting changed at a resume",
+    async (x, o) => {
+      const saved = await (await cart(o).learn(16)).serialize();
+      await (await PPO2.load(saved, { env: "CartPole-v1", gamma: 0.4 * x })).learn(16);
+    },
+  ],
+  [
+    "a setting changed by a callback",
+    (x, o) =>
+      cart(o).learn(32, {
+        callback: { onUpdate: ({ model }) => model.setOptions({ entCoef: x }) },
+      }),
+  ],
+  [
+    "an attribute of the envs",
+    async (x, o) => {
+      const env = await vec();
+      await env.setAttr("maxEpisodeSteps", 9 * x);
+      await on(env, o).learn(32);
+    },
+  ],
+  [
+    "the model that they began from",
+    async (x, o) => {
+      const saved = await (await cart({ seed: x }).learn(16)).serialize();
+      await (await PPO2.load(saved, { env: "CartPole-v1", ...o })).learn(16);
+    },
+  ],
+  [
+    "weights that they were given",
+    async (x, o) => {
+      const model = cart(o);
+      if (x > 1) model.setParameters(cart({ seed: 9 }).getParameters());
+      await model.learn(32);
+    },
+  ],
+  [
+    "the ninth layer",
+    (x, o) => cart({ ...o, policyKwargs: { netArch: [...Array(8).fill(2), x] } }).learn(16),
+  ],
+])("runs that differ in %s are kept apart, and their seeds are not", async (_, train) => {
+  const logDir = temporaryFolder();
+  for (const [seed, x] of [1, 1, 2].entries()) await train(x, { logDir, seed });
+  const groups = groupRuns(await readRuns([logDir]), "seeds");
+  expect(groups.map(({ runs }) => runs.length)).toEqual([2, 1]);
+  expect(groups[0].label).not.toBe(groups[1].label);
+});
+
+test("a run that was stopped and resumed is averaged with an unbroken one", async () => {
+  const logDir = temporaryFolder();
+  await cart({ logDir, seed: 0 }).learn(48);
+  const stopped = await cart({ logDir, seed: 1 }).learn(48, {
+    callback: (step) => step.numTimesteps < 20,
+  });
+  await (await PPO2.load(await stopped.serialize(), { env: "CartPole-v1" })).learn();
+  expect(await groupSizes(logDir)).toEqual([2]);
+});
+
+test.each([
+  [
+    "an env that a function makes",
+    async (x, o) => on(await makeVecEnv(() => makeEnv("CartPole-v1", { maxEpisodeSteps: x })), o),
+  ],
+  ["a function whose values are not logged", (x, o) => cart({ ...o, entCoef: () => x })],
+])("runs with %s are averaged only by name", async (_, make) => {
+  const logDir = temporaryFolder();
+  for (const seed of [1, 2]) await (await make(seed, { logDir, seed })).learn(16);
+  expect([await groupSizes(logDir), await groupSizes(logDir, "names")]).toEqual([[1, 1], [2]]);
+});
+
+test("runs are found at any depth and through links, and one that cannot be drawn is named", async () => {
+  const [root, elsewhere] = [temporaryFolder(), temporaryFolder()];
+  const folders = [join(root, ".hidden"), join(root, "lr/hi/seed_0/logs/PPO2_1"), elsewhere];
+  for (const folder of folders) {
+    mkdirSync(folder, { recursive: true });
+    writeFileSync(join(folder, "progress.csv"), `${STEP},a\n1,2\n`);
+  }
+  symlinkSync(elsewhere, join(root, "link"), "junction");
+  symlinkSync(root, join(elsewhere, "back"), "junction");
+  await cart({ tensorboardLog: root }).learn(16);
+  const notes = [];
+  const runs = await readRuns([root], (line) => notes.push(line));
+  expect(runs.map(({ path }) => path)).toEqual(
+    [folders[0], join(root, "link"), folders[1]].map((folder) => join(folder, "progress.csv")),
+  );
+  expect(notes).toEqual([expect.stringMatching(/PPO2_1 is left out: it has no progress.csv/)]);
+});
+
+test("no character that XML forbids reaches a picture or a page", async () => {
+  const [run] = await runsOf(`${STEP},a\x1b[31m\0\uffff😀b\n0,5\n`);
+  const runs = [{ ...run, path: "run\x08\ud800.csv" }];
+  // The complement of XML 1.0's production Char.
+  const forbidden = /[^\t\n\r\x20-\ud7ff\ue000-\ufffd\u{10000}-\u{10ffff}]/u;
+  for (const draw of [plotPicture, plotPage]) {
+    const text = draw(runs, { title: "\x07", group: "none" });
+    expect(text).not.toMatch(forbidden);
+    expect(text).toContain("a [31m  😀b");
+  }
 });
 
 test("seeds are averaged in whatever order their settings were logged", () => {

@@ -12,6 +12,7 @@ import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { writeAtomically } from "../../../vec-env/files/atomic-write.js";
+import { failWith } from "../../support/busy-files.js";
 import { temporaryFolder } from "../../support/temporary-folder.js";
 
 test("a write that fails halfway leaves the older file and nothing else", async () => {
@@ -24,6 +25,26 @@ test("a write that fails halfway leaves the older file and nothing else", async 
   await expect(writeAtomically(join(folder, "file"), half)).rejects.toThrow("boom");
   expect(readdirSync(folder)).toEqual(["file"]);
   expect(readFileSync(join(folder, "file"), "utf8")).toBe("old");
+});
+
+test.each(["EPERM", "EBUSY", "EACCES"])(
+  "a rename that fails with %s is tried again",
+  async (code) => {
+    const folder = temporaryFolder();
+    failWith(code, "rename", /file$/, 3);
+    await writeAtomically(join(folder, "file"), () => "new");
+    expect(readdirSync(folder)).toEqual(["file"]);
+    expect(readFileSync(join(folder, "file"), "utf8")).toBe("new");
+  },
+);
+
+test("a finished file that never gets its name is kept under the one that the error gives", async () => {
+  const path = join(temporaryFolder(), "model.zip");
+  writeFileSync(path, "old");
+  failWith("EPERM", "rename", /model\.zip$/);
+  const { message } = await writeAtomically(path, () => "new").catch((error) => error);
+  const kept = /The finished file is (.*model\.new-\w+\.zip)$/.exec(message)?.[1];
+  expect([path, kept].map((file) => readFileSync(file, "utf8"))).toEqual(["old", "new"]);
 });
 
 test("of two writes to one path, the later call wins", async () => {

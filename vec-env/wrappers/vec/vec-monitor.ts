@@ -1,8 +1,11 @@
-import { closeSync, mkdirSync, openSync, readdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { PATH, checkOption, rule } from "../../../core/check-option.js";
+import { Backlog } from "../../files/backlog.js";
+import { hasCode, whenFreeSync } from "../../files/busy-file.js";
 import { cannotWrite } from "../../files/cannot-write.js";
 import { asText, formatCsv } from "../../files/csv-text.js";
+import { GrowingFile } from "../../files/growing-file.js";
 import { checkOptions } from "../../known-options.js";
 import { now } from "../../stepping/step-buffers.js";
 import type { VecActions, VecEnv, VecInfo, VecStepResult } from "../../vec-env.js";
@@ -32,7 +35,7 @@ export class VecMonitor extends VecEnvWrapper {
   readonly paths: readonly string[];
   readonly #keywords: readonly string[];
   readonly #start = now();
-  #files: number[] = [];
+  readonly #files: GrowingFile[];
 
   constructor(venv: VecEnv, folder: string, options: VecMonitorOptions = {}) {
     super(venv);
@@ -42,9 +45,9 @@ export class VecMonitor extends VecEnvWrapper {
     try {
       this.paths = this.#createFiles(folder);
     } catch (error) {
-      this.#closeFiles();
       throw cannotWrite(folder, error);
     }
+    this.#files = this.paths.map((path) => new GrowingFile(path));
   }
 
   override step(actions: VecActions): Promise<VecStepResult> {
@@ -53,17 +56,17 @@ export class VecMonitor extends VecEnvWrapper {
 
   override async close(): Promise<void> {
     // A step that is still under way may end an episode.
-    await this.venv.close().finally(() => this.#closeFiles());
+    await this.venv.close().finally(() => {
+      for (const file of this.#files) file.flush();
+      return Backlog.catchUp();
+    });
   }
 
   readonly #afterStep = (result: VecStepResult): VecStepResult => {
     for (let index = 0; index < this.#files.length; index++) {
       if (!result.infos[index].episode) continue;
-      try {
-        writeFileSync(this.#files[index], this.#rowOf(result.infos[index]));
-      } catch (error) {
-        throw cannotWrite(this.paths[index], error);
-      }
+      this.#files[index].append(Buffer.from(this.#rowOf(result.infos[index])));
+      this.#files[index].flushUnlessStuck();
     }
     return result;
   };
@@ -83,24 +86,28 @@ export class VecMonitor extends VecEnvWrapper {
       const match = /^\d+(?:\.run(\d+))?\.monitor\.csv$/.exec(name);
       return match ? Number(match[1] ?? 1) : 0;
     };
-    const run = 1 + readdirSync(folder).reduce((last, name) => Math.max(last, runOf(name)), 0);
+    let run = 1 + readdirSync(folder).reduce((last, name) => Math.max(last, runOf(name)), 0);
     // As JSON escapes, these cannot start a new cell, and with it a formula, in a spreadsheet.
     const id = JSON.stringify(this.envId ?? "None").replace(
       /[,;]/g,
       (separator) => `\\u00${separator.charCodeAt(0).toString(16)}`,
     );
-    const header = `#{"t_start": ${this.#start}, "env_id": ${id}}\n`;
-    return Array.from({ length: this.numEnvs }, (_, index) => {
+    const header =
+      `#{"t_start": ${this.#start}, "env_id": ${id}}\n` +
+      lineOf(COLUMNS, this.#keywords.map(asText));
+    const create = (_: unknown, index: number): string => {
       const path = join(folder, `${index}${run > 1 ? `.run${run}` : ""}.monitor.csv`);
-      this.#files.push(openSync(path, "wx"));
-      writeFileSync(this.#files[index], header + lineOf(COLUMNS, this.#keywords.map(asText)));
+      whenFreeSync(() => writeFileSync(path, header, { flag: "wx" }));
       return path;
-    });
-  }
-
-  #closeFiles(): void {
-    for (const file of this.#files) closeSync(file);
-    this.#files = [];
+    };
+    for (; ; run++) {
+      try {
+        return Array.from({ length: this.numEnvs }, create);
+      } catch (error) {
+        // Another process started a run at the same moment.
+        if (!hasCode(error, ["EEXIST"])) throw error;
+      }
+    }
   }
 }
 

@@ -1,8 +1,10 @@
-import { existsSync } from "node:fs";
+import { mkdir, writeFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import type { Batch } from "../../../core/batch.js";
 import { COUNT, FILE_NAME, FUNCTION, PATH, checkOption } from "../../../core/check-option.js";
-import { EnvError } from "../../../core/errors.js";
+import { EnvError, LogError } from "../../../core/errors.js";
+import { hasCode, whenFree } from "../../files/busy-file.js";
+import { cannotWrite } from "../../files/cannot-write.js";
 import { FPS, GifWriter } from "../../rendering/gif-writer.js";
 import { checkOptions } from "../../known-options.js";
 import type { VecActions, VecEnv, VecResetOptions, VecStepResult } from "../../vec-env.js";
@@ -71,20 +73,42 @@ export class VecVideoRecorder extends VecEnvWrapper {
           "{ width, height, data }.",
       );
     }
-    const { gif, lastStep } = (this.#video ??= await this.#start());
-    gif.add(frame);
-    if (this.#steps >= lastStep) this.#stop();
+    try {
+      const { gif, lastStep } = (this.#video ??= await this.#start());
+      gif.add(frame);
+      if (this.#steps >= lastStep) this.#stop();
+    } catch (error) {
+      // Before the first step a folder that cannot be written is a mistake, and nothing is lost.
+      if (!(error instanceof LogError) || this.#steps === 0) throw error;
+      this.#stop();
+      process.emitWarning(`${error.message} The video ends here.`, "VecVideoRecorder");
+    }
   }
 
   async #start(): Promise<{ gif: GifWriter; lastStep: number }> {
     const { videoLength, namePrefix, fps } = this.#options;
     const lastStep = this.#steps + videoLength;
     const stem = resolve(this.#folder, `${namePrefix}-step-${this.#steps}-to-step-${lastStep}`);
-    let path = `${stem}.gif`;
-    for (let copy = 2; existsSync(path); copy++) path = `${stem}-${copy}.gif`;
+    const path = await this.#reserve(stem);
     const gif = await GifWriter.open(path, { fps });
     this.paths.push(path);
     return { gif, lastStep };
+  }
+
+  /** Makes an empty file, so that a run beside this one cannot choose the same name. */
+  async #reserve(stem: string): Promise<string> {
+    for (let copy = 1; ; copy++) {
+      const path = copy > 1 ? `${stem}-${copy}.gif` : `${stem}.gif`;
+      const fail = (error: unknown): never => {
+        throw cannotWrite(path, error);
+      };
+      await mkdir(this.#folder, { recursive: true }).catch(fail);
+      const isMade = await whenFree(() => writeFile(path, "", { flag: "wx" })).then(
+        () => true,
+        (error: unknown) => !hasCode(error, ["EEXIST"]) && fail(error),
+      );
+      if (isMade) return path;
+    }
   }
 
   #stop(): void {
