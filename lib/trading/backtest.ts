@@ -5,17 +5,18 @@ import { isThenable } from "../../vec-env/and-then.js";
 import type { Env } from "../../vec-env/env.js";
 import { checkKnownOptions } from "../../vec-env/known-options.js";
 import { Pacer } from "../../vec-env/pacer.js";
+import { findColumn } from "../../vec-env/trading/features.js";
 import type { TradingOptions, TradingSettings } from "../../vec-env/trading/options.js";
-import { checkPrices, formatTime } from "../../vec-env/trading/prices.js";
+import { checkPrices, formatTime, hasOpens } from "../../vec-env/trading/prices.js";
 import type { Part, Prices } from "../../vec-env/trading/prices.js";
-import { tradingProvenance } from "../../vec-env/trading/provenance.js";
+import { hadCloseByDefault, tradingProvenance } from "../../vec-env/trading/provenance.js";
 import type { TradingProvenance } from "../../vec-env/trading/provenance.js";
 import { TradingEnv } from "../../vec-env/trading/trading-env.js";
 import { applyWrappers, resolveWrappers } from "../../vec-env/wrappers/env/apply-wrappers.js";
 import type { WrapperSource } from "../../vec-env/wrappers/env/apply-wrappers.js";
 import { UNKNOWN_ORIGIN } from "../imitation/dataset/provenance.js";
 import type { BaseModel } from "../model/base-model.js";
-import { annualisingWarnings, measurePerformance, stepsPerYear } from "./performance.js";
+import { canAnnualise, measurePerformance, stepsPerYear } from "./performance.js";
 import type { AccountHistory, Performance } from "./performance.js";
 import { choosePeriod, findOverlap } from "./period.js";
 import type { Overlap, PeriodOptions } from "./period.js";
@@ -41,13 +42,14 @@ export interface Backtest {
   from: string;
   to: string;
   steps: number;
-  stepsPerYear: number;
+  /** Null for less than a week of intraday prices. */
+  stepsPerYear: number | null;
   settings: TradingSettings;
   agent: Performance;
   /** Puts all the cash into the asset at the first step, at the same costs. */
   buyAndHold: Performance;
   overlap: Overlap;
-  /** Why the result may flatter the model. Show them with it. */
+  /** Why the result may mislead. Show them with it. */
   warnings: string[];
   /** A value for each row. */
   history: {
@@ -60,7 +62,9 @@ export interface Backtest {
 
 /** The env settings and the feature statistics that a model was last trained with. */
 export function tradingSettings(model: Trader): TradingSettings {
-  return structuredClone(recordsOf(model).at(-1)!.settings);
+  const trained = recordsOf(model).at(-1)!;
+  const fill = hadCloseByDefault(trained) ? "nextClose" : trained.settings.fill;
+  return structuredClone({ ...trained.settings, fill });
 }
 
 /**
@@ -80,10 +84,16 @@ export async function backtest(
   const agent = await trade(env, wrapped, model.agent({ deterministic: true }), times);
   const buyAndHold = await trade(holder, holder, { act: () => 1 }, times);
   const closes = envOptions.prices.columns[env.settings.price].slice(-times.length);
-  const perYear = stepsPerYear(envOptions.prices.times, times[0]);
+  const all = envOptions.prices.times;
+  const perYear = canAnnualise(all) ? stepsPerYear(all, times[0]) : null;
+  if (perYear === null) {
+    plan.warnings.push(
+      "The prices span less than a week, too little to show how long their market is closed, so " +
+        "there is no annual volatility or Sharpe ratio.",
+    );
+  }
   return {
     ...plan,
-    warnings: [...plan.warnings, ...annualisingWarnings(envOptions.prices.times)],
     from: formatTime(times[0]),
     to: formatTime(times.at(-1)!),
     steps: times.length - 1,
@@ -106,7 +116,7 @@ export function planBacktest(model: Trader, all: Prices, options: BacktestOption
   checkPrices("backtest", all);
   checkKnownOptions("backtest", options, ["part", "from", "to", ...CHANGEABLE, "wrappers"]);
   const { prices, part } = choosePeriod(all, trained, options);
-  const { settings } = trained;
+  const settings = tradingSettings(model);
   // A file without adjusted prices, as a coin's is, has nothing to adjust for.
   const price = settings.price === "adjclose" && !all.columns.adjclose ? "close" : settings.price;
   const changes = CHANGEABLE.flatMap((name) =>
@@ -114,8 +124,24 @@ export function planBacktest(model: Trader, all: Prices, options: BacktestOption
   );
   const changed = Object.fromEntries(changes) as Partial<TradingSettings>;
   const envOptions = { ...settings, price, ...changed, prices, episodeLength: null };
+  // Prices without opens are filled later than the model knows them, never sooner.
+  if (envOptions.fill === "nextOpen" && options.fill === undefined) {
+    const traded = findColumn(prices, String(envOptions.price), "The backtest's price");
+    if (!hasOpens(prices, traded)) envOptions.fill = "nextClose";
+  }
   const times = prices.times.slice(prices.times.indexOf(new TradingEnv(envOptions).time));
   const { overlap, warnings } = findOverlap(times, recordsOf(model));
+  if (envOptions.fill === "close") {
+    warnings.push(
+      "Orders are filled at the close that the agent has just seen. No trader gets that price, so " +
+        `the result may flatter it. Backtest with fill: "nextClose", which is --fill nextClose.`,
+    );
+  } else if (options.fill === undefined && envOptions.fill !== trained.settings.fill) {
+    warnings.push(
+      `The model was trained with fill: "${trained.settings.fill}", but its orders are filled at ` +
+        `the next close here. Train it that way, too, for a fair test.`,
+    );
+  }
   if (model.provenance.some((record) => isDeepStrictEqual(record, UNKNOWN_ORIGIN))) {
     warnings.push(
       "The model was pretrained on episodes that do not say what period they are from. If they " +

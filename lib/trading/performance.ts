@@ -10,8 +10,9 @@ export interface Performance {
   totalReturn: number;
   /** Compounded. Null for less than a month of prices, where it would mean nothing. */
   annualReturn: number | null;
-  annualVolatility: number;
-  /** Annualised, with a risk-free rate of 0. Null if the equity never varied. */
+  /** Null for less than a week of intraday prices, which do not show how long a market is closed. */
+  annualVolatility: number | null;
+  /** Annualised, with a risk-free rate of 0. Null as the volatility is, or if that is 0. */
   sharpe: number | null;
   /** The deepest fall from a peak, at closing prices. */
   maxDrawdown: number;
@@ -42,21 +43,16 @@ export function stepsPerYear(all: Float64Array, start: number): number {
   return ((times.length - 1) * YEAR) / (times.at(-1)! - times[0]);
 }
 
-/** What to tell the reader if these times are too few for `stepsPerYear`. */
-export function annualisingWarnings(all: Float64Array): string[] {
-  const span = all.at(-1)! - all[0];
-  if (span >= 7 * DAY || span >= (all.length - 1) * DAY) return [];
-  return [
-    "The prices span less than a week, too little to show how long their market is closed. If " +
-      "it ever is, the annual volatility and the Sharpe ratio are too large.",
-  ];
+/** Whether there are enough of these times for `stepsPerYear`. */
+export function canAnnualise(all: Float64Array): boolean {
+  return all.at(-1)! - all[0] >= Math.min(7, all.length - 1) * DAY;
 }
 
 export function measurePerformance(
   times: Float64Array,
   { equity, position }: AccountHistory,
   account: AccountState,
-  perYear: number,
+  perYear: number | null,
 ): Performance {
   const ruinedAt = equity.findIndex((value) => value <= 0);
   const alive = equity.subarray(1, ruinedAt < 0 ? undefined : ruinedAt + 1);
@@ -70,8 +66,8 @@ export function measurePerformance(
     finalEquity: account.equity,
     totalReturn: growth - 1,
     annualReturn: years < 1 / 12 ? null : Math.max(0, growth) ** (1 / years) - 1,
-    annualVolatility: spread * Math.sqrt(perYear),
-    sharpe: spread > 0 ? (average / spread) * Math.sqrt(perYear) : null,
+    annualVolatility: perYear && spread * Math.sqrt(perYear),
+    sharpe: perYear && spread > 0 ? (average / spread) * Math.sqrt(perYear) : null,
     maxDrawdown: account.maxDrawdown,
     trades: account.trades,
     costs: account.fees + account.slippage,

@@ -43,7 +43,7 @@ export function summaryLines({ part, from, to, steps, settings }: Backtest): str
   return [
     `${from} to ${to}: ${steps} steps${part === "all" ? "" : `, the ${part} part`}`,
     `From ${money(cash)}, with a fee of ${feeText} and slippage of ${slippageText}, filled at the ` +
-      (fill === "close" ? "close" : "next open"),
+      { nextOpen: "next open", nextClose: "next close", close: "close that was seen" }[fill],
   ];
 }
 

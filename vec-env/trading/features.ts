@@ -2,7 +2,7 @@ import { OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import { nearestName } from "../known-options.js";
 import type { Prices } from "./prices.js";
-import { columnName } from "./reading/header.js";
+import { columnName, spelling } from "./reading/header.js";
 
 /** A number for each row, from that row and those before it. */
 export interface Feature {
@@ -16,13 +16,14 @@ export interface Feature {
 const MAX_ROWS = 10_000;
 const KINDS = ["return", "trend", "volatility", "range", "change", "column"];
 
-/** A column by its name, in any case and with any punctuation. */
+/** A column by its name, in any case, and with any punctuation that leaves no doubt. */
 export function findColumn({ columns }: Prices, name: string, use: string): string {
   const names = Object.keys(columns);
-  const found = names.includes(name)
-    ? name
-    : names.find((own) => columnName(own) === columnName(name));
-  if (found !== undefined) return found;
+  if (names.includes(name)) return name;
+  const alike = (key: (name: string) => string): string[] =>
+    names.filter((own) => key(own) === key(name));
+  const [found, rival] = alike(spelling).length > 0 ? alike(spelling) : alike(columnName);
+  if (found !== undefined && rival === undefined) return found;
   throw new OptionError(
     `${use} needs the column ${inspect(name)}, but the prices have only ${names.join(", ")}.`,
   );

@@ -4,7 +4,7 @@ import { inspect } from "../../core/inspect.js";
 import { makeFeature } from "./features.js";
 import type { Feature } from "./features.js";
 import type { FeatureStatistics, ResolvedOptions } from "./options.js";
-import { CLOSES, describePeriod, formatTime, rowsUpTo } from "./prices.js";
+import { describePeriod, formatTime, hasOpens, rowsUpTo } from "./prices.js";
 import type { Prices } from "./prices.js";
 
 /** Standardised features are cut off at this many standard deviations. */
@@ -34,6 +34,8 @@ export class Market {
   readonly #columns: Prices["columns"];
   readonly #features: Feature[];
   readonly #opens: Float64Array | undefined;
+  /** How many rows pass before an order is filled. */
+  readonly #delay: number;
 
   static of(prices: Prices, { features, price, fill, window, statistics }: MarketSettings): Market {
     const settings = { features, price, fill, window, statistics };
@@ -53,6 +55,7 @@ export class Market {
     this.#columns = { ...columns };
     this.times = times;
     this.closes = columns[price];
+    this.#delay = settings.fill === "close" ? 0 : 1;
     this.#features = settings.features.map((name) => makeFeature(name, prices, price));
     this.#checkPositive(price, 0, "");
 
@@ -67,9 +70,11 @@ export class Market {
       );
     }
     if (settings.fill === "nextOpen") {
-      const advice = `To fill orders at the close, give fill: "close" (in a backtest, --fill close).`;
+      const advice =
+        `To fill orders at the next close, give fill: "nextClose". For train, that is ` +
+        `--env-options '{ fill: nextClose }', and for backtest --fill nextClose.`;
       this.#opens = columns.open;
-      if (!this.#opens || !CLOSES.includes(price)) {
+      if (!hasOpens(prices, price)) {
         throw new OptionError(
           `Orders are filled at the next open, but the prices have no column "open" for their ` +
             `${inspect(price)}. ${advice}`,
@@ -97,7 +102,7 @@ export class Market {
 
   /** The price at which an order is filled that was placed on seeing `row`. */
   fillPrice(row: number): number {
-    if (!this.#opens) return this.closes[row];
+    if (!this.#opens) return this.closes[row + this.#delay];
     // An open needs the same adjustment for splits and dividends as the traded close has had.
     return this.#opens[row + 1] * (this.closes[row + 1] / this.#columns.close[row + 1]);
   }

@@ -3,10 +3,12 @@ import type { Rule } from "../../core/check-option.js";
 import { OptionError } from "../../core/errors.js";
 import { checkOptions } from "../known-options.js";
 import { findColumn } from "./features.js";
-import { CLOSES, PARTS, checkPrices, splitPrices } from "./prices.js";
+import { PARTS, checkPrices, hasOpens, splitPrices } from "./prices.js";
 import type { Part, Prices, SplitOptions } from "./prices.js";
 import type { PriceFormat } from "./reading/format.js";
 import { readPricesOnce } from "./reading/read-prices.js";
+
+export const FILLS = ["nextOpen", "nextClose", "close"] as const;
 
 /** The mean and the standard deviation of each feature. */
 export type FeatureStatistics = { mean: readonly number[]; std: readonly number[] };
@@ -21,8 +23,11 @@ export type TradingSettings = {
   fee: number;
   /** The share of the price by which each trade is worse than quoted. Defaults to 0.0005. */
   slippage: number;
-  /** Where orders are filled: by default at the next row's open, or at this close if there is none. */
-  fill: "nextOpen" | "close";
+  /**
+   * Where orders are filled: by default at the next row's open or, without one, at its close.
+   * `"close"` is the close that the agent has just seen, which is optimistic.
+   */
+  fill: (typeof FILLS)[number];
   /** The column to trade. Defaults to `adjclose`, or else `close`. */
   price: string;
   /** Defaults to `["return", "trend:20", "volatility:20"]`. */
@@ -76,7 +81,7 @@ const SETTINGS: Record<keyof TradingSettings, Rule> = {
   positionSize: AMOUNT,
   fee: COST,
   slippage: COST,
-  fill: rule(`"nextOpen" or "close"`, (fill) => fill === "nextOpen" || fill === "close"),
+  fill: rule(`"nextOpen", "nextClose" or "close"`, (fill) => FILLS.includes(fill as "close")),
   price: rule("the name of a column", isName),
   features: rule(`a list of different names, such as ["return"]`, (list) => isSetOf(list, isName)),
   window: COUNT,
@@ -139,7 +144,7 @@ export function resolveOptions(options: TradingOptions): ResolvedOptions {
     );
   }
   const traded = findColumn(prices, price, "Trading-v0's price");
-  const { fill = "open" in columns && CLOSES.includes(traded) ? "nextOpen" : "close" } = options;
+  const { fill = hasOpens(prices, traded) ? "nextOpen" : "nextClose" } = options;
   const settings = {
     positions,
     positionSize,

@@ -5,9 +5,6 @@ import { checkOptions } from "../known-options.js";
 
 export const DAY = 86_400_000;
 
-/** The columns to which the column `open` belongs. */
-export const CLOSES = ["close", "adjclose"];
-
 /**
  * The prices of one asset, oldest first. It is plain data, so it can be sent to a worker. Envs
  * share its arrays: to change a column, make a new one.
@@ -21,6 +18,11 @@ export interface Prices {
   readonly firstRow?: number;
   /** Set by `splitPrices`: the last time of the training part, and of the validation part. */
   readonly split?: { readonly trainEnd: number; readonly validationEnd: number };
+}
+
+/** Whether a traded column has opening prices. The column `open` belongs only to the closes. */
+export function hasOpens({ columns }: Prices, price: string): boolean {
+  return "open" in columns && (price === "close" || price === "adjclose");
 }
 
 /** Each part is a share of the rows, or the date that it starts on. */

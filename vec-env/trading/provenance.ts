@@ -13,6 +13,8 @@ export type TradingProvenance = {
   validationEnd: number | null;
   /** Of the times and prices in the period. */
   checksum: number;
+  /** Marks a `fill` of "close" as the user's choice. In a file without it, that may be a default. */
+  choseClose?: true;
 };
 
 /** The records of trading among a model's provenance, the latest last. */
@@ -23,6 +25,11 @@ export function tradingProvenance(all: readonly Serializable[]): TradingProvenan
       Array.isArray(record.period) &&
       [0, 1].every((end) => Math.abs(record.period[end]) < 8.64e15),
   );
+}
+
+/** Whether a model was trained to fill orders at the close that it saw, perhaps without being asked. */
+export function hadCloseByDefault({ settings, choseClose }: TradingProvenance): boolean {
+  return settings?.fill === "close" && !choseClose;
 }
 
 /** The settings that give observations and actions their meaning. */

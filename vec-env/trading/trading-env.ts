@@ -72,6 +72,7 @@ export class TradingEnv implements Env<Float32Array, number> {
       period: [market.times[market.firstRow], market.times[market.lastRow]],
       validationEnd: prices.split?.validationEnd ?? null,
       checksum: market.checksum,
+      ...(settings.fill === "close" && { choseClose: true }),
     };
   }
 

@@ -37,7 +37,11 @@ export function backtestCommand(): Command {
     .option("--cash <amount>", "Another equity to start with.", number)
     .option("--price <column>", "Another column to trade.")
     .addOption(
-      new Option("--fill <when>", "Where orders are filled.").choices(["nextOpen", "close"]),
+      new Option("--fill <when>", "Where orders are filled.").choices([
+        "nextOpen",
+        "nextClose",
+        "close",
+      ]),
     )
     .option("--wrappers <list>", "Built-in env wrappers. By default those of the model's run.")
     .option("--csv <file>", "Writes the position, equity and drawdown at each row.")

@@ -16,6 +16,7 @@ import {
   tradingSettings,
   writeBacktest,
   type Model,
+  type TradingSettings,
 } from "steady-rl";
 import { describe, expect, test } from "vitest";
 import { DAY, SP500, dailyPrices, pricesCsv, randomPrices } from "../../support/prices.js";
@@ -33,9 +34,10 @@ const SMALL = {
 };
 
 /** Stands in for a model that was trained in 2019, and takes these actions in turn. */
-function scripted(actions: number[]) {
-  const options = { features: ["close"], window: 1, cash: 1000, fee: 0, slippage: 0 };
-  const env = new TradingEnv({ prices: dailyPrices({ close: [1, 2, 3] }, -100), ...options });
+function scripted(actions: number[], fill: TradingSettings["fill"] = "close") {
+  const options = { features: ["close"], window: 1, cash: 1000, fee: 0, slippage: 0, fill };
+  const prices = dailyPrices({ close: [1, 2, 3], open: [1, 2, 3] }, -100);
+  const env = new TradingEnv({ prices, ...options });
   const agent = () => {
     const left = [...actions];
     return { act: () => left.shift() };
@@ -70,7 +72,16 @@ describe("with a scripted agent", () => {
       maxDrawdown: near(0.2),
       trades: 1,
     });
-    expect(result).toMatchObject({ from: "2020-01-01", to: "2020-01-05", steps: 4, warnings: [] });
+    expect(result).toMatchObject({ from: "2020-01-01", to: "2020-01-05", steps: 4 });
+    expect(result.warnings).toEqual([expect.stringMatching(/close that the agent has just seen/)]);
+  });
+
+  test("prices without opens are filled at the next close, and it says so", async () => {
+    const result = await backtest(scripted([2, 2, 2, 2], "nextOpen"), prices);
+    expect(result.agent.finalEquity).toEqual(near((1000 * 90) / 110));
+    expect(formatBacktest(result)).toMatch(
+      /filled at the next close[^]*trained with fill: "nextOpen"/,
+    );
   });
 
   test("an agent that is always long is buy-and-hold, costs and all", async () => {
@@ -92,16 +103,17 @@ describe("with a scripted agent", () => {
     );
     const play = (rows: Float64Array) =>
       backtest(
-        scripted([2, 2, 2]),
+        scripted([2, 2, 2], "nextClose"),
         { times: rows, columns: { close: rows } },
         { from: "2021-06-11" },
       );
     const result = await play(times);
     expect(result).toMatchObject({ steps: 3, warnings: [] });
-    expect(result.stepsPerYear / (4 * 365.25 * (5 / 7))).toBeCloseTo(1, 2);
-    expect((await play(times.slice(-8))).warnings).toEqual([
-      expect.stringMatching(/less than a week/),
-    ]);
+    expect(result.stepsPerYear! / (4 * 365.25 * (5 / 7))).toBeCloseTo(1, 2);
+    expect(await play(times.slice(-8))).toMatchObject({
+      agent: { annualVolatility: null, sharpe: null },
+      warnings: [expect.stringMatching(/less than a week/)],
+    });
   });
 
   test("staying out has no Sharpe ratio, and ruin lasts", async () => {
@@ -255,6 +267,21 @@ test("a trader that an earlier version saved trades as it did then", async () =>
     ...period,
     agent: { trades, finalEquity: expect.closeTo(finalEquity, 4) },
   });
+});
+
+test("one that was filled at its own close without being asked is not backtested so", async () => {
+  // An earlier version trained it on these closes, with `window: 2` and no `fill`.
+  const model = await loadModel(join(import.meta.dirname, "../../fixtures/close-trader.zip"));
+  const { times, columns } = await readPrices(SP500);
+  const prices = { times, columns: { close: columns.close } };
+  expect(model.provenance).toMatchObject([{ settings: { fill: "close" } }]);
+  expect(tradingSettings(model).fill).toBe("nextClose");
+  const result = await backtest(model, prices);
+  expect(result).toMatchObject({ part: "test", settings: { fill: "nextClose" } });
+  expect(result.warnings).toEqual([expect.stringMatching(/trained with fill: "close"/)]);
+  const asked = await backtest(model, prices, { fill: "close" });
+  expect(asked.agent.finalEquity).toBeCloseTo(9872.7461, 3);
+  expect(asked.warnings).toEqual([expect.stringMatching(/has just seen/)]);
 });
 
 test("PPO2 finds a pattern in prices, and profits from it on later ones", async () => {

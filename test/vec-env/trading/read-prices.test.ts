@@ -64,6 +64,19 @@ const EXPORTS = {
       "2024.01.17\t00:00:00\t1241.00\t999.75\t0\r\n",
     "utf16le",
   ),
+  TradingView: lines(
+    "time,open,close,Plot,Plot,+DI,-DI,Volume",
+    "1705017600,1200.25,1234.5,NaN,NaN,1,2,1500000",
+    "1705363200,1230,1240,1,2,1,2,2000000",
+    "1705449600,1241,999.75,1,3,1,2,0",
+  ),
+  "a spreadsheet, with a column of times and a total": lines(
+    "Symbol,Date,Time,Open,Close,Open %,Volume,Signal",
+    "X,45303,12:00 AM,1200.25,1234.5,1%,1500000,BUY",
+    "X,45307,12:00\u202fAM,1230,1240,1%,2000000,BUY",
+    ",45308,0:00,1241,999.75,1%,0,SELL",
+    "Total,,,3671.25,3474.25,,3500000,",
+  ),
   "a crypto exchange": lines(
     "https://www.example.com",
     "open_time,symbol,open,close,volume,close_time",
@@ -134,6 +147,31 @@ test("keeps other columns of numbers, with NaN for their empty cells, and leaves
   expect([...columns.rsi14]).toEqual([NaN, -4]);
 });
 
+test.each([
+  ["Change,Change %", ["change", "change%"]],
+  ["+DI,-DI", ["+di", "-di"]],
+  ["BB (2.0),BB (20)", ["bb(2.0)", "bb(20)"]],
+  ["EMA,EMA", ["ema#3", "ema#4"]],
+  ["Close %,Open (%)", ["close%", "open(%)"]],
+  ["Close (prev),Close (adj)", ["closeprev", "adjclose"]],
+])("the columns %s both load", (labels, names) => {
+  const { columns } = parsePrices(
+    lines(`Date,Close,${labels}`, "2024-01-02,1,2,3", "2024-01-03,1,2,3"),
+  );
+  expect(Object.keys(columns)).toEqual(["close", ...names]);
+  expect(Object.values(columns).map(([first]) => first)).toEqual([1, 2, 3]);
+});
+
+test("MetaTrader's header settles that a point is the decimal mark, but not that a comma is none", () => {
+  const text = lines(
+    "<DATE>\t<CLOSE>\t<TICKVOL>",
+    "2024.01.15\t150.125\t90",
+    "2024.01.16\t150.250\t80",
+  );
+  expect([...parsePrices(text).columns.close]).toEqual([150.125, 150.25]);
+  expect(() => parsePrices(text.replaceAll("150.", "150,"))).toThrow(/ambiguous number/);
+});
+
 test("never pairs a raw open with an adjusted close", () => {
   const read = (header: string) =>
     parsePrices(lines(header, "2024-01-02,100,49,50", "2024-01-03,100,49,50")).columns;
@@ -159,6 +197,13 @@ describe("dates", () => {
     ["15.03.2024 20:00:00.000 GMT+0530", "2024-03-15T14:30:00.000Z"],
     ["3/15/2024 2:30 PM", "2024-03-15T14:30:00.000Z"],
     ["3/15/2024 12:30:00 a.m.", "2024-03-15T00:30:00.000Z"],
+    ["2024-03-15 PM 2:30:00", "2024-03-15T14:30:00.000Z"],
+    ["2024-03-15 AM 12:30", "2024-03-15T00:30:00.000Z"],
+    ["2024-03-15 09:30-05", "2024-03-15T14:30:00.000Z"],
+    ["Mar 15, 2024, 2:30\u202fPM", "2024-03-15T14:30:00.000Z"],
+    ["2024. 3. 15.", "2024-03-15T00:00:00.000Z"],
+    ["15 de março de 2024", "2024-03-15T00:00:00.000Z"],
+    ["2024-03-15 (Fri)", "2024-03-15T00:00:00.000Z"],
     ["2024-03-15 02-PM", "2024-03-15T14:00:00.000Z"],
     ["20240315  10:30:00 US/Eastern", "2024-03-15T14:30:00.000Z"],
     ["2024-01-15 12:30 America/New_York", "2024-01-15T17:30:00.000Z"],
@@ -205,6 +250,33 @@ describe("dates", () => {
   ])("the times %s and %s are read alike", (one, other, expected) => {
     const text = lines("Date,Time,Close", `2024-01-15,${one},1`, `2024-01-15,${other},2`);
     expect(timesOf(text)[0]).toBe(`2024-01-15T${expected}.000Z`);
+  });
+
+  test.each([
+    ...["2024-01-15 오후 1:30:00", "2024-01-15 下午 1:30:00", "2024-01-15 午後 1:30"],
+    ...["2024-01-1O", "2O24-01-15", "2024-01-l5", "2024-01-15?", "~2024-01-15", "2024-01/15"],
+    ...["2024-01-15 noon", "2024-01-15 13:30 AM", "2024-01-15 AM 1:30 PM", "2024-01-15 0:30 PM"],
+    ...["2024-01-15 09:30-16:00", "2024-01-15 09:30 CST", "before 15 Jan 2024", "Tue 2024-01-15"],
+    ...["15 Jan Feb 2024", "Q1 Jan 2024", "2024011509", "70108"],
+  ])("%s is refused, since not all of it is understood", (date) => {
+    const text = withDates("2024-01-10", date);
+    expect(() => parsePrices(text, { maxGap: Infinity })).toThrow(/row 3, column 1/);
+  });
+
+  test.each(["오후 1:30:00", "1:3O", "noon", "", "2460", "13:30 AM"])(
+    "the time %j is refused in a column of its own too",
+    (time) => {
+      const text = lines("Date,Time,Close", "2024-01-15,0930,1", `2024-01-16,${time},2`);
+      expect(() => parsePrices(text)).toThrow(/row 3, column 2 .*needs a time/);
+    },
+  );
+
+  test("a column of times may have PM first, and stand beside a date at midnight", () => {
+    const rows = ["2024-01-15 00:00:00,AM 11:30,1", "2024-01-15 00:00:00,PM 1:30,2"];
+    expect(timesOf(lines("Date,Time,Close", ...rows))).toEqual([
+      "2024-01-15T11:30:00.000Z",
+      "2024-01-15T13:30:00.000Z",
+    ]);
   });
 
   test("an ambiguous one is refused, unless a later row or the format settles it", () => {
@@ -308,11 +380,42 @@ describe("refuses", () => {
       lines("Date,Close,Close", "2024-01-02,1,2", "2024-01-03,1,2"),
       /columns 2 and 3 are both called "close"/,
     ],
+    [file("2024-01-03;1;2", "tomorrow;1;2"), /row 6, column 1 .*"tomorrow"/],
+    [file("Date;Close;Close", "2024-01-03;1;2"), /row 5, column 1 .*"Date"/],
+    [file("2024-01-03;1;12 34"), /row 5, column 3 .*"12 34" but needs a number/],
+    [file("2024-01-03;1;1$2"), /row 5, column 3 .*"1\$2" but needs a number/],
+    [file("2024-01-03;1;1'2"), /row 5, column 3 .*needs a number/],
+    [file("2024-01-03;1;2b"), /row 5, column 3 .*"2b" but needs a price/],
+    [file("2024-01-03;1;2%"), /row 5, column 3 .*"2%" but needs a price/],
+    [file("2024-01-03;1;$2", "2024-01-04;1;€2"), /row 6, column 3 .*earlier rows are in \$/],
+    [lines("Date,Close,Volume", "2024-01-02,1,1O0", "2024-01-03,1,100"), /row 2, column 3/],
+    [withDates("2024-01-15 09:30-05:00", "2024-01-15 10:30"), /row 3, .*time zone/],
+    [
+      withDates(...[11, 12, 1, 2].map((hour) => `2024-01-15 ${hour}:30`), "2024-01-16 11:30"),
+      /row 4, .*PM were missing/,
+    ],
+    [withDates("24.01.15", "24.01.16"), /ambiguous date .*dateOrder: "ymd"/],
+    [withDates("070108", "070109"), /ambiguous date "070108": it could be 2007-01-08/],
+    [withDates("201001", "201002"), /ambiguous date "201001"/],
+    [lines("Date,Close (A),Close (B)", "2024-01-02,1,2", "2024-01-03,1,2"), /both called "close"/],
     [file(), /only one row/],
     ["", /no row names a date/],
     ["PK\x03\x04\0\0", /not text/],
   ])("%#: %j", (text, message) => {
     expect(() => parsePrices(text)).toThrow(message);
+  });
+
+  test.each([
+    ["Symbol", "AAPL", "MSFT", 186],
+    ["<TICKER>", "GOOG", "GOOGL", 186],
+    ["Name", "Apple", "Microsoft", 186],
+    ["ts_code", "7203", "6758", 186],
+    ["Wertpapier", "AAPL", "MSFT", 390],
+  ])("a second asset in the column %s", (label, one, other, price) => {
+    const rows = [`2024-01-02,${one},184`, `2024-01-03,${one},185`, `2024-01-04,${other},${price}`];
+    expect(() => parsePrices(lines(`Date,${label},Close`, ...rows))).toThrow(
+      /row 4, column 2 .*one asset/,
+    );
   });
 
   test("but takes what the format settles", async () => {

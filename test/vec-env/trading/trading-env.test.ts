@@ -16,12 +16,13 @@ import { temporaryFolder } from "../../support/temporary-folder.js";
 
 const near = (value: number) => expect.closeTo(value, 9);
 
-/** An env that trades from the first row on. */
+/** An env that trades from the first row on, at the closes that it sees. */
 function simple(columns: Record<string, number[]>, options: object = {}) {
   const settings = { features: ["close"], window: 1, cash: 1000, fee: 0, slippage: 0 };
   const env = new TradingEnv({
     prices: dailyPrices(columns),
     episodeLength: null,
+    fill: "close",
     ...settings,
     ...options,
   });
@@ -75,7 +76,7 @@ describe("accounting", () => {
 
   test("orders are filled at the next open, adjusted as its close is", () => {
     const columns = { open: [1, 250, 105], close: [200, 220, 121], adjclose: [100, 110, 121] };
-    const env = simple(columns);
+    const env = simple(columns, { fill: undefined });
     // The open of 250 is 125 after the split, which buys 8 units. They close at 110.
     env.step(2);
     expect(env.equity).toEqual(near(880));
@@ -158,7 +159,7 @@ describe("observations", () => {
       seed: fc.nat(),
       features: fc.subarray(FEATURES, { minLength: 1 }),
       window: fc.integer({ min: 1, max: 6 }),
-      fill: fc.constantFrom("close" as const, "nextOpen" as const),
+      fill: fc.constantFrom("close" as const, "nextOpen" as const, "nextClose" as const),
       part: fc.constantFrom("train" as const, "validation" as const, "test" as const),
       now: fc.integer({ min: 12, max: ROWS - 2 }),
     });
@@ -263,8 +264,37 @@ test("a column that is replaced reaches the next env, and is checked", () => {
   expect(firstSignal).toThrow(/of one length/);
 });
 
-test("another column than the close is not filled at the close's open", () => {
-  expect(new TradingEnv({ prices: randomPrices(50), price: "high" }).settings.fill).toBe("close");
+describe("by default, no order is filled at the close that the agent saw", () => {
+  const close = [100, 125, 150];
+  const file = "Date;Öppning;Close\n2024-01-02;99;100\n2024-01-03;110;125\n2024-01-04;130;150";
+
+  test.each([
+    ["only closes", { prices: dailyPrices({ close }) }],
+    ["opens under an unknown name", { prices: parsePrices(file) }],
+    ["opens under another name, built by hand", { prices: dailyPrices({ close, Open: close }) }],
+    ["a raw open", { prices: parsePrices(file.replace("Öppning;Close", "Open;Adj Close")) }],
+    [
+      "another column than the close",
+      { prices: dailyPrices({ close: [1, 1, 1], open: [1, 1, 1], mid: close }), price: "mid" },
+    ],
+  ])("with %s", (_, options) => {
+    const env = simple({ close }, { fill: undefined, ...options });
+    // The rise to 125 is missed. There 1000 buys 8 units, which are then worth 1200.
+    expect([env.step(2).reward, env.account.units]).toEqual([0, 8]);
+    env.step(2);
+    expect([env.equity, env.settings.fill]).toEqual([1200, "nextClose"]);
+  });
+});
+
+test("a feature finds its column among names that differ only in a sign, or is refused", () => {
+  const text = "Date,Close,+DI,-DI,Change %\n2024-01-02,1,2,3,4\n2024-01-03,1,2,3,4";
+  const seen = (feature: string) => {
+    const statistics = { mean: [0], std: [1] };
+    const options = { prices: parsePrices(text), features: [feature], window: 1, statistics };
+    return new TradingEnv(options).reset().observation[0];
+  };
+  expect(["+DI", "-DI", "Change %", "change"].map(seen)).toEqual([2, 3, 4, 4]);
+  expect(() => seen("DI")).toThrow(/have only close, \+di, -di, change/);
 });
 
 test.each([

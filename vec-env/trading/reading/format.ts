@@ -1,8 +1,6 @@
-import { BOOLEAN, POSITIVE, rule } from "../../../core/check-option.js";
-import type { Rule } from "../../../core/check-option.js";
+import { BOOLEAN, POSITIVE, rule, type Rule } from "../../../core/check-option.js";
 import { checkOptions } from "../../known-options.js";
-import { DATE_ORDERS } from "./dates.js";
-import type { DateOrder } from "./dates.js";
+import { DATE_ORDERS, type DateOrder } from "./dates.js";
 import type { DecimalMark } from "./numbers.js";
 
 /** What a price file may leave open. Most files need none of it. */
@@ -15,7 +13,7 @@ export interface PriceFormat {
   maxGap?: number;
   /** Leaves out the rows that lack a price, rather than refusing them. */
   skipEmpty?: boolean;
-  /** The names of the columns, for a file that has no header or whose header is not understood. */
+  /** A name for each column, in place of any header. `""` leaves a column out. */
   columns?: readonly string[];
 }
 
@@ -34,7 +32,22 @@ export function checkFormat(format: PriceFormat): void {
   checkOptions("The price format", format, RULES);
 }
 
-/** How to give a setting, in words that serve both a program and a command. */
-export function advise(setting: string): string {
-  return `give the format { ${setting} }, which on the command line is --price-format '{ ${setting} }'`;
+/** What is wrong with a price file. With a `fix`, the message ends where `advise` goes on. */
+export class Problem extends Error {
+  /** Rows count from 1, as a spreadsheet shows them. Columns count from 0, and default to the date's. */
+  readonly details: { row?: number; column?: number; fix?: PriceFormat };
+
+  constructor(what: string, details: Problem["details"] = {}) {
+    super(what);
+    this.details = details;
+  }
+}
+
+/** A whole format, since it takes the place of the one that was given. It is JavaScript and YAML. */
+export function advise(format: PriceFormat): string {
+  const settings = Object.entries(format)
+    .filter(([, value]) => value !== undefined)
+    .map(([name, value]) => `${name}: ${JSON.stringify(value === Infinity ? 1e9 : value)}`);
+  const text = `{ ${settings.join(", ")} }`;
+  return `give the format ${text}, which on the command line is --price-format '${text}'.`;
 }

@@ -1,4 +1,5 @@
-import { DAY } from "../prices.js";
+import { DAY, formatTime } from "../prices.js";
+import { Problem } from "./format.js";
 
 /** The weekdays that a market may shut for at any time, and around the holidays below. */
 const [SHORT_CLOSURE, LONG_CLOSURE] = [4, 10];
@@ -10,11 +11,31 @@ const LONG_HOLIDAYS = {
 };
 /** Months differ in length, and so do days where clocks change. */
 const SLACK = 1.5;
+const UNITS = Object.entries({ day: DAY, hour: 3_600_000, minute: 60_000, second: 1000 });
 
-/** The usual time from one row to the next. */
-export function usualStep(times: Float64Array): number {
-  const steps = times.subarray(1).map((time, row) => time - times[row]);
-  return steps.sort()[(steps.length - 1) >> 1];
+/** Refuses sorted times among which one is there twice, or some are missing. */
+export function checkSpacing(times: Float64Array, rows: Float64Array, maxGap = 0): void {
+  const steps = times.map((time, i) => time - times[i - 1]);
+  const twin = steps.indexOf(0);
+  if (twin >= 0) {
+    const what = `has ${formatTime(times[twin])}, a duplicate of row ${rows[twin - 1]}. Keep one`;
+    throw new Problem(`${what} or, if the clocks went back, add the zone.`, { row: rows[twin] });
+  }
+  const usual = steps.slice(1).sort()[(times.length - 2) >> 1];
+  const gaps = findGaps(times, SLACK * usual).filter((i) => steps[i] > maxGap * DAY + 1);
+  const [late, longest] = [gaps[0], gaps.reduce((most, i) => Math.max(most, steps[i] / DAY), 0)];
+  if (gaps.length === 0) return;
+  const what =
+    `has ${formatTime(times[late])}, after a gap of ${describeSpan(steps[late])} since ` +
+    `${formatTime(times[late - 1])} in row ${rows[late - 1]}, where rows are usually ` +
+    `${describeSpan(usual)} apart. Add the missing rows or, if there was no trading,`;
+  throw new Problem(what, { row: rows[late], fix: { maxGap: Math.ceil(100 * longest) / 100 } });
+}
+
+function describeSpan(milliseconds: number): string {
+  const [unit, size] = UNITS.find(([, size]) => milliseconds >= size) ?? UNITS[3];
+  const count = Number((milliseconds / size).toPrecision(4));
+  return `${count} ${unit}${count === 1 ? "" : "s"}`;
 }
 
 /**
@@ -22,24 +43,18 @@ export function usualStep(times: Float64Array): number {
  * week, no bar may be missing. Any other closes for nights, weekends and holidays, and for breaks
  * that end at the same time on several days.
  */
-export function findGaps(times: Float64Array, maxGap = 0): number[] {
-  const longest = SLACK * usualStep(times);
+function findGaps(times: Float64Array, longest: number): number[] {
   const late: number[] = [];
-  for (let row = 1; row < times.length; row++) {
-    if (times[row] - times[row - 1] > longest) late.push(row);
-  }
-  if (late.length === 0) return late;
+  for (let i = 1; i < times.length; i++) if (times[i] - times[i - 1] > longest) late.push(i);
+  if (late.length === 0 || tradesAllWeek(times)) return late;
 
   const resumptions = new Map<number, number>();
   const clockOf = (row: number): number => times[row] - dayOf(times[row]) * DAY;
   for (const row of late) resumptions.set(clockOf(row), (resumptions.get(clockOf(row)) ?? 0) + 1);
-  const neverCloses = tradesAllWeek(times);
-  const isClosure = (row: number): boolean => {
+  return late.filter((row) => {
     const [before, after] = [dayOf(times[row - 1]), dayOf(times[row])];
-    if (neverCloses || !isHoliday(before, after)) return false;
-    return before < after || resumptions.get(clockOf(row))! > 1;
-  };
-  return late.filter((row) => times[row] - times[row - 1] > maxGap * DAY + 1 && !isClosure(row));
+    return !isHoliday(before, after) || (before === after && resumptions.get(clockOf(row)) === 1);
+  });
 }
 
 function dayOf(time: number): number {
@@ -53,9 +68,7 @@ function isWeekend(day: number): boolean {
 
 /** Two days in seven are 29%. A market that opens on Sundays, or works them, has at most 20%. */
 function tradesAllWeek(times: Float64Array): boolean {
-  let onWeekends = 0;
-  for (const time of times) if (isWeekend(dayOf(time))) onWeekends++;
-  const share = onWeekends / times.length;
+  const share = times.filter((time) => isWeekend(dayOf(time))).length / times.length;
   // Above a half, these are weekly rows that are dated on a weekend.
   return share > 0.23 && share < 0.5;
 }

@@ -1,18 +1,24 @@
 /** Where a file keeps what. Columns count from 0. */
 export interface Header {
   delimiter: string;
-  /** The cells as they were written, for messages. */
+  /** The header's row, or 0 where the format gave the names. */
+  row: number;
+  /** The cells as they were written. */
   labels: readonly string[];
-  /** Each column's name in `Prices.columns`. */
+  /** Each column's usual name, or else its `spelling`. Without one it is left out. */
   names: readonly string[];
   date: number;
   /** The time of day, where that has a column of its own. */
-  clock: number | undefined;
+  clock?: number;
+  /** The most digits of the first times without colons, such as 930. */
+  digits?: number;
   close: number;
 }
 
 /** The columns that must hold a price in every row. */
 export const PRICE_COLUMNS = ["open", "high", "low", "close", "adjclose"];
+
+const ADJUSTED = new Map(Object.entries({ adjclose: "close", adjopen: "open", open: "rawopen" }));
 
 /** What exports call the usual columns. Where a file has several of a list, the first counts. */
 const ALIASES: Record<string, string> = {
@@ -34,17 +40,20 @@ const ALIASES: Record<string, string> = {
   volume: "volume vol volumen wolumen объем 成交量 出来高 거래량 v",
 };
 
-/** A column's name without case, spaces or punctuation: `Adj Close` is `adjclose`. */
+/** A label without case, spaces or punctuation: `Adj Close` is `adjclose`. */
 export function columnName(label: string): string {
   return label.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
 }
 
+/** The same with the signs that tell `+DI` from `-DI`, and `Change` from `Change %`. */
+export function spelling(label: string): string {
+  return label.toLowerCase().replace(/[\s'"]/g, "");
+}
+
 /** Accented letters do not count, since an ANSI file has lost them by the time it is text. */
 function aliasKey(label: string): string {
-  const withoutUnit = label.replace(/[([][^([]*$/, "") || label;
-  return columnName(withoutUnit)
-    .replace(/[à-ɏ]/g, "")
-    .replace(/(?<=.)price$|^\d(?=\D)/, "");
+  if (label.length > 100 || /[%±]/.test(label)) return "";
+  return columnName(label).replace(/[à-ɏ]|(?<=.)price$|^\d(?=\D)/g, "");
 }
 
 const KEYS = Object.entries(ALIASES).map(
@@ -52,34 +61,35 @@ const KEYS = Object.entries(ALIASES).map(
 );
 
 /** The header that these cells are, if they name a closing price. */
-export function readHeader(labels: readonly string[], delimiter: string): Header | undefined {
-  if (labels.length < 2) return undefined;
-  const keys = labels.map((label) => (label.length > 100 ? "" : aliasKey(label)));
-  const names = labels.map(columnName);
+export function readHeader(labels: readonly string[], row = 0): Header | undefined {
+  const whole = labels.map(aliasKey);
+  const withoutUnit = labels.map((label) => aliasKey(label.replace(/[([][^([%]*$/, "")));
+  const names = labels.map((label) => columnName(label) && spelling(label));
   const found: Record<string, number | undefined> = {};
   for (const [name, aliases] of KEYS) {
-    const column = aliases.map((alias) => keys.indexOf(alias)).find((index) => index >= 0);
-    if (column === undefined || column === found.date) continue;
+    const alias = aliases.find((one) => whole.includes(one) || withoutUnit.includes(one));
+    const keys = whole.includes(alias!) ? whole : withoutUnit;
+    const column = keys.indexOf(alias!);
+    if (column < 0 || column === found.date) continue;
     found[name] = column;
-    names[column] = name;
+    // Rivals for a price all take its name, so that they are refused if they differ.
+    keys.forEach((key, i) => key === alias && PRICE_COLUMNS.includes(name) && (names[i] = name));
+    names[column] = name === "clock" ? "time" : name;
   }
   // pandas leaves its index unnamed, and yfinance calls it "Price".
   const { date = 0, clock } = found;
-  const close = found.close ?? found.adjclose ?? onlyOtherColumn(labels, found.date);
+  // Beside a date, a lone column is the price, whatever its name: FRED calls it after the series.
+  const isLone = labels.length === 2 && Object.keys(found).join() === "date";
+  const lone = isLone && /^\p{L}[^%]*$/u.test(labels[1 - date]) ? 1 - date : undefined;
+  const close = found.close ?? found.adjclose ?? lone;
   if (close === undefined || close === date) return undefined;
-  names[close] = "close";
-  if (close === found.adjclose) {
-    // Without the raw close, nothing tells how to bring a raw open to the adjusted one's scale.
-    if (found.open !== undefined) names[found.open] = "rawopen";
-    if (found.adjopen !== undefined) names[found.adjopen] = "open";
-  }
-  return { delimiter, labels, names, date, clock, close };
+  // Without the raw close, nothing tells how to bring a raw open to the adjusted one's scale.
+  const meant = close === found.adjclose ? ADJUSTED : new Map([[names[close], "close"]]);
+  const renamed = names.map((name, i) => (i === date ? "date" : (meant.get(name) ?? name)));
+  return { delimiter: ",", row, labels, names: renamed, date, clock, close };
 }
 
-/** Beside a date, a lone column is the price, whatever its name: FRED calls it after the series. */
-function onlyOtherColumn(labels: readonly string[], date: number | undefined): number | undefined {
-  const isLone = labels.length === 2 && date !== undefined && /^\p{L}/u.test(labels[1 - date]);
-  return isLone && !KEYS.some(([, aliases]) => aliases.includes(aliasKey(labels[1 - date])))
-    ? 1 - date
-    : undefined;
+/** The format that reads a file without one of its columns. */
+export function without({ names }: Header, column: number): { columns: string[] } {
+  return { columns: names.map((name, i) => (i === column ? "" : name.slice(0, 40))) };
 }

@@ -1,16 +1,16 @@
 import { inspect } from "../../../core/inspect.js";
-import { advise } from "./format.js";
-import { PRICE_COLUMNS } from "./header.js";
-import type { Header } from "./header.js";
-import { evidenceOf, isMissing, readNumber } from "./numbers.js";
-import type { DecimalMark } from "./numbers.js";
-import { Problem } from "./problem.js";
+import { Problem } from "./format.js";
+import { PRICE_COLUMNS, columnName, without, type Header } from "./header.js";
+import { isMissing, readNumber, type DecimalMark } from "./numbers.js";
 
 interface Column {
   index: number;
+  name: string;
   isPrice: boolean;
-  /** Unknown until the column's first cell that is not empty. Text, such as a symbol, is left out. */
-  holds: "numbers" | "text" | undefined;
+  /** Unknown until the column's first cell that is not empty. Text, such as a note, is left out. */
+  holds?: "numbers" | "text";
+  /** The currency or the `%` that its cells have shown. */
+  unit?: string;
   values: number[];
 }
 
@@ -19,92 +19,97 @@ export class NumberColumns {
   readonly #header: Header;
   readonly #columns: Column[];
   #mark: DecimalMark | undefined;
-  #decider: string;
+  #decider = "the format";
   /** The numbers that were read with a point before the mark was known, and their other reading. */
-  #pending: { values: number[]; at: number; withComma: number }[] = [];
+  readonly #pending: { values: number[]; at: number; withComma: number }[] = [];
   #doubt: Problem | undefined;
 
   constructor(header: Header, mark: DecimalMark | undefined) {
     this.#header = header;
     this.#mark = mark;
-    this.#decider = "the format";
     this.#columns = header.names.flatMap((name, index): Column[] => {
       if (name === "" || index === header.date || index === header.clock) return [];
       const isPrice = PRICE_COLUMNS.includes(name);
-      return [{ index, isPrice, holds: isPrice ? "numbers" : undefined, values: [] }];
+      return [{ index, name, isPrice, holds: isPrice ? "numbers" : undefined, values: [] }];
     });
   }
 
   /** The first column of prices in which this row has none. */
   missingPrice(cells: readonly string[]): number | undefined {
-    return this.#columns.find(({ isPrice, index }) => isPrice && isMissing(cells[index] ?? ""))
-      ?.index;
+    return this.#columns.find(({ isPrice, index }) => isPrice && isMissing(cells[index]))?.index;
   }
 
   add(cells: readonly string[], row: number): void {
     for (const column of this.#columns) {
       if (column.holds === "text") continue;
-      const cell = cells[column.index] ?? "";
+      const cell = cells[column.index];
       if (this.#mark === undefined) this.#weigh(cell, column, row);
-      const value = readNumber(cell, this.#mark ?? ".");
-      if (!Number.isNaN(value)) column.holds = "numbers";
-      else if (!isMissing(cell)) this.#meetText(cell, column, row);
-      if (value <= 0 && column.index === this.#header.close) {
-        const what = `has the price ${inspect(cell)}, but returns need prices above 0.`;
-        throw Problem.at(row, column.index, this.#header, `${what} Mend or remove the row.`);
+      const { value, unit, isAbbreviated } = readNumber(cell, this.#mark ?? ".");
+      if (Number.isNaN(value)) {
+        if (!isMissing(cell)) this.#meetText(cell, column, row);
+      } else if (column.isPrice && (isAbbreviated || unit === "%")) {
+        throw this.#refusal(cell, column, row, "but needs a price, written in full.");
+      } else if (unit !== undefined && unit !== (column.unit ??= unit)) {
+        throw this.#refusal(cell, column, row, `but earlier rows are in ${column.unit}.`);
+      } else column.holds = "numbers";
+      if (column.index === this.#header.close && value <= 0) {
+        throw this.#refusal(cell, column, row, "but returns need prices above 0.");
       }
       column.values.push(value);
     }
   }
 
-  /** The columns of numbers, by name. */
-  finish(): Map<string, number[]> {
+  /** The columns of numbers, by name. Punctuation stays only in names that need it to differ. */
+  finish(): [string, number[]][] {
     if (this.#doubt && !this.#mark) throw this.#doubt;
-    const columns = new Map<string, number[]>();
-    for (const { index, holds, values } of this.#columns) {
-      if (holds !== "numbers") continue;
-      const name = this.#header.names[index];
-      const twin = columns.get(name);
-      if (twin?.some((value, i) => !Object.is(value, values[i]))) {
-        throw new Problem(
-          `columns ${this.#header.names.indexOf(name) + 1} and ${index + 1} are both called ` +
-            `${inspect(name)}. A price file holds one asset: remove or rename one of them.`,
-        );
+    const all = this.#columns.filter(({ holds }) => holds === "numbers");
+    return all.flatMap(({ index, name, isPrice, values }): [string, number[]][] => {
+      const short = columnName(name);
+      const isOther = (one: Column): boolean => one.values.some((x, i) => !Object.is(x, values[i]));
+      const rivals = all.filter((one) => one.index !== index && columnName(one.name) === short);
+      const twin = rivals.find((one) => one.name === name && isOther(one));
+      if (twin && isPrice) {
+        const what = `columns ${index + 1} and ${twin.index + 1} are both called ${inspect(name)}`;
+        const why = "but a price file holds one asset. To leave out the second,";
+        throw new Problem(`${what}, ${why}`, { fix: without(this.#header, twin.index) });
       }
-      columns.set(name, values);
-    }
-    return columns;
+      const isTaken = rivals.some(isOther) || PRICE_COLUMNS.includes(short);
+      return [[twin ? `${name}#${index + 1}` : isTaken ? name : short, values]];
+    });
   }
 
+  /** `12,5` shows a decimal comma, `12` shows nothing, and `1.234` could be either of two numbers. */
   #weigh(cell: string, { values, index }: Column, row: number): void {
-    const evidence = evidenceOf(cell);
-    if (evidence === "none") return;
-    if (evidence === "ambiguous") {
-      const [withPoint, withComma] = [readNumber(cell, "."), readNumber(cell, ",")];
-      this.#pending.push({ values, at: values.length, withComma });
-      // No program parts cells with commas and writes only 1.234 for a thousand.
-      if (this.#header.delimiter === "," && cell.includes(".")) return;
-      this.#doubt ??= Problem.at(
-        row,
-        index,
-        this.#header,
-        `has the ambiguous number ${inspect(cell)}: it could be ${withPoint} or ${withComma}, and ` +
-          `no other tells. For the first, ${advise(`decimal: "."`)}. The second is ",".`,
-      );
+    const [withPoint, withComma] = [readNumber(cell, ".").value, readNumber(cell, ",").value];
+    if (Object.is(withPoint, withComma)) return;
+    if (Number.isNaN(withPoint + withComma)) {
+      this.#mark = Number.isNaN(withComma) ? "." : ",";
+      this.#decider = `${inspect(cell)} in row ${row}`;
+      if (this.#mark === ",") for (const one of this.#pending) one.values[one.at] = one.withComma;
       return;
     }
-    this.#mark = evidence;
-    this.#decider = `${inspect(cell)} in row ${row}`;
-    if (evidence === ",") for (const one of this.#pending) one.values[one.at] = one.withComma;
-    this.#pending = [];
+    this.#pending.push({ values, at: values.length, withComma });
+    // MetaTrader never writes 1.234 for a thousand, and nor does what parts its cells with commas.
+    const { delimiter, labels, date } = this.#header;
+    if (cell.includes(".") && (delimiter === "," || /^<\w+>$/.test(labels[date]))) return;
+    const what =
+      `has the ambiguous number ${inspect(cell)}: it could be ${withPoint} or ${withComma}, and ` +
+      `no other tells. The second has the decimal mark ",". For the first,`;
+    this.#doubt ??= new Problem(what, { row, column: index, fix: { decimal: "." } });
   }
 
   #meetText(cell: string, column: Column, row: number): void {
-    const hasOtherMark = evidenceOf(cell) !== "none";
-    if (!hasOtherMark && (column.holds ??= "text") === "text") return;
-    const what = hasOtherMark
-      ? `has ${inspect(cell)}, but ${this.#decider} has the decimal mark "${this.#mark}". Write all numbers alike.`
-      : `has ${inspect(cell)} but needs a number.`;
-    throw Problem.at(row, column.index, this.#header, what);
+    if (!Number.isNaN(readNumber(cell, this.#mark === "," ? "." : ",").value)) {
+      const what = `has ${inspect(cell)}, but ${this.#decider} has the decimal mark "${this.#mark}".`;
+      throw new Problem(`${what} Use one mark throughout.`, { row, column: column.index });
+    }
+    if (column.name !== "volume" && (column.holds ??= "text") === "text") return;
+    throw this.#refusal(cell, column, row, "but needs a number.");
+  }
+
+  #refusal(cell: string, { index, isPrice }: Column, row: number, why: string): Problem {
+    const what = `has ${inspect(cell)} ${why} Mend it${isPrice ? "." : " or, to leave out the column,"}`;
+    const fix = isPrice ? undefined : without(this.#header, index);
+    return new Problem(what, { row, column: index, fix });
   }
 }

@@ -1,153 +1,116 @@
 import { inspect } from "../../../core/inspect.js";
-import { DAY, formatTime } from "../prices.js";
 import type { Prices } from "../prices.js";
-import { findClockChange } from "./clock-change.js";
-import { DateColumn, dateCell } from "./date-column.js";
-import { isDate, readStamp } from "./dates.js";
-import { advise } from "./format.js";
-import type { PriceFormat } from "./format.js";
-import { findGaps, usualStep } from "./gaps.js";
-import type { Header } from "./header.js";
+import { readStamp, withClock, type Stamp } from "./dates.js";
+import { Problem, type PriceFormat } from "./format.js";
+import { checkSpacing } from "./gaps.js";
+import { columnName, without, type Header } from "./header.js";
 import { NumberColumns } from "./number-columns.js";
-import { evidenceOf, isMissing, readNumber } from "./numbers.js";
-import { Problem } from "./problem.js";
+import { sizeOf } from "./numbers.js";
+import { timesOf } from "./times.js";
 
 /** Yahoo and FRED give a day without trading a row that holds nothing but these. */
 const CLOSED = /^(null|\.)$/;
 /** But for what a spreadsheet shows in place of a value: ####, #N/A, #REF! and the like. */
 const COMMENT = /^#(?!(#{3,}|N\/[AD]|NV|\p{Lu}+[!?])$)/u;
+/** The only rows with a price that need no date: a sum at the end, and yfinance's second header. */
+const NO_PRICES = /^(grand )?(total|sum|gesamt|average|mean|合[計计]|ticker$)\D*$/i;
+const CODE = /^\p{Lu}\P{Ll}*$/u;
+const ASSET =
+  /symbol$|ticker$|^(ts|stock|security|asset|instrument|company|product|coin)?(code|name|(?<=.)id)?$|^(isin|cusip|wkn|ric|sym|tic|pair|contract|permno)$/;
 
-/** Takes the rows below a header, and makes `Prices` of them. */
-export class PriceTable {
-  readonly #header: Header;
-  readonly #format: PriceFormat;
-  readonly #dates: DateColumn;
-  readonly #numbers: NumberColumns;
-  /** The file's row for each of the table's. */
-  readonly #rows: number[] = [];
-  /** A row of words, which is a footnote unless more prices follow. */
-  #stray: Problem | undefined;
-
-  constructor(header: Header, format: PriceFormat) {
-    this.#header = header;
-    this.#format = format;
-    this.#dates = new DateColumn(header, format.dateOrder);
-    this.#numbers = new NumberColumns(header, format.decimal);
-  }
-
-  add(cells: readonly string[], row: number): void {
-    const header = this.#header;
-    if (cells.every((cell) => cell === "") || COMMENT.test(cells[0])) return;
-    const date = dateCell(header, cells);
-    const stamp = readStamp(date);
-    if (!isDate(stamp)) return this.#addUndated(cells, date, row);
-    if (this.#stray) throw this.#stray;
-
-    this.#checkWidth(cells, row);
-    const empty = this.#numbers.missingPrice(cells);
-    if (empty !== undefined) {
-      const isClosed = cells.every((cell, column) => column === header.date || CLOSED.test(cell));
-      if (this.#format.skipEmpty || isClosed) return;
-      const what = `has a gap: there is no price. Fill it in or, to leave out such rows,`;
-      throw Problem.at(row, empty, header, `${what} ${advise("skipEmpty: true")}.`);
-    }
-    this.#dates.add(stamp, cells, row);
-    this.#numbers.add(cells, row);
-    this.#rows.push(row);
-  }
-
-  /** Sorts the rows by time, into memory that threads can share. */
-  finish(): Prices {
-    if (this.#rows.length < 2) {
-      const count = this.#rows.length === 0 ? "no row" : "only one row";
-      throw this.#stray ?? new Problem(`it has ${count} of prices, but needs two or more.`);
-    }
-    const unsorted = this.#dates.finish();
-    const numbers = this.#numbers.finish();
-    const order = this.#rows.map((_, i) => i).sort((a, b) => unsorted[a] - unsorted[b]);
-    const sorted = (values: ArrayLike<number>): Float64Array => {
-      const column = new Float64Array(new SharedArrayBuffer(8 * order.length));
-      for (let i = 0; i < order.length; i++) column[i] = values[order[i]];
-      return column;
-    };
-    const times = sorted(unsorted);
-    this.#checkTimes(times, (i) => this.#rows[order[i]]);
-    this.#checkClock(unsorted);
-    const columns = Array.from(numbers, ([name, values]) => [name, sorted(values)] as const);
-    return { times, columns: Object.fromEntries(columns) };
-  }
-
-  #addUndated(cells: readonly string[], date: string, row: number): void {
-    const header = this.#header;
-    const price = cells[header.close] ?? "";
-    // Files that were joined end to end repeat their header, and yfinance's has a second row.
-    if (price === header.labels[header.close] || date === "Ticker") return;
-    const what = `has ${date === "" ? "nothing" : inspect(date)} but needs a date, such as 2020-01-31.`;
-    const problem = Problem.at(row, header.date, header, what);
-    const hasPrice = evidenceOf(price) !== "none" || !Number.isNaN(readNumber(price, "."));
-    // A total has a price but no digit in its label, and a footnote has no price.
-    if (hasPrice && (/\d/.test(date) || isMissing(date))) throw problem;
-    if (hasPrice || this.#rows.length > 0) this.#stray ??= problem;
-  }
-
-  #checkWidth(cells: readonly string[], row: number): void {
-    const { labels } = this.#header;
-    const width = labels.findLastIndex((label) => label !== "") + 1;
-    if (cells.length < width) {
-      const what = `is missing: the row has ${cells.length} of the ${width} cells. Is the file cut short?`;
-      throw Problem.at(row, cells.length, this.#header, what);
-    }
-    for (let column = labels.length; column < cells.length; column++) {
-      if (cells[column] === "") continue;
-      const what = `is beyond the ${width} that have names. A number with a comma in it needs quotes.`;
-      throw Problem.at(row, column, this.#header, what);
+/** Makes `Prices` of a file's rows: sorted by time, in memory that threads can share. */
+export function pricesOf(all: Iterable<string[]>, header: Header, format: PriceFormat): Prices {
+  const numbers = new NumberColumns(header, format.decimal);
+  const checkAsset = assetCheck(header);
+  const [stamps, rows]: [Stamp[], number[]] = [[], []];
+  let empty: { row: number; column: number } | undefined;
+  for (const { cells, row, stamp } of datedRows(all, header)) {
+    const column = numbers.missingPrice(cells);
+    if (column === undefined) {
+      numbers.add(cells, row);
+      checkAsset(cells, row);
+      stamps.push(stamp);
+      rows.push(row);
+    } else if (!cells.every((cell, i) => i === header.date || CLOSED.test(cell))) {
+      empty ??= { row, column };
     }
   }
-
-  #checkClock(unsorted: ArrayLike<number>): void {
-    const index = findClockChange(unsorted);
-    if (index === undefined) return;
-    const what =
-      `has ${formatTime(unsorted[index])}, out of order as if the clocks went back. ` +
-      `Write the times with their zone or, if the clocks did not, sort the rows.`;
-    throw Problem.at(this.#rows[index], this.#header.date, this.#header, what);
+  if (empty && (rows.length > 0 ? !format.skipEmpty : empty.column !== header.close)) {
+    const fix = rows.length > 0 ? { skipEmpty: true } : without(header, empty.column);
+    const what = `has a gap. Fill it in or, to leave out ${rows[0] ? "such rows" : "the column"},`;
+    throw new Problem(what, { ...empty, fix });
   }
+  const few = `it has ${rows[0] ? "only one" : "no"} row of prices, but needs two or more.`;
+  if (rows.length < 2) throw new Problem(few);
+  const unsorted = timesOf(stamps, rows, format.dateOrder);
+  const order = rows.map((_, i) => i).sort((a, b) => unsorted[a] - unsorted[b]);
+  const sorted = (values: ArrayLike<number>): Float64Array => {
+    const column = new Float64Array(new SharedArrayBuffer(8 * order.length));
+    for (let i = 0; i < order.length; i++) column[i] = values[order[i]];
+    return column;
+  };
+  const columns = numbers.finish().map(([name, values]) => [name, sorted(values)] as const);
+  const times = sorted(unsorted);
+  checkSpacing(times, sorted(rows), format.maxGap);
+  return { times, columns: Object.fromEntries(columns) };
+}
 
-  #checkTimes(times: Float64Array, rowOf: (index: number) => number): void {
-    const refuse = (index: number, what: string): never => {
-      const time = `has ${formatTime(times[index])}`;
-      throw Problem.at(rowOf(index), this.#header.date, this.#header, `${time}, ${what}`);
-    };
-    const twin = times.findIndex((time, i) => time === times[i - 1]);
-    if (twin >= 0) {
-      refuse(
-        twin,
-        `a duplicate of row ${rowOf(twin - 1)}. A price file has one row for each time, of one ` +
-          `asset. Remove one of the two or, if the clocks went back, write the times with their zone.`,
-      );
+/** Passes over titles, comments and footnotes. Any other row must have a date and all its cells. */
+function* datedRows(all: Iterable<string[]>, header: Header) {
+  const { names, clock, digits } = header;
+  const width = names.findLastIndex(Boolean) + 1;
+  // Files that were joined end to end repeat the rows above their first prices.
+  const heading = new Set<string>();
+  let [row, hasBegun] = [0, false];
+  let footnote: Problem | undefined;
+  function refuse(column: number, what: string): never {
+    throw new Problem(what, { row, column });
+  }
+  for (const cells of all) {
+    const [date = "", price = ""] = [cells[header.date], cells[header.close]];
+    const filled = cells.findLastIndex(Boolean);
+    if (++row <= header.row) heading.add(cells.join());
+    if (row <= header.row || filled < 0 || COMMENT.test(cells[0])) continue;
+    const day = readStamp(date);
+    if (!day) {
+      if (heading.has(cells.join())) continue;
+      const what = `has ${inspect(date)} but needs a date, such as 2020-01-31 or 2020-01-31 13:30.`;
+      if (sizeOf(price) > 0 && !NO_PRICES.test(date || cells[0])) refuse(header.date, what);
+      if (hasBegun) footnote ??= new Problem(what, { row });
+      else heading.add(cells.join());
+      continue;
     }
-    const gaps = findGaps(times, this.#format.maxGap);
-    if (gaps.length === 0) return;
-    const [late] = gaps;
-    const spanOf = (index: number): number => times[index] - times[index - 1];
-    const longest = gaps.reduce((most, index) => Math.max(most, spanOf(index)), 0);
-    const others = gaps.length > 1 ? ` There are ${gaps.length} gaps in all.` : "";
-    refuse(
-      late,
-      `after a gap of ${describeSpan(spanOf(late))} since ${formatTime(times[late - 1])} in row ` +
-        `${rowOf(late - 1)}, where rows are usually ${describeSpan(usualStep(times))} apart.${others} ` +
-        `Add the missing rows or, if there was no trading, ` +
-        `${advise(`maxGap: ${Math.ceil((100 * longest) / DAY) / 100}`)}.`,
-    );
+    if (footnote) throw footnote;
+    if (cells.length < width) refuse(cells.length, "is missing. Is the file cut short?");
+    if (filled >= names.length)
+      refuse(filled, `is beyond the ${names.length} names. A number with a comma needs quotes.`);
+    const stamp = clock === undefined || day.clock > 0 ? day : withClock(day, cells[clock], digits);
+    if (!stamp) refuse(clock!, `has ${inspect(cells[clock!])} but needs a time, such as 13:30.`);
+    hasBegun = true;
+    yield { cells, row, stamp };
   }
 }
 
-function describeSpan(milliseconds: number): string {
-  const units = { day: DAY, hour: 3_600_000, minute: 60_000, second: 1000 };
-  const [unit, size] = Object.entries(units).find(([, size]) => milliseconds >= size) ?? [
-    "second",
-    1000,
-  ];
-  const count = Number((milliseconds / size).toPrecision(4));
-  return `${count} ${unit}${count === 1 ? "" : "s"}`;
+/**
+ * Refuses a second asset. A column that names it must never change. Under a name that is not
+ * known, it shows as a code in capitals that has stayed the same until the price leaps.
+ */
+function assetCheck(header: Header): (cells: string[], row: number) => void {
+  const steady = new Map(header.names.flatMap((name, i) => (name ? [[i, ""]] : [])));
+  let [count, previous] = [0, ""];
+  return (cells, row) => {
+    count++;
+    for (const [i, code] of steady) {
+      if (code === "") steady.set(i, cells[i]);
+      if (code === "" || cells[i] === code || cells[i] === "") continue;
+      const leaps = count > 2 && Math.abs(sizeOf(cells[header.close]) / sizeOf(previous) - 1) > 0.2;
+      if (ASSET.test(columnName(header.names[i])) || (leaps && CODE.test(code + cells[i]))) {
+        const what = `has ${inspect(cells[i])} after ${inspect(code)}, but a file holds one asset.`;
+        const fix = without(header, i);
+        throw new Problem(`${what} Keep one or, if they are the same,`, { row, column: i, fix });
+      }
+      steady.delete(i);
+    }
+    previous = cells[header.close];
+  };
 }

@@ -5,32 +5,31 @@ const HOUR = 3_600_000;
 /** How far a clock is ahead of UTC, in milliseconds, or a place whose clocks change with the season. */
 export type Zone = number | Place;
 
-/** In hours. CST is America's, as in RFC 2822. IST could be India's, Ireland's or Israel's. */
+/** In hours. CST could be America's or China's, and IST India's, Ireland's or Israel's. */
 const FIXED: Record<string, number> = {
   ...{ Z: 0, UTC: 0, GMT: 0, WET: 0, WEST: 1, BST: 1, CET: 1, CEST: 2, MEZ: 1, MESZ: 2, EET: 2 },
   ...{ EEST: 3, MSK: 3, HKT: 8, SGT: 8, JST: 9, KST: 9, AEST: 10, AEDT: 11 },
-  ...{ EST: -5, EDT: -4, CST: -6, CDT: -5, MST: -7, MDT: -6, PST: -8, PDT: -7 },
+  ...{ EST: -5, EDT: -4, CDT: -5, MST: -7, MDT: -6, PST: -8, PDT: -7 },
 };
-const AMERICAN: Record<string, string> = {
-  ET: "US/Eastern",
-  CT: "US/Central",
-  MT: "US/Mountain",
-  PT: "US/Pacific",
-};
+const AMERICAN = { ET: "US/Eastern", CT: "US/Central", MT: "US/Mountain", PT: "US/Pacific" };
+const OFFSET = /^(?:UTC|GMT)?([-+])(0?\d|1[0-4])(?::?(00|30|45))?$/;
 
 const places = new Map<string, Place>();
 
-/** The zone of a name such as `EDT` or `Europe/Berlin`, if it is known. */
-export function zoneNamed(given: string): Zone | undefined {
-  const name = given.toUpperCase();
-  if (Object.hasOwn(FIXED, name)) return FIXED[name] * HOUR;
-  if (!Object.hasOwn(AMERICAN, name) && !name.includes("/")) return undefined;
+/** The zone of an offset such as `-05:00` or a name such as `EDT` or `Europe/Berlin`, or else NaN. */
+export function readZone(text: string): Zone {
+  const name = AMERICAN[text as "ET"] ?? text.toUpperCase();
+  if (!name.includes("/")) return name in FIXED ? FIXED[name] * HOUR : offsetOf(OFFSET.exec(name));
   try {
-    if (!places.has(name)) places.set(name, new Place(AMERICAN[name] ?? name));
+    if (!places.has(name)) places.set(name, new Place(name));
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;
   }
-  return places.get(name);
+  return places.get(name) ?? NaN;
+}
+
+function offsetOf(match: string[] | null): number {
+  return match ? (match[1] === "-" ? -60_000 : 60_000) * (+match[2] * 60 + +(match[3] ?? 0)) : NaN;
 }
 
 class Place {
@@ -58,12 +57,6 @@ class Place {
   }
 
   #offsetAt(time: number): number {
-    const [, sign, hours, minutes] = /GMT([-+])(\d\d):(\d\d)/.exec(this.#format.format(time)) ?? [];
-    return offsetOf(sign, hours, minutes);
+    return offsetOf(/GMT([-+])(\d\d):(\d\d)/.exec(this.#format.format(time))) || 0;
   }
-}
-
-/** An offset such as `-05:00`, from its parts. */
-export function offsetOf(sign: string | undefined, hours = "0", minutes = "0"): number {
-  return (sign === "-" ? -1 : 1) * (+hours * 60 + +minutes) * 60_000;
 }
