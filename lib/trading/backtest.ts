@@ -81,7 +81,12 @@ export async function backtest(
   const holder = new TradingEnv({ ...envOptions, positions: [0, 1], positionSize: 1 });
 
   const wrapped = await applyWrappers(env, resolveWrappers(options.wrappers ?? []), 0);
-  const agent = await trade(env, wrapped, model.agent({ deterministic: true }), times);
+  const agent = await trade(
+    env,
+    wrapped,
+    model.agent({ deterministic: true, wrapped: true }),
+    times,
+  );
   const buyAndHold = await trade(holder, holder, { act: () => 1 }, times);
   const closes = envOptions.prices.columns[env.settings.price].slice(-times.length);
   const all = envOptions.prices.times;
