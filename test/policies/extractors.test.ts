@@ -71,7 +71,12 @@ test("MultiInputPolicy gives each image a CNN and flattens the rest", () => {
 test.each([null, "gru"])(
   "with separate extractors and the core %s, the value loss trains only the critic's",
   async (core) => {
-    const policyKwargs = { ...SMALL, core, lstmHiddenSize: 4, shareFeaturesExtractor: false };
+    const policyKwargs = {
+      ...SMALL,
+      core,
+      ...(core && { lstmHiddenSize: 4 }),
+      shareFeaturesExtractor: false,
+    };
     const train = async (vfCoef) => {
       const options = { ...FEW, vfCoef, maxGradNorm: 1e9, policyKwargs };
       return (await new A2C("CnnPolicy", quiz(image(36, 36, 1)), options).learn(2)).getParameters();

@@ -22,7 +22,11 @@ describe("the loss is that of the policy as it plays", () => {
     ["MlpLstmPolicy", "stacked", (env) => new VecFrameStack(env, 2)],
   ])("%s, %s", async (policy, _, wrap) => {
     const env = wrap(await shortPoles());
-    const policyKwargs = { netArch: [], orthoInit: false, lstmHiddenSize: 4 };
+    const policyKwargs = {
+      netArch: [],
+      orthoInit: false,
+      ...(policy === "MlpLstmPolicy" && { lstmHiddenSize: 4 }),
+    };
     const model = new PPO2(policy, env, { seed: 0, engine: COMPILED, policyKwargs });
     const dataset = await recordExpert(balance, env, { nEpisodes: 5, seed: 0 });
     // Episodes of 7 steps span several sequences, so the state has to be carried.

@@ -1,9 +1,11 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import * as rl from "steady-rl";
 import { describe, expect, onTestFinished, test } from "vitest";
 import CameraEnv from "../../support/camera-env.js";
+import { cli } from "../../support/cli.js";
 import { Quiz } from "../../support/tasks.js";
+import { temporaryFolder } from "../../support/temporary-folder.js";
 
 const { A2C, Box, DQN, Dict, Discrete, DummyVecEnv, IMPALA, Tuple, loadModel } = rl;
 const { SpaceError, VecCheckNan, VecFrameStack, VecNormalize } = rl;
@@ -62,6 +64,14 @@ describe("under a default VecNormalize", () => {
     await model.learn(16);
     expect(hasCnn(model)).toBe(true);
     expect(model.getEnv().obsRmsOf("speed").mean[0]).toBeGreaterThan(1000);
+  });
+
+  test("so does the command", async () => {
+    const folder = temporaryFolder();
+    writeFileSync(join(folder, "run.json"), JSON.stringify({ env: MODULE.module }));
+    const flags = "--algo a2c --policy MultiInputPolicy --n-envs 1 --timesteps 5 --normalize";
+    await cli(folder, `train --config run.json ${flags} --out run`);
+    expect(hasCnn(await loadModel(join(folder, "run/model.zip")))).toBe(true);
   });
 
   test("it scales an image that the network is told not to", async () => {

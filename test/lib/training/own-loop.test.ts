@@ -8,11 +8,14 @@ import { MaskedQuiz, Script } from "../../support/tasks.js";
 const OPTIONS = {
   batchSize: 8,
   learningStarts: 5,
-  scheduleTimesteps: 60,
   policyKwargs: { netArch: [8] },
 };
 const create = (Class, env, options) =>
-  openModel(Class, "MlpPolicy", env, { ...OPTIONS, ...options }).model;
+  openModel(Class, "MlpPolicy", env, {
+    ...OPTIONS,
+    ...(Class === DQN && { scheduleTimesteps: 60 }),
+    ...options,
+  }).model;
 const STEP = { observation: [0], action: 0, reward: 1, nextObservation: [0], terminated: false };
 
 /** The loop of the manual. Returns the observation to go on from. */
