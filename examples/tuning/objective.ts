@@ -16,7 +16,7 @@ export default async function objective(
   const { seed } = trial;
   const env = trial.use(await makeVecEnv("CartPoleNoVel-v1", { nEnvs: 8, seed }));
   const evalEnv = trial.use(await makeVecEnv("CartPoleNoVel-v1", { envOptions: { length: 0.6 } }));
-  const policyKwargs = { netArch: [32], lstmHiddenSize: 32 };
+  const policyKwargs = { netArch: [32], ...(policy === "MlpLstmPolicy" && { lstmHiddenSize: 32 }) };
   const model = trial.use(
     new PPO2(policy, env, { ...options, nSteps: 16, batchSize: 128, policyKwargs, seed }),
   );

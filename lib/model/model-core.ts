@@ -31,7 +31,13 @@ import { newParts, restoreParts, saveParts } from "./model-parts.js";
 import type { ModelParts } from "./model-parts.js";
 import { ModelPhase } from "./model-phase.js";
 import { ModelSchedules } from "./model-schedules.js";
-import { changeOptions, checkEffects, checkFrozen, structuralChanges } from "./option-checks.js";
+import {
+  changeOptions,
+  checkEffects,
+  checkFrozen,
+  checkLogName,
+  structuralChanges,
+} from "./option-checks.js";
 import { SavedModel } from "./saved-model.js";
 import type { ModelState } from "./saved-model.js";
 import { TrainingEngines } from "./training-engines.js";
@@ -112,6 +118,7 @@ export class ModelCore<Options extends ModelOptions> {
   async learn(timesteps: number | undefined, options: LearnOptions): Promise<void> {
     this.#phase.checkIdle("learn()");
     checkLearnOptions(options);
+    checkLogName(options, this.parts.options);
     checkNoneMissing(this.parts.missingFunctions);
     const training = this.training;
     const budget = training.progress.plan(timesteps, options.maxEpisodes);
@@ -168,7 +175,7 @@ export class ModelCore<Options extends ModelOptions> {
     const parts = this.parts;
     const { optionSchema, liveOptions } = this.#algorithm;
     const options = changeOptions(optionSchema, parts.options, changes);
-    checkEffects<Options>(this.#algorithm, parts, changes, options);
+    checkEffects(this.#algorithm, parts, changes, options);
     checkFrozen(options, parts.policy);
     if (this.env) {
       this.#algorithm.checkOptions(options, parts.policy, this.env.numEnvs, parts.preprocessing);

@@ -49,7 +49,7 @@ export class ModelSchedules<Options extends ModelOptions> {
   }
 
   /** Refuses schedules that have no end in a run that ends at `last`. */
-  checkEnd(last: number, options = this.#parts.options): void {
+  checkEnd(last: number, options: Options = this.#parts.options): void {
     if (options.scheduleTimesteps !== null || last < Infinity) return;
     for (const label of Object.values(schedulesIn(this.#algorithm, options))) throw endless(label);
   }

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import type { LearnOptions } from "../../callbacks/session.js";
 import { OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import type { Policy } from "../../policies/policy.js";
@@ -71,6 +72,17 @@ export function checkEffects<Options extends ModelOptions>(
   };
   const inherited = changed ? parts.options : copiedFrom(given);
   checkNeeds(optionSchema.title, givenOptions(optionSchema, given), situation, inherited);
+}
+
+export function checkLogName(
+  { tbLogName }: LearnOptions,
+  { tensorboardLog, logDir }: ModelOptions,
+): void {
+  if (tbLogName === undefined || tensorboardLog !== null || logDir !== null) return;
+  throw new OptionError(
+    `learn was given ${inspect(tbLogName)} as tbLogName, which would have no effect. It needs the ` +
+      `model's option tensorboardLog or logDir. Otherwise, leave it out.`,
+  );
 }
 
 export function checkFrozen({ frozenParameters }: ModelOptions, { parameters }: Policy): void {

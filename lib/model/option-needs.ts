@@ -34,7 +34,7 @@ export function aboveZero(name: string): Need {
 /** The names of parameters are part of the file format, so they tell reliably what was built. */
 const LAYERS = {
   cnn: /features_extractor\./,
-  hidden: /mlp_extractor\.|latent_pi\.|^(q_net\.q_net|actor\.mu|critic\.qf\d+)\.[1-9]/,
+  hidden: /mlp_extractor\.|latent_pi\.|^(q_net\.q_net|actor\.mu|critic\.qf\d+)\.2\./,
   head: /^(action_net|value_net|q_net)\./,
   duelingHead: /^q_net\.value_net\./,
   logStd: /^log_std$/,

@@ -67,7 +67,8 @@ test.each([
       Algorithm === PPO2
         ? { nSteps: 4, batchSize: 32, nEpochs: 2, learningRate: 2e-3 }
         : { nSteps: 2 };
-    const policyKwargs = { extractor: extractor(), featuresDim: 32, netArch: [] };
+    const policyKwargs = { extractor: extractor(), netArch: [] };
+    if (typeof policyKwargs.extractor === "string") policyKwargs.featuresDim = 32;
     const model = new Algorithm("CnnPolicy", env, {
       ...pace,
       seed: 0,

@@ -5,7 +5,7 @@ import { describe, expect, test } from "vitest";
 import { A2C, A3C, ACER, ACKTR, DDPG, DQN, IMPALA, PPO2, SAC, TD3 } from "steady-rl";
 import { ALGORITHMS, OptionError, linear } from "steady-rl";
 import { GIVEN } from "../../../lib/options/index.js";
-import { headPolicy, noisyFeatures } from "../../support/custom-networks.js";
+import { featuresPolicy, headPolicy, noisyFeatures } from "../../support/custom-networks.js";
 import SpacesEnv from "../../support/spaces-env.js";
 
 const kwargs = (policyKwargs) => ({ policyKwargs });
@@ -66,6 +66,12 @@ const CASES = [
   [PPO2, kwargs({ shareFeaturesExtractor: false }), "CnnPolicy", CNN],
   [DQN, { ...CNN, ...kwargs({ activation: "tanh" }) }, "netArch", { policy: "MlpPolicy" }],
   [TD3, kwargs({ layerNorm: true, netArch: [] }), "netArch", kwargs({ layerNorm: true })],
+  [
+    DQN,
+    { policy: featuresPolicy, ...kwargs({ layerNorm: true }) },
+    "netArch",
+    kwargs({ layerNorm: true, netArch: [4] }),
+  ],
   [
     DQN,
     { policy: headPolicy, ...kwargs({ netArch: [8] }) },
@@ -154,6 +160,10 @@ test("setOptions and load refuse too, and change nothing", async () => {
     await expect(SAC.load(bytes, changes)).rejects.toThrow(/no effect/);
   }
   expect(model.options.gamma).toBe(0.99);
+});
+
+test("learn refuses a name for logs that are not written", async () => {
+  await expect(build(PPO2, {}).learn(0, { tbLogName: "mine" })).rejects.toThrow(/tensorboardLog/);
 });
 
 describe("a whole set of options", () => {
