@@ -1,6 +1,5 @@
 import { readFileSync } from "node:fs";
-import { describe, expect, onTestFinished, test } from "vitest";
-import { PPO2 } from "steady-rl";
+import { describe, onTestFinished, test } from "vitest";
 import { Descent } from "../../../lib/optimizers/descent.js";
 import { createOptimizer, optimizerOptions } from "../../../lib/optimizers/optimizer-options.js";
 import { optionSchema, resolveOptions } from "../../../lib/options/index.js";
