@@ -51,7 +51,8 @@ export class ModelSchedules<Options extends ModelOptions> {
   /** Refuses schedules that have no end in a run that ends at `last`. */
   checkEnd(last: number, options: Options = this.#parts.options): void {
     if (options.scheduleTimesteps !== null || last < Infinity) return;
-    for (const label of Object.values(schedulesIn(this.#algorithm, options))) throw endless(label);
+    const [label] = Object.values(schedulesIn(this.#algorithm, options));
+    if (label) throw endless(label);
   }
 
   /** For a loop of the user's own, where only an earlier `learn` call can have set a last timestep. */

@@ -5,7 +5,7 @@ import { tf } from "../../compiler/tf.js";
 import { inTraining } from "../../policies/training-mode.js";
 import type { Engine, Slot, Tensors } from "../../compiler/engine.js";
 import { withGradients } from "../../compiler/gradients.js";
-import { downloadAll } from "../../compiler/transfer.js";
+import { downloadState } from "../parameters/download-state.js";
 import type { ParameterSlot } from "../parameters/parameter-slot.js";
 import type { SavedState } from "../storage/saved-state.js";
 import { markUnchanging } from "../storage/unchanging.js";
@@ -111,7 +111,7 @@ export class Descent {
   /** The optimizer's state. Its arrays follow the order in which the policy lists parameters. */
   async getState(): Promise<Serializable> {
     const slots = Object.entries(this.slots.state);
-    const download = downloadAll(slots.map(([, slot]) => slot));
+    const download = downloadState(slots.map(([, slot]) => slot));
     if (download) await download;
     const copies = slots.map(([name, slot]) => [name, markUnchanging(slot.data.slice())] as const);
     return { optimizer: this.#optimizer.name, state: Object.fromEntries(copies) };

@@ -20,6 +20,7 @@ import type { Learner, TrainerSetup } from "../trainer.js";
 import { ACER_METRICS, acerLoss } from "./acer-loss.js";
 import { Bootstrapper } from "./bootstrapper.js";
 import type { ProgressRemaining } from "../../math/schedules.js";
+import { downloadState } from "../../parameters/download-state.js";
 
 interface Options {
   readonly frozenParameters: readonly string[];
@@ -115,7 +116,7 @@ export class AcerLearner implements Learner {
   }
 
   async getState(): Promise<Serializable> {
-    await this.#average.download();
+    await downloadState([this.#average]);
     return {
       nUpdates: this.#nUpdates,
       average: this.#hasAverage ? this.#average.data.slice() : undefined,
