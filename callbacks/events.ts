@@ -32,7 +32,7 @@ export interface TrainingEvent {
 export interface TrainingStartEvent extends TrainingEvent {
   /** What `numTimesteps` will be when this `learn` call has used its budget. May be Infinity. */
   readonly endTimestep: number;
-  /** The one given to `learn`, for hooks that take long. */
+  /** For hooks that take long: it aborts with `learn`'s signal, and when StopTrainingOnTime's time is up. */
   readonly signal: AbortSignal | undefined;
 }
 

@@ -9,6 +9,8 @@ export type Pending = Promise<void> | undefined;
 
 type EventOf<Name extends HookName> = Parameters<NonNullable<BaseCallback[Name]>>[0];
 type Listener = (event: unknown) => HookResult;
+/** Waits for an async hook, or for as long as is right. `what` names it. */
+export type Attend = (result: Promise<unknown>, what: string, hook: HookName) => Promise<unknown>;
 
 /** Calls the hooks of some callbacks in order, and notes whether one asked to stop. */
 export class Hooks {
@@ -16,10 +18,18 @@ export class Hooks {
   stopRequested = false;
   readonly #listeners: Record<HookName, readonly Listener[]>;
 
-  constructor(callback: Callback | undefined) {
+  constructor(callback: Callback | undefined, attend?: Attend) {
     const callbacks = flattenCallbacks(callback);
     const bound = (name: HookName): Listener[] =>
-      callbacks.flatMap((owner) => (owner[name] as Listener | undefined)?.bind(owner) ?? []);
+      callbacks.flatMap((owner) => {
+        const listener = (owner[name] as Listener | undefined)?.bind(owner);
+        if (!listener || !attend) return listener ?? [];
+        const what = `${nameOf(owner)}'s ${name}`;
+        return (event: unknown) => {
+          const result = listener(event);
+          return isThenable(result) ? attend(result, what, name) : result;
+        };
+      });
     this.#listeners = {
       onTrainingStart: bound("onTrainingStart"),
       onRolloutStart: bound("onRolloutStart"),
@@ -70,6 +80,10 @@ export class Hooks {
     if ((await result) === false) this.stopRequested = true;
     await this.#callFrom(listeners, next, event);
   }
+}
+
+function nameOf({ constructor }: BaseCallback): string {
+  return !constructor?.name || constructor === Object ? "A callback" : constructor.name;
 }
 
 const HOOKS_OF_THE_LOOP = ["onRolloutStart", "onEpisodeEnd", "onRolloutEnd", "onUpdate"] as const;

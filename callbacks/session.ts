@@ -3,22 +3,24 @@ import { ANYTHING, BOOLEAN, COUNT, FILE_NAME, SIGNAL } from "../core/check-optio
 import { OptionError } from "../core/errors.js";
 import { checkOptions } from "../vec-env/known-options.js";
 import type { VecEnv, VecInfo, VecStepResult } from "../vec-env/vec-env.js";
+import { GAVE_UP, waitFor } from "../vec-env/waiting.js";
 import { BaseCallback } from "./callback.js";
 import type { Callback } from "./callback.js";
 import type { StepEvent, StopReason, TrainingEvent, UpdateMetrics } from "./events.js";
 import { Hooks } from "./hooks.js";
-import type { Pending } from "./hooks.js";
+import type { Attend, Pending } from "./hooks.js";
 import type { LogWriter } from "./logging/log-value.js";
 import type { TrainingLog } from "./logging/training-log.js";
 import type { Model } from "./model.js";
 import { showProgress } from "./progress-bar.js";
+import { Deadline } from "./deadline.js";
 
 /** The options of `learn`. */
 export interface LearnOptions {
   callback?: Callback;
   /** Draws a progress bar on standard error. */
   progressBar?: boolean;
-  /** Ends training after the current step. `learn` returns as usual. */
+  /** Ends training after the current step, or within seconds if that hangs. `learn` returns as usual. */
   signal?: AbortSignal;
   /** Ends training once this many more episodes have finished. */
   maxEpisodes?: number;
@@ -71,6 +73,7 @@ export class Session {
   readonly #setup: SessionSetup;
   readonly #options: LearnOptions;
   readonly #hooks: Hooks;
+  readonly #deadline: Deadline;
   readonly #lastEpisode: number;
   #firstEnv = 0;
   #hideProgress: (() => void) | undefined;
@@ -79,7 +82,8 @@ export class Session {
     checkLearnOptions(options);
     this.#setup = setup;
     this.#options = options;
-    this.#hooks = new Hooks(options.callback);
+    this.#hooks = new Hooks(options.callback, this.#attend);
+    this.#deadline = new Deadline(options.callback);
     this.#lastEpisode = setup.model.numEpisodes + (options.maxEpisodes ?? Infinity);
     this.hasStepHook = this.#hooks.has("onStep");
   }
@@ -88,7 +92,18 @@ export class Session {
   get stopReason(): StopReason | undefined {
     if (this.#hooks.stopRequested) return "callback";
     if (this.#options.signal?.aborted) return "signal";
+    if (this.#deadline.isUp) return "callback";
     return this.#setup.model.numEpisodes >= this.#lastEpisode ? "episodes" : undefined;
+  }
+
+  /** Whether a stop has come from outside the loop, which may then be in a call that never ends. */
+  isStopping(): boolean {
+    return !!this.#options.signal?.aborted || this.#deadline.isDue;
+  }
+
+  /** Call it where `isStopping` cut the preparations short. */
+  stop(): void {
+    if (!this.#options.signal?.aborted) this.#deadline.end();
   }
 
   /** Runs `loop` between the start and end hooks. All logs are on disk when it settles. */
@@ -96,16 +111,19 @@ export class Session {
     const { model, log, endTimestep } = this.#setup;
     await log.open(this.#options.tbLogName, this.#options.logWriters ?? [], endTimestep);
     try {
-      const { signal } = this.#options;
+      const signal = this.#deadline.start(this.#options.signal);
       await this.#hooks.call("onTrainingStart", { ...this.#event(), endTimestep, signal });
       log.logger.dump();
       if (this.#options.progressBar)
         this.#hideProgress = await showProgress(model, log, endTimestep);
       if (!this.stopReason) await loop();
     } catch (error) {
-      // The first error is the cause; any from cleaning up would only hide it.
-      await this.#end("error").catch(() => {});
-      throw error;
+      // A hook that passed its signal on was only cut short.
+      if (!this.#deadline.hasCaused(error)) {
+        // The first error is the cause; any from cleaning up would only hide it.
+        await this.#end("error").catch(() => {});
+        throw error;
+      }
     }
     const stopReason = this.stopReason ?? "timesteps";
     await this.#end(stopReason);
@@ -142,6 +160,17 @@ export class Session {
     log.dumpIfDue();
     return undefined;
   }
+
+  readonly #attend: Attend = async (result, what, hook) => {
+    // A time limit is on training, and leaves what follows it all the time that it needs.
+    const limits =
+      hook === "onTrainingEnd" ? { isStopping: () => !!this.#options.signal?.aborted } : this;
+    const outcome = await waitFor("hook", what, result, limits);
+    if (outcome === GAVE_UP) {
+      process.emitWarning(`Training has stopped without waiting any longer for ${what}.`, "learn");
+    }
+    return outcome;
+  };
 
   #endEpisodesFrom(first: number, result: VecStepResult, actions: Batch): Pending {
     for (let envIndex = first; envIndex < result.dones.length; envIndex++) {
@@ -188,6 +217,7 @@ export class Session {
 
   async #end(stopReason: StopReason): Promise<void> {
     const { log } = this.#setup;
+    this.#deadline.clear();
     try {
       this.#hideProgress?.();
       log.dumpProgress();

@@ -67,17 +67,24 @@ export class StopTrainingOnMaxEpisodes extends BaseCallback {
 
 /** Stops `seconds` after the start of the first `learn` call that it is given to. */
 export class StopTrainingOnTime extends BaseCallback {
-  readonly #seconds: number;
+  readonly seconds: number;
   #deadline = Infinity;
 
   constructor(options: { seconds: number }) {
     super();
     checkOptions("StopTrainingOnTime", options, { seconds: required(POSITIVE) });
-    this.#seconds = options.seconds;
+    this.seconds = options.seconds;
+  }
+
+  /** @internal Starts the clock, unless it runs already, and gives the milliseconds left. */
+  start(): number {
+    const now = performance.now();
+    this.#deadline = Math.min(this.#deadline, now + this.seconds * 1000);
+    return this.#deadline - now;
   }
 
   override onTrainingStart(): boolean {
-    this.#deadline = Math.min(this.#deadline, performance.now() + this.#seconds * 1000);
+    this.start();
     return this.onStep();
   }
 

@@ -3,6 +3,7 @@ import { inspect } from "../core/inspect.js";
 import { isThenable } from "./and-then.js";
 import type { Awaitable, Env, EnvSource } from "./env.js";
 import { checkKnownOptions } from "./known-options.js";
+import { completeVecEnv } from "./own-vec-env.js";
 import { usableCores } from "./remote/spawning/core-share.js";
 import {
   blameSetUp,
@@ -17,9 +18,10 @@ import { noteRecipes } from "./sources/env-origin.js";
 import { makeEnv } from "./sources/registry.js";
 import { BaseVecEnv } from "./stepping/base-vec-env.js";
 import type { VecEnvOptions } from "./stepping/base-vec-env.js";
+import { noteRemake } from "./stepping/env-start.js";
 import { LocalGroup } from "./stepping/local-group.js";
 import { isVecEnv } from "./vec-env.js";
-import type { VecEnv } from "./vec-env.js";
+import type { OwnVecEnv, VecEnv } from "./vec-env.js";
 
 /**
  * Envs that run on the caller's thread: the fastest choice unless a step takes tens of
@@ -76,10 +78,10 @@ export async function buildDummyVecEnv(
 }
 
 /** A VecEnv as it is, or a DummyVecEnv around one env or the env that an id names. */
-export function toVecEnv(env: VecEnv | Env | string): VecEnv {
-  if (isVecEnv(env)) return env;
+export function toVecEnv(env: OwnVecEnv | Env | string): VecEnv {
+  if (isVecEnv(env)) return completeVecEnv(env);
   if (typeof env === "string") return new DummyVecEnv([env]);
-  if (typeof env?.step === "function") return new DummyVecEnv([() => env]);
+  if (typeof env?.step === "function") return new DummyVecEnv([() => env as Env]);
   throw new OptionError(
     `The env is ${inspect(env)} but must be a VecEnv, an env or an id such as "CartPole-v1". ` +
       (isThenable(env) ? `Put await before makeVecEnv().` : `For an env source, use makeVecEnv().`),
@@ -101,5 +103,6 @@ function makeEnvNow(given: EnvSource, index: number): Env {
         `Use await DummyVecEnv.create() or await makeVecEnv().`,
     );
   }
+  noteRemake(env as Env, source, () => makeEnvNow(given, index));
   return env as Env;
 }

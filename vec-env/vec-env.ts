@@ -1,7 +1,7 @@
 import type { Batch } from "../core/batch.js";
 import type { Serializable } from "../core/serializable.js";
 import type { Space, SpaceValue } from "../core/spaces/index.js";
-import type { Frame, Info } from "./env.js";
+import type { Awaitable, Frame, Info } from "./env.js";
 
 /** A finished episode, as the env itself scored it: rewards are never normalised here. */
 export interface EpisodeStats {
@@ -88,6 +88,18 @@ export interface VecEnv {
   /** Restores what `getState` gave, and returns the observations of that moment. */
   setState(state: Serializable): Promise<Batch>;
   close(): Promise<void>;
+}
+
+/**
+ * A VecEnv that you write yourself. It needs five members, and resets each env whose episode has
+ * ended. Models, wrappers and evaluation add the rest.
+ */
+export interface OwnVecEnv extends Partial<Omit<VecEnv, "reset" | "step">> {
+  readonly numEnvs: number;
+  readonly observationSpace: Space;
+  readonly actionSpace: Space;
+  reset(options?: VecResetOptions): Awaitable<Batch>;
+  step(actions: Batch): Awaitable<VecStepResult>;
 }
 
 /** Tells a VecEnv from a single env or an env source. */

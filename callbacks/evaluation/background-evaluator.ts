@@ -2,6 +2,8 @@ import { pathToFileURL } from "node:url";
 import type { Tinypool } from "tinypool";
 import { EnvError, OptionError, messageOf } from "../../core/errors.js";
 import { entryPath } from "../../vec-env/remote/spawning/entry-path.js";
+import { behindGate } from "../../vec-env/remote/spawning/loading-gate.js";
+import type { Gate } from "../../vec-env/remote/spawning/loading-gate.js";
 import { checkNotInWorker } from "../../vec-env/remote/spawning/worker-mark.js";
 import { resolveSource } from "../../vec-env/sources/env-recipe.js";
 import type { EnvRecipe } from "../../vec-env/sources/env-recipe.js";
@@ -21,6 +23,7 @@ export interface EvaluationJob {
 export class BackgroundEvaluator {
   readonly #env: EvaluationJob["env"];
   #pool: Tinypool | undefined;
+  #gate: Gate | undefined;
 
   constructor(env: PlayEnv) {
     checkNotInWorker("background EvalCallback");
@@ -41,15 +44,19 @@ export class BackgroundEvaluator {
     const { Tinypool } = await import("tinypool");
     // Only lib/ can load a model, so the worker lives there and is found by its path.
     const worker = entryPath("#dist/lib/evaluation-worker.js");
-    this.#pool ??= new Tinypool({
-      filename: pathToFileURL(worker).href,
-      minThreads: 1,
-      maxThreads: 1,
-      // Threads inherit --input-type, under which Node refuses to start from a file.
-      execArgv: process.execArgv.some((option) => option.startsWith("--input-type"))
-        ? []
-        : undefined,
-    });
+    if (this.#pool) return;
+    [this.#pool, this.#gate] = behindGate(
+      () =>
+        new Tinypool({
+          filename: pathToFileURL(worker).href,
+          minThreads: 1,
+          maxThreads: 1,
+          // Threads inherit --input-type, under which Node refuses to start from a file.
+          execArgv: process.execArgv.some((option) => option.startsWith("--input-type"))
+            ? []
+            : undefined,
+        }),
+    );
   }
 
   async evaluate(model: Uint8Array, options: EvaluationJob["options"]): Promise<EvaluationResult> {
@@ -63,8 +70,10 @@ export class BackgroundEvaluator {
 
   /** Ends the thread, and with it any evaluation that is still running. */
   async stop(): Promise<void> {
-    const pool = this.#pool;
-    this.#pool = undefined;
+    const [pool, gate] = [this.#pool, this.#gate];
+    this.#pool = this.#gate = undefined;
+    gate?.shut();
     await pool?.destroy();
+    gate?.forget();
   }
 }

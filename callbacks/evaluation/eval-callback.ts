@@ -1,4 +1,3 @@
-import { once } from "node:events";
 import { ANYTHING, BOOLEAN, COUNT, PATH, WHOLE } from "../../core/check-option.js";
 import { OptionError } from "../../core/errors.js";
 import { Random } from "../../core/random.js";
@@ -8,6 +7,7 @@ import { checkOptions } from "../../vec-env/known-options.js";
 import type { EnvRecipe } from "../../vec-env/sources/env-recipe.js";
 import { isVecEnv } from "../../vec-env/vec-env.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
+import { GAVE_UP, waitFor } from "../../vec-env/waiting.js";
 import { Cadence } from "../cadence.js";
 import { BaseCallback, flattenCallbacks } from "../callback.js";
 import type { Callback, HookResult } from "../callback.js";
@@ -29,6 +29,8 @@ import type {
 } from "./evaluation-record.js";
 import { checkFits, makeFromRecipe, recipeOf, sharesEnvs } from "./play.js";
 import type { PlayEnv } from "./play.js";
+import { UnfinishedEvaluations } from "./unfinished-evaluations.js";
+import type { ModelCopy } from "./unfinished-evaluations.js";
 
 /** The step at which an evaluation began, with its outcome. */
 export interface EvaluationEvent extends StepEvent {
@@ -68,15 +70,17 @@ export interface EvalCallbackOptions {
   callbackAfterEval?: EvaluationListener;
 }
 
-interface QueuedEvaluation {
-  event: StepEvent;
-  model: Uint8Array;
+interface QueuedEvaluation extends ModelCopy {
+  /** Missing for one that an earlier `learn` left unfinished. */
+  event: StepEvent | undefined;
   result: Promise<EvaluationResult>;
   isSettled: boolean;
 }
 
 /** Each holds a copy of the model, so training waits when this many are unfinished. */
 const MAX_QUEUED = 4;
+/** How long each unfinished one gets after a stop. The rest are left for the next `learn`. */
+const STOP_PATIENCE_MS = 500;
 
 /** Evaluates the model at regular intervals on an env of its own, and keeps the best one. */
 export class EvalCallback extends BaseCallback {
@@ -88,6 +92,7 @@ export class EvalCallback extends BaseCallback {
   readonly #owed: OwedEvaluation;
   readonly #bestModel: BestModel | undefined;
   readonly #background: BackgroundEvaluator | undefined;
+  readonly #unfinished: UnfinishedEvaluations;
   readonly #onNewBest: ChildCallback;
   readonly #afterEval: ChildCallback;
   #queue: QueuedEvaluation[] = [];
@@ -121,6 +126,7 @@ export class EvalCallback extends BaseCallback {
     this.#owed = files.owed;
     this.#bestModel = files.bestModel;
     this.#background = options.background ? new BackgroundEvaluator(env) : undefined;
+    this.#unfinished = new UnfinishedEvaluations(logPath);
     this.#onNewBest = child("callbackOnNewBest");
     this.#afterEval = child("callbackAfterEval");
     this.#given = recipeOf(env) ?? toVecEnv(env as VecEnv);
@@ -148,6 +154,7 @@ export class EvalCallback extends BaseCallback {
     await this.#files.open(event.model);
     await this.#logLateResults(event);
     await this.#makeUpOwed(event);
+    if (this.#background) await this.#takeUpUnfinished(this.#background, event);
     const verdicts = [await this.#onNewBest.start(event), await this.#afterEval.start(event)];
     return !verdicts.includes(false);
   }
@@ -156,13 +163,14 @@ export class EvalCallback extends BaseCallback {
     if (this.#cadence.isDue(event)) {
       return this.#background ? this.#enqueue(this.#background, event) : this.#evaluate(event);
     }
-    return this.#queue[0]?.isSettled ? this.#collect(MAX_QUEUED) : undefined;
+    return this.#queue[0]?.isSettled ? this.#collect(MAX_QUEUED, event) : undefined;
   }
 
   override async onTrainingEnd(event: TrainingEndEvent): Promise<void> {
     try {
-      if (event.stopReason !== "error") await this.#collect(0);
+      if (event.stopReason !== "error") await this.#collect(0, event);
     } finally {
+      await this.#unfinished.tidy();
       await this.#files.close();
       this.#queue = [];
       await this.#background?.stop();
@@ -187,13 +195,15 @@ export class EvalCallback extends BaseCallback {
 
   async #evaluate(event: StepEvent): Promise<boolean> {
     const result = await this.#play(event);
-    return !result || this.#report(event, result, () => copyOf(event.model));
+    return (
+      !result || this.#report(event, await this.#record(event, result, () => copyOf(event.model)))
+    );
   }
 
   /** Undefined if learn's signal cut it short. */
   async #play(event: TrainingEvent): Promise<EvaluationResult | undefined> {
     const signal = this.#signal;
-    const options = { ...this.#evaluateOptions(event), signal };
+    const options = { ...this.#evaluateOptions(event.model, event.numTimesteps), signal };
     return evaluatePolicy(event.model, this.#env!, options).catch(async (error) => {
       if (!signal?.aborted || error !== signal.reason) throw error;
       await this.#owed.set(event.numTimesteps);
@@ -213,29 +223,47 @@ export class EvalCallback extends BaseCallback {
   }
 
   async #enqueue(background: BackgroundEvaluator, event: StepEvent): Promise<boolean> {
-    const model = await copyOf(event.model);
-    const result = background.evaluate(model, this.#evaluateOptions(event));
-    const queued = { event, model, result, isSettled: false };
+    const copy = { timesteps: event.numTimesteps, bytes: await copyOf(event.model) };
+    this.#send(background, event.model, copy, event);
+    await this.#unfinished.add(event.model, copy);
+    return this.#collect(MAX_QUEUED, event);
+  }
+
+  async #takeUpUnfinished(
+    background: BackgroundEvaluator,
+    { model }: TrainingEvent,
+  ): Promise<void> {
+    const evaluated = this.evaluations.at(-1)?.timesteps ?? 0;
+    for (const copy of await this.#unfinished.of(model, evaluated))
+      this.#send(background, model, copy);
+  }
+
+  #send(background: BackgroundEvaluator, model: Model, copy: ModelCopy, event?: StepEvent): void {
+    const result = background.evaluate(copy.bytes, this.#evaluateOptions(model, copy.timesteps));
+    const queued = { ...copy, event, result, isSettled: false };
     const settle = (): boolean => (queued.isSettled = true);
     result.then(settle, settle);
     this.#queue.push(queued);
-    return this.#collect(MAX_QUEUED);
   }
 
   /** Reports finished evaluations in order, and waits until at most `keep` are unfinished. */
-  async #collect(keep: number): Promise<boolean> {
+  async #collect(keep: number, now: StepEvent | TrainingEndEvent): Promise<boolean> {
+    const limits = { isStopping: () => !!this.#signal?.aborted, patienceMs: STOP_PATIENCE_MS };
     let goOn = true;
     while (this.#queue.length > keep || this.#queue[0]?.isSettled) {
-      const { event, model, result, isSettled } = this.#queue[0];
-      const outcome = await (isSettled ? result : unlessAborted(result, this.#signal));
-      if (!outcome) break;
+      const { event, timesteps, bytes, result } = this.#queue[0];
+      const outcome = await waitFor("elsewhere", "A background evaluation", result, limits);
+      if (outcome === GAVE_UP) break;
       this.#queue.shift();
-      goOn = (await this.#report(event, outcome, async () => model)) && goOn;
+      const step = { ...(event ?? now), numTimesteps: timesteps };
+      const evaluation = await this.#record(step, outcome, async () => bytes);
+      await this.#unfinished.remove(now.model, timesteps);
+      if ("dones" in step) goOn = (await this.#report(step, evaluation)) && goOn;
     }
     return goOn;
   }
 
-  #evaluateOptions({ model, numTimesteps }: TrainingEvent): EvaluationJob["options"] {
+  #evaluateOptions(model: Model, numTimesteps: number): EvaluationJob["options"] {
     const { nEvalEpisodes = 5, stepLimit, deterministic, seed } = this.#options;
     // Tied to the timestep, so that a resumed run and a background thread meet the same starts.
     const ofThisStep = new Random(model.seed, `evaluation/${numTimesteps}`).bits();
@@ -258,12 +286,7 @@ export class EvalCallback extends BaseCallback {
     return evaluation;
   }
 
-  async #report(
-    step: StepEvent,
-    result: EvaluationResult,
-    serialize: () => Promise<Uint8Array>,
-  ): Promise<boolean> {
-    const evaluation = await this.#record(step, result, serialize);
+  async #report(step: StepEvent, evaluation: Evaluation): Promise<boolean> {
     const { evaluations, sinceBest } = this.#history;
     const event: EvaluationEvent = {
       ...step,
@@ -308,15 +331,4 @@ function log(logger: Logger, evaluation: Evaluation): void {
     ...(successRate !== undefined && { "eval/success_rate": successRate }),
   };
   logger.write(row, timesteps);
-}
-
-async function unlessAborted<Value>(
-  promise: Promise<Value>,
-  signal: AbortSignal | undefined,
-): Promise<Value | undefined> {
-  if (!signal) return promise;
-  if (signal.aborted) return undefined;
-  const done = new AbortController();
-  const aborted = once(signal, "abort", { signal: done.signal }).then(() => undefined);
-  return Promise.race([promise, aborted]).finally(() => done.abort());
 }

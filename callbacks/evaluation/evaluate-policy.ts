@@ -5,13 +5,15 @@ import { checkOptions } from "../../vec-env/known-options.js";
 import type { VecEnv, VecStepResult } from "../../vec-env/vec-env.js";
 import { successOf } from "../logging/recent-episodes.js";
 import type { Model } from "../model.js";
+import { notEnded } from "./endless-episodes.js";
 import { play, withVecEnv } from "./play.js";
 import type { PlayEnv, PlayOptions } from "./play.js";
 
 /** Beyond any price file or real episode. Reaching it takes long, so a warning comes first. */
 const DEFAULT_STEP_LIMIT = 100_000_000;
-const WARNING_STEPS = 1_000_000;
-let hasWarned = false;
+const OUTLOOK = "An evaluation plays on for up to 100,000,000 steps, unless stepLimit is set.";
+const LONGER_EPISODES =
+  "If its episodes really are longer, set stepLimit (on the command line, --eval-step-limit).";
 
 /** The options of `evaluatePolicy`. */
 export interface EvaluateOptions extends PlayOptions {
@@ -74,9 +76,10 @@ async function evaluate(
       if (owed[index] <= 0) continue;
       const info = result.dones[index] ? result.infos[index] : undefined;
       if (!info?.episode) {
-        if (++steps[index] >= limit) throw new EnvError(notEnded(limit), { envIndex: index });
-        if (steps[index] === WARNING_STEPS && stepLimit === undefined) warnOfLength(limit);
-        continue;
+        if (++steps[index] < limit) continue;
+        throw new EnvError(`${notEnded(env, index, limit)} ${LONGER_EPISODES}`, {
+          envIndex: index,
+        });
       }
       steps[index] = 0;
       owed[index]--;
@@ -87,25 +90,12 @@ async function evaluate(
     }
     return episodeRewards.length < nEvalEpisodes;
   };
-  await play(model, env, options, render ? (step) => env.render().then(() => count(step)) : count);
+  const advice = stepLimit === undefined ? OUTLOOK : undefined;
+  const goOn = render ? (step?: VecStepResult) => env.render().then(() => count(step)) : count;
+  if (!(await play(model, env, { ...options, advice }, goOn))) options.signal!.throwIfAborted();
 
   const meanReward = mean(episodeRewards);
   const stdReward = deviation(episodeRewards);
   const result = { meanReward, stdReward, episodeRewards, episodeLengths };
   return successes.length > 0 ? { ...result, successRate: mean(successes) } : result;
-}
-
-function warnOfLength(limit: number): void {
-  if (hasWarned) return;
-  hasWarned = true;
-  const outlook = `This one goes on for up to ${limit.toLocaleString("en-US")} steps.`;
-  process.emitWarning(`${notEnded(WARNING_STEPS)} ${outlook}`, "evaluatePolicy");
-}
-
-function notEnded(steps: number): string {
-  return (
-    `An evaluation episode has not ended after ${steps.toLocaleString("en-US")} steps. If the ` +
-    `env can go on for ever, give it a time limit, as with the env option maxEpisodeSteps. If its ` +
-    `episodes really are longer, set stepLimit (on the command line, --eval-step-limit).`
-  );
 }

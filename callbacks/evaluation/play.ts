@@ -14,14 +14,17 @@ import type { EnvRecipe } from "../../vec-env/sources/env-recipe.js";
 import { checkTradesAlike } from "../../vec-env/trading/provenance.js";
 import { isModuleSource } from "../../vec-env/sources/module-source.js";
 import { Pacer } from "../../vec-env/pacer.js";
-import type { VecEnv, VecStepResult } from "../../vec-env/vec-env.js";
+import { awaitAnswer, leaveUnanswered } from "../../vec-env/unanswered.js";
+import type { OwnVecEnv, VecEnv, VecStepResult } from "../../vec-env/vec-env.js";
+import { GAVE_UP, Wait } from "../../vec-env/waiting.js";
 import { rawView } from "../../vec-env/wrappers/vec/raw-view.js";
 import { vecLayersOf } from "../../vec-env/wrappers/vec/transform-layers.js";
 import type { Model } from "../model.js";
 import { playsBare } from "./bare-play.js";
+import { EpisodeLengths } from "./endless-episodes.js";
 
 /** An env to play in, or the source to make one from, alone or with `envOptions` and `wrappers`. */
-export type PlayEnv = VecEnv | Env | EnvSource | EnvRecipe;
+export type PlayEnv = OwnVecEnv | Env | EnvSource | EnvRecipe;
 
 export interface PlayOptions {
   /** Takes the likeliest action rather than sampling. Defaults to true. */
@@ -31,6 +34,14 @@ export interface PlayOptions {
   /** Stops playing, which then rejects with the signal's reason. */
   signal?: AbortSignal;
 }
+
+interface LoopOptions extends PlayOptions {
+  /** Give it where episodes must end. It is added to the warning of one that does not. */
+  advice?: string;
+}
+
+/** Shorter than a hook's, so that an evaluation in one can still note what it owes. */
+const STOP_PATIENCE_MS = 2000;
 
 /** How to make the env, checked; undefined if it is one already. */
 export function recipeOf(env: PlayEnv): EnvRecipe | undefined {
@@ -54,7 +65,7 @@ export async function withVecEnv<Result>(
   use: (env: VecEnv) => Promise<Result>,
 ): Promise<Result> {
   const recipe = recipeOf(given);
-  if (!recipe) return use(toVecEnv(given as VecEnv | Env));
+  if (!recipe) return use(toVecEnv(given as OwnVecEnv | Env));
   const env = await makeFromRecipe(recipe);
   try {
     return await use(env);
@@ -75,9 +86,9 @@ type GoOn = (result?: VecStepResult, observations?: Batch, actions?: Batch) => A
 export async function play(
   model: Model,
   env: VecEnv,
-  options: PlayOptions,
+  options: LoopOptions,
   goOn: GoOn,
-): Promise<void> {
+): Promise<boolean> {
   // The agent applies the model's own normaliser and frame stack.
   return playWith(await agentFor(model, env, options), rawView(env), options, goOn);
 }
@@ -97,30 +108,55 @@ export async function agentFor(
   return model.agent({ deterministic, seed, wrapped: !playsBare(model, env) });
 }
 
-/** `play`, for anything that acts. */
+/** `play`, for anything that acts. Gives false if the signal ended it. */
 export async function playWith(
   actor: Actor,
   env: VecEnv,
-  { seed, signal }: PlayOptions,
+  { seed, signal, advice }: LoopOptions,
   goOn: GoOn,
-): Promise<void> {
-  let observations = await env.reset({ seed });
-  let verdict = goOn();
-  const pacer = new Pacer();
-  while (isThenable(verdict) ? await verdict : verdict) {
-    const acting = actor.act(observations);
-    const actions = isThenable(acting) ? await acting : acting;
-    const result = await env.step(actions);
-    const seen = observations;
-    observations = result.observations;
-    if (!env.autoReset && result.dones.includes(true)) {
-      const indices = result.dones.flatMap((done, index) => (done ? [index] : []));
-      observations = await env.reset({ indices });
+): Promise<boolean> {
+  const wait = new Wait("vecEnv");
+  const lengths = advice === undefined ? undefined : new EpisodeLengths(env, advice);
+  const loop = async (): Promise<boolean> => {
+    await awaitAnswer(env);
+    let call = wait.begin("The env's reset()");
+    let observations = await env.reset({ seed });
+    if (!wait.end(call)) return false;
+    let verdict = goOn();
+    for (const pacer = new Pacer(); ;) {
+      if (isThenable(verdict)) {
+        call = wait.begin("Rendering");
+        verdict = await verdict;
+        if (!wait.end(call)) return false;
+      }
+      if (!verdict) return true;
+      if (signal?.aborted) return false;
+      let actions = actor.act(observations);
+      if (isThenable(actions)) {
+        call = wait.begin("Choosing an action");
+        actions = await actions;
+        if (!wait.end(call)) return false;
+      }
+      call = wait.begin("The env's step()");
+      const result = await env.step(actions);
+      const seen = observations;
+      observations = result.observations;
+      if (!env.autoReset && result.dones.includes(true)) {
+        const indices = result.dones.flatMap((done, index) => (done ? [index] : []));
+        observations = await env.reset({ indices });
+      }
+      if (!wait.end(call)) return false;
+      lengths?.count(result);
+      const pause = pacer.tick();
+      if (pause) await pause.then(() => lengths?.look());
+      verdict = goOn(result, seen, actions);
     }
-    const pause = pacer.tick();
-    if (pause) await pause.then(() => signal?.throwIfAborted());
-    verdict = goOn(result, seen, actions);
-  }
+  };
+  const playing = loop();
+  const isStopping = (): boolean => !!signal?.aborted;
+  const outcome = await wait.watch(playing, { isStopping, patienceMs: STOP_PATIENCE_MS });
+  if (outcome === GAVE_UP) leaveUnanswered(env, playing);
+  return outcome === true;
 }
 
 /** Refuses an env that the model cannot play in, as far as that shows without a step. */

@@ -2,28 +2,70 @@ import type { Batch } from "../../core/batch.js";
 import { UsageError, messageOf } from "../../core/errors.js";
 import { findNonFinite } from "../../core/non-finite.js";
 import type { Serializable } from "../../core/serializable.js";
+import { awaitAnswer, leaveUnanswered } from "../../vec-env/unanswered.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
+import { GAVE_UP, PATIENCE_MS, Wait, within } from "../../vec-env/waiting.js";
+import type { Limits } from "../../vec-env/waiting.js";
+import type { SavedState } from "../storage/saved-state.js";
 import { splitTree } from "../storage/tree.js";
 import { observationError } from "./divergence.js";
+import {
+  getSettings,
+  readSettings,
+  restoreAttributes,
+  resumeEpisodes,
+  startEpisodes,
+} from "./env-resuming.js";
+import type { EnvSettings, SavedEpisodes } from "./env-resuming.js";
+import { noteWrapperStarts } from "./wrapper-states.js";
+
+/** What a checkpoint holds of the envs. */
+export type LinkState = {
+  envs?: SavedEpisodes;
+  envSettings?: Serializable;
+  /** Why `envs` is missing, where the envs offer a state but failed to give it. */
+  envFailure?: string;
+  /** Why `envs` is missing, where something befell the run. */
+  lostEpisodes?: string;
+};
+
+const HUNG = "its envs did not answer";
+const FAILED = "its envs had failed";
 
 /** Remembers where training left the envs, so that running episodes go on where they can. */
 export class EnvLink {
   /** From a checkpoint, until it is restored to an env or found not to fit. */
-  saved: { envId: string | undefined; state: Serializable } | undefined;
+  saved: SavedEpisodes | undefined;
   /** Why the episodes that were running could not be saved, or not be gone on with. */
   lostEpisodes: string | undefined;
+  /** The loop's wait for a step. */
+  readonly stepping = new Wait("vecEnv");
+  readonly #starting = new Wait("vecEnv");
+  /** From a checkpoint, until training begins. */
+  #settings: EnvSettings | undefined;
   #env: VecEnv | undefined;
   #revision = -1;
   #observations: Batch | undefined;
+  /** What has befallen the envs since training last began, if anything. */
+  #mishap: string | undefined;
+  #slowestStateMs = 0;
+  #isStateOverdue = false;
+
+  /** Whether training has waited so long for the envs that they may never answer. */
+  get isStalled(): boolean {
+    return this.stepping.isOverdue || this.#starting.isOverdue;
+  }
 
   /** Whether `env` is as training left it. */
   isAt(env: VecEnv): boolean {
-    return env === this.#env && env.revision === this.#revision;
+    return env === this.#env && env.revision === this.#revision && !this.#mishap;
   }
 
   /** Training has moved to `env`, so where it left any other no longer matters. */
   moveTo(env: VecEnv): void {
-    if (env !== this.#env) this.#env = undefined;
+    if (env === this.#env || !this.#env) return;
+    this.#env = this.#mishap = undefined;
+    this.#isStateOverdue = false;
   }
 
   /** Accepts what `env` has just returned. */
@@ -35,43 +77,138 @@ export class EnvLink {
     this.#observations = observations;
   }
 
-  /** The observations to go on from, or nothing if the episodes that were running are lost. */
-  async resume(env: VecEnv): Promise<Batch | undefined> {
-    if (this.isAt(env)) return this.#observations;
-    const { saved } = this;
-    if (saved?.state === undefined || saved.envId !== env.envId) return undefined;
-    // Dropped first, so that after an error here the next call starts new episodes.
-    this.saved = undefined;
+  /** Runs a loop that marks its steps in `stepping`. A stop ends it even if a step never does. */
+  async attend(env: VecEnv, loop: Promise<void>, limits: Limits): Promise<void> {
     try {
-      this.advance(env, await env.setState(saved.state));
-      return this.#observations;
+      if ((await this.stepping.watch(loop, limits)) === GAVE_UP) this.#giveUp(env, loop);
     } catch (error) {
-      // The state is that of other envs, which is no fault: the model has moved to a new task.
-      if (error instanceof UsageError) return undefined;
+      if (!this.isAt(env)) this.#mishap ??= FAILED;
       throw error;
     }
   }
 
-  /** Starts new episodes. `seed` is for envs that the user did not seed. */
-  async reset(env: VecEnv, seed: number): Promise<Batch> {
-    this.saved = undefined;
-    if (!env.isSeeded) env.seed(seed);
-    const observations = await env.reset();
-    this.advance(env, observations);
-    return observations;
+  /**
+   * Brings `env` to where training left off, or starts new episodes with `seed`. Gives nothing if a
+   * stop came while the envs did not answer.
+   */
+  async start(
+    env: VecEnv,
+    seed: number,
+    limits: Limits | undefined,
+  ): Promise<{ observations: Batch; isResumed: boolean } | undefined> {
+    if (this.isAt(env)) {
+      this.lostEpisodes = undefined;
+      return { observations: this.#observations!, isResumed: true };
+    }
+    const { saved } = this;
+    const settings = this.#settings;
+    const work = (async () => {
+      await awaitAnswer(env);
+      noteWrapperStarts(env);
+      const resumed = await resumeEpisodes(env, saved, settings);
+      return {
+        observations: resumed ?? (await startEpisodes(env, seed, settings)),
+        isResumed: !!resumed,
+      };
+    })();
+    this.#starting.begin(saved ? "The env's reset() or setState()" : "The env's reset()");
+    const started = await this.#starting.watch(work, limits).catch((error: unknown) => {
+      // So that the next call starts new episodes.
+      this.saved = undefined;
+      throw error;
+    });
+    if (started === GAVE_UP) return void this.#giveUp(env, work);
+
+    const lost =
+      saved?.state !== undefined
+        ? "the envs are not the ones that were saved"
+        : (this.#mishap ?? (this.#env ? "the envs were played on" : this.lostEpisodes));
+    this.lostEpisodes = started.isResumed
+      ? undefined
+      : (lost ?? ((saved ?? settings) && "the envs' state was not saved"));
+    this.saved = this.#settings = this.#mishap = undefined;
+    this.advance(env, started.observations);
+    return started;
+  }
+
+  /** For envs that workers step. They have no episodes to go on with. */
+  async adopt(env: VecEnv): Promise<void> {
+    await restoreAttributes(env, this.#settings);
+    this.#settings = undefined;
+    this.#env = env;
+    this.#revision = env.revision;
+  }
+
+  async getState(): Promise<LinkState> {
+    const env = this.#env;
+    const envSettings = (env ? getSettings(env) : this.#settings) as Serializable;
+    const state = env ? await this.#episodesOf(env) : { envs: this.saved };
+    const lostEpisodes = env || this.saved ? undefined : this.lostEpisodes;
+    return { ...(envSettings && { envSettings }), ...(lostEpisodes && { lostEpisodes }), ...state };
+  }
+
+  setState(saved: SavedState): void {
+    if (saved.has("envSettings")) this.#settings = readSettings(saved.part("envSettings"));
+    if (saved.has("lostEpisodes")) this.lostEpisodes = saved.text("lostEpisodes");
+    if (!saved.has("envs")) return;
+    const envs = saved.part("envs");
+    this.saved = {
+      envId: envs.has("envId") ? envs.text("envId") : undefined,
+      state: envs.raw("state") as Serializable,
+    };
   }
 
   /** The state of the envs, if it is one that training can go on from, or why it cannot be had. */
-  async getState(): Promise<{ envs?: Serializable; envFailure?: string }> {
-    const env = this.#env;
-    if (this.saved || !env || !this.isAt(env)) return { envs: this.saved };
+  async #episodesOf(env: VecEnv): Promise<LinkState> {
+    if (this.#mishap) return { lostEpisodes: this.#mishap };
+    if (this.isStalled || this.#isStateOverdue) return unanswered();
+    if (!this.isAt(env)) return { lostEpisodes: "the envs were played on" };
     try {
-      const state = await env.getState();
+      const state = await this.#askState(env);
+      if (state === GAVE_UP) return unanswered();
       splitTree(state); // Throws on what a checkpoint cannot hold.
       return { envs: { envId: env.envId, state } };
     } catch (error) {
       // The envs must never cost the user the model. Closed ones are not even a fault.
-      return error instanceof UsageError ? {} : { envFailure: messageOf(error) };
+      if (error instanceof UsageError) return { lostEpisodes: "its envs were closed" };
+      return { envFailure: messageOf(error), lostEpisodes: FAILED };
     }
   }
+
+  async #askState(env: VecEnv): Promise<Serializable | typeof GAVE_UP> {
+    const began = performance.now();
+    const asking = (async () => {
+      try {
+        return await env.getState();
+      } finally {
+        this.#slowestStateMs = Math.max(this.#slowestStateMs, performance.now() - began);
+        this.#isStateOverdue = false;
+      }
+    })();
+    const wait = new Wait("vecEnv");
+    wait.longestMs = Math.max(this.#slowestStateMs, this.stepping.longestMs);
+    wait.begin("The env's getState()");
+    const state = await wait.watch(asking, within(PATIENCE_MS));
+    this.#isStateOverdue = state === GAVE_UP;
+    return state;
+  }
+
+  #giveUp(env: VecEnv, work: Promise<unknown>): void {
+    leaveUnanswered(env, work);
+    if (this.#env) this.#mishap = HUNG;
+    process.emitWarning(
+      "Training has stopped without waiting any longer for the env, which did not answer. The " +
+        "model is whole and can be saved, but it will go on with new episodes.",
+      "learn",
+    );
+  }
+}
+
+function unanswered(): LinkState {
+  process.emitWarning(
+    "The env did not answer in time, so the model is saved without the env's state, and will go " +
+      "on with new episodes.",
+    "save",
+  );
+  return { lostEpisodes: HUNG };
 }

@@ -4,6 +4,7 @@ import type { Serializable } from "../../core/serializable.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
 import type { Engine } from "../../compiler/engine.js";
 import { EnvLink } from "./env-link.js";
+import type { LinkState } from "./env-link.js";
 import { Progress } from "./progress.js";
 import type { RandomStreams } from "./random-streams.js";
 import { SafePoints } from "./safe-points.js";
@@ -17,13 +18,10 @@ export interface TrainingSetup<Halves> {
   createTrainer(engine: Engine, nEnvs: number, masked: boolean): Halves;
 }
 
-export type TrainingState = {
+export type TrainingState = LinkState & {
   progress: Serializable;
   usesMasks: boolean;
   trainer: Serializable;
-  envs?: Serializable;
-  /** Why `envs` is missing, where the envs offer a state but failed to give it. */
-  envFailure?: string;
 };
 
 /** What a trainer was built on and for. */
@@ -37,7 +35,7 @@ interface Build {
 export abstract class ResumableTraining<Halves extends SavableTrainer = SavableTrainer> {
   readonly progress = new Progress();
   readonly link = new EnvLink();
-  readonly safePoints = new SafePoints();
+  readonly safePoints = new SafePoints(() => this.link.isStalled);
   /** Whether the latest training was under action masks. */
   usesMasks = false;
   protected readonly setup: TrainingSetup<Halves>;
@@ -55,7 +53,7 @@ export abstract class ResumableTraining<Halves extends SavableTrainer = SavableT
     this.#isStale = true;
   }
 
-  /** Brings the envs and the trainer to where training left off, or as near as can be. */
+  /** Brings the envs and the trainer to where training left off, or as near as can be, unless the session stops. */
   abstract prepare(env: VecEnv, session?: Session): Promise<void>;
 
   /** After `prepare`: trains until the budget is used or the session stops. */
@@ -90,12 +88,7 @@ export abstract class ResumableTraining<Halves extends SavableTrainer = SavableT
     this.progress.setState(saved.part("progress"));
     this.usesMasks = saved.flag("usesMasks");
     this.#parked = saved.raw("trainer") as Serializable;
-    if (!saved.has("envs")) return;
-    const envs = saved.part("envs");
-    this.link.saved = {
-      envId: envs.has("envId") ? envs.text("envId") : undefined,
-      state: envs.raw("state") as Serializable,
-    };
+    this.link.setState(saved);
   }
 
   dispose(): void {

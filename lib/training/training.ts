@@ -14,15 +14,16 @@ import type { Trainer } from "./trainer.js";
 export class Training extends ResumableTraining<Trainer> {
   readonly #pacer = new Pacer();
 
-  async prepare(env: VecEnv): Promise<void> {
+  async prepare(env: VecEnv, session?: Session): Promise<void> {
     try {
       await this.safePoints.enter();
-      const resumed = await this.link.resume(env);
       // Counting on from the seed keeps a loaded run from replaying its first episodes.
       const seed = (this.setup.random.seed + this.progress.timesteps) % Number.MAX_SAFE_INTEGER;
-      const observations = resumed ?? (await this.link.reset(env, seed));
+      const started = await this.link.start(env, seed, session);
+      if (!started) return session?.stop();
+      const { observations, isResumed } = started;
       const { collector } = await this.trainerFor(observations.size, !!observations.actionMasks);
-      if (!resumed) await collector.cutEpisodes();
+      if (!isResumed) await collector.cutEpisodes();
       collector.observe(observations);
     } finally {
       this.safePoints.leave();
@@ -30,42 +31,52 @@ export class Training extends ResumableTraining<Trainer> {
   }
 
   async run(env: VecEnv, session: Session): Promise<void> {
+    try {
+      await this.link.attend(env, this.#loop(env, session), session);
+    } finally {
+      this.safePoints.leave();
+    }
+  }
+
+  async #loop(env: VecEnv, session: Session): Promise<void> {
+    const { stepping } = this.link;
     const { progress, safePoints } = this;
     const { collector, learner } = this.trainer!;
     const end = progress.budget!.timesteps;
     // Most calls below finish at once, and an await for each would cost more than a small step.
     let wait: Awaitable<void>;
-    try {
-      while (progress.timesteps < end || collector.hasBegun) {
-        if (!collector.hasBegun && (wait = session.rolloutStart())) await wait;
-        while (!collector.isFull && !session.stopReason) {
-          // A hook may have played on the training envs.
-          if (!this.link.isAt(env)) await this.prepare(env);
-          if ((wait = safePoints.enter())) await wait;
-          const acting = collector.act();
-          const actions = isThenable(acting) ? await acting : acting;
-          const result = await env.step(actions);
-          checkRewards(result.rewards);
-          this.link.advance(env, result.observations);
-          if ((wait = collector.store(result))) await wait;
-          progress.timesteps += result.dones.length;
-          for (const info of result.infos) if (info.episode) progress.episodes++;
-          safePoints.leave();
-          if ((wait = session.step(result, actions))) await wait;
-          if ((wait = this.#pacer.tick())) await wait;
+    while (progress.timesteps < end || collector.hasBegun) {
+      if (!collector.hasBegun && (wait = session.rolloutStart())) await wait;
+      while (!collector.isFull && !session.stopReason) {
+        // A hook may have played on the training envs.
+        if (!this.link.isAt(env)) {
+          await this.prepare(env, session);
+          if (session.stopReason) return;
         }
-        if (!session.stopReason && (wait = session.rolloutEnd())) await wait;
-        if (session.stopReason) return;
-
         if ((wait = safePoints.enter())) await wait;
-        if ((wait = collector.finish())) await wait;
-        const metrics = await learner.update(progress.remaining);
+        const acting = collector.act();
+        const actions = isThenable(acting) ? await acting : acting;
+        const call = stepping.begin("The env's step()");
+        const result = await env.step(actions);
+        if (!stepping.end(call)) return;
+        checkRewards(result.rewards);
+        this.link.advance(env, result.observations);
+        if ((wait = collector.store(result))) await wait;
+        progress.timesteps += result.dones.length;
+        for (const info of result.infos) if (info.episode) progress.episodes++;
         safePoints.leave();
-        if ((wait = session.update(metrics))) await wait;
-        if (session.stopReason) return;
+        if ((wait = session.step(result, actions))) await wait;
+        if ((wait = this.#pacer.tick())) await wait;
       }
-    } finally {
+      if (!session.stopReason && (wait = session.rolloutEnd())) await wait;
+      if (session.stopReason) return;
+
+      if ((wait = safePoints.enter())) await wait;
+      if ((wait = collector.finish())) await wait;
+      const metrics = await learner.update(progress.remaining);
       safePoints.leave();
+      if ((wait = session.update(metrics))) await wait;
+      if (session.stopReason) return;
     }
   }
 }

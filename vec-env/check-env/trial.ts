@@ -15,6 +15,7 @@ import {
   writeObservation,
 } from "../stepping/env-results.js";
 import type { Env, ResetOptions, ResetResult } from "../env.js";
+import { waitFor } from "../waiting.js";
 import { partName } from "./findings.js";
 import type { Findings } from "./findings.js";
 
@@ -144,7 +145,7 @@ export async function during<Result>(
   work: () => Result | Promise<Result>,
 ): Promise<Result> {
   try {
-    return await work();
+    return await waitFor("env", `The env's ${call}`, Promise.resolve(work()));
   } catch (cause) {
     throw new EnvError(`${call} failed: ${messageOf(cause)}`, { cause });
   }

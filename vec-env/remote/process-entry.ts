@@ -1,5 +1,6 @@
 // What a child process of a SubprocVecEnv runs. Its argument is its number of envs.
 import { writeSync } from "node:fs";
+import { heldOpenBy } from "../waiting.js";
 import { SocketChannel } from "./channels/socket-channel.js";
 import { EnvServer } from "./serve.js";
 import { attachToParent } from "./spawning/attach-to-parent.js";
@@ -7,6 +8,7 @@ import { LIFELINE_FD, killGroup } from "./spawning/child.js";
 
 const running = new Uint8Array(new SharedArrayBuffer(Number(process.argv[2])));
 const socket = attachToParent(running);
+heldOpenBy(socket);
 const server = new EnvServer({
   channel: new SocketChannel(socket),
   running,

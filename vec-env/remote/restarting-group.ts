@@ -2,6 +2,7 @@ import { UsageError, messageOf } from "../../core/errors.js";
 import { Random } from "../../core/random.js";
 import { isThenable } from "../and-then.js";
 import type { Call, Command, CommandResult, EnvGroup, GroupInfos } from "../stepping/env-group.js";
+import type { Change } from "../stepping/env-fields.js";
 import type { SlotState } from "../stepping/env-slot.js";
 import type { Awaitable } from "../env.js";
 import type { EnvKind } from "../stepping/env-kind.js";
@@ -29,7 +30,7 @@ export class RestartingGroup implements EnvGroup {
   readonly #last: StepBuffers;
   /** What a new worker's envs need to be like the old: each row's seed and attributes. */
   readonly #seeds: (number | undefined)[] = [];
-  readonly #attributes = new Map<string, Call<"setAttr">>();
+  readonly #attributes = new Map<string, Call<"restoreAttr">>();
   #group: RemoteGroup;
   /** A worker that is not ready to take over yet. */
   #successor: RemoteGroup | undefined;
@@ -82,17 +83,22 @@ export class RestartingGroup implements EnvGroup {
       if (!this.#group.isDead || !this.#policy.restart || this.#isClosed) throw error;
       // The envs' state has gone with their worker, but that must not stop a model from saving.
       if (command === "getState") return calls.map(() => undefined as CommandResult<Name>);
-      // Only these two can go on with new envs. After the others, the next step restarts them.
-      if (command !== "reset" && command !== "setState") throw error;
+      // Only those that begin or resume episodes can go on with new envs. After the others, the
+      // next step restarts them.
+      if (!["reset", "setState", "findDifference", "restoreAttr"].includes(command)) throw error;
       await this.#recover(error);
       return this.run(command, calls);
     }
-    for (const call of calls as Call[]) {
-      if (command === "reset") this.#seeds[call.row] = seedOf(call) ?? this.#seeds[call.row];
-      if (command === "setAttr") {
-        this.#attributes.set(`${call.row} ${call.args[0] as string}`, call);
+    (calls as Call[]).forEach((call, position) => {
+      const { row } = call;
+      if (command === "reset") this.#seeds[row] = seedOf(call) ?? this.#seeds[row];
+      for (const change of changesOf(command, call, results[position])) {
+        this.#attributes.set(`${row} ${change.name}`, {
+          row,
+          args: [{ ...change, made: undefined }],
+        });
       }
-    }
+    });
     return results;
   }
 
@@ -162,7 +168,7 @@ export class RestartingGroup implements EnvGroup {
     try {
       await group.open();
       checkSameSpec(this.#last.spec, this.first, group.buffers.spec, this.first);
-      await group.run("setAttr", [...this.#attributes.values()]);
+      await group.run("restoreAttr", [...this.#attributes.values()]);
     } catch (error) {
       await group.close().catch(() => {});
       throw error;
@@ -213,6 +219,14 @@ export class RestartingGroup implements EnvGroup {
   #forRows<Name extends Command>(argsOf: (row: number) => Call<Name>["args"]): Call<Name>[] {
     return this.#rows.map((row) => ({ row, args: argsOf(row) }));
   }
+}
+
+/** What a call that went well has changed in its env's fields. */
+function changesOf(command: Command, call: Call, result: unknown): Change[] {
+  if (command === "envMethod") return (result as CommandResult<"envMethod">).changes;
+  if (command === "restoreAttr") return result === "set" ? (call as Call<"restoreAttr">).args : [];
+  if (command !== "setAttr") return [];
+  return [{ ...(result as CommandResult<"setAttr">), value: (call as Call<"setAttr">).args[1] }];
 }
 
 function seedOf(call: Call): number | undefined {

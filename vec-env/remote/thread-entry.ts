@@ -1,5 +1,6 @@
 // What a worker thread of a ThreadVecEnv runs.
 import { parentPort, workerData } from "node:worker_threads";
+import { heldOpenBy } from "../waiting.js";
 import { MemoryChannel } from "./channels/memory-channel.js";
 import { EnvServer } from "./serve.js";
 import { inheritTsx } from "./spawning/inherit-tsx.js";
@@ -15,4 +16,5 @@ const server = new EnvServer({
 });
 // The listener also keeps the thread alive, which a wait on shared memory does not.
 parentPort!.once("message", () => process.exit(0));
+heldOpenBy(parentPort!);
 await server.serve();

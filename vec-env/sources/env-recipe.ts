@@ -2,6 +2,8 @@ import { OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import { noteOptions } from "../stepping/env-kind.js";
 import { blameEnv, checkIsEnv } from "../stepping/env-results.js";
+import { noteRemake } from "../stepping/env-start.js";
+import { waitFor } from "../waiting.js";
 import type { Env, EnvSource, ModuleSource } from "../env.js";
 import { callExport, cloneOptions, isModuleSource, resolveModuleSource } from "./module-source.js";
 import { allOptions, isEnvMaker, makeEnv, resolveEnvId, runsInPython } from "./registry.js";
@@ -70,7 +72,11 @@ export async function buildEnvs(
 
 /** Closes envs on the way out of an error, which a failure to close must not hide. */
 export async function discardEnvs(envs: readonly Env[]): Promise<void> {
-  await Promise.allSettled([...new Set(envs)].map(async (env) => env.close?.()));
+  await Promise.allSettled(
+    [...new Set(envs)].map(async (env) =>
+      waitFor("env", "The env's close()", Promise.resolve(env.close?.())),
+    ),
+  );
 }
 
 /** Names the env that could not be made, unless the fault is in the options of all. */
@@ -89,11 +95,17 @@ async function buildEnv(recipe: EnvRecipe, index: number, pythons?: PythonPool):
       // An id in Gymnasium's registry has a time limit of its own, which the given one replaces.
       if (typeof source === "string" && envOptions.maxEpisodeSteps !== undefined)
         options.max_episode_steps = -1;
-      env = await makeBareEnv(source, options, index, pythons);
+      env = await waitFor("env", "Making the env", makeBareEnv(source, options, index, pythons));
       if (typeof source !== "function") noteOptions(env, allOptions(source, envOptions));
       if (maxEpisodeSteps !== Infinity) env = new TimeLimit(env, maxEpisodeSteps);
     }
-    return await applyWrappers(env, wrappers, index);
+    const wrapped = await waitFor(
+      "env",
+      "Making the env's wrappers",
+      applyWrappers(env, wrappers, index),
+    );
+    noteRemake(wrapped, source, () => buildEnv(recipe, index, pythons));
+    return wrapped;
   } catch (error) {
     if (env) await discardEnvs([env]);
     throw blameSetUp(index, error);

@@ -7,6 +7,7 @@ import { checkSeed } from "../../core/random.js";
 import type { Serializable } from "../../core/serializable.js";
 import type { Space } from "../../core/spaces/index.js";
 import { isThenable } from "../and-then.js";
+import { Attributes } from "./attributes.js";
 import { copyData } from "./copy-data.js";
 import { runOnEnvs, settleAll } from "./env-group.js";
 import type { Call, Command, CommandResult, EnvGroup, GroupInfos } from "./env-group.js";
@@ -17,6 +18,7 @@ import { checkKnownOptions } from "../known-options.js";
 import { noteAttribute } from "../sources/env-origin.js";
 import { checkSameSpec } from "./local-group.js";
 import { readObservations, readStep } from "./read-results.js";
+import { offerResuming } from "./resuming.js";
 import { SplitStep } from "./split-step.js";
 import type { EnvSpec } from "./step-buffers.js";
 import { tileFrames } from "../rendering/tile-frames.js";
@@ -51,6 +53,7 @@ export abstract class BaseVecEnv implements VecEnv {
   readonly #groups: readonly EnvGroup[];
   readonly #spec: EnvSpec;
   readonly #actions: ActionWriter;
+  readonly #attributes: Attributes;
   readonly #groupInfos: Awaitable<GroupInfos>[];
   readonly #resetInfos: Info[];
   #seeds: (number | null)[];
@@ -83,6 +86,12 @@ export abstract class BaseVecEnv implements VecEnv {
     this.#groupInfos = groups.map(() => undefined);
     this.#resetInfos = Array.from({ length: this.numEnvs }, () => ({}));
     this.#seeds = new Array<null>(this.numEnvs).fill(null);
+    this.#attributes = new Attributes(this.numEnvs);
+    offerResuming(this, {
+      attributes: this.#attributes,
+      restoreAttr: async (index, change) => (await this.#ask("restoreAttr", [index], [change]))[0],
+      findDifference: (state, trustsObservation) => this.#findDifference(state, trustsObservation),
+    });
   }
 
   get revision(): number {
@@ -159,7 +168,12 @@ export abstract class BaseVecEnv implements VecEnv {
         `envMethod() was given the arguments ${inspect(args)} but needs them in an array.`,
       );
     }
-    return this.#ask("envMethod", indices, [name, copyData(args)]) as Promise<Value[]>;
+    const chosen = this.#resolveIndices(indices);
+    const answers = await this.#ask("envMethod", chosen, [name, copyData(args)]);
+    return answers.map(({ value, changes }, position) => {
+      for (const change of changes) this.#attributes.note(chosen[position], change);
+      return value as Value;
+    });
   }
 
   async getAttr<Value = unknown>(name: string, indices?: readonly number[]): Promise<Value[]> {
@@ -167,7 +181,9 @@ export abstract class BaseVecEnv implements VecEnv {
   }
 
   async setAttr(name: string, value: unknown, indices?: readonly number[]): Promise<void> {
-    await this.#ask("setAttr", indices, [name, copyData(value)]);
+    const [chosen, copy] = [this.#resolveIndices(indices), copyData(value)];
+    const changes = await this.#ask("setAttr", chosen, [name, copy]);
+    changes.forEach((change, i) => this.#attributes.note(chosen[i], { ...change, value: copy }));
     noteAttribute(this, name, value, indices);
   }
 
@@ -210,10 +226,34 @@ export abstract class BaseVecEnv implements VecEnv {
     return this.#closing;
   }
 
+  async #findDifference(
+    state: Serializable,
+    trustsObservation: boolean,
+  ): Promise<string | undefined> {
+    this.#checkIdle("setState()");
+    checkState(state, ownersOf(this.#groups));
+    const { envs } = state;
+    if (!envs?.some((env) => env?.start)) return undefined;
+    return this.#move("reset()", async () => {
+      // Finding a difference takes several resets, and the first env's mostly settles it.
+      const all = this.#resolveIndices();
+      for (const indices of [all.slice(0, 1), all.slice(1)]) {
+        const found = await runOnEnvs(this.#groups, "findDifference", indices, (index) => [
+          envs[index],
+          trustsObservation,
+        ]);
+        const position = found.findIndex((difference) => difference !== undefined);
+        if (position >= 0) return `in env ${indices[position]}, ${found[position]}`;
+      }
+      return undefined;
+    });
+  }
+
   #step(call: string, actions: VecActions, mayBlock: boolean): Promise<VecStepResult> {
     this.#checkIdle(call);
     this.#checkReady(call);
     this.#actions.write(actions);
+    this.#attributes.steps++;
     if (this.#queue) return this.#move(call, () => this.#advance(false));
 
     // A step that ends at once, as most do, skips the queue and its promises.

@@ -4,7 +4,11 @@ import { inspect } from "../../core/inspect.js";
 import type { Serializable } from "../../core/serializable.js";
 import { andThen, isThenable } from "../and-then.js";
 import { copyData } from "./copy-data.js";
+import { EnvFields } from "./env-fields.js";
+import type { Change, Restored } from "./env-fields.js";
 import { findMembers } from "./env-members.js";
+import { findDifference, pastOf, readStart } from "./env-start.js";
+import type { EnvPast, EnvStart } from "./env-start.js";
 import {
   checkInfo,
   checkMaskMethod,
@@ -22,7 +26,7 @@ import type { EpisodeStats, VecInfo } from "../vec-env.js";
 const NEW_EPISODE: EpisodeStats = { reward: 0, length: 0, seconds: 0 };
 
 /** An env in mid-episode. */
-export type SlotState = RowState & { env: Serializable };
+export type SlotState = RowState & { env: Serializable; start?: EnvStart };
 
 /** What a VecEnv can ask of single envs, wherever they run. */
 export type SlotCommands = Pick<
@@ -31,6 +35,8 @@ export type SlotCommands = Pick<
   | "envMethod"
   | "getAttr"
   | "setAttr"
+  | "restoreAttr"
+  | "findDifference"
   | "render"
   | "getState"
   | "setState"
@@ -49,11 +55,15 @@ export class EnvSlot {
   readonly #autoReset: boolean;
   readonly #mask: Uint8Array;
   readonly #choices: number[];
+  readonly #fields: EnvFields;
+  readonly #past: EnvPast;
   #hasCheckedState = false;
 
   constructor(env: Env, buffers: StepBuffers, row: number, autoReset: boolean) {
     const { maskSize, actionSpace } = buffers.spec;
     this.#env = env;
+    this.#fields = new EnvFields(env);
+    this.#past = pastOf(env);
     this.#buffers = buffers;
     this.#row = row;
     this.#autoReset = autoReset;
@@ -68,29 +78,46 @@ export class EnvSlot {
       buffers.rewards[this.#row] = 0;
       return undefined;
     }
+    this.#past.hasMoved = true;
     const result = this.#env.step(buffers.spec.actionSpace.read(buffers.actions, this.#row));
     return isThenable(result) ? this.#recordStepLater(result) : this.#recordStep(result);
   }
 
   reset(options: ResetOptions): Awaitable<Info | undefined> {
     this.#buffers.flags[this.#row] = 0;
-    return andThen(this.#beginEpisode(copyData(options)), (info) => {
+    return andThen(this.#env.reset(copyData(options)), (result) => {
+      const info = this.#recordReset(result);
       // An env may first set its fields in reset().
       checkMaskMethod(this.#env);
-      return info;
+      return andThen(this.#noteStart(options, result.observation), () => info);
     });
   }
 
-  async envMethod(name: string, args: readonly unknown[]): Promise<unknown> {
-    return copyData(await findMembers(this.#env, name).call(name, copyData(args)));
+  envMethod(
+    name: string,
+    args: readonly unknown[],
+  ): Promise<{ value: unknown; changes: Change[] }> {
+    return this.#fields.call(name, args);
   }
 
   async getAttr(name: string): Promise<unknown> {
     return copyData(await findMembers(this.#env, name).get(name));
   }
 
-  async setAttr(name: string, value: unknown): Promise<void> {
-    await findMembers(this.#env, name).set(name, copyData(value));
+  setAttr(name: string, value: unknown): Promise<Omit<Change, "value">> {
+    return this.#fields.set(name, value);
+  }
+
+  restoreAttr(change: Change): Promise<Restored> {
+    return this.#fields.restore(change);
+  }
+
+  /** Says how this env differs from the one that gave `state`, if it does. It may reset the env. */
+  async findDifference(
+    { start, env }: SlotState,
+    trustsObservation: boolean,
+  ): Promise<string | undefined> {
+    return start && findDifference(this.#env, start, env, trustsObservation);
   }
 
   async render(): Promise<Frame | undefined> {
@@ -107,13 +134,17 @@ export class EnvSlot {
       if (instance?.isLost) process.emitWarning(instance.advice, "getState");
     }
     const env = copyData(state, "copy");
-    return env === undefined ? undefined : { env, ...this.#buffers.readRow(this.#row) };
+    const { start } = this.#past;
+    this.#past.hasMoved = false;
+    if (env === undefined) return undefined;
+    return { env, ...this.#buffers.readRow(this.#row), ...(start && { start }) };
   }
 
   async setState(state: SlotState): Promise<void> {
     if (!this.#env.setState) throw new EnvError("It has no setState().");
     await this.#env.setState(copyData(state.env));
     this.setRow(state);
+    this.#past.start = state.start;
   }
 
   /** Restores what is known about the env's episode, but not the env. */
@@ -164,15 +195,23 @@ export class EnvSlot {
       this.#writeMask();
       return info;
     }
-    return andThen(this.#beginEpisode({}), (resetInfo) => {
+    return andThen(this.#beginEpisode(), (resetInfo) => {
       if (keepsStatistics) this.#writeEpisode(episode);
       if (resetInfo) info.resetInfo = resetInfo;
       return info;
     });
   }
 
-  #beginEpisode(options: ResetOptions): Awaitable<Info | undefined> {
-    return andThen(this.#env.reset(options), (result) => this.#recordReset(result));
+  #beginEpisode(): Awaitable<Info | undefined> {
+    return andThen(this.#env.reset({}), (result) => this.#recordReset(result));
+  }
+
+  /** The first reset that can be repeated is the one to know the env by. */
+  #noteStart({ seed, options }: ResetOptions, observation: unknown): Awaitable<void> {
+    const past = this.#past;
+    const isKnown = past.start && (past.start.seed !== undefined || seed === undefined);
+    if (isKnown || options || !this.#env.getState || !this.#env.setState) return;
+    return readStart(this.#env, seed, observation).then((start) => void (past.start = start));
   }
 
   #recordReset(result: unknown): Info | undefined {

@@ -11,6 +11,9 @@ import type { EnvKind } from "./env-kind.js";
 import { StepBuffers } from "./step-buffers.js";
 import type { EnvSpec } from "./step-buffers.js";
 import type { VecInfo } from "../vec-env.js";
+import { waitFor, within } from "../waiting.js";
+
+const STUCK_CLOSE_MS = 3000;
 
 export interface LocalGroupOptions {
   first: number;
@@ -68,7 +71,7 @@ export class LocalGroup implements EnvGroup {
     const tasks = calls.map(async ({ row, args }) => {
       const slot = this.#slots[row];
       const method = slot[command] as (...args: unknown[]) => unknown;
-      const call = typeof args[0] === "string" ? `${command}("${args[0]}")` : `${command}()`;
+      const call = describeCall(command, args[0]);
       this.#running[row] = 1;
       return this.#watch(row, call, new Promise((resolve) => resolve(method.apply(slot, args))));
     });
@@ -77,18 +80,27 @@ export class LocalGroup implements EnvGroup {
 
   async close(): Promise<void> {
     const calls = this.#slots.map((_, row): Call<"close"> => ({ row, args: [] }));
-    await this.run("close", calls);
+    // An env that is stuck in another call may never get to its close().
+    const isStuck = this.#running.includes(1);
+    const closing = this.run("close", calls);
+    await (isStuck ? waitFor("vecEnv", "close()", closing, within(STUCK_CLOSE_MS)) : closing);
   }
 
   async #watch<Value>(row: number, call: string, task: Promise<Value>): Promise<Value> {
     try {
-      return await task;
+      return await waitFor("env", `Env ${this.first + row}'s ${call}`, task);
     } catch (error) {
       throw blameEnv(this.first + row, call, error);
     } finally {
       this.#running[row] = 0;
     }
   }
+}
+
+/** A command as its user knows it. */
+function describeCall(command: Command, first: unknown): string {
+  if (command === "findDifference") return "reset()";
+  return typeof first === "string" ? `${command}("${first}")` : `${command}()`;
 }
 
 async function mergeInfos(

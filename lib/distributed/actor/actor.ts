@@ -14,6 +14,7 @@ import type { Engine } from "../../../compiler/engine.js";
 import { fitEnv } from "../../model/model-env.js";
 import { ParameterSlot } from "../../parameters/parameter-slot.js";
 import { EnvLink } from "../../training/env-link.js";
+import { startEpisodes } from "../../training/env-resuming.js";
 import { RolloutCollector } from "../../training/on-policy/rollout-collector.js";
 import { RandomStreams } from "../../training/random-streams.js";
 import type { Spec } from "../messages/spec.js";
@@ -125,7 +126,11 @@ export class Actor {
     this.#statistics.write(this.unroll.statistics);
     this.#infos.clear();
     this.rollout.position = 0;
-    if (!this.#link.isAt(env)) collector.observe(await this.#link.reset(env, this.#seed));
+    if (!this.#link.isAt(env)) {
+      const observations = await startEpisodes(env, this.#seed, undefined);
+      this.#link.advance(env, observations);
+      collector.observe(observations);
+    }
 
     let result!: VecStepResult;
     while (!collector.isFull) {

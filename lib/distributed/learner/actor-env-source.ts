@@ -49,7 +49,7 @@ export function toActorEnvs(owner: string, given: unknown, options?: ActorOption
   if (known && options && known.numEnvs === numEnvs) return given as VecEnv;
   const plan = known?.plan ?? planEnv(owner, given);
   const { normalize, frameStack } = plan;
-  const bare = new ActorEnvs(plan, numEnvs);
+  const bare = new ActorEnvs(plan, numEnvs, known);
   const env = normalize ? new VecNormalize(bare, normalize === true ? {} : normalize) : bare;
   return frameStack > 1 ? new VecFrameStack(env, frameStack) : env;
 }

@@ -8,11 +8,13 @@ import { tileFrames } from "../../../vec-env/rendering/tile-frames.js";
 import { noteAttribute, noteRecipes } from "../../../vec-env/sources/env-origin.js";
 import type { EnvRecipe } from "../../../vec-env/sources/env-recipe.js";
 import { cloneOptions } from "../../../vec-env/sources/module-source.js";
+import { Attributes } from "../../../vec-env/stepping/attributes.js";
+import { offerResuming } from "../../../vec-env/stepping/resuming.js";
 import type { VecEnv } from "../../../vec-env/vec-env.js";
 import type { VecNormalizeOptions } from "../../../vec-env/wrappers/vec/vec-normalize.js";
 import type { ActorSeat } from "../local/actor-seat.js";
 import type { EnvFacts } from "../local/probe-env.js";
-import type { EnvCall } from "../local/protocol.js";
+import type { Changed, EnvCall } from "../local/protocol.js";
 
 /** How workers make their envs, and what those are like. */
 export interface EnvPlan {
@@ -45,11 +47,12 @@ export class ActorEnvs implements VecEnv {
   readonly resetInfos: Info[] = [];
   /** Set while a model has workers on these envs. */
   workers: Workers | undefined;
-  /** For each env, what `setAttr` has set, which a new worker must set too. */
-  readonly #attributes: Map<string, unknown>[];
+  /** What a new worker must set too. */
+  readonly #attributes: Attributes;
   #isSetForAll = false;
 
-  constructor(plan: EnvPlan, numEnvs: number) {
+  /** `earlier` are the same envs in another number. */
+  constructor(plan: EnvPlan, numEnvs: number, earlier?: ActorEnvs) {
     this.plan = plan;
     this.numEnvs = numEnvs;
     this.observationSpace = spaceFromJson(plan.facts.observationSpace);
@@ -57,17 +60,26 @@ export class ActorEnvs implements VecEnv {
     this.envId = plan.envId;
     this.provenance = plan.facts.provenance;
     this.wrapping = plan.facts.wrapping;
-    this.#attributes = Array.from({ length: numEnvs }, () => new Map<string, unknown>());
+    this.#attributes = new Attributes(numEnvs);
+    if (earlier) this.#attributes.inherit(earlier.#attributes);
+    // The workers are yet to start, and each checks what fits its envs.
+    offerResuming(this, {
+      attributes: this.#attributes,
+      restoreAttr: () => Promise.resolve("set"),
+    });
     noteRecipes(this, [plan.recipe]);
   }
 
   /** The calls that give a worker's `count` envs, from `first` on, the attributes that were set. */
   attributeCalls(first: number, count: number): EnvCall[] {
-    return this.#attributes
-      .slice(first, first + count)
-      .flatMap((values, row) =>
-        Array.from(values, (entry): EnvCall => ({ method: "setAttr", args: [...entry, [row]] })),
-      );
+    return Array.from({ length: count }, (_, row) =>
+      this.#attributes.of(first + row).map((one): EnvCall =>
+        // One that no env has confirmed yet must fail if it names no field.
+        one.owner === undefined
+          ? { method: "setAttr", args: [one.name, one.value, [row]] }
+          : { method: "restoreAttr", args: [row, one] },
+      ),
+    ).flat();
   }
 
   /** For a run with other machines, whose envs would lack what was set for all. */
@@ -75,12 +87,12 @@ export class ActorEnvs implements VecEnv {
     if (this.#isSetForAll) throw cannotReach("setAttr");
   }
 
-  envMethod<Value>(
+  async envMethod<Value>(
     name: string,
     args: readonly unknown[] = [],
     indices?: readonly number[],
   ): Promise<Value[]> {
-    return this.#ask("envMethod", [name, args], indices);
+    return this.#change("envMethod", [name, args], indices);
   }
 
   getAttr<Value>(name: string, indices?: readonly number[]): Promise<Value[]> {
@@ -89,9 +101,11 @@ export class ActorEnvs implements VecEnv {
 
   async setAttr(name: string, given: unknown, indices?: readonly number[]): Promise<void> {
     const value = cloneOptions(given);
-    if (this.workers) await this.#ask("setAttr", [name, value], indices);
+    if (this.workers) await this.#change("setAttr", [name, value], indices);
+    else
+      for (const index of this.#resolve(indices))
+        this.#attributes.note(index, { name, value, isGiven: true });
     this.#isSetForAll ||= !indices;
-    for (const index of this.#resolve(indices)) this.#attributes[index].set(name, value);
     noteAttribute(this, name, value, indices);
   }
 
@@ -120,6 +134,21 @@ export class ActorEnvs implements VecEnv {
   };
   readonly seed = this.stepAsync;
 
+  /** Makes a call that may change fields, and notes those that it did. */
+  async #change<Value>(
+    method: EnvCall["method"],
+    args: unknown[],
+    indices: readonly number[] | undefined,
+  ): Promise<Value[]> {
+    const answers = await this.#ask<Changed>(method, args, indices);
+    // Workers step from their start.
+    this.#attributes.steps = 1;
+    return this.#resolve(indices).map((index, position) => {
+      for (const change of answers[position].changes) this.#attributes.note(index, change);
+      return answers[position].value as Value;
+    });
+  }
+
   async #ask<Value>(
     method: EnvCall["method"],
     args: unknown[],
@@ -143,9 +172,9 @@ export class ActorEnvs implements VecEnv {
     );
   }
 
-  #resolve(indices: readonly number[] = [...this.#attributes.keys()]): readonly number[] {
+  #resolve(indices: readonly number[] = [...Array(this.numEnvs).keys()]): readonly number[] {
     const isIndex = (index: number): boolean =>
-      Number.isInteger(index) && index in this.#attributes;
+      Number.isInteger(index) && index >= 0 && index < this.numEnvs;
     if (Array.isArray(indices) && indices.every(isIndex)) return indices as number[];
     throw new OptionError(
       `The indices are ${inspect(indices)} but must be an array of whole numbers from 0 to ` +

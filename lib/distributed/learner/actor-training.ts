@@ -70,6 +70,7 @@ export class ActorTraining<Options extends ActorOptions> extends ResumableTraini
       running.remoteKey === this.remote?.key;
     if (isAsLeft && running.fleet.isUsable && !this.#needsNewActors) return;
     await this.#stopActors();
+    await this.link.adopt(env);
     // New actors begin a new run, for which a trainer must have nothing left from the old.
     super.invalidate();
     try {

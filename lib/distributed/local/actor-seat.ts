@@ -9,6 +9,8 @@ import { startActorProcess, startActorThread } from "./start-workers.js";
 const MAX_FAULTS_IN_A_ROW = 3;
 /** How long a worker gets to close its envs. */
 const CLOSE_MS = 4000;
+const WARNING_MS = 20_000;
+let hasWarned = false;
 
 export interface SeatSetup {
   readonly run: ActorRun;
@@ -56,7 +58,10 @@ export class ActorSeat {
   /** Counts time in which the worker could have sent a rollout. */
   passTime(ms: number): void {
     const limit = this.#setup.options.rolloutTimeout ?? Infinity;
-    if (this.#state !== "playing" || (this.#silentMs += ms) <= limit) return;
+    if (this.#state !== "playing") return;
+    this.#silentMs += ms;
+    if (limit === Infinity && this.#silentMs > WARNING_MS) warnOfSilence(this.#index);
+    if (this.#silentMs <= limit) return;
     this.#fault = this.#describe(`took longer than rolloutTimeout (${limit} ms)`);
     this.#state = "leaving";
     this.#worker.kill();
@@ -195,6 +200,16 @@ export class ActorSeat {
   #holdProgram(): void {
     this.#worker.setAwaited(this.#isActive || this.#calls.size > 0);
   }
+}
+
+function warnOfSilence(index: number): void {
+  if (hasWarned) return;
+  hasWarned = true;
+  process.emitWarning(
+    `Worker ${index} has sent no rollout for ${WARNING_MS / 1000} s, and is still waited for. If ` +
+      `its envs are not just slow, look for an endless loop, or set rolloutTimeout.`,
+    "Waiting",
+  );
 }
 
 function stopped(): UsageError {

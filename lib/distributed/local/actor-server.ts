@@ -1,9 +1,11 @@
 import { packError } from "../../../vec-env/remote/protocol.js";
 import { markAsEnvWorker } from "../../../vec-env/remote/spawning/worker-mark.js";
+import type { Attribute } from "../../../vec-env/stepping/attributes.js";
+import { resumingOf } from "../../../vec-env/stepping/resuming.js";
 import type { VecEnv } from "../../../vec-env/vec-env.js";
 import type { OnOpen } from "../actor/run-actor.js";
 import type { ActorLink } from "../transport.js";
-import type { EnvCall, FromWorker, Start, ToWorker } from "./protocol.js";
+import type { Changed, EnvCall, FromWorker, Start, ToWorker } from "./protocol.js";
 
 export type Play = (start: Start, link: ActorLink, onOpen: OnOpen) => Promise<void>;
 
@@ -80,6 +82,15 @@ export class ActorServer {
   };
 }
 
-function callOn(envs: VecEnv, { method, args }: EnvCall): Promise<unknown> {
-  return (envs[method] as (...args: unknown[]) => Promise<unknown>).call(envs, ...args);
+async function callOn(envs: VecEnv, { method, args }: EnvCall): Promise<unknown> {
+  const resuming = resumingOf(envs)!;
+  if (method === "restoreAttr") return resuming.restoreAttr(...(args as [number, Attribute]));
+  const call = (): Promise<unknown[] | undefined> =>
+    Reflect.apply(envs[method], envs, args) as Promise<unknown[] | undefined>;
+  if (method === "getAttr" || method === "render") return call();
+  const [row] = args[2] as number[];
+  const before = resuming.attributes.of(row);
+  const value = (await call())?.[0];
+  const changes = resuming.attributes.of(row).filter((one) => !before.includes(one));
+  return [{ value, changes } satisfies Changed];
 }

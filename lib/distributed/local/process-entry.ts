@@ -2,11 +2,13 @@
 import { SocketChannel } from "../../../vec-env/remote/channels/socket-channel.js";
 import { attachToParent } from "../../../vec-env/remote/spawning/attach-to-parent.js";
 import { killGroup } from "../../../vec-env/remote/spawning/child.js";
+import { heldOpenBy } from "../../../vec-env/waiting.js";
 import { runActor } from "../actor/run-actor.js";
 import { ActorServer } from "./actor-server.js";
 import type { FromWorker, ToWorker } from "./protocol.js";
 
 const socket = attachToParent();
+heldOpenBy(socket);
 const channel = new SocketChannel<FromWorker, ToWorker>(socket);
 const server = new ActorServer(
   (message) => channel.send(message, false),

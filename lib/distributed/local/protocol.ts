@@ -1,11 +1,15 @@
 import type { PackedError } from "../../../vec-env/remote/protocol.js";
+import type { Change } from "../../../vec-env/stepping/env-fields.js";
 import type { ActorCode } from "../transport.js";
 
 /** A method of a worker's VecEnv, and its arguments. */
 export type EnvCall = {
-  method: "envMethod" | "getAttr" | "setAttr" | "render";
+  method: "envMethod" | "getAttr" | "setAttr" | "restoreAttr" | "render";
   args: readonly unknown[];
 };
+
+/** What `envMethod` and `setAttr` answer for their one env. */
+export type Changed = { value: unknown; changes: Change[] };
 
 export interface Start {
   type: "start";

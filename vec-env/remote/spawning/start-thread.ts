@@ -3,6 +3,7 @@ import { Worker } from "node:worker_threads";
 import type { WorkerOptions } from "node:worker_threads";
 import { entryPath } from "./entry-path.js";
 import type { Entry } from "./entry-path.js";
+import { behindGate } from "./loading-gate.js";
 
 /** A thread that is inside native code cannot be stopped, so it is left behind after this long. */
 const TERMINATE_MS = 2000;
@@ -19,7 +20,10 @@ export interface Thread {
 export function startThreadOn(file: Entry, options?: WorkerOptions): Thread {
   const entry = pathToFileURL(entryPath(file));
   // Threads inherit --input-type, under which Node refuses to start from a file.
-  const worker = new Worker(`import(${JSON.stringify(entry)})`, { ...options, eval: true });
+  const [worker, gate] = behindGate(
+    () => new Worker(`import(${JSON.stringify(entry)})`, { ...options, eval: true }),
+  );
+  worker.on("exit", gate.forget);
   let end: (how: string) => void;
   const ended = new Promise<string>((resolve) => (end = resolve));
   worker.on("exit", (code) => end(`exited with code ${code}`));
@@ -28,6 +32,7 @@ export function startThreadOn(file: Entry, options?: WorkerOptions): Thread {
     ended,
     setAwaited: (isAwaited) => (isAwaited ? worker.ref() : worker.unref()),
     kill() {
+      gate.shut();
       void worker.terminate();
       setTimeout(() => end("was abandoned"), TERMINATE_MS).unref();
     },

@@ -4,9 +4,16 @@ import { inspect } from "../../../core/inspect.js";
 import type { Serializable } from "../../../core/serializable.js";
 import type { Space } from "../../../core/spaces/index.js";
 import type { Frame, Info } from "../../env.js";
+import { completeVecEnv } from "../../own-vec-env.js";
 import { SplitStep } from "../../stepping/split-step.js";
 import { isVecEnv } from "../../vec-env.js";
-import type { VecActions, VecEnv, VecResetOptions, VecStepResult } from "../../vec-env.js";
+import type {
+  OwnVecEnv,
+  VecActions,
+  VecEnv,
+  VecResetOptions,
+  VecStepResult,
+} from "../../vec-env.js";
 import { packState, unpackState } from "../wrapper-state.js";
 
 /**
@@ -22,11 +29,11 @@ export class VecEnvWrapper implements VecEnv {
   actionSpace: Space;
   readonly #splitStep = new SplitStep();
 
-  constructor(venv: VecEnv) {
+  constructor(given: OwnVecEnv) {
     const { name } = new.target;
-    if (!isVecEnv(venv)) {
+    if (!isVecEnv(given)) {
       throw new OptionError(
-        `${name} was given ${inspect(venv)} but needs a VecEnv, ` +
+        `${name} was given ${inspect(given)} but needs a VecEnv, ` +
           `such as the result of await makeVecEnv(…) or new DummyVecEnv([() => env]).`,
       );
     }
@@ -37,7 +44,7 @@ export class VecEnvWrapper implements VecEnv {
           `Override step() instead.`,
       );
     }
-    this.venv = venv;
+    const venv = (this.venv = completeVecEnv(given));
     this.numEnvs = venv.numEnvs;
     this.autoReset = venv.autoReset;
     this.envId = venv.envId;

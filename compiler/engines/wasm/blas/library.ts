@@ -1,5 +1,6 @@
 import { createRequire } from "node:module";
 import type * as Koffi from "koffi";
+import { loadSafely } from "../../../../vec-env/remote/spawning/loading-gate.js";
 
 /** `C = A · B` on row-major matrices, at byte addresses in an engine's memory. */
 export type Sgemm = (
@@ -42,7 +43,7 @@ export function openLibrary(path: string): Library {
     const limits = { OPENBLAS_NUM_THREADS: "1", VECLIB_MAXIMUM_THREADS: "1" };
     libraries.set(
       path,
-      withEnvironment(limits, () => load(path)),
+      loadSafely(() => withEnvironment(limits, () => load(path))),
     );
   }
   return libraries.get(path)!;

@@ -1,0 +1,136 @@
+import type { Batch } from "../../core/batch.js";
+import { UsageError } from "../../core/errors.js";
+import { isRecord } from "../../core/serializable.js";
+import type { Serializable } from "../../core/serializable.js";
+import type { SavedAttributes } from "../../vec-env/stepping/attributes.js";
+import { resumingOf } from "../../vec-env/stepping/resuming.js";
+import type { VecEnv } from "../../vec-env/vec-env.js";
+import type { SavedState } from "../storage/saved-state.js";
+import { splitTree } from "../storage/tree.js";
+import {
+  adoptWrapperStarts,
+  findWrapperDifference,
+  getWrapperStates,
+  setWrapperStates,
+} from "./wrapper-states.js";
+import type { WrapperState } from "./wrapper-states.js";
+
+/** The envs in mid-episode. */
+export type SavedEpisodes = { envId: string | undefined; state: Serializable };
+
+/** What outlasts the episodes: it is restored also where those begin anew. */
+export type EnvSettings = {
+  envId: string | undefined;
+  numEnvs: number;
+  attributes: SavedAttributes;
+  wrappers: WrapperState[];
+};
+
+export function getSettings(env: VecEnv): EnvSettings {
+  const attributes = resumingOf(env)?.attributes.getState() ?? [];
+  return {
+    envId: env.envId,
+    numEnvs: env.numEnvs,
+    attributes: attributes.map((list) => list.filter(fitsCheckpoint)),
+    wrappers: getWrapperStates(env).filter(fitsCheckpoint),
+  };
+}
+
+export function readSettings(saved: SavedState): EnvSettings {
+  const areNamed = (list: unknown): boolean =>
+    Array.isArray(list) && list.every((one) => isRecord(one) && typeof one.name === "string");
+  return {
+    envId: saved.has("envId") ? saved.text("envId") : undefined,
+    numEnvs: saved.count("numEnvs"),
+    attributes: saved.read<SavedAttributes>(
+      "attributes",
+      "a list of attributes for each env",
+      (lists) => Array.isArray(lists) && lists.every(areNamed),
+    ),
+    wrappers: saved.read<WrapperState[]>("wrappers", "a list of wrappers' states", areNamed),
+  };
+}
+
+/** Sets what `setAttr` and `envMethod` had changed. Says how the envs were made otherwise, if they were. */
+export async function restoreAttributes(
+  env: VecEnv,
+  settings: EnvSettings | undefined,
+): Promise<string | undefined> {
+  const resuming = resumingOf(env);
+  const isOtherTask = !!settings?.envId && !!env.envId && settings.envId !== env.envId;
+  if (!settings || !resuming || isOtherTask) return undefined;
+  return resuming.attributes.restore(settings.attributes, (index, one) =>
+    resuming.restoreAttr(index, one),
+  );
+}
+
+/** Puts the envs back in mid-episode, unless they are others than those that were saved. */
+export async function resumeEpisodes(
+  env: VecEnv,
+  episodes: SavedEpisodes | undefined,
+  settings: EnvSettings | undefined,
+): Promise<Batch | undefined> {
+  const madeOtherwise = await restoreAttributes(env, settings);
+  if (episodes?.state === undefined || episodes.envId !== env.envId) return undefined;
+  if (settings && settings.numEnvs !== env.numEnvs) return undefined;
+  const resuming = resumingOf(env);
+  const { attributes = [], wrappers = [] } = settings ?? {};
+  const choices = (settings && resuming?.attributes.choices(attributes)) ?? [];
+  try {
+    const isAsMade = attributes.length === 0 && choices.length === 0;
+    const difference =
+      (await resuming?.findDifference?.(innermost(episodes.state), isAsMade)) ??
+      madeOtherwise ??
+      findWrapperDifference(env, wrappers);
+    if (difference) return void warnOfOtherEnv(difference);
+    const observations = await env.setState(episodes.state);
+    adoptWrapperStarts(env, wrappers);
+    for (const { index, attribute } of choices) {
+      await env.setAttr(attribute.name, attribute.value, [index]);
+    }
+    return observations;
+  } catch (error) {
+    // The state is that of other envs, which is no fault: the model has moved to a new task.
+    if (error instanceof UsageError) return undefined;
+    throw error;
+  }
+}
+
+/** Starts new episodes. `seed` is for envs that the user did not seed. */
+export async function startEpisodes(
+  env: VecEnv,
+  seed: number,
+  settings: EnvSettings | undefined,
+): Promise<Batch> {
+  if (!env.isSeeded) env.seed(seed);
+  if (settings && settings.wrappers.length > 0) {
+    // What is per env shows by its length, which a wrapper may first give it in reset().
+    if (settings.numEnvs !== env.numEnvs) await env.reset();
+    setWrapperStates(env, settings.wrappers, settings.numEnvs);
+  }
+  return env.reset();
+}
+
+/** The state of the VecEnv under the wrappers. */
+function innermost(state: Serializable): Serializable {
+  return isRecord(state) && "wrapper" in state ? innermost(state.inner as Serializable) : state;
+}
+
+function warnOfOtherEnv(difference: string): void {
+  process.emitWarning(
+    `The env is not the one that the model was saved with: ${difference}. Training goes on with ` +
+      `the env as you gave it, in new episodes. If it is the same env and draws that value at ` +
+      `random, draw it in reset() from the seed. To say that a change is meant, load with ` +
+      `forceReset: true.`,
+    "load",
+  );
+}
+
+function fitsCheckpoint(value: unknown): boolean {
+  try {
+    splitTree(value as Serializable);
+    return true;
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,118 @@
+import { isThenable } from "../and-then.js";
+import type { Awaitable, Env, ResetOptions } from "../env.js";
+import { GAVE_UP, waitFor, within } from "../waiting.js";
+import { layersOf } from "./env-results.js";
+import { constantParts, describePart, digestOf, partsOf } from "./state-parts.js";
+import type { Parts } from "./state-parts.js";
+
+/** An env just after its first reset. It shows later whether a saved state is another env's. */
+export type EnvStart = { seed: number | undefined; parts: Parts; observation: string };
+
+/** What is known of an env, whichever VecEnvs it has been in. */
+export interface EnvPast {
+  start?: EnvStart;
+  /** Whether it has stepped since it last gave its state, and so may have changed by itself. */
+  hasMoved: boolean;
+}
+
+/** Makes another env in the same way. */
+type Remake = () => Awaitable<Env>;
+
+/** A part that is alike in this many tries is taken not to be drawn at random. */
+const TRIES = 8;
+/** A getState() that hangs must not keep an env from starting. */
+const STATE_PATIENCE_MS = 2000;
+const OBSERVATION = "its first observation";
+
+const PASTS = new WeakMap<Env, EnvPast>();
+const REMAKES = new WeakMap<Env, Remake>();
+const IN_USE = new WeakSet<Env>();
+
+export function pastOf(env: Env): EnvPast {
+  for (const layer of layersOf(env)) IN_USE.add(layer);
+  if (!PASTS.has(env)) PASTS.set(env, { hasMoved: false });
+  return PASTS.get(env)!;
+}
+
+/** A function may give its envs one connection to share, which closing a spare one would end. */
+export function noteRemake(env: Env, source: unknown, remake: Remake): void {
+  const mayShare = typeof source === "function" && env?.close !== undefined;
+  if (Object(env) === env && !mayShare && !REMAKES.has(env)) REMAKES.set(env, remake);
+}
+
+/** Call it just after `env.reset({ seed })` gave `observation`. */
+export async function readStart(
+  env: Env,
+  seed: number | undefined,
+  observation: unknown,
+): Promise<EnvStart | undefined> {
+  const digest = digestOf(observation);
+  try {
+    let state: unknown = env.getState!();
+    if (isThenable(state)) {
+      state = await waitFor("env", "getState()", state, within(STATE_PATIENCE_MS));
+    }
+    return state === GAVE_UP ? undefined : { seed, parts: partsOf(state), observation: digest };
+  } catch {
+    // A save reports this.
+    return undefined;
+  }
+}
+
+/**
+ * Says how `env` differs from the one that began as `start` and was saved as `state`, if it does.
+ * A part of the state that never changed in that run is a parameter if `env` starts with another
+ * value there, every time. It may reset `env`.
+ */
+export async function findDifference(
+  env: Env,
+  start: EnvStart,
+  state: unknown,
+  trustsObservation: boolean,
+): Promise<string | undefined> {
+  const past = pastOf(env);
+  const saved: Parts = { ...start.parts, [OBSERVATION]: start.observation };
+  const differsIn = (parts: Parts) => (path: string) =>
+    path in parts && parts[path] !== saved[path];
+  let suspects = constantParts(start.parts, partsOf(state));
+  const own = past.start;
+  if (own && past.hasMoved) suspects = suspects.filter(differsIn(own.parts));
+
+  const given = await restart(env, start);
+  if (!given) return undefined;
+  suspects = suspects.filter(differsIn(given));
+  // A parameter that the state leaves out, such as a file of data, can still show in what is observed.
+  const isUnexplained = Object.keys(saved).filter(differsIn(given)).join() === OBSERVATION;
+  if (trustsObservation && !past.hasMoved && isUnexplained) suspects.push(OBSERVATION);
+
+  const keepAlike = (a: Parts | undefined, b: Parts | undefined): void => {
+    if (a && b) suspects = suspects.filter((path) => a[path] === b[path]);
+  };
+  let twin: Parts | undefined;
+  for (let tries = 0; tries < TRIES && suspects.length > 0; tries++) {
+    keepAlike(given, await restart(env, start));
+    const next = await startTwin(env, start);
+    keepAlike(twin, next);
+    twin = next;
+  }
+  const [path] = suspects;
+  return path && describePart(path, given[path], saved[path]);
+}
+
+async function restart(env: Env, { seed }: EnvStart): Promise<Parts | undefined> {
+  const options: ResetOptions = seed === undefined ? {} : { seed };
+  const start = await readStart(env, seed, (await env.reset(options))?.observation);
+  return start && { ...start.parts, [OBSERVATION]: start.observation };
+}
+
+/** Only other instances show what a constructor draws. */
+async function startTwin(env: Env, start: EnvStart): Promise<Parts | undefined> {
+  try {
+    const twin = await REMAKES.get(env)?.();
+    if (!twin || layersOf(twin).some((layer) => IN_USE.has(layer))) return undefined;
+    return await restart(twin, start).finally(() => twin.close?.());
+  } catch {
+    // There may be room for only one, as where each needs a port.
+    return undefined;
+  }
+}

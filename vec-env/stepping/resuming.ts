@@ -1,0 +1,29 @@
+import type { Serializable } from "../../core/serializable.js";
+import type { VecEnv } from "../vec-env.js";
+import type { Attribute, Attributes } from "./attributes.js";
+import type { Restored } from "./env-fields.js";
+
+/** What a model needs of the library's own VecEnvs, beyond their public face, to go on with a run. */
+export interface Resuming {
+  readonly attributes: Attributes;
+  restoreAttr(index: number, attribute: Attribute): Promise<Restored>;
+  /** Says how the envs differ from those that gave `state`, if they do. It may reset them. */
+  findDifference?(state: Serializable, trustsObservation: boolean): Promise<string | undefined>;
+}
+
+const RESUMING = new WeakMap<VecEnv, Resuming>();
+
+export function offerResuming(env: VecEnv, resuming: Resuming): void {
+  RESUMING.set(env, resuming);
+}
+
+/** Looks under all of `env`'s wrappers. */
+export function resumingOf(env: VecEnv): Resuming | undefined {
+  return RESUMING.get(allLayersOf(env).at(-1)!);
+}
+
+/** A VecEnv and everything under it, outermost first. */
+export function allLayersOf(env: VecEnv): VecEnv[] {
+  const { venv } = env as { venv?: VecEnv };
+  return venv ? [env, ...allLayersOf(venv)] : [env];
+}

@@ -1,0 +1,56 @@
+import { crc32 } from "node:zlib";
+import { isList } from "../../core/arrays.js";
+import { isRecord } from "../../core/serializable.js";
+
+/** Short texts for the parts of a state, by path, so that two states can be compared part by part. */
+export type Parts = Record<string, string>;
+
+/** A list or an object with more entries, such as a grid or a price series, is one part. */
+const MAX_ENTRIES = 64;
+const MAX_DEPTH = 6;
+const MAX_TEXT = 40;
+
+export function partsOf(state: unknown, root = "state"): Parts {
+  const parts: Parts = {};
+  const visit = (value: unknown, path: string, depth: number): void => {
+    const count = isList(value) ? value.length : isRecord(value) ? Object.keys(value).length : -1;
+    if (count < 0 || count > MAX_ENTRIES || depth === MAX_DEPTH) {
+      parts[path] = digestOf(value);
+      return;
+    }
+    if (isList(value)) parts[`${path}.length`] = String(count);
+    for (const [key, part] of Object.entries(value!)) visit(part, `${path}.${key}`, depth + 1);
+  };
+  visit(state, root, 0);
+  return parts;
+}
+
+/** A small value as it is written, and a checksum of any other. */
+export function digestOf(value: unknown): string {
+  const isSmall = Object(value) !== value && String(value).length <= MAX_TEXT;
+  return isSmall ? String(value) : `#${checksum(value, 0, new Set()).toString(16)}`;
+}
+
+/** The paths of the parts that were the same at the start and at the end of a run. */
+export function constantParts(start: Parts, end: Parts): string[] {
+  return Object.keys(start).filter((path) => start[path] === end[path]);
+}
+
+/** Says how a part differs, as in "state.size is 9, not 1". */
+export function describePart(path: string, given: string, saved: string): string {
+  return saved.startsWith("#") ? `${path} differs` : `${path} is ${given}, not ${saved}`;
+}
+
+function checksum(value: unknown, sum: number, outer: Set<unknown>): number {
+  if (typeof value !== "object" || value === null) return crc32(`${String(value)},`, sum);
+  if (ArrayBuffer.isView(value)) {
+    return crc32(new Uint8Array(value.buffer, value.byteOffset, value.byteLength), sum);
+  }
+  if (Array.isArray(value) && value.every((item) => typeof item === "number"))
+    return crc32(`[${value.join()}]`, sum);
+  if (outer.has(value)) return sum;
+  outer.add(value);
+  for (const [key, part] of Object.entries(value)) sum = checksum(part, crc32(key, sum), outer);
+  outer.delete(value);
+  return sum;
+}
