@@ -1,3 +1,4 @@
+import { surviveClosedPipe } from "./logging/closed-pipes.js";
 import type { TrainingLog } from "./logging/training-log.js";
 import type { Model } from "./model.js";
 
@@ -16,6 +17,7 @@ export async function showProgress(
 ): Promise<() => void> {
   // It is CommonJS, and Node finds only some of its exports by name.
   const { Format, Presets, SingleBar } = (await import("cli-progress")).default;
+  surviveClosedPipe(process.stderr);
   const hasEnd = Number.isFinite(endTimestep);
   const counts = hasEnd ? "{bar} {percentage}% | {value}/{total} steps" : "{value} steps";
   const bar = new SingleBar(

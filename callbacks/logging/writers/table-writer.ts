@@ -1,3 +1,4 @@
+import { surviveClosedPipe } from "../closed-pipes.js";
 import type { LogRow, LogWriter } from "../log-value.js";
 
 const MAX_CELL_WIDTH = 40;
@@ -6,15 +7,10 @@ const MAX_CELL_WIDTH = 40;
 export class TableWriter implements LogWriter {
   write(row: LogRow): void {
     const table = formatTable(row);
+    surviveClosedPipe(process.stdout);
     // On a terminal, a progress bar may be on the line.
-    if (table)
-      process.stdout.write(process.stdout.isTTY ? `\r\x1b[K${table}` : table, ignoreFailure);
+    if (table) process.stdout.write(process.stdout.isTTY ? `\r\x1b[K${table}` : table);
   }
-}
-
-/** Unheard, the error of a closed pipe, as after `| head`, would end the process. */
-function ignoreFailure(error: Error | null | undefined): void {
-  if (error && process.stdout.listenerCount("error") === 0) process.stdout.once("error", () => {});
 }
 
 export function formatTable(row: LogRow): string {

@@ -59,10 +59,11 @@ export function nameOf({ path }: Run): string {
 }
 
 /** The algorithm and the env, then the options that set the run apart from others of that algorithm. */
-function describe({ hyperparameters }: Run, runs: Run[]): string {
+function describe({ hyperparameters, isFromLog }: Run, runs: Run[]): string {
   const { algorithm, env, ...options } = hyperparameters;
   if (typeof algorithm !== "string") return "Unknown settings";
   const peers = runs
+    .filter((run) => run.isFromLog === isFromLog)
     .map((run) => run.hyperparameters)
     .filter((peer) => peer.algorithm === algorithm);
   const differences = Object.entries(options)

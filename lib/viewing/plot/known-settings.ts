@@ -8,6 +8,7 @@ import { CODE, settingValue } from "../../../callbacks/logging/setting-value.js"
 import { readSettingsLog } from "../../../callbacks/logging/settings-log.js";
 import type { SettingsChange } from "../../../callbacks/logging/settings-log.js";
 import { keyOf } from "../../../callbacks/logging/training-log.js";
+import { isRecord } from "../../../core/serializable.js";
 import type { Curve } from "./read-runs.js";
 
 type Settings = Record<string, unknown>;
@@ -17,6 +18,8 @@ export interface KnownSettings {
   hyperparameters: Settings;
   /** What they leave open, in words, if anything: it may differ between runs that look alike. */
   unknown?: string;
+  /** Whether they come from the hyperparameters in its log, which have other names. */
+  isFromLog?: boolean;
 }
 
 const HEAD_BYTES = 1 << 16;
@@ -49,7 +52,7 @@ export async function readKnownSettings(
   const config = await readConfig(folder);
   const changes = readSettingsLog(folder);
   const length = max(curves.values(), ({ x }) => max(x)) ?? 0;
-  if (changes.length === 0)
+  if (!changes[0]?.settings.algorithm)
     return fromHyperparameters(await readHyperparameters(folder), config, length);
 
   const settings = { ...summarize(changes), ...lengthOf(changes, length) };
@@ -107,18 +110,26 @@ function fromHyperparameters(
   config: Settings | undefined,
   length: number,
 ): KnownSettings {
-  if (!config) return { hyperparameters: { ...logged, length }, unknown: "settings" };
+  if (!config)
+    return { hyperparameters: { ...logged, length }, unknown: "settings", isFromLog: true };
   const hyperparameters = {
     ...logged,
     ...inUse(config, [...ENV_SETTINGS, ...COMMAND_SETTINGS]),
     length,
   };
   // A resume rewrites the config.
-  const wasChanged = Object.entries(logged).some(
-    ([name, value]) =>
-      typeof value === "number" && name !== "seed" && (config[name] ?? value) !== value,
-  );
-  return { hyperparameters, ...((wasChanged || !logged.algorithm) && { unknown: "settings" }) };
+  const wasChanged = Object.entries(logged).some(([name, value]) => {
+    const [option, part] = name.split(".");
+    const given = config[option];
+    const now = part && isRecord(given) ? given[part] : given;
+    return (
+      typeof value === "number" &&
+      !["seed", "policyKwargs"].includes(option) &&
+      (now ?? value) !== value
+    );
+  });
+  const isUnknown = wasChanged || !logged.algorithm;
+  return { hyperparameters, isFromLog: true, ...(isUnknown && { unknown: "settings" }) };
 }
 
 function inUse(config: Settings, names: readonly string[]): Settings {

@@ -1,4 +1,5 @@
-import { spawnSync } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
 import { readFileSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import {
@@ -80,6 +81,20 @@ test("rows that still wait when the program ends go to a file that is named", ()
   expect(status).toBe(0);
   const rest = /rows of .* are in (.*)\./.exec(stderr)[1];
   expect(readFileSync(rest, "utf8")).toBe("time/total_timesteps,a\n8,5\n");
+});
+
+test("a run whose table and progress bar nobody reads any more goes on to its end", async () => {
+  const module = new URL("../../../dist/lib/index.js", import.meta.url);
+  const script = `import { PPO2 } from "${module}";
+    const model = new PPO2("MlpPolicy", "CartPole-v1", { verbose: 1, nSteps: 64, nEpochs: 1 });
+    await model.learn(128, { progressBar: true });
+    await model.save("model");`;
+  const cwd = temporaryFolder();
+  const child = spawn(process.execPath, ["--input-type=module", "-e", script], { cwd });
+  child.stdout.destroy();
+  child.stderr.destroy();
+  expect(await once(child, "exit")).toEqual([0, null]);
+  expect(readdirSync(cwd)).toEqual(["model.zip"]);
 });
 
 test("a writer of the user's that fails is reported once, and the others get every row", async () => {
