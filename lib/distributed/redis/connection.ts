@@ -3,6 +3,7 @@ import { Redis, ReplyError } from "ioredis";
 import type { RedisOptions } from "ioredis";
 import { RedisError, messageOf } from "../../../core/errors.js";
 import type { RedisAddress } from "./address.js";
+import { nameKey } from "./run-keys.js";
 
 export type Warn = (message: string) => void;
 
@@ -16,6 +17,9 @@ const RETRY_MS = 200;
 const SILENCE_MS = 30_000;
 /** Different warnings that one connection gives, so that no sender can fill a log or its memory. */
 const MAX_WARNINGS = 100;
+
+/** What a user of the server's access control list must be allowed. */
+const ACL_RULE = "~steady-rl:* &steady-rl:* +@all -@dangerous +info";
 
 /** The settings of every client, BullMQ's included. */
 export function clientOptions(address: RedisAddress): ClientOptions {
@@ -53,7 +57,19 @@ export class RedisConnection {
   /** Fails if the server cannot be used now, since that is most often a mistake in the address. */
   static async open(address: RedisAddress, warn: Warn): Promise<RedisConnection> {
     const connection = new RedisConnection(address, warn);
-    await connection.#connect(connection.client);
+    const { client } = connection;
+    await connection.#connect(client);
+    // Rights that are lacking would show only once a worker joins, or never.
+    const name = nameKey(address.runName);
+    await connection
+      .demand(async () => {
+        await client.eval(`return redis.call("EXISTS", KEYS[1])`, 1, name);
+        await client.publish(`${name}:probe`, "");
+      })
+      .catch((error: unknown) => {
+        connection.close();
+        throw error;
+      });
     connection.#warnOfOutages();
     return connection;
   }
@@ -172,6 +188,17 @@ function explain(address: RedisAddress, error: unknown): string {
       `as in redis://:password@host, or in STEADY_RL_REDIS_PASSWORD.`
     );
   }
-  if (error instanceof ReplyError) return `${server} refused a command: ${reason}.`;
-  return `${server} cannot be reached: ${reason}. ${address.usesTls ? "Check its address and its certificate" : "Check that it runs there"}.`;
+  if (error instanceof ReplyError) {
+    const advice = /NOPERM|ACL/.test(said) ? ` Its user needs the ACL rules ${ACL_RULE}` : "";
+    return `${server} refused a command: ${reason}.${advice}`;
+  }
+  return `${server} cannot be reached: ${reason}. ${adviceOn(address, said)}`;
+}
+
+/** A server that disagrees about TLS says nothing, says nonsense or hangs up. */
+function adviceOn({ usesTls }: RedisAddress, fault: string): string {
+  if (/ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UNREACH/.test(fault)) return "Check that it runs there.";
+  if (!usesTls) return "Check that it runs there. If it uses TLS, write rediss:// for redis://.";
+  if (/cert|altname/i.test(fault)) return "Check its address and its certificate.";
+  return "It gave no TLS handshake. If it runs there without TLS, write redis:// for rediss://.";
 }

@@ -1,8 +1,9 @@
+import { readFileSync } from "node:fs";
 import { inspect } from "node:util";
 import { Redis } from "ioredis";
 import { afterEach, expect, onTestFinished, test, vi } from "vitest";
-import { RedisError, search, tune } from "steady-rl";
-import { cli } from "../../support/cli.js";
+import { IMPALA, RedisError, search, tune } from "steady-rl";
+import { cli, startCli } from "../../support/cli.js";
 import { PASSWORD, freePort } from "../../support/redis-server.js";
 import { temporaryFolder } from "../../support/temporary-folder.js";
 import { expectNoPassword, startRedis, until } from "./support.js";
@@ -65,4 +66,53 @@ test("a worker refuses another version's run, and a mistyped flag shows no passw
   ]);
   expect(old).toMatchObject({ status: 1, stderr: expect.stringMatching(/uses steady-rl 0\.0\.1/) });
   expect(mistyped.stderr).toContain("unknown option '--redis=redis://***@127.0.0.1");
+});
+
+test("a short IMPALA run does not outrun a server that has no TLS", async () => {
+  const { url } = await startRedis();
+  const model = new IMPALA("MlpPolicy", "CartPole-v1", { nWorkers: 1 });
+  onTestFinished(() => model.dispose());
+  const error = await model.learn(1, { redis: url.replace("redis", "rediss") }).catch((e) => e);
+  expect(error).toBeInstanceOf(RedisError);
+  expect(error.message).toContain("write redis:// for rediss://");
+  expect(model.numTimesteps).toBe(0);
+});
+
+/** The manual's rules, and the URL of a new user who has `only` those. */
+async function userWith(only: (rule: string) => boolean) {
+  const manual = readFileSync(
+    new URL("../../../docs/several-machines.md", import.meta.url),
+    "utf8",
+  );
+  const rules = /ACL SETUSER steady on >\S+ (.*)/.exec(manual)![1];
+  const redis = await startRedis();
+  const kept = rules.split(" ").filter(only);
+  await redis.ask((client) =>
+    client.acl("SETUSER", "steady", "on", ">s3cret", "resetchannels", ...kept),
+  );
+  return { redis, rules, url: `redis://steady:s3cret@127.0.0.1:${redis.port}` };
+}
+
+test("the manual's ACL rules are enough for both kinds of run, and for their workers", async () => {
+  const { redis, url } = await userWith(() => true);
+  const cwd = temporaryFolder();
+  for (const [command, flags] of [
+    ["train --n-workers 0 --out a", "--algo impala"],
+    ["tune --jobs 0 --trials 2 --out b", "--algo a2c"],
+  ]) {
+    const shared = `${flags} --env CartPole-v1 --timesteps 400 --redis ${url}`;
+    const worker = startCli(cwd, `worker --jobs 1 --once ${shared}`);
+    expect(await cli(cwd, `${command} --quiet ${shared}`)).toMatchObject({ status: 0, stderr: "" });
+    expect(await worker.ended).toMatchObject({ status: 0, stderr: "" });
+  }
+  expect(await redis.ask((client) => client.acl("LOG"))).toEqual([]);
+});
+
+test.each(["&", "~"])("a user without the %s rule is told the rules at once", async (sign) => {
+  const { rules, url } = await userWith((rule) => !rule.startsWith(sign));
+  await expect(run(url)).rejects.toThrow(rules);
+  expect(await cli(temporaryFolder(), `worker --redis ${url} --env CartPole-v1`)).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining(rules),
+  });
 });

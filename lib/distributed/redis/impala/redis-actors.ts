@@ -36,6 +36,12 @@ class RedisActors implements ActorGroup {
     this.#keys = new RunKeys(address.runName);
   }
 
+  /** A short run would be over before a fault in the address, the login or the name showed. */
+  async open(): Promise<void> {
+    this.#activity = new AbortController();
+    await this.#open(this.#activity.signal).finally(() => this.setActive(false));
+  }
+
   setActive(isActive: boolean): void {
     if (isActive === (this.#activity !== undefined)) return;
     if (isActive) {
@@ -76,7 +82,7 @@ class RedisActors implements ActorGroup {
     return HostedRun.connect(this.#address, this.#keys, () => [spec, weights, unrolls]);
   }
 
-  /** At first a failure is most likely a wrong address. Later it is an outage, and is waited out. */
+  /** Since `open` has passed, a failure is an outage, and is waited out. */
   async #activate(signal: AbortSignal): Promise<void> {
     for (let nFailures = 0; !signal.aborted; nFailures++) {
       try {
@@ -84,7 +90,6 @@ class RedisActors implements ActorGroup {
       } catch (error) {
         if (signal.aborted) return;
         this.#host?.suspend();
-        if (!this.#hasAnnounced) return this.#run.fail(error as Error);
         if (nFailures === 0) warnUser((error as Error).message);
         await pause(HEARTBEAT_MS, signal);
       }
