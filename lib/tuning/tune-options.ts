@@ -107,6 +107,9 @@ export function planSearch(options: TuneOptions): SearchPlan {
     signal: SIGNAL,
     onTrialEnd: FUNCTION,
   });
+  if (options.retryFailed && options.studyDir === undefined) {
+    throw new OptionError("tune's retryFailed runs a stored study's trials, so it needs studyDir.");
+  }
   const space = checkSpace(options.space);
   for (const params of options.startWith ?? []) checkWithin(space, params);
   return {

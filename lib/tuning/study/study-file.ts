@@ -5,6 +5,7 @@ import { sizeOfFile } from "../../../callbacks/logging/log-file.js";
 import { isLocked, lock } from "../../../callbacks/logging/run-folder.js";
 import { LogError, messageOf, OptionError, UsageError } from "../../../core/errors.js";
 import { writeAtomically } from "../../../vec-env/files/atomic-write.js";
+import { whenFreeSync } from "../../../vec-env/files/busy-file.js";
 import { cannotWrite } from "../../../vec-env/files/cannot-write.js";
 import { checkSpace } from "../search-space.js";
 import { isEntry, STUDY_FORMAT, type Entry, type StudyHeader } from "./entries.js";
@@ -35,9 +36,13 @@ export class StudyFile {
     if (statSync(folder, { throwIfNoEntry: false })?.isDirectory() === false) {
       throw new OptionError(`A study needs a folder, but ${folder} is a file.`);
     }
-    mkdirSync(folder, { recursive: true });
     if (isLocked(folder)) throw secondWriter(folder);
-    this.close = lock(folder);
+    try {
+      mkdirSync(folder, { recursive: true });
+      this.close = lock(folder);
+    } catch (error) {
+      throw cannotWrite(folder, error);
+    }
     this.#path = join(folder, FILE_NAME);
   }
 
@@ -59,7 +64,7 @@ export class StudyFile {
     if (sizeOfFile(this.#path) !== this.#size) throw secondWriter(this.folder);
     const line = `${JSON.stringify(entry)}\n`;
     try {
-      appendFileSync(this.#path, line, { flush: entry.event === "finish" });
+      whenFreeSync(() => appendFileSync(this.#path, line, { flush: entry.event === "finish" }));
     } catch (error) {
       throw cannotWrite(this.#path, error);
     }

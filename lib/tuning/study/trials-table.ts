@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { writeAtomically } from "../../../vec-env/files/atomic-write.js";
+import { cannotWrite } from "../../../vec-env/files/cannot-write.js";
 import { asText, formatCsv } from "../../../vec-env/files/csv-text.js";
 import type { Study } from "./study.js";
 
@@ -23,5 +24,9 @@ export function writeTrialsTable({ header, trials }: Study, folder: string): Pro
   const toCell = (value: unknown): string =>
     typeof value === "string" ? asText(value) : (JSON.stringify(value) ?? "");
   const text = formatCsv([heads, ...rows].map((row) => row.map(toCell)));
-  return writeAtomically(join(folder, "trials.csv"), () => text);
+  const path = join(folder, "trials.csv");
+  // A spreadsheet may have it open, which must not cost the search its result.
+  return writeAtomically(path, () => text).catch((error: unknown) =>
+    process.emitWarning(cannotWrite(path, error).message, "StudyWarning"),
+  );
 }

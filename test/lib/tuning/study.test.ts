@@ -1,7 +1,7 @@
-import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { Coordinator } from "../../../lib/tuning/coordinator.js";
 import { loadStudy, search, tune } from "../../../lib/tuning/index.js";
 import type { StudyResult, Trial } from "../../../lib/tuning/index.js";
@@ -160,4 +160,14 @@ test("results that come twice, late or never count once", async () => {
   expect(study.trials.map(({ value, state }) => value ?? state)).toEqual([1, 3, 4, "failed"]);
   expect(study.trials[1].reports).toEqual([{ step: 1, value: 2 }]);
   expect([heard.sort(), cancelled]).toEqual([[0, 1, 2, 3], [3]]);
+});
+
+test("a table that cannot be written costs the search nothing", async () => {
+  const studyDir = temporaryFolder();
+  mkdirSync(join(studyDir, "trials.csv"));
+  const warn = vi.spyOn(process, "emitWarning").mockReturnValue();
+  const options = { space: { x: search.float(0, 1) }, objective: () => 1, nTrials: 1 };
+  expect((await tune({ ...options, studyDir })).best!.value).toBe(1);
+  expect(warn.mock.calls.join()).toMatch(/Cannot write .*trials\.csv/);
+  await expect(tune({ ...options, retryFailed: true })).rejects.toThrow(/needs studyDir/);
 });
