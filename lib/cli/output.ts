@@ -1,4 +1,5 @@
 import { writeAtomically } from "../../vec-env/files/atomic-write.js";
+import { cannotWrite } from "../../vec-env/files/cannot-write.js";
 import { redisAddress, type RedisOptions } from "../distributed/redis/address.js";
 
 /** A function that prints a line, or with `--quiet` does nothing. */
@@ -16,7 +17,13 @@ export function roundNumber(value: number): number {
 }
 
 export function writeJson(path: string, value: object): Promise<void> {
-  return writeAtomically(path, () => `${JSON.stringify(value, null, 2)}\n`);
+  // JSON would turn Infinity into null, but a number that is too large is read back as Infinity.
+  const mark = (_: string, one: unknown): unknown =>
+    one === Infinity || one === -Infinity ? `\0${Math.sign(one)}e999` : one;
+  const text = JSON.stringify(value, mark, 2).replace(/"\\u0000(-?1e999)"/g, "$1");
+  return writeAtomically(path, () => `${text}\n`).catch((error: unknown) => {
+    throw cannotWrite(path, error);
+  });
 }
 
 /** Says where workers can join a run, if they can. */

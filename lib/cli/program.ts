@@ -1,4 +1,5 @@
 import { Command } from "commander";
+import { OptionError } from "../../core/errors.js";
 import { hidePasswords } from "../../core/inspect.js";
 import { backtestCommand } from "./commands/backtest.js";
 import { doctorCommand } from "./commands/doctor.js";
@@ -12,6 +13,15 @@ import { tuneCommand } from "./commands/tune.js";
 import { watchCommand } from "./commands/watch.js";
 import { workerCommand } from "./commands/worker.js";
 import { versionOf } from "../version.js";
+import { checkWritable } from "./writable.js";
+
+/** What `--out` names, where that need not be a file. */
+const OUT_KINDS: Record<string, "folder" | "any"> = {
+  train: "folder",
+  tune: "folder",
+  export: "any",
+  import: "any",
+};
 
 /** The `steady-rl` command. Commands import what they need when they run, so that help is quick. */
 export async function createProgram(args: readonly string[]): Promise<Command> {
@@ -32,5 +42,17 @@ export async function createProgram(args: readonly string[]): Promise<Command> {
   // The message about a mistyped flag repeats its value.
   const writeErr = (text: string): void => void process.stderr.write(hidePasswords(text));
   for (const command of [program, ...program.commands]) command.configureOutput({ writeErr });
-  return program;
+  return program.hook("preAction", (_, command) => checkFlags(command));
+}
+
+/** The checks that several commands need before they begin. */
+function checkFlags(command: Command): void {
+  const flags = command.opts();
+  if (flags.runName !== undefined && flags.redis === undefined) {
+    throw new OptionError("--run-name names a run on a Redis server, so it needs --redis.");
+  }
+  const kind = OUT_KINDS[command.name()] ?? "file";
+  for (const name of ["out", "csv", "chart"]) {
+    if (typeof flags[name] === "string") checkWritable(`--${name}`, flags[name], kind);
+  }
 }

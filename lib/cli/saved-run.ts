@@ -1,4 +1,6 @@
-import { dirname, resolve } from "node:path";
+import { existsSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { checkHasWrappers } from "../../callbacks/evaluation/bare-play.js";
 import { OptionError } from "../../core/errors.js";
 import { makeVecEnv, type MakeEnvOptions, type VecEnv } from "../../vec-env/index.js";
 import { loadModel } from "../algorithms/index.js";
@@ -24,7 +26,25 @@ export function plainId(id: string | undefined): string | undefined {
 /** A model's zip as it is, or a run's final model. */
 export function modelFile(path: string): string {
   const asRun = new RunFolder(path);
-  if (!asRun.holdsRun) return path;
+  const { kind } = asRun;
+  if (kind === "seeds") {
+    const runs = asRun.seedRuns.map((run) => run.path);
+    throw new OptionError(
+      `${path} holds a run for each seed of --seeds, but one model is needed. ` +
+        (runs.length > 0
+          ? `Give one of them, such as ${runs[0]}.`
+          : `None has begun. To train them: steady-rl train --out ${path} --resume`),
+    );
+  }
+  if (kind === "search" || asRun.has("study")) {
+    throw new OptionError(
+      `${path} holds a study, whose trials save no models. ` +
+        (existsSync(join(path, "best_config.json"))
+          ? `To train one: steady-rl train --config ${join(path, "best_config.json")}`
+          : `Train one with the settings that it finds.`),
+    );
+  }
+  if (kind !== "run") return path;
   if (asRun.has("model")) return asRun.file("model");
   const saved = [
     asRun.has("bestModel") && asRun.file("bestModel"),
@@ -54,7 +74,10 @@ export async function openModel(
     );
   }
   const name = typeof source === "string" ? source : String(source.module);
-  const settings = await runSettings(file);
+  const settings = await runSettings(
+    file,
+    flags.prices ? ["envOptions"] : ["envOptions", "prices"],
+  );
   const ofThisEnv = namesSame(settings?.env, name) ? (settings as Settings) : undefined;
   // The options that the env had in training.
   const asTrained = ofThisEnv ? envOptionsOf(ofThisEnv, "validation") : {};
@@ -63,7 +86,14 @@ export async function openModel(
       ? await tradingOptions(model, flags, settings)
       : { ...asTrained, ...(flags.prices && { prices: flags.prices }) };
   const wrappers = readWrappers(flags.wrappers ?? ofThisEnv?.wrappers);
-  return { model, env: await makeVecEnv(source, { seed: flags.seed, envOptions, wrappers }) };
+  const env = await makeVecEnv(source, { seed: flags.seed, envOptions, wrappers });
+  try {
+    checkHasWrappers(model, env);
+  } catch (error) {
+    await env.close();
+    throw error;
+  }
+  return { model, env };
 }
 
 /** Checks the built-in wrappers that a flag or a run's settings list. */
@@ -71,11 +101,17 @@ export function readWrappers(listed: unknown): Settings["wrappers"] {
   return resolveOptions(RUN_SETTINGS, readTextValues(RUN_SETTINGS, { wrappers: listed })).wrappers;
 }
 
-/** The settings of the run in whose folder, or among whose checkpoints, a model lies. */
-export async function runSettings(file: string): Promise<RunSettings> {
+/**
+ * The settings of the run in whose folder, or among whose checkpoints, a model lies. It warns if one
+ * that is `used` leads to another project's file.
+ */
+export async function runSettings(
+  file: string,
+  used: readonly string[] = [],
+): Promise<RunSettings> {
   const folders = [dirname(file), resolve(file, "..", "..")].map((path) => new RunFolder(path));
   const run = folders.find((folder) => folder.holdsRun);
-  return run && readSettings(run.file("config"));
+  return run && readSettings(run.file("config"), (name) => used.includes(name));
 }
 
 /** A trader plays the given prices as a backtest would, or else its run's validation part. */

@@ -6,10 +6,20 @@ import { shareCores } from "../../vec-env/remote/spawning/core-share.js";
 import { entryPath } from "../../vec-env/remote/spawning/entry-path.js";
 import type { Entry } from "../../vec-env/remote/spawning/entry-path.js";
 import { inheritedOptions } from "../../vec-env/remote/spawning/exec-argv.js";
-import { isJobMessage, PARENT_VARIABLE, type JobEnding, type JobMessage } from "./protocol.js";
+import {
+  isJobMessage,
+  PARENT_VARIABLE,
+  STOP,
+  type JobEnding,
+  type JobMessage,
+} from "./protocol.js";
 
 /** The longest that a timer can wait. */
 export const NEVER_MS = 2 ** 31 - 1;
+
+/** A process that has not heard a request to stop in this long is stuck in a call that never yields. */
+const DEAF_MS = 10_000;
+const REPEAT_MS = 100;
 
 /** Stops a script that is also its own job's module from starting workers without end. */
 export function checkNotInJob(owner: string): void {
@@ -35,9 +45,10 @@ export class WorkerEnded extends Error {
 export interface JobOptions<Question> {
   /** Answers what the job asks. */
   answer?(this: void, question: Question): unknown;
-  /** Sends the job's process `killSignal`, by default SIGKILL. */
+  /** Kills the job's process. */
   signal?: AbortSignal;
-  killSignal?: NodeJS.Signals;
+  /** Makes `signal` reach the process as SIGTERM would, so that the job can save its work. */
+  stopsItself?: boolean;
 }
 
 /**
@@ -88,11 +99,11 @@ export class JobPool<Job, Result, Question = never> {
   async #runOn(
     worker: Tinypool,
     job: Job,
-    { answer, signal, killSignal = "SIGKILL" }: JobOptions<Question>,
+    { answer, signal, stopsItself }: JobOptions<Question>,
   ): Promise<JobEnding<Result>> {
     const running = worker.run(job) as Promise<JobEnding<Result>>;
     const child = (worker.threads[0] as unknown as { process: ChildProcess }).process;
-    const kill = (): boolean => child.kill(killSignal);
+    const stop = (): unknown => (stopsItself ? askToStop(child) : child.kill("SIGKILL"));
     const reply = async ({ jobMessageId, content }: JobMessage): Promise<void> => {
       const message = { jobMessageId, content: await answer?.(content as Question) };
       // A process that has gone needs no answer.
@@ -102,18 +113,31 @@ export class JobPool<Job, Result, Question = never> {
     let onExit = (): void => {};
     const exited = new Promise<void>((resolve) => child.on("exit", (onExit = () => resolve())));
     child.on("message", listen);
-    signal?.addEventListener("abort", kill);
+    signal?.addEventListener("abort", stop);
     try {
       // Tinypool rejects a job whose process is ending, and forgets one whose process ends as it starts.
       const settled = running.catch(() => (child.pid ? exited : undefined));
       const ending = await Promise.race([settled, exited]);
       if (!ending) throw new WorkerEnded(child);
-      if (child.killed && killSignal === "SIGKILL") await exited;
+      if (child.killed) await exited;
       this.#idle.push(worker);
       return ending;
     } finally {
       child.off("message", listen).off("exit", onExit);
-      signal?.removeEventListener("abort", kill);
+      signal?.removeEventListener("abort", stop);
     }
   }
+}
+
+/** By a message, since on Windows every signal kills. It is repeated for a process that is starting. */
+function askToStop(child: ChildProcess): void {
+  const ask = (): unknown => child.send(STOP, () => {});
+  const asking = setInterval(ask, REPEAT_MS);
+  const patience = setTimeout(() => child.kill("SIGKILL"), DEAF_MS);
+  const cease = (): void => {
+    clearInterval(asking);
+    clearTimeout(patience);
+  };
+  child.on("message", (message) => message === STOP && cease()).once("exit", cease);
+  ask();
 }

@@ -1,7 +1,7 @@
 import { Worker } from "node:worker_threads";
 import { messageOf } from "../../core/errors.js";
 import { entryPath } from "../../vec-env/remote/spawning/entry-path.js";
-import { isJobMessage, PARENT_VARIABLE, type JobEnding } from "./protocol.js";
+import { isJobMessage, PARENT_VARIABLE, STOP, type JobEnding } from "./protocol.js";
 
 const awaitingAnswers = new Map<number, (answer: unknown) => void>();
 let nAsked = 0;
@@ -14,6 +14,7 @@ export function serveJobs<Job, Result>(
   process.on("SIGINT", () => {});
   process.on("disconnect", () => process.exit(1));
   process.on("message", (message) => {
+    if (message === STOP) return stop();
     if (!isJobMessage(message)) return;
     awaitingAnswers.get(message.jobMessageId)?.(message.content);
     awaitingAnswers.delete(message.jobMessageId);
@@ -27,6 +28,12 @@ export function serveJobs<Job, Result>(
       (result) => ({ result }),
       (error: unknown) => ({ error: messageOf(error) }),
     );
+}
+
+/** Does what SIGTERM would: tells those that listen for it, or else ends the process. */
+function stop(): void {
+  process.send!(STOP, undefined, undefined, () => {});
+  if (!process.emit("SIGTERM", "SIGTERM")) process.exit(1);
 }
 
 /** Puts a question to the `answer` function of the running job. */

@@ -1,6 +1,9 @@
 /** Holds the pool's process id, in its workers. */
 export const PARENT_VARIABLE = "STEADY_RL_JOB_PARENT";
 
+/** Asks a worker to stop, and comes back once it has heard. */
+export const STOP = "steady-rl: stop";
+
 /** A job's question to the pool, or the answer with the same id. */
 export interface JobMessage {
   readonly jobMessageId: number;

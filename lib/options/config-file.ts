@@ -6,6 +6,11 @@ import { isRecord } from "../../core/serializable.js";
 
 const MAX_BYTES = 2 ** 16;
 const PATHS = ["env", "policy", "from", "module", "tensorboardLog", "logDir", "prices"];
+const FAULTS: Record<string, string | undefined> = {
+  ENOENT: "there is no such file.",
+  EISDIR:
+    "it is a folder. Give a file in it, such as a run's config.json or a study's best_config.json.",
+};
 
 /** Reads names and their values from a YAML or JSON file of up to 64 KiB, as `--config` does. */
 export async function readConfigFile(
@@ -30,8 +35,8 @@ export async function readConfigFile(
     JSON.stringify(settings, checkText);
     return settings;
   } catch (cause) {
-    const isMissing = (cause as NodeJS.ErrnoException).code === "ENOENT";
-    const reason = isMissing ? "there is no such file." : messageOf(cause).trimEnd();
+    const reason =
+      FAULTS[(cause as NodeJS.ErrnoException).code ?? ""] ?? messageOf(cause).trimEnd();
     throw new OptionError(`Cannot read the config ${String(path)}: ${reason}`, { cause });
   }
 }

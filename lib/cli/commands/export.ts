@@ -24,6 +24,7 @@ export function exportCommand(): Command {
     .option("--stochastic", "onnx: samples actions in place of taking the best ones.")
     .option("--masked", "onnx: takes an action mask, though the model trained without.")
     .option("--details", "onnx: also outputs probabilities and values.")
+    .option("--wrapped", "The agent will play under the wrappers of training, not in the bare env.")
     .action(exportSaved);
 }
 
@@ -37,8 +38,21 @@ async function exportSaved(path: string, { out = ".", ...options }: ExportFlags)
   const { RUNTIME_FILE, exportModel } = await import("../../export/export-model.js");
   const { modelFile, readWrappers, runSettings } = await import("../saved-run.js");
   const saved = modelFile(path);
-  const wrappers = readWrappers((await runSettings(saved))?.wrappers);
-  const file = await exportModel(await loadModel(saved), out, options);
+  const [model, settings] = [await loadModel(saved), await runSettings(saved)];
+  const listed = readWrappers(settings?.wrappers);
+  const nameOf = (wrapper: (typeof listed)[number]): string =>
+    typeof wrapper === "string" ? wrapper : (wrapper as { name: string }).name;
+  const knowsBounds = model.playing.wrapping?.() !== undefined;
+  const rescales = listed.map(nameOf).includes("RescaleAction");
+  if (rescales && settings?.env && !knowsBounds && !options.wrapped) {
+    throw new OptionError(
+      `${saved} trained under RescaleAction, but is too old to hold the env's own bounds. Add ` +
+        `--wrapped and rescale its actions where it plays, or load it with its env and save it again.`,
+    );
+  }
+  const repeated = knowsBounds ? ["RescaleAction", "ClipAction"] : ["ClipAction"];
+  const wrappers = options.wrapped ? [] : listed.filter((one) => !repeated.includes(nameOf(one)));
+  const file = await exportModel(model, out, options);
   const kilobytes = Math.ceil((await stat(file)).size / 1000);
   const beside = "runtime" in options ? `, and ${RUNTIME_FILE} beside it` : "";
   process.stdout.write(`Wrote ${file}, of ${kilobytes} KB${beside}.\n`);

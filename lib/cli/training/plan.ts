@@ -4,13 +4,20 @@ import { isDeepStrictEqual } from "node:util";
 import { OptionError } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
 import { randomSeed } from "../../../core/random.js";
+import { isRecord } from "../../../core/serializable.js";
 import { isModuleSource, resolveModuleSource } from "../../../vec-env/sources/module-source.js";
 import type { RedisOptions } from "../../distributed/redis/address.js";
+import { readConfigFile } from "../../options/config-file.js";
+import { isGroup, type Option } from "../../options/index.js";
 import { isModulePath } from "../env-source.js";
+import { flagOf } from "../option-flags.js";
+import { warn } from "../output.js";
+import { readTextValues } from "../text-values.js";
 import { isZooFile, zooSettings } from "../zoo-config/zoo-file.js";
+import { pathIn } from "./named-files.js";
 import { presetFor } from "./presets.js";
-import { RunFolder } from "./run-folder.js";
-import { namesSame, pathIn, readSettings } from "./saved-settings.js";
+import type { RunFolder } from "./run-folder.js";
+import { followSettings, namesSame, readSettings, type Surprise } from "./saved-settings.js";
 import { algorithmOf, lastValue, resolveSettings, type Settings } from "./settings.js";
 import { StartingModel, startingFile } from "./starting-model.js";
 
@@ -40,7 +47,7 @@ const FIXED = [
 
 /** The settings of a new run: a preset, a model to start from or a config file, then the flags. */
 export async function planNewRun(flags: TrainFlags, given: readonly object[]): Promise<Settings> {
-  const file = flags.config ? await readSettings(flags.config) : undefined;
+  const file = await readConfig(flags, given);
   const start = await StartingModel.namedIn([file, ...given]);
   const known = [start?.settings, ...given];
   const preset =
@@ -54,19 +61,15 @@ export async function planNewRun(flags: TrainFlags, given: readonly object[]): P
   return { ...settings, seed: settings.seed ?? randomSeed() };
 }
 
-/** The run to go on with, and its settings. */
-export async function planResumedRun(
-  flags: TrainFlags,
-  given: readonly object[],
-): Promise<{ folder: RunFolder; settings: Settings }> {
-  const folder = flags.out ? new RunFolder(flags.out) : undefined;
-  if (!folder?.holdsRun) {
-    throw new OptionError(
-      `There is no run to resume in ${flags.out ?? "runs/"}. ` +
-        `Give its folder with --out, or leave out --resume to start one.`,
-    );
-  }
-  return { folder, settings: await changeSettings(folder, flags, given) };
+/** A folder's settings, as a command goes on with them. */
+export interface ResumedSettings {
+  settings: Settings;
+  /** As they were saved. */
+  before: Settings;
+  /** The names of those that differ. */
+  changed: string[];
+  /** Whether the envs' options differ from the saved ones only in where their files lie. */
+  envsMoved: boolean;
 }
 
 /** The settings that a folder holds, then a config file's, then the flags. */
@@ -74,13 +77,17 @@ export async function changeSettings(
   folder: RunFolder,
   flags: TrainFlags,
   given: readonly object[],
-): Promise<Settings> {
-  const saved = await readSettings(folder.file("config"));
-  const config =
-    flags.config && settingsIn(flags.config, await readSettings(flags.config), [saved, ...given]);
-  const changes = [config || undefined, ...given];
+): Promise<ResumedSettings> {
+  const { settings: saved, moved, surprises } = await followSettings(folder.file("config"));
+  const file = await readConfig(flags, given);
+  const changes = [file && settingsIn(flags.config!, file, [saved, ...given]), ...given];
+  // Once a run has saved, it has no use for the model that it began from.
+  const needed = surprises.filter(({ setting }) => setting !== "from" || !folder.holdsWork);
+  const chosen = checkSurprises(folder, needed, (name) => lastValue(changes, name) !== undefined);
+  const isSame = (name: string, before: unknown, after: unknown): boolean =>
+    chosen.includes(name) || isDeepStrictEqual(before, after) || namesSame(before, after);
   const refuseChange = (name: string, before: unknown, after: unknown): void => {
-    if (isDeepStrictEqual(before, after) || namesSame(before, after)) return;
+    if (isSame(name, before, after)) return;
     throw new OptionError(
       `The run in ${folder.path} has the ${name} ${inspect(before)}, which --resume cannot change ` +
         `to ${inspect(after)}. Name the run you mean with --out, or start a new one.`,
@@ -94,7 +101,73 @@ export async function changeSettings(
   const after = withFullPath(merged);
   const settings: Settings = { ...after, seed: after.seed ?? before.seed };
   for (const name of FIXED) refuseChange(name, before[name], settings[name]);
-  return settings;
+  const changed = Object.keys(before).filter((name) => !isSame(name, before[name], settings[name]));
+  const envsMoved =
+    !["envOptions", "priceFormat"].some((name) => changed.includes(name)) &&
+    (moved.some((name) => name === "envOptions" || name === "prices") ||
+      before.prices !== settings.prices);
+  return { settings, before, changed, envsMoved };
+}
+
+/**
+ * Refuses to go on with another project's file, unless the user has named the file to take. Gives
+ * the settings for which they have.
+ */
+export function checkSurprises(
+  folder: RunFolder,
+  surprises: readonly Surprise[],
+  isGiven: (setting: string) => boolean,
+): string[] {
+  for (const { setting, path, kind, message } of surprises) {
+    if (kind !== "other" || isGiven(setting)) continue;
+    const advice = ["env", "policy", "from", "prices", "objective"].includes(setting)
+      ? `add ${flagOf([setting])} ${path}`
+      : `give ${flagOf([setting])} again, with that path`;
+    throw new OptionError(
+      `The run in ${folder.path} has moved, and ${message} If that is the file you mean, ` +
+        `${advice}. Or give the path of the right one in the same way.`,
+    );
+  }
+  for (const { message } of surprises) warn(message);
+  return surprises.filter(({ kind }) => kind === "other").map(({ setting }) => setting);
+}
+
+/**
+ * The layers of settings that the user wrote for this command: the flags, and a config of their own.
+ * What only repeats a run's settings from `before` is left out, since it asks for nothing new.
+ */
+export async function typedSettings(
+  { config }: TrainFlags,
+  given: readonly object[],
+  settings: Settings,
+  before?: Settings,
+): Promise<unknown[]> {
+  const file = config ? await readConfigFile(config) : undefined;
+  const isOwn = file && !isZooFile(file) && file.writtenIn === undefined;
+  const { optionSchema } = algorithmOf([settings]);
+  return [...(isOwn ? [file] : []), ...given].map((layer) =>
+    withoutRepeats(readTextValues(optionSchema, layer), before, optionSchema),
+  );
+}
+
+function withoutRepeats(layer: unknown, before: unknown, group: Option): unknown {
+  if (!isGroup(group) || !isRecord(layer) || !isRecord(before)) return layer;
+  const entries = Object.entries(layer)
+    .filter(([name, value]) => !isDeepStrictEqual(value, before[name]))
+    .map(([name, value]) => [
+      name,
+      withoutRepeats(value, before[name], group.properties[name] ?? {}),
+    ]);
+  return Object.fromEntries(entries);
+}
+
+/** What `--config` holds. */
+async function readConfig(
+  { config }: TrainFlags,
+  given: readonly object[],
+): Promise<Readonly<Record<string, unknown>> | undefined> {
+  if (!config) return undefined;
+  return readSettings(config, (name) => lastValue(given, name) === undefined);
 }
 
 function checkFilesAreThere(folder: RunFolder, settings: Settings): void {

@@ -1,46 +1,102 @@
-import { existsSync, readFileSync, statSync } from "node:fs";
-import { basename, dirname, isAbsolute, relative, resolve } from "node:path";
-import { fileURLToPath, pathToFileURL } from "node:url";
+import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { basename, dirname, relative, resolve } from "node:path";
+import { pathToFileURL } from "node:url";
 import { isRecord } from "../../../core/serializable.js";
 import { readConfigFile } from "../../options/config-file.js";
-import { writeJson } from "../output.js";
+import { warn, writeJson } from "../output.js";
+import { checksumOf, mapPaths, OUTPUTS, pathIn } from "./named-files.js";
 
 type Layer = Readonly<Record<string, unknown>>;
 
-/** The settings that may name a file. */
-const FILE_SETTINGS = ["env", "policy", "from", "prices", "objective"];
+/** Keeps the file within a config's limit, however many paths its settings list. */
+const MAX_CHECKSUMS = 100;
 
-/** Writes settings whose paths are absolute, with the folder that tells later if they have moved. */
+/** A file that a setting leads to, and that may not hold what it held when the setting was saved. */
+export interface Surprise {
+  readonly setting: string;
+  readonly path: string;
+  /** `edited` is at its old path. `other` is not, and differs. Of `unknown`, nothing was recorded. */
+  readonly kind: "edited" | "other" | "unknown";
+  readonly message: string;
+}
+
+export interface SavedSettings {
+  readonly settings: Layer;
+  /** The settings whose paths have followed their files. */
+  readonly moved: readonly string[];
+  readonly surprises: readonly Surprise[];
+}
+
+/** Writes settings, with what tells later if their files have moved, and if they are the same. */
 export function writeSettings(file: string, settings: object): Promise<void> {
-  return writeJson(file, { ...settings, writtenIn: resolve(dirname(file)) });
+  const checksums = new Map<string, string>();
+  mapPaths(settings as Layer, (text, setting) => {
+    const isWanted = !OUTPUTS.includes(setting) && checksums.size < MAX_CHECKSUMS;
+    const checksum = isWanted && checksumOf(pathIn(text) ?? text);
+    if (checksum) checksums.set(text, checksum);
+    return text;
+  });
+  return writeJson(file, {
+    ...settings,
+    writtenIn: resolve(dirname(file)),
+    ranIn: process.cwd(),
+    ...(checksums.size > 0 && { checksums: Object.fromEntries(checksums) }),
+  });
+}
+
+/** Reads a config file, and warns if a setting that `isUsed` leads to another project's file. */
+export async function readSettings(
+  file: string,
+  isUsed: (setting: string) => boolean = () => false,
+): Promise<Layer> {
+  const { settings, surprises } = await followSettings(file);
+  for (const { setting, kind, message } of surprises) {
+    if (kind !== "edited" && isUsed(setting)) warn(message);
+  }
+  return settings;
 }
 
 /** Reads a config file. If it has moved since `writeSettings`, so do the paths whose files came along. */
-export async function readSettings(file: string): Promise<Layer> {
-  const { writtenIn, ...settings } = await readConfigFile(file);
-  if (typeof writtenIn !== "string") return settings;
-  const follow = (text: string): string => {
-    const path = pathIn(text);
-    const moved = path && resolve(dirname(file), relative(writtenIn, path));
-    if (!moved || !existsSync(moved)) return text;
-    return path === text ? moved : pathToFileURL(moved).href;
-  };
-  const visit = (layer: Layer, names: readonly string[]): Layer =>
-    Object.fromEntries(
-      Object.entries(layer).map(([name, value]) => {
-        if (typeof value === "string" && names.includes(name)) return [name, follow(value)];
-        const holdsModule = ["policyKwargs", "extractor", "augment"].includes(name);
-        return [name, holdsModule && isRecord(value) ? visit(value, ["module"]) : value];
-      }),
-    );
-  return visit(settings, FILE_SETTINGS);
+export async function followSettings(file: string): Promise<SavedSettings> {
+  const { writtenIn, ranIn, checksums, pending: _, ...saved } = await readConfigFile(file);
+  const [moved, surprises]: [string[], Surprise[]] = [[], []];
+  if (typeof writtenIn !== "string") return { settings: saved, moved, surprises };
+  const recorded = new Map(Object.entries(isRecord(checksums) ? checksums : {}));
+
+  const settings = mapPaths(saved, (text, setting) => {
+    const [absolute, isOutput] = [pathIn(text), OUTPUTS.includes(setting)];
+    const wasPath = typeof ranIn === "string" && (isOutput || recorded.has(text));
+    const old = absolute ?? (wasPath ? resolve(ranIn, text) : undefined);
+    if (old === undefined) return text;
+    const asTyped = absolute ?? resolve(text);
+    // A word such as "train" may match a folder by chance, so it is checked but never replaced.
+    const isWord = !isOutput && !/[/\\.]/.test(text);
+    const along = resolve(dirname(file), relative(writtenIn, old));
+    const path = (isWord ? [asTyped] : [along, old, asTyped]).find((one) => existsSync(one));
+    if (path === undefined) return text;
+    const surprise = isOutput ? undefined : compare(path, old, recorded.get(text));
+    if (surprise) surprises.push({ setting, path, ...surprise });
+    if (path === resolve(asTyped)) return text;
+    moved.push(setting);
+    return absolute && absolute !== text ? pathToFileURL(path).href : path;
+  });
+  return { settings, moved, surprises };
 }
 
-/** The absolute path that a setting holds, if it holds one. */
-export function pathIn(value: unknown): string | undefined {
-  if (typeof value !== "string") return undefined;
-  if (value.startsWith("file:")) return fileURLToPath(value);
-  return isAbsolute(value) ? value : undefined;
+function compare(
+  path: string,
+  old: string,
+  recorded: unknown,
+): Pick<Surprise, "kind" | "message"> | undefined {
+  if (existsSync(old) && realpathSync(old) === realpathSync(path)) {
+    if (!recorded || !statSync(path).isFile() || recorded === checksumOf(path)) return undefined;
+    return { kind: "edited", message: `${path} has changed since the run last started.` };
+  }
+  const before = recorded ?? checksumOf(old);
+  if (before === checksumOf(path)) return undefined;
+  return before === undefined
+    ? { kind: "unknown", message: `${path} takes the place of ${old}, which is gone.` }
+    : { kind: "other", message: `${path} differs from the ${old} that the run had.` };
 }
 
 /** Whether `given` names what a run has `saved`: the same id or file, a copy of it, or its new place. */

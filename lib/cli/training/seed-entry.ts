@@ -4,6 +4,7 @@ import { Random } from "../../../core/random.js";
 import { loadModel } from "../../algorithms/index.js";
 import { serveJobs } from "../../jobs/job-worker.js";
 import { throwWithPlace } from "../error-place.js";
+import { Resumption } from "./resume.js";
 import { RunFolder } from "./run-folder.js";
 import type { Settings } from "./settings.js";
 import { makeEvalEnv } from "./setup.js";
@@ -12,28 +13,32 @@ import { trainRun } from "./train.js";
 export interface SeedJob {
   settings: Settings;
   out: string;
+  typed: readonly unknown[];
+  envsMoved?: boolean;
 }
 
 /** Trains one seed's run to its end, and gives its mean reward. Undefined if it was stopped. */
-export default serveJobs(async ({ settings, out }: SeedJob): Promise<number | undefined> => {
-  const folder = new RunFolder(out);
-  const resumed = folder.holdsRun ? folder : undefined;
-  if (!(await trainRun(settings, { out, quiet: true }, resumed).catch(throwWithPlace)))
-    return undefined;
+export default serveJobs(
+  async ({ settings, out, typed, envsMoved }: SeedJob): Promise<number | undefined> => {
+    const folder = new RunFolder(out);
+    const resumed = folder.holdsRun ? new Resumption(folder, envsMoved) : undefined;
+    if (!(await trainRun(settings, { out, quiet: true }, { resumed, typed }).catch(throwWithPlace)))
+      return undefined;
 
-  const model = await loadModel(folder.file("model"));
-  const env = await makeEvalEnv(settings);
-  // Starts that the run has not trained on, and that no other seed shares.
-  const seed = new Random(model.seed, "final evaluation").bits();
-  try {
-    const options = {
-      nEvalEpisodes: settings.evalEpisodes,
-      stepLimit: settings.evalStepLimit ?? undefined,
-      seed,
-    };
-    return (await evaluatePolicy(model, env, options)).meanReward;
-  } finally {
-    model.dispose();
-    await env.close();
-  }
-});
+    const model = await loadModel(folder.file("model"));
+    const env = await makeEvalEnv(settings);
+    // Starts that the run has not trained on, and that no other seed shares.
+    const seed = new Random(model.seed, "final evaluation").bits();
+    try {
+      const options = {
+        nEvalEpisodes: settings.evalEpisodes,
+        stepLimit: settings.evalStepLimit ?? undefined,
+        seed,
+      };
+      return (await evaluatePolicy(model, env, options)).meanReward;
+    } finally {
+      model.dispose();
+      await env.close();
+    }
+  },
+);

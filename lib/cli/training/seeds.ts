@@ -6,9 +6,8 @@ import { estimateMean } from "../../math/confidence-interval.js";
 import { readConfigFile } from "../../options/config-file.js";
 import { interruptibly } from "../interrupts.js";
 import { roundNumber, sayUnless, writeJson } from "../output.js";
-import { changeSettings, planNewRun, type TrainFlags } from "./plan.js";
+import { changeSettings, planNewRun, typedSettings, type TrainFlags } from "./plan.js";
 import { RunFolder } from "./run-folder.js";
-import { writeSettings } from "./saved-settings.js";
 import type { SeedJob } from "./seed-entry.js";
 import type { Settings } from "./settings.js";
 import { withModel } from "./setup.js";
@@ -20,6 +19,8 @@ interface Group {
   folder: RunFolder;
   settings: Settings;
   nSeeds: number;
+  typed: readonly unknown[];
+  envsMoved?: boolean;
 }
 
 interface SeedResult {
@@ -29,20 +30,27 @@ interface SeedResult {
 }
 
 /** `steady-rl train --seeds`: one run for each seed, side by side, and the mean of their scores. */
-export async function trainSeeds(flags: TrainFlags, given: readonly object[]): Promise<void> {
+export async function trainSeeds(
+  flags: TrainFlags,
+  given: readonly object[],
+  resumed?: RunFolder,
+): Promise<void> {
   if ((flags.seeds ?? 0) > MAX_SEEDS) {
     throw new OptionError(`--seeds is ${flags.seeds} but can be at most ${MAX_SEEDS}.`);
   }
-  const group = await (flags.resume ? planResumedGroup : planNewGroup)(flags, given);
+  const group = await (resumed
+    ? planResumedGroup(resumed, flags, given)
+    : planNewGroup(flags, given));
   const { folder, settings, nSeeds } = group;
   const say = sayUnless(flags.quiet);
   const unlock = folder.lock();
   try {
-    await writeSettings(folder.file("config"), settings);
-    await writeJson(folder.file("seeds"), { nSeeds });
+    await folder.describeMany("seeds", settings, { nSeeds });
     const nJobs = Math.min(flags.jobs ?? usableCores(), nSeeds);
     say(`Training ${nSeeds} seeds on ${settings.env}, ${nJobs} at a time, in ${folder.path}`);
-    const runs = await interruptibly((signal) => runSeeds(group, nJobs, signal, say));
+    const runs = await interruptibly((signal) => runSeeds(group, nJobs, signal, say), {
+      saves: true,
+    });
     if (runs.length < nSeeds) return say(`To go on: steady-rl train --out ${folder.path} --resume`);
     await summarize(group, runs, say);
   } finally {
@@ -52,32 +60,42 @@ export async function trainSeeds(flags: TrainFlags, given: readonly object[]): P
 
 async function planNewGroup(flags: TrainFlags, given: readonly object[]): Promise<Group> {
   const settings = await planNewRun(flags, given);
+  const typed = await typedSettings(flags, given, settings);
   // Wrong settings show once, and leave no folder behind.
-  const algorithm = await withModel(settings, { evaluates: false }, async (m) => m.algorithm);
+  const algorithm = await withModel(
+    settings,
+    { evaluates: false, typed },
+    async (m) => m.algorithm,
+  );
   const folder = RunFolder.create(flags.out, algorithm, settings.env);
-  return { folder, settings, nSeeds: flags.seeds! };
+  return { folder, settings, typed, nSeeds: flags.seeds! };
 }
 
-async function planResumedGroup(flags: TrainFlags, given: readonly object[]): Promise<Group> {
-  const folder = new RunFolder(flags.out ?? "runs");
-  if (!folder.has("seeds")) {
-    throw new OptionError(
-      `There are no seeds to resume in ${folder.path}. Give --out a folder that --seeds made.`,
-    );
-  }
-  const before = Number((await readConfigFile(folder.file("seeds"))).nSeeds);
+async function planResumedGroup(
+  folder: RunFolder,
+  flags: TrainFlags,
+  given: readonly object[],
+): Promise<Group> {
+  const plan = folder.has("seeds")
+    ? await readConfigFile(folder.file("seeds"))
+    : folder.pendingPlan("seeds");
+  const before = Number(plan.nSeeds ?? flags.seeds);
   const nSeeds = flags.seeds ?? before;
   if (!(nSeeds >= before && nSeeds >= 2 && nSeeds <= MAX_SEEDS)) {
     throw new OptionError(
       `${folder.file("seeds")} counts ${before} seeds. --resume can add some, but not drop any.`,
     );
   }
-  return { folder, settings: await changeSettings(folder, flags, given), nSeeds };
+  const { settings, before: saved, envsMoved } = await changeSettings(folder, flags, given);
+  const typed = await typedSettings(flags, given, settings, saved);
+  // A wrong change must not be written into the group's settings.
+  if (typed.length > 0) await withModel(settings, { evaluates: false, typed }, async () => {});
+  return { folder, settings, typed, nSeeds, envsMoved };
 }
 
 /** The results in the order of their seeds, without those that `signal` stopped. */
 async function runSeeds(
-  { folder, settings, nSeeds }: Group,
+  { folder, settings, typed, nSeeds, envsMoved }: Group,
   nJobs: number,
   signal: AbortSignal,
   say: (line: string) => void,
@@ -89,10 +107,10 @@ async function runSeeds(
   const waiting = Array.from({ length: nSeeds }, (_, index) => settings.seed! + index);
   const results: SeedResult[] = [];
   const runSeed = async (seed: number): Promise<void> => {
-    const job = { settings: { ...settings, seed }, out: join(folder.path, `seed_${seed}`) };
+    const out = join(folder.path, `seed_${seed}`);
+    const job = { settings: { ...settings, seed }, out, typed, envsMoved };
     try {
-      // On SIGTERM a run saves itself.
-      const meanReward = await pool.run(job, { signal, killSignal: "SIGTERM" });
+      const meanReward = await pool.run(job, { signal, stopsItself: true });
       if (meanReward === undefined) return;
       results.push({ seed, meanReward });
       say(`Seed ${seed}: mean reward ${roundNumber(meanReward)}`);

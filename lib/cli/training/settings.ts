@@ -89,7 +89,7 @@ export const RUN_SETTINGS = option.optionSchema("steady-rl train", {
   }),
   saveFreq: option.integer({
     description:
-      "Timesteps between checkpoints. By default a tenth of the run, and at most 100,000.",
+      "Timesteps between checkpoints. By default one every 10 s, or as often as 1% of the time allows.",
     default: null,
     minimum: 1,
   }),

@@ -7,33 +7,45 @@ import type { VecNormalizeOptions } from "../../../vec-env/wrappers/vec/vec-norm
 import { loadModel } from "../../algorithms/index.js";
 import type { ActorEnvSettings } from "../../distributed/learner/actor-env-source.js";
 import type { BaseModel } from "../../model/base-model.js";
+import { GIVEN } from "../../options/index.js";
 import { envSource, isModulePath } from "../env-source.js";
 import { checkSamePrices, envOptionsOf } from "./env-options.js";
-import { loadFurthest } from "./resume.js";
-import type { RunFolder } from "./run-folder.js";
+import type { Resumption } from "./resume.js";
+import { blameText, checkEnvSettings } from "./setting-checks.js";
 import { algorithmNamed, algorithmOptions, type Settings } from "./settings.js";
+
+/** What a model is made from beside its settings. */
+export interface ModelOrigin {
+  resumed?: Resumption;
+  /** The layers of settings that the user gave in this command, which must all have an effect. */
+  typed?: readonly unknown[];
+}
 
 /** Lends `use` the model that the settings describe and, if it `evaluates`, an env for that. */
 export async function withModel<Result>(
   settings: Settings,
-  { evaluates, resumed }: { evaluates: boolean; resumed?: RunFolder },
+  { evaluates, ...origin }: ModelOrigin & { evaluates: boolean },
   use: (model: BaseModel, evalEnv: VecEnv | undefined) => Promise<Result>,
 ): Promise<Result> {
+  const resumed = origin.resumed?.folder;
   let env: VecEnv | undefined, evalEnv: VecEnv | undefined, model: BaseModel | undefined;
   try {
+    checkEnvSettings(settings);
     const { takesEnvSource } = algorithmNamed(settings.algo);
     if (!takesEnvSource) env = await makeEnvs(settings, settings.nEnvs, "train");
     if (evaluates) evalEnv = await makeEvalEnv(settings);
     // A saved model adds its own normaliser and frame stack.
     const added = settings.from ? { ...settings, normalize: false, frameStack: 1 } : settings;
     model = await (env
-      ? makeModel(settings, wrap(env, added), resumed)
-      : makeModel(shareEnvs(settings), actorEnvSource(added), resumed));
+      ? makeModel(settings, wrap(env, added), origin)
+      : makeModel(shareEnvs(settings), actorEnvSource(added), origin));
     // Until a run has saved, its starting model knows only other prices.
     const first = resumed && settings.from ? await resumed.firstTimestep(model.numTimesteps) : 0;
     if (resumed && model.numTimesteps > first) checkSamePrices(model, settings);
     if (settings.from) checkTradesAlike(model.provenance, model.getEnv()?.provenance ?? []);
     return await use(model, evalEnv);
+  } catch (error) {
+    throw model ? error : blameText(error, settings);
   } finally {
     model?.dispose();
     await Promise.all([env?.close(), evalEnv?.close()]);
@@ -93,13 +105,13 @@ function shareEnvs(settings: Settings): Settings {
 async function makeModel(
   settings: Settings,
   env: VecEnv | ActorEnvSettings,
-  resumed?: RunFolder,
+  { resumed, typed = [] }: ModelOrigin,
 ): Promise<BaseModel> {
   const Algorithm = algorithmNamed(settings.algo);
-  const options = algorithmOptions(settings);
+  const options = { ...algorithmOptions(settings), [GIVEN]: typed };
   const custom = isModulePath(settings.policy) ? { module: settings.policy } : undefined;
   const loadOptions = { ...options, env, policy: custom };
-  const model = resumed && (await loadFurthest(resumed, loadOptions));
+  const model = await resumed?.load(Algorithm, loadOptions);
   if (model) return model;
   if (settings.from) return loadModel(settings.from, { ...loadOptions, forceReset: true });
   return new Algorithm(custom ?? (settings.policy as PolicyName), env as VecEnv, options);

@@ -45,7 +45,9 @@ export class StartingModel {
       resolveOptions(RUN_SETTINGS, readTextValues(RUN_SETTINGS, { from: named.from })).from;
     if (!from) return undefined;
     const file = startingFile(from);
-    return new StartingModel(file, await SavedModel.read(file), await runSettings(file), layers);
+    const used = ["envOptions", "prices"].filter((name) => lastValue(layers, name) === undefined);
+    const run = await runSettings(file, used);
+    return new StartingModel(file, await SavedModel.read(file), run, layers);
   }
 
   private constructor(

@@ -1,18 +1,22 @@
-import { CheckpointCallback, EvalCallback } from "../../../callbacks/index.js";
-import { EnvError, OptionError } from "../../../core/errors.js";
+import { EvalCallback, type BaseCallback } from "../../../callbacks/index.js";
+import { OptionError, SteadyError, TrainingError } from "../../../core/errors.js";
 import type { VecEnv } from "../../../vec-env/index.js";
 import { IMPALA } from "../../algorithms/impala.js";
 import { redisAddress, type RedisOptions } from "../../distributed/redis/address.js";
 import type { BaseModel } from "../../model/base-model.js";
 import { interruptibly } from "../interrupts.js";
+import { flagOf } from "../option-flags.js";
 import { sayHowToJoin, sayUnless } from "../output.js";
-import { planNewRun, planResumedRun, type TrainFlags } from "./plan.js";
-import { CHECKPOINT_PREFIX, RunFolder } from "./run-folder.js";
+import { checkWritable } from "../writable.js";
+import { checkpointsOf } from "./checkpoints.js";
+import { OUTPUTS } from "./named-files.js";
+import { changeSettings, planNewRun, typedSettings, type TrainFlags } from "./plan.js";
+import { Resumption } from "./resume.js";
+import { RunFolder } from "./run-folder.js";
 import { readSettings } from "./saved-settings.js";
+import { refuseFlags } from "./setting-checks.js";
 import { algorithmNamed, type Settings } from "./settings.js";
-import { withModel } from "./setup.js";
-
-const MOST_STEPS_BETWEEN_SAVES = 100_000;
+import { withModel, type ModelOrigin } from "./setup.js";
 
 interface Run {
   model: BaseModel;
@@ -21,41 +25,59 @@ interface Run {
   evalEnv: VecEnv | undefined;
   quiet: boolean;
   remote: RedisOptions;
+  resumed: Resumption | undefined;
 }
 
 /** `steady-rl train`. `given` holds the settings from the flags. */
-export async function train(typed: TrainFlags, given: readonly object[]): Promise<void> {
-  const flags = typed.resume ? { ...typed, out: typed.out ?? RunFolder.latest()?.path } : typed;
-  const resumesSeeds = flags.resume && flags.out && new RunFolder(flags.out).has("seeds");
-  if (redisAddress(flags) && (flags.seeds || resumesSeeds)) {
+export async function train(flags: TrainFlags, given: readonly object[]): Promise<void> {
+  const hasSettings = flags.config !== undefined || given.length > 0;
+  const out = flags.resume ? (flags.out ?? RunFolder.latest()?.path) : undefined;
+  const folder = flags.resume
+    ? RunFolder.toResume(out, flags.seeds ? "seeds" : "train", hasSettings)
+    : undefined;
+  const hasSeeds = flags.seeds !== undefined || folder?.kind === "seeds";
+  if (redisAddress(flags) && hasSeeds) {
     throw new OptionError("--redis serves one run, so it cannot be combined with --seeds.");
   }
-  if (flags.seeds || resumesSeeds) return (await import("./seeds.js")).trainSeeds(flags, given);
+  if (hasSeeds) return (await import("./seeds.js")).trainSeeds(flags, given, folder);
   if (flags.jobs)
     throw new OptionError("--jobs says how many seeds run at a time, so it needs --seeds.");
-  const resumed = flags.resume ? await planResumedRun(flags, given) : undefined;
-  await trainRun(resumed?.settings ?? (await planNewRun(flags, given)), flags, resumed?.folder);
+  const saved = folder && (await changeSettings(folder, flags, given));
+  const settings = saved?.settings ?? (await planNewRun(flags, given));
+  const typed = await typedSettings(flags, given, settings, saved?.before);
+  if (settings.evalFreq === null) {
+    const names = ["evalEpisodes", "evalStepLimit"].filter(
+      (one) => saved?.changed.includes(one) ?? true,
+    );
+    refuseFlags(given, names, "only --eval-freq and --seeds evaluate");
+  }
+  const resumed = folder && new Resumption(folder, saved?.envsMoved);
+  await trainRun(settings, flags, { resumed, typed });
 }
 
-/** Trains a new run, or goes on with `resumed`. Says whether it reached its end. */
+/** Trains a new run, or goes on with one. Says whether it reached its end. */
 export async function trainRun(
   settings: Settings,
   { out, quiet = false, redis, runName }: Pick<TrainFlags, "out" | "quiet" | "redis" | "runName">,
-  resumed?: RunFolder,
+  origin: ModelOrigin,
 ): Promise<boolean> {
   if (redis !== undefined && algorithmNamed(settings.algo) !== IMPALA) {
     throw new OptionError(`--redis needs --algo impala, but the run is one of ${settings.algo}.`);
   }
   const remote = redis === undefined ? {} : { redis, runName };
-  let unlock = resumed?.lock();
+  for (const name of OUTPUTS) {
+    if (settings[name]) checkWritable(flagOf([name]), settings[name] as string, "folder");
+  }
+  const { resumed } = origin;
+  let unlock = resumed?.folder.lock();
   try {
     // The envs and the model come first, so that wrong settings leave no folder behind.
-    const needs = { evaluates: settings.evalFreq !== null, resumed };
+    const needs = { evaluates: settings.evalFreq !== null, ...origin };
     return await withModel(settings, needs, async (model, evalEnv) => {
-      const folder = resumed ?? RunFolder.create(out, model.algorithm, settings.env);
+      const folder = resumed?.folder ?? RunFolder.create(out, model.algorithm, settings.env);
       unlock ??= folder.lock();
-      const run = { model, settings, folder, evalEnv, quiet, remote };
-      await interruptibly((signal) => learnAndSave(run, signal));
+      const run = { model, settings, folder, evalEnv, quiet, remote, resumed };
+      await interruptibly((signal) => learnAndSave(run, signal), { saves: true });
       return model.stopReason !== "signal";
     });
   } finally {
@@ -71,6 +93,9 @@ async function learnAndSave(run: Run, signal: AbortSignal): Promise<void> {
     logDir: settings.logDir ?? logs,
     tensorboardLog: settings.tensorboardLog ?? logs,
   });
+  // Before any other file, so that a kill leaves a folder that is known as a run's.
+  const isNew = !folder.holdsRun;
+  if (isNew) await folder.describe(settings);
   const start = { time: performance.now(), timestep: model.numTimesteps };
   const done = start.timestep - (settings.from ? await folder.firstTimestep(start.timestep) : 0);
   const left = Math.max(0, settings.timesteps - done);
@@ -82,7 +107,7 @@ async function learnAndSave(run: Run, signal: AbortSignal): Promise<void> {
     await model.save(folder.file("model"));
     return say(nothingToDo);
   }
-  await folder.describe(settings);
+  if (!isNew) await folder.describe(settings);
 
   const from = start.timestep > 0 ? ` from step ${start.timestep}` : "";
   if (left > 0) say(`Training ${model.algorithm} on ${settings.env}${from}, in ${folder.path}`);
@@ -90,15 +115,16 @@ async function learnAndSave(run: Run, signal: AbortSignal): Promise<void> {
   try {
     // With none left, it still finishes a last rollout that was cut short.
     await model.learn(left, {
-      callback: callbacksOf(run),
+      callback: [callbacksOf(run), (left > 0 && run.resumed) || []],
       progressBar: left > 0 && !quiet && model.options.verbose === 0,
       logInterval: settings.logInterval ?? undefined,
       signal,
       ...run.remote,
     });
   } catch (error) {
-    // An env's fault leaves the weights good. Its error is the one to show, whatever the save does.
-    if (error instanceof EnvError && model.numTimesteps > start.timestep) {
+    // Only a fault in training spoils the weights. The error is the one to show, whatever the save does.
+    const leavesWeights = error instanceof SteadyError && !(error instanceof TrainingError);
+    if (leavesWeights && model.numTimesteps > start.timestep) {
       await model.save(folder.file("model")).then(
         (path) => say(`Saved ${path}`),
         () => {},
@@ -116,14 +142,9 @@ async function learnAndSave(run: Run, signal: AbortSignal): Promise<void> {
   if (model.stopReason === "signal") say(`To go on: steady-rl train --out ${folder.path} --resume`);
 }
 
-function callbacksOf({ settings, folder, evalEnv }: Run): (CheckpointCallback | EvalCallback)[] {
-  const { timesteps, keepLast, evalFreq, evalEpisodes } = settings;
-  const checkpoints = new CheckpointCallback({
-    saveFreq: settings.saveFreq ?? Math.min(Math.ceil(timesteps / 10), MOST_STEPS_BETWEEN_SAVES),
-    savePath: folder.file("checkpoints"),
-    namePrefix: CHECKPOINT_PREFIX,
-    keepLast,
-  });
+function callbacksOf({ model, settings, folder, evalEnv }: Run): BaseCallback[] {
+  const { evalFreq, evalEpisodes } = settings;
+  const checkpoints = checkpointsOf(model, settings, folder);
   if (!evalEnv || !evalFreq) return [checkpoints];
   const evaluation = new EvalCallback(evalEnv, {
     evalFreq,

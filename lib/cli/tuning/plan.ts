@@ -1,18 +1,19 @@
 import { existsSync } from "node:fs";
 import { parse, resolve } from "node:path";
-import { isDeepStrictEqual } from "node:util";
 import { OptionError } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
 import type { RedisOptions } from "../../distributed/redis/address.js";
 import { exportedSpace } from "../../tuning/running/loading.js";
-import { checkSpace, type SearchSpace } from "../../tuning/search-space.js";
+import { checkSpace, type Params, type SearchSpace } from "../../tuning/search-space.js";
 import { holdsStudy, readStudy } from "../../tuning/study/study-file.js";
 import type { TuneOptions } from "../../tuning/tune-options.js";
+import { parseNumber } from "../arguments.js";
 import { readTextValues } from "../text-values.js";
-import { changeSettings, planNewRun } from "../training/plan.js";
+import { changeSettings, checkSurprises, planNewRun, typedSettings } from "../training/plan.js";
 import { RunFolder } from "../training/run-folder.js";
-import { namesSame, readSettings } from "../training/saved-settings.js";
-import { algorithmNamed, resolveSettings, type Settings } from "../training/settings.js";
+import { followSettings, namesSame } from "../training/saved-settings.js";
+import { refuseFlags } from "../training/setting-checks.js";
+import { algorithmNamed, type Settings } from "../training/settings.js";
 import { withModel } from "../training/setup.js";
 import { defaultSpaceFor } from "./default-spaces.js";
 import { leavesOf, readSpaceFile } from "./space-file.js";
@@ -54,8 +55,15 @@ export interface StudyPlan extends Subject {
 }
 
 export async function planStudy(flags: TuneFlags, given: readonly object[]): Promise<StudyPlan> {
-  const resumed = flags.resume ? folderToResume(flags.out) : undefined;
-  const before = resumed && ((await readSettings(resumed.file("search"))) as SearchFlags);
+  if (flags.retryFailed && !flags.resume) {
+    throw new OptionError(
+      "--retry-failed runs a study's failed trials again, so it needs --resume.",
+    );
+  }
+  const hasSettings =
+    flags.objective !== undefined || flags.config !== undefined || given.length > 0;
+  const resumed = flags.resume ? RunFolder.toResume(flags.out, "search", hasSettings) : undefined;
+  const before = resumed && (await readSearch(resumed, flags));
   const { trials, sampler, pruner, trialTimeout, minimize, objective } = { ...before, ...flags };
   const module = objective && resolve(objective);
   if (before && !namesSame(before.objective, module)) {
@@ -73,14 +81,20 @@ export async function planStudy(flags: TuneFlags, given: readonly object[]): Pro
     throw new OptionError(`The study in ${flags.out} maximises, which --resume cannot change.`);
   }
   const hasSpaceFile = flags.space !== undefined || before?.hasSpaceFile;
-  const storedSpace = resumed && hasSpaceFile ? readStudy(resumed.path).header.space : undefined;
+  const stored = resumed && holdsStudy(resumed.path) ? readStudy(resumed.path).header : before;
   const subject = module
-    ? await planOwnObjective(module, { ...flags, trialTimeout }, given, storedSpace)
-    : await planTraining({ ...flags, minimize }, given, resumed);
+    ? await planOwnObjective(
+        module,
+        { ...flags, trialTimeout },
+        given,
+        hasSpaceFile ? stored?.space : undefined,
+      )
+    : await planTraining({ ...flags, minimize }, given, resumed, stored?.space);
   const { algo, env } = subject.settings ?? {};
   const name = algo ? `tune-${algorithmNamed(algo).optionSchema.title}` : "tune";
   return {
     ...subject,
+    seed: subject.seed ?? stored?.seed,
     folder: resumed ?? RunFolder.create(flags.out, name, env ?? parse(module!).base),
     remembered: {
       trials,
@@ -94,12 +108,15 @@ export async function planStudy(flags: TuneFlags, given: readonly object[]): Pro
   };
 }
 
-function folderToResume(out: string | undefined): RunFolder {
-  if (out && holdsStudy(out) && new RunFolder(out).has("search")) return new RunFolder(out);
-  throw new OptionError(
-    `${out ? `There is no study of steady-rl tune in ${out}` : "--resume needs a study"}. ` +
-      `Give its folder with --out, or leave out --resume to start one.`,
-  );
+/** What a study has remembered. Until it has begun, that includes its space and its seed. */
+async function readSearch(
+  folder: RunFolder,
+  flags: TuneFlags,
+): Promise<SearchFlags & Partial<Subject>> {
+  if (!folder.has("search")) return folder.pendingPlan("search");
+  const { settings, surprises } = await followSettings(folder.file("search"));
+  const chosen = checkSurprises(folder, surprises, () => flags.objective !== undefined);
+  return chosen.length > 0 ? { ...settings, objective: resolve(flags.objective!) } : settings;
 }
 
 async function planOwnObjective(
@@ -119,17 +136,25 @@ async function planOwnObjective(
     space: flags.space
       ? await readSpaceFile(flags.space)
       : (storedSpace ?? (await exportedSpace(module, flags.trialTimeout))),
-    seed: seed === undefined ? undefined : Number(seed),
+    seed: seed === undefined ? undefined : readSeed(seed as string),
   };
+}
+
+function readSeed(text: string): number {
+  const seed = parseNumber(text);
+  if (Number.isSafeInteger(seed) && seed >= 0) return seed;
+  throw new OptionError(`--seed is ${inspect(text)} but must be a whole number of at least 0.`);
 }
 
 async function planTraining(
   flags: TuneFlags,
   given: readonly object[],
   resumed: RunFolder | undefined,
+  storedSpace: SearchSpace | undefined,
 ): Promise<Subject> {
   if (flags.minimize)
     throw new OptionError("--minimize needs an --objective. Rewards are maximised.");
+  refuseFlags(given, ["saveFreq", "keepLast"], "trials save no models");
   const settings = await (resumed
     ? unchangedSettings(resumed, flags, given)
     : planNewRun(flags, given));
@@ -137,9 +162,7 @@ async function planTraining(
   const isFixed = (name: string): boolean =>
     fixed.some((path) => `${path}.`.startsWith(`${name}.`) || name.startsWith(`${path}.`));
 
-  let space = flags.space
-    ? await readSpaceFile(flags.space)
-    : resumed && readStudy(resumed.path).header.space;
+  let space = flags.space ? await readSpaceFile(flags.space) : storedSpace;
   const clash = space && Object.keys(space).find(isFixed);
   if (clash) throw new OptionError(`${clash} is in the space, so a flag cannot fix it too.`);
   const defaults = defaultSpaceFor(settings);
@@ -147,7 +170,10 @@ async function planTraining(
 
   // A mistake shows now, once, and leaves no folder behind.
   checkExtremes(checkSpace(space), settings);
-  if (!resumed) await withModel(settings, { evaluates: true }, async () => {});
+  if (!resumed) {
+    const typed = await typedSettings(flags, given, settings);
+    await checkEffects(space, settings, typed);
+  }
   return { settings, space, seed: settings.seed! };
 }
 
@@ -163,17 +189,46 @@ async function unchangedSettings(
   flags: TuneFlags,
   given: readonly object[],
 ): Promise<Settings> {
-  const before = resolveSettings([await readSettings(folder.file("config"))]);
-  const after = await changeSettings(folder, flags, given);
-  const changed = Object.keys(before).find(
-    (name) =>
-      !isDeepStrictEqual(before[name], after[name]) && !namesSame(before[name], after[name]),
-  );
+  const {
+    before,
+    settings: after,
+    changed: [changed],
+  } = await changeSettings(folder, flags, given);
   if (!changed) return after;
   throw new OptionError(
     `The study in ${folder.path} has the ${changed} ${inspect(before[changed])}. Trials with ` +
       `${inspect(after[changed])} could not be compared with its own, so start a new study.`,
   );
+}
+
+/**
+ * Makes a model, so that `typed` settings with no effect are refused. Some need a policy or a switch
+ * that only the space turns on, so each of its choices gets a try before that.
+ */
+async function checkEffects(
+  space: SearchSpace,
+  settings: Settings,
+  typed: unknown[],
+): Promise<void> {
+  const attempt = (params: Params): Promise<void> =>
+    withModel(settingsWith(settings, params), { evaluates: true, typed }, async () => {});
+  try {
+    await attempt({});
+  } catch (error) {
+    await withModel(settings, { evaluates: true }, async () => {});
+    for (const [name, dimension] of Object.entries(space)) {
+      for (const value of dimension.type === "choice" ? dimension.values : [dimension.high]) {
+        if (
+          await attempt({ [name]: value }).then(
+            () => true,
+            () => false,
+          )
+        )
+          return;
+      }
+    }
+    throw error;
+  }
 }
 
 /** Refuses a space with a name or a value that the algorithm does not take. */

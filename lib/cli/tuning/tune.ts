@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { messageOf } from "../../../core/errors.js";
 import { redisAddress } from "../../distributed/redis/address.js";
 import { tune, type StudyResult, type TrialRecord } from "../../tuning/index.js";
 import { StudyFile } from "../../tuning/study/study-file.js";
@@ -42,7 +43,9 @@ export async function tuneFromFlags(flags: TuneFlags, given: readonly object[]):
       async onTrialEnd(trial, { best }) {
         if (trial.state === "failed") warn(describeTrial(trial));
         else say(describeTrial(trial) + (best ? ` Best: ${roundNumber(best.value)}.` : ""));
-        if (best?.number === trial.number) await writeBest(plan, best);
+        if (best?.number !== trial.number) return;
+        // It is written again at the end, so a file that is busy need not end the search.
+        await writeBest(plan, best).catch((error: unknown) => warn(messageOf(error)));
       },
     }),
   );
@@ -61,11 +64,12 @@ export async function tuneFromFlags(flags: TuneFlags, given: readonly object[]):
 }
 
 /** Records what `--resume` needs, unless another search is using the folder. */
-async function describe({ folder, settings, remembered }: StudyPlan): Promise<void> {
+async function describe({ folder, settings, remembered, space, seed }: StudyPlan): Promise<void> {
   const file = new StudyFile(folder.path);
   try {
-    if (settings) await writeSettings(folder.file("config"), settings);
-    await writeSettings(folder.file("search"), remembered);
+    const search = { ...remembered, ...(!folder.has("study") && { space, seed }) };
+    if (settings) await folder.describeMany("search", settings, search);
+    else await writeSettings(folder.file("search"), search);
   } finally {
     file.close();
   }

@@ -50,7 +50,7 @@ function loggedTimesteps(run: string): number[] {
 test("a run's folder holds its models, logs and settings, and those repeat the run", async () => {
   const cwd = temporaryFolder();
   const flags =
-    "--timesteps 1024 --net-arch 16,8 --no-normalize-advantage --eval-freq 512 --keep-last 2";
+    "--timesteps 1024 --net-arch 16,8 --no-normalize-advantage --eval-freq 512 --save-freq 256 --keep-last 2";
   await succeeds(cwd, `train --algo PPO --env CartPole-v1 ${flags}`);
 
   const run = join(cwd, "runs", "PPO2-CartPole-v1_1");
