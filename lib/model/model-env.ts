@@ -5,13 +5,13 @@ import type { Spaces } from "../../policies/policy.js";
 import { toVecEnv } from "../../vec-env/dummy-vec-env.js";
 import type { Env } from "../../vec-env/env.js";
 import { isVecEnv } from "../../vec-env/vec-env.js";
-import type { VecEnv } from "../../vec-env/vec-env.js";
+import type { OwnVecEnv, VecEnv } from "../../vec-env/vec-env.js";
 import { adaptEnv, wrappingOf } from "../../vec-env/wrappers/vec/preprocessing-chain.js";
 import { observationsFit } from "../../core/acting/observation-fit.js";
 import { BareVecEnv } from "./bare-vec-env.js";
 
 /** A VecEnv, one env, or an id such as `"CartPole-v1"`. */
-export type EnvLike = VecEnv | Env | string;
+export type EnvLike = OwnVecEnv | Env | string;
 
 export function toTrainingEnv(given: EnvLike): VecEnv {
   const isBare = !isVecEnv(given) && typeof (given as Env | undefined)?.step === "function";

@@ -24,7 +24,7 @@ import { takeCode } from "./custom/given-code.js";
 import type { PolicySource } from "./custom/given-code.js";
 import { prepareImages } from "./image-observations.js";
 import type { ModelOptions } from "./model-options.js";
-import { asDamage } from "./saved-model.js";
+import { asDamage, withPadding } from "./saved-model.js";
 import type { ModelState, SavedModel } from "./saved-model.js";
 
 /** What a model starts from, whether it is new or loaded. */
@@ -80,7 +80,7 @@ export function saveParts(
   const { plain, dropped } = withoutModules(options, moduleOptions);
   const parameters = store.get();
   for (const { data } of Object.values(parameters)) markUnchanging(data);
-  return {
+  return withPadding({
     policy: policyName,
     ...(custom?.graph && { graph: custom.graph }),
     options: saveOptions(plain, [...missingFunctions, ...dropped]),
@@ -89,7 +89,7 @@ export function saveParts(
     ...(parts.wrapping && { wrapping: parts.wrapping }),
     parameters,
     random: random.getState(),
-  };
+  });
 }
 
 export function restoreParts<Options extends ModelOptions>(

@@ -29,6 +29,8 @@ export type ModelState = {
   actionSpace: SpaceJson;
   wrapping?: Wrapping;
   parameters: Parameters;
+  /** Zeros that make a file with few parameters as large as its spaces need it to be. */
+  padding?: Uint8Array;
   random: Serializable;
   log: Serializable;
   /** What last trained the model, if anything has. */
@@ -107,13 +109,29 @@ function countWeights(parameters: SavedState): number {
 
 /** A few bytes can describe a space whose bounds take gigabytes. */
 function checkSpaceSizes(state: SavedState, stored: number): void {
+  const elements = countSpaceElements(state);
+  const padding = state.raw("padding");
+  const held = stored + (padding instanceof Uint8Array ? padding.length : 0);
+  if (elements <= Math.max(FREE_SPACE_ELEMENTS, held)) return;
+  throw damaged(`its spaces have ${elements} elements, but it holds ${stored} parameters.`);
+}
+
+/** A small network on very large images must still pass `checkSpaceSizes`. */
+export function withPadding<Parts extends Pick<ModelState, "parameters">>(parts: Parts): Parts {
+  const state = new SavedState(parts);
+  const elements = countSpaceElements(state);
+  const lacking = elements - countWeights(state.part("parameters"));
+  if (elements <= FREE_SPACE_ELEMENTS || lacking <= 0) return parts;
+  return { ...parts, padding: new Uint8Array(lacking) };
+}
+
+function countSpaceElements(state: SavedState): number {
   const preprocessing = state.part("preprocessing");
   const nStack = preprocessing.raw("stack") ? preprocessing.part("stack").count("nStack") : 1;
-  const elements =
+  return (
     nStack * countElements(preprocessing.raw("space") as SpaceJson) +
-    countElements(state.raw("actionSpace") as SpaceJson);
-  if (elements <= Math.max(FREE_SPACE_ELEMENTS, stored)) return;
-  throw damaged(`its spaces have ${elements} elements, but it holds ${stored} parameters.`);
+    countElements(state.raw("actionSpace") as SpaceJson)
+  );
 }
 
 function isFloats(data: unknown): boolean {

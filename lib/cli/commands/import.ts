@@ -1,5 +1,5 @@
 import { existsSync, statSync } from "node:fs";
-import { Command } from "commander";
+import { Command, Option } from "commander";
 import { OptionError } from "../../../core/errors.js";
 import { checkpointPath } from "../../storage/checkpoint-path.js";
 import { wholeNumber } from "../arguments.js";
@@ -9,6 +9,7 @@ interface ImportFlags {
   out: string;
   vecNormalize?: string | false;
   frameStack?: number;
+  channelsOrder?: "first" | "last";
   env?: string;
   force?: boolean;
 }
@@ -24,6 +25,12 @@ export function importCommand(): Command {
     )
     .option("--no-vec-normalize", "Says that the model's observations were not normalised.")
     .option("--frame-stack <n>", "The depth of the model's VecFrameStack.", wholeNumber(1))
+    .addOption(
+      new Option(
+        "--channels-order <where>",
+        "Where the env's images have their channels, if the file does not show it.",
+      ).choices(["first", "last"]),
+    )
     .option("--env <id>", "A built-in id or gym:ID, for eval, record and watch to play.")
     .option("--force", "Replaces a model that is already at --out.")
     .action(run);
@@ -31,7 +38,7 @@ export function importCommand(): Command {
 
 async function run(path: string, flags: ImportFlags): Promise<void> {
   const { importSb3 } = await import("../../import/import-sb3.js");
-  const { vecNormalize, frameStack, env } = flags;
+  const { vecNormalize, frameStack, channelsOrder, env } = flags;
   const [source, out] = [path, flags.out].map(checkpointPath);
   if (existsSync(source) && existsSync(out)) {
     const [a, b] = [source, out].map((file) => statSync(file, { bigint: true }));
@@ -43,6 +50,7 @@ async function run(path: string, flags: ImportFlags): Promise<void> {
   const model = await importSb3(source, {
     vecNormalize,
     frameStack,
+    channelsOrder,
     // A built-in env is checked against the model. Gymnasium's would need Python.
     ...(env?.startsWith("gym:") ? { envId: env } : { env }),
     onWarning: warn,

@@ -66,7 +66,7 @@ export class ObservationLayout {
       leaves.map(({ space }, i) => reshaped(space, chosen[i].frame)),
     );
 
-    const orders = chosen.map(({ stacksFirst }) => (stacksFirst ? "first" : "last"));
+    const orders = chosen.map((one): "first" | "last" => (one.stacksFirst ? "first" : "last"));
     const byKey = Object.fromEntries(leaves.map(({ path }, i) => [path, orders[i]]));
     const order = new Set(orders).size === 1 ? orders[0] : byKey;
     this.stack = nStack > 1 ? new FrameStack(this.frameSpace, nStack, order) : undefined;

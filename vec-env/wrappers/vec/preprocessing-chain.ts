@@ -91,7 +91,7 @@ function addWrappers(env: VecEnv, layers: TransformLayers, wanted: Preprocessing
   });
   copy.setStatistics(normalizer.getStatistics());
   const withNormalize = (inner: VecEnv): VecEnv =>
-    adopt(new VecNormalize(inner, copy.options), copy);
+    adopt(new VecNormalize(inner, { normObs: false }), copy);
 
   const { normalize } = layers;
   if (normalize && canAdopt(normalize, copy)) {
