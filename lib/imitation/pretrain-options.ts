@@ -75,6 +75,12 @@ export function checkPretrainOptions(options: PretrainOptions): void {
   if (options.validationData && options.validationSplit) {
     throw new OptionError("pretrain was given validationData and validationSplit. Give only one.");
   }
+  if (options.keepBest && options.validationSplit === 0 && !options.validationData) {
+    throw new OptionError(
+      "pretrain was given true as keepBest, which would have no effect. It needs episodes to " +
+        "validate on: a validationSplit above 0, or validationData. Otherwise, leave it out.",
+    );
+  }
 }
 
 function isSchedule(value: unknown): boolean {

@@ -157,6 +157,14 @@ describe("pretrain", () => {
     );
   const newModel = (options = {}) => new PPO2("MlpPolicy", env, { ...TINY, ...options });
 
+  test("refuses keepBest with nothing to validate on", async () => {
+    const dataset = await recordExpert(balance, "CartPole-v1", { nEpisodes: 1 });
+    const model = new PPO2("MlpPolicy", "CartPole-v1");
+    await expect(model.pretrain(dataset, { keepBest: true, validationSplit: 0 })).rejects.toThrow(
+      /keepBest, which would have no effect/,
+    );
+  });
+
   test("ends with the best epoch's weights, unless keepBest is false", async () => {
     for (const [keepBest, kept] of [
       [true, 1],

@@ -57,6 +57,15 @@ describe("under a default VecNormalize", () => {
     expect(loaded.inspect(observation).qValues).toEqual(model.inspect(observation).qValues);
   });
 
+  test("a model of a lone image keeps its settings on a bare env", async () => {
+    const model = create(
+      "CnnPolicy",
+      new VecNormalize(showing(CAMERA), { clipObs: 5, gamma: 0.5 }),
+    );
+    model.setEnv(showing(CAMERA));
+    expect(model.getEnv().normalizer.options.gamma).toBe(0.5);
+  });
+
   test("actors keep the CNN too", async () => {
     const env = { source: MODULE, normalize: true };
     const options = { nWorkers: 1, envsPerWorker: 1, nSteps: 4 };

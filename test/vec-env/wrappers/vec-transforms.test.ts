@@ -263,3 +263,12 @@ describe("a user's own wrappers", () => {
     expect(() => new Ported(replayVecEnv(NUMBER, [[[1, 3]]]))).toThrow(/Override step\(\)/);
   });
 });
+
+test("options that would have no effect are refused", () => {
+  const env = replayVecEnv(NUMBER, [[[0, 1]]]);
+  expect(() => new VecNormalize(env, { normObs: false, clipObs: 5 })).toThrow(
+    /needs normObs: true/,
+  );
+  expect(() => new VecNormalize(env, { normObs: false, clipObs: 10 })).not.toThrow();
+  expect(() => new VecCheckNan(env, { warnOnce: false })).toThrow(/needs raiseException: false/);
+});

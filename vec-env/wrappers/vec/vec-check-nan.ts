@@ -1,6 +1,6 @@
 import { Batch } from "../../../core/batch.js";
 import { BOOLEAN } from "../../../core/check-option.js";
-import { EnvError } from "../../../core/errors.js";
+import { EnvError, OptionError } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
 import { LARGEST_FLOAT32, findNonFinite } from "../../../core/non-finite.js";
 import { checkOptions } from "../../known-options.js";
@@ -30,6 +30,12 @@ export class VecCheckNan extends VecEnvWrapper {
     super(venv);
     checkOptions("VecCheckNan", options, RULES);
     const { raiseException = true, warnOnce = true, checkInf = true } = options;
+    if (raiseException && !warnOnce) {
+      throw new OptionError(
+        "VecCheckNan was given false as warnOnce, which would have no effect. It needs " +
+          "raiseException: false. Otherwise, leave it out.",
+      );
+    }
     this.#options = { raiseException, warnOnce, checkInf };
     this.#limit = checkInf ? LARGEST_FLOAT32 : Infinity;
   }

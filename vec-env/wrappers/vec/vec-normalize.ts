@@ -1,7 +1,8 @@
 import { isList } from "../../../core/arrays.js";
 import { Batch } from "../../../core/batch.js";
 import { BOOLEAN, checkOption } from "../../../core/check-option.js";
-import { EnvError, SpaceError, UsageError } from "../../../core/errors.js";
+import { EnvError, OptionError, SpaceError, UsageError } from "../../../core/errors.js";
+import { inspect } from "../../../core/inspect.js";
 import { findNonFinite } from "../../../core/non-finite.js";
 import type { Serializable } from "../../../core/serializable.js";
 import type { Space, SpaceValue } from "../../../core/spaces/index.js";
@@ -51,6 +52,7 @@ export class VecNormalize extends VecEnvWrapper {
     super(venv);
     checkKnownOptions("VecNormalize", options, Object.keys(NORMALIZE_DEFAULTS));
     this.#normalizer = new Normalizer(venv.observationSpace, options);
+    checkHasEffect(options);
     this.observationSpace = this.normalizer.outputSpace;
     this.returns = new Float64Array(this.numEnvs);
     this.#lastRewards = new Float64Array(this.numEnvs);
@@ -246,6 +248,18 @@ export class VecNormalize extends VecEnvWrapper {
     const { gamma } = normalizer.options;
     for (let i = 0; i < returns.length; i++) returns[i] = returns[i] * gamma + rewards[i];
     normalizer.retRms.update(rows ? Float64Array.from(rows, (row) => returns[row]) : returns);
+  }
+}
+
+/** Options for rewards pass, since `normReward` can be switched on later. */
+function checkHasEffect(options: VecNormalizeOptions): void {
+  for (const name of ["clipObs", "normObsKeys"] as const) {
+    const value = options[name] ?? NORMALIZE_DEFAULTS[name];
+    if (options.normObs !== false || value === NORMALIZE_DEFAULTS[name]) continue;
+    throw new OptionError(
+      `VecNormalize was given ${inspect(value)} as ${name}, which would have no effect. It needs ` +
+        `normObs: true. Otherwise, leave it out.`,
+    );
   }
 }
 
