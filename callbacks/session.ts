@@ -167,7 +167,10 @@ export class Session {
       hook === "onTrainingEnd" ? { isStopping: () => !!this.#options.signal?.aborted } : this;
     const outcome = await waitFor("hook", what, result, limits);
     if (outcome === GAVE_UP) {
-      process.emitWarning(`Training has stopped without waiting any longer for ${what}.`, "learn");
+      process.emitWarning(
+        `Training has stopped without waiting any longer for a hook. ${what} had not finished.`,
+        "learn",
+      );
     }
     return outcome;
   };

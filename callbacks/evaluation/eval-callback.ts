@@ -92,7 +92,7 @@ export class EvalCallback extends BaseCallback {
   readonly #owed: OwedEvaluation;
   readonly #bestModel: BestModel | undefined;
   readonly #background: BackgroundEvaluator | undefined;
-  readonly #unfinished: UnfinishedEvaluations;
+  readonly #unfinished = new UnfinishedEvaluations();
   readonly #onNewBest: ChildCallback;
   readonly #afterEval: ChildCallback;
   #queue: QueuedEvaluation[] = [];
@@ -126,7 +126,6 @@ export class EvalCallback extends BaseCallback {
     this.#owed = files.owed;
     this.#bestModel = files.bestModel;
     this.#background = options.background ? new BackgroundEvaluator(env) : undefined;
-    this.#unfinished = new UnfinishedEvaluations(logPath);
     this.#onNewBest = child("callbackOnNewBest");
     this.#afterEval = child("callbackAfterEval");
     this.#given = recipeOf(env) ?? toVecEnv(env as VecEnv);
@@ -233,6 +232,7 @@ export class EvalCallback extends BaseCallback {
     background: BackgroundEvaluator,
     { model }: TrainingEvent,
   ): Promise<void> {
+    this.#unfinished.folder = this.#files.ownPath("unfinished_evaluations");
     const evaluated = this.evaluations.at(-1)?.timesteps ?? 0;
     for (const copy of await this.#unfinished.of(model, evaluated))
       this.#send(background, model, copy);

@@ -14,29 +14,26 @@ export interface ModelCopy {
  * They are kept in files too if there is a folder. Trouble with those must not end a run.
  */
 export class UnfinishedEvaluations {
-  readonly #folder: string | undefined;
-  /** By file name, which has the model's seed to keep runs apart. */
+  /** Set as each `learn` begins. */
+  folder: string | undefined;
+  /** By file name, which has the model's seed to tell runs apart. */
   readonly #copies = new Map<string, Uint8Array>();
-
-  constructor(logPath: string | undefined) {
-    this.#folder = logPath && join(logPath, "unfinished_evaluations");
-  }
 
   async add(model: Model, { timesteps, bytes }: ModelCopy): Promise<void> {
     const name = nameOf(model, timesteps);
     this.#copies.set(name, bytes);
-    if (this.#folder) await writeAtomically(join(this.#folder, name), () => bytes).catch(() => {});
+    if (this.folder) await writeAtomically(join(this.folder, name), () => bytes).catch(() => {});
   }
 
   async remove(model: Model, timesteps: number): Promise<void> {
     const name = nameOf(model, timesteps);
     this.#copies.delete(name);
-    if (this.#folder) await rm(join(this.#folder, name), { force: true }).catch(() => {});
+    if (this.folder) await rm(join(this.folder, name), { force: true }).catch(() => {});
   }
 
   /** Those that fell due after `evaluated` and up to the model's timestep, the earliest first. */
   async of(model: Model, evaluated: number): Promise<ModelCopy[]> {
-    const onDisk = this.#folder ? await readdir(this.#folder).catch(() => []) : [];
+    const onDisk = this.folder ? await readdir(this.folder).catch(() => []) : [];
     const copies: ModelCopy[] = [];
     for (const name of new Set([...this.#copies.keys(), ...onDisk])) {
       const timesteps = Number(/_(\d+)_steps/.exec(name)?.[1]);
@@ -45,7 +42,7 @@ export class UnfinishedEvaluations {
       if (timesteps <= evaluated || timesteps > model.numTimesteps) continue;
       copies.push({
         timesteps,
-        bytes: this.#copies.get(name) ?? (await readFile(join(this.#folder!, name))),
+        bytes: this.#copies.get(name) ?? (await readFile(join(this.folder!, name))),
       });
     }
     return copies.sort((a, b) => a.timesteps - b.timesteps);
@@ -53,7 +50,7 @@ export class UnfinishedEvaluations {
 
   /** Removes the folder if nothing is left in it. */
   async tidy(): Promise<void> {
-    if (this.#folder) await rmdir(this.#folder).catch(() => {});
+    if (this.folder) await rmdir(this.folder).catch(() => {});
   }
 }
 

@@ -63,3 +63,9 @@ test.each([
     expect([status, String(stderr)]).toEqual([0, ""]);
   }
 });
+
+test("an actor's thread is not stopped while it loads the BLAS", () => {
+  const script = join(import.meta.dirname, "../support/stop-actor.js");
+  const { status, stdout, stderr } = spawnSync(process.execPath, [script]);
+  expect([status, String(stdout), String(stderr)]).toEqual([0, "loaded", ""]);
+});

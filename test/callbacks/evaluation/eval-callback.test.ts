@@ -252,6 +252,26 @@ test("a background result that came after the checkpoint is logged again on a re
   expect(stepsOf(join(folder, "PPO2_1"), "eval/mean_reward")).toEqual(inEveryFile([32, 64, 96]));
 });
 
+test("background evaluations that a crash left unfinished are made when the run goes on", async () => {
+  const [folder, other] = [temporaryFolder(), temporaryFolder()];
+  const evaluating = (path, background) =>
+    new EvalCallback("CartPole-v1", { evalFreq: 8, bestModelSavePath: path, background });
+  const scores = ({ evaluations }) => evaluations.map((one) => [one.timesteps, one.episodeRewards]);
+  const whole = evaluating(other, false);
+  await cartPoleModel().learn(32, { callback: whole });
+
+  const crashed = cartPoleModel();
+  const crash = ({ numTimesteps }) => numTimesteps < 20 || Promise.reject(new Error("crash"));
+  await expect(
+    crashed.learn(32, { callback: [evaluating(folder, true), crash] }),
+  ).rejects.toThrow();
+  const model = await PPO2.load(await crashed.serialize(), { env: "CartPole-v1" });
+  const callback = evaluating(folder, true);
+  await model.learn(undefined, { callback });
+  expect(scores(callback)).toEqual(scores(whole));
+  expect(readdirSync(folder)).not.toContain("unfinished_evaluations");
+});
+
 test("a background failure rejects learn", async () => {
   const callback = new EvalCallback("Pendulum-v1", { evalFreq: 8, background: true });
   await expect(cartPoleModel().learn(32, { callback })).rejects.toThrow(/background.*action space/);
