@@ -50,7 +50,7 @@ export async function playFrames(
 ): Promise<Playback> {
   const playback: Playback = { frames: 0, finished: [], steps: 0, reward: 0 };
   await withVecEnv(given, (env) =>
-    play(model, env, { deterministic, seed }, async (result) => {
+    play(model, env, { deterministic, seed, signal }, async (result) => {
       const episode = result?.dones[0] && result.infos[0].episode;
       if (episode) playback.finished.push(episode);
       playback.steps = result && !episode ? playback.steps + 1 : 0;
@@ -66,7 +66,7 @@ export async function playFrames(
       }
       playback.frames++;
       await show(frame, playback);
-      return !signal?.aborted;
+      return true;
     }),
   );
   return playback;
