@@ -71,7 +71,7 @@ export class CheckpointCallback extends BaseCallback {
     return this.#cadence.isDue(event) ? this.#save(event) : undefined;
   }
 
-  override onTrainingEnd(_event?: TrainingEvent): void {
+  override onTrainingEnd(): void {
     this.#series?.close();
   }
 
