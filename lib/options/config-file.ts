@@ -5,6 +5,8 @@ import { inspect } from "../../core/inspect.js";
 import { isRecord } from "../../core/serializable.js";
 
 const MAX_BYTES = 2 ** 16;
+/** A run's own config.json spells everything out, so it may be far longer than what it came from. */
+const MAX_JSON_BYTES = 2 ** 24;
 const PATHS = ["env", "policy", "from", "module", "tensorboardLog", "logDir", "prices"];
 const FAULTS: Record<string, string | undefined> = {
   ENOENT: "there is no such file.",
@@ -12,20 +14,21 @@ const FAULTS: Record<string, string | undefined> = {
     "it is a folder. Give a file in it, such as a run's config.json or a study's best_config.json.",
 };
 
-/** Reads names and their values from a YAML or JSON file of up to 64 KiB, as `--config` does. */
+/** Reads names and their values from a YAML or JSON file, as `--config` does. */
 export async function readConfigFile(
   path: string | URL,
 ): Promise<Readonly<Record<string, unknown>>> {
   const { legacyHookDecode } = await import("@exodus/bytes/encoding-lite.js");
   const { parse } = await import("yaml");
   try {
-    const bytes = await buffer(createReadStream(path, { end: MAX_BYTES }));
-    if (bytes.length > MAX_BYTES)
-      throw new Error(`it is over the limit of ${MAX_BYTES / 1024} KiB.`);
+    const bytes = await buffer(createReadStream(path, { end: MAX_JSON_BYTES }));
     const text = legacyHookDecode(bytes);
     if (/^```/m.test(text)) throw new Error("it has a Markdown fence. Remove the lines with ```.");
     // YAML's grammar includes JSON's.
-    const settings: unknown = parse(asStrictYaml(text), { merge: true, logLevel: "error" }) ?? {};
+    const settings: unknown =
+      bytes.length > MAX_BYTES
+        ? parseLarge(text)
+        : (parse(asStrictYaml(text), { merge: true, logLevel: "error" }) ?? {});
     if (!isRecord(settings)) {
       throw new Error(
         `it holds ${inspect(settings)} but needs names with values, as in "nSteps: 256".`,
@@ -38,6 +41,16 @@ export async function readConfigFile(
     const reason =
       FAULTS[(cause as NodeJS.ErrnoException).code ?? ""] ?? messageOf(cause).trimEnd();
     throw new OptionError(`Cannot read the config ${String(path)}: ${reason}`, { cause });
+  }
+}
+
+function parseLarge(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    throw new Error(
+      `it is over the limit of ${MAX_BYTES / 2 ** 10} KiB. Strict JSON may have ${MAX_JSON_BYTES / 2 ** 20} MiB.`,
+    );
   }
 }
 

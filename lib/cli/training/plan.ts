@@ -18,7 +18,13 @@ import { pathIn } from "./named-files.js";
 import { presetFor } from "./presets.js";
 import type { RunFolder } from "./run-folder.js";
 import { followSettings, namesSame, readSettings, type Surprise } from "./saved-settings.js";
-import { algorithmOf, lastValue, resolveSettings, type Settings } from "./settings.js";
+import {
+  algorithmOf,
+  lastValue,
+  resolveSettings,
+  RUN_SETTINGS,
+  type Settings,
+} from "./settings.js";
 import { StartingModel, startingFile } from "./starting-model.js";
 
 /** The flags of `train` that are not settings. */
@@ -146,7 +152,11 @@ export async function typedSettings(
   const isOwn = file && !isZooFile(file) && file.writtenIn === undefined;
   const { optionSchema } = algorithmOf([settings]);
   return [...(isOwn ? [file] : []), ...given].map((layer) =>
-    withoutRepeats(readTextValues(optionSchema, layer), before, optionSchema),
+    withoutRepeats(
+      readTextValues(RUN_SETTINGS, readTextValues(optionSchema, layer)),
+      before,
+      optionSchema,
+    ),
   );
 }
 

@@ -8,8 +8,8 @@ import { checksumOf, mapPaths, OUTPUTS, pathIn } from "./named-files.js";
 
 type Layer = Readonly<Record<string, unknown>>;
 
-/** Keeps the file within a config's limit, however many paths its settings list. */
-const MAX_CHECKSUMS = 100;
+/** So that a run starts soon, however many files its settings list. */
+const MAX_CHECKSUMS = 2000;
 
 /** A file that a setting leads to, and that may not hold what it held when the setting was saved. */
 export interface Surprise {

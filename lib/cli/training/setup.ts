@@ -12,7 +12,7 @@ import { envSource, isModulePath } from "../env-source.js";
 import { checkSamePrices, envOptionsOf } from "./env-options.js";
 import type { Resumption } from "./resume.js";
 import { blameText, checkEnvSettings } from "./setting-checks.js";
-import { algorithmNamed, algorithmOptions, type Settings } from "./settings.js";
+import { algorithmNamed, algorithmOptions, lastValue, type Settings } from "./settings.js";
 
 /** What a model is made from beside its settings. */
 export interface ModelOrigin {
@@ -37,8 +37,8 @@ export async function withModel<Result>(
     // A saved model adds its own normaliser and frame stack.
     const added = settings.from ? { ...settings, normalize: false, frameStack: 1 } : settings;
     model = await (env
-      ? makeModel(settings, wrap(env, added), origin)
-      : makeModel(shareEnvs(settings), actorEnvSource(added), origin));
+      ? makeModel(settings, wrap(env, added, origin), origin)
+      : makeModel(shareEnvs(settings), actorEnvSource(added, origin), origin));
     // Until a run has saved, its starting model knows only other prices.
     const first = resumed && settings.from ? await resumed.firstTimestep(model.numTimesteps) : 0;
     if (resumed && model.numTimesteps > first) checkSamePrices(model, settings);
@@ -67,24 +67,30 @@ function makeEnvs(settings: Settings, nEnvs: number, use: "train" | "validation"
   });
 }
 
-function wrap(bare: VecEnv, settings: Settings): VecEnv {
+function wrap(bare: VecEnv, settings: Settings, origin: ModelOrigin): VecEnv {
   const { normalize, frameStack } = settings;
-  const env = normalize ? new VecNormalize(bare, normalizeOptions(settings)) : bare;
+  const env = normalize ? new VecNormalize(bare, normalizeOptions(settings, origin)) : bare;
   return frameStack > 1 ? new VecFrameStack(env, frameStack) : env;
 }
 
 /** Rewards are scaled by the spread of the same discounted return that the critic learns. */
-function normalizeOptions({ normalize, gamma }: Settings): VecNormalizeOptions {
-  return { gamma: gamma as number, ...(normalize as object) };
+function normalizeOptions(
+  { normalize, gamma }: Settings,
+  { typed = [] }: ModelOrigin,
+): VecNormalizeOptions {
+  const options: VecNormalizeOptions = { gamma: gamma as number, ...(normalize as object) };
+  // Saved settings may hold these, which VecNormalize refuses where they have no effect.
+  const isIdle = options.normObs === false && lastValue(typed, "normalize") === undefined;
+  return isIdle ? { ...options, clipObs: undefined, normObsKeys: undefined } : options;
 }
 
-function actorEnvSource(settings: Settings): ActorEnvSettings {
+function actorEnvSource(settings: Settings, origin: ModelOrigin): ActorEnvSettings {
   const { env, wrappers, normalize, frameStack } = settings;
   return {
     source: envSource(env),
     envOptions: envOptionsOf(settings, "train"),
     wrappers,
-    normalize: normalize && normalizeOptions(settings),
+    normalize: normalize && normalizeOptions(settings, origin),
     frameStack,
   };
 }

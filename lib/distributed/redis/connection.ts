@@ -189,7 +189,7 @@ function explain(address: RedisAddress, error: unknown): string {
     );
   }
   if (error instanceof ReplyError) {
-    const advice = /NOPERM|ACL/.test(said) ? ` Its user needs the ACL rules ${ACL_RULE}` : "";
+    const advice = /NOPERM|ACL/.test(said) ? `\nIts user needs the ACL rules ${ACL_RULE}` : "";
     return `${server} refused a command: ${reason}.${advice}`;
   }
   return `${server} cannot be reached: ${reason}. ${adviceOn(address, said)}`;

@@ -1,4 +1,4 @@
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { loadModel } from "steady-rl";
 import { expect, test } from "vitest";
@@ -22,6 +22,7 @@ test.each([
   ["normalize: { normObs: no }", /normalize\.normObs is text\. Write it as false/],
   ['wrappers: [{ name: FrameSkip, options: { skip: "2" } }]', /options\.skip is text/],
   ["split: { test: 0.1 }", /Pendulum-v1 has no prices, so it takes no split/],
+  ["normalize: { normObs: false, clipObs: 5 }", /clipObs/],
   ["sdeSampleFreq: 4", /sdeSampleFreq.*useSde/],
 ])("%s is refused by its own name", async (yaml, message) => {
   await expect(trainWith(yaml)).rejects.toThrow(message);
@@ -67,4 +68,14 @@ test("the first command, given again with --resume, starts no schedule anew", as
   }
   const [a, b] = await Promise.all([again, bare].map((out) => loadModel(join(out, "model.zip"))));
   expect(a.getParameters()).toEqual(b.getParameters());
+});
+
+test("a run resumes though its config.json is large, or holds a normaliser's idle option", async () => {
+  const out = temporaryFolder();
+  await trainWith("normalize: { normObs: false }", out);
+  const config = JSON.parse(readFileSync(join(out, "config.json"), "utf8"));
+  config.normalize.clipObs = 5;
+  writeFileSync(join(out, "config.json"), JSON.stringify(config) + " ".repeat(70_000));
+  await runCommand(`train --resume --timesteps 10 --out ${out}`);
+  expect((await loadModel(join(out, "model.zip"))).numTimesteps).toBe(10);
 });
