@@ -92,9 +92,9 @@ async function record(
       owed[i]--;
     }
   };
-  await playWith(actor, env, { seed }, (result, observations, actions) => {
+  await playWith(actor, env, { seed, signal, advice: "" }, (result, observations, actions) => {
     if (result) store(result, observations!, actions!);
-    return builder.episodes < nEpisodes && !signal?.aborted;
+    return builder.episodes < nEpisodes;
   });
   if (builder.episodes === 0) signal?.throwIfAborted();
 
