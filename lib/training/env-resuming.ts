@@ -70,18 +70,25 @@ export async function resumeEpisodes(
   episodes: SavedEpisodes | undefined,
   settings: EnvSettings | undefined,
 ): Promise<Batch | undefined> {
-  const madeOtherwise = await restoreAttributes(env, settings);
-  if (episodes?.state === undefined || episodes.envId !== env.envId) return undefined;
-  if (settings && settings.numEnvs !== env.numEnvs) return undefined;
+  const isSameCount = (settings?.numEnvs ?? env.numEnvs) === env.numEnvs;
+  if (episodes?.state === undefined || episodes.envId !== env.envId || !isSameCount) {
+    return void (await restoreAttributes(env, settings));
+  }
   const resuming = resumingOf(env);
   const { attributes = [], wrappers = [] } = settings ?? {};
-  const choices = (settings && resuming?.attributes.choices(attributes)) ?? [];
+  const isAsMade = attributes.length === 0 && !resuming?.attributes.getState();
+  const compare = async (): Promise<string | undefined> =>
+    resuming?.findDifference?.(innermost(episodes.state), isAsMade);
   try {
-    const isAsMade = attributes.length === 0 && choices.length === 0;
-    const difference =
-      (await resuming?.findDifference?.(innermost(episodes.state), isAsMade)) ??
-      madeOtherwise ??
-      findWrapperDifference(env, wrappers);
+    // The saved run began before some of its attributes were set, and perhaps after others.
+    let difference = await compare().catch(async (error: unknown) => {
+      if (error instanceof UsageError) await restoreAttributes(env, settings);
+      throw error;
+    });
+    const madeOtherwise = await restoreAttributes(env, settings);
+    if (difference && attributes.length > 0) difference = await compare();
+    difference ??= madeOtherwise ?? findWrapperDifference(env, wrappers);
+    const choices = (settings && resuming?.attributes.choices(attributes)) ?? [];
     if (difference) return void warnOfOtherEnv(difference);
     const observations = await env.setState(episodes.state);
     adoptWrapperStarts(env, wrappers);

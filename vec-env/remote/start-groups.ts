@@ -2,6 +2,7 @@ import { BOOLEAN, checkOption, rule, wholeNumber } from "../../core/check-option
 import { OptionError } from "../../core/errors.js";
 import type { EnvRecipe } from "../sources/env-recipe.js";
 import type { EnvGroup } from "../stepping/env-group.js";
+import { waitFor } from "../waiting.js";
 import { startProcess } from "./process-worker.js";
 import { RemoteGroup } from "./remote-group.js";
 import { RestartingGroup } from "./restarting-group.js";
@@ -44,7 +45,7 @@ export async function startGroups(
   const groups: RemoteGroup[] = [];
   try {
     for (const start of starters) groups.push(start());
-    await Promise.all(groups.map((group) => group.open()));
+    await waitFor("vecEnv", "Making the envs", Promise.all(groups.map((group) => group.open())));
   } catch (error) {
     await closeGroups(groups);
     throw error;

@@ -73,9 +73,10 @@ export class EnvFields {
     } catch {
       return "missing";
     }
-    const isOwner = owner === undefined || owner === this.#describe(name, true).owner;
+    const own = this.#describe(name, true);
+    const isOwner = owner === undefined || owner === own.owner;
     if (!isOwner || name in Object.prototype || typeof current === "function") return "missing";
-    if (made !== undefined && ![made, digestOf(value)].includes(digestOf(current))) {
+    if (made !== undefined && ![undefined, made, digestOf(value)].includes(own.made)) {
       return "madeOtherwise";
     }
     await this.set(name, value);

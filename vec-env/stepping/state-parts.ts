@@ -7,22 +7,23 @@ export type Parts = Record<string, string>;
 
 /** A list or an object with more entries, such as a grid or a price series, is one part. */
 const MAX_ENTRIES = 64;
-const MAX_DEPTH = 6;
+const MAX_DEPTH = 12;
 const MAX_TEXT = 40;
 
 export function partsOf(state: unknown, root = "state"): Parts {
-  const parts: Parts = {};
-  const visit = (value: unknown, path: string, depth: number): void => {
-    const count = isList(value) ? value.length : isRecord(value) ? Object.keys(value).length : -1;
-    if (count < 0 || count > MAX_ENTRIES || depth === MAX_DEPTH) {
-      parts[path] = digestOf(value);
-      return;
-    }
-    if (isList(value)) parts[`${path}.length`] = String(count);
-    for (const [key, part] of Object.entries(value!)) visit(part, `${path}.${key}`, depth + 1);
-  };
-  visit(state, root, 0);
-  return parts;
+  return Object.fromEntries(split(state, root, 0));
+}
+
+function split(value: unknown, path: string, depth: number): [string, string][] {
+  const count = isList(value) ? value.length : isRecord(value) ? Object.keys(value).length : -1;
+  if (count < 0 || count > MAX_ENTRIES || depth === MAX_DEPTH) return [[path, digestOf(value)]];
+  const parts = Object.entries(value!).flatMap(([key, part]) =>
+    split(part, `${path}.${key}`, depth + 1),
+  );
+  if (!isList(value)) return parts;
+  return parts.length > MAX_ENTRIES
+    ? [[path, digestOf(value)]]
+    : [...parts, [`${path}.length`, String(count)]];
 }
 
 /** A small value as it is written, and a checksum of any other. */

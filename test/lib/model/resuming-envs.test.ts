@@ -152,6 +152,24 @@ describe("what setAttr and envMethod changed", () => {
     ]);
   });
 
+  test.each(["before", "after"])(
+    "resumes exactly if reset reads it, and it was set %s the first",
+    async (when) => {
+      class Growing extends Site {
+        reset(options) {
+          this.capacity = 1000 * this.level;
+          return super.reset(options);
+        }
+      }
+      const env = await makeVecEnv(() => new Growing());
+      if (when === "before") await levelUp(env);
+      const infos = await nextInfos(await saved(env, levelUp), new Growing());
+      expect(infos).toMatchObject([
+        { level: 8, capacity: when === "before" ? 8000 : 1000, time: 9 },
+      ]);
+    },
+  );
+
   test("does not spoil a save if it is a function", async () => {
     const warn = quiet();
     const bytes = await saved(new Site(), (env) => env.setAttr("config", { wind: 0, on() {} }));
