@@ -140,6 +140,19 @@ describe("a replay buffer", () => {
   });
 });
 
+test("what a loaded model is fed outlasts the restoring of its envs", async () => {
+  const model = create(DQN, new VecNormalize(await rl.makeVecEnv("CartPole-v1")));
+  await model.learn(4);
+  const env = new VecNormalize(await rl.makeVecEnv("CartPole-v1"));
+  const loaded = await loadModel(await model.serialize(), { env });
+  const observation = [1500, 0, 0, 0];
+  const step = { observation, nextObservation: observation, action: 0, reward: 50 };
+  loaded.replayBuffer.add({ ...step, terminated: true });
+  await loaded.learn(4);
+  // A reset, two runs of 4 steps, and the transition.
+  expect(counts(env)).toEqual([10, 9]);
+});
+
 describe("a loop of the user's own", () => {
   /** Plays four steps, and gives the rewards that were stored. */
   async function play(model, env, store) {

@@ -41,6 +41,8 @@ export class VecNormalize extends VecEnvWrapper {
   /** Set during an evaluation: nothing is learned, and rewards stay raw. */
   isEvaluating = false;
   #normalizer: Normalizer;
+  /** A model has put in its statistics, which may have been fed since its envs' state was saved. */
+  #hasNewerStatistics = false;
   #lastObservations: Batch | undefined;
   readonly #lastRewards: Float64Array;
   readonly #normalizedRewards: Float64Array;
@@ -66,6 +68,7 @@ export class VecNormalize extends VecEnvWrapper {
 
   set normalizer(normalizer: Normalizer) {
     this.#normalizer = normalizer;
+    this.#hasNewerStatistics = true;
     this.observationSpace = normalizer.outputSpace;
   }
 
@@ -170,6 +173,7 @@ export class VecNormalize extends VecEnvWrapper {
   }
 
   protected override getOwnState(): Serializable {
+    this.#hasNewerStatistics = false;
     return { statistics: this.normalizer.getStatistics(), returns: this.returns.slice() };
   }
 
@@ -178,7 +182,8 @@ export class VecNormalize extends VecEnvWrapper {
     if (!isList(returns) || returns.length !== this.numEnvs || !returns.every(Number.isFinite)) {
       throw new UsageError(`VecNormalize's saved state lacks the returns of ${this.numEnvs} envs.`);
     }
-    this.normalizer.setStatistics(statistics);
+    if (!this.#hasNewerStatistics) this.normalizer.setStatistics(statistics);
+    this.#hasNewerStatistics = false;
     this.returns.set(returns);
     return this.#observe(raw);
   }
