@@ -77,11 +77,15 @@ function hold(path: string, owner: unknown, flag: string): () => void {
   };
 }
 
-/** When a process started, in ticks since the boot. 0 where there is no /proc to say. */
+/**
+ * When a process started, in ticks since the boot. 0 where there is no /proc to say, and -1 for one
+ * that has ended but is still listed, as a killed orphan may be for ever in a container.
+ */
 function startOf(pid: number): number {
   try {
     const stat = readFileSync(`/proc/${pid}/stat`, "utf8");
-    return Number(stat.slice(stat.lastIndexOf(")") + 2).split(" ")[19]);
+    const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+    return fields[0] === "Z" ? -1 : Number(fields[19]);
   } catch {
     return 0;
   }
