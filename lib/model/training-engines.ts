@@ -27,11 +27,13 @@ export class TrainingEngines {
     });
     try {
       const result = build(engine);
+      // A GPU compiles and allocates for its first download, and must fail while we can fall back.
+      if (engine.name === "webgpu") await engine.slot([]).download();
       this.#latest = engine;
       return result;
     } catch (error) {
       engine.dispose();
-      // A GPU that nobody asked for must not stop a model, as its small buffers can.
+      // A GPU that nobody asked for must not stop a model, as its small buffers or memory can.
       const wasUnasked = options.engine === "auto" && engine.name === "webgpu";
       if (!wasUnasked || !(error instanceof EngineError)) throw error;
       return this.start({ ...options, engine: "wasm" }, workload, build);

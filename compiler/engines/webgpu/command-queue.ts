@@ -2,9 +2,13 @@ import { EngineError, UsageError, messageOf } from "../../../core/errors.js";
 import type { Address, Arena } from "./arena.js";
 import { READ_MODE, USAGE } from "./device.js";
 import { GpuProgram } from "./gpu-program.js";
+import { Submissions } from "./submissions.js";
 
-/** Past this many bytes of transfers, a batch is submitted without waiting for a download. */
-const MAX_BATCH_BYTES = 2 ** 27;
+/**
+ * The size of the buffer for uploads, and of that for downloads. A batch that fills one is submitted
+ * without waiting for a download. They never grow, so that training needs no memory once it has begun.
+ */
+const MAX_BATCH_BYTES = 2 ** 24;
 
 const ERROR_FILTERS = ["validation", "internal", "out-of-memory"] as const;
 
@@ -16,7 +20,7 @@ interface Transfer {
   readonly start: number;
 }
 
-/** Commands that go to the device in one submission. */
+/** Commands that go to the device together. */
 class Batch {
   readonly commands: (GpuProgram | Transfer)[] = [];
   readonly bytes = { upload: 0, download: 0 };
@@ -27,12 +31,15 @@ class Batch {
 
 /**
  * Records uploads, runs and downloads in order. Nothing reaches the device until a download is
- * awaited, so a whole update is one submission, and downloads in a row share one round trip.
+ * awaited, so a whole update needs no round trip, and downloads in a row share one. The first batch
+ * after a slot or a program is added makes all the buffers that they need.
  */
 export class CommandQueue {
   readonly #device: GPUDevice;
   readonly #arena: Arena;
-  readonly #buffers: Partial<Record<Transfer["direction"], GPUBuffer>> = {};
+  readonly #programs: GpuProgram[] = [];
+  readonly #submissions: Submissions;
+  #buffers: Record<Transfer["direction"], GPUBuffer> | undefined;
   #batch = new Batch();
   /** The latest batch that was scheduled. Neither this nor `#compiled` ever rejects. */
   #idle: Promise<void> = Promise.resolve();
@@ -43,12 +50,16 @@ export class CommandQueue {
   constructor(device: GPUDevice, arena: Arena) {
     this.#device = device;
     this.#arena = arena;
+    this.#submissions = new Submissions(device);
     void device.lost.then(({ message }) => this.#fail(`The GPU was lost: ${message}`));
   }
 
   /** Holds back submissions until a program has compiled. */
-  waitFor(work: Promise<void>): void {
-    const finished = work.catch((error) => this.#fail(`The GPU failed: ${messageOf(error)}`));
+  add(program: GpuProgram, compiling: Promise<void>): void {
+    const finished = compiling.then(
+      () => void this.#programs.push(program),
+      (error) => this.#fail(`The GPU failed: ${messageOf(error)}`),
+    );
     this.#compiled = Promise.all([this.#compiled, finished]);
   }
 
@@ -57,6 +68,10 @@ export class CommandQueue {
   }
 
   upload(host: Uint8Array, address: Address): void {
+    if (host.length > MAX_BATCH_BYTES) {
+      for (const piece of piecesOf(host, address)) this.upload(...piece);
+      return;
+    }
     const start = this.#record("upload", host, address);
     const batch = this.#batch;
     if (batch.staged.length < batch.bytes.upload) {
@@ -68,7 +83,8 @@ export class CommandQueue {
   }
 
   download(host: Uint8Array, address: Address): Promise<void> {
-    this.#record("download", host, address);
+    if (host.length <= MAX_BATCH_BYTES) this.#record("download", host, address);
+    else for (const piece of piecesOf(host, address)) this.#record("download", ...piece);
     return (this.#batch.done ??= this.#schedule(this.#batch).then(() => {
       if (this.#failure) throw this.#failure;
     }));
@@ -82,7 +98,7 @@ export class CommandQueue {
   /** Returns where the transfer starts in the batch's buffer. */
   #record(direction: Transfer["direction"], host: Uint8Array, address: Address): number {
     const used = this.#batch.bytes[direction];
-    if (used > 0 && used + host.length > MAX_BATCH_BYTES) {
+    if (used + inWords(host.length) > MAX_BATCH_BYTES) {
       this.#batch.done ??= this.#schedule(this.#batch);
       this.#batch = new Batch();
     }
@@ -123,29 +139,30 @@ export class CommandQueue {
     const device = this.#device;
     this.#arena.grow();
     const pages = this.#arena.buffers;
-    const uploads = this.#buffer("upload", bytes.upload);
-    const downloads = this.#buffer("download", bytes.download);
+    for (const program of this.#programs) program.bind(pages);
+    const { upload: uploads, download: downloads } = (this.#buffers ??= {
+      upload: device.createBuffer({ size: MAX_BATCH_BYTES, usage: USAGE.upload }),
+      download: device.createBuffer({ size: MAX_BATCH_BYTES, usage: USAGE.download }),
+    });
     if (bytes.upload > 0) device.queue.writeBuffer(uploads, 0, staged, 0, bytes.upload);
 
-    const encoder = device.createCommandEncoder();
     for (const command of commands) {
       if (command instanceof GpuProgram) {
-        const pass = encoder.beginComputePass();
-        command.encode(pass, pages);
-        pass.end();
+        command.encode(this.#submissions);
         continue;
       }
       const { direction, address, host, start } = command;
       const [page, size] = [pages[address.page], inWords(host.length)];
+      const encoder = this.#submissions.forCopy();
       if (direction === "upload")
         encoder.copyBufferToBuffer(uploads, start, page, address.offset, size);
       else encoder.copyBufferToBuffer(page, address.offset, downloads, start, size);
     }
-    device.queue.submit([encoder.finish()]);
+    this.#submissions.submit();
   }
 
   async #readBack({ commands, bytes }: Batch): Promise<void> {
-    const buffer = this.#buffers.download!;
+    const buffer = this.#buffers!.download;
     await buffer.mapAsync(READ_MODE, 0, bytes.download);
     const received = new Uint8Array(buffer.getMappedRange(0, bytes.download));
     for (const command of commands) {
@@ -155,20 +172,16 @@ export class CommandQueue {
     buffer.unmap();
   }
 
-  #buffer(direction: Transfer["direction"], size: number): GPUBuffer {
-    const current = this.#buffers[direction];
-    if (current && current.size >= size) return current;
-    current?.destroy();
-    return (this.#buffers[direction] = this.#device.createBuffer({
-      size,
-      usage: USAGE[direction],
-    }));
-  }
-
   #fail(what: string): void {
     this.#failure ??= new EngineError(
-      `${what.trim().replace(/\.$/, "")}. Load the last checkpoint to go on, with engine: "wasm" if this repeats.`,
+      `${what.trim().replace(/\.$/, "")}. The model keeps its weights: save it, or go on after model.setOptions({ engine: "wasm" }).`,
     );
+  }
+}
+
+function* piecesOf(host: Uint8Array, { page, offset }: Address): Generator<[Uint8Array, Address]> {
+  for (let start = 0; start < host.length; start += MAX_BATCH_BYTES) {
+    yield [host.subarray(start, start + MAX_BATCH_BYTES), { page, offset: offset + start }];
   }
 }
 

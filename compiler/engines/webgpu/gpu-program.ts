@@ -4,6 +4,8 @@ import type { Node } from "../../graph/graph.js";
 import type { Address } from "./arena.js";
 import { USAGE } from "./device.js";
 import type { GpuStep } from "./split-sums.js";
+import { workOf } from "./submissions.js";
+import type { Submissions } from "./submissions.js";
 import { loopKernel } from "./wgsl/loop.js";
 import { matmulKernel } from "./wgsl/matmul.js";
 import { gatherKernel, scatterKernel } from "./wgsl/rows.js";
@@ -18,6 +20,7 @@ interface Dispatch extends Kernel {
   readonly pages: readonly number[];
   /** Where each array starts in its page, in its own elements. */
   readonly starts: readonly number[];
+  readonly work: number;
 }
 
 /** A program's steps as dispatches of compute shaders. */
@@ -39,23 +42,26 @@ export class GpuProgram {
     }
   }
 
-  /** Must finish before `encode`. */
+  /** Must finish before `bind`. */
   async compile(pipelineFor: (code: Code) => Promise<GPUComputePipeline>): Promise<void> {
     this.#pipelines = await Promise.all(this.#dispatches.map(({ code }) => pipelineFor(code)));
   }
 
-  encode(pass: GPUComputePassEncoder, buffers: readonly GPUBuffer[]): void {
-    if (this.#bound?.buffers !== buffers) this.#bind(buffers);
+  /** After `bind`. */
+  encode(submissions: Submissions): void {
     const { groups } = this.#bound!;
     for (let i = 0; i < groups.length; i++) {
-      const { grid } = this.#dispatches[i];
+      const { grid, work } = this.#dispatches[i];
+      const pass = submissions.forDispatch(work);
       pass.setPipeline(this.#pipelines[i]);
       pass.setBindGroup(0, groups[i]);
       pass.dispatchWorkgroups(grid[0], grid[1]);
     }
   }
 
-  #bind(buffers: readonly GPUBuffer[]): void {
+  /** Points the dispatches at the arena's buffers. */
+  bind(buffers: readonly GPUBuffer[]): void {
+    if (this.#bound?.buffers === buffers) return;
     const device = this.#device;
     const blocks = this.#dispatches.map(({ starts }) => {
       const words = uniformsFor(starts);
@@ -95,7 +101,7 @@ function dispatchFor(step: GpuStep, addressOf: (node: Node) => Address): Dispatc
       addressOf(node).offset / ARRAY_TYPES[node.dtype].BYTES_PER_ELEMENT + offset,
   );
   if (step.kind === "gather") moveBytesAsWords(accesses, starts);
-  return { ...kernelFor(step, accesses), pages, starts };
+  return { ...kernelFor(step, accesses), pages, starts, work: workOf(step) };
 }
 
 /** Writing single bytes takes atomics, which rows of whole words, such as most images, can avoid. */

@@ -70,7 +70,10 @@ export class WebGpuEngine extends Engine {
     };
 
     const program = new GpuProgram(this.#device, steps, addressOf);
-    this.#queue.waitFor(program.compile((code) => this.#pipelineFor(code)));
+    this.#queue.add(
+      program,
+      program.compile((code) => this.#pipelineFor(code)),
+    );
     return { run: () => this.#queue.run(program) };
   }
 

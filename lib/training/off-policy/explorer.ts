@@ -67,6 +67,8 @@ export class Explorer {
     this.#envActions = new Batch(policy.actionSpace, nEnvs);
     this.#isRandom = new Uint8Array(nEnvs);
     this.#actionNoise = new Float32Array(this.#actions.data.length);
+    // A GPU that lacks the memory must say so while training can still start on the CPU.
+    if (engine.name === "webgpu") this.#program = this.#compile();
   }
 
   /** Takes a step in each env's episode. The next call overwrites the result. */

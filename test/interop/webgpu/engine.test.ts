@@ -53,7 +53,7 @@ describe("the queue", () => {
 
   test("transfers too large for one batch still keep their order", async () => {
     const { engine } = await open();
-    const [large, total] = [engine.slot([12_000_000]), engine.slot([1])];
+    const [large, total] = [engine.slot([3_000_000]), engine.slot([1])];
     const add = engine.compile([large, total], [total], ([x, sum]) => [
       sum.mul(10).add(x.slice(x.size - 1)),
     ]);
@@ -64,6 +64,51 @@ describe("the queue", () => {
     }
     await total.download();
     expect(total.data[0]).toBe(12345);
+  });
+
+  test("a few large steps go to the device in several submissions", async () => {
+    const { device, engine } = await open();
+    const x = engine.slot([1024, 1024]);
+    const square = engine.compile([x], [x], ([x]) => [x.matMul(x)]);
+    const done = engine.slot([]);
+    await done.download();
+    // A CPU would take long over these products, and only their grouping is of interest.
+    const pass = Object.getPrototypeOf(device.createCommandEncoder().beginComputePass());
+    const dispatch = vi.spyOn(pass, "dispatchWorkgroups").mockImplementation(() => {});
+    const submit = vi.spyOn(Object.getPrototypeOf(device.queue), "submit");
+    onTestFinished(() => [dispatch, submit].forEach((spy) => spy.mockRestore()));
+    for (let i = 0; i < 10; i++) square.run();
+    await done.download();
+    // Each product is 2³⁰ multiplications, and a submission takes at most 2³¹.
+    expect(submit.mock.calls.length).toBeGreaterThanOrEqual(5);
+  });
+
+  test("one long program is cut into submissions too", async () => {
+    const { device, engine } = await open();
+    const x = filled(engine, 16, 1);
+    const program = engine.compile([x], [x], ([x]) => {
+      let square = x.reshape([4, 4]);
+      for (let i = 0; i < 1500; i++) square = square.matMul(tf.fill([4, 4], 0.25)).add(1);
+      return [square.flatten()];
+    });
+    await x.download();
+    const submit = vi.spyOn(Object.getPrototypeOf(device.queue), "submit");
+    onTestFinished(() => submit.mockRestore());
+    program.run();
+    await x.download();
+    expect(x.data[15]).toBe(1501);
+    expect(submit.mock.calls.length).toBeGreaterThanOrEqual(2);
+  });
+
+  test("an array larger than a batch of transfers goes there and back whole", async () => {
+    const { engine } = await open();
+    const x = engine.slot([2 ** 24 + 7], "uint8");
+    const pattern = (_, i) => i % 251;
+    x.data.set(x.data.map(pattern));
+    x.upload();
+    x.data.fill(0);
+    await x.download();
+    expect(x.data.findIndex((value, i) => value !== pattern(value, i))).toBe(-1);
   });
 
   test("equal steps share a pipeline", async () => {
@@ -127,7 +172,7 @@ describe("failures", () => {
     await x.download();
     device.destroy();
     await expect(x.download()).rejects.toThrow(EngineError);
-    await expect(x.download()).rejects.toThrow(/GPU .* last checkpoint/s);
+    await expect(x.download()).rejects.toThrow(/GPU .* engine: "wasm"/s);
   });
 
   test("an allocation that the device refuses is an error, never zeros", async () => {

@@ -30,17 +30,21 @@ test.each([
   },
 );
 
-test.each(
-  [...new Set(Object.values(ALGORITHMS))]
-    .filter(({ takesEnvSource }) => !takesEnvSource)
-    .map((Algorithm) => [Algorithm.name, Algorithm]),
-)("%s reaches the weights that it does on wasm", async (name, Algorithm) => {
-  const env = ["DDPG", "TD3", "SAC"].includes(name) ? "Pendulum-v1" : "CartPole-v1";
+const EACH_ALGORITHM = [...new Set(Object.values(ALGORITHMS))]
+  .filter(({ takesEnvSource }) => !takesEnvSource)
+  .map((Algorithm) => [Algorithm.name, Algorithm]);
+
+function tinyModel(Algorithm, engine) {
+  const env = ["DDPG", "TD3", "SAC"].includes(Algorithm.name) ? "Pendulum-v1" : "CartPole-v1";
   const replay = "learningStarts" in Algorithm.optionSchema.properties && {
     learningStarts: 32,
     batchSize: 16,
   };
-  const create = (engine) => new Algorithm("MlpPolicy", env, { ...TINY, ...replay, engine });
+  return new Algorithm("MlpPolicy", env, { ...TINY, ...replay, engine });
+}
+
+test.each(EACH_ALGORITHM)("%s reaches the weights that it does on wasm", async (_, Algorithm) => {
+  const create = (engine) => tinyModel(Algorithm, engine);
   const [onGpu, onWasm] = [await create("webgpu").learn(64), await create("wasm").learn(64)];
   expect(weights(onGpu)).not.toEqual(weights(create("wasm")));
   expectNear(weights(onGpu), weights(onWasm), { absolute: 1e-4 });
@@ -63,7 +67,7 @@ test("IMPALA's first update, whose rollout timing cannot change, is the one on w
   expectNear(await updated("webgpu"), await updated("wasm"), { absolute: 1e-5 });
 });
 
-test("an update of many minibatches is one submission", async () => {
+test("an update of a few small minibatches is one submission", async () => {
   const { queue } = await device.openDevice(await device.findGpu());
   const submit = vi.spyOn(Object.getPrototypeOf(queue), "submit");
   const counts = [];
@@ -71,12 +75,31 @@ test("an update of many minibatches is one submission", async () => {
     onRolloutEnd: () => void submit.mockClear(),
     onUpdate: () => void counts.push(submit.mock.calls.length),
   };
-  await new PPO2("MlpPolicy", "CartPole-v1", { ...TINY, batchSize: 3, engine: "webgpu" }).learn(
-    24,
-    { callback },
-  );
+  await new PPO2("MlpPolicy", "CartPole-v1", {
+    ...TINY,
+    batchSize: 3,
+    nEpochs: 2,
+    engine: "webgpu",
+  }).learn(24, { callback });
   // The other one fetches the value of the rollout's last observation.
   expect(counts).toEqual([2, 2, 2]);
+});
+
+test("a long update is cut into submissions of at most 1,024 dispatches", async () => {
+  const gpu = await device.openDevice(await device.findGpu());
+  const pass = Object.getPrototypeOf(gpu.createCommandEncoder().beginComputePass());
+  const dispatch = vi.spyOn(pass, "dispatchWorkgroups");
+  const queue = Object.getPrototypeOf(gpu.queue);
+  const { submit } = queue;
+  const counts = [];
+  vi.spyOn(queue, "submit").mockImplementation(function (commands) {
+    counts.push(dispatch.mock.calls.length);
+    dispatch.mockClear();
+    return submit.call(this, commands);
+  });
+  const options = { ...TINY, batchSize: 2, nEpochs: 20, engine: "webgpu" };
+  await new PPO2("MlpPolicy", "CartPole-v1", options).learn(8);
+  expect(Math.max(...counts)).toBe(1024);
 });
 
 test("a saved run goes on exactly on the GPU, and nearly so on the other engines", async () => {
@@ -108,6 +131,20 @@ test("a lost device ends learn(), and leaves the model its weights", async () =>
   expect([0, 1]).toContain(model.predict([0, 0, 0, 0]).action);
 });
 
+test.each(EACH_ALGORITHM)(
+  "%s is saved after its device is lost, and goes on",
+  async (_, Algorithm) => {
+    const opened = vi.spyOn(device, "openDevice");
+    const model = await tinyModel(Algorithm, "webgpu").learn(48);
+    (await opened.mock.results[0].value).destroy();
+    await expect(model.learn(16)).rejects.toThrow(EngineError);
+    const before = weights(model);
+    expect(weights(await Algorithm.load(await model.serialize()))).toEqual(before);
+    model.setOptions({ engine: "wasm" });
+    expect(weights(await model.learn(16))).not.toEqual(before);
+  },
+);
+
 test("a script prints nothing, and exits without dispose()", async () => {
   const script = `
     import { A2C } from "steady-rl";
@@ -132,6 +169,14 @@ test('"auto" takes a real GPU for large work, and never a software one', async (
   expect(await choose()).toBe("webgpu");
 });
 
+/** Trains a model that is large enough for "auto" to take a GPU. */
+async function trainLarge(name, engine) {
+  const pace = name === "ppo" ? { nSteps: 2, nEpochs: 1 } : { trainFreq: 1, learningStarts: 0 };
+  const options = { ...pace, seed: 0, batchSize: 144, policyKwargs: { netArch: [500, 500] } };
+  const env = await makeVecEnv("CartPole-v1", { nEnvs: 72 });
+  return new ALGORITHMS[name]("MlpPolicy", env, { ...options, engine }).learn(1);
+}
+
 test.each(["ppo", "dqn"])('"auto" trains a %s too large for the GPU on wasm', async (name) => {
   const { openDevice } = device;
   vi.spyOn(probe, "hasRealGpu").mockResolvedValue(true);
@@ -141,15 +186,40 @@ test.each(["ppo", "dqn"])('"auto" trains a %s too large for the GPU on wasm', as
       value: { ...limits, maxStorageBuffersPerShaderStage: 8 },
     });
   });
-  const pace = name === "ppo" ? { nSteps: 2, nEpochs: 1 } : { trainFreq: 1, learningStarts: 0 };
   // Its parameters fit in a buffer, but the working memory of an update does not.
-  const options = { ...pace, seed: 0, batchSize: 144, policyKwargs: { netArch: [500, 500] } };
-  const train = async (engine) => {
-    const env = await makeVecEnv("CartPole-v1", { nEnvs: 72 });
-    return new ALGORITHMS[name]("MlpPolicy", env, { ...options, engine }).learn(1);
-  };
+  const train = (engine) => trainLarge(name, engine);
   const model = await train("auto");
   expect(opened).toHaveBeenCalledOnce();
   expect(weights(model)).toEqual(weights(await train("wasm")));
   await expect(train("webgpu")).rejects.toThrow(/hold at most 2 MiB/);
+});
+
+test.each(["ppo", "dqn"])(
+  '"auto" trains a %s on wasm if the GPU has no memory for it',
+  async (name) => {
+    const { openDevice } = device;
+    vi.spyOn(probe, "hasRealGpu").mockResolvedValue(true);
+    const opened = vi.spyOn(device, "openDevice").mockImplementation(async (gpu) => {
+      const real = await openDevice(gpu);
+      const create = real.createBuffer.bind(real);
+      const STORAGE = 128;
+      // The device refuses an impossible size as it would a large one: later, and without throwing.
+      const createBuffer = ({ size, usage }) =>
+        create({ size: usage & STORAGE && size > 2 ** 20 ? 2 ** 45 : size, usage });
+      return Object.defineProperty(real, "createBuffer", { value: createBuffer });
+    });
+    const train = (engine) => trainLarge(name, engine);
+    const model = await train("auto");
+    expect(opened).toHaveBeenCalledOnce();
+    expect(weights(model)).toEqual(weights(await train("wasm")));
+    await expect(train("webgpu")).rejects.toThrow(EngineError);
+  },
+);
+
+test.each(EACH_ALGORITHM)("%s has all its buffers before it starts", async (_, Algorithm) => {
+  const gpu = await device.openDevice(await device.findGpu());
+  const create = vi.spyOn(Object.getPrototypeOf(gpu), "createBuffer");
+  const callback = { onTrainingStart: () => void create.mockClear() };
+  await tinyModel(Algorithm, "webgpu").learn(48, { callback });
+  expect(create).not.toHaveBeenCalled();
 });
