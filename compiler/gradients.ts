@@ -1,3 +1,4 @@
+import { EngineError, messageOf } from "../core/errors.js";
 import { tf } from "./tf.js";
 import { withMendedTf } from "./mending/mend.js";
 
@@ -23,6 +24,8 @@ export function withGradients<Result extends { loss: tf.Tensor }>(
   try {
     const { grads } = withMendedTf(() => tf.engine().gradients(loss, [...inputs], undefined, true));
     return { result, gradients: grads.map((gradient, i) => gradient ?? tf.zerosLike(inputs[i])) };
+  } catch (error) {
+    throw explainMissingGradient(error);
   } finally {
     // Hand the kept tensors to the enclosing scope.
     for (const tensor of kept) {
@@ -30,4 +33,13 @@ export function withGradients<Result extends { loss: tf.Tensor }>(
       tf.engine().state.activeScope?.track.push(tensor);
     }
   }
+}
+
+function explainMissingGradient(error: unknown): unknown {
+  const kernel = /gradient function not found for (\w+)/.exec(messageOf(error))?.[1];
+  if (!kernel) return error;
+  return new EngineError(
+    `The TF.js operation ${kernel} has no gradient, so the parameters before it cannot be trained. ` +
+      `Write it with other operations, or put stopGradient around its result.`,
+  );
 }

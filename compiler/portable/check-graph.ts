@@ -68,6 +68,14 @@ export function readGraph(data: unknown, storedWeights = Infinity): PortableGrap
   return data as PortableGraph;
 }
 
+/** Refuses a network's new graph if `readGraph` would not take it back from a file. */
+export function checkLoadable(graph: PortableGraph): void {
+  if (graph.tensors.length > MAX_TENSORS) throw invalid(`has more than ${MAX_TENSORS} tensors`);
+  if (graph.tensors.some(({ shape }) => shape.length > MAX_RANK))
+    throw invalid(`has a tensor with more than ${MAX_RANK} axes`);
+  readGraph(graph);
+}
+
 /**
  * Lowers each node without running it, to show that on `rows` rows the shapes are as stated, every
  * access is in bounds and the memory is limited.

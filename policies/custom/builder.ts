@@ -10,7 +10,6 @@ import { constant, fanInUniform } from "../initializers.js";
 import { layerNorm } from "../layer-norm.js";
 import { ACTIVATIONS, conv2d, dense } from "../layers.js";
 import type { ActivationName, ConvolutionOptions, ImageShape } from "../layers.js";
-import { stopGradient } from "../ops.js";
 import type { Initializer, Module, ParameterSpec } from "../parameters.js";
 import type { Spaces } from "../policy.js";
 import { tf } from "../../compiler/tf.js";
@@ -110,7 +109,7 @@ export class NetworkBuilder implements Spaces {
     const table = this.parameter(`${name}.weight`, [count, size], (out, _, random) =>
       random.fillNormal(out),
     );
-    const rows = tf.gather(table, stopGradient(tf.cast(indices, "int32")).flatten());
+    const rows = tf.gather(table, tf.cast(indices, "int32").flatten());
     return rows.reshape([...indices.shape, size]);
   }
 

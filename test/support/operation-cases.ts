@@ -379,6 +379,20 @@ const CASES = {
     const [axis, count] = [draw.axis(shape.length + 1), draw.int(1, 3)];
     return [[shape, shape], (a, b) => tf.stack([a, b, a].slice(0, count), axis)];
   },
+  "pieces with no elements"(draw) {
+    const shape = draw.shape(1, 4);
+    const axis = draw.int(0, shape.length - 1);
+    const none = (x) => x.slice(0, shape.with(axis, 0));
+    const pieces = (x) => tf.split(x, [0, shape[axis]], axis);
+    return [
+      [shape],
+      (x) => [tf.concat([none(x), x, none(x)], axis), none(x).sum(axis), pieces(x)[1]],
+    ];
+  },
+  "reductions over no axis": (draw) => [
+    [draw.shape()],
+    (x) => [tf.sum, tf.mean, tf.max, tf.min, tf.prod].map((reduce) => reduce(x, [])),
+  ],
   "integers joined to floats"(draw) {
     const length = draw.int(1, 4);
     const whole = draw.indices([length], 0, 3);

@@ -1,5 +1,7 @@
+import { sameShape } from "../../../core/arrays.js";
 import type { Shape } from "../../../core/arrays.js";
 import { EngineError } from "../../../core/errors.js";
+import { inspect } from "../../../core/inspect.js";
 import { tf } from "../../tf.js";
 import { matmul, reduce, reshape } from "../../graph/build.js";
 import type { View } from "../../graph/graph.js";
@@ -21,12 +23,13 @@ export function geometry(input: Shape, filter: Shape, attrs: Attrs, depthwise = 
         `Transpose them to [batch, height, width, channels].`,
     );
   }
-  const { strides, dilations = 1, pad, dimRoundingMode } = attrs;
+  const { strides, dilations, pad, dimRoundingMode } = attrs;
   const shapes = [[...input], [...filter]] as [Shape4, Shape4];
   return tf.backend_util.computeConv2DInfo(
     ...shapes,
     strides,
-    dilations,
+    // tf.layers.depthwiseConv2d gives null.
+    dilations ?? 1,
     pad,
     dimRoundingMode,
     depthwise,
@@ -70,6 +73,12 @@ export const CONVOLUTION_KERNELS: Lowerings = {
   },
   Conv2DBackpropInput({ dy, filter }, attrs: tf.Conv2DBackpropInputAttrs) {
     const g = geometry(attrs.inputShape, filter.shape, attrs);
+    if (!sameShape(dy.shape, g.outShape)) {
+      throw new EngineError(
+        `A transposed convolution was given ${inspect(dy.shape)}, but needs ${inspect(g.outShape)} to ` +
+          `give ${inspect(attrs.inputShape)}. Change its output shape, strides or padding.`,
+      );
+    }
     const windows = matmul(outputRows(dy, g), flip(filterColumns(filter, g)));
     return real(sumWindows(reshape(windows, windowShape(g)), g));
   },

@@ -12,12 +12,14 @@ import type { Spaces } from "../../../policies/policy.js";
 import { tf } from "../../../compiler/tf.js";
 import { createEngine } from "../../../compiler/create-engine.js";
 import { captureGraph } from "../../../compiler/portable/capture.js";
-import { checkGraph } from "../../../compiler/portable/check-graph.js";
+import { checkLoadable } from "../../../compiler/portable/check-graph.js";
 import { mapValues } from "../../../compiler/portable/portable-graph.js";
 import type { PortableGraph } from "../../../compiler/portable/portable-graph.js";
 import type { Captured } from "../../../compiler/portable/record-calls.js";
 import { findRowMixing } from "../../../compiler/portable/row-mixing.js";
 import { ACTIVATION, observationInputs } from "../policy-graph.js";
+
+export const TRIAL_ROWS = 2;
 
 export interface CodedOptions {
   isWholePolicy: boolean;
@@ -86,8 +88,7 @@ function checkedGraph(probe: Captured): PortableGraph {
         `[batch, 1]. For batch statistics, use net.batchNorm.`,
     );
   }
-  // What could not be loaded is refused before it is trained.
-  checkGraph(graph, 1);
+  checkLoadable(graph);
   return graph;
 }
 
@@ -114,16 +115,19 @@ function captureOrRun(probe: Captured): PortableGraph | undefined {
   } catch (error) {
     if (!(error instanceof EngineError)) throw error;
   }
-  const engine = createEngine("tfjs");
-  const rows = 2;
-  const program = engine.compile([], [], () => {
-    probe({
-      rows,
-      input: (_name, shape, dtype) => tf.zeros([rows, ...shape], dtype),
+  runOnZeros(probe);
+  return undefined;
+}
+
+/** Calls `compute` eagerly, on observations of zeros and parameters of ones. */
+export function runOnZeros(compute: Captured): void {
+  const program = createEngine("tfjs").compile([], [], () => {
+    compute({
+      rows: TRIAL_ROWS,
+      input: (_name, shape, dtype) => tf.zeros([TRIAL_ROWS, ...shape], dtype),
       parameter: (_name, shape) => tf.ones([...shape]),
     });
     return [];
   });
   program.run();
-  return undefined;
 }

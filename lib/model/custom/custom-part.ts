@@ -10,6 +10,7 @@ import type { PortableGraph } from "../../../compiler/portable/portable-graph.js
 import type { ModelOptions } from "../model-options.js";
 import { asDamage } from "../saved-model.js";
 import type { SavedModel } from "../saved-model.js";
+import { checkGradient } from "./check-gradient.js";
 import { codedNetwork } from "./coded-network.js";
 import { findDifference } from "./compare-networks.js";
 import { openNetwork } from "./given-code.js";
@@ -32,10 +33,22 @@ export interface CustomPart {
 }
 
 export function newCustomPart(code: GivenCode, spaces: Spaces, options: ModelOptions): CustomPart {
+  const part = codedPart(code, spaces, options);
+  // A frozen part needs no gradient.
+  if (options.frozenParameters.length === 0)
+    checkGradient(part.module, spaces.observationSpace, isEager(options));
+  return part;
+}
+
+function isEager({ engine }: ModelOptions): boolean {
+  return engine.startsWith("tfjs");
+}
+
+function codedPart(code: GivenCode, spaces: Spaces, options: ModelOptions): CustomPart {
   const { isWholePolicy } = code;
   const { normalizeImages } = options.policyKwargs as unknown as NetworkOptions;
   const { observationSpace, actionSpace } = spaces;
-  const settings = { isWholePolicy, normalizeImages, isEager: options.engine.startsWith("tfjs") };
+  const settings = { isWholePolicy, normalizeImages, isEager: isEager(options) };
   const network = codedNetwork(
     openNetwork(code.source, spaces),
     { observationSpace, actionSpace },
@@ -70,7 +83,7 @@ export function savedCustomPart(
   const stored =
     graph && asDamage(() => storedNetwork(graph, spaces.observationSpace, isWholePolicy));
   if (code) {
-    const part = newCustomPart(code, spaces, options);
+    const part = codedPart(code, spaces, options);
     if (stored) checkSameNetwork(stored, graph, part, spaces);
     return part;
   }

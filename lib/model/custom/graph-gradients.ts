@@ -42,11 +42,6 @@ export function trainsAsItsGraph(
       return result.hasTrainingMode ? undefined : gradients;
     };
     const expected = trial(module);
-    try {
-      return !!expected && trial(stored)!.every((gradient, i) => !differs(expected[i], gradient));
-    } catch {
-      // The graph has a kernel whose gradient only the code knew.
-      return false;
-    }
+    return !!expected && trial(stored)!.every((gradient, i) => !differs(expected[i], gradient));
   });
 }

@@ -1,0 +1,41 @@
+import { OptionError, SteadyError, messageOf } from "../../../core/errors.js";
+import type { Space } from "../../../core/spaces/index.js";
+import type { CustomModule } from "../../../policies/custom/custom-network.js";
+import { inTraining } from "../../../policies/training-mode.js";
+import { tf } from "../../../compiler/tf.js";
+import { withGradients } from "../../../compiler/gradients.js";
+import { recordCalls } from "../../../compiler/portable/record-calls.js";
+import type { Captured } from "../../../compiler/portable/record-calls.js";
+import { observationInputs } from "../policy-graph.js";
+import { TRIAL_ROWS, runOnZeros } from "./coded-network.js";
+
+/** Tries a network's backward pass, so that one which cannot train is refused before `learn`. */
+export function checkGradient(module: CustomModule, space: Space, isEager: boolean): void {
+  const { parameters, apply } = module.instance("");
+  const differentiate: Captured = (sources) => {
+    const leaves = observationInputs(sources, space);
+    const weights = Object.fromEntries(
+      parameters.map(({ name, shape }) => [name, sources.parameter(name, shape)]),
+    );
+    const trainable = parameters.filter((spec) => spec.trainable !== false);
+    withGradients(
+      trainable.map(({ name }) => weights[name]),
+      () => {
+        const { result } = inTraining(weights, () => apply(weights, leaves));
+        return { loss: tf.addN(Object.values(result).map((output) => output.sum())) };
+      },
+    );
+    return {};
+  };
+  try {
+    if (isEager) runOnZeros(differentiate);
+    else recordCalls(differentiate, TRIAL_ROWS);
+  } catch (cause) {
+    if (cause instanceof SteadyError) throw cause;
+    throw new OptionError(
+      `The custom network cannot be trained, because its gradient fails. Check any tf.customGrad ` +
+        `in it, or put stopGradient around that part. TF.js said: ${messageOf(cause)}`,
+      { cause },
+    );
+  }
+}
