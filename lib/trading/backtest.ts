@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { unrepeatable } from "../../core/acting/wrapping.js";
 import { OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import { isThenable } from "../../vec-env/and-then.js";
@@ -14,6 +15,7 @@ import type { TradingProvenance } from "../../vec-env/trading/provenance.js";
 import { TradingEnv } from "../../vec-env/trading/trading-env.js";
 import { applyWrappers, resolveWrappers } from "../../vec-env/wrappers/env/apply-wrappers.js";
 import type { WrapperSource } from "../../vec-env/wrappers/env/apply-wrappers.js";
+import { recordWrappers } from "../../vec-env/wrappers/env/record-wrappers.js";
 import { UNKNOWN_ORIGIN } from "../imitation/dataset/provenance.js";
 import type { BaseModel } from "../model/base-model.js";
 import { canAnnualise, measurePerformance, stepsPerYear } from "./performance.js";
@@ -25,7 +27,7 @@ import type { Overlap, PeriodOptions } from "./period.js";
 const CHANGEABLE = ["fee", "slippage", "fill", "price", "cash"] as const;
 
 /** A model as a backtest sees it. */
-export type Trader = Pick<BaseModel, "agent" | "provenance">;
+export type Trader = Pick<BaseModel, "agent" | "provenance"> & Partial<Pick<BaseModel, "playing">>;
 
 /** The settings are by default those that the model was trained with. */
 export interface BacktestOptions
@@ -81,12 +83,15 @@ export async function backtest(
   const holder = new TradingEnv({ ...envOptions, positions: [0, 1], positionSize: 1 });
 
   const wrapped = await applyWrappers(env, resolveWrappers(options.wrappers ?? []), 0);
-  const agent = await trade(
-    env,
-    wrapped,
-    model.agent({ deterministic: true, wrapped: true }),
-    times,
-  );
+  const needed = unrepeatable(model.playing?.wrapping?.() ?? []);
+  if (unrepeatable(recordWrappers(wrapped)).length < needed.length) {
+    throw new OptionError(
+      `The model trained under ${needed.join(" and ")}, without which it would trade wrongly. ` +
+        `Give the backtest the wrappers of training, as the option wrappers or --wrappers.`,
+    );
+  }
+  const player = model.agent({ deterministic: true, wrapped: true });
+  const agent = await trade(env, wrapped, player, times);
   const buyAndHold = await trade(holder, holder, { act: () => 1 }, times);
   const closes = envOptions.prices.columns[env.settings.price].slice(-times.length);
   const all = envOptions.prices.times;

@@ -2,6 +2,7 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import {
   ExpertDataset,
+  ObservationWrapper,
   PPO2,
   TradingEnv,
   VecNormalize,
@@ -208,6 +209,20 @@ test("a model keeps its settings, its statistics and the periods that it has tra
   await expect(backtest(new PPO2("MlpPolicy", "CartPole-v1"), prices)).rejects.toThrow(
     /not trained on Trading-v0/,
   );
+});
+
+test("a backtest without the wrappers that changed the model's observations is refused", async () => {
+  const prices = randomPrices(200);
+  class Negate extends ObservationWrapper {
+    protected observation(seen: unknown) {
+      return (seen as Float32Array).map((value) => -value);
+    }
+  }
+  const wrappers = [(env) => new Negate(env)];
+  const env = await makeVecEnv("Trading-v0", { envOptions: { prices }, wrappers });
+  const model = new PPO2("MlpPolicy", env, SMALL);
+  await expect(backtest(model, prices)).rejects.toThrow(/trained under Negate/);
+  expect((await backtest(model, prices, { wrappers })).steps).toBe(170);
 });
 
 describe("demonstrations", () => {

@@ -73,7 +73,7 @@ const EXPORTS = {
   "a spreadsheet, with a column of times and a total": lines(
     "Symbol,Date,Time,Open,Close,Open %,Volume,Signal",
     "X,45303,12:00 AM,1200.25,1234.5,1%,1500000,BUY",
-    "X,45307,12:00\u202fAM,1230,1240,1%,2000000,BUY",
+    "x,45307,12:00\u202fAM,1230,1240,1%,2000000,BUY",
     ",45308,0:00,1241,999.75,1%,0,SELL",
     "Total,,,3671.25,3474.25,,3500000,",
   ),

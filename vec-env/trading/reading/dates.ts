@@ -1,12 +1,14 @@
-import { DAY } from "../prices.js";
+import { DAY, formatTime } from "../prices.js";
 import { isWeekdayOf, monthNamed } from "./date-words.js";
 import { readZone, type Zone } from "./zones.js";
 
 export const DATE_ORDERS = ["ymd", "dmy", "mdy"] as const;
 export type DateOrder = (typeof DATE_ORDERS)[number];
 
-/** The start of a date's day under each of `DATE_ORDERS`, or NaN, and the milliseconds since then. */
-export type Stamp = { text: string; days: readonly number[]; clock: number; zone?: Zone };
+/** A day as it was written, and its start under each of `DATE_ORDERS`: NaN where that cannot be. */
+export type Day = { text: string; starts: readonly number[] };
+/** `clock` is the milliseconds since the day's start. */
+export type Stamp = { day: Day; clock: number; zone: Zone | undefined };
 
 const NEXT_YEAR = new Date().getUTCFullYear() + 1;
 /** A count beyond this is something else, such as the hour 2024013109. */
@@ -35,41 +37,43 @@ const DAYS = [
 const WEEKDAY = /^([\p{L}-]+)\.?,? (.*)$|^(.*?),? \(?(\p{L}+)\)?$/u;
 
 /** Rows that follow each other mostly share their day. */
-let last: { day: string; days: number[] | undefined } | undefined;
+let last: Day = { text: "1970-01-01", starts: [0, 0, 0] };
 
 /** Reads a date, with or without a time of day, unless a character of it is not understood. */
 export function readStamp(cell: string): Stamp | undefined {
   if (cell.length > 64) return undefined;
   const compact = COMPACT.exec(cell);
-  const text = compact
+  if (!compact && /^[1-9](?:\d{4}|\d{8,18})(?:[.,]\d+)?$/.test(cell)) return counted(cell);
+  const whole = compact
     ? `${compact[1]} ${compact[2]}:${compact[3]}:${compact[4] ?? "00"}${compact[5]}`
     : cell.replace(/\s\s+|[^\S ]/g, " ");
-  if (/^[1-9](?:\d{4}|\d{8,18})(?:[.,]\d+)?$/.test(text)) return counted(text);
-
-  const match = CLOCK_AT_END.exec(text);
-  const day = match ? text.slice(0, match.index) : text;
-  if (last?.day !== day) last = { day, days: readDay(day) ?? readWithWeekday(day) };
-  const { days } = last;
-  return days && (match ? timed(cell, days, match) : { text: cell, days, clock: 0 });
+  const match = CLOCK_AT_END.exec(whole);
+  const text = match ? whole.slice(0, match.index) : whole;
+  if (last.text !== text) {
+    const starts = readDay(text) ?? readWithWeekday(text);
+    if (!starts.some(Number.isFinite)) return undefined;
+    last = { text, starts };
+  }
+  return match ? timed(last, match) : { day: last, clock: 0, zone: undefined };
 }
 
 /** Adds a time from a column of its own. Without colons, it has up to `digits` digits. */
-export function withClock({ text, days }: Stamp, cell: string, digits = 0): Stamp | undefined {
+export function withClock({ day }: Stamp, cell: string, digits = 0): Stamp | undefined {
   const width = digits + (digits % 2);
   const bare = cell.length <= width && /^\d+$/.test(cell) && cell.padStart(width, "0");
   const time = bare ? bare.padEnd(6, "0").replace(/\B(?=(..)+$)/g, ":") : cell.replace(/\s+/g, " ");
   const match = CLOCK.exec(time);
-  return match ? timed(`${text} ${cell}`, days, match) : undefined;
+  return match ? timed(day, match) : undefined;
 }
 
-function timed(text: string, days: readonly number[], match: string[]): Stamp | undefined {
+function timed(day: Day, match: string[]): Stamp | undefined {
   const [, before, hour, minute = 0, second = 0, fraction, after, zone] = match;
   const half = (before ?? after)?.toLowerCase();
   const isHour = +hour < (half === "a" ? 13 : 24) && !(half === "p" && +hour === 0);
   if (!isHour || +minute > 59 || +second > 59 || (before && after)) return undefined;
   const hours = half ? (+hour % 12) + (half === "p" ? 12 : 0) : +hour;
   const seconds = (hours * 60 + +minute) * 60 + +second + +(fraction?.replace(",", ".") ?? 0);
-  return { text, days, clock: Math.round(seconds * 1000), zone: zone ? readZone(zone) : undefined };
+  return { day, clock: Math.round(seconds * 1000), zone: zone ? readZone(zone) : undefined };
 }
 
 /** A spreadsheet's count of days, or Unix time in seconds, or a thousandth of that and so on. */
@@ -79,26 +83,26 @@ function counted(text: string): Stamp | undefined {
   const time = unit
     ? Math.round(count * (1000 / unit))
     : SERIAL_EPOCH + Math.round(count * 86_400) * 1000;
-  const day = Math.floor(time / DAY) * DAY;
   if (time >= LATEST) return undefined;
-  return { text, days: [day, day, day], clock: time - day, zone: unit && 0 };
+  const start = Math.floor(time / DAY) * DAY;
+  if (!last.starts.every((one) => one === start))
+    last = { text: formatTime(start), starts: [start, start, start] };
+  return { day: last, clock: time - start, zone: unit && 0 };
 }
 
 function readDay(text: string): number[] | undefined {
   const parts = DAYS.find((pattern) => pattern.test(text))?.exec(text)!.groups;
   if (!parts) return undefined;
   const { y, m, d = "1", a, b, c } = parts;
-  const day = y ? dayStart(y, m, d) : dayStart(a, b, c);
-  const days = y ? [day, day, day] : [day, dayStart(c, b, a), dayStart(c, a, b)];
-  return days.every(Number.isNaN) ? undefined : days;
+  if (y) return new Array<number>(3).fill(dayStart(y, m, d));
+  return [dayStart(a, b, c), dayStart(c, b, a), dayStart(c, a, b)];
 }
 
-function readWithWeekday(text: string): number[] | undefined {
+function readWithWeekday(text: string): number[] {
   const [, before, rest, start, after] = WEEKDAY.exec(text) ?? [];
-  const days = readDay(rest ?? start ?? "")?.map((day) =>
+  return (readDay(rest ?? start ?? "") ?? []).map((day) =>
     !Number.isNaN(day) && isWeekdayOf(day, before ?? after) ? day : NaN,
   );
-  return days?.every(Number.isNaN) ? undefined : days;
 }
 
 function dayStart(y: string, m: string, d: string): number {

@@ -22,13 +22,14 @@ const PLAIN = { ".": /^-?\d+(?:\.\d+)?$/, ",": /^-?\d+(?:,\d+)?$/ };
 
 /** Whether a cell is empty, or says that it has no value. */
 export function isMissing(cell: string): boolean {
-  return MISSING.test(cell);
+  return !(cell[0] >= "0" && cell[0] <= "9") && MISSING.test(cell);
 }
 
 /** A number as a spreadsheet or a broker writes it, such as `$1,234.50`, `(3)` or `1,2M`. */
 export function readNumber(cell: string, mark: DecimalMark): Amount {
   if (cell.length > 64) return { value: NaN };
-  if (PLAIN[mark].test(cell)) return { value: +(mark === "," ? cell.replace(",", ".") : cell) };
+  if (PLAIN[mark].test(cell))
+    return { value: parseFloat(mark === "," ? cell.replace(",", ".") : cell) };
   const match = SPELLINGS[mark].exec(cell.replace(/^\((.*)\)$/, "-$1"));
   if (!match) return { value: NaN };
   const [, early, before, late, whole, group, fraction = "", exponent = "0", suffix, after] = match;

@@ -1,12 +1,12 @@
 import { inspect } from "../../../core/inspect.js";
 import type { Prices } from "../prices.js";
-import { readStamp, withClock, type Stamp } from "./dates.js";
+import { readStamp, withClock } from "./dates.js";
 import { Problem, type PriceFormat } from "./format.js";
 import { checkSpacing } from "./gaps.js";
 import { columnName, without, type Header } from "./header.js";
 import { NumberColumns } from "./number-columns.js";
 import { sizeOf } from "./numbers.js";
-import { timesOf } from "./times.js";
+import { timesOf, type Dates } from "./times.js";
 
 /** Yahoo and FRED give a day without trading a row that holds nothing but these. */
 const CLOSED = /^(null|\.)$/;
@@ -22,14 +22,16 @@ const ASSET =
 export function pricesOf(all: Iterable<string[]>, header: Header, format: PriceFormat): Prices {
   const numbers = new NumberColumns(header, format.decimal);
   const checkAsset = assetCheck(header);
-  const [stamps, rows]: [Stamp[], number[]] = [[], []];
+  const { rows, days, clocks, zones }: Dates = { rows: [], days: [], clocks: [], zones: [] };
   let empty: { row: number; column: number } | undefined;
   for (const { cells, row, stamp } of datedRows(all, header)) {
     const column = numbers.missingPrice(cells);
     if (column === undefined) {
       numbers.add(cells, row);
       checkAsset(cells, row);
-      stamps.push(stamp);
+      days.push(stamp.day);
+      clocks.push(stamp.clock);
+      zones.push(stamp.zone);
       rows.push(row);
     } else if (!cells.every((cell, i) => i === header.date || CLOSED.test(cell))) {
       empty ??= { row, column };
@@ -42,7 +44,7 @@ export function pricesOf(all: Iterable<string[]>, header: Header, format: PriceF
   }
   const few = `it has ${rows[0] ? "only one" : "no"} row of prices, but needs two or more.`;
   if (rows.length < 2) throw new Problem(few);
-  const unsorted = timesOf(stamps, rows, format.dateOrder);
+  const unsorted = timesOf({ rows, days, clocks, zones }, format.dateOrder);
   const order = rows.map((_, i) => i).sort((a, b) => unsorted[a] - unsorted[b]);
   const sorted = (values: ArrayLike<number>): Float64Array => {
     const column = new Float64Array(new SharedArrayBuffer(8 * order.length));
@@ -103,6 +105,7 @@ function assetCheck(header: Header): (cells: string[], row: number) => void {
     for (const [i, code] of steady) {
       if (code === "") steady.set(i, cells[i]);
       if (code === "" || cells[i] === code || cells[i] === "") continue;
+      if (columnName(cells[i].normalize("NFKC")) === columnName(code.normalize("NFKC"))) continue;
       const leaps = count > 2 && Math.abs(sizeOf(cells[header.close]) / sizeOf(previous) - 1) > 0.2;
       if (ASSET.test(columnName(header.names[i])) || (leaps && CODE.test(code + cells[i]))) {
         const what = `has ${inspect(cells[i])} after ${inspect(code)}, but a file holds one asset.`;
