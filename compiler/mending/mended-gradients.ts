@@ -105,7 +105,17 @@ function untile(dy: tf.Tensor, reps: readonly number[], shape: number[]): tf.Ten
   return reps.reduce(fold, dy).reshape(shape);
 }
 
-const power = tf.getGradient("Pow");
+function power(): tf.GradConfig {
+  const original = tf.getGradient("Pow");
+  const gradFunc: tf.GradConfig["gradFunc"] = (dy, [a, b, y], attrs) => ({
+    ...original.gradFunc(dy, [a, b, y], attrs),
+    a() {
+      const slope = tf.where(a.equal(0).logicalAnd(b.less(1)), 0, b.mul(a.pow(b.sub(1))));
+      return unbroadcast((dy as tf.Tensor).mul(slope), a);
+    },
+  });
+  return { ...original, gradFunc };
+}
 
 export const MENDED_GRADIENTS: readonly tf.GradConfig[] = [
   ...WINDOW_GRADIENTS,
@@ -118,15 +128,7 @@ export const MENDED_GRADIENTS: readonly tf.GradConfig[] = [
   gradient("Sqrt", ["x"], (dy, [x]) => ({
     x: () => tf.where(x.greater(0), dy.div(x.sqrt().mul(2)), 0),
   })),
-  {
-    ...power,
-    gradFunc(dy, [a, b, y], attrs) {
-      const slopes = power.gradFunc(dy, [a, b, y], attrs);
-      const isSingular = (): tf.Tensor => a.equal(0).logicalAnd(b.less(1));
-      const slope = (): tf.Tensor => tf.where(isSingular(), 0, b.mul(a.pow(b.sub(1))));
-      return { ...slopes, a: () => unbroadcast((dy as tf.Tensor).mul(slope()), a) };
-    },
-  },
+  power(),
 
   gradient("Cumsum", [], (dy, _, { axis, exclusive, reverse }: tf.CumsumAttrs) => ({
     x: () => tf.cumsum(dy, axis, exclusive, !reverse),

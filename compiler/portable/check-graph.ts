@@ -2,8 +2,6 @@ import { sameShape, sizeOf } from "../../core/arrays.js";
 import type { Shape } from "../../core/arrays.js";
 import { EngineError, messageOf } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
-import { fits } from "../../lib/options/index.js";
-import type { JsonSchema } from "../../lib/options/index.js";
 import type { Layout, Node, View } from "../graph/graph.js";
 import { extentOf } from "../graph/layout.js";
 import { KERNELS } from "../trace/kernels/index.js";
@@ -12,69 +10,11 @@ import type { Value } from "../trace/kernels/lowering.js";
 import { attrsForRows, forRows, mapValues } from "./portable-graph.js";
 import type { PortableGraph } from "./portable-graph.js";
 
-const MAX_TENSORS = 50_000;
-const MAX_RANK = 8;
 /** The elements that a graph may read and write for each row, beside those that follow from its parameters. */
 const ELEMENTS_PER_ROW = 2 ** 28;
 
 /** Ranges and tables of indices, which unlike other tensors take memory as soon as they are lowered. */
 const MAX_COMPUTED_CONSTANTS = 2 ** 22;
-
-const listOf = (items: JsonSchema, maxItems = MAX_TENSORS): JsonSchema => ({
-  type: "array",
-  items,
-  maxItems,
-});
-const recordOf = (values: JsonSchema): JsonSchema => ({
-  type: "object",
-  additionalProperties: values,
-});
-const exactly = (properties: Record<string, JsonSchema>): JsonSchema => ({
-  type: "object",
-  properties,
-  required: Object.keys(properties),
-  additionalProperties: false,
-});
-
-const INDEX: JsonSchema = { type: "integer", minimum: 0, maximum: MAX_TENSORS };
-const SIZE: JsonSchema = {
-  anyOf: [{ type: "integer" }, exactly({ perRow: { type: "integer" }, plus: { type: "integer" } })],
-};
-const GRAPH = exactly({
-  tensors: listOf(
-    exactly({ shape: listOf(SIZE, MAX_RANK), dtype: { enum: ["float32", "int32", "bool"] } }),
-  ),
-  inputs: recordOf(INDEX),
-  parameters: recordOf(INDEX),
-  constants: listOf(exactly({ tensor: INDEX, values: {} })),
-  nodes: listOf(
-    exactly({
-      kernel: { enum: Object.keys(KERNELS) },
-      inputs: recordOf(INDEX),
-      attrs: { type: "object" },
-      outputs: listOf(INDEX),
-    }),
-  ),
-  outputs: recordOf(INDEX),
-});
-
-/**
- * Takes a graph from a file that holds `storedWeights` values of parameters. Only kernels that we
- * can compile pass.
- */
-export function readGraph(data: unknown, storedWeights = Infinity): PortableGraph {
-  if (!fits(GRAPH, data)) throw invalid("is malformed, or has an unknown operation");
-  checkGraph(data as PortableGraph, 1, storedWeights);
-  return data as PortableGraph;
-}
-
-/** Refuses a network's new graph if `readGraph` would not take it back from a file. */
-export function checkLoadable(graph: PortableGraph): void {
-  if (graph.tensors.length > MAX_TENSORS) throw invalid(`has more than ${MAX_TENSORS} tensors`);
-  if (graph.tensors.some(({ shape }) => shape.length > MAX_RANK))
-    throw invalid(`has a tensor with more than ${MAX_RANK} axes`);
-  readGraph(graph);
-}
 
 /**
  * Lowers each node without running it, to show that on `rows` rows the shapes are as stated, every
@@ -162,6 +102,6 @@ function checkBounds(layout: Layout, size: number): void {
   throw invalid(`reaches outside a tensor with the shape ${inspect(shape)}`);
 }
 
-function invalid(what: string): EngineError {
+export function invalid(what: string): EngineError {
   return new EngineError(`The network's graph ${what}.`);
 }

@@ -1,5 +1,4 @@
 import { EngineError } from "../../../core/errors.js";
-import { inMebibytes } from "../../../lib/storage/format.js";
 import { ALIGNMENT } from "../../passes/plan-memory.js";
 import { USAGE } from "./device.js";
 
@@ -12,6 +11,8 @@ export interface Address {
 
 /** Shaders count bytes in 32 bits. */
 const MAX_PAGE_BYTES = 2 ** 31;
+
+const inMebibytes = (bytes: number): string => `${Math.ceil(bytes / 2 ** 20)} MiB`;
 
 /**
  * An engine's memory on the device, handed out once and freed as a whole. It is as few buffers as

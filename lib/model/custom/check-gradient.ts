@@ -11,7 +11,8 @@ import { TRIAL_ROWS, runOnZeros } from "./coded-network.js";
 
 /** Tries a network's backward pass, so that one which cannot train is refused before `learn`. */
 export function checkGradient(module: CustomModule, space: Space, isEager: boolean): void {
-  const { parameters, apply } = module.instance("");
+  const network = module.instance("");
+  const { parameters } = network;
   const differentiate: Captured = (sources) => {
     const leaves = observationInputs(sources, space);
     const weights = Object.fromEntries(
@@ -21,7 +22,7 @@ export function checkGradient(module: CustomModule, space: Space, isEager: boole
     withGradients(
       trainable.map(({ name }) => weights[name]),
       () => {
-        const { result } = inTraining(weights, () => apply(weights, leaves));
+        const { result } = inTraining(weights, () => network.apply(weights, leaves));
         return { loss: tf.addN(Object.values(result).map((output) => output.sum())) };
       },
     );

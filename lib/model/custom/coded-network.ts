@@ -12,12 +12,12 @@ import type { Spaces } from "../../../policies/policy.js";
 import { tf } from "../../../compiler/tf.js";
 import { createEngine } from "../../../compiler/create-engine.js";
 import { captureGraph } from "../../../compiler/portable/capture.js";
-import { checkLoadable } from "../../../compiler/portable/check-graph.js";
 import { mapValues } from "../../../compiler/portable/portable-graph.js";
 import type { PortableGraph } from "../../../compiler/portable/portable-graph.js";
 import type { Captured } from "../../../compiler/portable/record-calls.js";
 import { findRowMixing } from "../../../compiler/portable/row-mixing.js";
 import { ACTIVATION, observationInputs } from "../policy-graph.js";
+import { checkLoadable } from "./read-graph.js";
 
 export const TRIAL_ROWS = 2;
 

@@ -5,7 +5,6 @@ import type { CustomModule } from "../../../policies/custom/custom-network.js";
 import type { Spaces } from "../../../policies/policy.js";
 import type { ModuleSource } from "../../../vec-env/env.js";
 import { isModuleSource, resolveModuleSource } from "../../../vec-env/sources/module-source.js";
-import { readGraph } from "../../../compiler/portable/check-graph.js";
 import type { PortableGraph } from "../../../compiler/portable/portable-graph.js";
 import type { ModelOptions } from "../model-options.js";
 import { asDamage } from "../saved-model.js";
@@ -15,6 +14,7 @@ import { codedNetwork } from "./coded-network.js";
 import { findDifference } from "./compare-networks.js";
 import { openNetwork } from "./given-code.js";
 import type { GivenCode } from "./given-code.js";
+import { readGraph } from "./read-graph.js";
 import { storedNetwork } from "./stored-network.js";
 
 /** The name of a policy that is the user's own. */

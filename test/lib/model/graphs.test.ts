@@ -14,7 +14,7 @@ import {
   TD3,
   loadModel,
 } from "steady-rl";
-import { readGraph } from "../../../compiler/portable/check-graph.js";
+import { readGraph } from "../../../lib/model/custom/read-graph.js";
 import { replayGraph } from "../../../compiler/portable/replay.js";
 import { readCheckpoint, serializeCheckpoint } from "../../../lib/storage/index.js";
 import { tf } from "../../../compiler/tf.js";
