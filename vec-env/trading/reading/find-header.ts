@@ -26,7 +26,7 @@ export function findHeader(bytes: Buffer, columns?: readonly string[]): Header {
         const times = head.slice(above).map((row) => row[found!.clock ?? -1] ?? "");
         const digits = Math.max(...times.map((time) => (/^\d+$/.test(time) ? time.length : 0)));
         // Beside the date, a column called "time" may be empty, or hold a whole date too.
-        const isClock = times[0] !== "" && !(times[0].length > 6 && readStamp(times[0]));
+        const isClock = times[0] !== "" && !(digits > 6 || (digits === 0 && readStamp(times[0])));
         return { ...found, delimiter, digits, clock: isClock ? found.clock : undefined };
       }
       found = given ?? readHeader(cells, above + 1) ?? found;

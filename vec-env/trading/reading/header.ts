@@ -29,12 +29,12 @@ const ALIASES: Record<string, string> = {
   open:
     "open opening eröffnung eröffnungskurs erster ouverture ouv apertura abertura otwarcie " +
     "открытие 开盘 始値 시가 o",
-  high: "high hoch höchstkurs haut plushaut máximo máxima massimo hoog najwyższy 最高 高値 고가 h",
-  low: "low tief tiefstkurs bas plusbas mínimo mínima minimo laag najniższy 最低 安値 저가 l",
+  high: "high hoch höchstkurs haut plushaut máximo máxima massimo hoog najwyższy najwyzszy 最高 高値 고가 h",
+  low: "low tief tiefstkurs bas plusbas mínimo mínima minimo laag najniższy najnizszy 最低 安値 저가 l",
   close:
     "close closelast closing last lasttraded schluss schlusskurs zuletzt clôture dernier cierre " +
-    "último fechamento chiusura slot slotkoers zamknięcie закрытие 收盘 終値 종가 price kurs " +
-    "cours precio preço prezzo koers цена c",
+    "último fechamento chiusura slot slotkoers zamknięcie zamkniecie закрытие 收盘 終値 종가 " +
+    "price kurs cours precio preço prezzo koers цена c",
   adjclose: "adjclose adjustedclose closeadj closeadjusted",
   adjopen: "adjopen adjustedopen openadj openadjusted",
   volume: "volume vol volumen wolumen объем 成交量 出来高 거래량 v",

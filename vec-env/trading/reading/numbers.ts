@@ -14,7 +14,7 @@ const spelled = (mark: string, group: string): RegExp =>
   new RegExp(
     String.raw`^([-+−–]?)(?:(${CURRENCY})${SPACE}?)?([-+−–]?)` +
       String.raw`(\d*|[1-9]\d{0,2}([${group}'’\s\uFFFD])\d{3}(?:\5\d{3})*|[1-9]\d?(?:,\d\d)+,\d{3}(?<!${mark}.*))` +
-      String.raw`(?:${mark}(\d*))?(?:e([-+]?\d{1,3})|\s?([kmbt]))?(?:${SPACE}??(%|${CURRENCY}))?$`,
+      String.raw`(?:${mark}(\d+))?(?:e([-+]?\d{1,3})|\s?([kmbt]))?(?:${SPACE}??(%|${CURRENCY}))?$`,
     "iu",
   );
 const SPELLINGS = { ".": spelled("\\.", ","), ",": spelled(",", ".") };

@@ -77,7 +77,11 @@ function* datedRows(all: Iterable<string[]>, header: Header) {
     if (!day) {
       if (heading.has(cells.join())) continue;
       const what = `has ${inspect(date)} but needs a date, such as 2020-01-31 or 2020-01-31 13:30.`;
-      if (sizeOf(price) > 0 && !NO_PRICES.test(date || cells[0])) refuse(header.date, what);
+      // A lost delimiter moves the price to another cell.
+      const hasPrice = (/\d.*\d{4}|\d{4}.*\d/.test(date) ? cells : [price]).some(
+        (one) => sizeOf(one) > 0,
+      );
+      if (hasPrice && !NO_PRICES.test(date || cells[0])) refuse(header.date, what);
       if (hasBegun) footnote ??= new Problem(what, { row });
       else heading.add(cells.join());
       continue;
