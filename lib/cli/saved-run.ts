@@ -48,7 +48,7 @@ export function modelFile(path: string): string {
   if (asRun.has("model")) return asRun.file("model");
   const saved = [
     asRun.has("bestModel") && asRun.file("bestModel"),
-    asRun.has("checkpoints") && `a zip in ${asRun.file("checkpoints")}`,
+    asRun.hasCheckpoints && `a zip in ${asRun.file("checkpoints")}`,
   ]
     .filter(Boolean)
     .join(" or ");

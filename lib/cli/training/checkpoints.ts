@@ -48,6 +48,7 @@ function bufferBytes({ options, numTimesteps, playing }: BaseModel): number {
 class Saver {
   savedAt = performance.now();
   costMs = 0;
+  count = 0;
 
   constructor(readonly callback: CheckpointCallback) {}
 
@@ -55,6 +56,7 @@ class Saver {
     const start = performance.now();
     await this.callback.onStep(event);
     this.savedAt = performance.now();
+    this.count++;
     this.costMs = this.savedAt - start;
   }
 }
@@ -66,6 +68,7 @@ class TimedCheckpoints extends BaseCallback {
   readonly #weights: Saver;
   readonly #bufferBytes: () => number;
   #clock: NodeJS.Timeout | undefined;
+  #isNewRun = false;
   #due: Saver | undefined;
 
   constructor(whole: CheckpointCallback, weights: CheckpointCallback, bufferBytes: () => number) {
@@ -75,6 +78,7 @@ class TimedCheckpoints extends BaseCallback {
   }
 
   override async onTrainingStart(event: TrainingEvent): Promise<void> {
+    this.#isNewRun = event.numTimesteps === 0;
     await this.#whole.callback.onTrainingStart(event);
     await this.#weights.callback.onTrainingStart(event);
     // A timer, since reading the clock costs as much as a small step.
@@ -96,7 +100,9 @@ class TimedCheckpoints extends BaseCallback {
     const wholeWait = waitAfter(Math.max(whole.costMs, bufferMs));
     if (now - whole.savedAt >= wholeWait) return whole;
     const sinceAny = now - Math.max(whole.savedAt, weights.savedAt);
-    const isTooRare = bufferMs > 0 && wholeWait > LONGEST_WAIT_MS;
+    // A buffer that fills fast is never cheap enough until it is full.
+    const hasNone = this.#isNewRun && whole.count === 0;
+    const isTooRare = bufferMs > 0 && (hasNone || wholeWait > LONGEST_WAIT_MS);
     return isTooRare && sinceAny >= waitAfter(weights.costMs) ? weights : undefined;
   }
 }

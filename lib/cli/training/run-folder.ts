@@ -126,10 +126,14 @@ export class RunFolder {
     return (
       this.has("model") ||
       this.has("bestModel") ||
-      namesIn(this.file("checkpoints")).some((name) => name.endsWith(".zip")) ||
+      this.hasCheckpoints ||
       this.seedRuns.some((run) => run.holdsWork) ||
       (this.has("study") && readFileSync(this.file("study"), "latin1").includes("finish"))
     );
+  }
+
+  get hasCheckpoints(): boolean {
+    return namesIn(this.file("checkpoints")).some((name) => name.endsWith(".zip"));
   }
 
   get seedRuns(): RunFolder[] {

@@ -9,13 +9,14 @@ import { temporaryFolder } from "../../support/temporary-folder.js";
 const LIBRARY = new URL("../../../dist/vec-env/index.js", import.meta.url);
 
 /** A run whose every step takes a second by the fake clock, and whose env can be made to throw. */
-function slowRun(flags: string) {
+function slowRun(flags: string, body = "") {
   const root = temporaryFolder();
-  const source = `import { CartPole } from "${LIBRARY}";
+  const source = `import { Box, CartPole } from "${LIBRARY}";
     export default class extends CartPole {
+      ${body}
       step(action) {
         globalThis.onEnvStep();
-        return super.step(action);
+        return { ...super.step(action), ...this.seen };
       }
     }`;
   writeFileSync(join(root, "env.mjs"), source);
@@ -87,6 +88,17 @@ test("with a large replay buffer the weights stay recent, in under 1% of the tim
   expect(stdout).toContain(`from step ${weights}`);
   expect(stderr).toMatch(/not exact, since the replay buffer .* is that of step 259/);
   expect((await run.model()).replayBuffer.size).toBe(259 + 400 - weights);
+});
+
+test("a buffer that fills too fast to be saved does not put off the first checkpoint", async () => {
+  // 1 MB a second, which would take 0.5% of the time to write at 200 MB/s.
+  const wide = `observationSpace = new Box({ low: 0, high: 1, shape: [250_000] });
+    seen = { observation: new Float32Array(250_000) };
+    reset(options) { return { ...super.reset(options), ...this.seen }; }`;
+  const flags = "--net-arch 1 --buffer-size 20 --learning-starts 20 --batch-size 1 --train-freq 1";
+  const run = slowRun(`--algo dqn --timesteps 12 ${flags}`, wide);
+  await run.train();
+  expect(run.saved()).toEqual(["weights_10_steps.zip"]);
 });
 
 test("a resume from the model that was saved at an env's fault says that it is not exact", async () => {

@@ -90,6 +90,8 @@ test("a run that has no final model points to --resume and its checkpoints", () 
   const run = temporaryFolder();
   for (const name of ["config.json", "versions.json"]) writeFileSync(join(run, name), "{}");
   mkdirSync(join(run, "checkpoints"));
+  expect(() => modelFile(run)).toThrow(/--resume$/);
+  writeFileSync(join(run, "checkpoints/model_1_steps.zip"), "");
   expect(() => modelFile(run)).toThrow(/--resume\n.* a zip in .*checkpoints/);
 });
 
