@@ -11,6 +11,7 @@ import { splitTree } from "../storage/tree.js";
 import { observationError } from "./divergence.js";
 import {
   getSettings,
+  pendingSettings,
   readSettings,
   restoreAttributes,
   resumeEpisodes,
@@ -43,6 +44,8 @@ export class EnvLink {
   readonly #starting = new Wait("vecEnv");
   /** From a checkpoint, until training begins. */
   #settings: EnvSettings | undefined;
+  /** The model's env, which is `#env` too once training has touched it. */
+  #given: VecEnv | undefined;
   #env: VecEnv | undefined;
   #revision = -1;
   #observations: Batch | undefined;
@@ -63,6 +66,7 @@ export class EnvLink {
 
   /** Training has moved to `env`, so where it left any other no longer matters. */
   moveTo(env: VecEnv): void {
+    this.#given = env;
     if (env === this.#env || !this.#env) return;
     this.#env = this.#mishap = undefined;
     this.#isStateOverdue = false;
@@ -141,7 +145,9 @@ export class EnvLink {
 
   async getState(): Promise<LinkState> {
     const env = this.#env;
-    const envSettings = (env ? getSettings(env) : this.#settings) as Serializable;
+    const envSettings = (
+      env ? getSettings(env) : pendingSettings(this.#given, this.#settings)
+    ) as Serializable;
     const state = env ? await this.#episodesOf(env) : { envs: this.saved };
     const lostEpisodes = env || this.saved ? undefined : this.lostEpisodes;
     return { ...(envSettings && { envSettings }), ...(lostEpisodes && { lostEpisodes }), ...state };

@@ -36,6 +36,23 @@ export function getSettings(env: VecEnv): EnvSettings {
   };
 }
 
+/** For envs that training has yet to touch: what a checkpoint gave, and what was set on them since. */
+export function pendingSettings(
+  env: VecEnv | undefined,
+  saved: EnvSettings | undefined,
+): EnvSettings | undefined {
+  const own = env && getSettings(env);
+  if (!own?.attributes.length) return saved;
+  const attributes = own.attributes.map((list, index) => {
+    const earlier = saved?.attributes[index] ?? [];
+    const chosen = list.filter(
+      ({ name, setUp }) => !earlier.some((one) => one.name === name && one.setUp === setUp),
+    );
+    return [...earlier.filter(({ name }) => !chosen.some((one) => one.name === name)), ...chosen];
+  });
+  return { ...(saved ?? { ...own, wrappers: [] }), attributes };
+}
+
 export function readSettings(saved: SavedState): EnvSettings {
   const areNamed = (list: unknown): boolean =>
     Array.isArray(list) && list.every((one) => isRecord(one) && typeof one.name === "string");
@@ -120,7 +137,7 @@ export async function startEpisodes(
 
 /** The state of the VecEnv under the wrappers. */
 function innermost(state: Serializable): Serializable {
-  return isRecord(state) && "wrapper" in state ? innermost(state.inner as Serializable) : state;
+  return isRecord(state) && "wrapper" in state ? innermost(state.inner) : state;
 }
 
 function warnOfOtherEnv(difference: string): void {

@@ -57,7 +57,7 @@ test.each([
 });
 
 test("what it lacks is named", async () => {
-  const { reset: _, ...partial } = ownVecEnv();
+  const partial = { ...ownVecEnv(), reset: undefined };
   expect(() => new PPO2("MlpPolicy", partial)).toThrow(/lacks reset\(\)/);
   const env = new PPO2("MlpPolicy", ownVecEnv()).getEnv();
   await expect(env.getAttr("level")).rejects.toThrow(/getAttr\(\).*has none/);

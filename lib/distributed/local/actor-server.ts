@@ -86,7 +86,7 @@ async function callOn(envs: VecEnv, { method, args }: EnvCall): Promise<unknown>
   const resuming = resumingOf(envs)!;
   if (method === "restoreAttr") return resuming.restoreAttr(...(args as [number, Attribute]));
   const call = (): Promise<unknown[] | undefined> =>
-    Reflect.apply(envs[method], envs, args) as Promise<unknown[] | undefined>;
+    (envs[method] as (...args: unknown[]) => Promise<unknown[] | undefined>).call(envs, ...args);
   if (method === "getAttr" || method === "render") return call();
   const [row] = args[2] as number[];
   const before = resuming.attributes.of(row);

@@ -129,6 +129,15 @@ describe("what setAttr and envMethod changed", () => {
     ]);
   });
 
+  test("is saved also with no training between the change and the save", async () => {
+    const fresh = new A2C("MlpPolicy", new Site(), TINY);
+    const loaded = await A2C.load(await saved(new Site()), { env: new Site() });
+    for (const model of [fresh, loaded]) {
+      await levelUp(model.getEnv());
+      expect(await nextInfos(await model.serialize(), new Site())).toMatchObject([{ level: 8 }]);
+    }
+  });
+
   test("is restored for a method, and for an env without getState", async () => {
     const stateless = () => Object.assign(new Site(), { getState: undefined });
     const bytes = await saved(stateless(), (env) => env.envMethod("promote", [3]));
