@@ -1,7 +1,8 @@
 import { OptionError } from "../../../core/errors.js";
 import type { MakeEnvOptions } from "../../../vec-env/index.js";
-import { tradingProvenance } from "../../../vec-env/trading/provenance.js";
+import { hadCloseByDefault, tradingProvenance } from "../../../vec-env/trading/provenance.js";
 import type { BaseModel } from "../../model/base-model.js";
+import { warn } from "../output.js";
 import type { Settings } from "./settings.js";
 
 /** The options of a run's envs. A run on prices trains on their first part and is scored on the next. */
@@ -28,5 +29,18 @@ export function checkSamePrices(resumed: BaseModel, { prices }: Settings): void 
   throw new OptionError(
     `The run cannot go on, since its training rows of ${prices} are not what they were: the file ` +
       `has changed. Restore it, or start a new run. With dates in --split, a file may grow.`,
+  );
+}
+
+/** A saved run may have filled its orders at the close by default, which its env does not do. */
+export function warnOfNewFill(resumed: BaseModel): void {
+  const [trained, next] = [resumed, resumed.getEnv()].map((one) =>
+    tradingProvenance(one?.provenance ?? []).at(-1),
+  );
+  if (!trained || !hadCloseByDefault(trained) || next?.settings.fill === "close") return;
+  warn(
+    `The run filled orders at the close that the agent saw, which flatters it. From here on they ` +
+      `are filled a row later, so its scores will differ. To keep the former, add fill: close to ` +
+      `its --env-options.`,
   );
 }

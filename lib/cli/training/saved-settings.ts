@@ -58,7 +58,8 @@ export async function readSettings(
 
 /** Reads a config file. If it has moved since `writeSettings`, so do the paths whose files came along. */
 export async function followSettings(file: string): Promise<SavedSettings> {
-  const { writtenIn, ranIn, checksums, pending: _, ...saved } = await readConfigFile(file);
+  const { writtenIn, ranIn, checksums, ...saved } = await readConfigFile(file);
+  delete saved.pending;
   const [moved, surprises]: [string[], Surprise[]] = [[], []];
   if (typeof writtenIn !== "string") return { settings: saved, moved, surprises };
   const recorded = new Map(Object.entries(isRecord(checksums) ? checksums : {}));

@@ -9,7 +9,7 @@ import type { ActorEnvSettings } from "../../distributed/learner/actor-env-sourc
 import type { BaseModel } from "../../model/base-model.js";
 import { GIVEN } from "../../options/index.js";
 import { envSource, isModulePath } from "../env-source.js";
-import { checkSamePrices, envOptionsOf } from "./env-options.js";
+import { checkSamePrices, envOptionsOf, warnOfNewFill } from "./env-options.js";
 import type { Resumption } from "./resume.js";
 import { blameText, checkEnvSettings } from "./setting-checks.js";
 import { algorithmNamed, algorithmOptions, lastValue, type Settings } from "./settings.js";
@@ -41,7 +41,10 @@ export async function withModel<Result>(
       : makeModel(shareEnvs(settings), actorEnvSource(added, origin), origin));
     // Until a run has saved, its starting model knows only other prices.
     const first = resumed && settings.from ? await resumed.firstTimestep(model.numTimesteps) : 0;
-    if (resumed && model.numTimesteps > first) checkSamePrices(model, settings);
+    if (resumed && model.numTimesteps > first) {
+      checkSamePrices(model, settings);
+      warnOfNewFill(model);
+    }
     if (settings.from) checkTradesAlike(model.provenance, model.getEnv()?.provenance ?? []);
     return await use(model, evalEnv);
   } catch (error) {
