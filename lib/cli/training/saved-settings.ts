@@ -3,6 +3,7 @@ import { basename, dirname, relative, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { isRecord } from "../../../core/serializable.js";
 import { readConfigFile } from "../../options/config-file.js";
+import { without } from "../../options/schema.js";
 import { warn, writeJson } from "../output.js";
 import { checksumOf, mapPaths, OUTPUTS, pathIn } from "./named-files.js";
 
@@ -58,8 +59,8 @@ export async function readSettings(
 
 /** Reads a config file. If it has moved since `writeSettings`, so do the paths whose files came along. */
 export async function followSettings(file: string): Promise<SavedSettings> {
-  const { writtenIn, ranIn, checksums, ...saved } = await readConfigFile(file);
-  delete saved.pending;
+  const { writtenIn, ranIn, checksums, ...rest } = await readConfigFile(file);
+  const saved = without(rest, "pending");
   const [moved, surprises]: [string[], Surprise[]] = [[], []];
   if (typeof writtenIn !== "string") return { settings: saved, moved, surprises };
   const recorded = new Map(Object.entries(isRecord(checksums) ? checksums : {}));
