@@ -3,7 +3,8 @@ import { OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import { checkOptions } from "../known-options.js";
 
-export const DAY = 86_400_000;
+export const HOUR = 3_600_000;
+export const DAY = 24 * HOUR;
 
 /**
  * The prices of one asset, oldest first. It is plain data, so it can be sent to a worker. Envs

@@ -1,5 +1,4 @@
 import { BOOLEAN, POSITIVE, rule, type Rule } from "../../../core/check-option.js";
-import { checkOptions } from "../../known-options.js";
 import { DATE_ORDERS, type DateOrder } from "./dates.js";
 import type { DecimalMark } from "./numbers.js";
 
@@ -17,7 +16,7 @@ export interface PriceFormat {
   columns?: readonly string[];
 }
 
-const RULES: Record<keyof PriceFormat, Rule> = {
+export const FORMAT_RULES: Record<keyof PriceFormat, Rule> = {
   dateOrder: rule(`"ymd", "dmy" or "mdy"`, (order) => DATE_ORDERS.includes(order as DateOrder)),
   decimal: rule(`"." or ","`, (mark) => mark === "." || mark === ","),
   maxGap: POSITIVE,
@@ -27,10 +26,6 @@ const RULES: Record<keyof PriceFormat, Rule> = {
     (names) => Array.isArray(names) && names.every((name) => typeof name === "string"),
   ),
 };
-
-export function checkFormat(format: PriceFormat): void {
-  checkOptions("The price format", format, RULES);
-}
 
 /** What is wrong with a price file. With a `fix`, the message ends where `advise` goes on. */
 export class Problem extends Error {

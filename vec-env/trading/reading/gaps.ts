@@ -1,4 +1,4 @@
-import { DAY, formatTime } from "../prices.js";
+import { DAY, HOUR, formatTime } from "../prices.js";
 import { Problem } from "./format.js";
 
 /** The weekdays that a market may shut for at any time, and around the holidays below. */
@@ -11,7 +11,11 @@ const LONG_HOLIDAYS = {
 };
 /** Months differ in length, and so do days where clocks change. */
 const SLACK = 1.5;
-const UNITS = Object.entries({ day: DAY, hour: 3_600_000, minute: 60_000, second: 1000 });
+const UNITS = Object.entries({ day: DAY, hour: HOUR, minute: 60_000, second: 1000 });
+
+const dayOf = (time: number): number => Math.floor(time / DAY);
+/** 1 January 1970 was a Thursday. */
+const isWeekend = (day: number): boolean => (((day - 2) % 7) + 7) % 7 < 2;
 
 /** Refuses sorted times among which one is there twice, or some are missing. */
 export function checkSpacing(times: Float64Array, rows: Float64Array, maxGap = 0): void {
@@ -46,48 +50,29 @@ function describeSpan(milliseconds: number): string {
 function findGaps(times: Float64Array, longest: number): number[] {
   const late: number[] = [];
   for (let i = 1; i < times.length; i++) if (times[i] - times[i - 1] > longest) late.push(i);
-  if (late.length === 0 || tradesAllWeek(times)) return late;
+  if (late.length === 0) return late;
+  // Two days in seven are 29%. A market that works Sundays has 20%, and weekly rows may have 100%.
+  const onWeekends = times.filter((time) => isWeekend(dayOf(time))).length / times.length;
+  if (onWeekends > 0.23 && onWeekends < 0.5) return late;
 
-  const resumptions = new Map<number, number>();
+  const resumptions: Record<number, number> = {};
   const clockOf = (row: number): number => times[row] - dayOf(times[row]) * DAY;
-  for (const row of late) resumptions.set(clockOf(row), (resumptions.get(clockOf(row)) ?? 0) + 1);
+  for (const row of late) resumptions[clockOf(row)] = (resumptions[clockOf(row)] ?? 0) + 1;
   return late.filter((row) => {
     const [before, after] = [dayOf(times[row - 1]), dayOf(times[row])];
-    return !isHoliday(before, after) || (before === after && resumptions.get(clockOf(row)) === 1);
+    return before === after ? resumptions[clockOf(row)] === 1 : !isHoliday(before, after);
   });
 }
-
-function dayOf(time: number): number {
-  return Math.floor(time / DAY);
-}
-
-/** 1 January 1970 was a Thursday. */
-function isWeekend(day: number): boolean {
-  return (((day - 2) % 7) + 7) % 7 < 2;
-}
-
-/** Two days in seven are 29%. A market that opens on Sundays, or works them, has at most 20%. */
-function tradesAllWeek(times: Float64Array): boolean {
-  const share = times.filter((time) => isWeekend(dayOf(time))).length / times.length;
-  // Above a half, these are weekly rows that are dated on a weekend.
-  return share > 0.23 && share < 0.5;
-}
-
-let calendars: { format: Intl.DateTimeFormat; holidays: string[] }[] | undefined;
 
 /** Whether a market could be shut on all the days between these two. */
 function isHoliday(before: number, after: number): boolean {
   if (after - before > 2 * LONG_CLOSURE) return false;
-  const days = Array.from({ length: Math.max(0, after - before - 1) }, (_, i) => before + 1 + i);
+  const days = Array.from({ length: after - before - 1 }, (_, i) => before + 1 + i);
   const weekdays = days.filter((day) => !isWeekend(day)).length;
   if (weekdays <= SHORT_CLOSURE || weekdays > LONG_CLOSURE) return weekdays <= SHORT_CLOSURE;
-
-  const numbers = { month: "numeric", day: "numeric", timeZone: "UTC" } as const;
-  calendars ??= Object.entries(LONG_HOLIDAYS).map(([calendar, holidays]) => ({
-    format: new Intl.DateTimeFormat("en-US", { calendar, ...numbers }),
-    holidays,
-  }));
-  return calendars.some(({ format, holidays }) =>
-    days.some((day) => holidays.includes(format.format(day * DAY))),
-  );
+  return Object.entries(LONG_HOLIDAYS).some(([calendar, holidays]) => {
+    const options = { calendar, month: "numeric", day: "numeric", timeZone: "UTC" } as const;
+    const format = new Intl.DateTimeFormat("en-US", options);
+    return days.some((day) => holidays.includes(format.format(day * DAY)));
+  });
 }

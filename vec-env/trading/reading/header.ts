@@ -3,16 +3,14 @@ export interface Header {
   delimiter: string;
   /** The header's row, or 0 where the format gave the names. */
   row: number;
-  /** The cells as they were written. */
   labels: readonly string[];
-  /** Each column's usual name, or else its `spelling`. Without one it is left out. */
+  /** Each column's usual name, or else the `spelling` of its label. Without one it is left out. */
   names: readonly string[];
   date: number;
-  /** The time of day, where that has a column of its own. */
-  clock?: number;
-  /** The most digits of the first times without colons, such as 930. */
-  digits?: number;
   close: number;
+  /** A column of times, and the most digits of those without colons, such as 930. */
+  clock?: number;
+  digits?: number;
 }
 
 /** The columns that must hold a price in every row. */

@@ -1,7 +1,7 @@
 import { inspect } from "../../../core/inspect.js";
 import { Problem } from "./format.js";
 import { PRICE_COLUMNS, columnName, without, type Header } from "./header.js";
-import { isMissing, readNumber, type DecimalMark } from "./numbers.js";
+import { isMissing, readNumber, sizeOf, type DecimalMark } from "./numbers.js";
 
 interface Column {
   index: number;
@@ -42,18 +42,21 @@ export class NumberColumns {
   add(cells: readonly string[], row: number): void {
     for (const column of this.#columns) {
       if (column.holds === "text") continue;
-      const cell = cells[column.index];
+      const { index, isPrice } = column;
+      const cell = cells[index];
       if (this.#mark === undefined) this.#weigh(cell, column, row);
       const { value, unit, isAbbreviated } = readNumber(cell, this.#mark ?? ".");
-      if (Number.isNaN(value)) {
-        if (!isMissing(cell)) this.#meetText(cell, column, row);
-      } else if (column.isPrice && (isAbbreviated || unit === "%")) {
-        throw this.#refusal(cell, column, row, "but needs a price, written in full.");
-      } else if (unit !== undefined && unit !== (column.unit ??= unit)) {
-        throw this.#refusal(cell, column, row, `but earlier rows are in ${column.unit}.`);
-      } else column.holds = "numbers";
-      if (column.index === this.#header.close && value <= 0) {
-        throw this.#refusal(cell, column, row, "but returns need prices above 0.");
+      let why: string | undefined;
+      if (Number.isNaN(value)) why = isMissing(cell) ? undefined : this.#meetText(cell, column);
+      else if (isPrice && (isAbbreviated || unit === "%")) why = " but needs a price in full";
+      else if (value <= 0 && index === this.#header.close) why = " but needs prices above 0";
+      else if (unit && unit !== (column.unit ??= unit))
+        why = `, but earlier rows are in ${column.unit}`;
+      else column.holds = "numbers";
+      if (why) {
+        const fix = isPrice ? undefined : without(this.#header, index);
+        const what = `has ${inspect(cell)}${why}. Mend it${fix ? " or, to leave out the column," : "."}`;
+        throw new Problem(what, { row, column: index, fix });
       }
       column.values.push(value);
     }
@@ -98,18 +101,11 @@ export class NumberColumns {
     this.#doubt ??= new Problem(what, { row, column: index, fix: { decimal: "." } });
   }
 
-  #meetText(cell: string, column: Column, row: number): void {
-    if (!Number.isNaN(readNumber(cell, this.#mark === "," ? "." : ",").value)) {
-      const what = `has ${inspect(cell)}, but ${this.#decider} has the decimal mark "${this.#mark}".`;
-      throw new Problem(`${what} Use one mark throughout.`, { row, column: column.index });
-    }
-    if (column.name !== "volume" && (column.holds ??= "text") === "text") return;
-    throw this.#refusal(cell, column, row, "but needs a number.");
-  }
-
-  #refusal(cell: string, { index, isPrice }: Column, row: number, why: string): Problem {
-    const what = `has ${inspect(cell)} ${why} Mend it${isPrice ? "." : " or, to leave out the column,"}`;
-    const fix = isPrice ? undefined : without(this.#header, index);
-    return new Problem(what, { row, column: index, fix });
+  /** Why a cell that is no number is wrong, unless its column is one of text. */
+  #meetText(cell: string, column: Column): string | undefined {
+    if (!Number.isNaN(sizeOf(cell)))
+      return `, but ${this.#decider} has the decimal mark "${this.#mark}"`;
+    const isText = column.name !== "volume" && (column.holds ??= "text") === "text";
+    return isText ? undefined : " but needs a number";
   }
 }

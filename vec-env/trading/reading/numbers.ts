@@ -42,5 +42,6 @@ export function readNumber(cell: string, mark: DecimalMark): Amount {
 
 /** The number with either decimal mark, for what has to be judged before the mark is known. */
 export function sizeOf(cell = ""): number {
-  return readNumber(cell, ".").value || readNumber(cell, ",").value;
+  const { value } = readNumber(cell, ".");
+  return Number.isNaN(value) ? readNumber(cell, ",").value : value;
 }

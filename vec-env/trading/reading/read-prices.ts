@@ -3,23 +3,18 @@ import { readFile } from "node:fs/promises";
 import { checkOption, rule } from "../../../core/check-option.js";
 import { OptionError } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
+import { checkOptions } from "../../known-options.js";
 import type { Prices } from "../prices.js";
 import { findHeader } from "./find-header.js";
-import { Problem, advise, checkFormat, type PriceFormat } from "./format.js";
+import { FORMAT_RULES, Problem, advise, type PriceFormat } from "./format.js";
 import type { Header } from "./header.js";
 import { pricesOf } from "./price-table.js";
 import { asUtf8, rowsOf } from "./rows.js";
 
 /** Near the longest string that V8 can hold. */
 const MAX_BYTES = 500e6;
-const FILE = rule(
-  "a path or a file URL",
-  (path) => path instanceof URL || (typeof path === "string" && path !== ""),
-);
-const CONTENTS = rule(
-  "a string or a Uint8Array",
-  (contents) => typeof contents === "string" || contents instanceof Uint8Array,
-);
+const isPath = (path: unknown) => path instanceof URL || (typeof path === "string" && path !== "");
+const isContents = (value: unknown) => typeof value === "string" || value instanceof Uint8Array;
 
 /**
  * Reads a CSV file of one asset's prices, as Yahoo, a broker, an exchange or a spreadsheet saves
@@ -32,7 +27,7 @@ export async function readPrices(path: string | URL, format: PriceFormat = {}): 
 
 /** `readPrices` for the contents of a file, such as a download. */
 export function parsePrices(contents: string | Uint8Array, format: PriceFormat = {}): Prices {
-  checkOption("parsePrices", "contents", contents, CONTENTS);
+  checkOption("parsePrices", "contents", contents, rule("a string or a Uint8Array", isContents));
   return parseNamed(contents, format, "the prices");
 }
 
@@ -49,7 +44,7 @@ export function readPricesOnce(path: string, format: PriceFormat = {}): Prices {
 
 /** Gives what changes when the file does. */
 function checkFile(path: string | URL): number[] {
-  checkOption("readPrices", "path", path, FILE);
+  checkOption("readPrices", "path", path, rule("a path or a file URL", isPath));
   const refuse = (reason: string): never => {
     throw new OptionError(`Cannot read ${String(path)}: ${reason}.`);
   };
@@ -60,7 +55,7 @@ function checkFile(path: string | URL): number[] {
 }
 
 function parseNamed(contents: string | Uint8Array, format: PriceFormat, name: string): Prices {
-  checkFormat(format);
+  checkOptions("The price format", format, FORMAT_RULES);
   let header: Header | undefined;
   try {
     const bytes = asUtf8(contents);

@@ -1,9 +1,7 @@
 import { inspect } from "../../../core/inspect.js";
-import { DAY, formatTime } from "../prices.js";
+import { DAY, HOUR, formatTime } from "../prices.js";
 import { DATE_ORDERS, type DateOrder, type Day, type Stamp } from "./dates.js";
 import { Problem } from "./format.js";
-
-const HOUR = 3_600_000;
 
 /** A file's dates, a list for each part, since a million objects are slow to keep. */
 export type Dates = { rows: number[]; days: Day[]; clocks: number[]; zones: Stamp["zone"][] };
@@ -25,7 +23,7 @@ export function timesOf({ rows, days, clocks, zones }: Dates, given?: DateOrder)
         row: rows[i],
       });
     }
-    previous = typeof zone === "object" ? zone.timeOf(times[i], previous) : times[i] - (zone ?? 0);
+    previous = typeof zone === "function" ? zone(times[i], previous) : times[i] - (zone ?? 0);
     times[i] = previous;
   }
   checkTurns(times, rows);

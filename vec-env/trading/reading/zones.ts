@@ -1,9 +1,9 @@
-import { DAY } from "../prices.js";
-
-const HOUR = 3_600_000;
+import { DAY, HOUR } from "../prices.js";
 
 /** How far a clock is ahead of UTC, in milliseconds, or a place whose clocks change with the season. */
 export type Zone = number | Place;
+/** Gives the first time after `previous` at which its clocks show `clock`. They show one hour twice. */
+type Place = (clock: number, previous: number) => number;
 
 /** In hours. CST could be America's or China's, and IST India's, Ireland's or Israel's. */
 const FIXED: Record<string, number> = {
@@ -21,7 +21,7 @@ export function readZone(text: string): Zone {
   const name = AMERICAN[text as "ET"] ?? text.toUpperCase();
   if (!name.includes("/")) return name in FIXED ? FIXED[name] * HOUR : offsetOf(OFFSET.exec(name));
   try {
-    if (!places.has(name)) places.set(name, new Place(name));
+    if (!places.has(name)) places.set(name, placeNamed(name));
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;
   }
@@ -32,31 +32,15 @@ function offsetOf(match: string[] | null): number {
   return match ? (match[1] === "-" ? -60_000 : 60_000) * (+match[2] * 60 + +(match[3] ?? 0)) : NaN;
 }
 
-class Place {
-  readonly #format: Intl.DateTimeFormat;
-  /** By day, since asking takes longer than reading a row. */
-  readonly #atMidnight = new Map<number, number>();
-
-  constructor(timeZone: string) {
-    this.#format = new Intl.DateTimeFormat("en-US", { timeZone, timeZoneName: "longOffset" });
-  }
-
-  /** The first time after `previous` at which the clocks show `clock`. They show one hour twice. */
-  timeOf(clock: number, previous: number): number {
+function placeNamed(timeZone: string): Place {
+  const format = new Intl.DateTimeFormat("en-US", { timeZone, timeZoneName: "longOffset" });
+  const ask = (time: number) => offsetOf(/GMT([-+])(\d\d):(\d\d)/.exec(format.format(time))) || 0;
+  // By day, since asking takes longer than reading a row.
+  const known: Record<number, number> = {};
+  return (clock, previous) => {
     const day = Math.floor(clock / DAY);
-    const [before, after] = [this.#offsetOn(day - 1), this.#offsetOn(day + 2)];
-    if (before === after) return clock - before;
-    const [early, late] = [clock - before, clock - after];
-    if (this.#offsetAt(late) !== after) return early;
-    return this.#offsetAt(early) === before && early > previous ? early : late;
-  }
-
-  #offsetOn(day: number): number {
-    if (!this.#atMidnight.has(day)) this.#atMidnight.set(day, this.#offsetAt(day * DAY));
-    return this.#atMidnight.get(day)!;
-  }
-
-  #offsetAt(time: number): number {
-    return offsetOf(/GMT([-+])(\d\d):(\d\d)/.exec(this.#format.format(time))) || 0;
-  }
+    const [early, late] = [day - 1, day + 2].map((one) => clock - (known[one] ??= ask(one * DAY)));
+    if (early === late || late + ask(late) !== clock) return early;
+    return early + ask(early) === clock && early > previous ? early : late;
+  };
 }
