@@ -1,10 +1,10 @@
 import { once } from "node:events";
 import { Worker, isMainThread, parentPort, workerData } from "node:worker_threads";
-import { WasmEngine } from "#build/compiler/engines/wasm/wasm-engine.js";
+import { createEngine } from "#build/compiler/create-engine.js";
 
-/** The GFLOPS that `cores` threads reach together, each multiplying matrices of its own. */
-export async function measurePeak(blas, cores) {
-  const workerData = { blas, until: Date.now() + 2000 };
+/** The GFLOPS that `cores` threads of an engine reach together, each multiplying matrices of its own. */
+export async function measurePeak(engine, cores) {
+  const workerData = { engine, until: Date.now() + 2000 };
   const workers = Array.from(
     { length: cores },
     () => new Worker(new URL(import.meta.url), { workerData }),
@@ -13,10 +13,10 @@ export async function measurePeak(blas, cores) {
   return results.reduce((sum, [gigaflops]) => sum + gigaflops, 0);
 }
 
-/** GFLOPS of this thread on the product that suits it best: small for wasm, and large for BLAS. */
-function peakGigaflops({ blas, until }) {
-  const size = blas ? 224 : 64;
-  const engine = new WasmEngine({ threads: 1, blas });
+/** GFLOPS of this thread on a product that stays in the first-level cache. */
+function peakGigaflops({ engine: name, until }) {
+  const size = 64;
+  const engine = createEngine(name, { threads: 1, blas: false });
   const [a, b] = [engine.slot([size, size]), engine.slot([size, size])];
   a.data.fill(1 / size);
   const chain = 8;

@@ -3,7 +3,7 @@ import type { ArrayOf, Shape } from "../core/arrays.js";
 import { flattenSignature } from "./signature.js";
 import type { Signature } from "./signature.js";
 
-export type EngineName = "wasm" | "webgpu" | "tfjs";
+export type EngineName = "native" | "wasm" | "webgpu" | "tfjs";
 
 /** TF.js has no uint8, so a program sees such a slot as float32 values from 0 to 255. */
 export type SlotDtype = "float32" | "int32" | "uint8";
@@ -15,7 +15,7 @@ export type SlotDtype = "float32" | "int32" | "uint8";
 export interface Slot<Dtype extends SlotDtype = SlotDtype> {
   readonly shape: Shape;
   readonly dtype: Dtype;
-  /** The host's side, always the same array. On the wasm engine it is the engine's own memory. */
+  /** The host's side, always the same array. On the CPU it is the engine's own memory. */
   readonly data: ArrayOf[Dtype];
   /** Call after changing `data`, before a program reads the slot. */
   upload(): void;

@@ -49,6 +49,20 @@ export function extentOf({ shape, strides, offset }: Layout): { first: number; l
   return { first, last: reaches.reduce((sum, reach) => sum + Math.max(0, reach), offset) };
 }
 
+/** Whether every element of a layout is one of `size`. */
+export function liesWithin(layout: Layout, size: number): boolean {
+  const { shape, strides } = layout;
+  let [first, last] = [layout.offset, layout.offset];
+  for (let axis = 0; axis < shape.length; axis++) {
+    const length = shape[axis];
+    if (!Number.isSafeInteger(length) || !Number.isSafeInteger(strides[axis]) || length < 0)
+      return false;
+    if (strides[axis] < 0) first += (length - 1) * strides[axis];
+    else last += (length - 1) * strides[axis];
+  }
+  return Number.isSafeInteger(layout.offset) && (shape.includes(0) || (first >= 0 && last < size));
+}
+
 /** The same elements under another shape, if strides can express that. */
 export function tryReshape<L extends Layout>(layout: L, shape: Shape): L | undefined {
   if (sameShape(layout.shape, shape) && !shape.includes(1) && !shape.includes(0)) return layout;

@@ -28,3 +28,8 @@ export const COPY: LoopBody = { terms: [{ read: 0 }], results: [0] };
 export function fillWith(constant: number): LoopBody {
   return { terms: [{ constant }], results: [0] };
 }
+
+/** Whether a loop only moves what it reads, or a constant. */
+export function isCopy({ terms }: LoopBody): boolean {
+  return terms.every((term) => !("op" in term) || term.op === "copy");
+}

@@ -18,7 +18,6 @@ export type Phase = readonly (readonly Step[])[];
 interface Block {
   readonly start: number;
   readonly end: number;
-  readonly node: Node;
 }
 
 /** Gives each intermediate result the lowest space that is free for as long as it is needed. */
@@ -26,112 +25,113 @@ export function planMemory(steps: readonly Step[]): MemoryPlan {
   return planPhases([[steps]]);
 }
 
-/** As `planMemory`. Within a phase, a task reuses only space that no other task touches. */
+/** Stands for the lane of a buffer that tasks of several lanes use. */
+const SHARED = -1;
+
+/**
+ * As `planMemory`. Each lane of tasks has a region of its own, which then stays in its core's cache.
+ * Buffers that several lanes use have another, whose space is reused only after a phase has ended.
+ */
 export function planPhases(phases: readonly Phase[]): MemoryPlan {
   const lastUse = new Map<Node, Step>();
-  for (const step of phases.flat(2)) for (const node of buffersOf(step)) lastUse.set(node, step);
-
-  const offsets = new Map<Node, number>();
-  const live = new LiveBlocks();
-  let bytes = 0;
-
+  const laneOf = new Map<Node, number>();
   for (const phase of phases) {
-    const shared = sharedBuffers(phase);
-    /** Space whose last use has been planned, but that another task may still be using. */
-    const retired: Block[] = [];
-    for (const task of phase) {
-      const retiredHere = new Map<number, Block>();
-
-      /** A loop can write over an input that it is the last to read, which is still in the cache. */
-      const reusable = (step: Step, target: View): Block | undefined => {
-        if (step.kind !== "loop" || !isWhole(target) || shared.has(target.node)) return undefined;
-        const input = step.reads.find(
-          ({ node }) =>
-            live.get(node) &&
-            lastUse.get(node) === step &&
-            !shared.has(node) &&
-            node.dtype === target.node.dtype &&
-            step.reads.every((read) => read.node !== node || isWhole(read)) &&
-            step.writes.every((write) => write.node !== node),
-        );
-        return input && live.get(input.node);
-      };
-
+    phase.forEach((task, lane) => {
       for (const step of task) {
-        for (const target of step.writes) {
-          const { node } = target;
-          if (node.kind === "slot" || offsets.has(node)) continue;
-          let block = reusable(step, target);
-          if (block) live.delete(block.node);
-          const others = shared.has(node) ? [...retired, ...retiredHere.values()] : retired;
-          block ??= live.firstFit(node, others);
-          live.add({ start: block.start, end: block.end, node });
-          offsets.set(node, block.start);
-          bytes = Math.max(bytes, block.end);
-        }
         for (const node of buffersOf(step)) {
-          const block = live.get(node);
-          if (!block || lastUse.get(node) !== step) continue;
-          live.delete(node);
-          if (shared.has(node)) retired.push(block);
-          else if (block.end > (retiredHere.get(block.start)?.end ?? 0))
-            retiredHere.set(block.start, block);
+          lastUse.set(node, step);
+          laneOf.set(node, (laneOf.get(node) ?? lane) === lane ? lane : SHARED);
         }
       }
-      retired.push(...retiredHere.values());
+    });
+  }
+
+  const regions = new Map([...new Set(laneOf.values())].map((lane) => [lane, new Region()]));
+  const regionOf = (node: Node): Region => regions.get(laneOf.get(node)!)!;
+  for (const phase of phases) {
+    const isInReach = (node: Node): boolean => phase.length > 1 && laneOf.get(node) === SHARED;
+    const retired: Node[] = [];
+    for (const step of phase.flat()) {
+      const isSpent = (node: Node): boolean =>
+        lastUse.get(node) === step && regionOf(node).holds(node);
+      for (const target of step.writes) {
+        const { node } = target;
+        const region = regionOf(node);
+        if (node.kind === "slot" || region.starts.has(node)) continue;
+        const spent = step.reads.find(
+          (read) =>
+            region.holds(read.node) && isSpent(read.node) && canWriteOver(step, target, read),
+        );
+        region.add(node, isInReach(node) ? undefined : spent?.node);
+      }
+      for (const node of new Set(buffersOf(step).filter(isSpent))) {
+        if (isInReach(node)) retired.push(node);
+        else regionOf(node).free(node);
+      }
     }
+    for (const node of retired) regionOf(node).free(node);
+  }
+
+  const offsets = new Map<Node, number>();
+  let bytes = 0;
+  for (const region of regions.values()) {
+    for (const [node, start] of region.starts) offsets.set(node, bytes + start);
+    bytes += region.bytes;
   }
   return { offsets, bytes };
 }
 
-/** The space in use. An unrolled recurrent layer keeps thousands of blocks, so they stay sorted. */
-class LiveBlocks {
-  readonly #byNode = new Map<Node, Block>();
+/** A loop can write over an input that it is the last to read, which is still in the cache. */
+function canWriteOver(step: Step, target: View, { node }: View): boolean {
+  return (
+    step.kind === "loop" &&
+    isWhole(target) &&
+    node.dtype === target.node.dtype &&
+    step.reads.every((read) => read.node !== node || isWhole(read)) &&
+    step.writes.every((write) => write.node !== node)
+  );
+}
+
+/** A stretch of memory. An unrolled recurrent layer keeps thousands of blocks, so they stay sorted. */
+class Region {
+  /** Of every buffer that it has held. */
+  readonly starts = new Map<Node, number>();
+  bytes = 0;
+  readonly #live = new Map<Node, Block>();
   readonly #inOrder: Block[] = [];
 
-  get(node: Node): Block | undefined {
-    return this.#byNode.get(node);
+  holds(node: Node): boolean {
+    return this.#live.has(node);
   }
 
-  add(block: Block): void {
-    this.#byNode.set(block.node, block);
-    const before = this.#inOrder.findLastIndex(({ start }) => start < block.start);
-    this.#inOrder.splice(before + 1, 0, block);
+  /** Gives `node` the space of the buffer that it `replaces`, or else the lowest that is free. */
+  add(node: Node, replaces?: Node): void {
+    const block = replaces ? this.#live.get(replaces)! : this.#firstFit(bytesOf(node));
+    if (replaces) this.#live.delete(replaces);
+    this.#live.set(node, block);
+    this.starts.set(node, block.start);
+    this.bytes = Math.max(this.bytes, block.end);
   }
 
-  delete(node: Node): void {
-    this.#inOrder.splice(this.#inOrder.lastIndexOf(this.#byNode.get(node)!), 1);
-    this.#byNode.delete(node);
+  free(node: Node): void {
+    this.#inOrder.splice(this.#inOrder.lastIndexOf(this.#live.get(node)!), 1);
+    this.#live.delete(node);
   }
 
-  /** The lowest space for `node` that is neither in use nor among `others`. */
-  firstFit(node: Node, others: readonly Block[]): Block {
-    const size = Math.ceil(bytesOf(node) / ALIGNMENT) * ALIGNMENT;
-    const live = this.#inOrder;
-    const avoided = others.toSorted((a, b) => a.start - b.start);
-    let start = 0;
-    for (let i = 0, j = 0; i < live.length || j < avoided.length;) {
-      const isLiveNext =
-        j === avoided.length || (i < live.length && live[i].start < avoided[j].start);
-      const block = isLiveNext ? live[i++] : avoided[j++];
-      if (block.start - start >= size) break;
-      start = Math.max(start, block.end);
-    }
-    return { start, end: start + size, node };
+  #firstFit(bytes: number): Block {
+    const size = Math.ceil(bytes / ALIGNMENT) * ALIGNMENT;
+    const blocks = this.#inOrder;
+    let [start, place] = [0, 0];
+    for (; place < blocks.length && blocks[place].start - start < size; place++)
+      start = blocks[place].end;
+    const block = { start, end: start + size };
+    blocks.splice(place, 0, block);
+    return block;
   }
 }
 
 function buffersOf(step: Step): Node[] {
   return [...step.reads, ...step.writes].map(({ node }) => node);
-}
-
-function sharedBuffers(phase: Phase): Set<Node> {
-  const seen = new Set<Node>();
-  const shared = new Set<Node>();
-  for (const task of phase) {
-    for (const node of new Set(task.flatMap(buffersOf))) (seen.has(node) ? shared : seen).add(node);
-  }
-  return shared;
 }
 
 function bytesOf(node: Node): number {

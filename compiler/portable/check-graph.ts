@@ -3,7 +3,7 @@ import type { Shape } from "../../core/arrays.js";
 import { EngineError, messageOf } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import type { Layout, Node, View } from "../graph/graph.js";
-import { extentOf } from "../graph/layout.js";
+import { liesWithin } from "../graph/layout.js";
 import { KERNELS } from "../trace/kernels/index.js";
 import { unknownValue } from "../trace/kernels/lowering.js";
 import type { Value } from "../trace/kernels/lowering.js";
@@ -94,12 +94,8 @@ class Budget {
 }
 
 function checkBounds(layout: Layout, size: number): void {
-  const { shape, strides, offset } = layout;
-  const { first, last } = extentOf(layout);
-  const isWhole =
-    [...shape, ...strides, offset].every(Number.isSafeInteger) && Math.min(...shape) >= 0;
-  if (isWhole && (sizeOf(shape) === 0 || (first >= 0 && last < size))) return;
-  throw invalid(`reaches outside a tensor with the shape ${inspect(shape)}`);
+  if (liesWithin(layout, size)) return;
+  throw invalid(`reaches outside a tensor with the shape ${inspect(layout.shape)}`);
 }
 
 export function invalid(what: string): EngineError {

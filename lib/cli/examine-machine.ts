@@ -2,8 +2,10 @@ import { availableParallelism, cpus } from "node:os";
 import { EngineError } from "../../core/errors.js";
 import { useNativeBackend } from "../../compiler/engines/tfjs/native-backend.js";
 import { findBlas } from "../../compiler/engines/wasm/blas/find-blas.js";
-import { hasRelaxedSimd } from "../../compiler/engines/wasm/emit/vector-math.js";
-import { MAX_THREADS } from "../../compiler/engines/wasm/wasm-engine.js";
+import { hasRelaxedSimd } from "../../compiler/targets/wasm/encode.js";
+import { MAX_THREADS } from "../../compiler/engines/cpu/cpu-engine.js";
+import { findNative } from "../../compiler/engines/native/find-native.js";
+import { AVX512 } from "../../compiler/targets/x86/target.js";
 import { findGpu } from "../../compiler/engines/webgpu/device.js";
 import { startWebGpu } from "../../compiler/engines/webgpu/start.js";
 import { isInstalled } from "../../compiler/optional-packages.js";
@@ -24,6 +26,7 @@ const CHECKS: Record<string, () => Result | Promise<Result>> = {
     found: `${versionOf("steady-rl")}, on Node ${process.versions.node} (${process.platform} ${process.arch})`,
   }),
   threads,
+  native,
   wasm,
   blas,
   webgpu,
@@ -50,10 +53,17 @@ function threads(): Result {
   return { found: `up to ${Math.min(cores, MAX_THREADS)}, of ${cores} on ${model}` };
 }
 
+function native(): Result {
+  const { target, problem } = findNative();
+  if (!target) return { found: `not usable, so "auto" takes wasm. ${problem}` };
+  return { found: `${target === AVX512 ? "AVX-512" : "AVX2"} with FMA: "auto" takes it` };
+}
+
 function wasm(): Result {
-  if (hasRelaxedSimd()) return { found: "SIMD with fused multiply-add" };
+  const found = `SIMD ${hasRelaxedSimd() ? "with" : "without"} fused multiply-add`;
+  if (hasRelaxedSimd() || findNative().target) return { found };
   return {
-    found: "SIMD without fused multiply-add",
+    found,
     advice: "Use Node 22 or later, whose WebAssembly can multiply and add in one instruction.",
   };
 }
@@ -61,6 +71,7 @@ function wasm(): Result {
 function blas(): Result {
   if (process.env.STEADY_RL_BLAS === "none") return { found: "turned off by STEADY_RL_BLAS" };
   const { blas, problems } = findBlas();
+  if (!blas && findNative().target) return { found: "none, and the native engine needs none" };
   if (!blas) {
     return {
       found: `none. ${problems.join(" ")}`,
@@ -70,6 +81,7 @@ function blas(): Result {
     };
   }
   const found = `${blas.description} (${blas.path})`;
+  if (findNative().target) return { found: `${found}, for the wasm engine alone` };
   if (blas.isThreadSafe) return { found };
   return {
     found,

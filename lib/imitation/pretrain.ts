@@ -7,7 +7,7 @@ import { checkHasCode } from "../model/custom/custom-part.js";
 import type { ModelOptions } from "../model/model-options.js";
 import type { ModelCore } from "../model/model-core.js";
 import type { ModelParts } from "../model/model-parts.js";
-import { TrainingEngines } from "../model/training-engines.js";
+import { ModelEngines } from "../model/model-engines.js";
 import { estimateWorkload } from "../model/workload.js";
 import { Cloner } from "./cloning/cloner.js";
 import type { Totals } from "./cloning/cloner.js";
@@ -45,7 +45,7 @@ export async function pretrain(
   const masked = [dataset, options.validationData].some((data) => data?.steps.actionMasks);
 
   const workload = estimateWorkload(parts.store.specs, { batchSize: rows }, rows);
-  const { engine, cloner } = await new TrainingEngines().start(
+  const { engine, cloner } = await new ModelEngines().start(
     parts.options,
     workload,
     (engine) => ({

@@ -14,8 +14,7 @@ import type { VecEnv } from "../../vec-env/vec-env.js";
 import { Player } from "../../core/acting/player.js";
 import type { Playing } from "../../core/acting/player.js";
 import { Predictor } from "../acting/predictor.js";
-import { createEngine } from "../../compiler/create-engine.js";
-import { isInstalled } from "../../compiler/optional-packages.js";
+import { canStart } from "../../compiler/create-engine.js";
 import { checkNoneMissing, givenOptions, stillMissing } from "../options/index.js";
 import type { ResumableTraining, TrainingSetup } from "../training/resumable-training.js";
 import type { Trainer, TrainerSetup } from "../training/trainer.js";
@@ -40,7 +39,7 @@ import {
 } from "./option-checks.js";
 import { SavedModel } from "./saved-model.js";
 import type { ModelState } from "./saved-model.js";
-import { TrainingEngines } from "./training-engines.js";
+import { ModelEngines } from "./model-engines.js";
 import { estimateWorkload } from "./workload.js";
 
 /** What a model's class may add to what all algorithms do. */
@@ -64,7 +63,7 @@ export class ModelCore<Options extends ModelOptions> {
   readonly #model: Model;
   readonly #algorithm: Algorithm<Options>;
   readonly #extensions: ModelExtensions<Options>;
-  readonly #engines = new TrainingEngines();
+  readonly engines = new ModelEngines();
   readonly #phase = new ModelPhase();
   #predictor: Predictor | undefined;
   /** Of the `learn` call that is running. */
@@ -182,15 +181,18 @@ export class ModelCore<Options extends ModelOptions> {
     }
     if (this.#lastTimestep !== undefined) this.schedules.checkEnd(this.#lastTimestep, options);
     const structural = structuralChanges(parts.options, options, liveOptions);
-    const allowsBlas = this.#engines.avoidsBlas && (changes as Partial<ModelOptions>).blas;
+    const allowsBlas = this.engines.avoidsBlas && (changes as Partial<ModelOptions>).blas;
     if (allowsBlas) structural.push("blas");
     if (structural.length > 0) {
       this.#phase.checkIdle(`setOptions({ ${structural.join(", ")} })`);
       this.training.invalidate();
     }
-    if (allowsBlas) this.#engines.avoidsBlas = false;
+    if (allowsBlas) this.engines.avoidsBlas = false;
     if (options.seed !== parts.options.seed) parts.random.reseed(options.seed ?? randomSeed());
-    if (options.engine !== parts.options.engine) this.#disposePredictor();
+    if (options.engine !== parts.options.engine) {
+      this.engines.kept = undefined;
+      this.#disposePredictor();
+    }
     const { options: before, missingFunctions } = parts;
     parts.options = options;
     parts.missingFunctions = stillMissing(missingFunctions, changes);
@@ -227,7 +229,7 @@ export class ModelCore<Options extends ModelOptions> {
       ...(this.provenance.length > 0 && { provenance: this.provenance }),
       ...saveParts(this.#algorithm, this.parts),
       log: this.log.getState(),
-      engine: this.#engines.getState(),
+      engine: this.engines.getState(),
       ...this.#extensions.ownState(replayBuffer),
       training: await this.training.getState(replayBuffer),
     }));
@@ -241,7 +243,7 @@ export class ModelCore<Options extends ModelOptions> {
       onNewEngine: (nEnvs, build) => {
         checkHasCode(parts.custom);
         const workload = estimateWorkload(store.specs, parts.options, nEnvs);
-        return this.#engines.start(parts.options, workload, build);
+        return this.engines.start(parts.options, workload, build);
       },
       createTrainer: (engine, nEnvs, masked) => {
         const plain = {
@@ -269,12 +271,12 @@ export class ModelCore<Options extends ModelOptions> {
     if (state.has("provenance"))
       this.provenance = state.read<Serializable[]>("provenance", "a list", Array.isArray);
     state.restore("log", this.log);
-    if (state.has("engine")) this.#engines.setState(state.part("engine"));
+    if (state.has("engine")) this.engines.setState(state.part("engine"));
     this.training.setState(state.part("training"));
     this.schedules.aim();
     if (forceReset) this.training.link.saved = undefined;
     // The saved engine was a choice for another machine, if this one lacks it.
-    if (!isInstalled(this.parts.options.engine)) this.setOptions({ engine: "auto" });
+    if (!canStart(this.parts.options.engine)) this.setOptions({ engine: "auto" });
     this.setOptions(overrides);
     if (env !== undefined) this.setEnv(env);
   }
@@ -294,7 +296,7 @@ export class ModelCore<Options extends ModelOptions> {
   #createPredictor(): Predictor {
     this.#phase.checkAlive("predict()");
     const { options, policy, store } = this.parts;
-    const engine = createEngine(options.engine, { threads: 1, blas: false });
+    const engine = this.engines.forActing(options);
     return (this.#predictor = new Predictor(engine, policy, store));
   }
 

@@ -4,11 +4,10 @@ import { need } from "./option-needs.js";
 import type { Need, Option, Resolved } from "../options/index.js";
 
 /** One thread and no BLAS ask for nothing, so they may stay while another engine is tried. */
-function onWasm(name: string, nothing: unknown): Need {
+function onEngines(engines: readonly string[], name: string, nothing: unknown): Need {
   return need(
-    'engine: "wasm" or "auto"',
-    ({ options }) =>
-      options.engine === "wasm" || options.engine === "auto" || options[name] === nothing,
+    `engine: ${engines.map((engine) => `"${engine}"`).join(" or ")}`,
+    ({ options }) => engines.includes(options.engine as string) || options[name] === nothing,
   );
 }
 
@@ -22,17 +21,17 @@ export const modelOptions = {
   }),
   engine: choice(ENGINE_NAMES, {
     description:
-      'What trains the networks. "auto" is "webgpu" for a large model on a real GPU, and otherwise "wasm". "tfjs" is eager, for debugging.',
+      'What trains the networks. "auto" is "webgpu" for a large model on a real GPU, else "native" where that runs, else "wasm". "tfjs" is eager, for debugging.',
     default: "auto",
   }),
   threads: needs(
     integer({
       description:
-        "Threads for the wasm engine; by default one per core. They never change results.",
+        "Threads for the native and wasm engines; by default one per core. They never change results.",
       default: null,
       minimum: 1,
     }),
-    onWasm("threads", 1),
+    onEngines(["native", "wasm", "auto"], "threads", 1),
   ),
   blas: needs(
     boolean({
@@ -40,7 +39,7 @@ export const modelOptions = {
         "Whether the wasm engine uses a system BLAS that it finds. A loaded run that had none goes on without, unless this is given.",
       default: true,
     }),
-    onWasm("blas", false),
+    onEngines(["wasm", "auto"], "blas", false),
   ),
   scheduleTimesteps: needs(
     integer({

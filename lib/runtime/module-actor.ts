@@ -6,6 +6,7 @@ import type { Playing } from "../../core/acting/player.js";
 import { ARRAY_TYPES } from "../../core/arrays.js";
 import type { ArrayOf, Dtype } from "../../core/arrays.js";
 import { FUNCTION, checkOption, rule, wholeNumber } from "../../core/check-option.js";
+import { createMemory } from "../../core/wasm-memory.js";
 import { SECTIONS } from "./format.js";
 import type { Manifest, PassLayout } from "./format.js";
 import { importsWith } from "./sandbox.js";
@@ -31,7 +32,7 @@ export class ModuleActor implements Actor {
       passes[0]?.rows,
       rule("1", (rows) => rows === 1),
     );
-    const memory = new WebAssembly.Memory({ initial: pages, maximum: pages });
+    const memory = createMemory({ initial: pages, maximum: pages });
     const [data] = WebAssembly.Module.customSections(module, SECTIONS.data);
     let end = 0;
     for (const { address, bytes } of segments) {

@@ -5,6 +5,7 @@ import * as device from "../../compiler/engines/webgpu/device.js";
 import * as probe from "../../compiler/engines/webgpu/probe.js";
 import { estimateWorkload } from "../../lib/model/workload.js";
 import { cli } from "../support/cli.js";
+import { CPU_ENGINES } from "../support/engines.js";
 import { TINY } from "../support/tasks.js";
 import { startNode } from "../support/vec-envs.js";
 
@@ -59,7 +60,7 @@ describe('"auto"', () => {
     const requestDevice = offer({ vendor: "acme", device: "x1" });
     expect((await findGpu()).isSoftware).toBe(false);
     hasRealGpu.mockResolvedValue(true);
-    expect((await startEngine("auto", LARGE)).name).toBe("wasm");
+    expect((await startEngine("auto", LARGE)).name).toBe(CPU_ENGINES[0]);
     expect(requestDevice).toHaveBeenCalledOnce();
     await expect(startEngine("webgpu")).rejects.toThrow("acme x1 cannot be opened: it is busy");
   });

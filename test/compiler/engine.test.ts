@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { EngineError } from "../../core/errors.js";
 import { createEngine } from "../../compiler/create-engine.js";
 import { tf } from "../../compiler/tf.js";
-import { ENGINES, openEngine } from "../support/engines.js";
+import { CPU_ENGINES, ENGINES, openEngine } from "../support/engines.js";
 
 function slotOf(engine, data, dtype) {
   const slot = engine.slot([data.length], dtype);
@@ -72,9 +72,9 @@ describe.each(ENGINES)("the %s engine", (name) => {
   });
 });
 
-describe("the wasm engine", () => {
+describe.each(CPU_ENGINES)("the %s engine", (name) => {
   test("a slot's array stays valid while memory grows", async () => {
-    const engine = createEngine("wasm");
+    const engine = createEngine(name);
     const x = slotOf(engine, [1, 2]);
     const program = engine.compile([x], [x], ([value]) => [value.mul(3)]);
     engine.slot([5_000_000]);
@@ -83,20 +83,37 @@ describe("the wasm engine", () => {
   });
 
   test("the next engine takes over a disposed one's memory, as zeros", () => {
-    const first = createEngine("wasm");
+    const first = createEngine(name);
     const { data } = slotOf(first, [1, 2]);
     first.dispose();
-    const slot = createEngine("wasm").slot([2]);
+    const slot = createEngine(name).slot([2]);
     expect(slot.data.buffer).toBe(data.buffer);
     expect([...slot.data]).toEqual([0, 0]);
   });
 
+  test("a program does not outlive its engine", () => {
+    const engine = createEngine(name);
+    const x = slotOf(engine, [1, 2]);
+    const program = engine.compile([x], [x], ([value]) => [value.mul(3)]);
+    engine.dispose();
+    expect(() => program.run()).toThrow(/disposed/);
+  });
+
+  test("reaches elements that lie more than 2 GiB apart", () => {
+    const engine = createEngine(name);
+    const step = 2 ** 28 + 16;
+    const [wide, picked] = [engine.slot([3, step]), engine.slot([3])];
+    for (const row of [0, 1, 2]) wide.data[row * step] = row + 1;
+    engine.compile([wide], [picked], ([x]) => [x.slice(0, [3, 1]).flatten().mul(2)]).run();
+    expect([...picked.data]).toEqual([2, 4, 6]);
+  });
+
   test("more than 4 GiB is refused, with the size", () => {
-    expect(() => createEngine("wasm").slot([2 ** 31])).toThrow(/8\.0 GiB/);
+    expect(() => createEngine(name).slot([2 ** 31])).toThrow(/8\.0 GiB/);
   });
 
   test("a slot of another engine is refused", () => {
-    const foreign = createEngine("wasm").slot([1]);
-    expect(() => createEngine("wasm").compile([foreign], [foreign], (x) => x)).toThrow(EngineError);
+    const foreign = createEngine(name).slot([1]);
+    expect(() => createEngine(name).compile([foreign], [foreign], (x) => x)).toThrow(EngineError);
   });
 });

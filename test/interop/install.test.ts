@@ -177,4 +177,14 @@ describe.each(Object.entries(SOURCES))("installed from %s", (_, source) => {
     const args = [TSC, ..."--noEmit --strict --module nodenext --types node light.mts".split(" ")];
     expect(await start(app, process.execPath, args).ended).toMatchObject({ status: 0, stdout: "" });
   });
+
+  // It comes last, since it takes the package away.
+  test("it trains on machine code, and without koffi on wasm", async () => {
+    expect((await steadyRl("doctor")).stdout).toMatch(/native +AVX/);
+    rmSync(join(app, "node_modules/koffi"), { recursive: true });
+    expect((await steadyRl("doctor")).stdout).toMatch(/native +not usable.*npm install koffi/);
+    const args = "train --algo a2c --env coin.mjs --timesteps 2000 --out plain";
+    expect(await steadyRl(args)).toMatchObject({ status: 0 });
+    expect(JSON.parse((await steadyRl("eval plain --json")).stdout).meanReward).toBe(1);
+  });
 });

@@ -1,17 +1,30 @@
 import { expect } from "vitest";
 import { Random } from "../../core/random.js";
 import { createEngine, startEngine } from "../../compiler/create-engine.js";
+import { findNative } from "../../compiler/engines/native/find-native.js";
+import { NativeEngine } from "../../compiler/engines/native/native-engine.js";
+import { AVX2, AVX512 } from "../../compiler/targets/x86/target.js";
 import { withGradients } from "../../compiler/gradients.js";
 import { downloadAll } from "../../compiler/transfer.js";
 import { tf } from "../../compiler/tf.js";
 import { andThen } from "../../vec-env/and-then.js";
 
-/** The compiled engine under test. The "webgpu" project runs the same tests on that engine. */
-export const COMPILED = process.env.STEADY_RL_TEST_ENGINE ?? "wasm";
-export const ENGINES = COMPILED === "wasm" ? ["wasm", "tfjs"] : [COMPILED];
+const { target } = findNative();
+/** The instruction sets that this machine can run, the best first. */
+export const NATIVE_TARGETS = target === AVX512 ? [AVX512, AVX2] : target ? [AVX2] : [];
+export const CPU_ENGINES = target ? ["native", "wasm"] : ["wasm"];
 
-/** An engine, or on webgpu a promise of one. The functions below are asynchronous in the same way. */
+const named = process.env.STEADY_RL_TEST_ENGINE;
+/** The compiled engine under test. The "webgpu" project runs the same tests on that engine. */
+export const COMPILED = named ?? CPU_ENGINES[0];
+export const ENGINES = named ? [named] : [...CPU_ENGINES, "tfjs"];
+
+/**
+ * An engine by its name or its native target, or on webgpu a promise of one. The functions below are
+ * asynchronous in the same way.
+ */
 export function openEngine(name) {
+  if (typeof name === "object") return new NativeEngine(name);
   return name === "webgpu" ? startEngine(name) : createEngine(name);
 }
 
@@ -50,12 +63,19 @@ function resultShapes(inputs, compute) {
   });
 }
 
-/** Compares the compiled engine with eager TF.js. The tolerance is relative to the largest value. */
+/**
+ * Compares the compiled engines with eager TF.js, with a tolerance relative to the largest value.
+ * AVX2 and AVX-512 must agree exactly.
+ */
 export function expectEnginesToAgree(inputs, compute, tolerance = 2e-5) {
   const expected = runOnEngine("tfjs", inputs, compute);
-  return andThen(runOnEngine(COMPILED, inputs, compute), (actual) =>
-    expectClose(actual, expected, tolerance),
-  );
+  return andThen(runOnEngine(COMPILED, inputs, compute), (actual) => {
+    expectClose(actual, expected, tolerance);
+    if (COMPILED !== "native") return;
+    expectClose(runOnEngine("wasm", inputs, compute), expected, tolerance);
+    for (const other of NATIVE_TARGETS.slice(1))
+      expect(runOnEngine(other, inputs, compute)).toEqual(actual);
+  });
 }
 
 function expectClose(actual, expected, tolerance) {

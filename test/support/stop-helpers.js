@@ -1,11 +1,11 @@
 // node stop-helpers.js BLAS_PATH dismiss|exit: stops helper threads at many moments of their start.
-import { ModuleBuilder } from "#build/compiler/engines/wasm/emit/module-builder.js";
-import { Heap } from "#build/compiler/engines/wasm/heap.js";
-import { instantiate } from "#build/compiler/engines/wasm/instantiate.js";
-import { Team } from "#build/compiler/engines/wasm/threads/team.js";
+import { linkWasm } from "#build/compiler/engines/wasm/wasm-engine.js";
+import { Heap } from "#build/compiler/engines/cpu/heap.js";
+import { instantiate } from "#build/compiler/engines/cpu/instantiate.js";
+import { Team } from "#build/compiler/engines/cpu/threads/team.js";
 
 const [blasPath, ending] = process.argv.slice(2);
-const program = { module: new ModuleBuilder().assemble([""]), memory: new Heap().memory, blasPath };
+const program = { ...linkWasm({ kernels: [], tasks: [] }, blasPath), memory: new Heap().memory };
 const tasks = instantiate(program);
 const sleep = (ms) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
 

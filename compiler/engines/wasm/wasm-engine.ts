@@ -1,97 +1,41 @@
-import { availableParallelism } from "node:os";
-import { sizeOf } from "../../../core/arrays.js";
-import type { ArrayOf, Shape } from "../../../core/arrays.js";
-import { EngineError, UsageError } from "../../../core/errors.js";
-import { Engine } from "../../engine.js";
-import type { Program, Slot, SlotDtype } from "../../engine.js";
-import { chunkWindows } from "../../passes/chunk-windows.js";
-import { schedule } from "../../passes/schedule.js";
-import type { Signature } from "../../signature.js";
-import { trace } from "../../trace/trace.js";
+import type { Step } from "../../graph/steps.js";
+import type { Module } from "../../kernels/ir.js";
+import { suitsBlas } from "../../kernels/products/sgemm.js";
+import { encodeWasm, hasRelaxedSimd } from "../../targets/wasm/encode.js";
+import { WASM } from "../../targets/wasm/target.js";
+import { CpuEngine } from "../cpu/cpu-engine.js";
+import type { CpuOptions } from "../cpu/cpu-engine.js";
+import { MAX_PAGES } from "../cpu/heap.js";
+import type { Code } from "../cpu/instantiate.js";
 import { findBlas } from "./blas/find-blas.js";
-import { compilePhases } from "./compile-phases.js";
-import { Heap } from "./heap.js";
-import { instantiate } from "./instantiate.js";
-import { suitsBlas } from "./products/sgemm.js";
-import { arrangeInPhases } from "./threads/phases.js";
-import { MAX_PIECES, splitSteps } from "./threads/split-step.js";
-import { Team } from "./threads/team.js";
-import { ThreadedProgram } from "./threads/threaded-program.js";
+import type { Blas } from "./blas/find-blas.js";
 
-/** More would find no piece of a step to take. */
-export const MAX_THREADS = MAX_PIECES;
+const IMPORTS = `(import "engine" "memory"(memory 1 ${MAX_PAGES} shared))
+  (import "engine" "sgemm"(func $sgemm(param${" i32".repeat(11)})))`;
 
-export interface WasmOptions {
-  /** The most threads to use, the caller's included. Defaults to one per core. Never changes results. */
-  threads?: number | null;
-  /** Whether to use a system BLAS, if there is one. Its sums round differently. Defaults to true. */
-  blas?: boolean;
-}
-
-/** The host and the programs use the same memory, so there is nothing to transfer. */
-class WasmSlot<Dtype extends SlotDtype> implements Slot<Dtype> {
-  constructor(
-    readonly shape: Shape,
-    readonly dtype: Dtype,
-    readonly data: ArrayOf[Dtype],
-  ) {}
-
-  upload(): void {}
-
-  download(): undefined {}
-}
-
-/** Compiles each program to fused WebAssembly SIMD, with threads and a BLAS where they pay. */
-export class WasmEngine extends Engine {
+/** Runs programs as WebAssembly SIMD, and large products in a system BLAS if there is one. */
+export class WasmEngine extends CpuEngine {
   readonly name = "wasm";
-  readonly #threads: number;
   readonly #wantsBlas: boolean;
-  readonly #slots = new WeakSet<Slot>();
-  #live: { heap: Heap; team: Team } | undefined = { heap: new Heap(), team: new Team() };
 
-  constructor({ threads, blas = true }: WasmOptions = {}) {
-    super();
-    this.#threads = Math.min(threads ?? availableParallelism(), MAX_THREADS);
-    this.#wantsBlas = blas;
+  constructor(options: CpuOptions = {}) {
+    super(WASM, options);
+    this.#wantsBlas = options.blas ?? true;
   }
 
-  slot<Dtype extends SlotDtype = "float32">(shape: Shape, dtype = "float32" as Dtype): Slot<Dtype> {
-    const slot = new WasmSlot(shape, dtype, this.#parts().heap.array(sizeOf(shape), dtype));
-    this.#slots.add(slot);
-    return slot;
-  }
-
-  dispose(): void {
-    this.#live?.team.dismiss();
-    this.#live?.heap.release();
-    this.#live = undefined;
-  }
-
-  protected prepare(signature: Signature): Program {
-    if (![...signature.inputs, ...signature.outputs].every((slot) => this.#slots.has(slot))) {
-      throw new EngineError("A program was given a slot of another engine. Copy its data instead.");
-    }
-    const { heap, team } = this.#parts();
-    const steps = splitSteps(schedule(chunkWindows(trace(signature))));
+  protected override libraryFor(steps: readonly Step[]): Blas | undefined {
     const needsBlas = steps.some((step) => step.kind === "matmul" && suitsBlas(step.reads));
     const blas = this.#wantsBlas && needsBlas ? findBlas().blas : undefined;
     this.blas ??= blas?.description;
-    const phases = arrangeInPhases(steps, blas?.isThreadSafe === false ? 1 : this.#threads);
-
-    const module = compilePhases(phases, heap, blas !== undefined);
-    const program = { module, memory: heap.memory, blasPath: blas?.path };
-    const tasks = instantiate(program);
-    if (tasks.length === 1) return { run: tasks[0] };
-    return new ThreadedProgram(
-      team,
-      program,
-      tasks,
-      phases.map((phase) => phase.length),
-    );
+    return blas;
   }
 
-  #parts(): { heap: Heap; team: Team } {
-    if (!this.#live) throw new UsageError("This engine has been disposed of. Create a new one.");
-    return this.#live;
+  protected link(module: Module, _: WebAssembly.Memory, library?: Blas): Code {
+    return linkWasm(module, library?.path);
   }
+}
+
+export function linkWasm(module: Module, blasPath?: string): Code {
+  const bytes = encodeWasm(module, IMPORTS, hasRelaxedSimd());
+  return { module: new WebAssembly.Module(bytes as BufferSource), blasPath };
 }

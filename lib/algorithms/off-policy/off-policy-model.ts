@@ -12,7 +12,6 @@ import { checkTransitionKeys } from "../../buffers/replay/given-transition.js";
 import type { Transition } from "../../buffers/replay/given-transition.js";
 import { ReplayBuffer } from "../../buffers/replay/replay-buffer.js";
 import { Replay } from "../../buffers/replay/replay.js";
-import { createEngine } from "../../../compiler/create-engine.js";
 import { BaseModel } from "../../model/base-model.js";
 import { SavedModel } from "../../model/saved-model.js";
 import { checkNoneMissing } from "../../options/index.js";
@@ -80,7 +79,7 @@ export abstract class OffPolicyModel<
         options: () => parts.options,
         explorationRate:
           explorationRate && (() => explorationRate(parts.options, experience.progressRemaining)),
-        createEngine: () => createEngine(parts.options.engine, { threads: 1, blas: false }),
+        createEngine: () => this.internals.engines.forActing(parts.options),
       },
       saved("ownExplorer"),
     );

@@ -199,7 +199,7 @@ export class Actor {
 
 /** The GPU is the learner's. Without it that engine is plain JavaScript, and so a last resort. */
 function engineOf({ options: { engine }, custom }: Spec["parts"]): EngineChoice {
-  return engine === "tfjs-node-gpu" && (!custom || custom.graph) ? "wasm" : engine;
+  return engine === "tfjs-node-gpu" && (!custom || custom.graph) ? "auto" : engine;
 }
 
 function checkMasks(hasMasks: boolean, needsMasks: boolean): void {

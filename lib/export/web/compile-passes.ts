@@ -3,15 +3,16 @@ import { PASS_ROWS } from "../../../core/acting/passes.js";
 import type { Space } from "../../../core/spaces/index.js";
 import type { Parameters } from "../../../callbacks/model.js";
 import type { Slot, Tensors } from "../../../compiler/engine.js";
-import { emitTasks } from "../../../compiler/engines/wasm/compile-phases.js";
-import { ModuleBuilder } from "../../../compiler/engines/wasm/emit/module-builder.js";
-import { withRelaxedSimd } from "../../../compiler/engines/wasm/emit/vector-math.js";
+import { compilePhases } from "../../../compiler/engines/cpu/compile-phases.js";
+import { ModuleBuilder } from "../../../compiler/kernels/module.js";
 import { chunkWindows } from "../../../compiler/passes/chunk-windows.js";
 import { schedule } from "../../../compiler/passes/schedule.js";
 import { forRows, mapValues } from "../../../compiler/portable/portable-graph.js";
 import type { PortableGraph } from "../../../compiler/portable/portable-graph.js";
 import { replayGraph } from "../../../compiler/portable/replay.js";
 import { flattenSignature } from "../../../compiler/signature.js";
+import { encodeWasm } from "../../../compiler/targets/wasm/encode.js";
+import { WASM } from "../../../compiler/targets/wasm/target.js";
 import { trace } from "../../../compiler/trace/trace.js";
 import { observationNames } from "../../model/policy-graph.js";
 import type { PassLayout } from "../../runtime/format.js";
@@ -34,8 +35,7 @@ export function compilePasses(
 ): { code: Uint8Array; passes: PassLayout[] } {
   const { graph, parameters } = storeTensors(given, weights, image);
   const names = observationNames(observationSpace);
-  const module = new ModuleBuilder();
-  const tasks: string[] = [];
+  const module = new ModuleBuilder(WASM);
 
   const addPass = (rows: number): PassLayout => {
     const shapeOf = (tensor: number): readonly number[] =>
@@ -51,8 +51,8 @@ export function compilePasses(
       const signature = flattenSignature({ inputs, parameters }, outputs, (tensors) =>
         replayGraph(graph, rows, tensors as Tensors<Record<"inputs" | "parameters", NamedSlots>>),
       );
-      const steps = schedule(chunkWindows(trace(signature)));
-      tasks.push(...withRelaxedSimd(false, () => emitTasks(module, [[steps]], image, false)));
+      const steps = schedule(chunkWindows(trace(signature), WASM));
+      compilePhases(module, [[steps]], image);
     }
     return {
       rows,
@@ -70,7 +70,7 @@ export function compilePasses(
   const first = addPass(single);
   const rowBytes = image.size - before;
   const passes = [first, ...larger.filter((n) => n * rowBytes <= MAX_PASS_BYTES).map(addPass)];
-  return { code: module.encode(tasks, `(import "engine" "memory"(memory 1))`), passes };
+  return { code: encodeWasm(module, `(import "engine" "memory"(memory 1))`, false), passes };
 }
 
 /** Gives the weights their slots. Constants become parameters too, or each program would have a copy. */

@@ -1,7 +1,7 @@
 import { sizeOf } from "../../../core/arrays.js";
 import type { ArrayOf, Shape, TypedArray } from "../../../core/arrays.js";
 import type { Slot, SlotDtype } from "../../../compiler/engine.js";
-import { Heap, PAGE_BYTES } from "../../../compiler/engines/wasm/heap.js";
+import { Heap, PAGE_BYTES } from "../../../compiler/engines/cpu/heap.js";
 
 /** Lays out the memory of an exported module, and knows which parts of it the file must hold. */
 export class MemoryImage {

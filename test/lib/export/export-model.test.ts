@@ -3,10 +3,10 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { PPO2, exportBytes, exportModel, loadModel } from "steady-rl";
 import { loadAgent } from "steady-rl/runtime";
-import { expect, test, vi } from "vitest";
+import { expect, test, vi, vi } from "vitest";
 import { exportCommand } from "../../../lib/cli/commands/export.js";
 import { RunFolder } from "../../../lib/cli/training/run-folder.js";
-import { withRelaxedSimd } from "../../../compiler/engines/wasm/emit/vector-math.js";
+import * as wasm from "../../../compiler/targets/wasm/encode.js";
 import { KERNELS } from "../../../compiler/trace/kernels/index.js";
 import { TRANSLATIONS } from "../../../lib/export/onnx/translate-graph.js";
 import { encodeWeb } from "../../../lib/export/web/encode-web.js";
@@ -96,7 +96,8 @@ test.each(["web", "onnx"])("a %s export leaves out the critic's own LSTM", async
 
 test("a web export has no relaxed SIMD, though the exporting runtime has it", async () => {
   const plain = Buffer.from(await exportBytes(model, { format: "web" }));
-  expect(plain.equals(withRelaxedSimd(true, () => encodeWeb(model)))).toBe(true);
+  vi.spyOn(wasm, "hasRelaxedSimd").mockReturnValue(true);
+  expect(plain.equals(encodeWeb(model))).toBe(true);
   const relaxedMultiplyAdd = Buffer.of(0xfd, 0x85, 0x02);
   expect(plain.subarray(0, plain.indexOf(SECTIONS.manifest)).includes(relaxedMultiplyAdd)).toBe(
     false,

@@ -14,7 +14,7 @@ import {
   linear,
   makeVecEnv,
 } from "steady-rl";
-import { Heap } from "../../../compiler/engines/wasm/heap.js";
+import { Heap } from "../../../compiler/engines/cpu/heap.js";
 import { tf } from "../../../compiler/tf.js";
 import { MaskedQuiz, Quiz, Script, TINY } from "../../support/tasks.js";
 
@@ -304,7 +304,7 @@ describe("a model's life", () => {
     expect((await learning).numTimesteps).toBe(16);
   });
 
-  test.each(["wasm", "tfjs"])("%s: 20 models leave no tensor or memory behind", async (engine) => {
+  test.each(["auto", "wasm", "tfjs"])("%s: 20 models leave no tensor or memory behind", async (engine) => {
     const before = tf.memory().numTensors;
     const allocate = vi.spyOn(Heap.prototype, "allocate");
     onTestFinished(() => allocate.mockRestore());
@@ -321,7 +321,7 @@ describe("a model's life", () => {
       expect(() => model.predict([0, 0, 0, 0])).toThrow(/after dispose/);
       totals.push(bytes());
     }
-    expect(totals[0] > 0).toBe(engine === "wasm");
+    expect(totals[0] > 0).toBe(engine !== "tfjs");
     expect(totals[19]).toBe(totals[4]);
     expect(tf.memory().numTensors).toBe(before);
   });

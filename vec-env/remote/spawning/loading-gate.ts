@@ -1,6 +1,6 @@
-// Stopping a thread while it loads a native addon, as a BLAS needs, aborts the whole process. A
+// Stopping a thread while it loads a native addon, as the native engine and a BLAS need, aborts the whole process. A
 // gate, which is one shared word, keeps the two apart.
-import { getEnvironmentData, setEnvironmentData } from "node:worker_threads";
+import { getEnvironmentData, isMainThread, setEnvironmentData } from "node:worker_threads";
 
 /** The other bits count the threads that are loading. */
 const SHUT = 1 << 30;
@@ -13,6 +13,9 @@ const INHERITED = (getEnvironmentData(KEY) ?? []) as Int32Array[];
 /** Node stops the threads that are still running as the process exits. */
 const running = new Set<Int32Array>();
 process.on("exit", () => running.forEach(shutGate));
+
+/** Whether this is a thread of the user's own, which may be stopped at any moment. */
+export const isUngated = !isMainThread && INHERITED.length === 0;
 
 export interface Gate {
   /** Call it before stopping the thread. */
@@ -34,13 +37,18 @@ export function behindGate<Started>(start: () => Started): [Started, Gate] {
   }
 }
 
+let isLoading = false;
+
 /** Runs `load`. A thread that is about to be stopped waits for that instead. */
-export function loadSafely<Result>(load: () => Result, gates = INHERITED): Result {
-  const shut = gates.filter((gate) => Atomics.add(gate, 0, 1) & SHUT);
+export function loadSafely<Result>(load: () => Result): Result {
+  if (isLoading) return load();
+  const shut = INHERITED.filter((gate) => Atomics.add(gate, 0, 1) & SHUT);
+  isLoading = true;
   try {
     if (shut.length === 0) return load();
   } finally {
-    for (const gate of gates) {
+    isLoading = false;
+    for (const gate of INHERITED) {
       Atomics.sub(gate, 0, 1);
       Atomics.notify(gate, 0);
     }
@@ -49,7 +57,7 @@ export function loadSafely<Result>(load: () => Result, gates = INHERITED): Resul
 }
 
 /** Lets the threads behind `gate` finish any loading, and keeps them from more. */
-export function shutGate(gate: Int32Array): void {
+function shutGate(gate: Int32Array): void {
   for (let word; (word = Atomics.or(gate, 0, SHUT) | SHUT) !== SHUT;) {
     if (Atomics.wait(gate, 0, word, PATIENCE_MS) === "timed-out") return;
   }

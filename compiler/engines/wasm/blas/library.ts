@@ -1,6 +1,5 @@
-import { createRequire } from "node:module";
-import type * as Koffi from "koffi";
 import { loadSafely } from "../../../../vec-env/remote/spawning/loading-gate.js";
+import { addressOfMemory, koffi } from "../../native/ffi.js";
 
 /** `C = A · B` on row-major matrices, at byte addresses in an engine's memory. */
 export type Sgemm = (
@@ -31,10 +30,6 @@ const SGEMM =
   "void cblas_sgemm(int, int, int, int, int, int, float, uintptr_t, int, uintptr_t, int, float, uintptr_t, int)";
 
 const libraries = new Map<string, Library>();
-
-function koffi(): typeof Koffi {
-  return createRequire(import.meta.url)("koffi") as typeof Koffi;
-}
 
 /** Opens OpenBLAS or Accelerate on one thread: their own threads would change the results. */
 export function openLibrary(path: string): Library {
@@ -76,7 +71,7 @@ function withEnvironment<Result>(values: Record<string, string>, body: () => Res
 /** Shared memory never moves, so its address is taken once. */
 export function bindSgemm(path: string, memory: WebAssembly.Memory): Sgemm {
   const { sgemm } = openLibrary(path);
-  const base = Number(koffi().address(new Uint8Array(memory.buffer)));
+  const base = Number(addressOfMemory(memory));
   // WebAssembly passes addresses past 2 GiB as negative numbers.
   const at = (address: number): number => base + (address >>> 0);
   return (transposeA, transposeB, rows, columns, depth, a, aStride, b, bStride, c, cStride) => {

@@ -1,0 +1,15 @@
+import { createRequire } from "node:module";
+import type * as Koffi from "koffi";
+import { loadSafely } from "../../../vec-env/remote/spawning/loading-gate.js";
+
+let loaded: typeof Koffi | undefined;
+
+/** The optional package through which we call native code. It throws if that is not installed. */
+export function koffi(): typeof Koffi {
+  return (loaded ??= loadSafely(() => createRequire(import.meta.url)("koffi") as typeof Koffi));
+}
+
+/** Shared memory never moves, so its address holds for as long as it lives. */
+export function addressOfMemory(memory: WebAssembly.Memory): bigint {
+  return koffi().address(new Uint8Array(memory.buffer));
+}
