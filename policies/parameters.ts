@@ -14,6 +14,8 @@ export interface ParameterSpec {
   readonly trainable?: boolean;
   /** A parameter whose starting values it shares, as those of a target network do. */
   readonly copyOf?: string;
+  /** Whether its TF.js layer has a regularizer or a constraint, which training does not apply. */
+  readonly hasIgnoredRule?: boolean;
 }
 
 /** The values of the parameters, by name. */

@@ -14,7 +14,7 @@ type Layer = tf.layers.Layer &
     layer?: Layer;
     forwardLayer?: Layer;
     backwardLayer?: Layer;
-    cell?: { dropout?: number; recurrentDropout?: number };
+    cell?: { dropout?: number; recurrentDropout?: number; losses: unknown[] };
     getNoiseShape(x: tf.Tensor): number[] | undefined;
   };
 
@@ -69,6 +69,7 @@ export function applyLayersModel(
           name: `${path}.${weight.originalName.split("/").at(-1)}`,
           shape: val.shape,
           trainable: learns && trainable.has(weight),
+          hasIgnoredRule: !!weight.constraint || (layer.cell ?? layer).losses.length > 0,
           initialize: (out) => out.set(val.dataSync()),
         });
         bound.push(holder.val);

@@ -13,12 +13,20 @@ import { TRIAL_ROWS, runOnZeros } from "./coded-network.js";
 export function checkGradient(module: CustomModule, space: Space, isEager: boolean): void {
   const network = module.instance("");
   const { parameters } = network;
+  const trainable = parameters.filter((spec) => spec.trainable !== false);
+  const ruled = trainable.find((spec) => spec.hasIgnoredRule);
+  if (ruled) {
+    throw new OptionError(
+      `The layer of "${ruled.name}" has a regularizer or a constraint, which training would not apply. ` +
+        `Build it without one, or set its trainable to false. To keep weights small, use ` +
+        `policyKwargs.optimizerKwargs.weightDecay.`,
+    );
+  }
   const differentiate: Captured = (sources) => {
     const leaves = observationInputs(sources, space);
     const weights = Object.fromEntries(
       parameters.map(({ name, shape }) => [name, sources.parameter(name, shape)]),
     );
-    const trainable = parameters.filter((spec) => spec.trainable !== false);
     withGradients(
       trainable.map(({ name }) => weights[name]),
       () => {

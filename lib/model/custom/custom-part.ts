@@ -34,7 +34,7 @@ export interface CustomPart {
 
 export function newCustomPart(code: GivenCode, spaces: Spaces, options: ModelOptions): CustomPart {
   const part = codedPart(code, spaces, options);
-  // A frozen part needs no gradient.
+  // A frozen part needs no gradient, and a saved model must load whatever it holds.
   if (options.frozenParameters.length === 0)
     checkGradient(part.module, spaces.observationSpace, isEager(options));
   return part;

@@ -108,3 +108,23 @@ test("a network that could not be loaded is refused before it is trained", () =>
   const extractor = (x) => x.reshape([-1, 1, 1, 1, 1, 1, 1, 2, 2]).tanh();
   expect(() => withExtractor(extractor)).toThrow(/more than 8 axes/);
 });
+
+describe.each([
+  ["a regularizer", { kernelRegularizer: "l1l2" }],
+  ["a constraint", { kernelConstraint: "nonNeg" }],
+])("a layer with %s, which would not be applied", (_, rule) => {
+  const layers = (options) =>
+    tf.sequential({ layers: [tf.layers.dense({ inputShape: [4], units: 2, ...options })] });
+
+  test("is refused, unless it is frozen", () => {
+    expect(() => withExtractor(layers(rule))).toThrow(/regularizer or a constraint.*weightDecay/);
+    expect(() => withExtractor(layers({ ...rule, trainable: false }))).not.toThrow();
+  });
+
+  test("can still be given to a saved model", async () => {
+    const bytes = await withExtractor(layers({})).serialize();
+    const policyKwargs = { extractor: layers(rule) };
+    const model = await A2C.load(bytes, { env: "CartPole-v1", policyKwargs });
+    expect((await model.learn(2)).numTimesteps).toBe(2);
+  });
+});
