@@ -7,6 +7,7 @@ const quick = process.argv.includes("--quick");
 
 const env = await makeVecEnv(() => new Pairs(), { nEnvs: 64, envOptions: { maxEpisodeSteps: 50 } });
 for (const policy of ["MlpPolicy", "MlpLnLstmPolicy"] as const) {
+  const memory = policy === "MlpPolicy" ? {} : { lstmHiddenSize: 64, sharedLstm: true };
   const model = new PPO2(policy, env, {
     nSteps: 16,
     batchSize: 256,
@@ -15,7 +16,7 @@ for (const policy of ["MlpPolicy", "MlpLnLstmPolicy"] as const) {
     gaeLambda: 0.8,
     entCoef: 0.01,
     learningRate: linear(3e-3, 0),
-    policyKwargs: { lstmHiddenSize: 64, sharedLstm: true, netArch: [64] },
+    policyKwargs: { ...memory, netArch: [64] },
     seed: 0,
   });
   await model.learn(quick ? 1000 : 500_000, { progressBar: true });
