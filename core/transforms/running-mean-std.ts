@@ -8,6 +8,9 @@ export type Moments = { mean: Float64Array; var: Float64Array; count: number };
 /** For each column, the sum of its deviations from the first row, and of their squares. */
 type Sums = { plain: Float64Array; squared: Float64Array };
 
+/** Beside a value this many times larger, float32 keeps nothing of the others. */
+export const OUTLIER = 1e9;
+
 /** The mean and variance of each element over all rows so far (Chan, Golub and LeVeque 1979). */
 export class RunningMeanStd {
   readonly mean: Float64Array;
@@ -23,9 +26,10 @@ export class RunningMeanStd {
 
   /**
    * Takes in `values`, `[rows, size]`. Returns false, and changes nothing, if any is not finite:
-   * one NaN would spoil the statistics for good.
+   * one NaN would spoil the statistics for good. So it does if any is beyond `limit`, and may if
+   * they lie far apart.
    */
-  update(values: TypedArray): boolean {
+  update(values: TypedArray, limit = Infinity): boolean {
     const size = this.mean.length;
     const rows = values.length / size;
     if (rows === 0) return true;
@@ -35,10 +39,25 @@ export class RunningMeanStd {
     });
     // Each long loop ends a function of its own. V8 compiles it during its first run, and would
     // then drop back to the interpreter at every call, for whatever code followed it.
-    if (!Number.isFinite(sumDeviations(values, sums))) return false;
+    if (!(sumDeviations(values, sums) < limit)) return false;
     this.#merge(values, sums, rows);
     this.count += rows;
     return true;
+  }
+
+  /**
+   * The index of a value that would leave all ordinary ones at 0 for good, or −1. An element that
+   * has only been 0 has no ordinary size yet.
+   */
+  findOutlier(values: TypedArray): number {
+    const { mean, var: variance } = this;
+    for (let at = 0; at < values.length; at++) {
+      const ratio = Math.abs(values[at]) / OUTLIER;
+      if (ratio <= 1) continue;
+      const i = at % mean.length;
+      if (mean[i] !== 0 && ratio > Math.abs(mean[i]) + Math.sqrt(variance[i])) return at;
+    }
+    return -1;
   }
 
   /** A copy of the statistics. */
@@ -80,7 +99,7 @@ export class RunningMeanStd {
 
 /**
  * Deviations from the first row are small even where values are large, so one pass will do.
- * The result is finite only if all the values are.
+ * The result is finite only if all the values are, and large if any is.
  */
 function sumDeviations(values: TypedArray, { plain, squared }: Sums): number {
   const size = plain.length;
@@ -107,7 +126,7 @@ function sumDeviations(values: TypedArray, { plain, squared }: Sums): number {
     plain[i + next] = rightSum;
     squared[i] = leftSquares;
     squared[i + next] = rightSquares;
-    check += leftSquares + rightSquares + leftFirst + rightFirst;
+    check += leftSquares + rightSquares + Math.abs(leftFirst) + Math.abs(rightFirst);
   }
   return check;
 }

@@ -77,7 +77,8 @@ test.each([...OPTIONS.keys()])(
           () => undefined,
           (thrown) => thrown,
         );
-        if (error) expect([error, wrap]).toEqual([expect.any(TrainingError), WRAPS.bare]);
+        if (wrap === WRAPS.normalised) expect(error).toBeInstanceOf(EnvError);
+        else if (error) expect(error).toBeInstanceOf(TrainingError);
         const env = vec(new OnceOdd({}, model.actionSpace));
         const loaded = await loadModel(await model.serialize(), { env });
         if (loaded.replayBuffer && wrap === WRAPS.bare) {
@@ -90,6 +91,38 @@ test.each([...OPTIONS.keys()])(
     }
   },
 );
+
+describe("a value that float32 holds, under VecNormalize", () => {
+  const play = async (steps, observationSpace?) => {
+    const script = Object.assign(new Script(steps), observationSpace && { observationSpace });
+    const env = new VecNormalize(vec(script));
+    await env.reset();
+    const errors = [];
+    for (const _ of steps) await env.step([0]).catch(({ message }) => errors.push(message));
+    return { env, errors };
+  };
+
+  test.each([
+    [{ reward: 1e30 }, /reward is 1e\+30, over a billion times/],
+    [{ reward: -Number.MAX_SAFE_INTEGER }, /reward is -9007/],
+    [{ observation: [2 ** 40] }, /1099511627776 at element 0, over a billion times/],
+    [{ observation: [2 ** 40] }, /1099511627776 at element 0, over a billion times/, WIDE],
+  ])("is refused if it would leave all others at 0: %j", async (odd, message, space?) => {
+    const usual = [1, 2].map((x) => ({ observation: [x], reward: x }));
+    const { env, errors } = await play([...usual, { ...usual[0], ...odd }], space);
+    expect(errors).toEqual([expect.stringMatching(message)]);
+    expect(env.obsRms.var[0] + env.retRms.var[0]).toBeLessThan(10);
+  });
+
+  test.each([[[1e18, 3e18, 2e18]], [[0, 0, 0, 1e18]], [[1e-20, 1e-20, 1e6]]])(
+    "is taken if it is large throughout, rare, or follows tiny ones: %j",
+    async (values) => {
+      const { env, errors } = await play(values.map((x) => ({ observation: [x], reward: x })));
+      expect(errors).toEqual([]);
+      expect(Math.round(env.obsRms.count)).toBe(values.length + 1);
+    },
+  );
+});
 
 test("a refused step feeds no part of the statistics", async () => {
   const script = new Script([{ observation: { a: [5], b: [1e39] }, reward: 1 }]);

@@ -9,6 +9,7 @@ import type { Space, SpaceValue } from "../../../core/spaces/index.js";
 import { sameLayout } from "../../../core/transforms/leaves.js";
 import { NORMALIZE_DEFAULTS, Normalizer } from "../../../core/transforms/normalizer.js";
 import type { NormalizeOptions, Statistics } from "../../../core/transforms/normalizer.js";
+import { OUTLIER } from "../../../core/transforms/running-mean-std.js";
 import type { RunningMeanStd } from "../../../core/transforms/running-mean-std.js";
 import { checkKnownOptions } from "../../known-options.js";
 import { checkRewards } from "../../stepping/env-results.js";
@@ -28,6 +29,8 @@ export interface RawStep {
   /** Whether the statistics have taken it in. */
   readonly isCounted: boolean;
 }
+
+const FAR_OUT = "over a billion times the usual size";
 
 type SavedState = { statistics: Statistics; returns: Float64Array };
 
@@ -196,6 +199,8 @@ export class VecNormalize extends VecEnvWrapper {
     const { observations, rewards, dones, infos } = result;
     checkRewards(rewards);
     if (this.#isLearning) {
+      const odd = this.normReward ? this.retRms.findOutlier(rewards) : -1;
+      if (odd >= 0) throw spoiling(odd, `reward is ${rewards[odd]}, ${FAR_OUT}`);
       const moved = this.autoReset
         ? undefined
         : [...dones.keys()].filter((i) => !stoodStill(result, i));
@@ -237,15 +242,24 @@ export class VecNormalize extends VecEnvWrapper {
     const { columns } = chosen;
     // The update of a lone float32 column is its own check, which saves a pass over it.
     const isLone = columns.length === 1 && columns[0] instanceof Float32Array;
-    if (isLone && this.normalizer.leafRms[0]!.update(columns[0])) return;
-    const found = findNonFinite(chosen);
-    if (!found) return this.normalizer.countObservations(columns);
-    const envIndex = rows?.[found.row] ?? found.row;
-    throw new EnvError(
-      `Env ${envIndex}'s observation has ${found.what}, which would spoil VecNormalize's ` +
-        `statistics for good. Mend the env.`,
-      { envIndex },
-    );
+    if (isLone && this.normalizer.leafRms[0]!.update(columns[0], OUTLIER)) return;
+    const found =
+      findNonFinite(chosen, OUTLIER) && (findNonFinite(chosen) ?? this.#outlier(chosen));
+    if (found) throw spoiling(rows?.[found.row] ?? found.row, `observation has ${found.what}`);
+    this.normalizer.countObservations(columns);
+  }
+
+  #outlier({ space, columns }: Batch): { row: number; what: string } | undefined {
+    for (const [leaf, { path, space: box }] of space.leaves.entries()) {
+      const at = this.normalizer.leafRms[leaf]?.findOutlier(columns[leaf]) ?? -1;
+      if (at < 0) continue;
+      const place = `element ${at % box.size}${path && ` of key "${path}"`}`;
+      return {
+        row: Math.floor(at / box.size),
+        what: `${columns[leaf][at]} at ${place}, ${FAR_OUT}`,
+      };
+    }
+    return undefined;
   }
 
   #learnReturns(rewards: Float64Array, rows: readonly number[] | undefined): void {
@@ -254,6 +268,14 @@ export class VecNormalize extends VecEnvWrapper {
     for (let i = 0; i < returns.length; i++) returns[i] = returns[i] * gamma + rewards[i];
     normalizer.retRms.update(rows ? Float64Array.from(rows, (row) => returns[row]) : returns);
   }
+}
+
+function spoiling(envIndex: number, what: string): EnvError {
+  return new EnvError(
+    `Env ${envIndex}'s ${what}, which would spoil VecNormalize's statistics for good. Mend the ` +
+      `env, or limit the value there.`,
+    { envIndex },
+  );
 }
 
 /** Options for rewards pass, since `normReward` can be switched on later. */
