@@ -3,6 +3,7 @@ import { episodeShares } from "../../callbacks/evaluation/evaluate-policy.js";
 import { agentFor, playWith, withVecEnv } from "../../callbacks/evaluation/play.js";
 import type { Actor, PlayEnv, PlayOptions } from "../../callbacks/evaluation/play.js";
 import type { Model } from "../../callbacks/model.js";
+import { inUnitsOf } from "../../core/acting/rescaled-actions.js";
 import { Batch } from "../../core/batch.js";
 import { BOOLEAN, COUNT, NAMES, SIGNAL, WHOLE } from "../../core/check-option.js";
 import { EnvError, SpaceError, messageOf } from "../../core/errors.js";
@@ -131,7 +132,7 @@ function functionActor(expert: ExpertFunction, { actionSpace }: VecEnv): Actor {
         });
         const action: unknown = isThenable(chosen) ? await chosen : chosen;
         try {
-          actions.set(envIndex, action);
+          actions.set(envIndex, inUnitsOf(actionSpace, action));
         } catch (cause) {
           throw new SpaceError(`The expert's action does not fit. ${messageOf(cause)}`, { cause });
         }

@@ -5,6 +5,7 @@ import { inspect } from "../../../core/inspect.js";
 import { originOfCopies } from "../../../core/transforms/copied-rows.js";
 import { checkKnownOptions } from "../../../vec-env/known-options.js";
 import { MaskReader } from "../../../core/acting/action-masks.js";
+import { inUnitsOf } from "../../../core/acting/rescaled-actions.js";
 import { FLOAT32_NUMBER, findNonFinite, fitsFloat32 } from "../../../core/non-finite.js";
 import { TERMINATED, TRUNCATED } from "./transition-ring.js";
 import type { Entry, RingLayout } from "./transition-ring.js";
@@ -79,7 +80,7 @@ export class TransitionReader {
     const packObservation = normalizes ? packRaw : pack;
     packObservation("observation", given.observation, entry.observations);
     packObservation("nextObservation", given.nextObservation, entry.nextObservations);
-    pack("action", given.action, entry.actions);
+    pack("action", inUnitsOf(entry.actions.space, given.action), entry.actions);
     this.#checkBounds();
     this.#checkStacks();
     if (given.actionMask !== undefined && given.nextActionMask === undefined && !terminated) {

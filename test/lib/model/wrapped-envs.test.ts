@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { A2C, Batch, IMPALA, UsageError, evaluatePolicy, exportBytes } from "steady-rl";
+import { A2C, Batch, IMPALA, SAC, UsageError, evaluatePolicy, exportBytes } from "steady-rl";
 import { loadModel, recordExpert } from "steady-rl";
 import * as runtime from "steady-rl/runtime";
 import { Box, ClipAction, DummyVecEnv, FrameSkip, LastActionReward } from "steady-rl/vec-env";
@@ -91,6 +91,28 @@ describe("an agent that trained under RescaleAction", () => {
       expect((await envs.step(actions)).rewards[0]).toBe(515);
       expect((await envs.step([...actions])).rewards[0]).toBe(515);
     }
+  });
+
+  test("is not rescaled twice as a copy, or on its way into a dataset or a replay buffer", async () => {
+    const agent = modelOn(rescaled()).agent(DETERMINISTIC);
+    for (const env of [rescaled(), new Thruster()]) {
+      const { observation } = env.reset();
+      expect(env.step(Array.from(agent.act(observation))).reward).toBe(515);
+      expect(env.step(agent.act(observation).slice()).reward).toBe(515);
+      const envs = new DummyVecEnv([() => env]);
+      const rows = Array.from(agent.act(await envs.reset()), (row) => [...row]);
+      expect((await envs.step(rows)).rewards[0]).toBe(515);
+    }
+    const env = rescaled();
+    agent.act(env.reset().observation);
+    expect(env.step(POLICYS).reward).toBe(515);
+
+    const { actions } = await recordExpert((seen) => agent.act(seen), env, { nEpisodes: 1 });
+    expect([...actions.at(0)]).toEqual(POLICYS);
+    const { replayBuffer } = new SAC("MlpPolicy", env, { policyKwargs: { netArch: [] } });
+    const step = { observation: [0], reward: 0, nextObservation: [0], terminated: true };
+    replayBuffer.add({ ...step, action: agent.act([0]) });
+    expect([...replayBuffer.at(0).action]).toEqual(POLICYS);
   });
 
   test("follows the env that the model moves to", async () => {
