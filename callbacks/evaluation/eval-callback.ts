@@ -1,3 +1,4 @@
+import { Batch } from "../../core/batch.js";
 import { ANYTHING, BOOLEAN, COUNT, PATH, WHOLE } from "../../core/check-option.js";
 import { OptionError } from "../../core/errors.js";
 import { Random } from "../../core/random.js";
@@ -71,8 +72,7 @@ export interface EvalCallbackOptions {
 }
 
 interface QueuedEvaluation extends ModelCopy {
-  /** Missing for one that an earlier `learn` left unfinished. */
-  event: StepEvent | undefined;
+  event: StepEvent;
   result: Promise<EvaluationResult>;
   isSettled: boolean;
 }
@@ -152,22 +152,21 @@ export class EvalCallback extends BaseCallback {
     await (this.#background ? this.#background.start() : this.#openEnv(event));
     await this.#files.open(event.model);
     await this.#logLateResults(event);
-    await this.#makeUpOwed(event);
     if (this.#background) await this.#takeUpUnfinished(this.#background, event);
     const verdicts = [await this.#onNewBest.start(event), await this.#afterEval.start(event)];
-    return !verdicts.includes(false);
+    return (await this.#makeUpOwed(event)) && !verdicts.includes(false);
   }
 
   override onStep(event: StepEvent): Promise<boolean> | undefined {
     if (this.#cadence.isDue(event)) {
       return this.#background ? this.#enqueue(this.#background, event) : this.#evaluate(event);
     }
-    return this.#queue[0]?.isSettled ? this.#collect(MAX_QUEUED, event) : undefined;
+    return this.#queue[0]?.isSettled ? this.#collect(MAX_QUEUED) : undefined;
   }
 
   override async onTrainingEnd(event: TrainingEndEvent): Promise<void> {
     try {
-      if (event.stopReason !== "error") await this.#collect(0, event);
+      if (event.stopReason !== "error") await this.#collect(0);
     } finally {
       await this.#unfinished.tidy();
       await this.#files.close();
@@ -211,35 +210,33 @@ export class EvalCallback extends BaseCallback {
   }
 
   /** Training stopped at the step of that evaluation, so the model is still the one it was due for. */
-  async #makeUpOwed(event: TrainingStartEvent): Promise<void> {
-    const isDone = this.evaluations.at(-1)?.timesteps === event.numTimesteps;
-    if (this.#env && !isDone && (await this.#owed.isAt(event.numTimesteps))) {
-      const result = await this.#play(event);
-      if (!result) return;
-      await this.#record(event, result, () => copyOf(event.model));
-    }
-    await this.#owed.set(undefined);
+  async #makeUpOwed(event: TrainingStartEvent): Promise<boolean> {
+    const isDone = (): boolean => this.evaluations.at(-1)?.timesteps === event.numTimesteps;
+    const isOwed = this.#env && !isDone() && (await this.#owed.isAt(event.numTimesteps));
+    const goOn = !isOwed || (await this.#evaluate(emptyStep(event)));
+    if (!isOwed || isDone()) await this.#owed.set(undefined);
+    return goOn;
   }
 
   async #enqueue(background: BackgroundEvaluator, event: StepEvent): Promise<boolean> {
     const copy = { timesteps: event.numTimesteps, bytes: await copyOf(event.model) };
-    this.#send(background, event.model, copy, event);
+    this.#send(background, copy, event);
     await this.#unfinished.add(event.model, copy);
-    return this.#collect(MAX_QUEUED, event);
+    return this.#collect(MAX_QUEUED);
   }
 
-  async #takeUpUnfinished(
-    background: BackgroundEvaluator,
-    { model }: TrainingEvent,
-  ): Promise<void> {
+  async #takeUpUnfinished(background: BackgroundEvaluator, event: TrainingEvent): Promise<void> {
     this.#unfinished.folder = this.#files.ownPath("unfinished_evaluations");
     const evaluated = this.evaluations.at(-1)?.timesteps ?? 0;
-    for (const copy of await this.#unfinished.of(model, evaluated))
-      this.#send(background, model, copy);
+    for (const copy of await this.#unfinished.of(event.model, evaluated))
+      this.#send(background, copy, { ...emptyStep(event), numTimesteps: copy.timesteps });
   }
 
-  #send(background: BackgroundEvaluator, model: Model, copy: ModelCopy, event?: StepEvent): void {
-    const result = background.evaluate(copy.bytes, this.#evaluateOptions(model, copy.timesteps));
+  #send(background: BackgroundEvaluator, copy: ModelCopy, event: StepEvent): void {
+    const result = background.evaluate(
+      copy.bytes,
+      this.#evaluateOptions(event.model, copy.timesteps),
+    );
     const queued = { ...copy, event, result, isSettled: false };
     const settle = (): boolean => (queued.isSettled = true);
     result.then(settle, settle);
@@ -247,7 +244,7 @@ export class EvalCallback extends BaseCallback {
   }
 
   /** Reports finished evaluations in order, and waits until at most `keep` are unfinished. */
-  async #collect(keep: number, now: StepEvent | TrainingEndEvent): Promise<boolean> {
+  async #collect(keep: number): Promise<boolean> {
     const limits = { isStopping: () => !!this.#signal?.aborted, patienceMs: STOP_PATIENCE_MS };
     let goOn = true;
     while (this.#queue.length > keep || this.#queue[0]?.isSettled) {
@@ -255,10 +252,9 @@ export class EvalCallback extends BaseCallback {
       const outcome = await waitFor("elsewhere", "A background evaluation", result, limits);
       if (outcome === GAVE_UP) break;
       this.#queue.shift();
-      const step = { ...(event ?? now), numTimesteps: timesteps };
-      const evaluation = await this.#record(step, outcome, async () => bytes);
-      await this.#unfinished.remove(now.model, timesteps);
-      if ("dones" in step) goOn = (await this.#report(step, evaluation)) && goOn;
+      const evaluation = await this.#record(event, outcome, async () => bytes);
+      await this.#unfinished.remove(event.model, timesteps);
+      goOn = (await this.#report(event, evaluation)) && goOn;
     }
     return goOn;
   }
@@ -316,6 +312,15 @@ function checkOnNewBest(callback: Callback | undefined): void {
         `never stop. Give it as callbackAfterEval.`,
     );
   }
+}
+
+/** For an evaluation that fell due in an earlier `learn`, whose step is gone. */
+function emptyStep({ model, env, numTimesteps, numEpisodes, logger }: TrainingEvent): StepEvent {
+  return {
+    ...{ model, env, numTimesteps, numEpisodes, logger, firstEnvIndex: 0 },
+    ...{ observations: new Batch(env.observationSpace, 0), actions: new Batch(env.actionSpace, 0) },
+    ...{ rewards: new Float64Array(), dones: [], terminated: [], truncated: [], infos: [] },
+  };
 }
 
 function copyOf(model: Model): Promise<Uint8Array> {

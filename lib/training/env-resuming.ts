@@ -3,10 +3,12 @@ import { UsageError } from "../../core/errors.js";
 import { isRecord } from "../../core/serializable.js";
 import type { Serializable } from "../../core/serializable.js";
 import type { SavedAttributes } from "../../vec-env/stepping/attributes.js";
+import type { EnvStart } from "../../vec-env/stepping/env-start.js";
 import { resumingOf } from "../../vec-env/stepping/resuming.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
 import type { SavedState } from "../storage/saved-state.js";
 import { splitTree } from "../storage/tree.js";
+import { findOwnDifference, noteOwnStart, ownStartOf, setOwnStart } from "./own-env-start.js";
 import {
   adoptWrapperStarts,
   findWrapperDifference,
@@ -24,6 +26,8 @@ export type EnvSettings = {
   numEnvs: number;
   attributes: SavedAttributes;
   wrappers: WrapperState[];
+  /** Only for a VecEnv of the user's own. */
+  start?: EnvStart;
 };
 
 export function getSettings(env: VecEnv): EnvSettings {
@@ -33,6 +37,7 @@ export function getSettings(env: VecEnv): EnvSettings {
     numEnvs: env.numEnvs,
     attributes: attributes.map((list) => list.filter(fitsCheckpoint)),
     wrappers: getWrapperStates(env).filter(fitsCheckpoint),
+    start: ownStartOf(env),
   };
 }
 
@@ -65,6 +70,11 @@ export function readSettings(saved: SavedState): EnvSettings {
       (lists) => Array.isArray(lists) && lists.every(areNamed),
     ),
     wrappers: saved.read<WrapperState[]>("wrappers", "a list of wrappers' states", areNamed),
+    start: saved.read<EnvStart | undefined>(
+      "start",
+      "the start of a VecEnv",
+      (start) => start === undefined || (isRecord(start) && isRecord(start.parts)),
+    ),
   };
 }
 
@@ -95,7 +105,9 @@ export async function resumeEpisodes(
   const { attributes = [], wrappers = [] } = settings ?? {};
   const isAsMade = attributes.length === 0 && !resuming?.attributes.getState();
   const compare = async (): Promise<string | undefined> =>
-    resuming?.findDifference?.(innermost(episodes.state), isAsMade);
+    resuming
+      ? resuming.findDifference?.(innermost(episodes.state), isAsMade)
+      : findOwnDifference(env, settings?.start, innermost(episodes.state));
   try {
     // The saved run began before some of its attributes were set, and perhaps after others.
     let difference = await compare().catch(async (error: unknown) => {
@@ -109,6 +121,7 @@ export async function resumeEpisodes(
     if (difference) return void warnOfOtherEnv(difference);
     const observations = await env.setState(episodes.state);
     adoptWrapperStarts(env, wrappers);
+    setOwnStart(env, settings?.start);
     for (const { index, attribute } of choices) {
       await env.setAttr(attribute.name, attribute.value, [index]);
     }
@@ -126,13 +139,16 @@ export async function startEpisodes(
   seed: number,
   settings: EnvSettings | undefined,
 ): Promise<Batch> {
-  if (!env.isSeeded) env.seed(seed);
+  const isOurSeed = !env.isSeeded;
+  if (isOurSeed) env.seed(seed);
   if (settings && settings.wrappers.length > 0) {
     // What is per env shows by its length, which a wrapper may first give it in reset().
     if (settings.numEnvs !== env.numEnvs) await env.reset();
     setWrapperStates(env, settings.wrappers, settings.numEnvs);
   }
-  return env.reset();
+  const observations = await env.reset();
+  await noteOwnStart(env, isOurSeed ? seed : undefined);
+  return observations;
 }
 
 /** The state of the VecEnv under the wrappers. */

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { Backlog } from "../../vec-env/files/backlog.js";
 import { isDeepStrictEqual } from "node:util";
 import { OptionError, TrainingError } from "../../core/errors.js";
 import { randomSeed } from "../../core/random.js";
@@ -31,6 +32,7 @@ export async function runSearch(options: TuneOptions): Promise<StudyResult> {
     if (file) await writeTrialsTable(study, file.folder);
     return checkAnySucceeded(study.result(), plan);
   } finally {
+    await Backlog.catchUp();
     file?.close();
   }
 }

@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { Batch, DQN, Discrete, PPO2, VecNormalize, evaluatePolicy } from "steady-rl";
 import type { OwnVecEnv, VecStepResult } from "steady-rl";
 import { NUMBER, TINY } from "../support/tasks.js";
@@ -39,6 +39,31 @@ test.each([
   expect((await loaded.learn(16)).numTimesteps).toBe(64);
   expect((await evaluatePolicy(model, ownVecEnv())).meanReward).toBe(3);
 });
+
+test.each([(env) => env, (env) => new VecNormalize(env)])(
+  "a load keeps the parameter that it was given: %#",
+  async (wrap) => {
+    vi.spyOn(process, "emitWarning").mockImplementation(() => {});
+    const site = (capacity: number) => {
+      const env = ownVecEnv();
+      const state = { capacity, steps: 0 };
+      return {
+        ...env,
+        state,
+        step: (actions) => (state.steps++, env.step(actions)),
+        getState: () => ({ ...state }),
+        setState: (saved) => (Object.assign(state, saved), env.reset({})),
+      };
+    };
+    const trainOn = async (bytes, env) =>
+      (await (await PPO2.load(bytes, { env: wrap(env) })).learn(16)).serialize();
+    const first = await new PPO2("MlpPolicy", wrap(site(1000)), TINY).learn(16);
+    const [same, other] = [site(1000), site(9000)];
+    await trainOn(await trainOn(await first.serialize(), same), other);
+    expect(other.state.capacity).toBe(9000);
+    expect(same.state).toEqual({ capacity: 1000, steps: 2 * other.state.steps });
+  },
+);
 
 test("training notices that its owner has played on it", async () => {
   const env = ownVecEnv();

@@ -233,7 +233,7 @@ export abstract class BaseVecEnv implements VecEnv {
     this.#checkIdle("setState()");
     checkState(state, ownersOf(this.#groups));
     const { envs } = state;
-    if (!envs?.some((env) => env?.start)) return undefined;
+    if (!envs) return undefined;
     return this.#move("reset()", async () => {
       // Finding a difference takes several resets, and the first env's mostly settles it.
       const all = this.#resolveIndices();

@@ -7,7 +7,7 @@ import { copyData } from "./copy-data.js";
 import { EnvFields } from "./env-fields.js";
 import type { Change, Restored } from "./env-fields.js";
 import { findMembers } from "./env-members.js";
-import { findDifference, pastOf, readStart } from "./env-start.js";
+import { findDifference, findReplaced, pastOf, readStart } from "./env-start.js";
 import type { EnvPast, EnvStart } from "./env-start.js";
 import {
   checkInfo,
@@ -117,7 +117,10 @@ export class EnvSlot {
     { start, env }: SlotState,
     trustsObservation: boolean,
   ): Promise<string | undefined> {
-    return start && findDifference(this.#env, start, env, trustsObservation);
+    if (start) return findDifference(this.#env, start, env, trustsObservation);
+    const replaced = await findReplaced(this.#env, env);
+    if (replaced && this.#row === 0) warnOfReplaced(replaced);
+    return undefined;
   }
 
   async render(): Promise<Frame | undefined> {
@@ -144,7 +147,7 @@ export class EnvSlot {
     if (!this.#env.setState) throw new EnvError("It has no setState().");
     await this.#env.setState(copyData(state.env));
     this.setRow(state);
-    this.#past.start = state.start;
+    this.#past.start = state.start ?? this.#past.start;
   }
 
   /** Restores what is known about the env's episode, but not the env. */
@@ -251,6 +254,15 @@ export class EnvSlot {
     if (this.#buffers.isFinished(this.#row)) this.#mask.fill(1);
     else writeMask(this.#env.actionMask?.(), this.#choices, this.#mask);
   }
+}
+
+function warnOfReplaced(difference: string): void {
+  process.emitWarning(
+    `The env that you gave is not as the saved one was: ${difference}. This file does not say ` +
+      `whether training changed that value, so the run goes on with the saved one. To train on ` +
+      `the env as you gave it, load with forceReset: true.`,
+    "load",
+  );
 }
 
 function copyInfo(info: unknown): Info | undefined {

@@ -1,6 +1,8 @@
+import type { Serializable } from "../../core/serializable.js";
 import { isThenable } from "../and-then.js";
 import type { Awaitable, Env, ResetOptions } from "../env.js";
 import { GAVE_UP, waitFor, within } from "../waiting.js";
+import { copyData } from "./copy-data.js";
 import { layersOf } from "./env-results.js";
 import { constantParts, describePart, digestOf, partsOf } from "./state-parts.js";
 import type { Parts } from "./state-parts.js";
@@ -22,6 +24,8 @@ type Remake = () => Awaitable<Env>;
 const TRIES = 8;
 /** A getState() that hangs must not keep an env from starting. */
 const STATE_PATIENCE_MS = 2000;
+/** What a count, a flag or a record starts as. */
+const BLANK = /^(0|false|null|undefined|-?Infinity|a list of 0|)$/;
 const OBSERVATION = "its first observation";
 
 const PASTS = new WeakMap<Env, EnvPast>();
@@ -99,6 +103,29 @@ export async function findDifference(
   return path && describePart(path, given[path], saved[path]);
 }
 
+/**
+ * For a state whose start is unknown, as in files of the first release. Names a value of `env` that
+ * it would replace for good, which may be a parameter or the run's own progress. It resets `env`.
+ */
+export async function findReplaced(env: Env, state: unknown): Promise<string | undefined> {
+  const past = pastOf(env);
+  const seed = 0;
+  const start = await readStart(env, seed, (await env.reset({ seed }))?.observation);
+  if (!start) return undefined;
+  past.start ??= start;
+  const own = copyData(await env.getState!(), "copy");
+  const restartFrom = async (from: unknown): Promise<Parts> => {
+    await env.setState!(copyData(from) as Serializable);
+    return (await restart(env, start)) ?? {};
+  };
+  const [saved, given] = [await restartFrom(state), await restartFrom(own)];
+  const path = constantParts(partsOf(state), saved).find(
+    (one) =>
+      given[one] === start.parts[one] && given[one] !== saved[one] && !BLANK.test(given[one]),
+  );
+  return path && describePart(path, given[path], saved[path]);
+}
+
 async function restart(env: Env, { seed }: EnvStart): Promise<Parts | undefined> {
   const options: ResetOptions = seed === undefined ? {} : { seed };
   const start = await readStart(env, seed, (await env.reset(options))?.observation);
@@ -108,11 +135,23 @@ async function restart(env: Env, { seed }: EnvStart): Promise<Parts | undefined>
 /** Only other instances show what a constructor draws. */
 async function startTwin(env: Env, start: EnvStart): Promise<Parts | undefined> {
   try {
-    const twin = await REMAKES.get(env)?.();
-    if (!twin || layersOf(twin).some((layer) => IN_USE.has(layer))) return undefined;
+    const remade = await REMAKES.get(env)?.();
+    const isNew = remade && !layersOf(remade).some((layer) => IN_USE.has(layer));
+    const twin = isNew ? remade : newOfClass(env);
+    if (!twin) return undefined;
     return await restart(twin, start).finally(() => twin.close?.());
   } catch {
     // There may be room for only one, as where each needs a port.
     return undefined;
   }
+}
+
+/** A class whose constructors name no parameter makes every env in the same way. */
+function newOfClass(env: Env): Env | undefined {
+  const Class = env.constructor as new () => Env;
+  for (let one: unknown = Class; one !== Function.prototype; one = Object.getPrototypeOf(one)) {
+    const code = String(one);
+    if (!code.startsWith("class") || /\bconstructor\s*\(\s*[^\s)]/.test(code)) return undefined;
+  }
+  return env.close ? undefined : new Class();
 }

@@ -20,10 +20,11 @@ function split(value: unknown, path: string, depth: number): [string, string][] 
   const parts = Object.entries(value!).flatMap(([key, part]) =>
     split(part, `${path}.${key}`, depth + 1),
   );
-  if (!isList(value)) return parts;
+  // Its shape is a part too, since two states are compared only in the paths that both have.
+  if (!isList(value)) return [...parts, [path, digestOf(Object.keys(value!).sort())]];
   return parts.length > MAX_ENTRIES
     ? [[path, digestOf(value)]]
-    : [...parts, [`${path}.length`, String(count)]];
+    : [...parts, [path, `a list of ${count}`]];
 }
 
 /** A small value as it is written, and a checksum of any other. */
@@ -39,7 +40,9 @@ export function constantParts(start: Parts, end: Parts): string[] {
 
 /** Says how a part differs, as in "state.size is 9, not 1". */
 export function describePart(path: string, given: string, saved: string): string {
-  return saved.startsWith("#") ? `${path} differs` : `${path} is ${given}, not ${saved}`;
+  return [given, saved].some((text) => text.startsWith("#"))
+    ? `${path} differs`
+    : `${path} is ${given}, not ${saved}`;
 }
 
 function checksum(value: unknown, sum: number, outer: Set<unknown>): number {

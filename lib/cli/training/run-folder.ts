@@ -156,9 +156,14 @@ export class RunFolder {
   }
 
   /** The timestep of the saved model that the run began from. The first call records it. */
-  async firstTimestep(now: number): Promise<number> {
-    if (!this.has("start")) await writeJson(this.file("start"), { timestep: now });
+  async firstTimestep(now: number, typed: readonly unknown[] = []): Promise<number> {
+    if (!this.has("start")) await writeJson(this.file("start"), { timestep: now, typed });
     return Number((await readConfigFile(this.file("start"))).timestep);
+  }
+
+  /** The layers of settings that the user gave when the run began from a saved model. */
+  get firstTyped(): unknown[] {
+    return [this.#peek("start").typed ?? []].flat();
   }
 
   /** Records a run's settings and, for a new one, what it runs on. */
@@ -199,7 +204,7 @@ export class RunFolder {
   }
 
   /** A file of that name may be the user's own, and hold anything. */
-  #peek(name: "config" | "search"): Record<string, unknown> {
+  #peek(name: "config" | "search" | "start"): Record<string, unknown> {
     try {
       return { ...(JSON.parse(readFileSync(this.file(name), "utf8")) as object) };
     } catch {

@@ -122,6 +122,10 @@ async function makeModel(
   const loadOptions = { ...options, env, policy: custom };
   const model = await resumed?.load(Algorithm, loadOptions);
   if (model) return model;
-  if (settings.from) return loadModel(settings.from, { ...loadOptions, forceReset: true });
+  if (settings.from) {
+    // A schedule that was given must begin anew also where a kill came before the first save.
+    const given = [...(resumed?.folder.firstTyped ?? []), ...typed];
+    return loadModel(settings.from, { ...loadOptions, [GIVEN]: given, forceReset: true });
+  }
   return new Algorithm(custom ?? (settings.policy as PolicyName), env as VecEnv, options);
 }

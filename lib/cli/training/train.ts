@@ -26,6 +26,7 @@ interface Run {
   quiet: boolean;
   remote: RedisOptions;
   resumed: Resumption | undefined;
+  typed: ModelOrigin["typed"];
 }
 
 /** `steady-rl train`. `given` holds the settings from the flags. */
@@ -68,7 +69,7 @@ export async function trainRun(
   for (const name of OUTPUTS) {
     if (settings[name]) checkWritable(flagOf([name]), settings[name] as string, "folder");
   }
-  const { resumed } = origin;
+  const { resumed, typed } = origin;
   let unlock = resumed?.folder.lock();
   try {
     // The envs and the model come first, so that wrong settings leave no folder behind.
@@ -76,7 +77,7 @@ export async function trainRun(
     return await withModel(settings, needs, async (model, evalEnv) => {
       const folder = resumed?.folder ?? RunFolder.create(out, model.algorithm, settings.env);
       unlock ??= folder.lock();
-      const run = { model, settings, folder, evalEnv, quiet, remote, resumed };
+      const run = { model, settings, folder, evalEnv, quiet, remote, resumed, typed };
       await interruptibly((signal) => learnAndSave(run, signal), { saves: true });
       return model.stopReason !== "signal";
     });
@@ -97,7 +98,8 @@ async function learnAndSave(run: Run, signal: AbortSignal): Promise<void> {
   const isNew = !folder.holdsRun;
   if (isNew) await folder.describe(settings);
   const start = { time: performance.now(), timestep: model.numTimesteps };
-  const done = start.timestep - (settings.from ? await folder.firstTimestep(start.timestep) : 0);
+  const first = settings.from ? await folder.firstTimestep(start.timestep, run.typed) : 0;
+  const done = start.timestep - first;
   const left = Math.max(0, settings.timesteps - done);
   const nothingToDo =
     `Nothing to do: the run in ${folder.path} has done ${done} timesteps, and --timesteps ` +

@@ -5,7 +5,8 @@ import { sizeOfFile } from "../../../callbacks/logging/log-file.js";
 import { isLocked, lock } from "../../../callbacks/logging/run-folder.js";
 import { LogError, messageOf, OptionError, UsageError } from "../../../core/errors.js";
 import { writeAtomically } from "../../../vec-env/files/atomic-write.js";
-import { whenFreeSync } from "../../../vec-env/files/busy-file.js";
+import { Backlog } from "../../../vec-env/files/backlog.js";
+import { isBusy } from "../../../vec-env/files/busy-file.js";
 import { cannotWrite } from "../../../vec-env/files/cannot-write.js";
 import { checkSpace } from "../search-space.js";
 import { isEntry, STUDY_FORMAT, type Entry, type StudyHeader } from "./entries.js";
@@ -29,7 +30,10 @@ export function readStudy(folder: string): Study {
 export class StudyFile {
   readonly #path: string;
   readonly close: () => void;
+  readonly #backlog: Backlog;
   #size = 0;
+  /** The lines that a busy file has yet to take. */
+  #waiting = "";
 
   /** Keeps other writers out until `close`. */
   constructor(readonly folder: string) {
@@ -44,10 +48,13 @@ export class StudyFile {
       throw cannotWrite(folder, error);
     }
     this.#path = join(folder, FILE_NAME);
+    const rows = { write: () => this.#write(true), rest: () => this.#waiting };
+    this.#backlog = new Backlog(this.#path, rows);
   }
 
   /** The folder's study, if `check` lets it pass, or else a new one. It stores its entries here. */
   async open(header: StudyHeader, check: (stored: StudyHeader) => void): Promise<Study> {
+    Backlog.takeOver(this.#path);
     const isNew = !holdsStudy(this.folder);
     const lines = isNew ? [JSON.stringify(header)] : linesOf(this.#path);
     const study = parseStudy(lines, this.#path);
@@ -60,15 +67,22 @@ export class StudyFile {
   }
 
   #append(entry: Entry): void {
+    this.#waiting += `${JSON.stringify(entry)}\n`;
+    try {
+      this.#write(entry.event === "finish");
+    } catch (error) {
+      if (isBusy(error)) return this.#backlog.flush();
+      throw error instanceof UsageError ? error : cannotWrite(this.#path, error);
+    }
+  }
+
+  #write(flush: boolean): void {
+    if (this.#waiting === "") return;
     // The lock knows only this machine's processes, and folders can be shared.
     if (sizeOfFile(this.#path) !== this.#size) throw secondWriter(this.folder);
-    const line = `${JSON.stringify(entry)}\n`;
-    try {
-      whenFreeSync(() => appendFileSync(this.#path, line, { flush: entry.event === "finish" }));
-    } catch (error) {
-      throw cannotWrite(this.#path, error);
-    }
-    this.#size += Buffer.byteLength(line);
+    appendFileSync(this.#path, this.#waiting, { flush });
+    this.#size += Buffer.byteLength(this.#waiting);
+    this.#waiting = "";
   }
 }
 

@@ -207,8 +207,15 @@ test("an evaluation that the signal cut short is made when the run goes on", asy
     signal: controller.signal,
   });
   const model = await PPO2.load(await stopped.serialize(), { env: episodesOf(5) });
-  const callback = scoring([2, 1], { evalFreq: 8, bestModelSavePath: folder });
+  const told = { best: [], all: [] };
+  const callback = scoring([2, 1], {
+    evalFreq: 8,
+    bestModelSavePath: folder,
+    callbackOnNewBest: ({ model }) => void told.best.push(model.numTimesteps),
+    callbackAfterEval: ({ numTimesteps }) => void told.all.push(numTimesteps),
+  });
   await model.learn(undefined, { callback });
+  expect(told).toEqual({ best: [8], all: [8, 16] });
   expect(timestepsOf(callback.evaluations)).toEqual([8, 16]);
   const best = await PPO2.load(join(folder, "best_model.zip"));
   expect(best.getParameters()).toEqual(stopped.getParameters());

@@ -262,3 +262,14 @@ test.skipIf(process.features.typescript)("a .ts env on an older Node says what t
     stderr: expect.stringContaining('NODE_OPTIONS="--import tsx"'),
   });
 });
+
+test("a --from run that is killed before it saves keeps the schedule that it was given", async () => {
+  const cwd = temporaryFolder();
+  const rate = "--learning-rate linear(0.001,0.0005) --n-steps 16 --n-envs 1 --timesteps 64";
+  await succeeds(cwd, `train --algo a2c --env CartPole-v1 --seed 0 ${rate} --out first`);
+  await succeeds(cwd, `train --from first --seed 0 ${rate} --out second`);
+  const unbroken = await weightsOf(cwd, "second");
+  for (const name of ["model.zip", "logs"]) rmSync(join(cwd, "second", name), { recursive: true });
+  await succeeds(cwd, "train --out second --resume");
+  expect(await weightsOf(cwd, "second")).toEqual(unbroken);
+});

@@ -1,7 +1,8 @@
 import { describe, expect, test, vi } from "vitest";
-import { A2C, DummyVecEnv, IMPALA, VecEnvWrapper, checkEnv, makeVecEnv } from "steady-rl";
+import { A2C, Discrete, DummyVecEnv, IMPALA, VecEnvWrapper, checkEnv, makeVecEnv } from "steady-rl";
+import { readCheckpoint, serializeCheckpoint } from "../../../lib/storage/index.js";
 import Site from "../../support/site.js";
-import { TINY } from "../../support/tasks.js";
+import { NUMBER, TINY } from "../../support/tasks.js";
 
 const SITE = { module: new URL("../../support/site.js", import.meta.url) };
 const sites = (nEnvs, options) => makeVecEnv(() => new Site(options), { nEnvs });
@@ -44,6 +45,51 @@ describe("the env that the user gives is the one trained on", () => {
       time: 1,
     });
     expect(warn.mock.calls[0][0]).toMatch(/state.capacity is 9000, not 1000/);
+  });
+
+  test.each([
+    [null, { peak: 9 }],
+    [{}, { peak: 9 }],
+    [{ day: 1 }, { night: 1 }],
+    [[1, 2], new Array(100).fill(1)],
+    [new Array(100).fill(1), [1, 2]],
+  ])("a parameter of another shape: %#", async (before, capacity) => {
+    quiet();
+    const bytes = await saved(new Site({ capacity: before }));
+    expect(await nextInfos(bytes, new Site({ capacity }))).toMatchObject([{ time: 1 }]);
+    expect(await nextInfos(bytes, new Site({ capacity: before }))).toMatchObject([{ time: 9 }]);
+  });
+
+  test("a bare env that draws a value, and is given none, is the same env", async () => {
+    class Bandit {
+      observationSpace = NUMBER;
+      actionSpace = new Discrete(2);
+      state = { odds: Math.random(), time: 0 };
+      reset = () => ({ observation: [0] });
+      getState = () => this.state;
+      setState = (state) => void (this.state = state);
+      step() {
+        const info = { ...this.state, time: ++this.state.time };
+        return { observation: [0], reward: 0, terminated: false, truncated: false, info };
+      }
+    }
+    const env = new Bandit();
+    const infos = await nextInfos(await saved(env), new Bandit());
+    expect(infos).toEqual([{ odds: env.state.odds, time: 9 }]);
+  });
+
+  test("a file without the envs' start names what it replaces, and the next one has it", async () => {
+    const warn = quiet();
+    const tree = await readCheckpoint(await saved(new Site()));
+    delete tree.training.envs.state.envs[0].start;
+    const bytes = await serializeCheckpoint(tree);
+    expect(await nextInfos(bytes, new Site())).toMatchObject([{ time: 9 }]);
+    expect(warn).not.toHaveBeenCalled();
+    await nextInfos(bytes, new Site({ capacity: 9000 }));
+    expect(warn.mock.calls[0][0]).toMatch(/capacity is 9000, not 1000.*forceReset/);
+
+    const next = await (await (await A2C.load(bytes, { env: new Site() })).learn(1)).serialize();
+    expect(await nextInfos(next, new Site({ capacity: 9000 }))).toMatchObject([{ capacity: 9000 }]);
   });
 
   test("also after a resume in between, and on the same object changed by hand", async () => {

@@ -8,6 +8,7 @@ import type { StudyResult, Trial } from "../../../lib/tuning/index.js";
 import type { TrialEvents, TrialTask } from "../../../lib/tuning/running/trial-runner.js";
 import { Study } from "../../../lib/tuning/study/study.js";
 import { planSearch } from "../../../lib/tuning/tune-options.js";
+import { catchWarnings, failWith } from "../../support/busy-files.js";
 import { temporaryFolder } from "../../support/temporary-folder.js";
 
 const space = { x: search.float(0, 1), kind: search.choice(["=a", { b: [1] }]) };
@@ -170,4 +171,17 @@ test("a table that cannot be written costs the search nothing", async () => {
   expect((await tune({ ...options, studyDir })).best!.value).toBe(1);
   expect(warn.mock.calls.join()).toMatch(/Cannot write .*trials\.csv/);
   await expect(tune({ ...options, retryFailed: true })).rejects.toThrow(/needs studyDir/);
+});
+
+test("a study file that is busy costs neither the search nor a trial", async () => {
+  catchWarnings();
+  const { options } = stored();
+  const { free, failures } = failWith("EBUSY", "appendFileSync", /study\.jsonl$/);
+  const result = await tune({
+    ...options,
+    objective: (trial) => (trial.number === 3 && free(), objective(trial)),
+  });
+  expect(failures()).toBeGreaterThan(0);
+  expect(result.trials.map(({ state }) => state)).toEqual(new Array(4).fill("complete"));
+  expect(await loadStudy(options.studyDir)).toEqual(result);
 });
