@@ -177,6 +177,7 @@ test.each([
   ["refused-extractor", {}, /features_extractor_class is the Python class OwnExtractor/],
   ["PPO-normalized", { vecNormalize: undefined }, /trained under a VecNormalize/],
   ["SAC-normalized", { vecNormalize: undefined }, /trained under a VecNormalize/],
+  ["SAC-mlp", { vecNormalize: undefined }, /does not show whether.*--no-vec-normalize/],
   ["PPO-mlp", { vecNormalize: join(folder, "SAC-normalized.pkl") }, /but the model observes/],
   ["PPO-normalized-frames", { frameStack: 2 }, /stack of 3 frames, not of 2/],
   ["PPO-mlp", { frameStack: 2 }, /no stack of 2 frames/],

@@ -144,11 +144,10 @@ test("the command trains on from a model that stacks channel-first frames", asyn
 test("where the file does not show the layout, the env or an option does", async () => {
   const shapeOf = async (options) =>
     (await imported("resaved", options)).model.observationSpace.shape;
-  expect((await imported("resaved")).warnings).toEqual([
-    expect.stringMatching(
-      /\[44, 36, 3\], as the model takes them, or \[3, 44, 36\].*channelsOrder/,
-    ),
-  ]);
+  await expect(imported("resaved")).rejects.toThrow(
+    /\[44, 36, 3\] or \[3, 44, 36\].*channelsOrder/,
+  );
+  expect(await shapeOf({ channelsOrder: "last" })).toEqual([44, 36, 3]);
   expect(await shapeOf({ channelsOrder: "first" })).toEqual([3, 44, 36]);
   const env = await openVecEnv({ module, options: { shapes: [3, 44, 36] } });
   expect(await shapeOf({ env })).toEqual([3, 44, 36]);

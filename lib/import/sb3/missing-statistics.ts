@@ -1,4 +1,3 @@
-import { isFloat } from "../../../core/arrays.js";
 import type { Box, Space } from "../../../core/spaces/index.js";
 import { FormatError } from "../../storage/format.js";
 import { toNdArray } from "../python/numpy.js";
@@ -9,43 +8,51 @@ import type { Sb3Archive } from "./archive.js";
 const ADVICE = "Give the file that VecNormalize.save() wrote (--vec-normalize, or vecNormalize)";
 /** A pickle can repeat one large array for every part of a Dict. */
 const ENOUGH_VALUES = 2 ** 24;
+/** Among this many normalised values, some are below their mean. */
+const MANY = 32;
 
 /** Without its VecNormalize's statistics a model would load, and then quietly play badly. */
-export function checkNotNormalized(archive: Sb3Archive, space: Space, warnings: string[]): void {
+export function checkNotNormalized(archive: Sb3Archive, space: Space): void {
   const verdict = wasNormalized(archive, space);
-  if (verdict) {
-    throw new FormatError(
-      `it was trained under a VecNormalize, whose statistics SB3 saves apart. ${ADVICE}. If only ` +
-        `rewards were normalised, say so with --no-vec-normalize, or vecNormalize: false.`,
-    );
-  }
   if (verdict === false) return;
-  warnings.push(
-    `The file does not show whether the model trained under a VecNormalize. If it did: ${ADVICE}. ` +
-      `If not, say so with --no-vec-normalize, or vecNormalize: false.`,
+  throw new FormatError(
+    verdict
+      ? `it was trained under a VecNormalize, whose statistics SB3 saves apart. ${ADVICE}. If only ` +
+          `rewards were normalised, say so with --no-vec-normalize, or vecNormalize: false.`
+      : `it does not show whether it was trained under a VecNormalize. If not, say so with ` +
+          `--no-vec-normalize, or vecNormalize: false. If it was: ${ADVICE}.`,
   );
 }
 
 /** What the model's last observations show, if anything. */
 function wasNormalized(archive: Sb3Archive, space: Space): boolean | undefined {
   const [last, raw] = [archive.get("_last_obs"), archive.get("_last_original_obs")];
-  // An on-policy model keeps a raw copy only under a VecNormalize. An off-policy one always does.
-  if (!archive.has("buffer_size")) return raw ? true : last ? false : undefined;
-  if (!last || !raw) return undefined;
+  // An on-policy model keeps a raw copy only under a VecNormalize. An off-policy one that has
+  // trained always does, and without one it is of the step before.
+  if (!archive.has("buffer_size") || !raw) return !!raw;
 
   let seenValues = 0;
   const verdicts = space.leaves.map(({ path, space: leaf }) => {
     if (leaf.type !== "Box") return false;
-    if (seenValues > ENOUGH_VALUES) return undefined;
+    if (!last || seenValues > ENOUGH_VALUES) return undefined;
     const [seen, original] = [last, raw].map((all) =>
       toNdArray(path ? entriesOf(all).get(path) : all),
     );
     seenValues += seen.data.length + original.data.length;
-    if (seen.dtype === "float32" && leaf.dtype !== "float32") return true;
-    if (!isFloat(seen.dtype)) return false;
-    return (isWithin(original, leaf) && !isWithin(seen, leaf)) || undefined;
+    if (seen.dtype !== "float32") return seen.dtype !== original.dtype;
+    if (original.dtype !== "float32" || (isWithin(original, leaf) && !isWithin(seen, leaf)))
+      return true;
+    return looksRaw(seen, original) ? false : undefined;
   });
   return verdicts.includes(true) || (verdicts.includes(undefined) ? undefined : false);
+}
+
+/** Normalising leaves no value as it was, but for 0 and the bounds of its clipping. */
+function looksRaw({ data }: NdArray, original: NdArray): boolean {
+  const isKept = (value: number, i: number): boolean =>
+    value !== 0 && Math.abs(value) < 5 && value === original.data[i];
+  const nonZero = data.filter((value) => value !== 0);
+  return data.some(isKept) || (nonZero.length >= MANY && nonZero.every((value) => value > 0));
 }
 
 function isWithin({ data }: NdArray, { low, high, size }: Box): boolean {

@@ -61,11 +61,8 @@ export async function readModelState(
     divides,
     takesAny: !divides || !!argumentsIn(savedKwargs.features_extractor_kwargs).normalized_image,
   };
-  if (surroundings.vecNormalize === undefined) {
-    checkNotNormalized(archive, observed.space, warnings);
-  }
+  if (surroundings.vecNormalize === undefined) checkNotNormalized(archive, observed.space);
   const { layout, preprocessing } = importPreprocessing(archive, observed, images, surroundings);
-  if (layout.doubt) warnings.push(layout.doubt);
 
   const weights = new SavedWeights(await readTensors(archive, title), layout);
   const policyKwargs = {

@@ -33,8 +33,6 @@ export class ObservationLayout {
   readonly stack: FrameStack | undefined;
   /** The `policyKwargs` with which our network reads the env's images as SB3's did. */
   readonly imageOptions: Arguments;
-  /** Set if the file leaves open how the env lays out an image. */
-  readonly doubt: string | undefined;
   readonly #python: PythonSpace;
   readonly #convolved: readonly boolean[];
   readonly #arrangements: readonly Arrangement[];
@@ -51,16 +49,14 @@ export class ObservationLayout {
         images.hasCnn &&
         (images.takesAny ? space.type === "Box" && space.shape.length === 3 : isImage(space)),
     );
-    const possible = leaves.map(({ path, space }, i) => {
+    const chosen = leaves.map(({ path, space }, i) => {
       const clues = cluesFor(path);
       const isPicture = convolved[i] || isImage(space) || clues.isNormalizedImage;
-      return arrangementsOf(space, nStack, { ...clues, isPicture });
+      return theOne(arrangementsOf(space, nStack, { ...clues, isPicture }));
     });
-    const chosen = possible.map(([first]) => first);
     this.#python = python;
     this.#convolved = convolved;
     this.#arrangements = chosen;
-    this.doubt = possible.map(describeDoubt).find(Boolean);
     this.frameSpace = withLeaves(
       python.space,
       leaves.map(({ space }, i) => reshaped(space, chosen[i].frame)),
@@ -120,13 +116,12 @@ export class ObservationLayout {
 }
 
 /** A single channel lies the same way wherever it is, and a model takes either shape. */
-function describeDoubt(possible: readonly Arrangement[]): string | undefined {
-  if (possible.length === 1 || possible.every(({ stacked }) => stacked.includes(1)))
-    return undefined;
-  const [taken, other] = possible.map(({ frame }) => `[${frame.join(", ")}]`);
-  return (
-    `The file does not show whether the env's images are ${taken}, as the model takes them, or ` +
-    `${other}. Give the env, or say with --channels-order or channelsOrder: first or last.`
+function theOne(possible: readonly Arrangement[]): Arrangement {
+  if (possible.length === 1 || possible.every(({ frame }) => frame.includes(1))) return possible[0];
+  const [one, other] = possible.map(({ frame }) => `[${frame.join(", ")}]`);
+  throw new FormatError(
+    `it does not show whether its env's images are ${one} or ${other}. Say where their channels ` +
+      `are with --channels-order or channelsOrder: last or first. Most envs have them last.`,
   );
 }
 
