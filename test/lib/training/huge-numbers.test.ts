@@ -98,7 +98,9 @@ describe("a value that float32 holds, under VecNormalize", () => {
     const env = new VecNormalize(vec(script));
     await env.reset();
     const errors = [];
-    for (const _ of steps) await env.step([0]).catch(({ message }) => errors.push(message));
+    for (let i = 0; i < steps.length; i++) {
+      await env.step([0]).catch(({ message }) => errors.push(message));
+    }
     return { env, errors };
   };
 
