@@ -1,10 +1,9 @@
 // What a child process of a SubprocVecEnv runs. Its argument is its number of envs.
-import { writeSync } from "node:fs";
 import { heldOpenBy } from "../waiting.js";
 import { SocketChannel } from "./channels/socket-channel.js";
 import { EnvServer } from "./serve.js";
 import { attachToParent } from "./spawning/attach-to-parent.js";
-import { LIFELINE_FD, killGroup } from "./spawning/child.js";
+import { killGroup, leaveTrace } from "./spawning/child.js";
 
 const running = new Uint8Array(new SharedArrayBuffer(Number(process.argv[2])));
 const socket = attachToParent(running);
@@ -13,13 +12,7 @@ const server = new EnvServer({
   channel: new SocketChannel(socket),
   running,
   sharesMemory: false,
-  leaveTrace(trace) {
-    try {
-      writeSync(LIFELINE_FD, `${JSON.stringify(trace)}\n`);
-    } catch {
-      // The parent has gone.
-    }
-  },
+  leaveTrace,
 });
 socket.on("close", () => {
   void server.closeIfAbandoned().then((isAbandoned) => {

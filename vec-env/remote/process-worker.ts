@@ -18,16 +18,16 @@ export function startEntry(count: number, file: Entry): WorkerHandle {
   const entry = entryPath(file);
   const args = [...inheritedOptions(process.execArgv), entry, String(count)];
   const NODE_OPTIONS = inheritedOptions(process.env.NODE_OPTIONS?.split(" ") ?? []).join(" ");
-  const { socket, lifeline, ended, setAwaited, kill } = startChild(process.execPath, args, {
+  const { socket, lifeline, traces, ended, setAwaited, kill } = startChild(process.execPath, args, {
     NODE_OPTIONS,
   });
-  let traces = "";
-  lifeline.setEncoding("utf8").on("data", (text: string) => (traces += text));
+  let lines = "";
+  traces.setEncoding("utf8").on("data", (text: string) => (lines += text));
 
   return {
     channel: new SocketChannel(socket),
     ended: ended.then((how) => {
-      const trace = traces.includes("\n") ? (JSON.parse(traces.split("\n")[0]) as Trace) : {};
+      const trace = lines.includes("\n") ? (JSON.parse(lines.split("\n")[0]) as Trace) : {};
       return { ...trace, how };
     }),
     setAwaited,

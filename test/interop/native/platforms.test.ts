@@ -10,10 +10,10 @@ const SCRIPT = "test/support/engine-report.js";
 const WINDOWS = join(ROOT, ".cache/windows");
 
 /** Node under Wine needs files for its standard streams. */
-async function report([program, ...args], timesteps, { cwd = ROOT, env = {} } = {}) {
+async function report([program, ...args], given, { cwd = ROOT, env = {} } = {}) {
   const path = join(await temporaryFolder(), "output");
   const [input, output] = [openSync(join(cwd, "package.json"), "r"), openSync(path, "w")];
-  const { status, error } = spawnSync(program, [...args, SCRIPT, String(timesteps)], {
+  const { status, error } = spawnSync(program, [...args, SCRIPT, ...given.split(" ")], {
     cwd,
     env: { ...process.env, ...env },
     stdio: [input, output, output],
@@ -24,7 +24,7 @@ async function report([program, ...args], timesteps, { cwd = ROOT, env = {} } = 
   return JSON.parse(printed.match(/^\{.*/m)[0]);
 }
 
-test("Node for Windows trains on machine code", async () => {
+test("Node for Windows trains on machine code, with envs in child processes", async () => {
   // There it finds koffi for Windows first, and every other package in the repository.
   const cwd = join(WINDOWS, "app");
   rmSync(cwd, { recursive: true, force: true });
@@ -37,7 +37,7 @@ test("Node for Windows trains on machine code", async () => {
   };
   const { platform, auto, native } = await report(
     ["wine", join(WINDOWS, "node/node.exe")],
-    30_000,
+    "30000 subproc",
     { cwd, env },
   );
   expect(platform).toBe("win32");
@@ -47,14 +47,17 @@ test("Node for Windows trains on machine code", async () => {
 });
 
 test("a processor without AVX2 trains on wasm", async () => {
-  const { auto, native } = await report(["qemu-x86_64", "-cpu", "Nehalem", process.execPath], 512);
+  const { auto, native } = await report(
+    ["qemu-x86_64", "-cpu", "Nehalem", process.execPath],
+    "512",
+  );
   expect(native.refusal).toContain("lacks AVX2 and FMA");
-  const onWasm = await report([process.execPath], 512, { env: { STEADY_RL_NATIVE: "none" } });
+  const onWasm = await report([process.execPath], "512", { env: { STEADY_RL_NATIVE: "none" } });
   expect(auto).toEqual(onWasm.auto);
 });
 
 test("a processor without AVX-512 gets none of it, and the same weights", async () => {
-  const emulated = await report(["qemu-x86_64", "-cpu", "Haswell", process.execPath], 512);
+  const emulated = await report(["qemu-x86_64", "-cpu", "Haswell", process.execPath], "512");
   expect(emulated.native.weights).toBeDefined();
-  expect(emulated).toEqual(await report([process.execPath], 512));
+  expect(emulated).toEqual(await report([process.execPath], "512"));
 });

@@ -1,8 +1,15 @@
+import { ChildProcess } from "node:child_process";
 import { describe, expect, test, vi } from "vitest";
 import { EnvError, Random, UsageError } from "steady-rl/vec-env";
 import { expectToEnd, isAlive, openVecEnv, probe, rejection } from "../../support/vec-envs.js";
 
 const ONES = [1, 1, 1, 1];
+
+test("the one pipe that a child reads and writes at once is overlapped, as Windows needs", async () => {
+  const spawn = vi.spyOn(ChildProcess.prototype, "spawn");
+  await openVecEnv("CartPole-v1", { vecEnv: "subproc" });
+  expect(spawn.mock.calls[0][0].stdio.slice(3)).toEqual(["overlapped", "pipe", "pipe"]);
+});
 
 describe.each(["subproc", "thread"])("%s", (vecEnv) => {
   /** Envs 0 and 1 share a worker, and so do 2 and 3. Env 1 fails on its third step. */

@@ -16,7 +16,7 @@ import sys
 import threading
 import traceback
 
-CHANNEL_FD, LIFELINE_FD = 3, 4
+CHANNEL_FD, LIFELINE_FD, TRACE_FD = 3, 4, 5
 DTYPES = {"float32", "float64", "int8", "int16", "int32", "uint8", "uint16", "uint32"}
 STAND_INS = {"$array", "$number", "$entries"}
 
@@ -307,7 +307,7 @@ ENVS, MODULES = {}, {}
 
 if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Stopping is Node's decision.
-    for descriptor in CHANNEL_FD, LIFELINE_FD:
+    for descriptor in CHANNEL_FD, LIFELINE_FD, TRACE_FD:
         os.set_inheritable(descriptor, False)
     sys.path[0] = os.getcwd()
     end_with_parent()

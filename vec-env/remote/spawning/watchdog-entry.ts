@@ -2,7 +2,7 @@
 // env holds the main thread in an endless loop.
 import { Socket } from "node:net";
 import { workerData } from "node:worker_threads";
-import { LIFELINE_FD, killGroup } from "./child.js";
+import { LIFELINE_FD, killGroup, leaveTrace } from "./child.js";
 import { runningRow } from "../protocol.js";
 
 /** How long the main thread gets to close its envs once the parent has gone. */
@@ -14,5 +14,6 @@ lifeline.on("error", () => {});
 lifeline.on("close", () => setTimeout(die, GRACE_MS));
 // Any byte from the parent means: say which env is running, then stop.
 lifeline.on("data", () => {
-  lifeline.write(`${JSON.stringify({ row: runningRow(workerData as Uint8Array) })}\n`, die);
+  leaveTrace({ row: runningRow(workerData as Uint8Array) });
+  die();
 });
