@@ -1,12 +1,12 @@
-import { WasmEngine } from "#build/compiler/engines/wasm/wasm-engine.js";
+import { CpuEngine } from "#build/compiler/engines/cpu/cpu-engine.js";
 import { liveNodes } from "#build/compiler/passes/live-nodes.js";
 import { trace } from "#build/compiler/trace/trace.js";
 
 /** From now on, adds the floating-point operations of every matrix product that runs to `total`. */
 export function countOperations() {
   const counter = { total: 0 };
-  const { prepare } = WasmEngine.prototype;
-  WasmEngine.prototype.prepare = function (signature) {
+  const { prepare } = CpuEngine.prototype;
+  CpuEngine.prototype.prepare = function (signature) {
     const products = liveNodes(trace(signature)).filter(({ kind }) => kind === "matmul");
     const perRun = products.reduce(
       (sum, node) => sum + 2 * node.size * node.operands[0].shape[2],

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
+import { fileURLToPath, pathToFileURL } from "node:url";
 import { CACHE, pythonWithJax, pythonWithSb3 } from "./python.js";
 
 const RESULTS_FILE = join(CACHE, "sb3-results.json");
@@ -33,6 +33,23 @@ export function inTurns(repeats, ...contestants) {
 
 export function runOurs(job) {
   return runJob(process.execPath, "ours.js", job);
+}
+
+/** The same job on the release that was built in `folder`. */
+export function runReleased(folder, job) {
+  return runJob(process.execPath, pathToFileURL(join(folder, "benchmarks/ours.js")), job);
+}
+
+/** One of RLtools' Pendulum programs, which times its own training, on its best number of threads. */
+export function runRltools(path, timesteps) {
+  const speeds = [...new Set([1, availableParallelism()])].map((threads) => {
+    const env = { ...process.env, OPENBLAS_NUM_THREADS: String(threads) };
+    const output = execFileSync(path, { encoding: "utf8", env });
+    const seconds = /^Time: ([\d.]+)s/m.exec(output)?.[1];
+    if (!seconds) throw new Error(`${path} printed no "Time: …s", as RLtools' programs do.`);
+    return timesteps / seconds;
+  });
+  return { stepsPerSecond: Math.max(...speeds) };
 }
 
 /** The whole-loop JAX PPO. */

@@ -26,7 +26,7 @@ export const lstmRows = {
       unit: "updates/s",
       ours: results[i].updatesPerSecond,
       peer: theirs,
-      target: 4,
+      target: 8,
       note: `against PyTorch's updates alone; ours include compiling and collecting; reward ${Math.round(results[i].meanReward)}`,
     }));
   },
@@ -34,9 +34,9 @@ export const lstmRows = {
   "lstm-compile"({ repeats }) {
     const job = { ...SHAPE, nSteps: 128, nEpochs: 1, rollouts: 1, options: MODES.plain };
     const [ours] = inTurns(repeats, (seed) => runOurs({ script: "ours-lstm.js", ...job, seed }));
-    const figures = { ours: ours.compileSeconds, peer: 2, lowerIsBetter: true, target: 1 };
+    const figures = { ours: ours.compileSeconds, peer: 0.3, lowerIsBetter: true, target: 1 };
     return [
-      { name: "lstm-compile", unit: "s", ...figures, note: "128 steps, against a limit of 2 s" },
+      { name: "lstm-compile", unit: "s", ...figures, note: "128 steps, against a limit of 0.3 s" },
     ];
   },
 };

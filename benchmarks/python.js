@@ -1,6 +1,6 @@
 import { execFileSync, spawnSync } from "node:child_process";
 import { existsSync, rmSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 
 export const CACHE = fileURLToPath(new URL("../.cache", import.meta.url));
@@ -51,7 +51,7 @@ export const pythonWithSb3 = () =>
     module: "stable_baselines3",
     variable: "STEADY_RL_PYTHON",
     folder: PEER_ENV,
-    conda: ["stable-baselines3", "pytorch=*=cpu*", "gymnasium", "openblas"],
+    conda: ["stable-baselines3", "pytorch=*=cpu*", "gymnasium"],
     pip: "stable-baselines3",
   });
 
@@ -63,10 +63,3 @@ export const pythonWithJax = () =>
     conda: ["jax", "jaxlib=*=cpu*"],
     pip: "jax",
   });
-
-/** Unless STEADY_RL_BLAS names one, points it at the OpenBLAS of SB3's conda env, if that has one. */
-export function offerPeersBlas() {
-  const python = process.env.STEADY_RL_PYTHON;
-  const path = join(python ? resolve(python, "../..") : PEER_ENV, "lib", "libopenblas.so.0");
-  if (existsSync(path)) process.env.STEADY_RL_BLAS ||= path;
-}

@@ -1,23 +1,25 @@
 import { lstmRows } from "./lstm.js";
-import { inTurns, runJax, runOurs } from "./contestants.js";
+import { inTurns, runJax, runOurs, runReleased, runRltools } from "./contestants.js";
 import { vecEnvRows } from "./vec-env.js";
 import { MODES, WORKLOADS } from "./workloads.js";
 
 /**
- * The rows of the table, by name. Each takes `{ peer, modes, repeats, scale, peaks }`, with no peer for
- * `--ours-only`, and gives its lines: `{ name, unit, ours, peer, target, lowerIsBetter, note }`.
+ * The rows of the table, by name. Each takes `{ peer, released, rltools, modes, repeats, scale, peaks }`,
+ * without the peers that are left out, and gives its lines:
+ * `{ name, unit, ours, peer, target, lowerIsBetter, note }`.
  */
 export const ROWS = {};
 
-/** Gives one job to SB3 at its best thread count, and to us once for each of `variants`. */
-function race({ peer, repeats }, job, ...variants) {
+/** Gives one job to SB3 at its best thread count, to the release, and to us once for each of `variants`. */
+function race({ peer, released, repeats }, job, ...variants) {
   const threads = peer?.bestThreads(job.workload);
-  const [theirs, ...ours] = inTurns(
+  const [theirs, before, ...ours] = inTurns(
     repeats,
     (seed) => peer?.run({ ...job, seed, threads }),
+    (seed) => released && runReleased(released, { ...job, ...variants[0], options: {}, seed }),
     ...variants.map((variant) => (seed) => runOurs({ ...job, ...variant, seed })),
   );
-  return { ours, peer: theirs, threads };
+  return { ours, peer: theirs, released: before, threads };
 }
 
 /** Only what defines the work, so that SB3's saved results outlive a change of target. */
@@ -28,9 +30,9 @@ function scaled(name, scale) {
 
 function training(name, settings) {
   const { modes, scale, peaks } = settings;
-  const { targets, learnedAt, inSb3 = true } = WORKLOADS[name];
+  const { target, learnedAt, inSb3 = true } = WORKLOADS[name];
   const job = { task: "train", workload: scaled(name, scale) };
-  const { ours, peer, threads } = race(
+  const { ours, peer, released, threads } = race(
     inSb3 ? settings : { ...settings, peer: undefined },
     job,
     ...modes.map((mode) => ({ options: MODES[mode] })),
@@ -38,7 +40,6 @@ function training(name, settings) {
   const { perStep } = runOurs({
     ...job,
     task: "operations",
-    options: MODES[modes.at(-1)],
     seed: 0,
   });
 
@@ -54,7 +55,7 @@ function training(name, settings) {
     const bar = Math.min(learnedAt, peer?.meanReward ?? Infinity);
     const failed = scale >= 1 && learnedAt !== null && !(meanReward >= bar);
     if (failed) notes.push(`DID NOT LEARN: needs ${Math.round(bar)}`);
-    const figures = { ours: stepsPerSecond, peer: peer?.stepsPerSecond, target: targets[mode] };
+    const figures = { ours: stepsPerSecond, peer: peer?.stepsPerSecond };
     return {
       name: `${name}, ${mode}`,
       unit: "steps/s",
@@ -63,6 +64,17 @@ function training(name, settings) {
       note: notes.join("; "),
     };
   });
+  const against = (mode, label, goal) => ({
+    name: `${name}, ${label}`,
+    unit: "steps/s",
+    ours: ours[modes.indexOf(mode)].stepsPerSecond,
+    peer: released.stepsPerSecond,
+    target: goal,
+    note: `${mode} against the release`,
+  });
+  if (released && modes.includes("plain")) speeds.push(against("plain", "release", target));
+  if (released && modes.includes("wasm")) speeds.push(against("wasm", "old wasm"));
+  speeds.push(...againstRltools(name, settings));
   if (name !== "ppo-small") return speeds;
 
   const most = Math.max(...ours.map(({ peakMebibytes }) => peakMebibytes));
@@ -73,12 +85,26 @@ function training(name, settings) {
   ];
 }
 
+/** RLtools has nothing to compile, so its speed does not depend on the length of its run. */
+function againstRltools(name, { rltools, repeats, scale }) {
+  const { program, longer } = WORKLOADS[name].rltools ?? {};
+  if (!rltools[program]) return [];
+  const [theirs, ours] = inTurns(
+    repeats,
+    () => runRltools(rltools[program], WORKLOADS[name].timesteps),
+    (seed) => runOurs({ task: "train", workload: scaled(name, scale * longer), seed }),
+  );
+  const figures = { ours: ours.stepsPerSecond, peer: theirs.stepsPerSecond, target: 2 };
+  const note = `plain, for ${longer} × the steps; reward ${Math.round(ours.meanReward)}`;
+  return [{ name: `${name}, RLtools`, unit: "steps/s", ...figures, note }];
+}
+
 for (const name of Object.keys(WORKLOADS)) ROWS[name] = (settings) => training(name, settings);
 
-/** Our last mode against a PPO whose envs and updates are all one compiled JAX loop. */
-ROWS.jax = ({ peer, modes, repeats, scale }) =>
+/** Our defaults against a PPO whose envs and updates are all one compiled JAX loop. */
+ROWS.jax = ({ peer, repeats, scale }) =>
   ["ppo-small", "ppo-medium", "ppo-wide"].map((name) => {
-    const job = { task: "train", workload: scaled(name, scale), options: MODES[modes.at(-1)] };
+    const job = { task: "train", workload: scaled(name, scale) };
     const [ours, jax] = inTurns(
       repeats,
       (seed) => runOurs({ ...job, seed }),
@@ -86,7 +112,7 @@ ROWS.jax = ({ peer, modes, repeats, scale }) =>
     );
     const note = jax && `against whole-loop JAX, whose reward is ${Math.round(jax.meanReward)}`;
     return {
-      name: `${name}, ${modes.at(-1)}`,
+      name: `${name}, JAX`,
       unit: "steps/s",
       ours: ours.stepsPerSecond,
       peer: jax?.stepsPerSecond,
@@ -94,30 +120,28 @@ ROWS.jax = ({ peer, modes, repeats, scale }) =>
     };
   });
 
+/** The line for a race's time, which its results hold under `key`. */
+function timeLine(name, key, unit, { ours, peer, released }) {
+  const note = released && `the release takes ${released[key].toPrecision(3)} ${unit}`;
+  return { name, unit, ours: ours[0][key], peer: peer?.[key], lowerIsBetter: true, note };
+}
+
 ROWS["save-load"] = (settings) =>
   ["ppo-small", "ppo-large"].map((name) => {
     const job = { task: "saveAndLoad", workload: scaled(name, settings.scale), calls: 20 };
-    const { ours, peer } = race(settings, job, {});
-    const figures = { ours: ours[0].milliseconds, peer: peer?.milliseconds, lowerIsBetter: true };
-    return { name: `save-load, ${name}`, unit: "ms", ...figures };
+    return timeLine(`save-load, ${name}`, "milliseconds", "ms", race(settings, job, {}));
   });
 
 ROWS.predict = (settings) => {
   const job = { task: "predict", workload: scaled("ppo-small", settings.scale), calls: 5000 };
-  const { ours, peer } = race(settings, job, { calls: 300_000 });
-  const figures = { ours: ours[0].microseconds, peer: peer?.microseconds, lowerIsBetter: true };
-  return [{ name: "predict", unit: "µs", ...figures, target: 60 }];
+  return [timeLine("predict", "microseconds", "µs", race(settings, job, { calls: 300_000 }))];
 };
 
 ROWS["start-up"] = (settings) => {
   const workload = scaled("ppo-small", settings.scale);
-  const { ours, peer } = race(
-    settings,
-    { task: "firstUpdate", workload },
-    { options: MODES.plain },
-  );
-  const figures = { ours: ours[0].seconds, peer: peer?.seconds, lowerIsBetter: true };
-  return [{ name: "start-up", unit: "s", ...figures, target: 3, note: "to the first update" }];
+  return [
+    timeLine("start-up", "seconds", "s", race(settings, { task: "firstUpdate", workload }, {})),
+  ];
 };
 
 // ppo-small spends most of its time in updates and a2c the least, so they bound the cost.

@@ -1,10 +1,10 @@
-// Times steady-rl and Stable-Baselines3 on the same work, in turns: npm run bench -- --help
+// Times steady-rl and its peers on the same work, in turns: npm run bench -- --help
 import { availableParallelism, cpus } from "node:os";
 import { Argument, InvalidArgumentError, Option, program } from "commander";
-import { findBlas } from "#build/compiler/engines/wasm/blas/find-blas.js";
+import { findNative } from "#build/compiler/engines/native/find-native.js";
 import { Peer } from "./contestants.js";
 import { measurePeak } from "./peak.js";
-import { offerPeersBlas } from "./python.js";
+import { RELEASED, buildReleased } from "./released.js";
 import { ROWS } from "./rows.js";
 import { MODES } from "./workloads.js";
 
@@ -36,10 +36,17 @@ program
       .default(Object.keys(MODES)),
   )
   .option("--ours-only", "leave SB3 out")
+  .option("--no-released", `leave out the release, ${RELEASED}, which is built from git's history`)
+  .option("--rltools-ppo <path>", "the binary of RLtools' PPO for Pendulum, built for benchmarks")
+  .option("--rltools-sac <path>", "the same for SAC")
   .option("--reuse-peer", "take SB3's figures from earlier runs where there are any")
   .parse();
 
-const { repeats, scale, oursOnly, reusePeer } = program.opts();
+const { repeats, scale, modes, oursOnly, reusePeer, rltoolsPpo, rltoolsSac } = program.opts();
+const released = program.opts().released ? buildReleased() : undefined;
+const rltools = { ppo: rltoolsPpo, sac: rltoolsSac };
+// The figures are those of a plain install.
+process.env.STEADY_RL_BLAS = "none";
 const peer = oursOnly ? undefined : new Peer({ reuse: reusePeer });
 
 const figure = (value, unit) =>
@@ -49,7 +56,7 @@ const figure = (value, unit) =>
 
 function printCells(name, ours, theirs, ratio, target, verdict, note) {
   const figures = [ours.padStart(17), theirs.padStart(17), ratio.padStart(7), target.padStart(6)];
-  console.log([name.padEnd(22), ...figures, verdict.padEnd(6), note].join("  ").trimEnd());
+  console.log([name.padEnd(24), ...figures, verdict.padEnd(6), note].join("  ").trimEnd());
 }
 
 function printLine({ name, unit, ours, peer, target, lowerIsBetter, note }, reused) {
@@ -66,26 +73,19 @@ function printLine({ name, unit, ours, peer, target, lowerIsBetter, note }, reus
 }
 
 const versions = peer?.run({ task: "version" });
-offerPeersBlas();
-const { blas } = findBlas();
-const modes = program.opts().modes.filter((mode) => blas || !MODES[mode].blas);
-
 const against = versions ? `, SB3 ${versions.sb3} on PyTorch ${versions.torch}` : "";
 console.log(
   `${cpus()[0].model}, ${availableParallelism()} cores, Node ${process.version}${against}`,
 );
+const { target, problem } = findNative();
 console.log(
-  blas
-    ? `BLAS: ${blas.description}`
-    : "No BLAS was found, so there is no full mode: set STEADY_RL_BLAS.",
+  target ? `The native engine has ${target.lanes} lanes.` : `No native engine: ${problem}`,
 );
 const peaks = {};
-for (const used of blas ? [false, true] : [false]) {
-  const [one, all] = [await measurePeak(used, 1), await measurePeak(used, availableParallelism())];
-  Object.assign(peaks, used ? { full: all } : { "one-core": one, plain: all });
-  console.log(
-    `Peak of ${used ? "BLAS" : "wasm"}: ${one.toFixed(0)} GFLOPS on one core, ${all.toFixed(0)} on all.`,
-  );
+for (const mode of modes) {
+  const { engine = "auto", threads = availableParallelism() } = MODES[mode];
+  peaks[mode] = await measurePeak(engine, threads);
+  console.log(`Peak of ${mode}: ${peaks[mode].toFixed(0)} GFLOPS.`);
 }
 console.log(`Median of ${repeats}. Ratios above 1 are in our favour.`);
 if (scale !== 1) console.log(`Timesteps are scaled by ${scale}: the targets are for a scale of 1.`);
@@ -95,7 +95,7 @@ printCells("", "steady-rl", "peer", "ratio", "target", "", "");
 
 for (const name of program.args.length > 0 ? program.args : Object.keys(ROWS)) {
   const reusedBefore = peer?.reused;
-  for (const line of await ROWS[name]({ peer, modes, repeats, scale, peaks })) {
+  for (const line of await ROWS[name]({ peer, released, rltools, modes, repeats, scale, peaks })) {
     printLine(line, peer?.reused !== reusedBefore);
     if (line.failed) process.exitCode = 1;
   }

@@ -5,7 +5,6 @@ const workload = (algo, env, nEnvs, timesteps, options, rest) => ({
   nEnvs,
   timesteps,
   options,
-  targets: {},
   learnedAt: null,
   ...rest,
 });

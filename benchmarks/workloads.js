@@ -1,7 +1,8 @@
 import { UNTUNED_WORKLOADS } from "./untuned-workloads.js";
 
 /**
- * The training workloads. `targets` are the multiples of SB3's speed to reach in each mode.
+ * The training workloads. `target` is the multiple of the release's speed to reach, and `rltools` names
+ * RLtools' program for the same work, with how much longer than that our run beside it is.
  * `learnedAt` is the mean reward that shows an agent has learned: a random one gets about 22 on
  * CartPole and −1,200 on Pendulum. It is null where the run is too short to learn anything.
  */
@@ -13,7 +14,7 @@ export const WORKLOADS = {
     nEnvs: 8,
     timesteps: 102_400,
     options: { nSteps: 256, batchSize: 64, nEpochs: 10 },
-    targets: { "one-core": 14, plain: 22, full: 28 },
+    target: 2.3,
     learnedAt: 300,
   },
   "ppo-medium": {
@@ -23,7 +24,7 @@ export const WORKLOADS = {
     nEnvs: 8,
     timesteps: 307_200,
     options: { nSteps: 128, batchSize: 256, nEpochs: 4 },
-    targets: { "one-core": 10, plain: 16, full: 21 },
+    target: 2.3,
     learnedAt: 300,
   },
   "ppo-wide": {
@@ -33,7 +34,7 @@ export const WORKLOADS = {
     nEnvs: 64,
     timesteps: 819_200,
     options: { nSteps: 128, batchSize: 2048, nEpochs: 4 },
-    targets: { "one-core": 3, plain: 5, full: 7.5 },
+    target: 2.4,
     learnedAt: 300,
   },
   "ppo-pendulum": {
@@ -50,7 +51,8 @@ export const WORKLOADS = {
       learningRate: 0.001,
       policyKwargs: { netArch: [64, 64], activation: "relu" },
     },
-    targets: { "one-core": 25, plain: 35, full: 48 },
+    target: 2.4,
+    rltools: { program: "ppo", longer: 10 },
     learnedAt: -700,
   },
   a2c: {
@@ -60,7 +62,7 @@ export const WORKLOADS = {
     nEnvs: 8,
     timesteps: 200_000,
     options: { nSteps: 5 },
-    targets: { "one-core": 25, plain: 28, full: 32 },
+    target: 2,
     learnedAt: 100,
   },
   dqn: {
@@ -76,7 +78,7 @@ export const WORKLOADS = {
       doubleQ: false,
       policyKwargs: { netArch: [64, 64], dueling: false },
     },
-    targets: { "one-core": 20, plain: 25, full: 30 },
+    target: 2,
     learnedAt: 50,
   },
   "sac-small": {
@@ -91,7 +93,8 @@ export const WORKLOADS = {
       learningRate: 0.001,
       policyKwargs: { netArch: [64, 64] },
     },
-    targets: { "one-core": 7, plain: 11, full: 16 },
+    target: 2.3,
+    rltools: { program: "sac", longer: 1 },
     learnedAt: -700,
   },
   "sac-large": {
@@ -101,7 +104,7 @@ export const WORKLOADS = {
     nEnvs: 1,
     timesteps: 2000,
     options: { batchSize: 256, learningStarts: 100, policyKwargs: { netArch: [256, 256] } },
-    targets: { "one-core": 0.5, plain: 1, full: 2 },
+    target: 1.9,
     learnedAt: null,
   },
   td3: {
@@ -111,7 +114,7 @@ export const WORKLOADS = {
     nEnvs: 1,
     timesteps: 2000,
     options: { batchSize: 256, learningStarts: 100, policyKwargs: { netArch: [400, 300] } },
-    targets: { "one-core": 0.5, plain: 1, full: 2 },
+    target: 1.9,
     learnedAt: null,
   },
   "ppo-cnn": {
@@ -121,15 +124,15 @@ export const WORKLOADS = {
     nEnvs: 8,
     timesteps: 4096,
     options: { nSteps: 128, batchSize: 256, nEpochs: 4 },
-    targets: { "one-core": 0.35, plain: 0.7, full: 1.6 },
+    target: 2.1,
     learnedAt: null,
   },
   ...UNTUNED_WORKLOADS,
 };
 
-/** The options of each mode: the wasm engine alone, with its threads, and with a BLAS too. */
+/** The options of each mode: the defaults, one thread, and the engine of browsers and Arm. */
 export const MODES = {
-  "one-core": { engine: "wasm", threads: 1, blas: false },
-  plain: { engine: "wasm", blas: false },
-  full: { engine: "wasm", blas: true },
+  plain: {},
+  "one-core": { threads: 1 },
+  wasm: { engine: "wasm" },
 };
