@@ -91,18 +91,18 @@ test("hindsight solves 15-bit flipping, and plain DQN does not", async () => {
 });
 
 test("a recurrent DQN recalls a cue after ten blank steps, and a feed-forward one guesses", async () => {
-  const recalled = async (policy) => {
+  const recalled = async (policy, memory) => {
     const model = new DQN(policy, new CueRecall(), {
       ...COMMON,
       learningRate: 5e-3,
       targetUpdateInterval: 200,
       batchSize: 16,
       trainFreq: 8,
-      policyKwargs: { netArch: [], lstmHiddenSize: 16 },
+      policyKwargs: { netArch: [], ...memory },
     });
     await model.learn(8000);
     return score(model, new CueRecall(), 200);
   };
-  expect(await recalled("MlpLstmPolicy")).toBeGreaterThan(0.95);
+  expect(await recalled("MlpLstmPolicy", { lstmHiddenSize: 16 })).toBeGreaterThan(0.95);
   expect(await recalled("MlpPolicy")).toBeLessThan(0.65);
 });

@@ -29,5 +29,6 @@ test("so does a shared GRU", async () => {
 });
 
 test("a policy without memory can only guess", async () => {
-  expect(await recalled("ppo", "MlpPolicy", CueRecall)).toBeLessThan(0.6);
+  const policyKwargs = { ...RECALL_SETTINGS.ppo.policyKwargs, lstmHiddenSize: undefined };
+  expect(await recalled("ppo", "MlpPolicy", CueRecall, { policyKwargs })).toBeLessThan(0.6);
 });

@@ -23,6 +23,7 @@ import { FlatStatistics } from "../../../lib/distributed/messages/statistics.js"
 import { MessageError } from "../../../lib/distributed/transport.js";
 import { trainsAsItsGraph } from "../../../lib/model/custom/graph-gradients.js";
 import { readCheckpoint, serializeCheckpoint } from "../../../lib/storage/index.js";
+import { CPU_ENGINES } from "../../support/engines.js";
 import { noisyFeatures } from "../../support/custom-networks.js";
 
 const module = new URL("../../support/actor-envs.js", import.meta.url).href;
@@ -103,7 +104,7 @@ describe("IMPALA", () => {
     const parts = { ...spec.parts, options: { ...spec.parts.options, engine: "tfjs-node-gpu" } };
     const code = { env: masked.plan.recipe };
     const actor = await Actor.open({ ...spec, parts }, code, { index: 0, serial: 0 });
-    expect(actor.engine.name).toBe("wasm");
+    expect(actor.engine.name).toBe(CPU_ENGINES[0]);
     await actor.close();
   });
 

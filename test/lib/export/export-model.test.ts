@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { PPO2, exportBytes, exportModel, loadModel } from "steady-rl";
 import { loadAgent } from "steady-rl/runtime";
-import { expect, test, vi, vi } from "vitest";
+import { expect, test, vi } from "vitest";
 import { exportCommand } from "../../../lib/cli/commands/export.js";
 import { RunFolder } from "../../../lib/cli/training/run-folder.js";
 import * as wasm from "../../../compiler/targets/wasm/encode.js";

@@ -304,27 +304,30 @@ describe("a model's life", () => {
     expect((await learning).numTimesteps).toBe(16);
   });
 
-  test.each(["auto", "wasm", "tfjs"])("%s: 20 models leave no tensor or memory behind", async (engine) => {
-    const before = tf.memory().numTensors;
-    const allocate = vi.spyOn(Heap.prototype, "allocate");
-    onTestFinished(() => allocate.mockRestore());
-    // The spy holds every memory that was used, so none is collected.
-    const memories = () => new Set(allocate.mock.contexts.map((heap) => heap.memory));
-    const bytes = () => [...memories()].reduce((sum, { buffer }) => sum + buffer.byteLength, 0);
-    const totals = [];
-    for (let i = 0; i < 20; i++) {
-      const options = { ...TINY, nSteps: 2, nEpochs: 1, engine };
-      const model = await new PPO2("MlpPolicy", "CartPole-v1", options).learn(2);
-      model.predict([0, 0, 0, 0]);
-      model.dispose();
-      model.dispose();
-      expect(() => model.predict([0, 0, 0, 0])).toThrow(/after dispose/);
-      totals.push(bytes());
-    }
-    expect(totals[0] > 0).toBe(engine !== "tfjs");
-    expect(totals[19]).toBe(totals[4]);
-    expect(tf.memory().numTensors).toBe(before);
-  });
+  test.each(["auto", "wasm", "tfjs"])(
+    "%s: 20 models leave no tensor or memory behind",
+    async (engine) => {
+      const before = tf.memory().numTensors;
+      const allocate = vi.spyOn(Heap.prototype, "allocate");
+      onTestFinished(() => allocate.mockRestore());
+      // The spy holds every memory that was used, so none is collected.
+      const memories = () => new Set(allocate.mock.contexts.map((heap) => heap.memory));
+      const bytes = () => [...memories()].reduce((sum, { buffer }) => sum + buffer.byteLength, 0);
+      const totals = [];
+      for (let i = 0; i < 20; i++) {
+        const options = { ...TINY, nSteps: 2, nEpochs: 1, engine };
+        const model = await new PPO2("MlpPolicy", "CartPole-v1", options).learn(2);
+        model.predict([0, 0, 0, 0]);
+        model.dispose();
+        model.dispose();
+        expect(() => model.predict([0, 0, 0, 0])).toThrow(/after dispose/);
+        totals.push(bytes());
+      }
+      expect(totals[0] > 0).toBe(engine !== "tfjs");
+      expect(totals[19]).toBe(totals[4]);
+      expect(tf.memory().numTensors).toBe(before);
+    },
+  );
 });
 
 test("learn says where a callback goes, and that counters are never reset", async () => {

@@ -111,6 +111,7 @@ test("a run that had no BLAS looks for none when it goes on, unless it is told t
     policyKwargs: { netArch: [256, 256] },
   };
   onTestFinished(() => void vi.unstubAllEnvs());
+  vi.stubEnv("STEADY_RL_NATIVE", "none");
   vi.stubEnv("STEADY_RL_BLAS", "none");
   const bytes = await (await new PPO2("MlpPolicy", "CartPole-v1", options).learn(1)).serialize();
   expect((await readCheckpoint(bytes)).engine).toEqual({ name: "wasm", blas: undefined });

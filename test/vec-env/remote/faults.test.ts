@@ -8,7 +8,8 @@ const ONES = [1, 1, 1, 1];
 test("the one pipe that a child reads and writes at once is overlapped, as Windows needs", async () => {
   const spawn = vi.spyOn(ChildProcess.prototype, "spawn");
   await openVecEnv("CartPole-v1", { vecEnv: "subproc" });
-  expect(spawn.mock.calls[0][0].stdio.slice(3)).toEqual(["overlapped", "pipe", "pipe"]);
+  const kinds = spawn.mock.calls[0][0].stdio.slice(3).map(({ type }) => type);
+  expect(kinds).toEqual(["overlapped", "pipe", "pipe"]);
 });
 
 describe.each(["subproc", "thread"])("%s", (vecEnv) => {
