@@ -14,7 +14,7 @@ export {
   type EvaluateOptions,
   type EvaluationResult,
 } from "./evaluation/evaluate-policy.js";
-export type { Evaluation } from "./evaluation/evaluation-record.js";
+export type { Evaluation } from "./evaluation/evaluation-history.js";
 export type * from "./events.js";
 export { EveryNTimesteps, type EveryNTimestepsOptions } from "./every-n-timesteps.js";
 export type { LogRow, LogValue, LogWriter, Recordable } from "./logging/log-value.js";

@@ -21,13 +21,8 @@ import { BackgroundEvaluator } from "./background-evaluator.js";
 import type { EvaluationJob } from "./background-evaluator.js";
 import { evaluatePolicy } from "./evaluate-policy.js";
 import type { EvaluationResult } from "./evaluate-policy.js";
+import type { Evaluation } from "./evaluation-history.js";
 import { EvaluationRecord } from "./evaluation-record.js";
-import type {
-  BestModel,
-  Evaluation,
-  EvaluationHistory,
-  OwedEvaluation,
-} from "./evaluation-record.js";
 import { checkFits, makeFromRecipe, recipeOf, sharesEnvs } from "./play.js";
 import type { PlayEnv } from "./play.js";
 import { UnfinishedEvaluations } from "./unfinished-evaluations.js";
@@ -88,9 +83,6 @@ export class EvalCallback extends BaseCallback {
   readonly #given: VecEnv | EnvRecipe;
   readonly #cadence: Cadence;
   readonly #files: EvaluationRecord;
-  readonly #history: EvaluationHistory;
-  readonly #owed: OwedEvaluation;
-  readonly #bestModel: BestModel | undefined;
   readonly #background: BackgroundEvaluator | undefined;
   readonly #unfinished = new UnfinishedEvaluations();
   readonly #onNewBest: ChildCallback;
@@ -121,10 +113,7 @@ export class EvalCallback extends BaseCallback {
       new ChildCallback(`EvalCallback's ${name}`, options[name] as Callback | undefined);
     this.#options = { ...options };
     this.#cadence = new Cadence("EvalCallback", { evalFreq, evalEveryEpisodes });
-    const files = (this.#files = new EvaluationRecord(logPath, bestModelSavePath));
-    this.#history = files.history;
-    this.#owed = files.owed;
-    this.#bestModel = files.bestModel;
+    this.#files = new EvaluationRecord(logPath, bestModelSavePath);
     this.#background = options.background ? new BackgroundEvaluator(env) : undefined;
     this.#onNewBest = child("callbackOnNewBest");
     this.#afterEval = child("callbackAfterEval");
@@ -133,12 +122,12 @@ export class EvalCallback extends BaseCallback {
 
   /** Every evaluation of the run so far. */
   get evaluations(): readonly Evaluation[] {
-    return this.#history.evaluations;
+    return this.#files.history.evaluations;
   }
 
   /** −Infinity before the first evaluation. */
   get bestMeanReward(): number {
-    return this.#history.best?.meanReward ?? -Infinity;
+    return this.#files.history.best?.meanReward ?? -Infinity;
   }
 
   /** −Infinity before the first evaluation. */
@@ -151,7 +140,7 @@ export class EvalCallback extends BaseCallback {
     this.#cadence.start(event);
     await (this.#background ? this.#background.start() : this.#openEnv(event));
     await this.#files.open(event.model);
-    await this.#logLateResults(event);
+    this.#logLateResults(event);
     if (this.#background) await this.#takeUpUnfinished(this.#background, event);
     const verdicts = [await this.#onNewBest.start(event), await this.#afterEval.start(event)];
     return (await this.#makeUpOwed(event)) && !verdicts.includes(false);
@@ -204,7 +193,7 @@ export class EvalCallback extends BaseCallback {
     const options = { ...this.#evaluateOptions(event.model, event.numTimesteps), signal };
     return evaluatePolicy(event.model, this.#env!, options).catch(async (error) => {
       if (!signal?.aborted || error !== signal.reason) throw error;
-      await this.#owed.set(event.numTimesteps);
+      await this.#files.owed.set(event.numTimesteps);
       return undefined;
     });
   }
@@ -212,9 +201,9 @@ export class EvalCallback extends BaseCallback {
   /** Training stopped at the step of that evaluation, so the model is still the one it was due for. */
   async #makeUpOwed(event: TrainingStartEvent): Promise<boolean> {
     const isDone = (): boolean => this.evaluations.at(-1)?.timesteps === event.numTimesteps;
-    const isOwed = this.#env && !isDone() && (await this.#owed.isAt(event.numTimesteps));
+    const isOwed = this.#env && !isDone() && (await this.#files.owed.isAt(event.numTimesteps));
     const goOn = !isOwed || (await this.#evaluate(emptyStep(event)));
-    if (!isOwed || isDone()) await this.#owed.set(undefined);
+    if (!isOwed || isDone()) await this.#files.owed.set(undefined);
     return goOn;
   }
 
@@ -277,13 +266,13 @@ export class EvalCallback extends BaseCallback {
       ...result,
     };
     log(step.logger, evaluation);
-    this.#history.add(evaluation);
-    await this.#bestModel?.offer(evaluation, serialize);
+    this.#files.history.add(evaluation);
+    await this.#files.bestModel?.offer(evaluation, serialize);
     return evaluation;
   }
 
   async #report(step: StepEvent, evaluation: Evaluation): Promise<boolean> {
-    const { evaluations, sinceBest } = this.#history;
+    const { evaluations, sinceBest } = this.#files.history;
     const event: EvaluationEvent = {
       ...step,
       evaluation,
@@ -295,13 +284,13 @@ export class EvalCallback extends BaseCallback {
   }
 
   /** A result that came in after the checkpoint was dropped from the logs with the rows around it. */
-  async #logLateResults({ logger, numTimesteps }: TrainingStartEvent): Promise<void> {
+  #logLateResults({ logger, numTimesteps }: TrainingStartEvent): void {
     const late = this.evaluations.filter(({ loggedAt }) => loggedAt > numTimesteps);
     for (const evaluation of late) {
       log(logger, evaluation);
       evaluation.loggedAt = numTimesteps + 1;
     }
-    if (late.length > 0) await this.#history.rewrite({ losesRows: false });
+    if (late.length > 0) this.#files.history.rewrite({ losesRows: false });
   }
 }
 

@@ -65,7 +65,7 @@ export class EvaluationHistory {
     const rest = (): string => this.evaluations.map(toLine).join("");
     this.#backlog = new Backlog(path, { write: () => this.#write(path, place), rest });
     if (isAsLeft && keepsAll) this.flush();
-    else await this.rewrite({ losesRows: !(fromFile || isAsLeft) || !keepsAll });
+    else this.rewrite({ losesRows: !(fromFile || isAsLeft) || !keepsAll });
   }
 
   add(evaluation: Evaluation): void {
@@ -73,7 +73,7 @@ export class EvaluationHistory {
     this.flush();
   }
 
-  async rewrite({ losesRows }: { losesRows: boolean }): Promise<void> {
+  rewrite({ losesRows }: { losesRows: boolean }): void {
     this.#written = undefined;
     this.#losesRows ||= losesRows;
     this.flush();

@@ -13,9 +13,6 @@ import type { Model } from "../model.js";
 import { BestModel } from "./best-model.js";
 import { EvaluationHistory } from "./evaluation-history.js";
 
-export type { Evaluation } from "./evaluation-history.js";
-export { BestModel, EvaluationHistory };
-
 /** A kind of file of which a folder has one for each run that is under way in it. */
 interface Kind {
   name: string;

@@ -11,7 +11,7 @@ export type Change = {
   value: unknown;
   /** The class that has the field, if that is known. */
   owner?: string;
-  /** A digest of the number, text or flag that the env was made with there, if it was. */
+  /** A digest of the small plain value that the env was made with there, if it was. */
   made?: string;
   /** Whether the user gave this very value, rather than a method working it out. */
   isGiven: boolean;
@@ -32,7 +32,7 @@ export class EnvFields {
 
   constructor(env: Env) {
     this.#env = env;
-    this.#made = this.#read((value) => (Object(value) === value ? undefined : value));
+    this.#made = this.#read((value) => (isSetting(value) ? digestOf(value) : undefined));
   }
 
   async set(name: string, value: unknown): Promise<Omit<Change, "value">> {
@@ -85,8 +85,7 @@ export class EnvFields {
 
   #describe(name: string, isGiven: boolean): Omit<Change, "value"> {
     const owner = layersOf(this.#env).find((layer) => name in layer)?.constructor?.name;
-    const made = this.#made[name] === undefined ? undefined : digestOf(this.#made[name]);
-    return { name, owner, made, isGiven };
+    return { name, owner, made: this.#made[name] as string | undefined, isGiven };
   }
 
   /** An outer layer's field hides an inner one's, as it does for `setAttr`. */
@@ -110,6 +109,13 @@ export function isPlain(value: unknown, depth = 0): boolean {
     depth < 32 &&
     Object.values(value).every((part) => isPlain(part, depth + 1))
   );
+}
+
+/** A number, a text or a flag, or a few of them in lists and objects. */
+function isSetting(value: unknown, depth = 0): boolean {
+  if (Object(value) !== value) return value !== undefined || depth > 0;
+  if (!isContainer(value) || depth === 2 || shallowCopy(value) === value) return false;
+  return Object.values(value).every((part) => isSetting(part, depth + 1));
 }
 
 function isContainer(value: unknown): value is object {

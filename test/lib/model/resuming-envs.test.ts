@@ -225,6 +225,14 @@ describe("what setAttr and envMethod changed", () => {
     },
   );
 
+  test("gives way to an env that was made with another object there", async () => {
+    quiet();
+    const windy = (wind) => Object.assign(new Site(), { config: { wind } });
+    const bytes = await saved(windy(1), (env) => env.setAttr("config", { wind: 2 }));
+    expect(await nextInfos(bytes, windy(1))).toMatchObject([{ wind: 2, time: 9 }]);
+    expect(await nextInfos(bytes, windy(9))).toMatchObject([{ wind: 9, time: 1 }]);
+  });
+
   test("does not spoil a save if it is a function", async () => {
     const warn = quiet();
     const bytes = await saved(new Site(), (env) => env.setAttr("config", { wind: 0, on() {} }));
