@@ -129,9 +129,8 @@ export class ExpertDataset {
       }
     }
     const builder = new StepsBuilder(this);
-    const hasEndings = all.some(({ steps }) => steps.endings);
     for (const { steps, numEpisodes } of all) {
-      for (let i = 0; i < numEpisodes; i++) builder.addEpisode(steps, i, hasEndings);
+      for (let i = 0; i < numEpisodes; i++) builder.addEpisode(steps, i);
     }
     return new ExpertDataset(
       builder.finish(joinProvenance(all.map(({ steps }) => steps.provenance))),

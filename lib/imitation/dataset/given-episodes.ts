@@ -10,7 +10,7 @@ import { checkKnownOptions } from "../../../vec-env/known-options.js";
 import { MaskReader } from "../../../core/acting/action-masks.js";
 import { provenanceOf } from "./provenance.js";
 import { StepsBuilder } from "./steps-builder.js";
-import { UNKNOWN } from "./steps.js";
+import { NO_ENDING, UNKNOWN } from "./steps.js";
 import type { Steps } from "./steps.js";
 
 /** A demonstration or a labelled sequence. Each list has an entry for each step. */
@@ -25,8 +25,8 @@ export interface Episode {
   weights?: ArrayLike<number>;
   actionMasks?: readonly ArrayLike<number | boolean>[];
   /**
-   * With a last observation: whether it is an end state, and not a time limit. Transitions need
-   * it, and cloning does not.
+   * Whether it reached an end state, and not a time limit. Transitions need it where there is a last
+   * observation, and cloning does not.
    */
   terminated?: boolean;
 }
@@ -42,6 +42,7 @@ export function packEpisodes(spaces: Spaces, episodes: Iterable<Episode>): Steps
   }
   const builder = new StepsBuilder(spaces);
   const filler = spaces.actionSpace.sample(new Random(0));
+  let firstHasLast: boolean | undefined;
   for (const episode of episodes) {
     const owner = `Episode ${builder.episodes}`;
     checkOutline(owner, episode);
@@ -59,10 +60,13 @@ export function packEpisodes(spaces: Spaces, episodes: Iterable<Episode>): Steps
     };
     for (let row = 0; row < length; row++) builder.addStep(source, row);
     const { observations } = source;
-    const flag = Number(episode.terminated ?? UNKNOWN);
-    builder.endEpisode(
-      observations.size > length ? { observations, row: length, flag } : undefined,
-    );
+    const hasLast = observations.size > length;
+    if (hasLast !== (firstHasLast ??= hasLast)) {
+      throw builder.unlikeFirst("an observation after the last action", hasLast);
+    }
+    // Nothing is learned from an end state's observation, so the one before it can stand in.
+    const flag = hasLast || episode.terminated ? Number(episode.terminated ?? UNKNOWN) : NO_ENDING;
+    builder.endEpisode({ observations, row: observations.size - 1, flag });
   }
   return builder.finish(provenanceOf(spaces));
 }

@@ -20,7 +20,7 @@ export interface StepSource {
   readonly infos: Readonly<Record<string, ArrayLike<number>>>;
 }
 
-/** Collects episodes, one whole one after another. All or none must have masks, or an ending. */
+/** Collects episodes, one whole one after another. All or none must have masks. */
 export class StepsBuilder {
   readonly #spaces: Spaces;
   readonly #observations: GrowingBatch;
@@ -47,7 +47,7 @@ export class StepsBuilder {
   addStep(source: StepSource, row: number): void {
     const { observations, actions, rewards, weights, actionMasks, infos } = source;
     if (this.#rewards.length === 0) this.#takeLayout(source);
-    if (!actionMasks !== !this.#masks) throw this.#unlikeFirst("action masks", !!actionMasks);
+    if (!actionMasks !== !this.#masks) throw this.unlikeFirst("action masks", !!actionMasks);
     this.#observations.add(observations, row);
     this.#actions.add(actions, row);
     this.#masks?.add(new Batch(this.#masks.space, observations.size, [actionMasks!]), row);
@@ -56,19 +56,15 @@ export class StepsBuilder {
     for (const [key, values] of this.#infos) values.push(infos[key]?.[row] ?? NaN);
   }
 
-  /** `last` is what followed the episode's last step, if that is known. */
-  endEpisode(last?: { observations: Batch; row: number; flag: number }): void {
-    if (this.episodes > 0 && !last !== (this.#terminated.length === 0)) {
-      throw this.#unlikeFirst("an observation after the last action", !!last);
-    }
+  /** `last` is what followed the episode's last step. With the flag NO_ENDING, it is any filler. */
+  endEpisode(last: { observations: Batch; row: number; flag: number }): void {
     this.#bounds.push(this.#rewards.length);
-    if (!last) return;
     this.#lastObservations.add(last.observations, last.row);
     this.#terminated.push(last.flag);
   }
 
-  /** Copies one episode. With `needsEnding`, one that has none gets a filler. */
-  addEpisode(steps: Steps, episode: number, needsEnding = false): void {
+  /** Copies one episode. */
+  addEpisode(steps: Steps, episode: number): void {
     const { bounds, endings } = steps;
     for (const key of Object.keys(steps.infos)) {
       const isNew = !this.#infos.some(([known]) => known === key);
@@ -76,7 +72,7 @@ export class StepsBuilder {
     }
     for (let row = bounds[episode]; row < bounds[episode + 1]; row++) this.addStep(steps, row);
     const filler = { observations: steps.observations, row: bounds[episode], flag: NO_ENDING };
-    if (!endings) return this.endEpisode(needsEnding ? filler : undefined);
+    if (!endings) return this.endEpisode(filler);
     const flag = endings.terminated[episode];
     this.endEpisode({ observations: endings.observations, row: episode, flag });
   }
@@ -92,10 +88,9 @@ export class StepsBuilder {
       actionMasks: this.#masks?.finish().columns[0] as Uint8Array | undefined,
       infos: Object.fromEntries(this.#infos.map(([key, all]) => [key, new Float64Array(all)])),
       bounds: new Int32Array(this.#bounds),
-      endings:
-        terminated.length > 0
-          ? { observations: this.#lastObservations.finish(), terminated }
-          : undefined,
+      endings: terminated.some((flag) => flag !== NO_ENDING)
+        ? { observations: this.#lastObservations.finish(), terminated }
+        : undefined,
       provenance,
     };
   }
@@ -106,7 +101,7 @@ export class StepsBuilder {
     this.#masks = new GrowingBatch(new MultiBinary(maskLength(this.#spaces.actionSpace)));
   }
 
-  #unlikeFirst(what: string, hasIt: boolean): DatasetError {
+  unlikeFirst(what: string, hasIt: boolean): DatasetError {
     const [has, lacks] = hasIt ? [this.episodes, 0] : [0, this.episodes];
     return new DatasetError(
       `Episode ${has} has ${what}, but episode ${lacks} does not. Give that to all or to none.`,

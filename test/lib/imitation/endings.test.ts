@@ -29,6 +29,18 @@ test("transitions need to be told how each episode ended, before any is given", 
   expect(readdirSync(folder)).toEqual([]);
 });
 
+test("an end state keeps its reward without a last observation", async () => {
+  const episodes = [true, false].map((terminated) => ({
+    ...EPISODE,
+    observations: [0, 1],
+    terminated,
+  }));
+  const dataset = ExpertDataset.fromEpisodes(new Script(), episodes);
+  for (const one of [dataset, await reloaded(dataset)]) {
+    expect(endings(one)).toEqual(["0 00", "7 10", "0 01"]);
+  }
+});
+
 test("cloning does not need it, and neither does a last step without an action", async () => {
   const { history } = await new A2C("MlpPolicy", new Script(), TINY).pretrain(datasetOf(undefined));
   expect(history).toHaveLength(10);
