@@ -6,6 +6,7 @@ import * as probe from "../../../compiler/engines/webgpu/probe.js";
 import { EngineError, PPO2, TrainingError, evaluatePolicy, makeVecEnv } from "steady-rl";
 import { CLI } from "../../support/cli.js";
 import { CueRecall } from "../../support/cue-recall.js";
+import { CPU_ENGINES } from "../../support/engines.js";
 import { expectNear } from "../../support/reference.js";
 import { TINY } from "../../support/tasks.js";
 import { startNode } from "../../support/vec-envs.js";
@@ -177,7 +178,7 @@ async function trainLarge(name, engine) {
   return new ALGORITHMS[name]("MlpPolicy", env, { ...options, engine }).learn(1);
 }
 
-test.each(["ppo", "dqn"])('"auto" trains a %s too large for the GPU on wasm', async (name) => {
+test.each(["ppo", "dqn"])('"auto" trains a %s too large for the GPU on the CPU', async (name) => {
   const { openDevice } = device;
   vi.spyOn(probe, "hasRealGpu").mockResolvedValue(true);
   const opened = vi.spyOn(device, "openDevice").mockImplementation(async (gpu) => {
@@ -190,12 +191,12 @@ test.each(["ppo", "dqn"])('"auto" trains a %s too large for the GPU on wasm', as
   const train = (engine) => trainLarge(name, engine);
   const model = await train("auto");
   expect(opened).toHaveBeenCalledOnce();
-  expect(weights(model)).toEqual(weights(await train("wasm")));
+  expect(weights(model)).toEqual(weights(await train(CPU_ENGINES[0])));
   await expect(train("webgpu")).rejects.toThrow(/hold at most 2 MiB/);
 });
 
 test.each(["ppo", "dqn"])(
-  '"auto" trains a %s on wasm if the GPU has no memory for it',
+  '"auto" trains a %s on the CPU if the GPU has no memory for it',
   async (name) => {
     const { openDevice } = device;
     vi.spyOn(probe, "hasRealGpu").mockResolvedValue(true);
@@ -211,7 +212,7 @@ test.each(["ppo", "dqn"])(
     const train = (engine) => trainLarge(name, engine);
     const model = await train("auto");
     expect(opened).toHaveBeenCalledOnce();
-    expect(weights(model)).toEqual(weights(await train("wasm")));
+    expect(weights(model)).toEqual(weights(await train(CPU_ENGINES[0])));
     await expect(train("webgpu")).rejects.toThrow(EngineError);
   },
 );
