@@ -16,12 +16,14 @@ export abstract class ArraySpace<Value extends TypedArray> extends Space<Value> 
   /** Elements in one value. */
   readonly size: number;
   readonly dtype: Dtype;
+  readonly #ArrayType: new (length: number) => TypedArray;
 
   protected constructor(shape: Shape, dtype: Dtype) {
     super();
     this.shape = Object.freeze([...shape]);
     this.size = sizeOf(shape);
     this.dtype = dtype;
+    this.#ArrayType = ARRAY_TYPES[dtype];
     if (this.size > MAX_SIZE) {
       throw new SpaceError(
         `The shape ${inspect(shape)} has ${this.size} elements, but a space holds at most ${MAX_SIZE}.`,
@@ -88,7 +90,7 @@ export abstract class ArraySpace<Value extends TypedArray> extends Space<Value> 
   protected abstract describeElement(index: number): string;
 
   #allocate(): Value {
-    return new ARRAY_TYPES[this.dtype](this.size) as Value;
+    return new this.#ArrayType(this.size) as Value;
   }
 
   /** The slow path: nested arrays, booleans, a bare number, and every malformed value. */

@@ -2,8 +2,9 @@ import type { Session } from "../../callbacks/session.js";
 import { isThenable } from "../../vec-env/and-then.js";
 import type { Awaitable } from "../../vec-env/env.js";
 import { Pacer } from "../../vec-env/pacer.js";
+import { BaseVecEnv } from "../../vec-env/stepping/base-vec-env.js";
 import { checkRewards } from "../../vec-env/stepping/env-results.js";
-import type { VecEnv } from "../../vec-env/vec-env.js";
+import type { VecEnv, VecStepResult } from "../../vec-env/vec-env.js";
 import { ResumableTraining } from "./resumable-training.js";
 import type { Trainer } from "./trainer.js";
 
@@ -45,6 +46,7 @@ export class Training extends ResumableTraining<Trainer> {
     const end = progress.budget!.timesteps;
     // Most calls below finish at once, and an await for each would cost more than a small step.
     let wait: Awaitable<void>;
+    let previous: VecStepResult | undefined;
     while (progress.timesteps < end || collector.hasBegun) {
       if (!collector.hasBegun && (wait = session.rolloutStart())) await wait;
       while (!collector.isFull && !session.stopReason) {
@@ -62,6 +64,9 @@ export class Training extends ResumableTraining<Trainer> {
         checkRewards(result.rewards);
         this.link.advance(env, result.observations);
         if ((wait = collector.store(result))) await wait;
+        // A collector needs a step's observations until it has stored the next. A hook may keep them.
+        if (previous) BaseVecEnv.recycle(env, previous);
+        previous = session.hasStepHook ? undefined : result;
         progress.timesteps += result.dones.length;
         for (const info of result.infos) if (info.episode) progress.episodes++;
         safePoints.leave();

@@ -17,7 +17,7 @@ import type { Awaitable, Frame, Info } from "../env.js";
 import { checkKnownOptions } from "../known-options.js";
 import { noteAttribute } from "../sources/env-origin.js";
 import { checkSameSpec } from "./local-group.js";
-import { readObservations, readStep } from "./read-results.js";
+import { emptyObservations, emptyResult, readObservations, readStep } from "./read-results.js";
 import { offerResuming } from "./resuming.js";
 import { SplitStep } from "./split-step.js";
 import type { EnvSpec } from "./step-buffers.js";
@@ -67,6 +67,15 @@ export abstract class BaseVecEnv implements VecEnv {
   #queue: Promise<void> | undefined;
   readonly #splitStep = new SplitStep();
   #closing: Promise<void> | undefined;
+  #spare: VecStepResult | undefined;
+
+  /**
+   * Lets `env` refill a result that it gave, and that nothing will read again. With a cheap env,
+   * making the arrays anew takes a third of a step. It does nothing if other code saw the result.
+   */
+  static recycle(env: VecEnv, result: VecStepResult): void {
+    if (#spare in env && env.step === BaseVecEnv.prototype.step) env.#spare = result;
+  }
 
   protected constructor(groups: readonly EnvGroup[], { autoReset = true, envId }: VecEnvOptions) {
     checkOption(new.target.name, "autoReset", autoReset, BOOLEAN);
@@ -280,11 +289,13 @@ export abstract class BaseVecEnv implements VecEnv {
   }
 
   #readStep(infos: GroupInfos[]): VecStepResult {
-    return readStep(this.#groups, infos, this.#readObservations());
+    const result = this.#spare ?? emptyResult(this.#spec, this.numEnvs);
+    this.#spare = undefined;
+    return readStep(this.#groups, infos, result);
   }
 
   #readObservations(): Batch {
-    return readObservations(this.#groups, this.#spec, this.numEnvs);
+    return readObservations(this.#groups, emptyObservations(this.#spec, this.numEnvs));
   }
 
   /** Runs a call that moves the envs. If it fails, some have moved and some have not. */

@@ -5,38 +5,49 @@ import { STARTED, TERMINATED, TRUNCATED } from "./step-buffers.js";
 import type { EnvSpec } from "./step-buffers.js";
 import type { VecInfo, VecStepResult } from "../vec-env.js";
 
-/** A copy of the groups' current observations, with their episode starts and action masks. */
-export function readObservations(
-  groups: readonly EnvGroup[],
-  { observationSpace, maskSize }: EnvSpec,
-  numEnvs: number,
-): Batch {
+export function emptyObservations({ observationSpace, maskSize }: EnvSpec, numEnvs: number): Batch {
   const batch = new Batch(observationSpace, numEnvs);
-  const starts = (batch.episodeStarts = new Array<boolean>(numEnvs));
+  batch.episodeStarts = new Array<boolean>(numEnvs);
   if (maskSize > 0) batch.actionMasks = new Uint8Array(numEnvs * maskSize);
+  return batch;
+}
+
+export function emptyResult(spec: EnvSpec, numEnvs: number): VecStepResult {
+  // Not a literal with fields. If a collection runs as training starts, V8 takes those for
+  // long-lived and makes all later ones in the old generation, which costs a tenth of the speed.
+  const result = {} as VecStepResult;
+  result.observations = emptyObservations(spec, numEnvs);
+  result.rewards = new Float64Array(numEnvs);
+  result.dones = new Array<boolean>(numEnvs);
+  result.terminated = new Array<boolean>(numEnvs);
+  result.truncated = new Array<boolean>(numEnvs);
+  result.infos = new Array<VecInfo>(numEnvs);
+  return result;
+}
+
+/** Copies the groups' current observations into `batch`, with their episode starts and action masks. */
+export function readObservations(groups: readonly EnvGroup[], batch: Batch): Batch {
+  const { columns, actionMasks } = batch;
+  const starts = batch.episodeStarts!;
   for (const { first, buffers } of groups) {
-    const { observations, flags, count } = buffers;
+    const { observations, flags, count, spec } = buffers;
     for (let i = 0; i < observations.length; i++) {
-      copyInto(batch.columns[i], observations[i], first * observationSpace.leaves[i].space.size);
+      copyInto(columns[i], observations[i], first * spec.observationSpace.leaves[i].space.size);
     }
     for (let row = 0; row < count; row++) starts[first + row] = flags[row] >= STARTED;
-    if (batch.actionMasks) copyInto(batch.actionMasks, buffers.masks, first * maskSize);
+    if (actionMasks) copyInto(actionMasks, buffers.masks, first * spec.maskSize);
   }
   return batch;
 }
 
-/** A copy of the step that the groups have just taken. */
+/** Copies the step that the groups have just taken into `result`. */
 export function readStep(
   groups: readonly EnvGroup[],
   groupInfos: readonly GroupInfos[],
-  observations: Batch,
+  result: VecStepResult,
 ): VecStepResult {
-  const { size } = observations;
-  const rewards = new Float64Array(size);
-  const dones = new Array<boolean>(size);
-  const terminated = new Array<boolean>(size);
-  const truncated = new Array<boolean>(size);
-  const infos = new Array<VecInfo>(size);
+  const { observations, rewards, dones, terminated, truncated, infos } = result;
+  readObservations(groups, observations);
   for (let group = 0; group < groups.length; group++) {
     const { first, buffers } = groups[group];
     const given = groupInfos[group];
@@ -49,14 +60,5 @@ export function readStep(
       infos[env] = given?.[row] ?? {};
     }
   }
-  // Not a literal with fields. If a collection runs as training starts, V8 takes those for
-  // long-lived and makes all later ones in the old generation, which costs a tenth of the speed.
-  const result = {} as VecStepResult;
-  result.observations = observations;
-  result.rewards = rewards;
-  result.dones = dones;
-  result.terminated = terminated;
-  result.truncated = truncated;
-  result.infos = infos;
   return result;
 }

@@ -178,9 +178,9 @@ export class RolloutCollector implements Collector {
       this.#rollout.position = 0;
       throw divergenceError("the policy's output", this.#rollout.evidence);
     }
-    slots.actions.data.set(actions.data, position * actions.data.length);
-    slots.oldLogProbs.data.set(logProbs.data, position * nEnvs);
-    slots.oldValues.data.set(values.data, position * nEnvs);
+    copyInto(slots.actions.data, actions.data, position * actions.data.length);
+    copyInto(slots.oldLogProbs.data, logProbs.data, position * nEnvs);
+    copyInto(slots.oldValues.data, values.data, position * nEnvs);
     writeEnvActions(actions.data, nEnvs, this.#envActions, 0);
     return this.#envActions;
   };

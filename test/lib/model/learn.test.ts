@@ -2,6 +2,7 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import {
   A2C,
   Box,
+  DQN,
   Discrete,
   DummyVecEnv,
   EnvError,
@@ -328,6 +329,21 @@ describe("a model's life", () => {
       expect(tf.memory().numTensors).toBe(before);
     },
   );
+});
+
+test("the steps that a hook keeps are never refilled, and hooks do not change a run", async () => {
+  const train = async (callback) => {
+    const env = await makeVecEnv("CartPole-v1", { nEnvs: 2, seed: 0 });
+    const options = { learningStarts: 8, bufferSize: 99, policyKwargs: { netArch: [8] }, seed: 0 };
+    return (await new DQN("MlpPolicy", env, options).learn(80, { callback })).getParameters();
+  };
+  const [kept, copies] = [[], []];
+  const watched = await train(({ observations: { data }, dones }) => {
+    kept.push([data, dones]);
+    copies.push([data.slice(), dones.slice()]);
+  });
+  expect(kept).toEqual(copies);
+  expect(await train(undefined)).toEqual(watched);
 });
 
 test("learn says where a callback goes, and that counters are never reset", async () => {
