@@ -17,6 +17,8 @@ export interface Origin {
   readonly depths: Int32Array | undefined;
   /** The normaliser whose statistics have taken them in, if one has. */
   readonly countedBy?: object | undefined;
+  /** If they are normalised: gets the step that answers them, with the env's own rewards. */
+  readonly answer?: { step?: object } | undefined;
 }
 
 /** Rows are plain values, so their origins are kept beside them. Each has one row. */
@@ -148,13 +150,14 @@ export class Batch<Value = SpaceValue> implements Iterable<Value> {
   }
 }
 
-function emptyOrigin({ frames, raw, depths, countedBy }: Origin, size: number): Origin {
+function emptyOrigin({ frames, raw, depths, countedBy, answer }: Origin, size: number): Origin {
   const emptyFrames = new Batch(frames.space, size);
   return {
     frames: emptyFrames,
     raw: raw === frames ? emptyFrames : raw && new Batch(raw.space, size),
     depths: depths && new Int32Array(size),
     countedBy,
+    answer,
   };
 }
 

@@ -1,13 +1,14 @@
 import { originOf } from "../../../core/batch.js";
 import type { Batch } from "../../../core/batch.js";
+import type { RawStep } from "../../../vec-env/wrappers/vec/vec-normalize.js";
 import { TRANSITION_ROWS, countedRows } from "../counted-rows.js";
 import type { Transition } from "./given-transition.js";
 import type { ReplayOwner } from "./replay.js";
 import type { Entry } from "./transition-ring.js";
 
 /**
- * Finds where a user's transition is from, for a model with a normaliser. If it is the last step of
- * the model's VecNormalize, `entry` gets the env's own reward. Gives true if it is new to the
+ * Finds where a user's transition is from, for a model with a normaliser. If it is a step of a
+ * VecNormalize, `entry` gets the env's own reward. Gives true if it is new to the
  * statistics, which must then take it in if they are training.
  */
 export function traceTransition(given: Transition, entry: Entry, owner: ReplayOwner): boolean {
@@ -21,18 +22,19 @@ export function traceTransition(given: Transition, entry: Entry, owner: ReplayOw
     return true;
   }
 
-  const step = owner.lastStep?.();
+  const origin = originOf(given.observation);
+  const step = (origin?.answer?.step as RawStep | undefined) ?? owner.lastStep?.();
   const seen = step && preprocessing.normalizerInput(entry.observations);
-  for (let i = 0; step && i < step.rewards.length; i++) {
+  for (let i = 0; step?.observations && i < step.rewards.length; i++) {
     // Envs may look alike, so the one that the transition names comes first.
     const env = ((given.envIndex ?? 0) + i) % step.rewards.length;
     const reward = step.rewards[env];
     const isReward = entry.reward === reward || entry.reward === step.normalizedRewards[env];
     if (!isReward || !isRow(seen!, step.observations, env)) continue;
     entry.reward = reward;
-    return !step.isCounted;
+    return step.countedBy !== normalizer;
   }
-  return originOf(given.observation)?.countedBy !== normalizer;
+  return origin?.countedBy !== normalizer;
 }
 
 function isRow(single: Batch, { columns }: Batch, row: number): boolean {

@@ -180,13 +180,14 @@ describe("a loop of the user's own", () => {
     },
   );
 
-  test("counts rows that are stored later once", async () => {
-    const env = normalized({ normReward: false });
+  test("counts rows that are stored later once, with the env's own rewards", async () => {
+    const env = normalized();
     const stacked = new VecFrameStack(env, 2);
     const [model, steps] = [create(DQN, stacked, LOOP), []];
     await play(model, stacked, (step) => steps.push(step));
     for (const step of steps) model.remember(step);
-    expect([model.replayBuffer.size, counts(env)]).toEqual([4, [5, 4]]);
+    expect(Array.from(model.replayBuffer, ({ reward }) => reward)).toEqual([50, 2000, 50, 2000]);
+    expect(counts(env)).toEqual([5, 4]);
   });
 
   test("counts the steps of any other env", async () => {

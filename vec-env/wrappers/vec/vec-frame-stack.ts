@@ -131,6 +131,7 @@ function observe({ given, raw }: Histories, frames: Batch): Batch {
     raw: raw?.snapshot(),
     depths: given.depths.slice(),
     countedBy: frames.origin?.countedBy,
+    answer: frames.origin?.answer,
   };
   return out;
 }

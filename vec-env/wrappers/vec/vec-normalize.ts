@@ -22,12 +22,12 @@ export type VecNormalizeOptions = NormalizeOptions;
 /** A step of all envs in their own units. Read the arrays, but do not change them. */
 export interface RawStep {
   /** Those that the actions answered. */
-  readonly observations: Batch;
-  readonly rewards: Float64Array;
+  readonly observations: Batch | undefined;
+  readonly rewards: readonly number[];
   /** What `step` gave in their place. */
-  readonly normalizedRewards: Float64Array;
-  /** Whether the statistics have taken it in. */
-  readonly isCounted: boolean;
+  readonly normalizedRewards: readonly number[];
+  /** The normaliser whose statistics have taken it in, if one has. */
+  readonly countedBy: Normalizer | undefined;
 }
 
 const FAR_OUT = "over a billion times the usual size";
@@ -47,11 +47,11 @@ export class VecNormalize extends VecEnvWrapper {
   /** A model has put in its statistics, which may have been fed since its envs' state was saved. */
   #hasNewerStatistics = false;
   #lastObservations: Batch | undefined;
-  readonly #lastRewards: Float64Array;
-  readonly #normalizedRewards: Float64Array;
-  /** Where the last step began, and the normaliser that learned from it. */
-  #steppedFrom: Batch | undefined;
-  #stepCountedBy: Normalizer | undefined;
+  #lastStep: RawStep | undefined;
+  /** An array of doubles is copied far faster than a typed array is made. */
+  readonly #blank = Array.from({ length: this.numEnvs }, () => NaN);
+  /** Shared with the last observations, so that a transition that is stored later finds its step. */
+  #answer: { step?: RawStep } = {};
 
   constructor(venv: VecEnv, options: VecNormalizeOptions = {}) {
     super(venv);
@@ -60,8 +60,6 @@ export class VecNormalize extends VecEnvWrapper {
     checkHasEffect(options);
     this.observationSpace = this.normalizer.outputSpace;
     this.returns = new Float64Array(this.numEnvs);
-    this.#lastRewards = new Float64Array(this.numEnvs);
-    this.#normalizedRewards = new Float64Array(this.numEnvs);
   }
 
   /** The settings and the statistics. A model that takes over this env puts its own here. */
@@ -136,20 +134,14 @@ export class VecNormalize extends VecEnvWrapper {
 
   /** The last rewards, before normalising. */
   getOriginalReward(): Float64Array {
-    return this.#lastRewards.slice();
+    return this.#lastStep
+      ? Float64Array.from(this.#lastStep.rewards)
+      : new Float64Array(this.numEnvs);
   }
 
   /** The last step, before normalising, for a model that is handed its transitions. */
   get lastStep(): RawStep | undefined {
-    const observations = this.#steppedFrom;
-    return (
-      observations && {
-        observations,
-        rewards: this.#lastRewards,
-        normalizedRewards: this.#normalizedRewards,
-        isCounted: this.#stepCountedBy === this.normalizer,
-      }
-    );
+    return this.#lastStep;
   }
 
   /** Normalises with the present statistics, without learning. */
@@ -207,12 +199,17 @@ export class VecNormalize extends VecEnvWrapper {
       this.#learnObservations(observations, moved);
       this.#learnReturns(rewards, moved);
     }
-    this.#steppedFrom = this.#lastObservations;
-    this.#stepCountedBy = this.#isLearning ? this.normalizer : undefined;
+    const step = {
+      observations: this.#lastObservations,
+      rewards: this.#blank.slice(),
+      normalizedRewards: this.#blank.slice(),
+      countedBy: this.#isLearning ? this.normalizer : undefined,
+    };
+    this.#lastStep = this.#answer.step = step;
     for (let i = 0; i < rewards.length; i++) {
-      this.#lastRewards[i] = rewards[i];
+      step.rewards[i] = rewards[i];
       if (!this.isEvaluating) rewards[i] = this.normalizer.normalizeReward(rewards[i]);
-      this.#normalizedRewards[i] = rewards[i];
+      step.normalizedRewards[i] = rewards[i];
       if (!dones[i]) continue;
       this.returns[i] = 0;
       const terminal = infos[i].terminalObservation;
@@ -224,13 +221,20 @@ export class VecNormalize extends VecEnvWrapper {
 
   #observe(raw: Batch): Batch {
     this.#lastObservations = raw;
-    return this.#normalize(raw, this.#isLearning ? this.normalizer : undefined);
+    this.#answer = {};
+    return this.#normalize(raw, this.#isLearning ? this.normalizer : undefined, this.#answer);
   }
 
-  #normalize(raw: Batch, countedBy?: Normalizer): Batch {
+  #normalize(raw: Batch, countedBy?: Normalizer, answer?: { step?: RawStep }): Batch {
     if (!this.normalizer.options.normObs) return raw;
     const out = this.normalizer.normalize(raw).standFor(raw);
-    out.origin = { frames: raw.origin?.frames ?? raw, raw, depths: raw.origin?.depths, countedBy };
+    out.origin = {
+      frames: raw.origin?.frames ?? raw,
+      raw,
+      depths: raw.origin?.depths,
+      countedBy,
+      answer,
+    };
     return out;
   }
 
