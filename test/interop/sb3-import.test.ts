@@ -189,3 +189,15 @@ test.each([
 test.each(["PPO-mlp", "DQN-cnn"])("%s shows that it had no VecNormalize", async (name) => {
   expect((await imported(name, { vecNormalize: undefined })).warnings).toEqual([]);
 });
+
+test.each(["DQN", "SAC"])(
+  "%s on a real task is refused only if it had a VecNormalize",
+  async (name) => {
+    for (const seed of [0, 1, 2]) {
+      await importSb3(join(folder, `${name}-raw-${seed}`));
+      await expect(importSb3(join(folder, `${name}-scaled-${seed}`))).rejects.toThrow(
+        "VecNormalize",
+      );
+    }
+  },
+);

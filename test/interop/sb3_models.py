@@ -17,6 +17,7 @@ from stable_baselines3.common import noise, utils
 from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.sb2_compat.rmsprop_tf_like import RMSpropTFLike
 from stable_baselines3.common.torch_layers import FlattenExtractor
+from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize
 from torch import nn
 
@@ -147,6 +148,14 @@ class OwnPolicy(ActorCriticPolicy):
 class OwnExtractor(FlattenExtractor):
     pass
 
+
+# Unmarked, since their optimizers show the size of the observations that they trained on.
+for algorithm, task in (DQN, "CartPole-v1"), (SAC, "MountainCarContinuous-v0"):
+    for seed in range(3):
+        for kind, wrap in ("raw", lambda env: env), ("scaled", VecNormalize):
+            env = wrap(make_vec_env(task, seed=seed))
+            model = algorithm("MlpPolicy", env, seed=seed, batch_size=16, policy_kwargs=dict(net_arch=[8]))
+            model.learn(150).save(f"{FOLDER}/{algorithm.__name__}-{kind}-{seed}.zip")
 
 NARROW = dict(net_arch=[8])
 CNN = dict(net_arch=[8], features_extractor_kwargs=dict(features_dim=8))

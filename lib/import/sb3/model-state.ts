@@ -61,7 +61,7 @@ export async function readModelState(
     divides,
     takesAny: !divides || !!argumentsIn(savedKwargs.features_extractor_kwargs).normalized_image,
   };
-  if (surroundings.vecNormalize === undefined) checkNotNormalized(archive, observed.space);
+  if (surroundings.vecNormalize === undefined) await checkNotNormalized(archive, observed.space);
   const { layout, preprocessing } = importPreprocessing(archive, observed, images, surroundings);
 
   const weights = new SavedWeights(await readTensors(archive, title), layout);
