@@ -1,4 +1,3 @@
-import type { Serializable } from "../../core/serializable.js";
 import { isThenable } from "../and-then.js";
 import type { Awaitable, Env, ResetOptions } from "../env.js";
 import { GAVE_UP, waitFor, within } from "../waiting.js";
@@ -115,7 +114,7 @@ export async function findReplaced(env: Env, state: unknown): Promise<string | u
   past.start ??= start;
   const own = copyData(await env.getState!(), "copy");
   const restartFrom = async (from: unknown): Promise<Parts> => {
-    await env.setState!(copyData(from) as Serializable);
+    await env.setState!(copyData(from));
     return (await restart(env, start)) ?? {};
   };
   const [saved, given] = [await restartFrom(state), await restartFrom(own)];
