@@ -45,21 +45,17 @@ export async function pretrain(
   const masked = [dataset, options.validationData].some((data) => data?.steps.actionMasks);
 
   const workload = estimateWorkload(parts.store.specs, { batchSize: rows }, rows);
-  const { engine, cloner } = await new ModelEngines().start(
-    parts.options,
-    workload,
-    (engine) => ({
-      engine,
-      cloner: new Cloner(engine, {
-        ...{ policy: parts.policy, store: parts.store, rows, lanes, masked },
-        frozenParameters: parts.options.frozenParameters,
-        validates: !!courses.validation,
-        usualWeight: (rows * courses.training.weight) / courses.training.size,
-        entCoef: options.entCoef ?? 0,
-        maxGradNorm: options.maxGradNorm ?? 1,
-      }),
+  const { engine, cloner } = await new ModelEngines().start(parts.options, workload, (engine) => ({
+    engine,
+    cloner: new Cloner(engine, {
+      ...{ policy: parts.policy, store: parts.store, rows, lanes, masked },
+      frozenParameters: parts.options.frozenParameters,
+      validates: !!courses.validation,
+      usualWeight: (rows * courses.training.weight) / courses.training.size,
+      entCoef: options.entCoef ?? 0,
+      maxGradNorm: options.maxGradNorm ?? 1,
     }),
-  );
+  }));
   const { normalizer } = parts.preprocessing;
   const learned = dataset.steps.provenance;
   const provenance =
