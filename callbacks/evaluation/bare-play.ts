@@ -11,19 +11,16 @@ export function playsBare({ playing, actionSpace }: Model, env: VecEnv): boolean
   return !!bare?.equals(env.actionSpace) && unrepeatable(wrapping).length === 0;
 }
 
-/** Any wrapper of the same kind will do, such as one that adds no noise where training's did. */
+/** For the command line, which makes the env itself and has none of the user's wrappers. */
 export function checkHasWrappers({ playing }: Model, env: VecEnv): void {
-  const present = wrappingOf(env);
-  const missing = (playing?.wrapping?.() ?? []).filter((wrapper) =>
-    (["observations", "actions"] as const).some(
-      (kind) => wrapper[kind] === "values" && !present.some((other) => other[kind]),
-    ),
+  const present = wrappingOf(env).map(({ name }) => name);
+  const missing = unrepeatable(playing?.wrapping?.() ?? []).filter(
+    (name) => !present.includes(name),
   );
   if (missing.length === 0) return;
   throw new UsageError(
-    `The model trained under ${missing.map(({ name }) => name).join(" and ")}, which this env ` +
-      `lacks, so it would play wrongly. Wrap the env as in training; to do without a wrapper's ` +
-      `effect, give one that changes nothing. On the command line, name built-in wrappers with ` +
-      `--wrappers, or give --env a module that returns the wrapped env.`,
+    `The model trained under ${missing.join(" and ")}, which this env lacks, so it would play ` +
+      `wrongly. Name built-in wrappers with --wrappers. For your own, give --env a module that ` +
+      `returns the wrapped env.`,
   );
 }

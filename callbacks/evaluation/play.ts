@@ -20,7 +20,7 @@ import { GAVE_UP, Wait } from "../../vec-env/waiting.js";
 import { rawView } from "../../vec-env/wrappers/vec/raw-view.js";
 import { vecLayersOf } from "../../vec-env/wrappers/vec/transform-layers.js";
 import type { Model } from "../model.js";
-import { checkHasWrappers, playsBare } from "./bare-play.js";
+import { playsBare } from "./bare-play.js";
 import { EpisodeLengths } from "./endless-episodes.js";
 
 /** An env to play in, or the source to make one from, alone or with `envOptions` and `wrappers`. */
@@ -166,7 +166,6 @@ export function checkFits(model: Model, env: VecEnv): void {
       `The model is ${inspect(model)} but must be a model, such as await loadModel(path) gives.`,
     );
   }
-  checkHasWrappers(model, env);
   if (!env.actionSpace.equals(model.actionSpace) && !playsBare(model, env)) {
     throw misfit("action", env.actionSpace, model.actionSpace);
   }

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
+import { checkHasWrappers } from "../../callbacks/evaluation/bare-play.js";
 import { OptionError } from "../../core/errors.js";
 import { makeVecEnv, type MakeEnvOptions, type VecEnv } from "../../vec-env/index.js";
 import { loadModel } from "../algorithms/index.js";
@@ -86,6 +87,12 @@ export async function openModel(
       : { ...asTrained, ...(flags.prices && { prices: flags.prices }) };
   const wrappers = readWrappers(flags.wrappers ?? ofThisEnv?.wrappers);
   const env = await makeVecEnv(source, { seed: flags.seed, envOptions, wrappers });
+  try {
+    checkHasWrappers(model, env);
+  } catch (error) {
+    await env.close();
+    throw error;
+  }
   return { model, env };
 }
 

@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { A2C, Batch, IMPALA, SAC, UsageError, evaluatePolicy, exportBytes } from "steady-rl";
-import { EvalCallback, loadModel, recordExpert } from "steady-rl";
+import { loadModel, recordExpert } from "steady-rl";
 import * as runtime from "steady-rl/runtime";
 import { Box, ClipAction, DummyVecEnv, FrameSkip, LastActionReward } from "steady-rl/vec-env";
 import { RescaleAction, VecNormalize, VecObservationWrapper } from "steady-rl/vec-env";
@@ -193,16 +193,6 @@ test("a wrapper that resizes observations needs no word, since the bare env's ar
   const agent = modelOn(new LastActionReward(new Thruster())).agent(DETERMINISTIC);
   expect([...agent.act([0, 0, 0, 0])]).toEqual([0.5, 10]);
   expect(() => agent.act([0])).toThrow(/length 4/);
-});
-
-test.each([Negated, Halved])("an evaluation refuses an env that lacks %o", async (Wrapper) => {
-  const model = modelOn(new Wrapper(new Thruster()));
-  const lacks = new RegExp(`${Wrapper.name}.*lacks`);
-  await expect(evaluatePolicy(model, new Thruster())).rejects.toThrow(lacks);
-  await expect(recordExpert(model, new Thruster())).rejects.toThrow(lacks);
-  const callback = new EvalCallback(new Thruster());
-  await expect(model.learn(5, { callback })).rejects.toThrow(lacks);
-  expect(model.numTimesteps).toBe(0);
 });
 
 test("the command refuses an env that lacks a wrapper of the user's own", async () => {
