@@ -212,6 +212,19 @@ describe("dates", () => {
     ["2024. 3. 15.", "2024-03-15T00:00:00.000Z"],
     ["15 de março de 2024", "2024-03-15T00:00:00.000Z"],
     ["2024-03-15 (Fri)", "2024-03-15T00:00:00.000Z"],
+    ["2024/03/15(金)", "2024-03-15T00:00:00.000Z"],
+    ["2024年03月15日 星期五", "2024-03-15T00:00:00.000Z"],
+    ["2024.03.15 (금)", "2024-03-15T00:00:00.000Z"],
+    ["Fri 15 Mar '24", "2024-03-15T00:00:00.000Z"],
+    ["Mar 15, '24", "2024-03-15T00:00:00.000Z"],
+    ["15th of March 2024", "2024-03-15T00:00:00.000Z"],
+    ["15.03.2024г.", "2024-03-15T00:00:00.000Z"],
+    ["15.03.2024 r.", "2024-03-15T00:00:00.000Z"],
+    ["15 / 03 / 2024", "2024-03-15T00:00:00.000Z"],
+    ["2024_03_15", "2024-03-15T00:00:00.000Z"],
+    ["2024–03–15", "2024-03-15T00:00:00.000Z"],
+    ["2024Mar15", "2024-03-15T00:00:00.000Z"],
+    ["2024-03-15Z", "2024-03-15T00:00:00.000Z"],
     ["2024-03-15 02-PM", "2024-03-15T14:00:00.000Z"],
     ["20240315  10:30:00 US/Eastern", "2024-03-15T14:30:00.000Z"],
     ["2024-01-15 12:30 America/New_York", "2024-01-15T17:30:00.000Z"],
@@ -265,7 +278,7 @@ describe("dates", () => {
     ...["2024-01-1O", "2O24-01-15", "2024-01-l5", "2024-01-15?", "~2024-01-15", "2024-01/15"],
     ...["2024-01-15 noon", "2024-01-15 13:30 AM", "2024-01-15 AM 1:30 PM", "2024-01-15 0:30 PM"],
     ...["2024-01-15 09:30-16:00", "2024-01-15 09:30 CST", "before 15 Jan 2024", "Tue 2024-01-15"],
-    ...["15 Jan Feb 2024", "Q1 Jan 2024", "2024011509", "70108"],
+    ...["15 Jan Feb 2024", "Q1 Jan 2024", "2024011509", "70108", "2024/01/15(金)"],
   ])("%s is refused, since not all of it is understood", (date) => {
     const text = withDates("2024-01-10", date);
     expect(() => parsePrices(text, { maxGap: Infinity })).toThrow(/row 3, column 1/);
@@ -285,6 +298,21 @@ describe("dates", () => {
       "2024-01-15T11:30:00.000Z",
       "2024-01-15T13:30:00.000Z",
     ]);
+  });
+
+  test("a column of AM and PM that would change the times is refused", () => {
+    const file = (...times: string[]) =>
+      lines("Date,Time,Half,Close", ...times.map((time) => `2024-01-15,${time},1`));
+    expect(() => parsePrices(file("1:30,PM", "1:31,PM"))).toThrow(/row 2, column 3 .*1:30 PM/);
+    expect(() => parsePrices(file("11:59,p.m.", "12:00,a.m."))).toThrow(/row 2, column 3/);
+    expect(timesOf(file("11:30,AM", "12:30,PM", "13:30,PM"))[2]).toBe("2024-01-15T13:30:00.000Z");
+    const columns = ["date", "time", "", "close"];
+    expect(timesOf(file("1:30,PM", "1:31,PM"), { columns })[0]).toBe("2024-01-15T01:30:00.000Z");
+  });
+
+  test("a split is no second asset, though a column first changes with it", () => {
+    const rows = ["2024-01-02,0,none,400", "2024-01-03,0,none,401", "2024-01-04,4,split,100"];
+    expect(timesOf(lines("Date,Splits,Event,Close", ...rows))).toHaveLength(3);
   });
 
   test("an ambiguous one is refused, unless a later row or the format settles it", () => {
@@ -420,6 +448,10 @@ describe("refuses", () => {
     ["Name", "Apple", "Microsoft", 186],
     ["ts_code", "7203", "6758", 186],
     ["Wertpapier", "AAPL", "MSFT", 390],
+    ["Aktie", "Apple", "Microsoft", 390],
+    ["Market", "btcusd", "ethusd", 25],
+    ["Underlying", "AAPL", "MSFT", 186],
+    ["代码", "600519", "600036", 30],
   ])("a second asset in the column %s", (label, one, other, price) => {
     const rows = [`2024-01-02,${one},184`, `2024-01-03,${one},185`, `2024-01-04,${other},${price}`];
     expect(() => parsePrices(lines(`Date,${label},Close`, ...rows))).toThrow(

@@ -1,11 +1,11 @@
 import { inspect } from "../../../core/inspect.js";
-import type { Prices } from "../prices.js";
+import { HOUR, type Prices } from "../prices.js";
 import { readStamp, withClock } from "./dates.js";
 import { Problem, type PriceFormat } from "./format.js";
 import { checkSpacing } from "./gaps.js";
 import { columnName, without, type Header } from "./header.js";
 import { NumberColumns } from "./number-columns.js";
-import { sizeOf } from "./numbers.js";
+import { isMissing, sizeOf } from "./numbers.js";
 import { timesOf, type Dates } from "./times.js";
 
 /** Yahoo and FRED give a day without trading a row that holds nothing but these. */
@@ -14,9 +14,9 @@ const CLOSED = /^(null|\.)$/;
 const COMMENT = /^#(?!(#{3,}|N\/[AD]|NV|\p{Lu}+[!?])$)/u;
 /** The only rows with a price that need no date: a sum at the end, and yfinance's second header. */
 const NO_PRICES = /^(grand )?(total|sum|gesamt|average|mean|合[計计]|ticker$)\D*$/i;
-const CODE = /^\p{Lu}\P{Ll}*$/u;
+const PM = /^p\.? ?m\.?$/i;
 const ASSET =
-  /symbol$|ticker$|^(ts|stock|security|asset|instrument|company|product|coin)?(code|name|(?<=.)id)?$|^(isin|cusip|wkn|ric|sym|tic|pair|contract|permno)$/;
+  /symbol$|ticker$|^(ts|stock|security|asset|instrument|company|product|coin)?(code|name|(?<=.)id)?$|^(isin|cusip|wkn|ric|sym|tic|pair|contract|permno|underlying|(股票|证券)?代码|(銘柄)?コード|종목코드)$/;
 
 /** Makes `Prices` of a file's rows: sorted by time, in memory that threads can share. */
 export function pricesOf(all: Iterable<string[]>, header: Header, format: PriceFormat): Prices {
@@ -92,6 +92,13 @@ function* datedRows(all: Iterable<string[]>, header: Header) {
       refuse(filled, `is beyond the ${names.length} names. A number with a comma needs quotes.`);
     const stamp = clock === undefined || day.clock > 0 ? day : withClock(day, cells[clock], digits);
     if (!stamp) refuse(clock!, `has ${inspect(cells[clock!])} but needs a time, such as 13:30.`);
+    const isMorning = stamp.clock > 0 && stamp.clock < 12 * HOUR;
+    const half = isMorning ? cells.findIndex((cell, i) => names[i] && PM.test(cell)) : -1;
+    if (half >= 0) {
+      const what =
+        "has PM apart from its time. Join them, as in 1:30 PM, or, to leave out the column,";
+      throw new Problem(what, { row, column: half, fix: without(header, half) });
+    }
     hasBegun = true;
     yield { cells, row, stamp };
   }
@@ -99,7 +106,7 @@ function* datedRows(all: Iterable<string[]>, header: Header) {
 
 /**
  * Refuses a second asset. A column that names it must never change. Under a name that is not
- * known, it shows as a code in capitals that has stayed the same until the price leaps.
+ * known, it shows as a word that has stayed the same until the price leaps.
  */
 function assetCheck(header: Header): (cells: string[], row: number) => void {
   const steady = new Map(header.names.flatMap((name, i) => (name ? [[i, ""]] : [])));
@@ -111,7 +118,7 @@ function assetCheck(header: Header): (cells: string[], row: number) => void {
       if (code === "" || cells[i] === code || cells[i] === "") continue;
       if (columnName(cells[i].normalize("NFKC")) === columnName(code.normalize("NFKC"))) continue;
       const leaps = count > 2 && Math.abs(sizeOf(cells[header.close]) / sizeOf(previous) - 1) > 0.2;
-      if (ASSET.test(columnName(header.names[i])) || (leaps && CODE.test(code + cells[i]))) {
+      if (ASSET.test(columnName(header.names[i])) || (leaps && [code, cells[i]].every(isWord))) {
         const what = `has ${inspect(cells[i])} after ${inspect(code)}, but a file holds one asset.`;
         const fix = without(header, i);
         throw new Problem(`${what} Keep one or, if they are the same,`, { row, column: i, fix });
@@ -120,4 +127,8 @@ function assetCheck(header: Header): (cells: string[], row: number) => void {
     }
     previous = cells[header.close];
   };
+}
+
+function isWord(cell: string): boolean {
+  return /^\p{L}/u.test(cell) && !isMissing(cell) && Number.isNaN(sizeOf(cell));
 }
