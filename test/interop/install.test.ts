@@ -185,6 +185,8 @@ describe.each(Object.entries(SOURCES))("installed from %s", (_, source) => {
     expect((await steadyRl("doctor")).stdout).toMatch(/native +not usable.*npm install koffi/);
     const args = "train --algo a2c --env coin.mjs --timesteps 2000 --out plain";
     expect(await steadyRl(args)).toMatchObject({ status: 0 });
-    expect(JSON.parse((await steadyRl("eval plain --json")).stdout).meanReward).toBe(1);
+    expect(JSON.parse((await steadyRl("eval plain --env coin.mjs --json")).stdout).meanReward).toBe(
+      1,
+    );
   });
 });
