@@ -1,4 +1,5 @@
 import { expect, onTestFinished, test, vi } from "vitest";
+import { A2C } from "steady-rl";
 import {
   Box,
   Dict,
@@ -249,9 +250,7 @@ const asGenerator = (random) => new Generator(random);
 const REBUILDS = keeping(asGenerator, (saved) => Generator.prototype.restore.call(saved));
 
 test("an instance in the state is named if the replay fails, and allowed if it does not", async () => {
-  await expect(check(keeping(itself, itself))).rejects.toThrow(
-    /instance of Random as state.random.*Return random.getState\(\).*is not a function/,
-  );
+  expect(await check(keeping(itself, itself))).toEqual({ warnings: [] });
   await expect(check(keeping(asGenerator, (saved) => saved.restore()))).rejects.toThrow(
     /instance of Generator as state.random.*rebuild the instance/,
   );
@@ -259,7 +258,11 @@ test("an instance in the state is named if the replay fails, and allowed if it d
 });
 
 test.each([
-  [keeping(itself, itself), [[expect.stringContaining("instance of Random"), "getState"]]],
+  [
+    keeping(() => new (class Sealed {})(), itself),
+    [[expect.stringContaining("instance of Sealed"), "getState"]],
+  ],
+  [keeping(itself, itself), []],
   [REBUILDS, []],
 ])("a VecEnv warns once, and only of an instance that is lost (%#)", async (changes, warnings) => {
   const warn = vi.spyOn(process, "emitWarning").mockImplementation(() => {});
@@ -268,4 +271,15 @@ test.each([
   await env.reset();
   for (let save = 0; save < 2; save++) expect(await env.getState()).toBeDefined();
   expect(warn.mock.calls).toEqual(warnings);
+});
+
+test("a Random in the state comes back from a file as it was", async () => {
+  const make = () => Object.assign(new Walk(), keeping(itself, itself));
+  const env = make();
+  const model = await new A2C("MlpPolicy", env, { seed: 0 }).learn(10);
+  const [saved, resumed] = [await model.serialize(), make()];
+  await model.learn(200);
+  const loaded = await (await A2C.load(saved, { env: resumed })).learn(200);
+  expect(resumed.random.getState()).toEqual(env.random.getState());
+  expect(loaded.getParameters()).toEqual(model.getParameters());
 });

@@ -2,7 +2,7 @@ import { BOOLEAN, COUNT } from "../../core/check-option.js";
 import { EnvError, OptionError, messageOf } from "../../core/errors.js";
 import { Random } from "../../core/random.js";
 import { isThenable } from "../and-then.js";
-import { copyData } from "../stepping/copy-data.js";
+import { packState, unpackState } from "../stepping/copy-data.js";
 import { checkIsEnv } from "../stepping/env-results.js";
 import { findInstance } from "../stepping/state-instances.js";
 import type { Env } from "../env.js";
@@ -160,7 +160,7 @@ async function checkState(
   if ((await trial.step(new Random(2, "checkEnv"))).done) await trial.reset({});
   const [state, instance] = await during("getState()", async () => {
     const given = await env.getState!();
-    return [copyData(given, "copy"), findInstance(given)] as const;
+    return [unpackState(packState(given)), findInstance(given)] as const;
   });
   if (state === undefined) return;
   // The reset shows whether the generator of starts is part of the state.

@@ -3,7 +3,7 @@ import { EnvError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import type { Serializable } from "../../core/serializable.js";
 import { andThen, isThenable } from "../and-then.js";
-import { copyData } from "./copy-data.js";
+import { copyData, packState, unpackState } from "./copy-data.js";
 import { EnvFields } from "./env-fields.js";
 import type { Change, Restored } from "./env-fields.js";
 import { findMembers } from "./env-members.js";
@@ -136,7 +136,7 @@ export class EnvSlot {
       const instance = findInstance(state);
       if (instance?.isLost) process.emitWarning(instance.advice, "getState");
     }
-    const env = copyData(state, "copy");
+    const env = packState(state);
     const { start } = this.#past;
     this.#past.hasMoved = false;
     if (env === undefined) return undefined;
@@ -145,7 +145,7 @@ export class EnvSlot {
 
   async setState(state: SlotState): Promise<void> {
     if (!this.#env.setState) throw new EnvError("It has no setState().");
-    await this.#env.setState(copyData(state.env));
+    await this.#env.setState(unpackState(state.env));
     this.setRow(state);
     this.#past.start = state.start ?? this.#past.start;
   }

@@ -1,8 +1,9 @@
+import { Random } from "../../core/random.js";
 import { isRecord } from "../../core/serializable.js";
 
 /** An instance of a class in an env's state, of which a checkpoint keeps only the public fields. */
 export interface StateInstance {
-  /** It has no public fields, as a Random has none, so nothing of it is kept. */
+  /** It has no public fields, so nothing of it is kept. */
   isLost: boolean;
   /** Where it is, and what to do about it. */
   advice: string;
@@ -13,7 +14,7 @@ export function findInstance(state: unknown): StateInstance | undefined {
   let found: StateInstance | undefined;
   const paths = new Map([[state, "state"]]);
   for (const [value, path] of paths) {
-    if (!isRecord(value) && !Array.isArray(value)) continue;
+    if (value instanceof Random || (!isRecord(value) && !Array.isArray(value))) continue;
     const parts = value as Record<string, unknown>;
     const keys = Object.keys(parts);
     const name = (Object.getPrototypeOf(value) as object | null)?.constructor?.name ?? "Object";
@@ -31,12 +32,9 @@ export function findInstance(state: unknown): StateInstance | undefined {
 
 function describe(name: string, path: string, isLost: boolean): StateInstance {
   const given = isLost ? "an empty object" : "a plain object without methods or private fields";
-  const remedy =
-    name === "Random"
-      ? "Return random.getState() in its place, and restore it with random.setState()."
-      : "Return plain data in its place, and rebuild the instance in setState().";
   const advice =
     `The env's getState() returns an instance of ${name} as ${path}, but on a resume ` +
-    `setState() is given ${given} there. ${remedy}`;
+    `setState() is given ${given} there. ` +
+    `Return plain data in its place, and rebuild the instance in setState().`;
   return { isLost, advice };
 }
