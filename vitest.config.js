@@ -8,7 +8,7 @@ const project = (name, test) => ({ extends: true, test: { name, ...test } });
 /** Test files that take their engine from test/support/engines.ts, and so can run on webgpu too. */
 const ON_EACH_ENGINE = readdirSync(source("test"), { recursive: true })
   .map((file) => `test/${file.replaceAll("\\", "/")}`)
-  .filter((file) => file.endsWith(".test.ts") && !/\/(interop|learning|wasm)\//.test(file))
+  .filter((file) => file.endsWith(".test.ts") && !/\/(interop|learning|cpu|native)\//.test(file))
   .filter((file) =>
     /\b(ENGINES|COMPILED|expectEnginesToAgree)\b/.test(readFileSync(source(file), "utf8")),
   );
