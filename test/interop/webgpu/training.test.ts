@@ -165,7 +165,7 @@ test("doctor names the GPU", async () => {
 test('"auto" takes a real GPU for large work, and never a software one', async () => {
   const choose = async () =>
     (await startEngine("auto", { workload: { perGradientStep: 1e10, perEnvStep: 1e10 } })).name;
-  expect(await choose()).toBe((await device.findGpu()).isSoftware ? "wasm" : "webgpu");
+  expect(await choose()).toBe((await device.findGpu()).isSoftware ? CPU_ENGINES[0] : "webgpu");
   vi.spyOn(probe, "hasRealGpu").mockResolvedValue(true);
   expect(await choose()).toBe("webgpu");
 });
