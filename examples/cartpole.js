@@ -17,7 +17,7 @@ const model = new PPO2("MlpPolicy", env, {
 
 console.log("Training PPO2 on 8 CartPoles in child processes");
 const start = performance.now();
-await model.learn(quick ? 2000 : 100_000, { progressBar: true });
+await model.learn(quick ? 2000 : 150_000, { progressBar: true });
 console.log(`Trained in ${((performance.now() - start) / 1000).toFixed(1)} s`);
 
 const path = await model.save("runs/cartpole-example");
