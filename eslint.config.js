@@ -3,9 +3,10 @@ import { defineConfig, globalIgnores } from "eslint/config";
 import globals from "globals";
 import tseslint from "typescript-eslint";
 
-const SOURCE = ["core", "vec-env", "compiler", "policies", "callbacks", "lib"].map(
-  (dir) => `${dir}/**/*.ts`,
-);
+const SOURCE =
+  "core host vec-env compiler policies callbacks lib runtime interop tuning distributed trading viewing cli entries"
+    .split(" ")
+    .map((dir) => `${dir}/**/*.ts`);
 
 const DIRECTION =
   "Imports point leftwards only: core ← vec-env ← compiler ← policies, callbacks ← lib.";
@@ -21,7 +22,7 @@ const asAUser = {
   message: 'An example imports "steady-rl", as a user does.',
 };
 const onlyCore = {
-  regex: "^(?!\\./|\\.\\./\\.\\./core/)",
+  regex: "^(?!\\./|\\.\\./core/)",
   message: "The runtime runs in browsers and imports only core.",
 };
 const layer = (folder, ...patterns) => ({
@@ -58,6 +59,6 @@ export default defineConfig(
   layer("compiler", noFolders("policies", "callbacks", "lib"), tensorFlowOnce),
   layer("policies", noFolders("callbacks", "lib"), tensorFlowOnce),
   layer("lib", tensorFlowOnce),
-  layer("lib/runtime", onlyCore),
+  layer("runtime", onlyCore),
   layer("callbacks", noFolders("compiler", "policies", "lib"), noTensorFlow),
 );

@@ -19,8 +19,8 @@ const SHARED = { isolate: false, restoreMocks: true, unstubEnvs: true };
 export default defineConfig({
   resolve: {
     alias: [
-      { find: /^steady-rl$/, replacement: source("lib/index.ts") },
-      { find: /^steady-rl\/runtime$/, replacement: source("lib/runtime/index.ts") },
+      { find: /^steady-rl$/, replacement: source("entries/index.ts") },
+      { find: /^steady-rl\/runtime$/, replacement: source("runtime/index.ts") },
       { find: /^steady-rl\/vec-env$/, replacement: source("vec-env/index.ts") },
     ],
   },

@@ -1,5 +1,5 @@
 import { ALGORITHMS } from "steady-rl";
-import { presetFor } from "#build/lib/cli/training/presets.js";
+import { presetFor } from "#build/cli/training/presets.js";
 import { CueRecall, MaskedCueRecall, RECALL_SETTINGS } from "../test/support/cue-recall.js";
 
 const preset = (algo, env, score) => ({

@@ -8,7 +8,7 @@ const job = JSON.parse(process.argv[2]);
 const { workload, seed } = job;
 
 // Counting operations reaches into the engine, which the package does not export.
-const steady = await import(job.task === "operations" ? "#build/lib/index.js" : "steady-rl");
+const steady = await import(job.task === "operations" ? "#build/entries/index.js" : "steady-rl");
 steady.registerEnv("noise-84x84x4", () => new NoiseFrames());
 
 const makeEnv = () => steady.makeVecEnv(workload.env, { nEnvs: workload.nEnvs, seed });

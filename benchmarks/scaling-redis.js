@@ -10,7 +10,7 @@ import { IMPALA } from "steady-rl";
 import { redisServer } from "../test/support/redis-server.js";
 
 const beside = (path) => fileURLToPath(new URL(path, import.meta.url));
-const CLI = beside("../dist/lib/cli/main.js");
+const CLI = beside("../dist/cli/main.js");
 const WARM_UP_MS = 1000;
 const MEASURE_MS = 3000;
 

@@ -1,6 +1,6 @@
 import { BOOLEAN, COUNT, FILE_NAME, PATH } from "../core/check-option.js";
 import { CheckpointError, messageOf } from "../core/errors.js";
-import { KeptElsewhere } from "../vec-env/files/atomic-write.js";
+import { KeptElsewhere } from "../host/files/atomic-write.js";
 import { checkOptions, required } from "../vec-env/known-options.js";
 import { Cadence } from "./cadence.js";
 import { BaseCallback } from "./callback.js";

@@ -1,5 +1,5 @@
 import { OptionError } from "../core/errors.js";
-import { andThen, isThenable } from "../vec-env/and-then.js";
+import { andThen, isThenable } from "../core/and-then.js";
 import type { Awaitable } from "../vec-env/env.js";
 import { flattenCallbacks } from "./callback.js";
 import type { BaseCallback, Callback, HookName, HookResult } from "./callback.js";

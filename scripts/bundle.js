@@ -3,7 +3,7 @@ import { chmodSync, readFileSync, readdirSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import { build } from "rolldown";
 
-const PUBLIC = ["lib/index", "vec-env/index", "lib/runtime/index", "lib/cli/main"];
+const PUBLIC = ["entries/index", "vec-env/index", "runtime/index", "cli/main"];
 
 /** The files that a process or a thread is started on. The source names each as "#dist/….js". */
 const STARTED = readdirSync("build", { recursive: true })
@@ -24,11 +24,11 @@ await build({
   },
 });
 // npm does this only as it links the command, and the file is new after each build.
-chmodSync("dist/lib/cli/main.js", 0o755);
+chmodSync("dist/cli/main.js", 0o755);
 
 // Not side by side with the build above, which empties dist/.
 await build({
-  input: "build/lib/runtime/index.js",
+  input: "build/runtime/index.js",
   transform: { target: "es2022" },
   output: { file: "dist/steady-rl-runtime.js", minify: true },
 });

@@ -1,10 +1,10 @@
 import { OptionError } from "../core/errors.js";
 import { inspect } from "../core/inspect.js";
-import { isThenable } from "./and-then.js";
+import { isThenable } from "../core/and-then.js";
 import type { Awaitable, Env, EnvSource } from "./env.js";
 import { checkKnownOptions } from "./known-options.js";
 import { completeVecEnv } from "./own-vec-env.js";
-import { usableCores } from "./remote/spawning/core-share.js";
+import { usableCores } from "../host/workers/core-share.js";
 import {
   blameSetUp,
   buildEnvs,

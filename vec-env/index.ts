@@ -31,7 +31,7 @@ export { VecEnvWrapper } from "./wrappers/vec/vec-env-wrapper.js";
 export { VecFrameStack, type VecFrameStackOptions } from "./wrappers/vec/vec-frame-stack.js";
 export { VecNormalize, type VecNormalizeOptions } from "./wrappers/vec/vec-normalize.js";
 export { VecObservationWrapper } from "./wrappers/vec/vec-observation-wrapper.js";
-export { isEnvWorker } from "./remote/spawning/worker-mark.js";
+export { isEnvWorker } from "../host/workers/worker-mark.js";
 export {
   SubprocVecEnv,
   ThreadVecEnv,

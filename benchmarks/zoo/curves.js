@@ -1,7 +1,7 @@
 // The learning curves of docs/scores.md: one picture, with a chart for each env.
 import { greatest, group } from "d3-array";
-import { colourOf, drawChart } from "#build/lib/viewing/plot/chart.js";
-import { drawPicture } from "#build/lib/viewing/plot/picture.js";
+import { colourOf, drawChart } from "#build/viewing/plot/chart.js";
+import { drawPicture } from "#build/viewing/plot/picture.js";
 
 /** Budgets differ a hundredfold between algorithms, so x is the percentage of each run. */
 function curveOf({ curve }) {

@@ -1,5 +1,5 @@
 import { linear } from "steady-rl";
-import { PRESETS } from "#build/lib/cli/training/presets.js";
+import { PRESETS } from "#build/cli/training/presets.js";
 
 const A2C_PENDULUM = {
   nEnvs: 8,

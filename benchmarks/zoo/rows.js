@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { parse } from "csv-parse/sync";
 import { ALGORITHMS } from "steady-rl";
-import { presetFor } from "#build/lib/cli/training/presets.js";
+import { presetFor } from "#build/cli/training/presets.js";
 import { REPLACED } from "./replaced-settings.js";
 
 export const SEEDS = 5;

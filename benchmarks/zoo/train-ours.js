@@ -8,11 +8,11 @@ import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { mean, range, zip } from "d3-array";
 import { evaluatePolicy, loadModel, makeVecEnv } from "steady-rl";
-import { RunFolder } from "#build/lib/cli/training/run-folder.js";
-import { readRuns } from "#build/lib/viewing/plot/read-runs.js";
+import { RunFolder } from "#build/cli/training/run-folder.js";
+import { readRuns } from "#build/viewing/plot/read-runs.js";
 import { CACHE } from "../python.js";
 
-const CLI = fileURLToPath(new URL("../../dist/lib/cli/main.js", import.meta.url));
+const CLI = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 const CURVE_POINTS = 20;
 
 /** Both libraries play these episodes. No training uses the seed. */

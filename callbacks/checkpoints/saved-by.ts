@@ -1,5 +1,5 @@
 import { json } from "node:stream/consumers";
-import { whenFree } from "../../vec-env/files/busy-file.js";
+import { whenFree } from "../../host/files/busy-file.js";
 import { idOfUnmarked, isLineage } from "../lineage.js";
 import type { Stretch } from "../lineage.js";
 

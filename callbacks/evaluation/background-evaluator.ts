@@ -1,10 +1,10 @@
 import { pathToFileURL } from "node:url";
 import type { Tinypool } from "tinypool";
 import { EnvError, OptionError, messageOf } from "../../core/errors.js";
-import { entryPath } from "../../vec-env/remote/spawning/entry-path.js";
-import { behindGate } from "../../vec-env/remote/spawning/loading-gate.js";
-import type { Gate } from "../../vec-env/remote/spawning/loading-gate.js";
-import { checkNotInWorker } from "../../vec-env/remote/spawning/worker-mark.js";
+import { entryPath } from "../../host/workers/entry-path.js";
+import { behindGate } from "../../host/workers/loading-gate.js";
+import type { Gate } from "../../host/workers/loading-gate.js";
+import { checkNotInWorker } from "../../host/workers/worker-mark.js";
 import { resolveSource } from "../../vec-env/sources/env-recipe.js";
 import type { EnvRecipe } from "../../vec-env/sources/env-recipe.js";
 import { resolveWrappers } from "../../vec-env/wrappers/env/apply-wrappers.js";
@@ -43,7 +43,7 @@ export class BackgroundEvaluator {
   async start(): Promise<void> {
     const { Tinypool } = await import("tinypool");
     // Only lib/ can load a model, so the worker lives there and is found by its path.
-    const worker = entryPath("#dist/lib/evaluation-worker.js");
+    const worker = entryPath("#dist/entries/evaluation-worker.js");
     if (this.#pool) return;
     [this.#pool, this.#gate] = behindGate(
       () =>

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { CheckpointError, messageOf } from "../../core/errors.js";
-import { KeptElsewhere, writeAtomically } from "../../vec-env/files/atomic-write.js";
-import { isBusy, whenFree } from "../../vec-env/files/busy-file.js";
+import { KeptElsewhere, writeAtomically } from "../../host/files/atomic-write.js";
+import { isBusy, whenFree } from "../../host/files/busy-file.js";
 import { keepCopy } from "../logging/log-file.js";
 import { readRecords, toLine } from "./evaluation-history.js";
 import type { Evaluation } from "./evaluation-history.js";

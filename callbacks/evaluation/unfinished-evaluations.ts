@@ -1,6 +1,6 @@
 import { readFile, readdir, rm, rmdir } from "node:fs/promises";
 import { join } from "node:path";
-import { writeAtomically } from "../../vec-env/files/atomic-write.js";
+import { writeAtomically } from "../../host/files/atomic-write.js";
 import type { Model } from "../model.js";
 
 /** A model as it was when an evaluation fell due. */

@@ -2,8 +2,8 @@ import { existsSync, readFileSync, realpathSync, rmSync, statSync, writeFileSync
 import { uptime } from "node:os";
 import { join } from "node:path";
 import { threadId } from "node:worker_threads";
-import { isRunning } from "../../vec-env/files/atomic-write.js";
-import { hasCode, whenFreeSync } from "../../vec-env/files/busy-file.js";
+import { isRunning } from "../../host/files/atomic-write.js";
+import { hasCode, whenFreeSync } from "../../host/files/busy-file.js";
 
 const LOCK_NAME = ".writing";
 /** A lock file is empty for a moment after it is made. */

@@ -9,7 +9,7 @@ import {
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { crc32 } from "node:zlib";
-import { GrowingFile, sizeOfFile } from "../../vec-env/files/growing-file.js";
+import { GrowingFile, sizeOfFile } from "../../host/files/growing-file.js";
 
 export { sizeOfFile };
 

@@ -1,11 +1,11 @@
 import { OptionError } from "../../core/errors.js";
 import { checkRolloutFits } from "../buffers/rollout-buffer.js";
-import { SharedLearner } from "../distributed/a3c/shared-learner.js";
-import { A3C_COEFFICIENTS } from "../distributed/a3c/shared-memory.js";
-import type { ActorAlgorithm } from "../distributed/actor-algorithm.js";
-import { toActorEnvs } from "../distributed/learner/actor-env-source.js";
-import { ActorModel } from "../distributed/learner/actor-model.js";
-import { ActorTraining } from "../distributed/learner/actor-training.js";
+import { SharedLearner } from "../actors/a3c/shared-learner.js";
+import { A3C_COEFFICIENTS } from "../actors/a3c/shared-memory.js";
+import type { ActorAlgorithm } from "../actors/actor-algorithm.js";
+import { toActorEnvs } from "../actors/learner/actor-env-source.js";
+import { ActorModel } from "../actors/learner/actor-model.js";
+import { ActorTraining } from "../actors/learner/actor-training.js";
 import { createOptimizer } from "../optimizers/optimizer-options.js";
 import { integer, optionSchema, withDefault } from "../options/index.js";
 import type { Given, Resolved } from "../options/index.js";

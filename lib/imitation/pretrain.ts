@@ -1,6 +1,6 @@
 import { clamp } from "../../core/arrays.js";
 import { OptionError, TrainingError } from "../../core/errors.js";
-import { Pacer } from "../../vec-env/pacer.js";
+import { Pacer } from "../../host/pacer.js";
 import { longestSequence } from "../buffers/sequences.js";
 import { scheduleValue } from "../math/schedules.js";
 import { checkHasCode } from "../model/custom/custom-part.js";

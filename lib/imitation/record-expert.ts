@@ -9,7 +9,7 @@ import { BOOLEAN, COUNT, NAMES, SIGNAL, WHOLE } from "../../core/check-option.js
 import { EnvError, SpaceError, messageOf } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import type { SpaceValue } from "../../core/spaces/index.js";
-import { isThenable } from "../../vec-env/and-then.js";
+import { isThenable } from "../../core/and-then.js";
 import type { Info } from "../../vec-env/env.js";
 import { distinctProvenance } from "../../vec-env/stepping/env-kind.js";
 import type { VecEnv, VecStepResult } from "../../vec-env/vec-env.js";

@@ -3,7 +3,7 @@ import { CheckpointError, OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import { isRecord } from "../../core/serializable.js";
 import type { PolicyName } from "../../policies/actor-critic.js";
-import type { ActorEnvSource } from "../distributed/learner/actor-env-source.js";
+import type { ActorEnvSource } from "../actors/learner/actor-env-source.js";
 import type { OptionSchema } from "../options/index.js";
 import type { BaseModel } from "./base-model.js";
 import { isNetworkSource, takeCode } from "./custom/given-code.js";

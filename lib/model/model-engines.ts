@@ -1,7 +1,7 @@
 import { EngineError } from "../../core/errors.js";
 import type { Serializable } from "../../core/serializable.js";
-import { usableCores } from "../../vec-env/remote/spawning/core-share.js";
-import { isUngated } from "../../vec-env/remote/spawning/loading-gate.js";
+import { usableCores } from "../../host/workers/core-share.js";
+import { isUngated } from "../../host/workers/loading-gate.js";
 import { canStart, createEngine, startEngine } from "../../compiler/create-engine.js";
 import type { EngineChoice, Workload } from "../../compiler/create-engine.js";
 import type { Engine } from "../../compiler/engine.js";

@@ -1,7 +1,7 @@
 import { sizeOf } from "../../core/arrays.js";
 import type { ParameterSpec, Weights } from "../../policies/parameters.js";
 import { tf } from "../../compiler/tf.js";
-import { copyInto } from "../../vec-env/copy-arrays.js";
+import { copyInto } from "../../core/copy-arrays.js";
 import type { Engine, Slot } from "../../compiler/engine.js";
 import { countParameters } from "./parameter-store.js";
 import type { ParameterStore } from "./parameter-store.js";

@@ -6,7 +6,7 @@ import { crc32 } from "node:zlib";
 import type { TypedArray } from "../../core/arrays.js";
 import { CheckpointError, messageOf } from "../../core/errors.js";
 import type { Serializable } from "../../core/serializable.js";
-import { asBuffer } from "../../vec-env/copy-arrays.js";
+import { asBuffer } from "../../core/copy-arrays.js";
 import { fits, type JsonSchema } from "../options/index.js";
 import { checkpointPath } from "./checkpoint-path.js";
 import {

@@ -1,5 +1,5 @@
 import type { TypedArray } from "../../core/arrays.js";
-import { asBuffer } from "../../vec-env/copy-arrays.js";
+import { asBuffer } from "../../core/copy-arrays.js";
 
 const UNCHANGING = new WeakSet<ArrayBufferLike>();
 

@@ -2,7 +2,7 @@ import { buffer } from "node:stream/consumers";
 import { crc32 } from "node:zlib";
 import { CheckpointError, messageOf } from "../../core/errors.js";
 import type { Serializable } from "../../core/serializable.js";
-import { writeAtomically } from "../../vec-env/files/atomic-write.js";
+import { writeAtomically } from "../../host/files/atomic-write.js";
 import { checkpointPath } from "./checkpoint-path.js";
 import {
   FORMAT,

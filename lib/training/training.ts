@@ -1,7 +1,7 @@
 import type { Session } from "../../callbacks/session.js";
-import { isThenable } from "../../vec-env/and-then.js";
+import { isThenable } from "../../core/and-then.js";
 import type { Awaitable } from "../../vec-env/env.js";
-import { Pacer } from "../../vec-env/pacer.js";
+import { Pacer } from "../../host/pacer.js";
 import { BaseVecEnv } from "../../vec-env/stepping/base-vec-env.js";
 import { checkRewards } from "../../vec-env/stepping/env-results.js";
 import type { VecEnv, VecStepResult } from "../../vec-env/vec-env.js";

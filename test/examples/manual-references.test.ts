@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { createProgram } from "../../lib/cli/program.js";
+import { createProgram } from "../../cli/program.js";
 import { DOCS, PAGES, ROOT, blocksOf, proseOf } from "./manual/pages.js";
 
 const linksOf = (page) => proseOf(page).match(/(?<=\]\(|src=")(?!https?:)[^)"]+/g) ?? [];

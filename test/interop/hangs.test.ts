@@ -9,7 +9,7 @@ import { test, vi } from "vitest";
 import { loadModel } from "steady-rl";
 
 const SUPPORT = join(import.meta.dirname, "../support");
-const COMMAND = join(import.meta.dirname, "../../dist/lib/cli/main.js");
+const COMMAND = join(import.meta.dirname, "../../dist/cli/main.js");
 
 test.concurrent.for([
   ["checkEnv", /The env's step\(\d\)/],

@@ -20,5 +20,5 @@ test("the runtime's single file is built, and imports nothing", async () => {
 });
 
 test.skipIf(process.platform === "win32")("the command stays executable after a build", () => {
-  expect(statSync("dist/lib/cli/main.js").mode & 0o111).toBe(0o111);
+  expect(statSync("dist/cli/main.js").mode & 0o111).toBe(0o111);
 });

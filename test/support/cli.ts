@@ -3,7 +3,7 @@ import { setTimeout } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
 
-export const CLI = fileURLToPath(new URL("../../dist/lib/cli/main.js", import.meta.url));
+export const CLI = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 
 /** Starts a program in a process group of its own, as a shell does. */
 export function start(cwd: string, program: string, args: string[]) {

@@ -7,7 +7,7 @@ import { AVX2, AVX512 } from "../../compiler/targets/x86/target.js";
 import { withGradients } from "../../compiler/gradients.js";
 import { downloadAll } from "../../compiler/transfer.js";
 import { tf } from "../../compiler/tf.js";
-import { andThen } from "../../vec-env/and-then.js";
+import { andThen } from "../../core/and-then.js";
 
 const { target } = findNative();
 /** The instruction sets that this machine can run, the best first. */

@@ -1,5 +1,5 @@
 import { vi } from "vitest";
-import { createProgram } from "../../lib/cli/program.js";
+import { createProgram } from "../../cli/program.js";
 
 /** Runs `steady-rl` in this process, which saves starting one. A mistake rejects with its error. */
 export async function runCommand(line: string) {

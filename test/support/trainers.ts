@@ -2,7 +2,7 @@ import { onTestFinished } from "vitest";
 import { resolveOptions } from "../../lib/options/index.js";
 import { ParameterStore } from "../../lib/parameters/parameter-store.js";
 import { RandomStreams } from "../../lib/training/random-streams.js";
-import { andThen } from "../../vec-env/and-then.js";
+import { andThen } from "../../core/and-then.js";
 import { openEngine } from "./engines.js";
 
 /** The collector and learner that a model of `Class` trains with, for a test to drive by hand. */

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { copyFrom, copyInto } from "../../vec-env/copy-arrays.js";
+import { copyFrom, copyInto } from "../../core/copy-arrays.js";
 
 const counting = (Type, length) => Type.from({ length }, (_, i) => 1 + (i % 200));
 

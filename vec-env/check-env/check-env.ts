@@ -1,7 +1,7 @@
 import { BOOLEAN, COUNT } from "../../core/check-option.js";
 import { EnvError, OptionError, messageOf } from "../../core/errors.js";
 import { Random } from "../../core/random.js";
-import { isThenable } from "../and-then.js";
+import { isThenable } from "../../core/and-then.js";
 import { packState, unpackState } from "../stepping/copy-data.js";
 import { checkIsEnv } from "../stepping/env-results.js";
 import { findInstance } from "../stepping/state-instances.js";

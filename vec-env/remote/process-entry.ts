@@ -1,9 +1,9 @@
 // What a child process of a SubprocVecEnv runs. Its argument is its number of envs.
 import { heldOpenBy } from "../waiting.js";
-import { SocketChannel } from "./channels/socket-channel.js";
+import { SocketChannel } from "../../host/channels/socket-channel.js";
 import { EnvServer } from "./serve.js";
-import { attachToParent } from "./spawning/attach-to-parent.js";
-import { killGroup, leaveTrace } from "./spawning/child.js";
+import { attachToParent } from "../../host/workers/attach-to-parent.js";
+import { killGroup, leaveTrace } from "../../host/workers/child.js";
 
 const running = new Uint8Array(new SharedArrayBuffer(Number(process.argv[2])));
 const socket = attachToParent(running);

@@ -1,9 +1,9 @@
-import { SocketChannel } from "./channels/socket-channel.js";
+import { SocketChannel } from "../../host/channels/socket-channel.js";
 import type { Trace, WorkerHandle } from "./protocol.js";
-import { startChild } from "./spawning/child.js";
-import { entryPath } from "./spawning/entry-path.js";
-import type { Entry } from "./spawning/entry-path.js";
-import { inheritedOptions } from "./spawning/exec-argv.js";
+import { startChild } from "../../host/workers/child.js";
+import { entryPath } from "../../host/workers/entry-path.js";
+import type { Entry } from "../../host/workers/entry-path.js";
+import { inheritedOptions } from "../../host/workers/exec-argv.js";
 
 /** How long a child's watchdog gets to say which env is running, before the child is killed. */
 const WATCHDOG_MS = 1000;

@@ -1,6 +1,6 @@
 import { OptionError, UsageError, messageOf } from "../../core/errors.js";
 import { spaceFromJson } from "../../core/spaces/index.js";
-import { isThenable } from "../and-then.js";
+import { isThenable } from "../../core/and-then.js";
 import type { Call, Command, CommandResult, EnvGroup, GroupInfos } from "../stepping/env-group.js";
 import { envError } from "../stepping/env-results.js";
 import type { Awaitable } from "../env.js";

@@ -1,11 +1,11 @@
 import { setImmediate } from "node:timers/promises";
 import { EnvError, messageOf } from "../../core/errors.js";
-import { isThenable } from "../and-then.js";
+import { isThenable } from "../../core/and-then.js";
 import { buildEnvs, discardEnvs } from "../sources/env-recipe.js";
 import { LocalGroup } from "../stepping/local-group.js";
 import { packError, runningRow } from "./protocol.js";
 import type { Channel, Opened, Opening, Reply, Request, Trace } from "./protocol.js";
-import { markAsEnvWorker } from "./spawning/worker-mark.js";
+import { markAsEnvWorker } from "../../host/workers/worker-mark.js";
 
 /** How long steps may follow each other before the envs' timers and output get a turn. */
 const YIELD_MS = 10;

@@ -6,8 +6,8 @@ import { waitFor } from "../waiting.js";
 import { startProcess } from "./process-worker.js";
 import { RemoteGroup } from "./remote-group.js";
 import { RestartingGroup } from "./restarting-group.js";
-import { usableCores } from "./spawning/core-share.js";
-import { checkNotInWorker } from "./spawning/worker-mark.js";
+import { usableCores } from "../../host/workers/core-share.js";
+import { checkNotInWorker } from "../../host/workers/worker-mark.js";
 import { startThread } from "./thread-worker.js";
 import type { WorkerKind, WorkerVecEnvOptions } from "./worker-vec-envs.js";
 

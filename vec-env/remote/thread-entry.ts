@@ -1,9 +1,9 @@
 // What a worker thread of a ThreadVecEnv runs.
 import { parentPort, workerData } from "node:worker_threads";
 import { heldOpenBy } from "../waiting.js";
-import { MemoryChannel } from "./channels/memory-channel.js";
+import { MemoryChannel } from "../../host/channels/memory-channel.js";
 import { EnvServer } from "./serve.js";
-import { inheritTsx } from "./spawning/inherit-tsx.js";
+import { inheritTsx } from "../../host/workers/inherit-tsx.js";
 import type { ThreadData } from "./thread-worker.js";
 
 await inheritTsx();

@@ -1,10 +1,10 @@
 import { MessageChannel } from "node:worker_threads";
 import type { MessagePort } from "node:worker_threads";
-import { CHANNEL_BYTES, MemoryChannel } from "./channels/memory-channel.js";
+import { CHANNEL_BYTES, MemoryChannel } from "../../host/channels/memory-channel.js";
 import { packError, runningRow } from "./protocol.js";
 import type { Reply, Request, Trace, WorkerHandle } from "./protocol.js";
-import { usableCores } from "./spawning/core-share.js";
-import { startThreadOn } from "./spawning/start-thread.js";
+import { usableCores } from "../../host/workers/core-share.js";
+import { startThreadOn } from "../../host/workers/start-thread.js";
 
 export interface ThreadData {
   port: MessagePort;

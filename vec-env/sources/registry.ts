@@ -2,7 +2,7 @@ import { OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import type { Serializable } from "../../core/serializable.js";
 import type { SpaceValue } from "../../core/spaces/index.js";
-import { isThenable } from "../and-then.js";
+import { isThenable } from "../../core/and-then.js";
 import type {
   Awaitable,
   Env,

@@ -6,7 +6,7 @@ import { inspect } from "../../core/inspect.js";
 import { checkSeed } from "../../core/random.js";
 import type { Serializable } from "../../core/serializable.js";
 import type { Space } from "../../core/spaces/index.js";
-import { isThenable } from "../and-then.js";
+import { isThenable } from "../../core/and-then.js";
 import { Attributes } from "./attributes.js";
 import { copyData } from "./copy-data.js";
 import { runOnEnvs, settleAll } from "./env-group.js";

@@ -2,7 +2,7 @@ import { maskedChoices } from "../../core/acting/action-masks.js";
 import { EnvError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import type { Serializable } from "../../core/serializable.js";
-import { andThen, isThenable } from "../and-then.js";
+import { andThen, isThenable } from "../../core/and-then.js";
 import { copyData, packState, unpackState } from "./copy-data.js";
 import { EnvFields } from "./env-fields.js";
 import type { Change, Restored } from "./env-fields.js";

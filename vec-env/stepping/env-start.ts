@@ -1,4 +1,4 @@
-import { isThenable } from "../and-then.js";
+import { isThenable } from "../../core/and-then.js";
 import type { Awaitable, Env, ResetOptions } from "../env.js";
 import { GAVE_UP, waitFor, within } from "../waiting.js";
 import { copyData } from "./copy-data.js";

@@ -1,6 +1,6 @@
 import { maskLength } from "../../core/acting/action-masks.js";
 import { OptionError, SpaceError } from "../../core/errors.js";
-import { isThenable } from "../and-then.js";
+import { isThenable } from "../../core/and-then.js";
 import { settleAll } from "./env-group.js";
 import type { Call, Command, CommandResult, EnvGroup, GroupInfos } from "./env-group.js";
 import { blameEnv, checkIsEnv, checkMaskMethod, layersOf } from "./env-results.js";

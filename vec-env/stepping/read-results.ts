@@ -1,5 +1,5 @@
 import { Batch } from "../../core/batch.js";
-import { copyInto } from "../copy-arrays.js";
+import { copyInto } from "../../core/copy-arrays.js";
 import type { EnvGroup, GroupInfos } from "./env-group.js";
 import { STARTED, TERMINATED, TRUNCATED } from "./step-buffers.js";
 import type { EnvSpec } from "./step-buffers.js";

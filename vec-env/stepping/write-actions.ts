@@ -5,7 +5,7 @@ import type { Batch } from "../../core/batch.js";
 import { SpaceError, messageOf } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import type { LeafSpace, Space } from "../../core/spaces/index.js";
-import { copyFrom } from "../copy-arrays.js";
+import { copyFrom } from "../../core/copy-arrays.js";
 import type { EnvGroup } from "./env-group.js";
 import type { VecActions } from "../vec-env.js";
 

@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
 import type * as Koffi from "koffi";
-import { loadSafely } from "../../../vec-env/remote/spawning/loading-gate.js";
+import { loadSafely } from "../../../host/workers/loading-gate.js";
 
 let loaded: typeof Koffi | undefined;
 

@@ -1,7 +1,7 @@
 // What machine code needs from the operating system.
 import type * as Koffi from "koffi";
 import { EngineError } from "../../../core/errors.js";
-import { loadSafely } from "../../../vec-env/remote/spawning/loading-gate.js";
+import { loadSafely } from "../../../host/workers/loading-gate.js";
 import type { HostFunction } from "../../kernels/ir.js";
 import { koffi } from "./ffi.js";
 

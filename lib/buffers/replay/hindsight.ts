@@ -5,7 +5,7 @@ import { inspect } from "../../../core/inspect.js";
 import { FLOAT32_NUMBER, fitsFloat32 } from "../../../core/non-finite.js";
 import type { Random } from "../../../core/random.js";
 import type { Space } from "../../../core/spaces/index.js";
-import { isThenable } from "../../../vec-env/and-then.js";
+import { isThenable } from "../../../core/and-then.js";
 import type { Awaitable } from "../../../vec-env/env.js";
 import type { ReplayStatistics } from "./replay-statistics.js";
 import type { Windows } from "./sampler.js";

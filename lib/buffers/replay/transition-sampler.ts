@@ -1,4 +1,4 @@
-import { andThen } from "../../../vec-env/and-then.js";
+import { andThen } from "../../../core/and-then.js";
 import type { Awaitable } from "../../../vec-env/env.js";
 import { PolicyInputs } from "../../acting/input-slots.js";
 import type { InputSlots } from "../../acting/input-slots.js";

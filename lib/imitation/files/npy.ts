@@ -2,9 +2,9 @@
 import { sizeOf } from "../../../core/arrays.js";
 import type { Dtype, Shape, TypedArray } from "../../../core/arrays.js";
 import { inspect } from "../../../core/inspect.js";
-import { asBuffer } from "../../../vec-env/copy-arrays.js";
-import { readLiteral } from "../../import/python/literal.js";
-import { decodeNumbers, fromColumnMajor, shapeOf } from "../../import/python/numpy.js";
+import { asBuffer } from "../../../core/copy-arrays.js";
+import { readLiteral } from "../../../interop/import/python/literal.js";
+import { decodeNumbers, fromColumnMajor, shapeOf } from "../../../interop/import/python/numpy.js";
 import { FormatError } from "../../storage/format.js";
 import { dtypeOf } from "../../storage/safetensors.js";
 

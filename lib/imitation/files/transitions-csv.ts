@@ -1,6 +1,6 @@
 import { Batch } from "../../../core/batch.js";
 import type { Space } from "../../../core/spaces/index.js";
-import { asText, formatCsv } from "../../../vec-env/files/csv-text.js";
+import { asText, formatCsv } from "../../../host/files/csv-text.js";
 import type { Steps } from "../dataset/steps.js";
 import { transitionsOf } from "../dataset/transitions.js";
 

@@ -1,5 +1,5 @@
 import { tf } from "../../../compiler/tf.js";
-import { Pacer } from "../../../vec-env/pacer.js";
+import { Pacer } from "../../../host/pacer.js";
 import type { Engine, Program, Slot, Slots } from "../../../compiler/engine.js";
 import { downloadAll } from "../../../compiler/transfer.js";
 import type { ParameterSlot } from "../../parameters/parameter-slot.js";

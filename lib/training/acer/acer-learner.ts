@@ -4,7 +4,7 @@ import type { Serializable } from "../../../core/serializable.js";
 import type { ActorCritic } from "../../../policies/actor-critic.js";
 import type { PolicyInput } from "../../../policies/policy.js";
 import { tf } from "../../../compiler/tf.js";
-import { Pacer } from "../../../vec-env/pacer.js";
+import { Pacer } from "../../../host/pacer.js";
 import type { SegmentBatch } from "../../buffers/segments/segment-batch.js";
 import { countSegments } from "../../buffers/segments/segment-replay.js";
 import type { SegmentReplay } from "../../buffers/segments/segment-replay.js";

@@ -3,7 +3,7 @@ import type { Random } from "../../../core/random.js";
 import type { Serializable } from "../../../core/serializable.js";
 import type { Box, Discrete } from "../../../core/spaces/index.js";
 import type { OffPolicyNetwork } from "../../../policies/off-policy/parts.js";
-import { andThen } from "../../../vec-env/and-then.js";
+import { andThen } from "../../../core/and-then.js";
 import type { Awaitable } from "../../../vec-env/env.js";
 import { actionSize, writeEnvActions } from "../../../core/acting/env-actions.js";
 import { PolicyInputs } from "../../acting/input-slots.js";

@@ -1,6 +1,6 @@
 import { Batch } from "../../../core/batch.js";
 import type { Serializable } from "../../../core/serializable.js";
-import { andThen } from "../../../vec-env/and-then.js";
+import { andThen } from "../../../core/and-then.js";
 import type { Awaitable } from "../../../vec-env/env.js";
 import type { VecInfo, VecStepResult } from "../../../vec-env/vec-env.js";
 import { findNonFinite } from "../../../core/non-finite.js";

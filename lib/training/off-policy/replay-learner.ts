@@ -1,7 +1,7 @@
 import type { UpdateMetrics } from "../../../callbacks/events.js";
 import type { Random } from "../../../core/random.js";
 import type { Serializable } from "../../../core/serializable.js";
-import { Pacer } from "../../../vec-env/pacer.js";
+import { Pacer } from "../../../host/pacer.js";
 import type { Sampler } from "../../buffers/replay/sampler.js";
 import type { Program, Slot } from "../../../compiler/engine.js";
 import { downloadAll, uploadAll } from "../../../compiler/transfer.js";

@@ -84,7 +84,7 @@ test("rows that still wait when the program ends go to a file that is named", ()
 });
 
 test("a run whose table and progress bar nobody reads any more goes on to its end", async () => {
-  const module = new URL("../../../dist/lib/index.js", import.meta.url);
+  const module = new URL("../../../dist/entries/index.js", import.meta.url);
   const script = `import { PPO2 } from "${module}";
     const model = new PPO2("MlpPolicy", "CartPole-v1", { verbose: 1, nSteps: 64, nEpochs: 1 });
     await model.learn(128, { progressBar: true });

@@ -221,7 +221,7 @@ test("a worker that never gets through a rollout is given up", async () => {
 });
 
 test("a program that never calls dispose ends, and leaves no actor", async () => {
-  const library = new URL("../../../dist/lib/index.js", import.meta.url).href;
+  const library = new URL("../../../dist/entries/index.js", import.meta.url).href;
   const script = join(temporaryFolder(), "train.mjs");
   writeFileSync(
     script,

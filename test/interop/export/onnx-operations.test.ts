@@ -1,9 +1,9 @@
 // Random shapes, axes and attributes of every operation, in onnxruntime against the compiled engine.
 import { beforeAll, expect, test } from "vitest";
 import { recordCalls } from "../../../compiler/portable/record-calls.js";
-import { OnnxBuilder } from "../../../lib/export/onnx/onnx-builder.js";
-import { encodeModel } from "../../../lib/export/onnx/protobuf.js";
-import { translateGraph } from "../../../lib/export/onnx/translate-graph.js";
+import { OnnxBuilder } from "../../../interop/export/onnx/onnx-builder.js";
+import { encodeModel } from "../../../interop/export/onnx/protobuf.js";
+import { translateGraph } from "../../../interop/export/onnx/translate-graph.js";
 import { openEngine } from "../../support/engines.js";
 import { OPERATIONS, drawCall } from "../../support/operation-cases.js";
 import { runOnnx } from "./run-onnx.js";

@@ -25,7 +25,7 @@ const player = (from, helper = "/test/support/export/replay.js") => `
 
 const files = new Map([
   ["/single.js", player("/dist/steady-rl-runtime.js")],
-  ["/modules.js", player("/dist/lib/runtime/index.js")],
+  ["/modules.js", player("/dist/runtime/index.js")],
 ]);
 
 // Not isolated across origins, so the pages have no SharedArrayBuffer.

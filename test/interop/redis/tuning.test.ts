@@ -21,7 +21,7 @@ import {
 
 // A study's heartbeats can be brought forward, in place of waiting for a worker's silence to count.
 const hurried = vi.hoisted(() => ({ beats: 0 }));
-vi.mock("../../../lib/distributed/redis/timing.js", async (original) => {
+vi.mock("../../../distributed/timing.js", async (original) => {
   const timing = await original();
   const repeat = (ms, signal, beat) =>
     timing.repeat(ms, signal, async () => {

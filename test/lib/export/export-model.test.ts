@@ -4,13 +4,13 @@ import { pathToFileURL } from "node:url";
 import { PPO2, exportBytes, exportModel, loadModel } from "steady-rl";
 import { loadAgent } from "steady-rl/runtime";
 import { expect, test, vi } from "vitest";
-import { exportCommand } from "../../../lib/cli/commands/export.js";
-import { RunFolder } from "../../../lib/cli/training/run-folder.js";
+import { exportCommand } from "../../../cli/commands/export.js";
+import { RunFolder } from "../../../cli/training/run-folder.js";
 import * as wasm from "../../../compiler/targets/wasm/encode.js";
 import { KERNELS } from "../../../compiler/trace/kernels/index.js";
-import { TRANSLATIONS } from "../../../lib/export/onnx/translate-graph.js";
-import { encodeWeb } from "../../../lib/export/web/encode-web.js";
-import { SECTIONS, decodeManifest } from "../../../lib/runtime/format.js";
+import { TRANSLATIONS } from "../../../interop/export/onnx/translate-graph.js";
+import { encodeWeb } from "../../../interop/export/web/encode-web.js";
+import { SECTIONS, decodeManifest } from "../../../runtime/format.js";
 import { temporaryFolder } from "../../support/temporary-folder.js";
 
 const CUSTOM = join(import.meta.dirname, "../../fixtures/models/PPO2-Pendulum-v1-custom.zip");

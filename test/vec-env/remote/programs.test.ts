@@ -2,7 +2,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { inheritedOptions } from "../../../vec-env/remote/spawning/exec-argv.js";
+import { inheritedOptions } from "../../../host/workers/exec-argv.js";
 import { temporaryFolder } from "../../support/temporary-folder.js";
 import { PROBES, expectToEnd, script, startNode } from "../../support/vec-envs.js";
 

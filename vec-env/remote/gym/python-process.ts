@@ -1,8 +1,8 @@
 import { createRequire } from "node:module";
 import { join } from "node:path";
-import { readFrames, writeFrame } from "../channels/frame-socket.js";
-import { startChild } from "../spawning/child.js";
-import type { Child } from "../spawning/child.js";
+import { readFrames, writeFrame } from "../../../host/channels/frame-socket.js";
+import { startChild } from "../../../host/workers/child.js";
+import type { Child } from "../../../host/workers/child.js";
 import { WireWriter, readWire } from "./wire.js";
 
 /** How long Python gets to close an env, or to exit, before it is killed. */

@@ -3,7 +3,7 @@ import { inspect } from "../../../core/inspect.js";
 import { Random } from "../../../core/random.js";
 import type { RandomState } from "../../../core/random.js";
 import type { Serializable } from "../../../core/serializable.js";
-import { andThen } from "../../and-then.js";
+import { andThen } from "../../../core/and-then.js";
 import { findMembers } from "../../stepping/env-members.js";
 import type { Awaitable, Env, Info, ResetOptions, ResetResult, StepResult } from "../../env.js";
 import { EnvWrapper } from "./env-wrapper.js";

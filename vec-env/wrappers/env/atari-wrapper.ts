@@ -1,7 +1,7 @@
 import { BOOLEAN, COUNT, FRACTION, WHOLE } from "../../../core/check-option.js";
 import { OptionError, SpaceError } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
-import { andThen, isThenable } from "../../and-then.js";
+import { andThen, isThenable } from "../../../core/and-then.js";
 import { findMembers } from "../../stepping/env-members.js";
 import type { Awaitable, Env, ResetOptions, ResetResult, StepResult } from "../../env.js";
 import { checkOptions } from "../../known-options.js";

@@ -2,7 +2,7 @@ import { Batch } from "../../../core/batch.js";
 import { SpaceError } from "../../../core/errors.js";
 import { Box, Dict } from "../../../core/spaces/index.js";
 import type { LeafSpace } from "../../../core/spaces/index.js";
-import { andThen } from "../../and-then.js";
+import { andThen } from "../../../core/and-then.js";
 import type { Awaitable, Env, ResetOptions, ResetResult, StepResult } from "../../env.js";
 import { checkKnownOptions } from "../../known-options.js";
 import { checkResetResult, checkStepResult } from "../../stepping/env-results.js";

@@ -1,4 +1,4 @@
-import { isThenable } from "../../and-then.js";
+import { isThenable } from "../../../core/and-then.js";
 import type { Awaitable } from "../../env.js";
 
 /** Several calls to an env that may or may not be async, written with `yield* settled(call)`. */

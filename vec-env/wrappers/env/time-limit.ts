@@ -1,6 +1,6 @@
 import { checkOption, wholeNumber } from "../../../core/check-option.js";
 import type { Serializable } from "../../../core/serializable.js";
-import { andThen } from "../../and-then.js";
+import { andThen } from "../../../core/and-then.js";
 import { checkStepResult } from "../../stepping/env-results.js";
 import type { Awaitable, Env, ResetOptions, ResetResult, StepResult } from "../../env.js";
 import { checkKnownOptions } from "../../known-options.js";

@@ -1,5 +1,5 @@
 import { inUnitsOf } from "../../../core/acting/rescaled-actions.js";
-import { andThen } from "../../and-then.js";
+import { andThen } from "../../../core/and-then.js";
 import { checkResetResult, checkStepResult } from "../../stepping/env-results.js";
 import type { Awaitable, ResetOptions, ResetResult, StepResult } from "../../env.js";
 import { EnvWrapper } from "./env-wrapper.js";

@@ -1,4 +1,4 @@
-import { loadSafely } from "../../../../vec-env/remote/spawning/loading-gate.js";
+import { loadSafely } from "../../../../host/workers/loading-gate.js";
 import { addressOfMemory, koffi } from "../../native/ffi.js";
 
 /** `C = A · B` on row-major matrices, at byte addresses in an engine's memory. */

@@ -1,0 +1,77 @@
+import { basename } from "node:path";
+import { Command, InvalidArgumentError, Option } from "commander";
+import type { BacktestOptions } from "../../trading/index.js";
+import { parseNumber } from "../arguments.js";
+import { warn } from "../output.js";
+import { priceFormatFlag, pricesFlag, readFlaggedPrices } from "../price-flags.js";
+
+interface BacktestFlags extends Omit<BacktestOptions, "wrappers"> {
+  wrappers?: string;
+  prices: string;
+  priceFormat?: string;
+  csv?: string;
+  chart?: string;
+  json?: boolean;
+}
+
+const NOTES = `
+The model trades with the settings and the feature statistics that it was trained with. Given the
+prices that it was trained on, it trades their test part; given others, all of them.`;
+
+export function backtestCommand(): Command {
+  return new Command("backtest")
+    .description("let a model trade through prices, and compare it with buying and holding")
+    .argument("<model>", "A model's zip, or a run's folder.")
+    .addOption(pricesFlag("A CSV file of prices.").makeOptionMandatory())
+    .addOption(priceFormatFlag())
+    .addOption(
+      new Option(
+        "--part <name>",
+        "The rows to trade on, by the dates of the model's split.",
+      ).choices(["train", "validation", "test", "all"]),
+    )
+    .option("--from <date>", "The first date to trade on, such as 2020-01-31.")
+    .option("--to <date>", "The last date to trade on.")
+    .option("--fee <share>", "Another fee, such as 0.001 for 0.1% of each trade.", number)
+    .option("--slippage <share>", "Another slippage.", number)
+    .option("--cash <amount>", "Another equity to start with.", number)
+    .option("--price <column>", "Another column to trade.")
+    .addOption(
+      new Option("--fill <when>", "Where orders are filled.").choices([
+        "nextOpen",
+        "nextClose",
+        "close",
+      ]),
+    )
+    .option("--wrappers <list>", "Built-in env wrappers. By default those of the model's run.")
+    .option("--csv <file>", "Writes the position, equity and drawdown at each row.")
+    .option("--chart <file>", "Writes an HTML page with the results and their charts.")
+    .option("--json", "Prints the results as JSON.")
+    .addHelpText("after", NOTES)
+    .action(run);
+}
+
+async function run(path: string, flags: BacktestFlags): Promise<void> {
+  const { prices: file, priceFormat, csv, chart, json, ...options } = flags;
+  const { backtest, formatBacktest } = await import("../../trading/index.js");
+  const { checkBacktestFiles, writeBacktest } = await import("../../trading/write-backtest.js");
+  const { loadModel } = await import("../../lib/algorithms/index.js");
+  const { modelFile, readWrappers, runSettings } = await import("../saved-run.js");
+  await checkBacktestFiles({ csv, chart });
+  const model = await loadModel(modelFile(path));
+  const settings = await runSettings(modelFile(path));
+  const prices = await readFlaggedPrices(file, priceFormat, settings);
+  const wrappers = readWrappers(flags.wrappers ?? settings?.wrappers);
+  const result = await backtest(model, prices, { ...options, wrappers });
+  await writeBacktest(result, { csv, chart, title: `${model.algorithm} on ${basename(file)}` });
+
+  if (!json) return void process.stdout.write(`${formatBacktest(result)}\n`);
+  for (const warning of result.warnings) warn(warning);
+  process.stdout.write(`${JSON.stringify({ ...result, history: undefined })}\n`);
+}
+
+function number(text: string): number {
+  const value = parseNumber(text);
+  if (Number.isFinite(value)) return value;
+  throw new InvalidArgumentError("It must be a number, such as 0.001.");
+}

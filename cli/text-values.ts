@@ -1,0 +1,57 @@
+import { parse } from "yaml";
+import { isRecord } from "../core/serializable.js";
+import { fits, isGroup, type Group, type Option } from "../lib/options/index.js";
+import { parseNumber } from "./arguments.js";
+
+/**
+ * Reads the text among these settings as the values that their options need: `3e-4`, `yes`,
+ * `64,64`, `linear(1e-3, 0)`. Text that has no such reading stays, for `resolveOptions` to refuse.
+ */
+export function readTextValues(group: Group, settings: unknown): unknown {
+  if (!isRecord(settings)) return settings;
+  const entries = Object.entries(settings).map(([name, value]) => [
+    name,
+    Object.hasOwn(group.properties, name) ? readValue(group.properties[name], value) : value,
+  ]);
+  return Object.fromEntries(entries);
+}
+
+function readValue(option: Option, value: unknown): unknown {
+  if (isGroup(option))
+    return readTextValues(option, typeof value === "string" ? asYaml(value) : value);
+  if (typeof value !== "string") return value;
+  if (option.default === null && /^(null|none)$/i.test(value)) return null;
+
+  const number = parseNumber(value);
+  const readings = [
+    value,
+    number,
+    asBoolean(value),
+    asLinear(value),
+    asYaml(value),
+    asYaml(`[${value}]`),
+  ];
+  const fitting = readings.find((reading) => reading !== undefined && fits(option, reading));
+  return fitting ?? (Number.isNaN(number) ? value : number);
+}
+
+function asBoolean(text: string): boolean | undefined {
+  if (/^(true|yes|on)$/i.test(text)) return true;
+  return /^(false|no|off)$/i.test(text) ? false : undefined;
+}
+
+/** `linear(from, to)`, or the SB3 zoo's `lin_from`, which ends at 0. */
+function asLinear(text: string): unknown {
+  const [, from, to = "0"] =
+    /^linear\(([^,]*),([^,]*)\)$/.exec(text) ?? /^lin_(.*)$/.exec(text) ?? [];
+  return from && { type: "linear", from: parseNumber(from), to: parseNumber(to) };
+}
+
+/** Lists and objects are written as in YAML or JSON. */
+export function asYaml(text: string): unknown {
+  try {
+    return parse(text, { logLevel: "error" });
+  } catch {
+    return text;
+  }
+}

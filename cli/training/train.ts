@@ -1,0 +1,159 @@
+import { EvalCallback, type BaseCallback } from "../../callbacks/index.js";
+import { OptionError, SteadyError, TrainingError } from "../../core/errors.js";
+import type { VecEnv } from "../../vec-env/index.js";
+import { IMPALA } from "../../lib/algorithms/impala.js";
+import { redisAddress, type RedisOptions } from "../../distributed/address.js";
+import type { BaseModel } from "../../lib/model/base-model.js";
+import { interruptibly } from "../interrupts.js";
+import { flagOf } from "../option-flags.js";
+import { sayHowToJoin, sayUnless } from "../output.js";
+import { checkWritable } from "../writable.js";
+import { checkpointsOf } from "./checkpoints.js";
+import { OUTPUTS } from "./named-files.js";
+import { changeSettings, planNewRun, typedSettings, type TrainFlags } from "./plan.js";
+import { Resumption } from "./resume.js";
+import { RunFolder } from "./run-folder.js";
+import { readSettings } from "./saved-settings.js";
+import { refuseFlags } from "./setting-checks.js";
+import { algorithmNamed, type Settings } from "./settings.js";
+import { withModel, type ModelOrigin } from "./setup.js";
+
+interface Run {
+  model: BaseModel;
+  settings: Settings;
+  folder: RunFolder;
+  evalEnv: VecEnv | undefined;
+  quiet: boolean;
+  remote: RedisOptions;
+  resumed: Resumption | undefined;
+  typed: ModelOrigin["typed"];
+}
+
+/** `steady-rl train`. `given` holds the settings from the flags. */
+export async function train(flags: TrainFlags, given: readonly object[]): Promise<void> {
+  const hasSettings = flags.config !== undefined || given.length > 0;
+  const out = flags.resume ? (flags.out ?? RunFolder.latest()?.path) : undefined;
+  const folder = flags.resume
+    ? RunFolder.toResume(out, flags.seeds ? "seeds" : "train", hasSettings)
+    : undefined;
+  const hasSeeds = flags.seeds !== undefined || folder?.kind === "seeds";
+  if (redisAddress(flags) && hasSeeds) {
+    throw new OptionError("--redis serves one run, so it cannot be combined with --seeds.");
+  }
+  if (hasSeeds) return (await import("./seeds.js")).trainSeeds(flags, given, folder);
+  if (flags.jobs)
+    throw new OptionError("--jobs says how many seeds run at a time, so it needs --seeds.");
+  const saved = folder && (await changeSettings(folder, flags, given));
+  const settings = saved?.settings ?? (await planNewRun(flags, given));
+  const typed = await typedSettings(flags, given, settings, saved?.before);
+  if (settings.evalFreq === null) {
+    const names = ["evalEpisodes", "evalStepLimit"].filter(
+      (one) => saved?.changed.includes(one) ?? true,
+    );
+    refuseFlags(given, names, "only --eval-freq and --seeds evaluate");
+  }
+  const resumed = folder && new Resumption(folder, saved?.envsMoved);
+  await trainRun(settings, flags, { resumed, typed });
+}
+
+/** Trains a new run, or goes on with one. Says whether it reached its end. */
+export async function trainRun(
+  settings: Settings,
+  { out, quiet = false, redis, runName }: Pick<TrainFlags, "out" | "quiet" | "redis" | "runName">,
+  origin: ModelOrigin,
+): Promise<boolean> {
+  if (redis !== undefined && algorithmNamed(settings.algo) !== IMPALA) {
+    throw new OptionError(`--redis needs --algo impala, but the run is one of ${settings.algo}.`);
+  }
+  const remote = redis === undefined ? {} : { redis, runName };
+  for (const name of OUTPUTS) {
+    if (settings[name]) checkWritable(flagOf([name]), settings[name] as string, "folder");
+  }
+  const { resumed, typed } = origin;
+  let unlock = resumed?.folder.lock();
+  try {
+    // The envs and the model come first, so that wrong settings leave no folder behind.
+    const needs = { evaluates: settings.evalFreq !== null, ...origin };
+    return await withModel(settings, needs, async (model, evalEnv) => {
+      const folder = resumed?.folder ?? RunFolder.create(out, model.algorithm, settings.env);
+      unlock ??= folder.lock();
+      const run = { model, settings, folder, evalEnv, quiet, remote, resumed, typed };
+      await interruptibly((signal) => learnAndSave(run, signal), { saves: true });
+      return model.stopReason !== "signal";
+    });
+  } finally {
+    unlock?.();
+  }
+}
+
+async function learnAndSave(run: Run, signal: AbortSignal): Promise<void> {
+  const { model, settings, folder, quiet } = run;
+  const say = sayUnless(quiet);
+  const logs = folder.file("logs");
+  model.setOptions({
+    logDir: settings.logDir ?? logs,
+    tensorboardLog: settings.tensorboardLog ?? logs,
+  });
+  // Before any other file, so that a kill leaves a folder that is known as a run's.
+  const isNew = !folder.holdsRun;
+  if (isNew) await folder.describe(settings);
+  const start = { time: performance.now(), timestep: model.numTimesteps };
+  const first = settings.from ? await folder.firstTimestep(start.timestep, run.typed) : 0;
+  const done = start.timestep - first;
+  const left = Math.max(0, settings.timesteps - done);
+  const nothingToDo =
+    `Nothing to do: the run in ${folder.path} has done ${done} timesteps, and --timesteps ` +
+    `(${settings.timesteps}) is its total. Give more than ${done} to train on.`;
+  // Such a total must not replace the one that the run's schedules span.
+  if (left === 0 && settings.timesteps !== (await readSettings(folder.file("config"))).timesteps) {
+    await model.save(folder.file("model"));
+    return say(nothingToDo);
+  }
+  if (!isNew) await folder.describe(settings);
+
+  const from = start.timestep > 0 ? ` from step ${start.timestep}` : "";
+  if (left > 0) say(`Training ${model.algorithm} on ${settings.env}${from}, in ${folder.path}`);
+  sayHowToJoin(run.remote, say);
+  try {
+    // With none left, it still finishes a last rollout that was cut short.
+    await model.learn(left, {
+      callback: [callbacksOf(run), (left > 0 && run.resumed) || []],
+      progressBar: left > 0 && !quiet && model.options.verbose === 0,
+      logInterval: settings.logInterval ?? undefined,
+      signal,
+      ...run.remote,
+    });
+  } catch (error) {
+    // Only a fault in training spoils the weights. The error is the one to show, whatever the save does.
+    const leavesWeights = error instanceof SteadyError && !(error instanceof TrainingError);
+    if (leavesWeights && model.numTimesteps > start.timestep) {
+      await model.save(folder.file("model")).then(
+        (path) => say(`Saved ${path}`),
+        () => {},
+      );
+    }
+    throw error;
+  }
+
+  const seconds = ((performance.now() - start.time) / 1000).toFixed(1);
+  const wasFinished = left === 0 && model.numTimesteps === start.timestep && folder.has("model");
+  const path = await model.save(folder.file("model"));
+  say(
+    wasFinished ? nothingToDo : `Saved ${path} at step ${model.numTimesteps}, after ${seconds} s`,
+  );
+  if (model.stopReason === "signal") say(`To go on: steady-rl train --out ${folder.path} --resume`);
+}
+
+function callbacksOf({ model, settings, folder, evalEnv }: Run): BaseCallback[] {
+  const { evalFreq, evalEpisodes } = settings;
+  const checkpoints = checkpointsOf(model, settings, folder);
+  if (!evalEnv || !evalFreq) return [checkpoints];
+  const evaluation = new EvalCallback(evalEnv, {
+    evalFreq,
+    nEvalEpisodes: evalEpisodes,
+    stepLimit: settings.evalStepLimit ?? undefined,
+    bestModelSavePath: folder.path,
+    logPath: folder.file("logs"),
+  });
+  return [evaluation, checkpoints];
+}

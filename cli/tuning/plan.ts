@@ -1,0 +1,244 @@
+import { existsSync } from "node:fs";
+import { parse, resolve } from "node:path";
+import { OptionError } from "../../core/errors.js";
+import { inspect } from "../../core/inspect.js";
+import type { RedisOptions } from "../../distributed/address.js";
+import { exportedSpace } from "../../tuning/running/loading.js";
+import { checkSpace, type Params, type SearchSpace } from "../../tuning/search-space.js";
+import { holdsStudy, readStudy } from "../../tuning/study/study-file.js";
+import type { TuneOptions } from "../../tuning/tune-options.js";
+import { parseNumber } from "../arguments.js";
+import { readTextValues } from "../text-values.js";
+import { changeSettings, checkSurprises, planNewRun, typedSettings } from "../training/plan.js";
+import { RunFolder } from "../training/run-folder.js";
+import { followSettings, namesSame } from "../training/saved-settings.js";
+import { refuseFlags } from "../training/setting-checks.js";
+import { algorithmNamed, type Settings } from "../training/settings.js";
+import { withModel } from "../training/setup.js";
+import { defaultSpaceFor } from "./default-spaces.js";
+import { leavesOf, readSpaceFile } from "./space-file.js";
+import { settingsWith } from "./training-objective.js";
+
+/** The flags that a study remembers for `--resume`. */
+export interface SearchFlags {
+  trials?: number;
+  sampler?: "tpe" | "random";
+  pruner?: "median" | "halving" | "none";
+  trialTimeout?: number;
+  objective?: string;
+  minimize?: boolean;
+  /** Whether `--space` took the place of the space that an objective exports. */
+  hasSpaceFile?: boolean;
+}
+
+export interface TuneFlags extends SearchFlags, RedisOptions {
+  out?: string;
+  config?: string;
+  space?: string;
+  jobs?: number;
+  maxSeconds?: number;
+  resume?: boolean;
+  retryFailed?: boolean;
+  preset: boolean;
+  quiet?: boolean;
+}
+
+/** What to search, apart from where. */
+interface Subject extends Pick<TuneOptions, "space" | "seed"> {
+  /** Those that trials start from. A user's own objective has none. */
+  settings?: Settings;
+}
+
+export interface StudyPlan extends Subject {
+  folder: RunFolder;
+  remembered: SearchFlags;
+}
+
+export async function planStudy(flags: TuneFlags, given: readonly object[]): Promise<StudyPlan> {
+  if (flags.retryFailed && !flags.resume) {
+    throw new OptionError(
+      "--retry-failed runs a study's failed trials again, so it needs --resume.",
+    );
+  }
+  const hasSettings =
+    flags.objective !== undefined || flags.config !== undefined || given.length > 0;
+  const resumed = flags.resume ? RunFolder.toResume(flags.out, "search", hasSettings) : undefined;
+  const before = resumed && (await readSearch(resumed, flags));
+  const { trials, sampler, pruner, trialTimeout, minimize, objective } = { ...before, ...flags };
+  const module = objective && resolve(objective);
+  if (before && !namesSame(before.objective, module)) {
+    throw new OptionError(
+      `The study in ${flags.out} has another objective, which --resume cannot change.`,
+    );
+  }
+  if (before && module && !existsSync(module)) {
+    throw new OptionError(
+      `The study in ${flags.out} needs ${module}, which is not there. If the file has moved, ` +
+        `add --objective PATH.`,
+    );
+  }
+  if (before && minimize !== before.minimize) {
+    throw new OptionError(`The study in ${flags.out} maximises, which --resume cannot change.`);
+  }
+  const hasSpaceFile = flags.space !== undefined || before?.hasSpaceFile;
+  const stored = resumed && holdsStudy(resumed.path) ? readStudy(resumed.path).header : before;
+  const subject = module
+    ? await planOwnObjective(
+        module,
+        { ...flags, trialTimeout },
+        given,
+        hasSpaceFile ? stored?.space : undefined,
+      )
+    : await planTraining({ ...flags, minimize }, given, resumed, stored?.space);
+  const { algo, env } = subject.settings ?? {};
+  const name = algo ? `tune-${algorithmNamed(algo).optionSchema.title}` : "tune";
+  return {
+    ...subject,
+    seed: subject.seed ?? stored?.seed,
+    folder: resumed ?? RunFolder.create(flags.out, name, env ?? parse(module!).base),
+    remembered: {
+      trials,
+      sampler,
+      pruner,
+      trialTimeout,
+      minimize,
+      objective: module,
+      hasSpaceFile,
+    },
+  };
+}
+
+/** What a study has remembered. Until it has begun, that includes its space and its seed. */
+async function readSearch(
+  folder: RunFolder,
+  flags: TuneFlags,
+): Promise<SearchFlags & Partial<Subject>> {
+  if (!folder.has("search")) return folder.pendingPlan("search");
+  const { settings, surprises } = await followSettings(folder.file("search"));
+  const chosen = checkSurprises(folder, surprises, () => flags.objective !== undefined);
+  return chosen.length > 0 ? { ...settings, objective: resolve(flags.objective!) } : settings;
+}
+
+async function planOwnObjective(
+  module: string,
+  flags: TuneFlags,
+  given: readonly object[],
+  storedSpace: SearchSpace | undefined,
+): Promise<Subject> {
+  const { seed, ...others } = Object.assign({}, ...given) as Record<string, unknown>;
+  const [unused] = [...Object.keys(others), ...(flags.config ? ["--config"] : [])];
+  if (unused) {
+    throw new OptionError(
+      `An --objective makes its own model and envs, so ${unused} would do nothing.`,
+    );
+  }
+  return {
+    space: flags.space
+      ? await readSpaceFile(flags.space)
+      : (storedSpace ?? (await exportedSpace(module, flags.trialTimeout))),
+    seed: seed === undefined ? undefined : readSeed(seed as string),
+  };
+}
+
+function readSeed(text: string): number {
+  const seed = parseNumber(text);
+  if (Number.isSafeInteger(seed) && seed >= 0) return seed;
+  throw new OptionError(`--seed is ${inspect(text)} but must be a whole number of at least 0.`);
+}
+
+async function planTraining(
+  flags: TuneFlags,
+  given: readonly object[],
+  resumed: RunFolder | undefined,
+  storedSpace: SearchSpace | undefined,
+): Promise<Subject> {
+  if (flags.minimize)
+    throw new OptionError("--minimize needs an --objective. Rewards are maximised.");
+  refuseFlags(given, ["saveFreq", "keepLast"], "trials save no models");
+  const settings = await (resumed
+    ? unchangedSettings(resumed, flags, given)
+    : planNewRun(flags, given));
+  const fixed = given.flatMap((layer) => fixedBy(layer, settings));
+  const isFixed = (name: string): boolean =>
+    fixed.some((path) => `${path}.`.startsWith(`${name}.`) || name.startsWith(`${path}.`));
+
+  let space = flags.space ? await readSpaceFile(flags.space) : storedSpace;
+  const clash = space && Object.keys(space).find(isFixed);
+  if (clash) throw new OptionError(`${clash} is in the space, so a flag cannot fix it too.`);
+  const defaults = defaultSpaceFor(settings);
+  space ??= Object.fromEntries(Object.entries(defaults).filter(([name]) => !isFixed(name)));
+
+  // A mistake shows now, once, and leaves no folder behind.
+  checkExtremes(checkSpace(space), settings);
+  if (!resumed) {
+    const typed = await typedSettings(flags, given, settings);
+    await checkEffects(space, settings, typed);
+  }
+  return { settings, space, seed: settings.seed! };
+}
+
+/** The dotted names that one flag sets, also where its text is an object of several. */
+function fixedBy(layer: object, { algo }: Settings): string[] {
+  return leavesOf(readTextValues(algorithmNamed(algo).optionSchema, layer) as object).map(
+    ([name]) => name,
+  );
+}
+
+async function unchangedSettings(
+  folder: RunFolder,
+  flags: TuneFlags,
+  given: readonly object[],
+): Promise<Settings> {
+  const {
+    before,
+    settings: after,
+    changed: [changed],
+  } = await changeSettings(folder, flags, given);
+  if (!changed) return after;
+  throw new OptionError(
+    `The study in ${folder.path} has the ${changed} ${inspect(before[changed])}. Trials with ` +
+      `${inspect(after[changed])} could not be compared with its own, so start a new study.`,
+  );
+}
+
+/**
+ * Makes a model, so that `typed` settings with no effect are refused. Some need a policy or a switch
+ * that only the space turns on, so each of its choices gets a try before that.
+ */
+async function checkEffects(
+  space: SearchSpace,
+  settings: Settings,
+  typed: unknown[],
+): Promise<void> {
+  const attempt = (params: Params): Promise<void> =>
+    withModel(settingsWith(settings, params), { evaluates: true, typed }, async () => {});
+  try {
+    await attempt({});
+  } catch (error) {
+    await withModel(settings, { evaluates: true }, async () => {});
+    for (const [name, dimension] of Object.entries(space)) {
+      for (const value of dimension.type === "choice" ? dimension.values : [dimension.high]) {
+        if (
+          await attempt({ [name]: value }).then(
+            () => true,
+            () => false,
+          )
+        )
+          return;
+      }
+    }
+    throw error;
+  }
+}
+
+/** Refuses a space with a name or a value that the algorithm does not take. */
+function checkExtremes(space: SearchSpace, settings: Settings): void {
+  for (const [name, dimension] of Object.entries(space)) {
+    const values =
+      dimension.type === "choice" ? [...dimension.values] : [dimension.low, dimension.high];
+    // Its ends may be whole where the option needs that, but what lies between is not.
+    if (dimension.type === "float")
+      values.push(dimension.low + (dimension.high - dimension.low) / Math.PI);
+    for (const value of values) settingsWith(settings, { [name]: value });
+  }
+}

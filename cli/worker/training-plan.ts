@@ -1,0 +1,54 @@
+import type { ModuleSource } from "../../vec-env/env.js";
+import { resolveSource } from "../../vec-env/sources/env-recipe.js";
+import { isModuleSource, resolveModuleSource } from "../../vec-env/sources/module-source.js";
+import { resolveWrappers } from "../../vec-env/wrappers/env/apply-wrappers.js";
+import type { ActorCode } from "../../lib/actors/transport.js";
+import { envSource, isModulePath } from "../env-source.js";
+import { envOptionsOf } from "../training/env-options.js";
+import { planNewRun } from "../training/plan.js";
+import type { Settings } from "../training/settings.js";
+import { trainingObjective } from "../tuning/training-objective.js";
+import type { CodeFlags, WorkPlan } from "./plan.js";
+
+/** The work of a worker that was given a run's settings. */
+export async function planTraining(flags: CodeFlags, given: readonly object[]): Promise<WorkPlan> {
+  const plan: WorkPlan = {
+    async forStudy() {
+      const settings = await planNewRun(flags, given);
+      resolveSource(envSource(settings.env));
+      return {
+        objective: trainingObjective(settings),
+        advice: "Give the worker the search's own flags, or a copy of its config.json as --config.",
+      };
+    },
+    forLearner: async () =>
+      actorCodeOf(
+        await planNewRun(flags, [{ algo: "impala" }, ...given, { from: null }]),
+        flags.export,
+      ),
+  };
+  await plan.forStudy().catch(() => plan.forLearner());
+  return plan;
+}
+
+function actorCodeOf(settings: Settings, exportName: string | undefined): ActorCode {
+  const { policy, policyKwargs, augment } = settings;
+  const source = envSource(settings.env);
+  const { extractor } = policyKwargs as { extractor?: unknown };
+  const asModule = (given: unknown): ModuleSource | undefined => {
+    if (typeof given === "string" && isModulePath(given))
+      return resolveModuleSource({ module: given });
+    return isModuleSource(given) ? resolveModuleSource(given) : undefined;
+  };
+  return {
+    env: {
+      source: resolveSource(
+        typeof source === "string" ? source : { ...source, export: exportName },
+      ),
+      envOptions: envOptionsOf(settings, "train"),
+      wrappers: resolveWrappers(settings.wrappers ?? []),
+    },
+    network: asModule(policy) ?? asModule(extractor),
+    augment: asModule(augment),
+  };
+}

@@ -1,0 +1,32 @@
+import type { TypedArray } from "./arrays.js";
+
+/** Below this length a loop is faster than `set`. */
+const SHORT = 16;
+/** From this length on, `fill` repays the Buffers that it needs. */
+const LONG = 2048;
+
+/** A Buffer on the same memory. */
+export function asBuffer({ buffer, byteOffset, byteLength }: ArrayBufferView): Buffer {
+  return Buffer.from(buffer, byteOffset, byteLength);
+}
+
+/** Copies all of `part` into `whole`, from `offset` on. It must fit, and must not overlap. */
+export function copyInto(whole: TypedArray, part: TypedArray, offset = 0): void {
+  if (part.length < SHORT) {
+    for (let i = 0; i < part.length; i++) whole[offset + i] = part[i];
+  } else if (part.length < LONG || whole.constructor !== part.constructor) {
+    whole.set(part, offset);
+  } else {
+    // On shared memory `set` goes word by word, or byte by byte. `fill` is up to 30 times as fast.
+    const start = offset * part.BYTES_PER_ELEMENT;
+    asBuffer(whole).fill(asBuffer(part), start, start + part.byteLength);
+  }
+}
+
+/** Fills `part` from `whole`, from `offset` on. */
+export function copyFrom(whole: TypedArray, part: TypedArray, offset: number): void {
+  if (whole.length === part.length) return copyInto(part, whole);
+  // Making a subarray takes as long as a short loop.
+  if (part.length >= 4 * SHORT) return copyInto(part, whole.subarray(offset, offset + part.length));
+  for (let i = 0; i < part.length; i++) part[i] = whole[offset + i];
+}

@@ -1,0 +1,76 @@
+import type { Socket } from "node:net";
+import { Deserializer, Serializer } from "node:v8";
+import { UsageError } from "../../core/errors.js";
+import type { Awaitable } from "../../vec-env/env.js";
+import { copyData } from "../../vec-env/stepping/copy-data.js";
+import { readFrames, writeFrame } from "./frame-socket.js";
+import type { Channel } from "../../vec-env/remote/protocol.js";
+
+const NOTHING = new Uint8Array(0);
+
+/** A channel between two processes. */
+export class SocketChannel<Outgoing, Incoming> implements Channel<Outgoing, Incoming> {
+  readonly #socket: Socket;
+  readonly #unread: (Incoming | undefined)[] = [];
+  #deliver: ((message: Incoming | undefined) => void) | undefined;
+  #outgoing: Uint8Array = NOTHING;
+  #incoming: Uint8Array = NOTHING;
+
+  constructor(socket: Socket) {
+    this.#socket = socket;
+    readFrames(socket, (bytes, data) => {
+      this.#incoming.set(data);
+      const message = bytes.length > 0 ? (deserialize(bytes) as Incoming) : undefined;
+      if (this.#deliver) this.#deliver(message);
+      else this.#unread.push(message);
+      this.#deliver = undefined;
+    });
+  }
+
+  attach(outgoing: Uint8Array, incoming: Uint8Array): void {
+    this.#outgoing = outgoing;
+    this.#incoming = incoming;
+  }
+
+  send(message: Outgoing | undefined, withBytes: boolean): void {
+    const bytes = message === undefined ? NOTHING : serialize(message);
+    writeFrame(this.#socket, bytes, withBytes ? this.#outgoing : NOTHING);
+  }
+
+  receive(_mayBlock?: boolean, lingerMs = 0): Awaitable<Incoming | undefined> {
+    if (this.#unread.length > 0) return this.#unread.shift();
+    if (lingerMs > 0) setImmediate(this.#pollUntil, performance.now() + lingerMs);
+    return new Promise((resolve) => (this.#deliver = resolve));
+  }
+
+  /** While an immediate is pending, the event loop looks at the socket without sleeping. */
+  readonly #pollUntil = (end: number): void => {
+    if (this.#deliver && performance.now() < end) setImmediate(this.#pollUntil, end);
+  };
+}
+
+// Not v8.serialize(), whose typed arrays come back as views of the socket's buffer.
+function serialize(message: unknown, isCopy = false): Uint8Array {
+  const serializer = new NotingSerializer();
+  serializer.writeHeader();
+  serializer.writeValue(message);
+  if (!serializer.metSharedMemory) return serializer.releaseBuffer();
+  if (isCopy) throw new UsageError("A process cannot share a SharedArrayBuffer. Use a thread.");
+  return serialize(copyData(message), true);
+}
+
+/** Arrays in memory that threads share, as prices are, reach another process as copies. */
+class NotingSerializer extends Serializer {
+  metSharedMemory = false;
+
+  _getSharedArrayBufferId(): number {
+    this.metSharedMemory = true;
+    return 0;
+  }
+}
+
+function deserialize(bytes: Uint8Array): unknown {
+  const deserializer = new Deserializer(bytes);
+  deserializer.readHeader();
+  return deserializer.readValue();
+}

@@ -1,0 +1,46 @@
+import { isRecord } from "../../../core/serializable.js";
+import { FormatError } from "../../../lib/storage/format.js";
+import { PyName, nameOf, unexpected } from "../python/values.js";
+
+/** Python's keyword arguments, or our options. */
+export type Arguments = Readonly<Record<string, unknown>>;
+
+export function argumentsIn(value: unknown): Arguments {
+  if (value === null || value === undefined) return {};
+  if (isRecord(value)) return value;
+  throw unexpected(value, "a dict");
+}
+
+export function inCamelCase(given: Arguments): Arguments {
+  const camel = (name: string): string =>
+    name.replace(/(?<=[a-z\d])_([a-z])/g, (_, letter: string) => letter.toUpperCase());
+  return withoutUndefined(Object.entries(given).map(([name, value]) => [camel(name), value]));
+}
+
+export function withoutUndefined(entries: [string, unknown][]): Arguments {
+  return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
+}
+
+/** A class is known by its name within these, or by its bare name, as a config file writes it. */
+const LIBRARIES = /^((torch|th|nn|stable_baselines3|gymnasium|gym|rl_zoo3)\.|\w+$)/;
+
+/** What stands here for the Python class that the argument `name` gives. */
+export function counterpart<Ours>(
+  name: string,
+  given: unknown,
+  known: Readonly<Record<string, Ours>>,
+  advice = "",
+): Ours {
+  const type = typeof given === "string" ? new PyName(given) : given;
+  if (type instanceof PyName && LIBRARIES.test(type.path) && Object.hasOwn(known, type.last)) {
+    return known[type.last];
+  }
+  throw new FormatError(
+    `its ${name} is the Python class ${nameOf(type)}, which steady-rl cannot represent. ` +
+      `It has these: ${Object.keys(known).join(", ")}.${advice}`,
+  );
+}
+
+export function without(given: Arguments, names: readonly string[]): Arguments {
+  return Object.fromEntries(Object.entries(given).filter(([name]) => !names.includes(name)));
+}

@@ -1,0 +1,154 @@
+import { randomSeed } from "../../../core/random.js";
+import type { Serializable } from "../../../core/serializable.js";
+import type { PolicyName } from "../../../policies/architecture.js";
+import { ALGORITHMS } from "../../../lib/algorithms/index.js";
+import type { Algorithm } from "../../../lib/model/algorithm.js";
+import type { ModelClass } from "../../../lib/model/loading.js";
+import type { ModelOptions } from "../../../lib/model/model-options.js";
+import type { ModelState } from "../../../lib/model/saved-model.js";
+import { resolveOptions, saveOptions } from "../../../lib/options/index.js";
+import { checkParameterCount } from "../../../lib/parameters/parameter-store.js";
+import { FormatError, readingPart } from "../../../lib/storage/format.js";
+import { RandomStreams } from "../../../lib/training/random-streams.js";
+import { toPlain } from "../python/plain.js";
+import { inRowMajor } from "../python/strided.js";
+import type { Tensor } from "../python/torch.js";
+import type { Sb3Archive } from "./archive.js";
+import { argumentsIn, without } from "./arguments.js";
+import type { Arguments } from "./arguments.js";
+import { countOf, readHyperparameters } from "./hyperparameters.js";
+import { identify } from "./identify.js";
+import { checkNotNormalized } from "./missing-statistics.js";
+import { importLearner } from "./optimizer-state.js";
+import type { OptimizerOptions } from "./optimizer-state.js";
+import { translateNetwork } from "./options.js";
+import { importPreprocessing } from "./preprocessing.js";
+import type { Surroundings } from "./preprocessing.js";
+import { readActionSpace, readSpace } from "./spaces.js";
+import { SavedWeights } from "./weights.js";
+
+export interface ImportedModel {
+  readonly Class: ModelClass;
+  readonly state: ModelState;
+  readonly warnings: readonly string[];
+  /** Options that only training needs and that could not be read, and why. */
+  readonly unread: ReadonlyMap<string, string>;
+}
+
+/** Translates an SB3 model into the tree of one of our checkpoints. */
+export async function readModelState(
+  archive: Sb3Archive,
+  surroundings: Surroundings,
+  envId: string | undefined,
+): Promise<ImportedModel> {
+  const warnings: string[] = [];
+  const read = <Value>(name: string, convert: (saved: unknown) => Value): Value => {
+    const saved = archive.get(name);
+    return readingPart(name, () => convert(saved));
+  };
+  const savedKwargs = read("policy_kwargs", (saved) => argumentsIn(toPlain(saved)));
+  const named = identify(archive, savedKwargs);
+  const Class = ALGORITHMS[named.algorithm];
+  const algorithm = (Class as unknown as { definition: Algorithm<ModelOptions> }).definition;
+  const { title } = algorithm.optionSchema;
+  const network = translateNetwork(title, named.policy, networkKwargs(savedKwargs, archive));
+
+  const actionSpace = read("action_space", readActionSpace);
+  const observed = read("observation_space", readSpace);
+  const divides = savedKwargs.normalize_images !== false;
+  const images = {
+    hasCnn: !network.policy.startsWith("Mlp"),
+    divides,
+    takesAny: !divides || !!argumentsIn(savedKwargs.features_extractor_kwargs).normalized_image,
+  };
+  if (surroundings.vecNormalize === undefined) await checkNotNormalized(archive, observed.space);
+  const { layout, preprocessing } = importPreprocessing(archive, observed, images, surroundings);
+
+  const weights = new SavedWeights(await readTensors(archive, title), layout);
+  const policyKwargs = {
+    ...network.policyKwargs,
+    ...layout.imageOptions,
+    netArch: weights.netArch(),
+  };
+  const { options: given, unread } = readHyperparameters(
+    archive,
+    algorithm.optionSchema,
+    policyKwargs,
+    savedKwargs,
+  );
+  const options = resolveOptions(algorithm.optionSchema, given) as ModelOptions;
+  const spaces = { observationSpace: preprocessing.outputSpace, actionSpace };
+  const policy = algorithm.createPolicy(network.policy as PolicyName, spaces, options);
+  checkParameterCount(policy.parameters);
+  weights.checkMatches(policy.parameters);
+  if (weights.isSplit) {
+    warnings.push(
+      "Its actor and critic share layers. Here each has a copy, which acts alike but trains apart.",
+    );
+  }
+
+  const imported = { policy, weights, policyKwargs: options.policyKwargs as OptimizerOptions };
+  const learner =
+    !unread.has("policyKwargs.optimizer") &&
+    (await importLearner(archive, imported, (warning) => warnings.push(warning)));
+  const parameters = policy.parameters.map(
+    (spec) => [spec.name, { shape: [...spec.shape], data: weights.parameter(spec) }] as const,
+  );
+  const state: ModelState = {
+    algorithm: title,
+    policy: network.policy,
+    envId,
+    options: saveOptions(options, [...unread.keys()]),
+    preprocessing: preprocessing.save(),
+    actionSpace: actionSpace.toJSON(),
+    parameters: Object.fromEntries(parameters),
+    random: new RandomStreams(options.seed ?? randomSeed()).getState(),
+    log: { episodes: { rewards: [], lengths: [], successes: [] }, iterations: 0, seconds: 0 },
+    engine: undefined,
+    training: {
+      progress: progressOf(archive),
+      usesMasks: false,
+      trainer: learner ? { learner } : undefined,
+    },
+  };
+  return { Class, state, warnings, unread };
+}
+
+/** Without what the algorithm puts there itself, and what the weights will show. */
+function networkKwargs(saved: Arguments, archive: Sb3Archive): Arguments {
+  const isOffPolicy = archive.has("buffer_size");
+  const unset = Object.keys(saved).filter((name) => saved[name] === null);
+  return without(saved, [
+    ...unset,
+    "use_sde",
+    ...(isOffPolicy ? ["share_features_extractor"] : []),
+  ]);
+}
+
+async function readTensors(archive: Sb3Archive, algorithm: string): Promise<Map<string, Tensor>> {
+  const file = (await archive.torchFile("policy"))!;
+  // torch.compile puts the module that it was given under this name.
+  const tensors = new Map(
+    Array.from(
+      readingPart("policy.pth", () => file.tensors()),
+      ([name, tensor]) => [name.replace(/(?<=^|\.)(_orig_mod\.)+/g, ""), tensor],
+    ),
+  );
+  if (algorithm !== "SAC") return tensors;
+  // SAC keeps this one apart, and not at all where the entropy's weight is fixed.
+  const learned = (await archive.torchFile("pytorch_variables"))?.tensors().get("log_ent_coef");
+  if (!learned && typeof archive.get("ent_coef") === "string") {
+    throw new FormatError('it lacks the weights "log_ent_coef".');
+  }
+  const unused = { ...inRowMajor(new Float32Array(1), [1]), id: "" };
+  return tensors.set("log_ent_coef", learned ? { ...learned, id: "" } : unused);
+}
+
+function progressOf(archive: Sb3Archive): Serializable {
+  const total = countOf(archive, "_total_timesteps");
+  return {
+    timesteps: countOf(archive, "num_timesteps"),
+    episodes: countOf(archive, "_episode_num"),
+    budget: total > 0 ? { timesteps: total, episodes: Infinity } : undefined,
+  };
+}

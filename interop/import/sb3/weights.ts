@@ -1,0 +1,157 @@
+import { sameShape, sizeOf } from "../../../core/arrays.js";
+import { inspect } from "../../../core/inspect.js";
+import type { ParameterSpec } from "../../../policies/parameters.js";
+import { transpose } from "../../../compiler/graph/layout.js";
+import { FormatError } from "../../../lib/storage/format.js";
+import { allFinite } from "../../../lib/training/divergence.js";
+import { copyOut } from "../python/strided.js";
+import type { Strided } from "../python/strided.js";
+import type { Tensor } from "../python/torch.js";
+import type { ObservationLayout } from "./observations.js";
+
+const SHARED_LAYERS = "mlp_extractor.shared_net";
+
+/** The weights that read an extractor's features, where the MLP of that name is empty or absent. */
+const HEADS = {
+  "mlp_extractor.policy_net": /^(action_net\.weight|log_std)$/,
+  "mlp_extractor.value_net": /^value_net\.weight$/,
+  "actor.latent_pi": /^actor\w*\.(mu(\.0)?\.weight|log_std(\.weight)?)$/,
+};
+const FIRST_LAYER =
+  /^(mlp_extractor\.\w+|q_net\w*\.q_net|critic\w*\.qf\d+|actor\.latent_pi)\.0\.weight$/;
+
+/** SB3's `state_dict`, and how its tensors become our parameters. */
+export class SavedWeights {
+  /** By SB3's names, in its order. */
+  readonly tensors: ReadonlyMap<string, Tensor>;
+  readonly #layout: ObservationLayout;
+  /** By our names. */
+  readonly #sources: Map<string, Tensor>;
+  #featureOrder: readonly number[] | undefined;
+
+  constructor(tensors: ReadonlyMap<string, Tensor>, layout: ObservationLayout) {
+    this.tensors = tensors;
+    this.#layout = layout;
+    this.#sources = unshareLayers(this.tensors);
+  }
+
+  /** Whether actor and critic share layers with weights that ours each have a copy of. */
+  get isSplit(): boolean {
+    const names = [...this.tensors.keys()];
+    const idOf = (name: string): string | undefined => this.tensors.get(name)?.id;
+    return names.some(
+      (name) =>
+        name.startsWith(SHARED_LAYERS) ||
+        (name.startsWith("critic.") && idOf(name) === idOf(name.replace("critic", "actor"))),
+    );
+  }
+
+  /** From the weights, since SB3's defaults have changed over its versions. */
+  netArch(): unknown {
+    const widths = (name: string): number[] => layerWidths(this.#sources, name);
+    const hidden = (name: string): number[] => widths(name).slice(0, -1);
+    if (widths("q_net.q_net").length > 0) return hidden("q_net.q_net");
+    if (widths("critic.qf0").length === 0) {
+      return { pi: widths("mlp_extractor.policy_net"), vf: widths("mlp_extractor.value_net") };
+    }
+    return { pi: [...widths("actor.latent_pi"), ...hidden("actor.mu")], qf: hidden("critic.qf0") };
+  }
+
+  /** Throws unless each of these has a tensor of its size, and no tensor is left over. */
+  checkMatches(specs: readonly ParameterSpec[]): void {
+    const used = new Set(specs.map((spec) => this.source(spec).id));
+    const extra = [...this.tensors].find(([, { id }]) => !used.has(id));
+    if (!extra) return;
+    throw new FormatError(
+      `it has the weights ${inspect(extra[0])}, which steady-rl's network lacks.`,
+    );
+  }
+
+  source({ name, shape }: ParameterSpec): Tensor {
+    const tensor = this.#sources.get(name);
+    if (!tensor) throw new FormatError(`it lacks the weights "${name}".`);
+    if (sameShape(withOurAxes(name, tensor).shape, shape)) return tensor;
+    throw new FormatError(
+      `its weights "${name}" have the shape ${inspect(tensor.shape)}, which does not fit its spaces.`,
+    );
+  }
+
+  parameter(spec: ParameterSpec): Float32Array {
+    const values = new Float32Array(sizeOf(spec.shape));
+    this.convert(spec, this.source(spec), values);
+    return values;
+  }
+
+  /** Writes `tensor` to `out` in our layout. It is the parameter, or an optimizer's state for it. */
+  convert(spec: ParameterSpec, tensor: Strided, out: Float32Array): void {
+    if (allFinite(this.#rearrange(spec, tensor, out))) return;
+    throw new FormatError(`it has NaN or an infinity in "${spec.name}".`);
+  }
+
+  #rearrange({ name, shape }: ParameterSpec, tensor: Strided, out: Float32Array): Float32Array {
+    const array = withOurAxes(name, tensor);
+    if (!sameShape(array.shape, shape)) {
+      throw new FormatError(`its state for "${name}" has the shape ${inspect(tensor.shape)}.`);
+    }
+    if (/features_extractor.*\.linear\.0\.weight$/.test(name)) {
+      // The last maps were flattened with their channels first.
+      const channels = this.#sources.get(name.replace(/linear\.0\.weight$/, "cnn.4.bias"))!
+        .shape[0];
+      const [places, [row, column]] = [shape[0] / channels, array.strides];
+      const strides = [row, row * places, column];
+      return copyOut({ ...array, shape: [places, channels, shape[1]], strides }, out);
+    }
+    if (shape.length !== 2 || !this.#readsFeatures(name)) return copyOut(array, out);
+    const order = (this.#featureOrder ??= this.#layout.featureOrder((path) => this.#cnnSize(path)));
+    for (let row = 0; row < shape[0]; row++) {
+      // A critic's rows for the actions come after the features, and stay where they are.
+      const offset = array.offset + (order[row] ?? row) * array.strides[0];
+      const line = { ...array, offset, shape: [shape[1]], strides: [array.strides[1]] };
+      copyOut(line, out.subarray(row * shape[1]));
+    }
+    return out;
+  }
+
+  #readsFeatures(name: string): boolean {
+    const isEmpty = (mlp: string): boolean => !this.#sources.has(`${mlp}.0.weight`);
+    return (
+      FIRST_LAYER.test(name) ||
+      Object.entries(HEADS).some(([mlp, head]) => head.test(name) && isEmpty(mlp))
+    );
+  }
+
+  #cnnSize(path: string): number {
+    const ending = `features_extractor${path && `.extractors.${path}`}.linear.0.bias`;
+    return [...this.#sources].find(([name]) => name.endsWith(ending))![1].shape[0];
+  }
+}
+
+/** PyTorch's dense weights are `[out, in]`, and its filters `[out, in, height, width]`. */
+function withOurAxes(name: string, tensor: Strided): Strided {
+  if (!name.endsWith(".weight")) return tensor;
+  if (tensor.shape.length === 4) return transpose(tensor, [2, 3, 1, 0]);
+  return tensor.shape.length === 2 ? transpose(tensor, [1, 0]) : tensor;
+}
+
+function layerWidths(tensors: ReadonlyMap<string, Tensor>, mlp: string): number[] {
+  const widths: number[] = [];
+  for (let weight; (weight = tensors.get(`${mlp}.${2 * widths.length}.weight`));) {
+    widths.push(weight.shape[0]);
+  }
+  return widths;
+}
+
+/** Before SB3 1.8, actor and critic could share their first layers. Here each begins with a copy. */
+function unshareLayers(tensors: ReadonlyMap<string, Tensor>): Map<string, Tensor> {
+  const shift = 2 * layerWidths(tensors, SHARED_LAYERS).length;
+  const renamed = [...tensors].flatMap(([name, tensor]) => {
+    const [, mlp, index, kind] = /^mlp_extractor\.(\w+)\.(\d+)\.(\w+)$/.exec(name) ?? [];
+    const names = !mlp
+      ? [name]
+      : mlp === "shared_net"
+        ? ["policy_net", "value_net"].map((own) => `mlp_extractor.${own}.${index}.${kind}`)
+        : [`mlp_extractor.${mlp}.${Number(index) + shift}.${kind}`];
+    return names.map((ours) => [ours, tensor] as const);
+  });
+  return new Map(renamed);
+}

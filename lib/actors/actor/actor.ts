@@ -1,0 +1,216 @@
+import type { Batch } from "../../../core/batch.js";
+import { OptionError, SpaceError } from "../../../core/errors.js";
+import { Random } from "../../../core/random.js";
+import { copyInto } from "../../../core/copy-arrays.js";
+import { DummyVecEnv } from "../../../vec-env/dummy-vec-env.js";
+import { Pacer } from "../../../host/pacer.js";
+import { buildEnvs } from "../../../vec-env/sources/env-recipe.js";
+import type { EnvRecipe } from "../../../vec-env/sources/env-recipe.js";
+import { TERMINATED, TRUNCATED } from "../../../vec-env/stepping/step-buffers.js";
+import type { VecEnv, VecStepResult } from "../../../vec-env/vec-env.js";
+import { RolloutBuffer } from "../../buffers/rollout-buffer.js";
+import { createEngine, type EngineChoice } from "../../../compiler/create-engine.js";
+import type { Engine } from "../../../compiler/engine.js";
+import { fitEnv } from "../../model/model-env.js";
+import { ParameterSlot } from "../../parameters/parameter-slot.js";
+import { EnvLink } from "../../training/env-link.js";
+import { startEpisodes } from "../../training/env-resuming.js";
+import { RolloutCollector } from "../../training/on-policy/rollout-collector.js";
+import { RandomStreams } from "../../training/random-streams.js";
+import type { Spec } from "../messages/spec.js";
+import { FlatStatistics } from "../messages/statistics.js";
+import { FIRST_ENV, UnrollFormat, VERSION } from "../messages/unroll.js";
+import type { UnrollArrays, UnrollInfos } from "../messages/unroll.js";
+import { WeightsFormat } from "../messages/weights.js";
+import type { Weights } from "../messages/weights.js";
+import type { ActorCode, ActorLink } from "../transport.js";
+import { loadTransforms } from "./transforms.js";
+import type { Transform } from "./transforms.js";
+import { VecCopies } from "./vec-copies.js";
+
+type Seat = Pick<ActorLink, "index" | "serial" | "signal">;
+
+/** Some envs and a copy of the policy, which plays on them one rollout at a time. */
+export class Actor {
+  /** Without the model's normaliser and frame stack. */
+  readonly envs: VecEnv;
+  readonly engine: Engine;
+  readonly parameters: ParameterSlot;
+  readonly rollout: RolloutBuffer;
+  readonly collector: RolloutCollector;
+  readonly weightsFormat: WeightsFormat;
+  /** What `pack` sends. */
+  readonly unroll: UnrollArrays;
+  readonly #spec: Spec;
+  readonly #signal: AbortSignal;
+  readonly #env: VecEnv;
+  readonly #copies: VecCopies | undefined;
+  readonly #statistics: FlatStatistics;
+  readonly #format: UnrollFormat;
+  readonly #bytes: Uint8Array;
+  readonly #infos: UnrollInfos = new Map();
+  readonly #link = new EnvLink();
+  readonly #pacer = new Pacer();
+  readonly #seed: number;
+  #episodes = 0;
+
+  static async open(spec: Spec, code: ActorCode, seat: Seat): Promise<Actor> {
+    const count = spec.parts.options.envsPerWorker;
+    const made = await buildEnvs(new Array<EnvRecipe>(count).fill(code.env), seat.index * count);
+    const envs = new DummyVecEnv(made.map((env) => () => env));
+    try {
+      checkMasks(typeof made[0].actionMask === "function", spec.masked);
+      return new Actor(spec, seat, envs, await loadTransforms(code.augment, envs, spec.masked));
+    } catch (error) {
+      await envs.close().catch(() => {});
+      throw error;
+    }
+  }
+
+  private constructor(spec: Spec, seat: Seat, envs: VecEnv, transforms: readonly Transform[]) {
+    const { parts, masked, nMetrics } = spec;
+    const { policy, store, options } = parts;
+    if (transforms.length !== spec.copies) {
+      throw new OptionError(
+        `The learner takes ${spec.copies} transformed copies of each step, but this actor has ` +
+          `${transforms.length} transforms. Give both the same augment.`,
+      );
+    }
+    this.#copies = spec.copies > 0 ? new VecCopies(envs, transforms) : undefined;
+    const { env, preprocessing } = fitEnv(this.#copies ?? envs, policy, parts.preprocessing);
+    this.envs = envs;
+    this.#env = env;
+    this.#spec = spec;
+    this.#signal = seat.signal;
+    const stream = `actor ${seat.serial} from ${spec.firstTimestep}`;
+    this.#seed = new Random(parts.random.seed, stream).integer(2 ** 30);
+    this.#statistics = new FlatStatistics(preprocessing.normalizer);
+
+    const [nSteps, width, nStatistics] = [options.nSteps, env.numEnvs, this.#statistics.size];
+    const shape = { nSteps, nEnvs: envs.numEnvs, width, masked, nStatistics, nMetrics };
+    this.#format = new UnrollFormat(policy, shape);
+    this.#bytes = new Uint8Array(this.#format.byteLength);
+    this.unroll = this.#format.open(this.#bytes);
+    this.unroll.header[FIRST_ENV] = seat.index * envs.numEnvs;
+    this.weightsFormat = new WeightsFormat(store.values.length, nStatistics);
+
+    // The workers are the parallelism, so each computes on one thread.
+    const engine = (this.engine = createEngine(engineOf(parts), {
+      threads: 1,
+      blas: options.blas,
+    }));
+    const random = new RandomStreams(this.#seed);
+    const setup = { engine, policy, store, random, nEnvs: width, masked, options: () => options };
+    this.parameters = new ParameterSlot(engine, store);
+    this.parameters.load();
+    this.rollout = new RolloutBuffer(engine, policy, { nSteps, nEnvs: width, masked });
+    this.collector = new RolloutCollector(setup, this.parameters, this.rollout);
+  }
+
+  /** Whether it has played the episodes after which its envs are to be made anew. */
+  get isSpent(): boolean {
+    return this.#episodes >= (this.#spec.parts.options.recycleEpisodes ?? Infinity);
+  }
+
+  load({ version, statistics, parameters }: Weights): void {
+    this.unroll.header[VERSION] = version[0];
+    this.#statistics.read(statistics);
+    copyInto(this.parameters.slot.data, parameters);
+    this.parameters.slot.upload();
+  }
+
+  /** Fills the rollout and the unroll. Gives false if the actor was stopped first. */
+  async collect(): Promise<boolean> {
+    const { collector } = this;
+    const env = this.#env;
+    this.#statistics.write(this.unroll.statistics);
+    this.#infos.clear();
+    this.rollout.position = 0;
+    if (!this.#link.isAt(env)) {
+      const observations = await startEpisodes(env, this.#seed, undefined);
+      this.#link.advance(env, observations);
+      collector.observe(observations);
+    }
+
+    let result!: VecStepResult;
+    while (!collector.isFull) {
+      if (this.#signal.aborted) return false;
+      // An actor's engine never queues its runs, so the collector gives no promises.
+      const actions = collector.act() as Batch;
+      if (this.#copies) this.#copyChoices(this.#copies);
+      result = await env.step(actions);
+      this.#link.advance(env, result.observations);
+      this.#report(result);
+      void collector.store(result);
+      const pause = this.#pacer.tick();
+      if (pause) await pause;
+    }
+    this.#fillUnroll(result);
+    return true;
+  }
+
+  pack(): Uint8Array {
+    return this.#format.encode(this.#bytes, this.#infos);
+  }
+
+  async close(): Promise<void> {
+    this.engine.dispose();
+    await this.envs.close();
+  }
+
+  #copyChoices(copies: VecCopies): void {
+    const { slots, position, nSteps } = this.rollout;
+    const [actions, logProbs] = [slots.actions, slots.oldLogProbs].map(({ data }) =>
+      data.subarray((position * data.length) / nSteps),
+    );
+    copies.copyChoices(actions, logProbs);
+  }
+
+  #report({ rewards, terminated, truncated, infos }: VecStepResult): void {
+    const { envRewards, flags } = this.unroll;
+    const count = this.envs.numEnvs;
+    for (let env = 0, row = this.rollout.position * count; env < count; env++, row++) {
+      envRewards[row] = rewards[env];
+      flags[row] = (terminated[env] ? TERMINATED : 0) | (truncated[env] ? TRUNCATED : 0);
+      if (infos[env].episode) this.#episodes++;
+      if (!isEmpty(infos[env])) this.#infos.set(row, infos[env]);
+    }
+  }
+
+  #fillUnroll({ observations, dones }: VecStepResult): void {
+    const { rollout, unroll } = this;
+    const { input, actions, oldLogProbs } = rollout.slots;
+    rollout.inputs.list.forEach(({ data }, i) => {
+      unroll.inputs[i].set(data);
+      unroll.inputs[i].set(observations.columns[i] ?? observations.actionMasks, data.length);
+    });
+    if (input.memory) {
+      unroll.state.set(input.memory.state.data);
+      unroll.episodeStarts.set(input.memory.episodeStarts.data);
+      unroll.episodeStarts.set(dones.map(Number), rollout.size);
+    }
+    unroll.actions.set(actions.data);
+    unroll.logProbs.set(oldLogProbs.data);
+    unroll.rewards.set(rollout.rewards);
+    unroll.dones.set(rollout.dones);
+    this.#statistics.since(unroll.statistics);
+  }
+}
+
+/** The GPU is the learner's. Without it that engine is plain JavaScript, and so a last resort. */
+function engineOf({ options: { engine }, custom }: Spec["parts"]): EngineChoice {
+  return engine === "tfjs-node-gpu" && (!custom || custom.graph) ? "auto" : engine;
+}
+
+function checkMasks(hasMasks: boolean, needsMasks: boolean): void {
+  if (hasMasks === needsMasks) return;
+  throw new SpaceError(
+    `This actor's env has ${hasMasks ? "an" : "no"} actionMask(), unlike the learner's. Give ` +
+      `both the same env.`,
+  );
+}
+
+function isEmpty(info: object): boolean {
+  for (const key in info) if (key !== undefined) return false;
+  return true;
+}

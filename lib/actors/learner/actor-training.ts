@@ -1,0 +1,212 @@
+import type { UpdateMetrics } from "../../../callbacks/events.js";
+import type { Session } from "../../../callbacks/session.js";
+import { OptionError } from "../../../core/errors.js";
+import type { Awaitable } from "../../../vec-env/env.js";
+import { Pacer } from "../../../host/pacer.js";
+import type { VecEnv } from "../../../vec-env/vec-env.js";
+import type { ModelParts } from "../../model/model-parts.js";
+import { ResumableTraining } from "../../training/resumable-training.js";
+import type { TrainingSetup } from "../../training/resumable-training.js";
+import { countWorkers } from "../actor-algorithm.js";
+import type { ActorAlgorithm, ActorOptions, ActorTrainer } from "../actor-algorithm.js";
+import { loadTransforms } from "../actor/transforms.js";
+import { LocalActors } from "../local/local-actors.js";
+import { writeSpec } from "../messages/spec.js";
+import type { RemoteActors } from "../transport.js";
+import { actorCode } from "./actor-code.js";
+import { actorEnvsOf } from "./actor-env-source.js";
+import type { ActorEnvs } from "./actor-envs.js";
+import { Fleet } from "./fleet.js";
+import { UnrollSteps } from "./unroll-steps.js";
+
+/** A fleet, and how far the learner has come with its unrolls. It outlasts a `learn` call. */
+interface Running {
+  readonly envs: ActorEnvs;
+  readonly trainer: ActorTrainer;
+  readonly fleet: Fleet;
+  readonly steps: UnrollSteps;
+  readonly remoteKey: string | undefined;
+  /** The unrolls that the next update has been given. */
+  added: number;
+}
+
+/** Ends the workers of a model that was dropped without `dispose`. */
+const ABANDONED = new FinalizationRegistry((fleet: Fleet) => void fleet.close());
+
+/** The loop of asynchronous algorithms: tell the hooks of each unroll that arrives, then update. */
+export class ActorTraining<Options extends ActorOptions> extends ResumableTraining<ActorTrainer> {
+  remote: RemoteActors | undefined;
+  faults: readonly string[] = [];
+  readonly #algorithm: ActorAlgorithm<Options>;
+  readonly #parts: ModelParts<Options>;
+  readonly #workersTrain: boolean;
+  readonly #pacer = new Pacer();
+  #running: Running | undefined;
+  #needsNewActors = false;
+
+  constructor(
+    setup: TrainingSetup<ActorTrainer>,
+    parts: ModelParts<Options>,
+    algorithm: ActorAlgorithm<Options>,
+    workersTrain: boolean,
+  ) {
+    super(setup);
+    this.#parts = parts;
+    this.#algorithm = algorithm;
+    this.#workersTrain = workersTrain;
+  }
+
+  override invalidate(): void {
+    super.invalidate();
+    this.#needsNewActors = true;
+  }
+
+  async prepare(env: VecEnv): Promise<void> {
+    const envs = actorEnvsOf(env)!;
+    const running = this.#running;
+    const isAsLeft =
+      running?.envs === envs &&
+      running.trainer === this.trainer &&
+      running.remoteKey === this.remote?.key;
+    if (isAsLeft && running.fleet.isUsable && !this.#needsNewActors) return;
+    await this.#stopActors();
+    await this.link.adopt(env);
+    // New actors begin a new run, for which a trainer must have nothing left from the old.
+    super.invalidate();
+    try {
+      await this.safePoints.enter();
+      await this.#startActors(envs);
+    } finally {
+      this.safePoints.leave();
+    }
+  }
+
+  async run(_env: VecEnv, session: Session): Promise<void> {
+    const { progress } = this;
+    const running = this.#running!;
+    const { fleet, trainer } = running;
+    let wait: Awaitable<void>;
+    fleet.setActive(true);
+    try {
+      while (progress.timesteps < progress.budget!.timesteps || running.added > 0) {
+        if (running.added === 0 && (wait = session.rolloutStart())) await wait;
+        await this.#gather(running, session);
+        if (!session.stopReason && (wait = session.rolloutEnd())) await wait;
+        if (session.stopReason) return;
+        if ((wait = session.update(await this.#update(running)))) await wait;
+        if (session.stopReason) return;
+      }
+    } catch (error) {
+      await this.#stopActors();
+      throw error;
+    } finally {
+      trainer.learner.shared?.allow(0);
+      fleet.setActive(false);
+    }
+  }
+
+  override dispose(): void {
+    void this.#stopActors();
+    super.dispose();
+  }
+
+  /** Takes unrolls, and tells the session their steps, until an update is due or the session stops. */
+  async #gather(running: Running, session: Session): Promise<void> {
+    const { progress } = this;
+    const { fleet, steps } = running;
+    const { learner } = running.trainer;
+    let wait: Awaitable<void>;
+    while (!session.stopReason) {
+      if (!steps.isDone) {
+        const result = steps.next(session.hasStepHook);
+        progress.timesteps += result.dones.length;
+        for (const info of result.infos) if (info.episode) progress.episodes++;
+        if ((wait = session.step(result, steps.actions, steps.firstEnv))) await wait;
+        continue;
+      }
+      if ((wait = this.#pacer.tick())) await wait;
+      if (running.added === learner.rolloutsPerUpdate) return;
+      learner.shared?.allow(this.#unrollsWanted(fleet), progress.remaining);
+      const unroll = fleet.take();
+      if (unroll) {
+        learner.add(unroll, running.added++);
+        steps.begin(unroll);
+      } else {
+        await fleet.queue.wait();
+      }
+    }
+  }
+
+  /** No more than the budget needs or the queue holds. A lost worker may have taken one with it. */
+  #unrollsWanted({ format, losses }: Fleet): number {
+    const { budget, timesteps } = this.progress;
+    const needed = Math.ceil(
+      (budget!.timesteps - timesteps) / format.shape.nSteps / format.shape.nEnvs,
+    );
+    const { options } = this.#parts;
+    return losses + Math.min(needed, options.queueSize + countWorkers(options));
+  }
+
+  async #update(running: Running): Promise<UpdateMetrics> {
+    const { fleet, trainer } = running;
+    try {
+      const wait = this.safePoints.enter();
+      if (wait) await wait;
+      running.added = 0;
+      const metrics = await trainer.learner.update(this.progress.remaining);
+      return { ...metrics, queueLength: fleet.queue.length, workersLost: fleet.losses };
+    } finally {
+      this.safePoints.leave();
+    }
+  }
+
+  async #startActors(envs: ActorEnvs): Promise<void> {
+    const parts = this.#parts;
+    const { options } = parts;
+    const { nSteps, envsPerWorker: nEnvs } = options;
+    const { masked } = envs.plan.facts;
+    const code = actorCode(parts, envs.plan.recipe, this.#workersTrain);
+    const copies = (await loadTransforms(code.augment, envs, masked)).length;
+    const width = nEnvs * (1 + copies);
+    const trainer = await this.trainerFor(width, masked);
+    const { shared } = trainer.learner;
+    const nMetrics = shared?.nMetrics ?? 0;
+    const facts = { masked, copies, nMetrics, firstTimestep: this.progress.timesteps };
+    const spec = await writeSpec(this.#algorithm, parts, facts);
+
+    const fleet = new Fleet(parts, spec, { nSteps, nEnvs, width, masked, nMetrics });
+    const remoteKey = this.remote?.key;
+    const remote = this.remote?.start(fleet, code);
+    if (remote) envs.checkNoneSet();
+    await remote?.open?.();
+    if (!remote && countWorkers(options) === 0) {
+      throw new OptionError(
+        "nWorkers is 0, and no other machine can join. Give it 1 or more, or give IMPALA's learn() the option redis.",
+      );
+    }
+    const local = new LocalActors({
+      run: fleet,
+      code,
+      options,
+      shared: shared?.open(fleet.statistics),
+      firstCalls: (index) => envs.attributeCalls(index * nEnvs, nEnvs),
+    });
+    if (shared) local.mayBeHeld = () => fleet.queue.length > 1;
+    fleet.groups.push(local, ...(remote ? [remote] : []));
+    fleet.setActive(false);
+    envs.workers = { seats: local.seats, hasRemote: !!remote, close: fleet.close.bind(fleet) };
+    ABANDONED.register(this, fleet, fleet);
+    const steps = new UnrollSteps(parts.policy, fleet.format.shape);
+    this.#running = { envs, trainer, fleet, steps, remoteKey, added: 0 };
+    this.#needsNewActors = false;
+    this.faults = fleet.faults;
+  }
+
+  async #stopActors(): Promise<void> {
+    const running = this.#running;
+    if (!running) return;
+    this.#running = running.envs.workers = undefined;
+    ABANDONED.unregister(running.fleet);
+    await running.fleet.close();
+  }
+}

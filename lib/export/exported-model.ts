@@ -1,7 +1,0 @@
-import type { BaseModel } from "../model/base-model.js";
-
-/** What exporting needs of a model. */
-export type ExportedModel = Pick<
-  BaseModel,
-  "algorithm" | "playing" | "inferenceGraph" | "getParameters"
->;

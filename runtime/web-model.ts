@@ -1,0 +1,137 @@
+import { noiseFrom } from "../core/acting/noise.js";
+import type { NoiseRecipe } from "../core/acting/noise.js";
+import type { Actor } from "../core/acting/passes.js";
+import { Player } from "../core/acting/player.js";
+import type {
+  Agent,
+  AgentOptions,
+  Playing,
+  PredictOptions,
+  Prediction,
+} from "../core/acting/player.js";
+import type { Batch } from "../core/batch.js";
+import {
+  BOOLEAN,
+  FRACTION,
+  checkOption,
+  checkOptionNames,
+  rule,
+  wholeNumber,
+} from "../core/check-option.js";
+import { messageOf } from "../core/errors.js";
+import { inspect } from "../core/inspect.js";
+import { Random, randomSeed } from "../core/random.js";
+import { spaceFromJson } from "../core/spaces/index.js";
+import type { Space, SpaceValue } from "../core/spaces/index.js";
+import { Preprocessing } from "../core/transforms/preprocessing.js";
+import { SECTIONS, WEB_FORMAT_VERSION, decodeManifest } from "./format.js";
+import type { Manifest } from "./format.js";
+import { ModuleActor } from "./module-actor.js";
+import { cannotLoad, notAnAgent, readModule } from "./read-module.js";
+import type { WebModelSource } from "./read-module.js";
+import { foreignImport } from "./sandbox.js";
+
+const NO_OPTIONS = {};
+
+/** An exported model. It plays as the model did, and all its agents share one copy of the weights. */
+export class WebModel {
+  /** One observation of the bare env, which is what an agent takes. */
+  readonly rawObservationSpace: Space;
+  readonly actionSpace: Space;
+  readonly #player: Player;
+
+  /** Use `loadModel`. */
+  constructor(playing: Playing, actor: Actor) {
+    const seed = randomSeed();
+    this.rawObservationSpace = playing.preprocessing().rawSpace;
+    this.actionSpace = playing.policy.actionSpace;
+    this.#player = new Player({
+      ...playing,
+      random: { seed, get: (stream) => new Random(seed, stream) },
+      actor: () => actor,
+      checkKnownOptions: checkOptionNames,
+    });
+  }
+
+  /** Something to play with on raw observations. It keeps its own frame stack and recurrent state. */
+  agent(options: AgentOptions = NO_OPTIONS): Agent {
+    return this.#player.agent(options);
+  }
+
+  /** Chooses actions and keeps nothing: the caller stacks any frames and passes any `state`. */
+  predict(observations: Batch, options?: PredictOptions): Prediction<Batch>;
+  predict<Action extends SpaceValue = SpaceValue>(
+    observation: unknown,
+    options?: PredictOptions,
+  ): Prediction<Action>;
+  predict(given: unknown, options: PredictOptions = NO_OPTIONS): Prediction<Batch | SpaceValue> {
+    return this.#player.predict(given, options);
+  }
+
+  /** With gSDE, `predict` samples with the same noise until this is called. */
+  resetNoise(): void {
+    this.#player.resetNoise();
+  }
+}
+
+/** Loads what `steady-rl export --format web` wrote. */
+export async function loadModel(source: WebModelSource): Promise<WebModel> {
+  const module = await readModule(source);
+  const [section] = WebAssembly.Module.customSections(module, SECTIONS.manifest);
+  if (!section) throw notAnAgent("some other WebAssembly module");
+  let manifest: Manifest;
+  try {
+    manifest = decodeManifest(section);
+    if (manifest.version === WEB_FORMAT_VERSION) {
+      const foreign = foreignImport(module);
+      if (foreign) throw new Error(`It imports ${inspect(foreign)}, which no export does.`);
+      const playing = readPlaying(manifest);
+      return new WebModel(playing, await ModuleActor.start(module, manifest, playing.policy));
+    }
+  } catch (cause) {
+    throw cannotLoad(`the file is damaged. ${messageOf(cause)} Export it again.`, cause);
+  }
+  throw cannotLoad(
+    `the file has format version ${inspect(manifest.version)}, but this runtime reads version ` +
+      `${WEB_FORMAT_VERSION}. Take the runtime from the steady-rl that exported the file.`,
+  );
+}
+
+/** Loads an exported model, and returns one agent of it. It samples unless `deterministic`. */
+export async function loadAgent(source: WebModelSource, options?: AgentOptions): Promise<Agent> {
+  return (await loadModel(source)).agent(options);
+}
+
+function readPlaying(manifest: Manifest): Playing {
+  const { stateSize, usesMasks, noise } = manifest;
+  checkOption("It", "stateSize", stateSize, wholeNumber(0));
+  checkOption("It", "usesMasks", usesMasks, BOOLEAN);
+  checkNoise(noise);
+  const preprocessing = Preprocessing.restore(manifest.preprocessing);
+  return {
+    policy: {
+      observationSpace: preprocessing.outputSpace,
+      actionSpace: spaceFromJson(manifest.actionSpace),
+      noise: noiseFrom(noise),
+      stateSize,
+    },
+    preprocessing: () => preprocessing,
+    usesMasks: () => usesMasks,
+  };
+}
+
+function checkNoise({ size, normal, isHeld = false, rate = 1 }: NoiseRecipe): void {
+  const count = wholeNumber(0);
+  const fits = normal.every(
+    ({ start, length }) => count.accepts(start) && count.accepts(length) && start + length <= size,
+  );
+  checkOption("It", "noise size", size, count);
+  checkOption(
+    "It",
+    "normal noise",
+    normal,
+    rule(`within ${size} columns`, () => fits),
+  );
+  checkOption("It", "isHeld", isHeld, BOOLEAN);
+  checkOption("It", "noise rate", rate, FRACTION);
+}

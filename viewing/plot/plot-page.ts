@@ -1,0 +1,90 @@
+import { LogError } from "../../core/errors.js";
+import { inspect } from "../../core/inspect.js";
+import { nearestName } from "../../vec-env/known-options.js";
+import { escapeHtml, htmlPage } from "../html.js";
+import { CHART_STYLE, colourOf, drawChart } from "./chart.js";
+import { thin } from "./curve-statistics.js";
+import { groupRuns, nameOf } from "./group-runs.js";
+import type { Grouping, RunGroup } from "./group-runs.js";
+import { drawPicture } from "./picture.js";
+import type { Figure } from "./picture.js";
+import type { Run } from "./read-runs.js";
+
+export interface PlotOptions {
+  title: string;
+  group: Grouping;
+  /** The keys to draw. By default, all but the plain counters. */
+  keys?: readonly string[];
+}
+
+const FIRST_KEYS = ["rollout/ep_rew_mean", "eval/mean_reward"];
+const COUNTERS = ["time/episodes", "time/iterations", "time/time_elapsed", "train/n_updates"];
+
+const STYLE = `
+ul { margin: 0; padding: 0; list-style: none; }
+li { margin: 0.2rem 0; overflow-wrap: anywhere; }
+li i { display: inline-block; width: 1.4em; height: 0.3em; margin: 0 0.5em 0.25em 0; }
+small, p { opacity: 0.7; }
+main { display: grid; gap: 1.5rem; margin-top: 1.5rem; }
+main { grid-template-columns: repeat(auto-fill, minmax(min(24rem, 100%), 1fr)); }
+figure { margin: 0; }
+figcaption { font-weight: 600; overflow-wrap: anywhere; }${CHART_STYLE}`;
+
+/** One page of learning curves. It runs no script and loads nothing. */
+export function plotPage(runs: Run[], { title, group, keys }: PlotOptions): string {
+  const groups = groupRuns(runs, group);
+  const note = groups.some((one) => one.runs.length > 1)
+    ? `<p>A thick line is the mean of its runs, the band one standard deviation, a thin line one run.</p>`
+    : "";
+  const figures = chooseKeys(runs, keys)
+    .map((key) => drawFigure(key, groups))
+    .map(
+      ({ title, chart }) =>
+        `<figure><figcaption>${escapeHtml(title)}</figcaption>${chart}</figure>`,
+    );
+  const body = `<ul>${groups.map(drawLegend).join("\n")}</ul>${note}<main>${figures.join("\n")}</main>`;
+  return htmlPage({ title, policy: "script-src 'none'", style: STYLE, body });
+}
+
+/** The same charts as one SVG file, for a README or a paper. */
+export function plotPicture(runs: Run[], { group, keys }: PlotOptions): string {
+  const groups = groupRuns(runs, group);
+  return drawPicture(
+    groups.map(({ label, runs }) => (runs.length > 1 ? `${label}, ${runs.length} runs` : label)),
+    chooseKeys(runs, keys).map((key) => drawFigure(key, groups)),
+  );
+}
+
+function chooseKeys(runs: Run[], wanted: readonly string[] | undefined): readonly string[] {
+  const logged = [...new Set(runs.flatMap((run) => [...run.curves.keys()]))];
+  if (logged.length === 0) {
+    throw new LogError(
+      `${runs[0].path} holds no numbers yet. Plot it once training has logged some.`,
+    );
+  }
+  const missing = wanted?.find((key) => !logged.includes(key));
+  if (missing !== undefined) {
+    throw new LogError(
+      `No run logged ${inspect(missing)}. Did you mean ${inspect(nearestName(missing, logged))}?`,
+    );
+  }
+  const shown = logged.filter((key) => !COUNTERS.includes(key)).sort();
+  return wanted ?? [...new Set([...FIRST_KEYS.filter((key) => shown.includes(key)), ...shown])];
+}
+
+function drawLegend({ label, runs }: RunGroup, index: number): string {
+  const names = runs.map(nameOf).join(", ");
+  const details = runs.length > 1 ? `${runs.length} runs: ${names}` : names === label ? "" : names;
+  const swatch = `<i style="background: ${colourOf(index)}"></i>`;
+  return `<li>${swatch}${escapeHtml(label)} <small>${escapeHtml(details)}</small></li>`;
+}
+
+function drawFigure(key: string, groups: RunGroup[]): Figure {
+  const series = groups
+    .map(({ label, runs }, index) => {
+      const curves = runs.flatMap((run) => run.curves.get(key) ?? []).map(thin);
+      return { label, colour: colourOf(index), curves };
+    })
+    .filter(({ curves }) => curves.length > 0);
+  return { title: key, chart: drawChart(key, series) };
+}
