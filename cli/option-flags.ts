@@ -1,7 +1,7 @@
 import { Option as Flag, type Command } from "commander";
-import { describeDefault } from "../lib/options/describe.js";
-import { isGroup, type Group, type Option, type OptionSchema } from "../lib/options/index.js";
-import { renamedTo } from "../lib/options/unknown-option.js";
+import { describeDefault } from "../core/options/describe.js";
+import { isGroup, type Group, type Option, type OptionSchema } from "../core/options/index.js";
+import { renamedTo } from "../core/options/unknown-option.js";
 
 /** The flag of an option. `policyKwargs.netArch` is just `--net-arch`. */
 export function flagOf(path: readonly string[]): string {

@@ -5,7 +5,7 @@ import { OptionError } from "../core/errors.js";
 import { makeVecEnv, type MakeEnvOptions, type VecEnv } from "../vec-env/index.js";
 import { loadModel } from "../lib/algorithms/index.js";
 import type { BaseModel } from "../lib/model/base-model.js";
-import { resolveOptions } from "../lib/options/index.js";
+import { resolveOptions } from "../core/options/index.js";
 import { planBacktest } from "../trading/backtest.js";
 import { envSource } from "./env-source.js";
 import { warn } from "./output.js";

@@ -1,6 +1,6 @@
 import { parse } from "yaml";
 import { isRecord } from "../core/serializable.js";
-import { fits, isGroup, type Group, type Option } from "../lib/options/index.js";
+import { fits, isGroup, type Group, type Option } from "../core/options/index.js";
 import { parseNumber } from "./arguments.js";
 
 /**

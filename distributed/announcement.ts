@@ -1,6 +1,6 @@
 import { RedisError } from "../core/errors.js";
 import { versionOf } from "../lib/version.js";
-import type { JsonSchema } from "../lib/options/schema.js";
+import type { JsonSchema } from "../core/options/schema.js";
 import { exactly, readMessage } from "./messages.js";
 
 /** What a run tells workers about itself. It holds no code and no path. */

@@ -5,7 +5,7 @@ import { inspect } from "node:util";
 import { RedisError } from "../core/errors.js";
 import { isRecord } from "../core/serializable.js";
 import type { ModuleSource } from "../vec-env/env.js";
-import type { JsonSchema } from "../lib/options/schema.js";
+import type { JsonSchema } from "../core/options/schema.js";
 import { exactly } from "./messages.js";
 
 /**

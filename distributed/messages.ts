@@ -1,5 +1,5 @@
-import { fits } from "../lib/options/json-schema.js";
-import type { JsonSchema } from "../lib/options/schema.js";
+import { fits } from "../core/options/json-schema.js";
+import type { JsonSchema } from "../core/options/schema.js";
 
 export const ID: JsonSchema = { type: "string", pattern: "^[0-9a-f-]{36}$" };
 export const COUNT: JsonSchema = { type: "integer", minimum: 0, maximum: Number.MAX_SAFE_INTEGER };

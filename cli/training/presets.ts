@@ -1,4 +1,4 @@
-import { linear } from "../../lib/math/schedules.js";
+import { linear } from "../../core/schedules.js";
 
 type Preset = Readonly<Record<string, unknown>>;
 

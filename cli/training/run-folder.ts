@@ -5,7 +5,7 @@ import { supersededPath } from "../../callbacks/logging/log-file.js";
 import { isLocked, lock, makeSubfolder } from "../../callbacks/logging/run-folder.js";
 import { OptionError } from "../../core/errors.js";
 import { isRecord } from "../../core/serializable.js";
-import { readConfigFile } from "../../lib/options/config-file.js";
+import { readConfigFile } from "../../host/files/config-file.js";
 import { versionOf } from "../../lib/version.js";
 import { writeJson } from "../output.js";
 import { checkWritable } from "../writable.js";

@@ -2,8 +2,8 @@ import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, relative, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { isRecord } from "../../core/serializable.js";
-import { readConfigFile } from "../../lib/options/config-file.js";
-import { without } from "../../lib/options/schema.js";
+import { readConfigFile } from "../../host/files/config-file.js";
+import { without } from "../../core/options/schema.js";
 import { warn, writeJson } from "../output.js";
 import { checksumOf, mapPaths, OUTPUTS, pathIn } from "./named-files.js";
 

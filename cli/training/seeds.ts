@@ -3,7 +3,7 @@ import { messageOf, OptionError, TrainingError } from "../../core/errors.js";
 import { usableCores } from "../../host/workers/core-share.js";
 import { JobPool } from "../../host/jobs/job-pool.js";
 import { estimateMean } from "../../lib/math/confidence-interval.js";
-import { readConfigFile } from "../../lib/options/config-file.js";
+import { readConfigFile } from "../../host/files/config-file.js";
 import { interruptibly } from "../interrupts.js";
 import { roundNumber, sayUnless, writeJson } from "../output.js";
 import { changeSettings, planNewRun, typedSettings, type TrainFlags } from "./plan.js";

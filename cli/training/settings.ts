@@ -4,7 +4,7 @@ import { isRecord } from "../../core/serializable.js";
 import type { WrapperSource } from "../../vec-env/index.js";
 import { ALGORITHMS } from "../../lib/algorithms/index.js";
 import type { ModelClass } from "../../lib/model/loading.js";
-import * as option from "../../lib/options/index.js";
+import * as option from "../../core/options/index.js";
 import { readTextValues } from "../text-values.js";
 
 /** What a run needs besides its algorithm's options. In a config file they stand side by side. */

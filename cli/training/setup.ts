@@ -7,7 +7,7 @@ import type { VecNormalizeOptions } from "../../vec-env/wrappers/vec/vec-normali
 import { loadModel } from "../../lib/algorithms/index.js";
 import type { ActorEnvSettings } from "../../lib/actors/learner/actor-env-source.js";
 import type { BaseModel } from "../../lib/model/base-model.js";
-import { GIVEN } from "../../lib/options/index.js";
+import { GIVEN } from "../../core/options/index.js";
 import { envSource, isModulePath } from "../env-source.js";
 import { checkSamePrices, envOptionsOf, warnOfNewFill } from "./env-options.js";
 import type { Resumption } from "./resume.js";

@@ -5,7 +5,7 @@ import { isRecord } from "../../core/serializable.js";
 import { tradingProvenance } from "../../vec-env/trading/provenance.js";
 import { without } from "../../interop/import/sb3/arguments.js";
 import { SavedModel } from "../../lib/model/saved-model.js";
-import { resolveOptions, restoreOptions, stillMissing } from "../../lib/options/index.js";
+import { resolveOptions, restoreOptions, stillMissing } from "../../core/options/index.js";
 import { checkpointPath } from "../../lib/storage/checkpoint-path.js";
 import { isModulePath } from "../env-source.js";
 import { flagOf } from "../option-flags.js";

@@ -3,7 +3,7 @@ import { inspect } from "../../core/inspect.js";
 import { isRecord } from "../../core/serializable.js";
 import { search, type Dimension, type SearchSpace } from "../../tuning/search-space.js";
 import { parseNumber } from "../arguments.js";
-import { readConfigFile } from "../../lib/options/config-file.js";
+import { readConfigFile } from "../../host/files/config-file.js";
 
 const FORMS = "float(0.8, 1), log(1e-5, 1e-2), int(1, 20), logint(10, 1000) or a list of choices";
 

@@ -1,6 +1,6 @@
 import type { ModuleSource } from "../../vec-env/env.js";
-import { fits } from "../../lib/options/json-schema.js";
-import type { JsonSchema } from "../../lib/options/schema.js";
+import { fits } from "../../core/options/json-schema.js";
+import type { JsonSchema } from "../../core/options/schema.js";
 import { PoolRunner } from "../../tuning/running/pool-runner.js";
 import { refuseAnnouncement } from "../announcement.js";
 import { FINGERPRINT, checkSame, fingerprint, type Fingerprint } from "../fingerprint.js";

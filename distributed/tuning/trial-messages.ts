@@ -1,5 +1,5 @@
 import { QueueKeys } from "bullmq";
-import type { JsonSchema } from "../../lib/options/schema.js";
+import type { JsonSchema } from "../../core/options/schema.js";
 import type { TrialOutcome } from "../../tuning/running/trial-runner.js";
 import { COUNT, ID, exactly } from "../messages.js";
 import type { RunKeys } from "../run-keys.js";

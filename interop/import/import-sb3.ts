@@ -10,7 +10,7 @@ import { toTrainingEnv } from "../../lib/model/model-env.js";
 import type { EnvLike } from "../../lib/model/model-env.js";
 import { SavedModel } from "../../lib/model/saved-model.js";
 import type { ModelSource } from "../../lib/model/saved-model.js";
-import { stillMissing } from "../../lib/options/index.js";
+import { stillMissing } from "../../core/options/index.js";
 import { checkpointPath } from "../../lib/storage/checkpoint-path.js";
 import { FormatError, LIMITS, inMebibytes } from "../../lib/storage/format.js";
 import { openModelZip, reasonFor } from "../../lib/storage/read-checkpoint.js";

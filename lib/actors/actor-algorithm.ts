@@ -5,7 +5,7 @@ import type { Algorithm } from "../model/algorithm.js";
 import type { ModelOptions } from "../model/model-options.js";
 import type { Learner, SavableTrainer } from "../training/trainer.js";
 import type { FlatStatistics } from "./messages/statistics.js";
-import type { ProgressRemaining } from "../math/schedules.js";
+import type { ProgressRemaining } from "../../core/schedules.js";
 import type { Unroll } from "./messages/unroll.js";
 
 /** The options that learner and actors of any asynchronous algorithm read. */

@@ -10,9 +10,9 @@ import {
   createOptimizer,
   type DefaultOptimizer,
 } from "../optimizers/optimizer-options.js";
-import { boolean, needs, number, optionSchema, withDefault } from "../options/index.js";
+import { boolean, needs, number, optionSchema, withDefault } from "../../core/options/index.js";
 import { need } from "../model/option-needs.js";
-import type { Given, Resolved } from "../options/index.js";
+import type { Given, Resolved } from "../../core/options/index.js";
 import type { Losses, Minibatch } from "../training/on-policy/objective.js";
 import { onPolicyTrainer } from "../training/on-policy/on-policy-trainer.js";
 import {

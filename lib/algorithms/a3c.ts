@@ -7,8 +7,8 @@ import { toActorEnvs } from "../actors/learner/actor-env-source.js";
 import { ActorModel } from "../actors/learner/actor-model.js";
 import { ActorTraining } from "../actors/learner/actor-training.js";
 import { createOptimizer } from "../optimizers/optimizer-options.js";
-import { integer, optionSchema, withDefault } from "../options/index.js";
-import type { Given, Resolved } from "../options/index.js";
+import { integer, optionSchema, withDefault } from "../../core/options/index.js";
+import type { Given, Resolved } from "../../core/options/index.js";
 import type { Objective } from "../training/on-policy/objective.js";
 import { A2C_OBJECTIVE } from "./a2c.js";
 import {

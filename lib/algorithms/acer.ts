@@ -8,7 +8,7 @@ import {
   checkSegmentsFit,
   countSegments,
 } from "../buffers/segments/segment-replay.js";
-import { linear } from "../math/schedules.js";
+import { linear } from "../../core/schedules.js";
 import type { Algorithm } from "../model/algorithm.js";
 import { BaseModel } from "../model/base-model.js";
 import {
@@ -26,9 +26,9 @@ import {
   optionSchema,
   withDefault,
   without,
-} from "../options/index.js";
+} from "../../core/options/index.js";
 import { aboveZero, setting } from "../model/option-needs.js";
-import type { Given, Resolved } from "../options/index.js";
+import type { Given, Resolved } from "../../core/options/index.js";
 import { ParameterSlot } from "../parameters/parameter-slot.js";
 import { ACER_COEFFICIENTS, AcerLearner } from "../training/acer/acer-learner.js";
 import { SegmentCollector } from "../training/acer/segment-collector.js";

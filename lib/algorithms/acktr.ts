@@ -1,11 +1,18 @@
 import type { ActorCritic } from "../../policies/actor-critic.js";
 import { RolloutBuffer, checkRolloutFits } from "../buffers/rollout-buffer.js";
-import { linear } from "../math/schedules.js";
+import { linear } from "../../core/schedules.js";
 import type { Algorithm } from "../model/algorithm.js";
 import { BaseModel } from "../model/base-model.js";
 import { kfacOptions } from "../optimizers/kfac/kfac-options.js";
-import { boolean, group, number, optionSchema, withDefault, without } from "../options/index.js";
-import type { Given, Resolved } from "../options/index.js";
+import {
+  boolean,
+  group,
+  number,
+  optionSchema,
+  withDefault,
+  without,
+} from "../../core/options/index.js";
+import type { Given, Resolved } from "../../core/options/index.js";
 import { ParameterSlot } from "../parameters/parameter-slot.js";
 import { NaturalLearner } from "../training/acktr/natural-learner.js";
 import { RolloutCollector } from "../training/on-policy/rollout-collector.js";

@@ -1,6 +1,6 @@
 // What A3C and IMPALA share.
 import type { ModuleSource } from "../../vec-env/env.js";
-import { boolean, custom, integer, without } from "../options/index.js";
+import { boolean, custom, integer, without } from "../../core/options/index.js";
 import { createActorCritic, onPolicyOptions } from "./on-policy-options.js";
 import { sdeOptions } from "./sde-options.js";
 

@@ -8,7 +8,7 @@ import type { StepSlots } from "../buffers/replay/sampler.js";
 import type { SequenceSlots } from "../buffers/replay/sequence-sampler.js";
 import { MAX_SEQUENCE_LENGTH } from "../buffers/sequences.js";
 import type { Tensors } from "../../compiler/engine.js";
-import { remainingFor, type ProgressRemaining } from "../math/schedules.js";
+import { remainingFor, type ProgressRemaining } from "../../core/schedules.js";
 import { modelOptions } from "../model/model-options.js";
 import {
   boolean,
@@ -20,9 +20,9 @@ import {
   number,
   optionSchema,
   withDefault,
-} from "../options/index.js";
+} from "../../core/options/index.js";
 import { RECURRENT, aboveZero, has, need } from "../model/option-needs.js";
-import type { Given, Resolved } from "../options/index.js";
+import type { Given, Resolved } from "../../core/options/index.js";
 import type { Step, Transitions } from "../training/off-policy/objective.js";
 import { PLACE_FOR_LAYERS, WIDTHS } from "./network-options.js";
 import { offPolicyAlgorithm } from "./off-policy/off-policy-algorithm.js";

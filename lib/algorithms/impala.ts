@@ -9,9 +9,16 @@ import { ActorTraining } from "../actors/learner/actor-training.js";
 import { redisAddress, type RedisOptions } from "../../distributed/address.js";
 import { actorsAt } from "../../distributed/impala/redis-actors.js";
 import { createOptimizer } from "../optimizers/optimizer-options.js";
-import { choice, integer, needs, number, optionSchema, withDefault } from "../options/index.js";
+import {
+  choice,
+  integer,
+  needs,
+  number,
+  optionSchema,
+  withDefault,
+} from "../../core/options/index.js";
 import { setting } from "../model/option-needs.js";
-import type { Given, Resolved } from "../options/index.js";
+import type { Given, Resolved } from "../../core/options/index.js";
 import { ACTOR_DEFINITION, NO_COLLECTOR, RMSPROP, actorOptions } from "./asynchronous.js";
 
 const VTRACE = setting("targets", "vtrace");

@@ -6,9 +6,9 @@ import type { EncoderName } from "../../policies/extractors/index.js";
 import { ACTIVATIONS } from "../../policies/layers.js";
 import type { ActivationName } from "../../policies/layers.js";
 import type { NetworkSource } from "../model/custom/given-code.js";
-import { boolean, choice, custom, integer, needs } from "../options/index.js";
+import { boolean, choice, custom, integer, needs } from "../../core/options/index.js";
 import { RECURRENT, has, need } from "../model/option-needs.js";
-import type { JsonSchema, Option } from "../options/index.js";
+import type { JsonSchema, Option } from "../../core/options/index.js";
 
 /** The widths of an MLP's layers. */
 export const WIDTHS: JsonSchema = {

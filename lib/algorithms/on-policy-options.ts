@@ -5,7 +5,15 @@ import type { Spaces } from "../../policies/policy.js";
 import { MAX_SEQUENCE_LENGTH } from "../buffers/sequences.js";
 import { modelOptions } from "../model/model-options.js";
 import { optimizerOptions } from "../optimizers/optimizer-options.js";
-import { boolean, custom, group, integer, needs, number, schedule } from "../options/index.js";
+import {
+  boolean,
+  custom,
+  group,
+  integer,
+  needs,
+  number,
+  schedule,
+} from "../../core/options/index.js";
 import { RECURRENT, has, need } from "../model/option-needs.js";
 import { PLACE_FOR_LAYERS, TRAINED_EXTRACTOR, WIDTHS, networkOptions } from "./network-options.js";
 import { GSDE, sdeNetworkOptions } from "./sde-options.js";

@@ -7,8 +7,8 @@ import { longestSequence } from "../buffers/sequences.js";
 import type { Algorithm } from "../model/algorithm.js";
 import { BaseModel } from "../model/base-model.js";
 import { createOptimizer } from "../optimizers/optimizer-options.js";
-import { integer, number, optionSchema, schedule } from "../options/index.js";
-import type { Given, Resolved } from "../options/index.js";
+import { integer, number, optionSchema, schedule } from "../../core/options/index.js";
+import type { Given, Resolved } from "../../core/options/index.js";
 import type { Losses, Minibatch } from "../training/on-policy/objective.js";
 import { onPolicyTrainer } from "../training/on-policy/on-policy-trainer.js";
 import {

@@ -6,7 +6,7 @@ import { SoftPolicy } from "../../policies/off-policy/soft-policy.js";
 import type { Weights } from "../../policies/parameters.js";
 import type { PolicyInput } from "../../policies/policy.js";
 import { tf } from "../../compiler/tf.js";
-import type { Schedule } from "../math/schedules.js";
+import type { Schedule } from "../../core/schedules.js";
 import { modelOptions } from "../model/model-options.js";
 import {
   boolean,
@@ -17,9 +17,9 @@ import {
   number,
   optionSchema,
   schedule,
-} from "../options/index.js";
+} from "../../core/options/index.js";
 import { aboveZero, need } from "../model/option-needs.js";
-import type { Given, Resolved } from "../options/index.js";
+import type { Given, Resolved } from "../../core/options/index.js";
 import { criticLoss } from "../training/off-policy/objective.js";
 import type { Step, Transitions } from "../training/off-policy/objective.js";
 import { offPolicyAlgorithm } from "./off-policy/off-policy-algorithm.js";

@@ -1,4 +1,4 @@
-import { boolean, integer, needs } from "../options/index.js";
+import { boolean, integer, needs } from "../../core/options/index.js";
 import { setting } from "../model/option-needs.js";
 
 export const GSDE = setting("useSde");

@@ -3,9 +3,16 @@ import { DeterministicPolicy } from "../../policies/off-policy/deterministic-pol
 import { clamp } from "../../policies/ops.js";
 import type { tf } from "../../compiler/tf.js";
 import { modelOptions } from "../model/model-options.js";
-import { group, integer, needs, number, optionSchema, withDefault } from "../options/index.js";
+import {
+  group,
+  integer,
+  needs,
+  number,
+  optionSchema,
+  withDefault,
+} from "../../core/options/index.js";
 import { aboveZero } from "../model/option-needs.js";
-import type { Given, Resolved } from "../options/index.js";
+import type { Given, Resolved } from "../../core/options/index.js";
 import { criticLoss } from "../training/off-policy/objective.js";
 import type { Objective, Step, Transitions } from "../training/off-policy/objective.js";
 import { offPolicyAlgorithm } from "./off-policy/off-policy-algorithm.js";

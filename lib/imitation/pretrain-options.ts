@@ -3,7 +3,7 @@ import { OptionError } from "../../core/errors.js";
 import type { Awaitable } from "../../vec-env/env.js";
 import { checkOptions } from "../../vec-env/known-options.js";
 import { MAX_SEQUENCE_LENGTH } from "../buffers/sequences.js";
-import type { Schedule } from "../math/schedules.js";
+import type { Schedule } from "../../core/schedules.js";
 import { ExpertDataset } from "./expert-dataset.js";
 
 /** How one pass over the data went. Accuracies are left out for continuous actions. */

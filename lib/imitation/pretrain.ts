@@ -2,7 +2,7 @@ import { clamp } from "../../core/arrays.js";
 import { OptionError, TrainingError } from "../../core/errors.js";
 import { Pacer } from "../../host/pacer.js";
 import { longestSequence } from "../buffers/sequences.js";
-import { scheduleValue } from "../math/schedules.js";
+import { scheduleValue } from "../../core/schedules.js";
 import { checkHasCode } from "../model/custom/custom-part.js";
 import type { ModelOptions } from "../model/model-options.js";
 import type { ModelCore } from "../model/model-core.js";

@@ -3,7 +3,7 @@ import type { PolicyName } from "../../policies/actor-critic.js";
 import type { Policy, Spaces } from "../../policies/policy.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
 import type { DefaultOptimizer } from "../optimizers/optimizer-options.js";
-import type { OptionSchema } from "../options/index.js";
+import type { OptionSchema } from "../../core/options/index.js";
 import type { ResumableTraining, TrainingSetup } from "../training/resumable-training.js";
 import type { SavableTrainer, Trainer, TrainerSetup } from "../training/trainer.js";
 import type { ModelOptions } from "./model-options.js";

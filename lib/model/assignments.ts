@@ -3,8 +3,8 @@ import { inspect as nodeInspect } from "node:util";
 import { OptionError } from "../../core/errors.js";
 import { isRecord } from "../../core/serializable.js";
 import { plain } from "../../vec-env/known-options.js";
-import type { OptionSchema } from "../options/index.js";
-import { nested, optionMeant } from "../options/unknown-option.js";
+import type { OptionSchema } from "../../core/options/index.js";
+import { nested, optionMeant } from "../../core/options/unknown-option.js";
 
 const STARTS_AFRESH = "Counters always go on; to start afresh, make a new model.";
 

@@ -24,7 +24,7 @@ import type {
 import type { PortableGraph } from "../../compiler/portable/portable-graph.js";
 import type { ExpertDataset, PretrainOptions, PretrainResult } from "../imitation/index.js";
 import { pretrain } from "../imitation/pretrain.js";
-import type { OptionSchema } from "../options/index.js";
+import type { OptionSchema } from "../../core/options/index.js";
 import type { GivenParameters } from "../parameters/parameter-store.js";
 import { serializeCheckpoint, writeCheckpoint } from "../storage/index.js";
 import type { TrainerSetup } from "../training/trainer.js";

@@ -4,7 +4,7 @@ import { inspect } from "../../core/inspect.js";
 import { isRecord } from "../../core/serializable.js";
 import type { PolicyName } from "../../policies/actor-critic.js";
 import type { ActorEnvSource } from "../actors/learner/actor-env-source.js";
-import type { OptionSchema } from "../options/index.js";
+import type { OptionSchema } from "../../core/options/index.js";
 import type { BaseModel } from "./base-model.js";
 import { isNetworkSource, takeCode } from "./custom/given-code.js";
 import type { NetworkSource, PolicySource } from "./custom/given-code.js";

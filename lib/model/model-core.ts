@@ -15,7 +15,7 @@ import { Player } from "../../core/acting/player.js";
 import type { Playing } from "../../core/acting/player.js";
 import { Predictor } from "../acting/predictor.js";
 import { canStart } from "../../compiler/create-engine.js";
-import { checkNoneMissing, givenOptions, stillMissing } from "../options/index.js";
+import { checkNoneMissing, givenOptions, stillMissing } from "../../core/options/index.js";
 import type { ResumableTraining, TrainingSetup } from "../training/resumable-training.js";
 import type { Trainer, TrainerSetup } from "../training/trainer.js";
 import { Training } from "../training/training.js";

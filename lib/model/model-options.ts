@@ -1,7 +1,7 @@
 import { ENGINE_NAMES } from "../../compiler/create-engine.js";
-import { boolean, choice, custom, integer, needs, text } from "../options/index.js";
+import { boolean, choice, custom, integer, needs, text } from "../../core/options/index.js";
 import { need } from "./option-needs.js";
-import type { Need, Option, Resolved } from "../options/index.js";
+import type { Need, Option, Resolved } from "../../core/options/index.js";
 
 /** One thread and no BLAS ask for nothing, so they may stay while another engine is tried. */
 function onEngines(engines: readonly string[], name: string, nothing: unknown): Need {

@@ -6,7 +6,7 @@ import type { PolicyName } from "../../policies/actor-critic.js";
 import type { Policy } from "../../policies/policy.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
 import { preprocessingOf, wrappingOf } from "../../vec-env/wrappers/vec/preprocessing-chain.js";
-import { resolveOptions, restoreOptions, saveOptions } from "../options/index.js";
+import { resolveOptions, restoreOptions, saveOptions } from "../../core/options/index.js";
 import { ParameterStore, matchParameters } from "../parameters/parameter-store.js";
 import type { GivenParameters } from "../parameters/parameter-store.js";
 import { markUnchanging } from "../storage/index.js";

@@ -1,7 +1,7 @@
 // What options of several algorithms have no effect without.
 import type { Policy } from "../../policies/policy.js";
 import type { OptimizerName } from "../optimizers/optimizer-options.js";
-import type { Need } from "../options/index.js";
+import type { Need } from "../../core/options/index.js";
 
 /** The model that options are given to, as it would be with them. */
 export interface Situation<Options = Readonly<Record<string, unknown>>> {

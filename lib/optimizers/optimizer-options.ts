@@ -1,6 +1,6 @@
-import { boolean, choice, custom, group, needs, number } from "../options/index.js";
+import { boolean, choice, custom, group, needs, number } from "../../core/options/index.js";
 import { need } from "../model/option-needs.js";
-import type { Need, Resolved } from "../options/index.js";
+import type { Need, Resolved } from "../../core/options/index.js";
 import { adam } from "./adam.js";
 import type { AdamOptions } from "./adam.js";
 import type { Optimizer } from "./optimizer.js";

@@ -7,7 +7,7 @@ import type { TypedArray } from "../../core/arrays.js";
 import { CheckpointError, messageOf } from "../../core/errors.js";
 import type { Serializable } from "../../core/serializable.js";
 import { asBuffer } from "../../core/copy-arrays.js";
-import { fits, type JsonSchema } from "../options/index.js";
+import { fits, type JsonSchema } from "../../core/options/index.js";
 import { checkpointPath } from "./checkpoint-path.js";
 import {
   damaged,

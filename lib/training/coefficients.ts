@@ -1,6 +1,6 @@
 import type { Engine, Slot } from "../../compiler/engine.js";
-import { remainingFor, scheduleValue } from "../math/schedules.js";
-import type { ProgressRemaining, Schedule } from "../math/schedules.js";
+import { remainingFor, scheduleValue } from "../../core/schedules.js";
+import type { ProgressRemaining, Schedule } from "../../core/schedules.js";
 
 /** Options that enter programs as scalar slots, so that schedules and `setOptions` can move them. */
 export class Coefficients {

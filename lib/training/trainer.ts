@@ -8,7 +8,7 @@ import type { Engine } from "../../compiler/engine.js";
 import type { ParameterStore } from "../parameters/parameter-store.js";
 import type { RandomStreams } from "./random-streams.js";
 import type { SavedState } from "../storage/saved-state.js";
-import type { ProgressRemaining } from "../math/schedules.js";
+import type { ProgressRemaining } from "../../core/schedules.js";
 
 /** Chooses actions and stores what follows. Its steps between two updates are a *rollout*. */
 export interface Collector {

@@ -2,8 +2,8 @@ import { format, resolveConfig } from "prettier";
 import { expect, test } from "vitest";
 import { flagOf } from "../../cli/option-flags.js";
 import { algorithmSchemas, RUN_SETTINGS } from "../../cli/training/settings.js";
-import { describeDefault, describeValues } from "../../lib/options/describe.js";
-import { leavesOf, type OptionSchema } from "../../lib/options/index.js";
+import { describeDefault, describeValues } from "../../core/options/describe.js";
+import { leavesOf, type OptionSchema } from "../../core/options/index.js";
 
 const INTRO = `# Options
 

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { format, resolveConfig } from "prettier";
 import { describe, expect, test } from "vitest";
 import { ALGORITHMS, SteadyError, loadModel, makeVecEnv } from "steady-rl";
-import { GIVEN } from "../../lib/options/index.js";
+import { GIVEN } from "../../core/options/index.js";
 import { featuresPolicy, headPolicy, noisyFeatures } from "../support/custom-networks.js";
 import SpacesEnv, { ACTIONS, OBSERVATIONS } from "../support/spaces-env.js";
 

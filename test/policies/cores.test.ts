@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { PPO2 } from "steady-rl";
 import { withGradients } from "../../compiler/gradients.js";
-import { resolveOptions } from "../../lib/options/index.js";
+import { resolveOptions } from "../../core/options/index.js";
 import { recurrentCore } from "../../policies/cores/core.js";
 import { tf } from "../../compiler/tf.js";
 import {

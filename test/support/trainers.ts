@@ -1,5 +1,5 @@
 import { onTestFinished } from "vitest";
-import { resolveOptions } from "../../lib/options/index.js";
+import { resolveOptions } from "../../core/options/index.js";
 import { ParameterStore } from "../../lib/parameters/parameter-store.js";
 import { RandomStreams } from "../../lib/training/random-streams.js";
 import { andThen } from "../../core/and-then.js";

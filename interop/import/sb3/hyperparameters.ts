@@ -1,6 +1,6 @@
 import { messageOf } from "../../../core/errors.js";
-import { resolveOptions } from "../../../lib/options/index.js";
-import type { OptionSchema } from "../../../lib/options/index.js";
+import { resolveOptions } from "../../../core/options/index.js";
+import type { OptionSchema } from "../../../core/options/index.js";
 import { FormatError } from "../../../lib/storage/format.js";
 import { toPlain } from "../python/plain.js";
 import { PyObject, entriesOf, isCallOf, nameOf } from "../python/values.js";

@@ -6,7 +6,7 @@ import type { Algorithm } from "../../../lib/model/algorithm.js";
 import type { ModelClass } from "../../../lib/model/loading.js";
 import type { ModelOptions } from "../../../lib/model/model-options.js";
 import type { ModelState } from "../../../lib/model/saved-model.js";
-import { resolveOptions, saveOptions } from "../../../lib/options/index.js";
+import { resolveOptions, saveOptions } from "../../../core/options/index.js";
 import { checkParameterCount } from "../../../lib/parameters/parameter-store.js";
 import { FormatError, readingPart } from "../../../lib/storage/format.js";
 import { RandomStreams } from "../../../lib/training/random-streams.js";

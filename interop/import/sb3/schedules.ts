@@ -1,5 +1,5 @@
-import { linear } from "../../../lib/math/schedules.js";
-import type { LinearSchedule } from "../../../lib/math/schedules.js";
+import { linear } from "../../../core/schedules.js";
+import type { LinearSchedule } from "../../../core/schedules.js";
 import { FormatError } from "../../../lib/storage/format.js";
 import { isNdArray, numberOf } from "../python/numpy.js";
 import { PyObject, entriesOf, isCallOf, listOf, nameOf } from "../python/values.js";

@@ -11,7 +11,7 @@ import type { TrainerSetup } from "../../training/trainer.js";
 import type { ActorOptions, SharedModel, UnrollLearner } from "../actor-algorithm.js";
 import type { FlatStatistics } from "../messages/statistics.js";
 import type { Unroll } from "../messages/unroll.js";
-import type { ProgressRemaining } from "../../math/schedules.js";
+import type { ProgressRemaining } from "../../../core/schedules.js";
 import { A3C_COEFFICIENTS, A3C_METRICS, SharedMemory } from "./shared-memory.js";
 
 /** A3C on the main thread. The workers take the steps: it paces them, and keeps the model current. */

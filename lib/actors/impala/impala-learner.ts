@@ -9,7 +9,7 @@ import type { ActorOptions, UnrollLearner } from "../actor-algorithm.js";
 import { VERSION } from "../messages/unroll.js";
 import type { Unroll } from "../messages/unroll.js";
 import { IMPALA_COEFFICIENTS, IMPALA_METRICS, impalaLoss } from "./impala-loss.js";
-import type { ProgressRemaining } from "../../math/schedules.js";
+import type { ProgressRemaining } from "../../../core/schedules.js";
 import { UnrollBatch } from "./unroll-batch.js";
 
 type Options = ActorOptions & {

@@ -1,5 +1,5 @@
 import type { OffPolicyNetwork } from "../../../policies/off-policy/parts.js";
-import type { ProgressRemaining } from "../../math/schedules.js";
+import type { ProgressRemaining } from "../../../core/schedules.js";
 import type { Algorithm } from "../../model/algorithm.js";
 import { createOptimizer } from "../../optimizers/optimizer-options.js";
 import type { OffPolicySetup } from "../../training/off-policy/experience.js";

@@ -14,7 +14,7 @@ import { ReplayBuffer } from "../../buffers/replay/replay-buffer.js";
 import { Replay } from "../../buffers/replay/replay.js";
 import { BaseModel } from "../../model/base-model.js";
 import { SavedModel } from "../../model/saved-model.js";
-import { checkNoneMissing } from "../../options/index.js";
+import { checkNoneMissing } from "../../../core/options/index.js";
 import type { Experience, OffPolicySetup } from "../../training/off-policy/experience.js";
 import type { OffPolicyTrainer } from "../../training/off-policy/off-policy-trainer.js";
 import type { TrainerSetup } from "../../training/trainer.js";

@@ -17,9 +17,9 @@ import {
   number,
   schedule,
   withDefault,
-} from "../../options/index.js";
+} from "../../../core/options/index.js";
 import { aboveZero, need, setting } from "../../model/option-needs.js";
-import type { JsonSchema } from "../../options/index.js";
+import type { JsonSchema } from "../../../core/options/index.js";
 import { checkActionNoise } from "../../training/off-policy/action-noise.js";
 import type { ActionNoise } from "../../training/off-policy/action-noise.js";
 import { splitTrainFreq } from "../../training/off-policy/replay-collector.js";

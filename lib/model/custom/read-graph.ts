@@ -1,8 +1,8 @@
 import { checkGraph, invalid } from "../../../compiler/portable/check-graph.js";
 import type { PortableGraph } from "../../../compiler/portable/portable-graph.js";
 import { KERNELS } from "../../../compiler/trace/kernels/index.js";
-import { fits } from "../../options/index.js";
-import type { JsonSchema } from "../../options/index.js";
+import { fits } from "../../../core/options/index.js";
+import type { JsonSchema } from "../../../core/options/index.js";
 
 const MAX_TENSORS = 50_000;
 const MAX_RANK = 8;

@@ -1,5 +1,5 @@
 import type { ResolvedAll } from "../../model/model-options.js";
-import { integer, needs, number } from "../../options/index.js";
+import { integer, needs, number } from "../../../core/options/index.js";
 import { aboveZero } from "../../model/option-needs.js";
 
 export const kfacOptions = {

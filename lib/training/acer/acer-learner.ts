@@ -19,7 +19,7 @@ import type { SavedState } from "../../storage/saved-state.js";
 import type { Learner, TrainerSetup } from "../trainer.js";
 import { ACER_METRICS, acerLoss } from "./acer-loss.js";
 import { Bootstrapper } from "./bootstrapper.js";
-import type { ProgressRemaining } from "../../math/schedules.js";
+import type { ProgressRemaining } from "../../../core/schedules.js";
 import { downloadState } from "../../parameters/download-state.js";
 
 interface Options {

@@ -20,7 +20,7 @@ import type { LearnerOptions } from "../on-policy/minibatch-learner.js";
 import type { Objective } from "../on-policy/objective.js";
 import type { SavedState } from "../../storage/saved-state.js";
 import type { Learner, TrainerSetup } from "../trainer.js";
-import type { ProgressRemaining } from "../../math/schedules.js";
+import type { ProgressRemaining } from "../../../core/schedules.js";
 
 interface Options extends LearnerOptions, KfacOptions {
   readonly vfFisherCoef: number;

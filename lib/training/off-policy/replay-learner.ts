@@ -14,7 +14,7 @@ import type { OffPolicySetup } from "./experience.js";
 import type { Objective, Phase } from "./objective.js";
 import { compileFollow, compilePhase } from "./phase-program.js";
 import type { PhaseParts, TrainedPart } from "./phase-program.js";
-import { remainingFor, type ProgressRemaining } from "../../math/schedules.js";
+import { remainingFor, type ProgressRemaining } from "../../../core/schedules.js";
 
 export interface LearnerOptions {
   readonly learningStarts: number;

@@ -19,7 +19,7 @@ import { DIVERGED, PROCEEDING, compileParameterCheck, compileStep } from "./mini
 import type { StepParts } from "./minibatch-step.js";
 import { Minibatches } from "./minibatches.js";
 import type { Objective } from "./objective.js";
-import type { ProgressRemaining } from "../../math/schedules.js";
+import type { ProgressRemaining } from "../../../core/schedules.js";
 
 /** Without `batchSize` and `nEpochs`, an update is one step on the whole rollout. */
 export interface LearnerOptions {

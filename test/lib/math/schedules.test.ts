@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { OptionError } from "../../../core/errors.js";
-import { linear, scheduleValue } from "../../../lib/math/schedules.js";
+import { linear, scheduleValue } from "../../../core/schedules.js";
 
 test("linear runs from its first value to its second, and no further", () => {
   const at = (remaining: number) => scheduleValue(linear(8, 4), remaining, "rate");

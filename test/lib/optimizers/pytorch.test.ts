@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { describe, onTestFinished, test } from "vitest";
 import { Descent } from "../../../lib/optimizers/descent.js";
 import { createOptimizer, optimizerOptions } from "../../../lib/optimizers/optimizer-options.js";
-import { optionSchema, resolveOptions } from "../../../lib/options/index.js";
+import { optionSchema, resolveOptions } from "../../../core/options/index.js";
 import { ParameterSlot } from "../../../lib/parameters/parameter-slot.js";
 import { ParameterStore } from "../../../lib/parameters/parameter-store.js";
 import { ENGINES, openEngine } from "../../support/engines.js";

@@ -4,7 +4,7 @@ import { runInThisContext } from "node:vm";
 import { describe, expect, test } from "vitest";
 import { A2C, A3C, ACER, ACKTR, DDPG, DQN, IMPALA, PPO2, SAC, TD3 } from "steady-rl";
 import { ALGORITHMS, OptionError, linear } from "steady-rl";
-import { GIVEN } from "../../../lib/options/index.js";
+import { GIVEN } from "../../../core/options/index.js";
 import { featuresPolicy, headPolicy, noisyFeatures } from "../../support/custom-networks.js";
 import SpacesEnv from "../../support/spaces-env.js";
 

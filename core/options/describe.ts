@@ -1,5 +1,5 @@
-import { inspect } from "../../core/inspect.js";
-import type { LinearSchedule } from "../math/schedules.js";
+import { inspect } from "../inspect.js";
+import type { LinearSchedule } from "../schedules.js";
 import type { JsonSchema } from "./schema.js";
 
 /** The values that an option allows, in words, such as "a number from 0 to 1, or null". */

@@ -1,6 +1,6 @@
-import { CheckpointError, OptionError } from "../../core/errors.js";
-import { isRecord } from "../../core/serializable.js";
-import type { Serializable } from "../../core/serializable.js";
+import { CheckpointError, OptionError } from "../errors.js";
+import { isRecord } from "../serializable.js";
+import type { Serializable } from "../serializable.js";
 import { valueAt } from "./given.js";
 import { fits } from "./json-schema.js";
 import { resolveOptions } from "./resolve.js";

@@ -1,4 +1,4 @@
-import { OptionError } from "../../core/errors.js";
+import { OptionError } from "../errors.js";
 import { nearestName, plain } from "../../vec-env/known-options.js";
 import { leavesOf, type OptionSchema } from "./schema.js";
 

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { CheckpointError, OptionError } from "../../../core/errors.js";
-import { linear } from "../../../lib/math/schedules.js";
-import * as o from "../../../lib/options/index.js";
+import { linear } from "../../../core/schedules.js";
+import * as o from "../../../core/options/index.js";
 
 const description = "For tests.";
 const SCHEMA = o.optionSchema("Algo", {

@@ -1,4 +1,4 @@
-import { isRecord } from "../../core/serializable.js";
+import { isRecord } from "../serializable.js";
 import { isGroup } from "./schema.js";
 import type { Group, Option } from "./schema.js";
 

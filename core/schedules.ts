@@ -1,6 +1,6 @@
-import { clamp } from "../../core/arrays.js";
-import { OptionError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
+import { clamp } from "./arrays.js";
+import { OptionError } from "./errors.js";
+import { inspect } from "./inspect.js";
 
 /** What `linear` returns. It is plain data, so checkpoints and config files can hold it. */
 export interface LinearSchedule {

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import { OptionError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
+import { OptionError } from "../errors.js";
+import { inspect } from "../inspect.js";
 import { valueAt } from "./given.js";
 import type { GivenOption } from "./given.js";
 import type { Option } from "./schema.js";

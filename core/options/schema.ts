@@ -1,4 +1,4 @@
-import type { Schedule } from "../math/schedules.js";
+import type { Schedule } from "../schedules.js";
 import type { Need } from "./needs.js";
 
 /** The part of JSON Schema that options use. */

@@ -1,6 +1,6 @@
-import { OptionError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
-import { isRecord } from "../../core/serializable.js";
+import { OptionError } from "../errors.js";
+import { inspect } from "../inspect.js";
+import { isRecord } from "../serializable.js";
 import { describeValues } from "./describe.js";
 import { fits } from "./json-schema.js";
 import { isGroup, type Group, type Option, type OptionSchema, type Resolved } from "./schema.js";
