@@ -91,6 +91,7 @@ export class Descent {
       scale ? gradient.mul(scale) : gradient,
       current.state,
       learningRate,
+      this.#parameters.specs.map(({ shape }) => shape),
     );
 
     const isFinite = result.loss.add(gradientNorm).abs().less(Infinity);

@@ -3,6 +3,7 @@ import { need } from "../model/option-needs.js";
 import type { Need, Resolved } from "../../core/options/index.js";
 import { adam } from "./adam.js";
 import type { AdamOptions } from "./adam.js";
+import { muon } from "./muon.js";
 import type { Optimizer } from "./optimizer.js";
 import { rmsprop } from "./rmsprop.js";
 import type { RmspropOptions } from "./rmsprop.js";
@@ -12,6 +13,7 @@ const OPTIMIZERS = {
   adam,
   adamw: (options: AdamOptions) => adam({ ...options, decouplesDecay: true }),
   amsgrad: (options: AdamOptions) => adam({ ...options, keepsPeak: true }),
+  muon,
   rmsprop,
   rmspropTf: (options: RmspropOptions) => rmsprop({ ...options, likeTensorFlow: true }),
   sgd,
@@ -35,7 +37,7 @@ type WithKwargs = {
   readonly policyKwargs: { readonly optimizerKwargs: { eps: number | null; momentum: number } };
 };
 
-const ADAMS: OptimizerName[] = ["adam", "adamw", "amsgrad"];
+const ADAMS: OptimizerName[] = ["adam", "adamw", "amsgrad", "muon"];
 const RMSPROPS: OptimizerName[] = ["rmsprop", "rmspropTf"];
 
 function oneOf(...names: OptimizerName[]): Need {

@@ -11,11 +11,13 @@ export interface Optimizer {
   readonly limitsSteps?: boolean;
   /** The shape of each part of the state, for `size` parameters. All start as zeros. */
   stateShapes(size: number): Record<string, Shape>;
+  /** `shapes` are those of the parameters that the flat tensors hold, in order. */
   update(
     parameters: tf.Tensor,
     gradient: tf.Tensor,
     state: OptimizerState,
     learningRate: tf.Tensor,
+    shapes: readonly Shape[],
   ): { parameters: tf.Tensor; state: OptimizerState };
 }
 

@@ -141,6 +141,11 @@ export const CASES = {
     env: () => shortEpisodes("Pendulum-v1", 3, 13),
     options: { ...replay, useSde: true, sdeSampleFreq: 3 },
   },
+  "SAC with Muon": {
+    algorithm: "sac",
+    env: () => shortEpisodes("Pendulum-v1", 2, 13),
+    options: { ...replay, policyKwargs: { netArch: [8], optimizer: "muon" } },
+  },
   "ACKTR on continuous actions, with split factors and old eigenvectors": {
     algorithm: "acktr",
     env: async () => new VecNormalize(await shortEpisodes("Pendulum-v1", 2, 13)),
