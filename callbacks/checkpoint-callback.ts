@@ -1,6 +1,7 @@
 import { BOOLEAN, COUNT, FILE_NAME, PATH } from "../core/check-option.js";
 import { CheckpointError, messageOf } from "../core/errors.js";
 import { KeptElsewhere } from "../host/files/atomic-write.js";
+import { emitWarning } from "../host/platform.js";
 import { checkOptions, required } from "../vec-env/known-options.js";
 import { Cadence } from "./cadence.js";
 import { BaseCallback } from "./callback.js";
@@ -83,7 +84,7 @@ export class CheckpointCallback extends BaseCallback {
       await series.save(saveReplayBuffer);
     } catch (error) {
       if (!((error as Error).cause instanceof KeptElsewhere)) throw error;
-      return process.emitWarning(messageOf(error), "CheckpointCallback");
+      return emitWarning(messageOf(error), "CheckpointCallback");
     }
     if (keepLast !== undefined) await series.keepLast(keepLast);
   }

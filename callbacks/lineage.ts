@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import { WHOLE } from "../core/check-option.js";
 import type { Model } from "./model.js";
 
@@ -29,7 +28,8 @@ export class Lineage {
 
   /** Names the run, which is the same for all that go on from its checkpoints. */
   identify(): string {
-    this.#id ??= randomUUID();
+    // A page that is not served by HTTPS has no randomUUID.
+    this.#id ??= crypto.getRandomValues(new Uint32Array(4)).join("-");
     return this.settle()[0]?.id ?? this.#id;
   }
 

@@ -1,4 +1,6 @@
-import { surviveClosedPipe } from "./logging/closed-pipes.js";
+import type * as CliProgress from "cli-progress";
+import { surviveClosedPipe } from "../host/platform.js";
+import { process, requirePackage } from "../host/node.js";
 import type { TrainingLog } from "./logging/training-log.js";
 import type { Model } from "./model.js";
 
@@ -15,8 +17,7 @@ export async function showProgress(
   log: TrainingLog,
   endTimestep: number,
 ): Promise<() => void> {
-  // It is CommonJS, and Node finds only some of its exports by name.
-  const { Format, Presets, SingleBar } = (await import("cli-progress")).default;
+  const { Format, Presets, SingleBar } = requirePackage("cli-progress") as typeof CliProgress;
   surviveClosedPipe(process.stderr);
   const hasEnd = Number.isFinite(endTimestep);
   const counts = hasEnd ? "{bar} {percentage}% | {value}/{total} steps" : "{value} steps";

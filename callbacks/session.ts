@@ -1,6 +1,7 @@
 import type { Batch } from "../core/batch.js";
 import { ANYTHING, BOOLEAN, COUNT, FILE_NAME, SIGNAL } from "../core/check-option.js";
 import { OptionError } from "../core/errors.js";
+import { emitWarning } from "../host/platform.js";
 import { checkOptions } from "../vec-env/known-options.js";
 import type { VecEnv, VecInfo, VecStepResult } from "../vec-env/vec-env.js";
 import { GAVE_UP, waitFor } from "../vec-env/waiting.js";
@@ -167,7 +168,7 @@ export class Session {
       hook === "onTrainingEnd" ? { isStopping: () => !!this.#options.signal?.aborted } : this;
     const outcome = await waitFor("hook", what, result, limits);
     if (outcome === GAVE_UP) {
-      process.emitWarning(
+      emitWarning(
         `Training has stopped without waiting any longer for a hook. ${what} had not finished.`,
         "learn",
       );

@@ -1,7 +1,5 @@
-import { createRequire } from "node:module";
 import { EngineError } from "../core/errors.js";
-
-const require = createRequire(import.meta.url);
+import { requirePackage } from "../host/node.js";
 
 /** The optional peers, by the engine that needs each. */
 const PACKAGES = { webgpu: "webgpu", "tfjs-node-gpu": "@tensorflow/tfjs-node-gpu" };
@@ -10,7 +8,7 @@ const PACKAGES = { webgpu: "webgpu", "tfjs-node-gpu": "@tensorflow/tfjs-node-gpu
 export function isInstalled(engine: string): boolean {
   if (!Object.hasOwn(PACKAGES, engine)) return true;
   try {
-    require.resolve(PACKAGES[engine as keyof typeof PACKAGES]);
+    requirePackage.resolve(PACKAGES[engine as keyof typeof PACKAGES]);
     return true;
   } catch {
     return false;

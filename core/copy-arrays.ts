@@ -5,21 +5,33 @@ const SHORT = 16;
 /** From this length on, `fill` repays the Buffers that it needs. */
 const LONG = 2048;
 
-/** A Buffer on the same memory. */
-export function asBuffer({ buffer, byteOffset, byteLength }: ArrayBufferView): Buffer {
-  return Buffer.from(buffer, byteOffset, byteLength);
+/** Node's Buffer, where there is one. On shared memory it fills up to 30 times as fast. */
+const FastBytes = globalThis.Buffer as typeof globalThis.Buffer | undefined;
+
+/** The bytes of `array`, on the same memory. */
+export function bytesOf({ buffer, byteOffset, byteLength }: ArrayBufferView): Uint8Array {
+  return (
+    FastBytes?.from(buffer, byteOffset, byteLength) ??
+    new Uint8Array(buffer, byteOffset, byteLength)
+  );
+}
+
+export function joinBytes(pieces: readonly Uint8Array[]): Uint8Array<ArrayBuffer> {
+  const whole = new Uint8Array(pieces.reduce((length, piece) => length + piece.length, 0));
+  pieces.reduce((offset, piece) => (whole.set(piece, offset), offset + piece.length), 0);
+  return whole;
 }
 
 /** Copies all of `part` into `whole`, from `offset` on. It must fit, and must not overlap. */
 export function copyInto(whole: TypedArray, part: TypedArray, offset = 0): void {
   if (part.length < SHORT) {
     for (let i = 0; i < part.length; i++) whole[offset + i] = part[i];
-  } else if (part.length < LONG || whole.constructor !== part.constructor) {
+  } else if (part.length < LONG || !FastBytes || whole.constructor !== part.constructor) {
     whole.set(part, offset);
   } else {
-    // On shared memory `set` goes word by word, or byte by byte. `fill` is up to 30 times as fast.
+    // On shared memory `set` goes word by word, or byte by byte.
     const start = offset * part.BYTES_PER_ELEMENT;
-    asBuffer(whole).fill(asBuffer(part), start, start + part.byteLength);
+    (bytesOf(whole) as globalThis.Buffer).fill(bytesOf(part), start, start + part.byteLength);
   }
 }
 

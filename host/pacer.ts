@@ -1,4 +1,4 @@
-import { setImmediate } from "node:timers/promises";
+import { nextTurn } from "./platform.js";
 
 /** How long a loop may keep timers and Ctrl-C waiting. */
 const TURN_MS = 20;
@@ -23,7 +23,7 @@ export class Pacer {
   }
 
   async #yield(): Promise<void> {
-    await setImmediate();
+    await nextTurn();
     this.#turnStart = this.#lastLook = performance.now();
   }
 }

@@ -1,8 +1,6 @@
-import { createRequire } from "node:module";
-
-const require = createRequire(import.meta.url);
+import { requirePackage } from "../host/node.js";
 
 /** The installed version of a package, steady-rl's own included. */
 export function versionOf(packageName: string): string {
-  return (require(`${packageName}/package.json`) as { version: string }).version;
+  return (requirePackage(`${packageName}/package.json`) as { version: string }).version;
 }

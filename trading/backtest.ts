@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from "node:util";
 import { unrepeatable } from "../core/acting/wrapping.js";
 import { OptionError } from "../core/errors.js";
 import { inspect } from "../core/inspect.js";
@@ -6,6 +5,7 @@ import { isThenable } from "../core/and-then.js";
 import type { Env } from "../vec-env/env.js";
 import { checkKnownOptions } from "../vec-env/known-options.js";
 import { Pacer } from "../host/pacer.js";
+import { isDeepStrictEqual } from "../host/platform.js";
 import { findColumn } from "../vec-env/trading/features.js";
 import type { TradingOptions, TradingSettings } from "../vec-env/trading/options.js";
 import { checkPrices, formatTime, hasOpens } from "../vec-env/trading/prices.js";

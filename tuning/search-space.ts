@@ -1,9 +1,9 @@
-import { isDeepStrictEqual } from "node:util";
 import { BOOLEAN, COUNT } from "../core/check-option.js";
 import { isRecord } from "../core/serializable.js";
 import { checkOptions } from "../vec-env/known-options.js";
 import { OptionError } from "../core/errors.js";
 import { inspect } from "../core/inspect.js";
+import { isDeepStrictEqual } from "../host/platform.js";
 
 /** Numbers from `low` to `high`, both included. */
 export interface Range {

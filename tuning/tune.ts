@@ -1,11 +1,10 @@
-import { randomUUID } from "node:crypto";
 import { Backlog } from "../host/files/backlog.js";
-import { isDeepStrictEqual } from "node:util";
 import { OptionError, TrainingError } from "../core/errors.js";
 import { randomSeed } from "../core/random.js";
 import { usableCores } from "../host/workers/core-share.js";
 import { redisAddress } from "../distributed/address.js";
 import { checkNotInJob } from "../host/jobs/job-pool.js";
+import { isDeepStrictEqual } from "../host/platform.js";
 import { Coordinator } from "./coordinator.js";
 import { InlineRunner } from "./running/inline-runner.js";
 import { PoolRunner } from "./running/pool-runner.js";
@@ -23,7 +22,7 @@ export async function runSearch(options: TuneOptions): Promise<StudyResult> {
   const plan = planSearch(options);
   const runner = await makeRunner(plan);
   const { space, direction, seed = randomSeed() } = plan;
-  const header = { format: STUDY_FORMAT, id: randomUUID(), space, direction, seed };
+  const header = { format: STUDY_FORMAT, id: crypto.randomUUID(), space, direction, seed };
   const file = plan.studyDir === undefined ? undefined : new StudyFile(plan.studyDir);
   try {
     const study =

@@ -1,5 +1,4 @@
-import { createRequire } from "node:module";
-import type * as Levenshtein from "fastest-levenshtein";
+import { closest } from "fastest-levenshtein";
 import { checkOption, type Rule } from "../core/check-option.js";
 import { OptionError } from "../core/errors.js";
 import { inspect } from "../core/inspect.js";
@@ -26,7 +25,6 @@ export function plain(name: string): string {
 
 /** The known name nearest to a mistyped one; snake_case finds its camelCase. */
 export function nearestName(name: string, known: readonly string[]): string {
-  const { closest } = createRequire(import.meta.url)("fastest-levenshtein") as typeof Levenshtein;
   const plainKnown = known.map(plain);
   return known[plainKnown.indexOf(closest(plain(name), plainKnown))];
 }

@@ -1,6 +1,7 @@
 // Every wait for the user's code goes through here, so that none hangs without a word. Time is
 // counted in the ticks of one timer: a step then costs no clock, and a busy thread blames nobody.
 import { EnvError } from "../core/errors.js";
+import { emitWarning, inBackground, nextTurn, onIdle } from "../host/platform.js";
 
 const TICK_MS = 250;
 /** How long a call gets once a stop or a save is waiting for it. */
@@ -92,7 +93,7 @@ export class Wait {
       const watch = { wait: this, limits, giveUp: () => finish(GAVE_UP), fail: leaving(reject) };
       watches.add(watch);
       work.then(finish, watch.fail);
-      ticker ??= setInterval(tick, TICK_MS).unref();
+      ticker ??= inBackground(setInterval(tick, TICK_MS));
     });
   }
 }
@@ -150,7 +151,7 @@ function tick(): void {
 function warnOf({ level, what }: Wait): void {
   if (level === "elsewhere" || warned.has(level)) return;
   warned.add(level);
-  process.emitWarning(
+  emitWarning(
     `${what} has not finished after ${WARNING_MS / 1000} s, and is still waited for. If it is ` +
       `not just slow, look for an endless loop, or a promise that nothing resolves.`,
     "Waiting",
@@ -163,7 +164,7 @@ function innermost(all: readonly Watch[]): Watch[] {
 }
 
 // Node would now exit with code 13, or 0, and print nothing.
-process.on("beforeExit", () => {
+onIdle(() => {
   const pending = [...watches].filter(({ wait }) => wait.what !== undefined);
   if (pending.length === 0) return void holder?.ref();
   const isStopping = pending.some(({ limits }) => limits?.isStopping());
@@ -174,7 +175,7 @@ process.on("beforeExit", () => {
   }
   for (const watch of stuck) watch.fail(neverEnds(watch.wait));
   // So that this is called again, for waits further out.
-  setImmediate(() => {});
+  void nextTurn();
 });
 
 function neverEnds({ level, what }: Wait): Error {

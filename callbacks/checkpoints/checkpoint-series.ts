@@ -1,6 +1,5 @@
-import { existsSync } from "node:fs";
-import { mkdir, rm, stat } from "node:fs/promises";
-import { join } from "node:path";
+import { existsSync, join, mkdir, rm, stat } from "../../host/node.js";
+import { emitWarning } from "../../host/platform.js";
 import { lineageOf } from "../lineage.js";
 import { tryLock } from "../logging/folder-lock.js";
 import type { Model } from "../model.js";
@@ -40,7 +39,7 @@ export class CheckpointSeries {
     let run = behind[0] === furthest[0] ? latest : latest + 1;
     while (!this.#take(run)) run++;
     if (run === 1) return;
-    process.emitWarning(
+    emitWarning(
       `${this.#folder} has the checkpoints of another run, so this one's are named ` +
         `${numbered(this.#prefix, run)}_<timesteps>_steps.zip. For plain names, give each run its ` +
         `own savePath or namePrefix.`,

@@ -1,5 +1,4 @@
-import { readdir } from "node:fs/promises";
-import { join } from "node:path";
+import { join, readdir } from "../../host/node.js";
 
 export const DEFAULT_PREFIX = "rl_model";
 

@@ -1,5 +1,5 @@
-import { json } from "node:stream/consumers";
 import { whenFree } from "../../host/files/busy-file.js";
+import { json } from "../../host/node.js";
 import { idOfUnmarked, isLineage } from "../lineage.js";
 import type { Stretch } from "../lineage.js";
 

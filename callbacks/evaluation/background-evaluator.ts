@@ -1,10 +1,10 @@
-import { pathToFileURL } from "node:url";
 import type { Tinypool } from "tinypool";
 import { EnvError, OptionError, messageOf } from "../../core/errors.js";
 import { entryPath } from "../../host/workers/entry-path.js";
 import { behindGate } from "../../host/workers/loading-gate.js";
 import type { Gate } from "../../host/workers/loading-gate.js";
 import { checkNotInWorker } from "../../host/workers/worker-mark.js";
+import { pathToFileURL, process } from "../../host/node.js";
 import { resolveSource } from "../../vec-env/sources/env-recipe.js";
 import type { EnvRecipe } from "../../vec-env/sources/env-recipe.js";
 import { resolveWrappers } from "../../vec-env/wrappers/env/apply-wrappers.js";

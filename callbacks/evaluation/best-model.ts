@@ -1,7 +1,8 @@
-import { existsSync } from "node:fs";
 import { CheckpointError, messageOf } from "../../core/errors.js";
 import { KeptElsewhere, writeAtomically } from "../../host/files/atomic-write.js";
 import { isBusy, whenFree } from "../../host/files/busy-file.js";
+import { existsSync } from "../../host/node.js";
+import { emitWarning } from "../../host/platform.js";
 import { keepCopy } from "../logging/log-file.js";
 import { readRecords, toLine } from "./evaluation-history.js";
 import type { Evaluation } from "./evaluation-history.js";
@@ -60,7 +61,7 @@ export class BestModel {
     } catch (cause) {
       const problem = `Cannot save the best model to ${modelPath}: ${messageOf(cause)}.`;
       if (cause instanceof KeptElsewhere || isBusy(cause)) {
-        return process.emitWarning(problem, "EvalCallback");
+        return emitWarning(problem, "EvalCallback");
       }
       throw new CheckpointError(
         `${problem} Check that the folder can be written to and that the disk has room.`,

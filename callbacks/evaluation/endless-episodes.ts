@@ -1,3 +1,4 @@
+import { emitWarning } from "../../host/platform.js";
 import type { VecEnv, VecStepResult } from "../../vec-env/vec-env.js";
 
 /** An episode that passes either may never end. Playing it out could take hours, so a word comes first. */
@@ -52,7 +53,7 @@ export class EpisodeLengths {
   #warn(index: number): void {
     if (WARNED.has(this.#bare)) return;
     WARNED.add(this.#bare);
-    process.emitWarning(
+    emitWarning(
       `${notEnded(this.#env, index, this.#steps[index])} ${this.#advice}`.trim(),
       "LongEpisode",
     );

@@ -1,10 +1,16 @@
-import { existsSync, writeFileSync } from "node:fs";
-import { readFile } from "node:fs/promises";
-import { basename, dirname, join } from "node:path";
 import { LogError, messageOf } from "../../core/errors.js";
 import { Backlog } from "../../host/files/backlog.js";
 import { whenFree } from "../../host/files/busy-file.js";
 import { appendWhole, sizeOfFile } from "../../host/files/growing-file.js";
+import {
+  Buffer,
+  basename,
+  dirname,
+  existsSync,
+  join,
+  readFile,
+  writeFileSync,
+} from "../../host/node.js";
 import { keepCopy, replaceLog } from "../logging/log-file.js";
 import type { EvaluationResult } from "./evaluate-policy.js";
 

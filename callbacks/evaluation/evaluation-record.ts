@@ -1,11 +1,9 @@
-import { existsSync, mkdirSync, readdirSync } from "node:fs";
-import { readFile, rm } from "node:fs/promises";
-import { join } from "node:path";
-import { crc32 } from "node:zlib";
 import { messageOf } from "../../core/errors.js";
 import { writeAtomically } from "../../host/files/atomic-write.js";
 import { whenFree } from "../../host/files/busy-file.js";
 import { cannotWrite } from "../../host/files/cannot-write.js";
+import { existsSync, join, mkdirSync, readFile, readdirSync, rm } from "../../host/node.js";
+import { crc32, emitWarning } from "../../host/platform.js";
 import { numbered } from "../checkpoints/list-checkpoints.js";
 import { lineageOf } from "../lineage.js";
 import { tryLock } from "../logging/folder-lock.js";
@@ -118,5 +116,5 @@ export class OwedEvaluation {
 }
 
 function warn(problem: unknown): void {
-  process.emitWarning(messageOf(problem), "EvalCallback");
+  emitWarning(messageOf(problem), "EvalCallback");
 }

@@ -1,6 +1,5 @@
-import { readFile, readdir, rm, rmdir } from "node:fs/promises";
-import { join } from "node:path";
 import { writeAtomically } from "../../host/files/atomic-write.js";
+import { join, readFile, readdir, rm, rmdir } from "../../host/node.js";
 import type { Model } from "../model.js";
 
 /** A model as it was when an evaluation fell due. */

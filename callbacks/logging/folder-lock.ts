@@ -1,9 +1,17 @@
-import { existsSync, readFileSync, realpathSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { uptime } from "node:os";
-import { join } from "node:path";
-import { threadId } from "node:worker_threads";
 import { isRunning } from "../../host/files/atomic-write.js";
 import { hasCode, whenFreeSync } from "../../host/files/busy-file.js";
+import {
+  existsSync,
+  join,
+  process,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  statSync,
+  threadId,
+  uptime,
+  writeFileSync,
+} from "../../host/node.js";
 
 const LOCK_NAME = ".writing";
 /** A lock file is empty for a moment after it is made. */

@@ -1,15 +1,17 @@
+import { GrowingFile, sizeOfFile } from "../../host/files/growing-file.js";
 import {
+  basename,
   copyFileSync,
   createReadStream,
+  dirname,
   existsSync,
+  join,
   mkdirSync,
   renameSync,
   rmSync,
   truncateSync,
-} from "node:fs";
-import { basename, dirname, join } from "node:path";
-import { crc32 } from "node:zlib";
-import { GrowingFile, sizeOfFile } from "../../host/files/growing-file.js";
+} from "../../host/node.js";
+import { crc32 } from "../../host/platform.js";
 
 export { sizeOfFile };
 

@@ -1,6 +1,7 @@
 import { OptionError, messageOf } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import { isRecord } from "../../core/serializable.js";
+import { emitWarning } from "../../host/platform.js";
 import { toLogValue } from "./log-value.js";
 import type { LogRow, LogValue, LogWriter, Recordable } from "./log-value.js";
 
@@ -108,7 +109,7 @@ export class Logger {
   #warnOnce(writer: LogWriter, error: unknown): void {
     if (this.#failed.has(writer)) return;
     this.#failed.add(writer);
-    process.emitWarning(
+    emitWarning(
       `A log writer failed: ${messageOf(error)}. Training goes on, and it is given the later rows.`,
       "LogWarning",
     );

@@ -1,7 +1,7 @@
-import { join, resolve } from "node:path";
 import { SteadyError } from "../../core/errors.js";
 import { whenFree } from "../../host/files/busy-file.js";
 import { cannotWrite } from "../../host/files/cannot-write.js";
+import { join, resolve } from "../../host/node.js";
 import { isLocked, lock, wasAbandoned } from "./folder-lock.js";
 import type { FileMark } from "./log-file.js";
 import type { LogWriter } from "./log-value.js";

@@ -1,5 +1,4 @@
-import { mkdirSync, readdirSync, realpathSync } from "node:fs";
-import { join } from "node:path";
+import { join, mkdirSync, readdirSync, realpathSync } from "../../host/node.js";
 
 export { isLocked, lock } from "./folder-lock.js";
 

@@ -1,5 +1,5 @@
-import { readFileSync } from "node:fs";
-import { crc32 } from "node:zlib";
+import { readFileSync } from "../../host/node.js";
+import { crc32 } from "../../host/platform.js";
 import { originOf } from "../../vec-env/sources/env-origin.js";
 import type { EnvOrigin } from "../../vec-env/sources/env-origin.js";
 import type { EnvRecipe } from "../../vec-env/sources/env-recipe.js";

@@ -1,5 +1,4 @@
-import { createHash } from "node:crypto";
-import type { Hash } from "node:crypto";
+import { createHash } from "../../host/node.js";
 
 /** A setting as a run's record has it. Values that differ in anything give different ones. */
 export type SettingValue = number | boolean | string | null;
@@ -22,7 +21,7 @@ export function settingValue(value: unknown): SettingValue {
 }
 
 class Summary {
-  readonly hash: Hash = createHash("sha1");
+  readonly hash = createHash("sha1");
   text = "";
   isWhole = true;
   hasCode = false;

@@ -1,6 +1,5 @@
-import { existsSync, readFileSync } from "node:fs";
-import { join } from "node:path";
 import { isRecord } from "../../core/serializable.js";
+import { Buffer, existsSync, join, readFileSync } from "../../host/node.js";
 import { LogFile, rewind, startsWith } from "./log-file.js";
 import type { FileMark } from "./log-file.js";
 import { SETTINGS_NAME } from "./log-value.js";

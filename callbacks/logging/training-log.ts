@@ -1,8 +1,8 @@
-import { crc32 } from "node:zlib";
 import { FILE_NAME, WHOLE } from "../../core/check-option.js";
 import { CheckpointError } from "../../core/errors.js";
 import type { Serializable } from "../../core/serializable.js";
 import { Backlog } from "../../host/files/backlog.js";
+import { crc32 } from "../../host/platform.js";
 import type { VecInfo } from "../../vec-env/vec-env.js";
 import { transformLayersOf } from "../../vec-env/wrappers/vec/transform-layers.js";
 import type { UpdateMetrics } from "../events.js";

@@ -1,5 +1,5 @@
-import { isDeepStrictEqual } from "node:util";
 import { EngineError, UsageError } from "../../core/errors.js";
+import { isDeepStrictEqual } from "../../host/platform.js";
 import { mapValues } from "./portable-graph.js";
 import type { PortableGraph } from "./portable-graph.js";
 import { recordCalls } from "./record-calls.js";

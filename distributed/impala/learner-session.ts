@@ -1,5 +1,5 @@
 import type { Redis } from "ioredis";
-import { asBuffer } from "../../core/copy-arrays.js";
+import { asBuffer } from "../../host/node.js";
 import { MessageError, type ActorRun } from "../../lib/actors/transport.js";
 import type { HostedRun } from "../hosted-run.js";
 import { LEASE_MS } from "../timing.js";

@@ -1,12 +1,10 @@
-import { readFile, stat } from "node:fs/promises";
-import { dirname, extname, join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { BOOLEAN, PATH, checkOption, rule } from "../../core/check-option.js";
 import { CheckpointError, OptionError, messageOf } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import { writeAtomically } from "../../host/files/atomic-write.js";
 import { checkKnownOptions } from "../../vec-env/known-options.js";
 import { entryPath } from "../../host/workers/entry-path.js";
+import { dirname, extname, fileURLToPath, join, readFile, stat } from "../../host/node.js";
 import { hasExtension } from "../../lib/storage/checkpoint-path.js";
 import { forBareEnv } from "./bare-actions.js";
 import type { ExportedModel } from "./exported-model.js";

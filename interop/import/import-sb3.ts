@@ -1,6 +1,3 @@
-import { createReadStream, existsSync } from "node:fs";
-import { join, parse } from "node:path";
-import { buffer } from "node:stream/consumers";
 import { FUNCTION, PATH, checkOption, rule, wholeNumber } from "../../core/check-option.js";
 import { CheckpointError, SteadyError, messageOf } from "../../core/errors.js";
 import { preprocessingOf } from "../../vec-env/wrappers/vec/preprocessing-chain.js";
@@ -11,6 +8,8 @@ import type { EnvLike } from "../../lib/model/model-env.js";
 import { SavedModel } from "../../lib/model/saved-model.js";
 import type { ModelSource } from "../../lib/model/saved-model.js";
 import { stillMissing } from "../../core/options/index.js";
+import { buffer, createReadStream, existsSync, join, parse } from "../../host/node.js";
+import { emitWarning } from "../../host/platform.js";
 import { checkpointPath } from "../../lib/storage/checkpoint-path.js";
 import { FormatError, LIMITS, inMebibytes } from "../../lib/storage/format.js";
 import { openModelZip, reasonFor } from "../../lib/storage/read-checkpoint.js";
@@ -65,7 +64,7 @@ export async function importSb3(
     frameStack,
     channelsOrder,
     envId,
-    onWarning = emitWarning,
+    onWarning = (warning: string) => emitWarning(warning, "importSb3"),
     ...rest
   } = options;
   const env = options.env === undefined ? undefined : toTrainingEnv(options.env);
@@ -96,10 +95,6 @@ export async function importSb3(
     onWarning("Its learningRate is 0, so it learns nothing. To train on, give another.");
   }
   return model;
-}
-
-function emitWarning(warning: string): void {
-  process.emitWarning(warning, "importSb3");
 }
 
 function statisticsBeside(modelPath: string | undefined): string | undefined {

@@ -1,5 +1,4 @@
 // Python lets one assign to a model's settings. Here that would change nothing, so it is refused.
-import { inspect as nodeInspect } from "node:util";
 import { OptionError } from "../../core/errors.js";
 import { isRecord } from "../../core/serializable.js";
 import { plain } from "../../vec-env/known-options.js";
@@ -62,7 +61,9 @@ export function copiedFrom(given: unknown): object | undefined {
 }
 
 function guard(group: object, path: readonly string[]): object {
-  const view = Object.defineProperty({}, nodeInspect.custom, { value: () => group });
+  const view = Object.defineProperty({}, Symbol.for("nodejs.util.inspect.custom"), {
+    value: () => group,
+  });
   for (const [name, value] of Object.entries(group) as [string, unknown][]) {
     const shown = name.endsWith("Kwargs") ? guard(value as object, [...path, name]) : value;
     const option = [...path, name].join(".");

@@ -1,8 +1,8 @@
-import { isDeepStrictEqual } from "node:util";
 import { OptionError } from "../../core/errors.js";
 import { isRecord } from "../../core/serializable.js";
 import { scheduleValue } from "../../core/schedules.js";
 import type { Schedule } from "../../core/schedules.js";
+import { isDeepStrictEqual } from "../../host/platform.js";
 import type { Progress } from "../training/progress.js";
 import { newSpan, remainingAt } from "../training/schedule-spans.js";
 import type { Span } from "../training/schedule-spans.js";

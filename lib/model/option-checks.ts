@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from "node:util";
 import type { LearnOptions } from "../../callbacks/session.js";
 import { OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
@@ -6,6 +5,7 @@ import type { Policy } from "../../policies/policy.js";
 import { optimizerOptions, type OptimizerName } from "../optimizers/optimizer-options.js";
 import { checkNeeds, givenOptions, resolveOptions } from "../../core/options/index.js";
 import type { OptionSchema } from "../../core/options/index.js";
+import { isDeepStrictEqual } from "../../host/platform.js";
 import { selectParameters } from "../parameters/parameter-store.js";
 import type { Algorithm } from "./algorithm.js";
 import { copiedFrom } from "./assignments.js";

@@ -1,7 +1,6 @@
-import { extname } from "node:path";
-import { fileURLToPath } from "node:url";
 import { OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
+import { extname, fileURLToPath } from "../../host/node.js";
 
 /** Adds `.zip` to a path with no extension. */
 export function checkpointPath(given: string | URL): string {

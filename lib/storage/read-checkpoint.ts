@@ -1,13 +1,18 @@
-import { createReadStream, existsSync } from "node:fs";
-import { stat } from "node:fs/promises";
-import { join, posix, resolve } from "node:path";
-import { buffer } from "node:stream/consumers";
-import { crc32 } from "node:zlib";
 import type { TypedArray } from "../../core/arrays.js";
 import { CheckpointError, messageOf } from "../../core/errors.js";
 import type { Serializable } from "../../core/serializable.js";
-import { asBuffer } from "../../core/copy-arrays.js";
 import { fits, type JsonSchema } from "../../core/options/index.js";
+import {
+  asBuffer,
+  buffer,
+  createReadStream,
+  existsSync,
+  join,
+  posix,
+  resolve,
+  stat,
+} from "../../host/node.js";
+import { crc32 } from "../../host/platform.js";
 import { checkpointPath } from "./checkpoint-path.js";
 import {
   damaged,

@@ -1,5 +1,5 @@
 import type { TypedArray } from "../../core/arrays.js";
-import { asBuffer } from "../../core/copy-arrays.js";
+import { Buffer, asBuffer } from "../../host/node.js";
 
 const UNCHANGING = new WeakSet<ArrayBufferLike>();
 

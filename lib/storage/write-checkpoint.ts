@@ -1,8 +1,8 @@
-import { buffer } from "node:stream/consumers";
-import { crc32 } from "node:zlib";
 import { CheckpointError, messageOf } from "../../core/errors.js";
 import type { Serializable } from "../../core/serializable.js";
 import { writeAtomically } from "../../host/files/atomic-write.js";
+import { Buffer, buffer } from "../../host/node.js";
+import { crc32 } from "../../host/platform.js";
 import { checkpointPath } from "./checkpoint-path.js";
 import {
   FORMAT,

@@ -2,6 +2,7 @@ import type { Batch } from "../../core/batch.js";
 import { UsageError, messageOf } from "../../core/errors.js";
 import { findNonFinite } from "../../core/non-finite.js";
 import type { Serializable } from "../../core/serializable.js";
+import { emitWarning } from "../../host/platform.js";
 import { awaitAnswer, leaveUnanswered } from "../../vec-env/unanswered.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
 import { GAVE_UP, PATIENCE_MS, Wait, within } from "../../vec-env/waiting.js";
@@ -202,7 +203,7 @@ export class EnvLink {
   #giveUp(env: VecEnv, work: Promise<unknown>): void {
     leaveUnanswered(env, work);
     if (this.#env) this.#mishap = HUNG;
-    process.emitWarning(
+    emitWarning(
       "Training has stopped without waiting any longer for the env, which did not answer. The " +
         "model is whole and can be saved, but it will go on with new episodes.",
       "learn",
@@ -211,7 +212,7 @@ export class EnvLink {
 }
 
 function unanswered(): LinkState {
-  process.emitWarning(
+  emitWarning(
     "The env did not answer in time, so the model is saved without the env's state, and will go " +
       "on with new episodes.",
     "save",

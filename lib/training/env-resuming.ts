@@ -2,6 +2,7 @@ import type { Batch } from "../../core/batch.js";
 import { UsageError } from "../../core/errors.js";
 import { isRecord } from "../../core/serializable.js";
 import type { Serializable } from "../../core/serializable.js";
+import { emitWarning } from "../../host/platform.js";
 import type { SavedAttributes } from "../../vec-env/stepping/attributes.js";
 import type { EnvStart } from "../../vec-env/stepping/env-start.js";
 import { resumingOf } from "../../vec-env/stepping/resuming.js";
@@ -157,7 +158,7 @@ function innermost(state: Serializable): Serializable {
 }
 
 function warnOfOtherEnv(difference: string): void {
-  process.emitWarning(
+  emitWarning(
     `The env is not the one that the model was saved with: ${difference}. Training goes on with ` +
       `the env as you gave it, in new episodes. If it is the same env and draws that value at ` +
       `random, draw it in reset() from the seed. To say that a change is meant, load with ` +

@@ -1,8 +1,8 @@
-import { isDeepStrictEqual } from "node:util";
 import { isList } from "../../core/arrays.js";
 import { Batch } from "../../core/batch.js";
 import { isRecord } from "../../core/serializable.js";
 import type { Serializable } from "../../core/serializable.js";
+import { isDeepStrictEqual } from "../../host/platform.js";
 import { copyData } from "../../vec-env/stepping/copy-data.js";
 import { allLayersOf } from "../../vec-env/stepping/resuming.js";
 import { constantParts, describePart, partsOf } from "../../vec-env/stepping/state-parts.js";

@@ -1,7 +1,7 @@
-import { fileURLToPath } from "node:url";
 import { messageOf, OptionError } from "../../core/errors.js";
 import { resolveModuleSource } from "../../vec-env/sources/module-source.js";
 import { JobPool, NEVER_MS } from "../../host/jobs/job-pool.js";
+import { fileURLToPath } from "../../host/node.js";
 import type { SearchSpace } from "../search-space.js";
 
 /** Also under a short time limit, a process needs time to start on a busy machine. */

@@ -1,5 +1,3 @@
-import { appendFileSync, existsSync, mkdirSync, readFileSync, statSync } from "node:fs";
-import { join } from "node:path";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { sizeOfFile } from "../../callbacks/logging/log-file.js";
 import { isLocked, lock } from "../../callbacks/logging/run-folder.js";
@@ -8,6 +6,15 @@ import { writeAtomically } from "../../host/files/atomic-write.js";
 import { Backlog } from "../../host/files/backlog.js";
 import { isBusy } from "../../host/files/busy-file.js";
 import { cannotWrite } from "../../host/files/cannot-write.js";
+import {
+  Buffer,
+  appendFileSync,
+  existsSync,
+  join,
+  mkdirSync,
+  readFileSync,
+  statSync,
+} from "../../host/node.js";
 import { checkSpace } from "../search-space.js";
 import { isEntry, STUDY_FORMAT, type Entry, type StudyHeader } from "./entries.js";
 import { Study } from "./study.js";

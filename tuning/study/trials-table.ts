@@ -1,7 +1,8 @@
-import { join } from "node:path";
 import { writeAtomically } from "../../host/files/atomic-write.js";
 import { cannotWrite } from "../../host/files/cannot-write.js";
 import { asText, formatCsv } from "../../host/files/csv-text.js";
+import { join } from "../../host/node.js";
+import { emitWarning } from "../../host/platform.js";
 import type { Study } from "./study.js";
 
 /** Writes `trials.csv`, a row for each trial. It is for people: nothing reads it back. */
@@ -27,6 +28,6 @@ export function writeTrialsTable({ header, trials }: Study, folder: string): Pro
   const path = join(folder, "trials.csv");
   // A spreadsheet may have it open, which must not cost the search its result.
   return writeAtomically(path, () => text).catch((error: unknown) =>
-    process.emitWarning(cannotWrite(path, error).message, "StudyWarning"),
+    emitWarning(cannotWrite(path, error).message, "StudyWarning"),
   );
 }

@@ -2,6 +2,7 @@ import { BOOLEAN, COUNT } from "../../core/check-option.js";
 import { EnvError, OptionError, messageOf } from "../../core/errors.js";
 import { Random } from "../../core/random.js";
 import { isThenable } from "../../core/and-then.js";
+import { emitWarning } from "../../host/platform.js";
 import { packState, unpackState } from "../stepping/copy-data.js";
 import { checkIsEnv } from "../stepping/env-results.js";
 import { findInstance } from "../stepping/state-instances.js";
@@ -66,7 +67,7 @@ export async function checkEnv(
   }
 
   const { errors, warnings } = findings;
-  if (warn) for (const warning of warnings) process.emitWarning(warning, "checkEnv");
+  if (warn) for (const warning of warnings) emitWarning(warning, "checkEnv");
   if (errors.length === 0) return { warnings };
   const count = errors.length === 1 ? "a mistake" : `${errors.length} mistakes`;
   throw new EnvError([`checkEnv found ${count}:`, ...errors].join("\n- "), { cause });

@@ -1,4 +1,4 @@
-import { asBuffer } from "../../core/copy-arrays.js";
+import { asBuffer } from "../../host/node.js";
 import type { Frame } from "../env.js";
 
 /** A rectangle of a frame, with its pixels as RGBA. */

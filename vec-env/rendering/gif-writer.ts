@@ -1,11 +1,8 @@
-import { closeSync, openSync, writeSync } from "node:fs";
-import { mkdir } from "node:fs/promises";
-import { createRequire } from "node:module";
-import { dirname } from "node:path";
 import { checkOption, rule } from "../../core/check-option.js";
 import { EnvError } from "../../core/errors.js";
 import { whenFreeSync } from "../../host/files/busy-file.js";
 import { cannotWrite } from "../../host/files/cannot-write.js";
+import { closeSync, dirname, mkdir, openSync, requirePackage, writeSync } from "../../host/node.js";
 import type { Frame } from "../env.js";
 import { changedPatch } from "./changed-patch.js";
 import { checkFrame } from "./tile-frames.js";
@@ -37,7 +34,7 @@ const POSITION_OFFSET = 9;
 /** Writes frames to a looping GIF as they come. The file is complete after every frame. */
 export class GifWriter {
   readonly path: string;
-  readonly #gifenc = createRequire(import.meta.url)("gifenc") as Gifenc;
+  readonly #gifenc = requirePackage("gifenc") as Gifenc;
   readonly #encoder = this.#gifenc.GIFEncoder();
   readonly #fps: number;
   #file: number | undefined;

@@ -1,10 +1,15 @@
-import { spawnSync } from "node:child_process";
-import { existsSync, realpathSync } from "node:fs";
-import { createRequire } from "node:module";
-import { resolve } from "node:path";
-import { fileURLToPath, pathToFileURL } from "node:url";
 import { OptionError, UsageError, messageOf } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
+import {
+  existsSync,
+  fileURLToPath,
+  pathToFileURL,
+  process,
+  realpathSync,
+  requirePackage,
+  resolve,
+  spawnSync,
+} from "../../host/node.js";
 import type { ModuleSource } from "../env.js";
 import { checkKnownOptions } from "../known-options.js";
 
@@ -80,7 +85,7 @@ export async function callExport(source: ModuleSource, ...args: unknown[]): Prom
 /** `callExport` without waiting, for a module that has no top-level `await`. */
 export function callExportSync(source: ModuleSource, ...args: unknown[]): unknown {
   const resolved = resolveModuleSource(source);
-  const loaded: unknown = createRequire(import.meta.url)(fileURLToPath(resolved.module));
+  const loaded: unknown = requirePackage(fileURLToPath(resolved.module));
   // What a CommonJS module exports as a whole is its default.
   const exports =
     typeof loaded === "function"

@@ -1,3 +1,4 @@
+import { emitWarning } from "../../host/platform.js";
 import { isPlain } from "./env-fields.js";
 import type { Change, Restored } from "./env-fields.js";
 import { digestOf } from "./state-parts.js";
@@ -98,7 +99,7 @@ function shareOf(all: SavedAttributes, index: number): Attribute[] {
 function canBeSaved({ name, value }: Attribute): boolean {
   if (isPlain(value)) return true;
   if (!hasWarned) {
-    process.emitWarning(
+    emitWarning(
       `What setAttr("${name}") was given is not plain data, so a checkpoint cannot hold it. Set ` +
         `it again after loading.`,
       "setAttr",

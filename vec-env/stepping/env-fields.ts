@@ -1,4 +1,4 @@
-import { isDeepStrictEqual } from "node:util";
+import { isDeepStrictEqual } from "../../host/platform.js";
 import type { Env } from "../env.js";
 import { copyData } from "./copy-data.js";
 import { findMembers } from "./env-members.js";

@@ -1,8 +1,7 @@
-import { isDeepStrictEqual } from "node:util";
-import { crc32 } from "node:zlib";
 import type { Wrapping } from "../../core/acting/wrapping.js";
 import { isList } from "../../core/arrays.js";
 import type { Serializable } from "../../core/serializable.js";
+import { crc32, isDeepStrictEqual } from "../../host/platform.js";
 import type { Env } from "../env.js";
 import { recordWrappers } from "../wrappers/env/record-wrappers.js";
 import { layersOf } from "./env-results.js";

@@ -3,6 +3,7 @@ import { EnvError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import type { Serializable } from "../../core/serializable.js";
 import { andThen, isThenable } from "../../core/and-then.js";
+import { emitWarning } from "../../host/platform.js";
 import { copyData, packState, unpackState } from "./copy-data.js";
 import { EnvFields } from "./env-fields.js";
 import type { Change, Restored } from "./env-fields.js";
@@ -134,7 +135,7 @@ export class EnvSlot {
       this.#hasCheckedState = true;
       // Not an error, which would end a run that may never be resumed.
       const instance = findInstance(state);
-      if (instance?.isLost) process.emitWarning(instance.advice, "getState");
+      if (instance?.isLost) emitWarning(instance.advice, "getState");
     }
     const env = packState(state);
     const { start } = this.#past;
@@ -257,7 +258,7 @@ export class EnvSlot {
 }
 
 function warnOfReplaced(difference: string): void {
-  process.emitWarning(
+  emitWarning(
     `The env that you gave is not as the saved one was: ${difference}. This file does not say ` +
       `whether training changed that value, so the run goes on with the saved one. To train on ` +
       `the env as you gave it, load with forceReset: true.`,

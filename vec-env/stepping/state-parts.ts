@@ -1,6 +1,6 @@
-import { crc32 } from "node:zlib";
 import { isList } from "../../core/arrays.js";
 import { isRecord } from "../../core/serializable.js";
+import { crc32 } from "../../host/platform.js";
 
 /** Short texts for the parts of a state, by path, so that two states can be compared part by part. */
 export type Parts = Record<string, string>;

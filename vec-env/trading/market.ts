@@ -1,6 +1,6 @@
-import { crc32 } from "node:zlib";
 import { OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
+import { crc32 } from "../../host/platform.js";
 import { makeFeature } from "./features.js";
 import type { Feature } from "./features.js";
 import type { FeatureStatistics, ResolvedOptions } from "./options.js";

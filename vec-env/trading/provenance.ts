@@ -1,6 +1,6 @@
-import { isDeepStrictEqual } from "node:util";
 import { OptionError } from "../../core/errors.js";
 import type { Serializable } from "../../core/serializable.js";
+import { isDeepStrictEqual } from "../../host/platform.js";
 import type { TradingSettings } from "./options.js";
 
 /** What a model keeps of a `TradingEnv`. Times are milliseconds since 1970. */

@@ -1,7 +1,6 @@
-import { readdir, realpath, stat } from "node:fs/promises";
-import { join } from "node:path";
 import { CSV_NAME, JSON_NAME } from "../../callbacks/logging/log-value.js";
 import { messageOf } from "../../core/errors.js";
+import { join, readdir, realpath, stat } from "../../host/node.js";
 
 /** They hold no runs, and can be huge. */
 const SKIPPED = ["node_modules", ".git"];

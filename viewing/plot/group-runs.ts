@@ -1,5 +1,5 @@
-import { basename, dirname, resolve } from "node:path";
 import { group } from "d3-array";
+import { basename, dirname, resolve } from "../../host/node.js";
 import { CSV_NAME } from "../../callbacks/logging/log-value.js";
 import type { Run } from "./read-runs.js";
 

@@ -1,7 +1,3 @@
-import { createReadStream } from "node:fs";
-import { readFile } from "node:fs/promises";
-import { basename, dirname, join, resolve } from "node:path";
-import { text } from "node:stream/consumers";
 import { max } from "d3-array";
 import { JSON_NAME } from "../../callbacks/logging/log-value.js";
 import { CODE, settingValue } from "../../callbacks/logging/setting-value.js";
@@ -9,6 +5,15 @@ import { readSettingsLog } from "../../callbacks/logging/settings-log.js";
 import type { SettingsChange } from "../../callbacks/logging/settings-log.js";
 import { keyOf } from "../../callbacks/logging/training-log.js";
 import { isRecord } from "../../core/serializable.js";
+import {
+  basename,
+  createReadStream,
+  dirname,
+  join,
+  readFile,
+  resolve,
+  text,
+} from "../../host/node.js";
 import type { Curve } from "./read-runs.js";
 
 type Settings = Record<string, unknown>;

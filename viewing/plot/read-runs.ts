@@ -1,10 +1,8 @@
-import { createReadStream, existsSync } from "node:fs";
-import { realpath, stat } from "node:fs/promises";
-import { dirname } from "node:path";
 import { CsvError, parse } from "csv-parse";
 import { CSV_NAME, TIMESTEP_KEY } from "../../callbacks/logging/log-value.js";
 import { LogError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
+import { createReadStream, dirname, existsSync, realpath, stat } from "../../host/node.js";
 import { findLogs } from "./find-logs.js";
 import { readKnownSettings } from "./known-settings.js";
 import type { KnownSettings } from "./known-settings.js";

@@ -1,6 +1,6 @@
 // TensorBoard's protocol buffers. The field numbers are those of its event.proto and summary.proto.
-import { createRequire } from "node:module";
 import protobuf from "protobufjs/minimal.js";
+import { requirePackage } from "../../../host/node.js";
 import type { Frame } from "../../../vec-env/env.js";
 import type { Hyperparameters, LogRow, LogValue } from "../log-value.js";
 import { histogram } from "./histogram.js";
@@ -70,7 +70,7 @@ function writeHistogram(writer: Writer, values: Float64Array): void {
 
 function writeImage(writer: Writer, { width, height, data }: Frame): void {
   // Few runs log images, and writers cannot await an import.
-  const { encode } = createRequire(import.meta.url)("fast-png") as typeof import("fast-png");
+  const { encode } = requirePackage("fast-png") as typeof import("fast-png");
   writer.uint32(nested(4)).fork();
   writer.uint32(varint(1)).int32(height).uint32(varint(2)).int32(width).uint32(varint(3)).int32(3);
   writer.uint32(nested(4)).bytes(encode({ width, height, data, channels: 3 }));

@@ -1,8 +1,16 @@
-import { appendFileSync, closeSync, existsSync, openSync, readSync, writeFileSync } from "node:fs";
 import { parse } from "csv-parse/sync";
 import { Backlog } from "../../../host/files/backlog.js";
 import { asText, formatCsv } from "../../../host/files/csv-text.js";
 import { appendWhole } from "../../../host/files/growing-file.js";
+import {
+  Buffer,
+  appendFileSync,
+  closeSync,
+  existsSync,
+  openSync,
+  readSync,
+  writeFileSync,
+} from "../../../host/node.js";
 import { replaceLog, rewind } from "../log-file.js";
 import { TIMESTEP_KEY } from "../log-value.js";
 import type { LogRow, LogWriter } from "../log-value.js";

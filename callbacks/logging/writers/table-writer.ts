@@ -1,4 +1,4 @@
-import { surviveClosedPipe } from "../closed-pipes.js";
+import { print } from "../../../host/platform.js";
 import type { LogRow, LogWriter } from "../log-value.js";
 
 const MAX_CELL_WIDTH = 40;
@@ -7,9 +7,7 @@ const MAX_CELL_WIDTH = 40;
 export class TableWriter implements LogWriter {
   write(row: LogRow): void {
     const table = formatTable(row);
-    surviveClosedPipe(process.stdout);
-    // On a terminal, a progress bar may be on the line.
-    if (table) process.stdout.write(process.stdout.isTTY ? `\r\x1b[K${table}` : table);
+    if (table) print(table);
   }
 }
 

@@ -1,6 +1,5 @@
-import { readdirSync, rmSync } from "node:fs";
-import { join } from "node:path";
 import crc32c from "crc-32/crc32c.js";
+import { Buffer, join, readdirSync, rmSync } from "../../../host/node.js";
 import { LogFile, keepCopy, rewind, sizeOfFile, startsWith } from "../log-file.js";
 import type { FileMark } from "../log-file.js";
 import type { LogRow } from "../log-value.js";

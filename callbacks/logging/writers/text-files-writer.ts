@@ -1,6 +1,5 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { pino } from "pino";
+import { Buffer, join, readFileSync } from "../../../host/node.js";
 import { LogFile, rewind, sizeOfFile, startsWith } from "../log-file.js";
 import type { FileMark } from "../log-file.js";
 import { CSV_NAME, JSON_NAME } from "../log-value.js";

@@ -1,7 +1,7 @@
-import { availableParallelism } from "node:os";
 import { sizeOf } from "../../../core/arrays.js";
 import type { ArrayOf, Shape } from "../../../core/arrays.js";
 import { EngineError, UsageError } from "../../../core/errors.js";
+import { availableParallelism } from "../../../host/platform.js";
 import { Engine } from "../../engine.js";
 import type { Program, Slot, SlotDtype } from "../../engine.js";
 import type { Step } from "../../graph/steps.js";

@@ -1,5 +1,6 @@
 import { ARRAY_TYPES } from "../../../core/arrays.js";
 import type { ArrayOf } from "../../../core/arrays.js";
+import { bytesOf } from "../../../core/copy-arrays.js";
 import { EngineError } from "../../../core/errors.js";
 import { createMemory } from "../../../core/wasm-memory.js";
 import type { SlotDtype } from "../../engine.js";
@@ -64,8 +65,7 @@ export class Heap {
 
   /** Hands the memory on. Nothing may use it, or an array on it, afterwards. */
   release(): void {
-    // A Buffer fills natively; a typed array on shared memory would go byte by byte.
-    Buffer.from(this.memory.buffer, 0, this.#end).fill(0);
+    bytesOf(new DataView(this.memory.buffer, 0, this.#end)).fill(0);
     spares.push(new WeakRef(this.memory));
   }
 

@@ -1,5 +1,6 @@
 import { EngineError, messageOf } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
+import { process } from "../../../host/node.js";
 import type { Target } from "../../kernels/target.js";
 import { supportedLanes } from "../../targets/x86/features.js";
 import { AVX2, AVX512 } from "../../targets/x86/target.js";

@@ -1,3 +1,4 @@
+import { process } from "../../../host/node.js";
 import type { Module } from "../../kernels/ir.js";
 import type { Target } from "../../kernels/target.js";
 import { encodeX86 } from "../../targets/x86/encode.js";

@@ -2,6 +2,7 @@
 import type * as Koffi from "koffi";
 import { EngineError } from "../../../core/errors.js";
 import { loadSafely } from "../../../host/workers/loading-gate.js";
+import { process } from "../../../host/node.js";
 import type { HostFunction } from "../../kernels/ir.js";
 import { koffi } from "./ffi.js";
 

@@ -1,5 +1,5 @@
-import { createRequire } from "node:module";
 import { EngineError, messageOf } from "../../../core/errors.js";
+import { process, requirePackage } from "../../../host/node.js";
 import { tf } from "../../tf.js";
 import { requireInstalled } from "../../optional-packages.js";
 
@@ -18,7 +18,7 @@ export async function useNativeBackend(): Promise<{ usesGpu: boolean }> {
   // TensorFlow otherwise prints several lines about the processor as it loads.
   process.env.TF_CPP_MIN_LOG_LEVEL ??= "1";
   try {
-    createRequire(import.meta.url)("@tensorflow/tfjs-node-gpu");
+    requirePackage("@tensorflow/tfjs-node-gpu");
     if (!(await tf.setBackend("tensorflow"))) throw new Error("Its backend did not start.");
   } catch (cause) {
     throw new EngineError(

@@ -1,5 +1,5 @@
-import { fork } from "node:child_process";
 import { entryPath } from "../../../host/workers/entry-path.js";
+import { fork } from "../../../host/node.js";
 import { isInstalled } from "../../optional-packages.js";
 
 /** Only a driver that hangs takes this long. */

@@ -1,5 +1,5 @@
 import type { Shape } from "../../../core/arrays.js";
-import { asBuffer } from "../../../core/copy-arrays.js";
+import { bytesOf } from "../../../core/copy-arrays.js";
 import type { Size } from "../../../compiler/portable/portable-graph.js";
 import { ELEMENT_TYPES } from "./protobuf.js";
 import type { Attributes, ElementType, Initializer, OnnxModel } from "./protobuf.js";
@@ -56,8 +56,7 @@ export class OnnxBuilder {
       return [name];
     };
     if (name !== undefined || data.byteLength > MAX_SHARED_BYTES) return add()[0];
-    const bytes = asBuffer(data);
-    return this.#once(`${type} ${shape.join()} ${bytes.toString("hex")}`, add)[0];
+    return this.#once(`${type} ${shape.join()} ${bytesOf(data).join()}`, add)[0];
   }
 
   floats(values: ArrayLike<number>, shape: Shape = [values.length]): Name {

@@ -1,4 +1,5 @@
 import { isMaskable } from "../../../core/acting/action-masks.js";
+import { joinBytes } from "../../../core/copy-arrays.js";
 import { stateSizeOf } from "../../../lib/model/policy-graph.js";
 import { WEB_FORMAT_VERSION, encodeManifest } from "../../../runtime/format.js";
 import type { Manifest } from "../../../runtime/format.js";
@@ -29,7 +30,7 @@ export function encodeWeb(model: ExportedModel): Uint8Array {
       segments: data.map(({ byteOffset, length }) => ({ address: byteOffset, bytes: length })),
       passes,
     };
-    return joinSections(code, encodeManifest(manifest), Buffer.concat(data));
+    return joinSections(code, encodeManifest(manifest), joinBytes(data));
   } finally {
     image.release();
   }

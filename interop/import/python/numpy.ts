@@ -1,6 +1,7 @@
 import { ARRAY_TYPES, sizeOf } from "../../../core/arrays.js";
 import type { Dtype, Shape, TypedArray } from "../../../core/arrays.js";
 import { inspect } from "../../../core/inspect.js";
+import { Buffer } from "../../../host/node.js";
 import { transpose } from "../../../compiler/graph/layout.js";
 import { FormatError } from "../../../lib/storage/format.js";
 import { copyOut, inRowMajor } from "./strided.js";

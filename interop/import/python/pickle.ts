@@ -1,4 +1,4 @@
-import { asBuffer } from "../../../core/copy-arrays.js";
+import { asBuffer } from "../../../host/node.js";
 import { FormatError } from "../../../lib/storage/format.js";
 import { PyName, PyObject, listOf, unexpected } from "./values.js";
 

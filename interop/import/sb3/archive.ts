@@ -1,5 +1,5 @@
-import { posix } from "node:path";
 import { isRecord } from "../../../core/serializable.js";
+import { Buffer, posix } from "../../../host/node.js";
 import {
   FormatError,
   LIMITS,

@@ -1,5 +1,5 @@
-import { isDeepStrictEqual } from "node:util";
 import { OptionError } from "../../../core/errors.js";
+import { isDeepStrictEqual } from "../../../host/platform.js";
 import type { ActorCritic } from "../../../policies/actor-critic.js";
 import type { ModuleSource } from "../../../vec-env/env.js";
 import { CUSTOM_POLICY } from "../../model/custom/custom-part.js";

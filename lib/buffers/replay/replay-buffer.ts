@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from "node:util";
 import { Batch } from "../../../core/batch.js";
 import { checkOption, wholeNumber } from "../../../core/check-option.js";
 import { CheckpointError, OptionError, UsageError } from "../../../core/errors.js";
@@ -7,6 +6,7 @@ import type { Random } from "../../../core/random.js";
 import type { Serializable } from "../../../core/serializable.js";
 import type { SpaceValue } from "../../../core/spaces/index.js";
 import { maskLength } from "../../../core/acting/action-masks.js";
+import { isDeepStrictEqual } from "../../../host/platform.js";
 import { readCheckpoint, writeCheckpoint } from "../../storage/index.js";
 import { SavedState } from "../../storage/saved-state.js";
 import { TransitionReader } from "./given-transition.js";

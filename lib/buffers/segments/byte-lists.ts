@@ -1,3 +1,4 @@
+import { joinBytes } from "../../../core/copy-arrays.js";
 import type { Serializable } from "../../../core/serializable.js";
 import type { SavedState } from "../../storage/saved-state.js";
 
@@ -10,8 +11,7 @@ export function saveByteList(list: readonly Uint8Array[]): Serializable {
   for (let first = 0, end = 0; first < list.length; first = end) {
     let size = 0;
     while (end < list.length && size < CHUNK_BYTES) size += list[end++].length;
-    const { buffer, byteOffset } = Buffer.concat(list.slice(first, end));
-    chunks.push(new Uint8Array(buffer, byteOffset, size));
+    chunks.push(joinBytes(list.slice(first, end)));
   }
   return { lengths: Int32Array.from(list, ({ length }) => length), chunks };
 }

@@ -2,7 +2,7 @@
 import { sizeOf } from "../../../core/arrays.js";
 import type { Dtype, Shape, TypedArray } from "../../../core/arrays.js";
 import { inspect } from "../../../core/inspect.js";
-import { asBuffer } from "../../../core/copy-arrays.js";
+import { Buffer, asBuffer } from "../../../host/node.js";
 import { readLiteral } from "../../../interop/import/python/literal.js";
 import { decodeNumbers, fromColumnMajor, shapeOf } from "../../../interop/import/python/numpy.js";
 import { FormatError } from "../../storage/format.js";
@@ -16,7 +16,7 @@ export interface NumpyArray {
   readonly isBoolean?: boolean;
 }
 
-const MAGIC = Buffer.from("\x93NUMPY", "latin1");
+const MAGIC = Uint8Array.from("\x93NUMPY", (letter) => letter.charCodeAt(0));
 /** NumPy itself reads no longer header by default. */
 export const MAX_HEADER_BYTES = 10_000;
 const ALIGNMENT = 64;
@@ -68,7 +68,7 @@ function readHeader(file: Buffer): {
   start: number;
 } {
   const version = file[MAGIC.length];
-  if (file.length < 12 || !MAGIC.equals(file.subarray(0, 6)) || version < 1 || version > 3) {
+  if (file.length < 12 || file.compare(MAGIC, 0, 6, 0, 6) || version < 1 || version > 3) {
     throw new FormatError("it is not a NumPy array of format 1, 2 or 3.");
   }
   const [first, length] = version === 1 ? [10, file.readUInt16LE(8)] : [12, file.readUInt32LE(8)];

@@ -1,7 +1,6 @@
-import { posix } from "node:path";
 import { DatasetError, messageOf } from "../../../core/errors.js";
+import { asBuffer, posix } from "../../../host/node.js";
 import type { Spaces } from "../../../policies/policy.js";
-import { asBuffer } from "../../../core/copy-arrays.js";
 import { inGib, machineMemory } from "../../buffers/machine-memory.js";
 import { FormatError, LIMITS } from "../../storage/format.js";
 import { readCheckpoint } from "../../storage/read-checkpoint.js";

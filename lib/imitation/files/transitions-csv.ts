@@ -1,6 +1,7 @@
 import { Batch } from "../../../core/batch.js";
 import type { Space } from "../../../core/spaces/index.js";
 import { asText, formatCsv } from "../../../host/files/csv-text.js";
+import { Buffer } from "../../../host/node.js";
 import type { Steps } from "../dataset/steps.js";
 import { transitionsOf } from "../dataset/transitions.js";
 

@@ -2,6 +2,7 @@ import type { TypedArray } from "../../../core/arrays.js";
 import type { Batch } from "../../../core/batch.js";
 import { DatasetError, messageOf } from "../../../core/errors.js";
 import { writeAtomically } from "../../../host/files/atomic-write.js";
+import { Buffer } from "../../../host/node.js";
 import { serializeCheckpoint } from "../../storage/write-checkpoint.js";
 import { zipStream } from "../../storage/zip.js";
 import { columnsOf } from "../dataset/cast.js";

@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from "node:util";
 import { Batch } from "../../../core/batch.js";
 import { inspect } from "../../../core/inspect.js";
 import { Random } from "../../../core/random.js";
@@ -8,6 +7,7 @@ import type { Weights } from "../../../policies/parameters.js";
 import { tf } from "../../../compiler/tf.js";
 import { withMendedTf } from "../../../compiler/mending/mend.js";
 import { slotDtype } from "../../../core/acting/observation-fit.js";
+import { isDeepStrictEqual } from "../../../host/platform.js";
 import { tensorDtype } from "../../../compiler/signature.js";
 import { ParameterStore } from "../../parameters/parameter-store.js";
 

@@ -1,5 +1,5 @@
-import { isDeepStrictEqual } from "node:util";
 import { CheckpointError, OptionError } from "../../../core/errors.js";
+import { isDeepStrictEqual } from "../../../host/platform.js";
 import type { NetworkOptions } from "../../../policies/architecture.js";
 import type { CustomModule } from "../../../policies/custom/custom-network.js";
 import type { Spaces } from "../../../policies/policy.js";

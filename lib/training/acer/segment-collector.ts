@@ -1,4 +1,5 @@
 import type { Batch } from "../../../core/batch.js";
+import { joinBytes } from "../../../core/copy-arrays.js";
 import type { Serializable } from "../../../core/serializable.js";
 import type { Awaitable } from "../../../vec-env/env.js";
 import type { ByteRows } from "../../buffers/segments/byte-rows.js";
@@ -45,7 +46,7 @@ export class SegmentCollector extends RolloutCollector {
   }
 
   override getState(): Serializable {
-    const tails = this.hasBegun ? this.#batch.tails.map((pieces) => Buffer.concat(pieces)) : [];
+    const tails = this.hasBegun ? this.#batch.tails.map(joinBytes) : [];
     return { steps: super.getState(), tails: saveByteList(tails) };
   }
 

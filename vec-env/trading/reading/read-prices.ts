@@ -1,8 +1,7 @@
-import { readFileSync, statSync } from "node:fs";
-import { readFile } from "node:fs/promises";
 import { checkOption, rule } from "../../../core/check-option.js";
 import { OptionError } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
+import { readFile, readFileSync, statSync } from "../../../host/node.js";
 import { checkOptions } from "../../known-options.js";
 import type { Prices } from "../prices.js";
 import { findHeader } from "./find-header.js";

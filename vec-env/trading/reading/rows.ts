@@ -1,21 +1,20 @@
-import { createRequire } from "node:module";
 import type * as Encoding from "@exodus/bytes/encoding-lite.js";
 import type * as CsvParse from "csv-parse";
+import { Buffer, requirePackage } from "../../../host/node.js";
 import { Problem } from "./format.js";
 
 const [CHUNK_BYTES, ROW_BYTES, HEAD_ROWS, MAX_COLUMNS] = [1 << 12, 1 << 16, 100, 1000];
-const require = createRequire(import.meta.url);
 
 /** With one kind of line end, since the parser is slower with several. */
 export function asUtf8(contents: string | Uint8Array): Buffer {
-  const { legacyHookDecode } = require("@exodus/bytes/encoding-lite.js") as typeof Encoding;
+  const { legacyHookDecode } = requirePackage("@exodus/bytes/encoding-lite.js") as typeof Encoding;
   const text = typeof contents === "string" ? contents : legacyHookDecode(contents);
   return Buffer.from(text.replace(/\r\n?/g, "\n"));
 }
 
 /** A few rows at a time, so that a large file's cells are never all in memory. */
 export function* rowsOf(bytes: Buffer, delimiter: string): Generator<string[]> {
-  const { Parser } = require("csv-parse") as typeof CsvParse;
+  const { Parser } = requirePackage("csv-parse") as typeof CsvParse;
   const parser = new Parser({
     delimiter,
     bom: true,

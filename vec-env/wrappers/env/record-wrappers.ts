@@ -1,6 +1,6 @@
-import { isDeepStrictEqual } from "node:util";
 import type { WrapperRecord, Wrapping } from "../../../core/acting/wrapping.js";
 import type { Space } from "../../../core/spaces/index.js";
+import { isDeepStrictEqual } from "../../../host/platform.js";
 import type { Env } from "../../env.js";
 import { ClipAction, RescaleAction } from "./box-actions.js";
 

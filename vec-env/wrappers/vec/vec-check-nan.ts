@@ -3,6 +3,7 @@ import { BOOLEAN } from "../../../core/check-option.js";
 import { EnvError, OptionError } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
 import { LARGEST_FLOAT32, findNonFinite } from "../../../core/non-finite.js";
+import { emitWarning } from "../../../host/platform.js";
 import { checkOptions } from "../../known-options.js";
 import type { VecActions, VecEnv, VecResetOptions, VecStepResult } from "../../vec-env.js";
 import { VecEnvWrapper } from "./vec-env-wrapper.js";
@@ -74,7 +75,7 @@ export class VecCheckNan extends VecEnvWrapper {
   #report(envIndex: number, finding: string): void {
     const message = `Env ${envIndex}'s ${finding}. Look for a division by zero, or the log or root of a negative number.`;
     if (this.#options.raiseException) throw new EnvError(message, { envIndex });
-    if (!(this.#options.warnOnce && this.#hasWarned)) process.emitWarning(message, "VecCheckNan");
+    if (!(this.#options.warnOnce && this.#hasWarned)) emitWarning(message, "VecCheckNan");
     this.#hasWarned = true;
   }
 }

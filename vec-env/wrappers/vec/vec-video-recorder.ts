@@ -1,10 +1,10 @@
-import { mkdir, writeFile } from "node:fs/promises";
-import { resolve } from "node:path";
 import type { Batch } from "../../../core/batch.js";
 import { COUNT, FILE_NAME, FUNCTION, PATH, checkOption } from "../../../core/check-option.js";
 import { EnvError, LogError } from "../../../core/errors.js";
 import { hasCode, whenFree } from "../../../host/files/busy-file.js";
 import { cannotWrite } from "../../../host/files/cannot-write.js";
+import { mkdir, resolve, writeFile } from "../../../host/node.js";
+import { emitWarning } from "../../../host/platform.js";
 import { FPS, GifWriter } from "../../rendering/gif-writer.js";
 import { checkOptions } from "../../known-options.js";
 import type { VecActions, VecEnv, VecResetOptions, VecStepResult } from "../../vec-env.js";
@@ -81,7 +81,7 @@ export class VecVideoRecorder extends VecEnvWrapper {
       // Before the first step a folder that cannot be written is a mistake, and nothing is lost.
       if (!(error instanceof LogError) || this.#steps === 0) throw error;
       this.#stop();
-      process.emitWarning(`${error.message} The video ends here.`, "VecVideoRecorder");
+      emitWarning(`${error.message} The video ends here.`, "VecVideoRecorder");
     }
   }
 

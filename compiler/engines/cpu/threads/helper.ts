@@ -1,5 +1,5 @@
 // The entry of a helper thread. It loads no TF.js, so it starts quickly.
-import { parentPort, receiveMessageOnPort, workerData } from "node:worker_threads";
+import { parentPort, receiveMessageOnPort, workerData } from "../../../../host/node.js";
 import { instantiate } from "../instantiate.js";
 import type { CompiledProgram, Task } from "../instantiate.js";
 import { Mailbox, swap, waitWhile, wake } from "./mailbox.js";

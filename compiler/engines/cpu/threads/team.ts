@@ -1,8 +1,8 @@
-import { Worker } from "node:worker_threads";
 import { EngineError } from "../../../../core/errors.js";
 import { entryPath } from "../../../../host/workers/entry-path.js";
 import { behindGate } from "../../../../host/workers/loading-gate.js";
 import type { Gate } from "../../../../host/workers/loading-gate.js";
+import { Worker } from "../../../../host/node.js";
 import type { CompiledProgram, Task } from "../instantiate.js";
 import { MAILBOX_BYTES, Mailbox, swap, waitWhile, wake } from "./mailbox.js";
 

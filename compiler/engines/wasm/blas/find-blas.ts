@@ -1,6 +1,6 @@
-import { join } from "node:path";
 import { EngineError, messageOf } from "../../../../core/errors.js";
 import { Random } from "../../../../core/random.js";
+import { join, process } from "../../../../host/node.js";
 import { bindSgemm, openLibrary } from "./library.js";
 import type { Library } from "./library.js";
 

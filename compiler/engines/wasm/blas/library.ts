@@ -1,4 +1,5 @@
 import { loadSafely } from "../../../../host/workers/loading-gate.js";
+import { process } from "../../../../host/node.js";
 import { addressOfMemory, koffi } from "../../native/ffi.js";
 
 /** `C = A · B` on row-major matrices, at byte addresses in an engine's memory. */
