@@ -6,7 +6,6 @@ import { readLoadOptions, restoreModel } from "../../lib/model/loading.js";
 import { toTrainingEnv } from "../../lib/model/model-env.js";
 import type { EnvLike } from "../../lib/model/model-env.js";
 import { SavedModel } from "../../lib/model/saved-model.js";
-import type { ModelSource } from "../../lib/model/saved-model.js";
 import { stillMissing } from "../../core/options/index.js";
 import { buffer, createReadStream, existsSync, join, parse } from "../../host/node.js";
 import { emitWarning } from "../../host/platform.js";
@@ -15,13 +14,16 @@ import { FormatError, LIMITS, inMebibytes } from "../../lib/storage/format.js";
 import { openModelZip, reasonFor } from "../../lib/storage/read-checkpoint.js";
 import type { ImportedModel } from "./sb3/model-state.js";
 
+/** A file's path, or its bytes. */
+type FileSource = string | URL | Uint8Array;
+
 /** What `importSb3` takes beside the algorithm's options, which override the saved ones. */
 export interface ImportOptions {
   /**
    * The file that `VecNormalize.save` wrote, or false if there was none. For `name.zip` it is by
    * default `name/vecnormalize.pkl`, where the RL Baselines3 Zoo keeps it.
    */
-  vecNormalize?: ModelSource | false;
+  vecNormalize?: FileSource | false;
   /** The depth of the model's VecFrameStack. Statistics of single frames tell it themselves. */
   frameStack?: number;
   /** Where the env's images have their channels. Needed only if neither the file nor `env` shows it. */
@@ -52,7 +54,7 @@ const RULES = {
  * and runs nothing in the file. The result acts as the original did, and can train on.
  */
 export async function importSb3(
-  source: ModelSource,
+  source: FileSource,
   options: ImportOptions & Record<string, unknown> = {},
 ): Promise<BaseModel> {
   readLoadOptions(options);

@@ -9,7 +9,7 @@ import type { BaseModel } from "./base-model.js";
 import { isNetworkSource, takeCode } from "./custom/given-code.js";
 import type { NetworkSource, PolicySource } from "./custom/given-code.js";
 import type { EnvLike } from "./model-env.js";
-import type { SavedModel } from "./saved-model.js";
+import type { ModelSource, SavedModel } from "./saved-model.js";
 
 /** What `load` takes beside the algorithm's options, which override the saved ones. */
 export interface LoadOptions {
@@ -25,6 +25,7 @@ export interface LoadOptions {
 export interface ModelClass<Instance = BaseModel, Given = Record<string, unknown>> {
   new (policy: PolicySource, env: EnvLike, options?: Given): Instance;
   readonly optionSchema: OptionSchema;
+  load(source: ModelSource, options?: Given & LoadOptions): Promise<Instance>;
   /** Whether it makes its envs itself, in workers, and so takes an `ActorEnvSource` for a VecEnv. */
   readonly takesEnvSource?: boolean;
 }

@@ -3,7 +3,7 @@ import type { Wrapping } from "../../core/acting/wrapping.js";
 import { sizeOf } from "../../core/arrays.js";
 import type { Shape } from "../../core/arrays.js";
 import { CheckpointError, messageOf } from "../../core/errors.js";
-import type { Serializable } from "../../core/serializable.js";
+import { isRecord, type Serializable } from "../../core/serializable.js";
 import { spaceFromJson } from "../../core/spaces/index.js";
 import type { Box, Space, SpaceJson } from "../../core/spaces/index.js";
 import { Preprocessing } from "../../core/transforms/preprocessing.js";
@@ -12,8 +12,8 @@ import { readCheckpoint } from "../storage/index.js";
 import { SavedState, damaged } from "../storage/saved-state.js";
 import type { TrainingState } from "../training/resumable-training.js";
 
-/** A model file's path, or its bytes. */
-export type ModelSource = string | URL | Uint8Array;
+/** A model file's path, its bytes, or what `SavedModel.read` has made of either. */
+export type ModelSource = string | URL | Uint8Array | SavedModel;
 
 /** The tree in a checkpoint. */
 export type ModelState = {
@@ -38,10 +38,18 @@ export type ModelState = {
   training: TrainingState;
 };
 
+/** The parts of a checkpoint that have not been checked yet. */
+type Tree = {
+  options?: Serializable;
+  provenance?: Serializable[];
+  replayBuffer?: Serializable;
+  training?: { trainer?: { replay?: Serializable }; envs?: { state?: Serializable } };
+};
+
 /** A space may have this many elements, which covers a 1080p frame, or one per saved parameter. */
 const FREE_SPACE_ELEMENTS = 2 ** 23;
 
-/** A checkpoint whose outline has been checked. A model's constructor takes it in place of an env. */
+/** A model's file, read and checked in outline, to look at or change before it is loaded. */
 export class SavedModel {
   readonly state: SavedState;
   readonly algorithm: string;
@@ -53,14 +61,16 @@ export class SavedModel {
   readonly wrapping: Wrapping | undefined;
   /** How many values of parameters the file holds. They bound what else it may describe. */
   readonly weightCount: number;
+  readonly #tree: Tree;
 
   static async read(source: ModelSource): Promise<SavedModel> {
-    return new SavedModel(await readCheckpoint(source));
+    return source instanceof SavedModel ? source : new SavedModel(await readCheckpoint(source));
   }
 
   constructor(tree: Serializable) {
     const state = new SavedState(tree);
     this.state = state;
+    this.#tree = tree as Tree;
     this.algorithm = state.text("algorithm");
     this.policy = state.text("policy");
     this.envId = state.has("envId") ? state.text("envId") : undefined;
@@ -73,6 +83,39 @@ export class SavedModel {
           asDamage(() => isWrapping(saved, this.actionSpace)),
         )
       : undefined;
+  }
+
+  /** The options as they were saved: their `values`, and the names of any `functions`. */
+  get options(): unknown {
+    return this.#tree.options;
+  }
+
+  get provenance(): readonly Serializable[] {
+    return Array.isArray(this.#tree.provenance) ? this.#tree.provenance : [];
+  }
+
+  /** With the replay buffer of an earlier save of the same run, or with none. New episodes will start. */
+  withReplayBufferOf(earlier: SavedModel | undefined): SavedModel {
+    const { replayBuffer, training: lender } = earlier ? earlier.#tree : ({} as Tree);
+    let { training } = this.#tree;
+    if (training?.trainer) {
+      const trainer = { ...training.trainer, replay: lender?.trainer?.replay };
+      training = { ...training, trainer, envs: undefined };
+    }
+    return new SavedModel({ ...this.#tree, replayBuffer, training });
+  }
+
+  /** For envs whose options differ from the saved ones only in where files lie. Their episodes go on. */
+  withMovedEnvs(): SavedModel {
+    const withoutOptions = (state: Serializable): Serializable => {
+      if (!isRecord(state)) return state;
+      if ("kinds" in state) return { ...state, options: undefined };
+      return "inner" in state ? { ...state, inner: withoutOptions(state.inner) } : state;
+    };
+    const { training } = this.#tree;
+    if (!training?.envs) return this;
+    const envs = { ...training.envs, state: withoutOptions(training.envs.state) };
+    return new SavedModel({ ...this.#tree, training: { ...training, envs } });
   }
 }
 
