@@ -1,6 +1,6 @@
 import { EngineError, messageOf } from "../core/errors.js";
 import { tf } from "./tf.js";
-import { withMendedTf } from "./mending/mend.js";
+import { withMendedTf, withoutCustomGradients } from "./mending/mend.js";
 
 /**
  * Calls `forward` and differentiates the scalar `loss` in its result with respect to `inputs`.
@@ -33,6 +33,32 @@ export function withGradients<Result extends { loss: tf.Tensor }>(
       tf.engine().state.activeScope?.track.push(tensor);
     }
   }
+}
+
+/**
+ * The Hessian of the scalar that `forward` gives, times `vectors`, which have the shapes of `inputs`
+ * (Pearlmutter 1994). For a policy's KL divergence from a fixed copy of itself, that is the
+ * Fisher-vector product. Call it inside a program, which frees the tensors.
+ */
+export function hessianVectorProduct(
+  inputs: readonly tf.Tensor[],
+  vectors: readonly tf.Tensor[],
+  forward: () => tf.Tensor,
+): tf.Tensor[] {
+  const shapes = [inputs, vectors].map((list) => JSON.stringify(list.map(({ shape }) => shape)));
+  if (shapes[0] !== shapes[1]) {
+    throw new EngineError(
+      `hessianVectorProduct was given vectors of the shapes ${shapes[1]}, but needs those of its ` +
+        `inputs, ${shapes[0]}.`,
+    );
+  }
+  // Copies, so that the vectors count as constants even if they are among the inputs.
+  const directions = vectors.map((vector) => vector.clone());
+  return withGradients(inputs, () => {
+    const { gradients } = withGradients(inputs, () => ({ loss: withoutCustomGradients(forward) }));
+    const slopes = gradients.map((gradient, i) => gradient.mul(directions[i]).sum());
+    return { loss: slopes.reduce((sum, slope) => sum.add(slope), tf.scalar(0)) };
+  }).gradients;
 }
 
 function explainMissingGradient(error: unknown): unknown {

@@ -39,6 +39,14 @@ export const EAGER_REWRITES: Rewrites = {
     return tf.stridedSlice(x, begin, ends, strides).reshape(finalShape);
   },
 
+  // The cpu kernel keeps equal infinities in order only when it sorts the whole row.
+  TopK({ x }: Inputs, { k, sorted }: tf.TopKAttrs) {
+    const length = x.shape.at(-1)!;
+    if (sorted && k === length) return undefined;
+    const { values, indices } = tf.topk(x, length);
+    return [values, indices].map((all) => all.slice(0, x.shape.with(-1, k)));
+  },
+
   // An index out of range gives zeros, as net.embedding promises.
   GatherV2({ x, indices }: Inputs, attrs: tf.GatherV2Attrs) {
     const axis = positiveAxis(attrs.axis, x.rank);

@@ -1,9 +1,10 @@
+import { EngineError } from "../../core/errors.js";
 import { tf } from "../tf.js";
 import { RecordingBackend } from "../trace/recording-backend.js";
 import { EAGER_REWRITES } from "./eager-rewrites.js";
 import { MENDED_GRADIENTS } from "./mended-gradients.js";
 import { REWRITES } from "./rewrites.js";
-import type { Rewrites } from "./rewrite.js";
+import type { Rewrite, Rewrites } from "./rewrite.js";
 
 /** What we replace or read in TF.js's engine, which keeps some of it private. */
 interface TfEngine {
@@ -27,7 +28,25 @@ const WRONG_CUSTOM_GRADIENTS = new Set(
   ),
 );
 
+/** Its custom gradient is right, and so is the gradient of that. */
+const LOG_SOFTMAX = `logSoftmax${tf.OP_SCOPE_SUFFIX}`;
+
 let isMended = false;
+let isSecondOrder = false;
+
+/**
+ * Calls `forward`, which will be differentiated twice. It may not use a custom gradient, since the
+ * tape does not see how that depends on the inputs.
+ */
+export function withoutCustomGradients<Result>(forward: () => Result): Result {
+  const outer = isSecondOrder;
+  isSecondOrder = true;
+  try {
+    return forward();
+  } finally {
+    isSecondOrder = outer;
+  }
+}
 
 /**
  * Calls `body` with the faults of TF.js 4.22 mended, and then puts TF.js back as it was for the
@@ -55,7 +74,7 @@ function mendedMethods(): Partial<TfEngine> {
   const customGrad = engine.customGrad.bind(engine);
   return {
     runKernel(kernel, inputs, attrs = {}) {
-      const rewritten = (table: Rewrites): tf.Tensor | undefined =>
+      const rewritten = (table: Rewrites): ReturnType<Rewrite> =>
         table[kernel] && tf.tidy(() => table[kernel]!(inputs as never, attrs as never));
       const isEager = !(tf.backend() instanceof RecordingBackend);
       // A trace with no gradient keeps its kernels whole, for checkpoints and exports.
@@ -68,8 +87,17 @@ function mendedMethods(): Partial<TfEngine> {
     },
     addTapeNode(name, inputs, outputs, backward, saved, attrs) {
       // Integers and booleans move in steps, so no gradient passes through them.
-      const isStepped = outputs.every(({ dtype }) => dtype === "int32" || dtype === "bool");
-      addTapeNode(name, isStepped ? {} : inputs, outputs, backward, saved, attrs);
+      const smooth = Object.entries<tf.Tensor | undefined>({ ...inputs }).filter(
+        ([, input]) => input && input.dtype !== "int32" && input.dtype !== "bool",
+      );
+      const isCustom = backward && smooth.length > 0 && engine.isTapeOn();
+      if (isSecondOrder && isCustom && name !== LOG_SOFTMAX) {
+        throw new EngineError(
+          `The network uses tf.customGrad, but a gradient of its gradient is needed, which ` +
+            `tf.customGrad does not define. Write that part with other operations and stopGradient.`,
+        );
+      }
+      addTapeNode(name, Object.fromEntries(smooth), outputs, backward, saved, attrs);
       // TF.js records the copy of a result before the result, which hides it from a second gradient.
       const tape = tf.engine().state.activeTape;
       tape.push(...tape.splice(-1 - saved.length, saved.length));

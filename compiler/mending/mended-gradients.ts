@@ -105,6 +105,14 @@ function untile(dy: tf.Tensor, reps: readonly number[], shape: number[]): tf.Ten
   return reps.reduce(fold, dy).reshape(shape);
 }
 
+/** The values are a gather by the indices. */
+function topK(): tf.GradConfig {
+  const config = gradient("TopK", ["x"], (dys, [x, indices]) => ({
+    x: () => ungather([dys].flat()[0], x, indices, { axis: -1, batchDims: x.rank - 1 }),
+  }));
+  return { ...config, outputsToSave: [false, true] };
+}
+
 function power(): tf.GradConfig {
   const original = tf.getGradient("Pow");
   const gradFunc: tf.GradConfig["gradFunc"] = (dy, [a, b, y], attrs) => ({
@@ -126,9 +134,14 @@ export const MENDED_GRADIENTS: readonly tf.GradConfig[] = [
 
   // An infinite slope at zero would make NaN of a zero gradient, as in sqrt(relu(x)) or a norm.
   gradient("Sqrt", ["x"], (dy, [x]) => ({
-    x: () => tf.where(x.greater(0), dy.div(x.sqrt().mul(2)), 0),
+    x() {
+      // The branch that is not taken must be finite too, for the gradient of this gradient.
+      const isPositive = x.greater(0);
+      return tf.where(isPositive, dy.div(tf.where(isPositive, x, 1).sqrt().mul(2)), 0);
+    },
   })),
   power(),
+  topK(),
 
   gradient("Cumsum", [], (dy, _, { axis, exclusive, reverse }: tf.CumsumAttrs) => ({
     x: () => tf.cumsum(dy, axis, exclusive, !reverse),

@@ -17,6 +17,7 @@ export function findRowMixing({ nodes, tensors }: PortableGraph): string | undef
 
 /** These kernels keep their input's shape, and TF.js's default axes for them include the batch. */
 function runsAlongBatch({ kernel, attrs }: PortableNode, batchAxes: readonly boolean[]): boolean {
+  if (kernel === "TopK") return batchAxes.at(-1)!;
   if (!["Cumsum", "Cumprod", "Reverse"].includes(kernel)) return false;
   const axes = [attrs.axis ?? attrs.dims ?? [...batchAxes.keys()]].flat() as number[];
   return axes.some((axis) => batchAxes.at(axis));

@@ -1,13 +1,13 @@
 // Eager TF.js has wrong gradients of its own, so the judge here is the slope of the forward pass.
 import { expect, test } from "vitest";
 import { Random } from "../../core/random.js";
-import { withGradients } from "../../compiler/gradients.js";
+import { hessianVectorProduct, withGradients } from "../../compiler/gradients.js";
 import { recordCalls } from "../../compiler/portable/record-calls.js";
 import { replayGraph } from "../../compiler/portable/replay.js";
 import { tf } from "../../compiler/tf.js";
 import { KERNELS } from "../../compiler/trace/kernels/index.js";
 import { downloadAll } from "../../compiler/transfer.js";
-import { COMPILED, openEngine } from "../support/engines.js";
+import { COMPILED, noise, openEngine } from "../support/engines.js";
 import { OPERATIONS, drawCall } from "../support/operation-cases.js";
 
 const SEEDS = [...Array(Number(process.env.STEADY_RL_TEST_SEEDS ?? 4)).keys()];
@@ -116,6 +116,56 @@ test.each(OPERATIONS)("%s has its true gradient", async (operation) => {
     });
   }
   for (const engine of Object.values(engines)) engine.dispose();
+});
+
+/** The Hessian's product with a direction is how the gradient changes along it. */
+async function checkCurvature({ inputs, compute }, engine) {
+  const energy = (xs) =>
+    flat(compute(...xs))
+      .mul(0.5)
+      .sin()
+      .sum();
+  const slots = inputs.map(({ shape }) => engine.slot(shape));
+  const directions = inputs.map(({ shape }, i) => noise(shape, i));
+  const size = slots.reduce((sum, { data }) => sum + data.length, 0);
+  const outputs = [engine.slot([size]), engine.slot([size])];
+  const program = engine.compile(slots, outputs, (xs) => {
+    const vectors = directions.map(({ shape, data }) => tf.tensor(data, shape));
+    const { gradients } = withGradients(xs, () => ({ loss: energy(xs) }));
+    return [gradients, hessianVectorProduct(xs, vectors, () => energy(xs))].map(flat);
+  });
+  const runs = [];
+  for (const step of [-STEP / 4, 0, STEP / 4]) {
+    slots.forEach((slot, i) => {
+      slot.data.set(inputs[i].data.map((x, at) => x + step * directions[i].data[at]));
+      slot.upload();
+    });
+    program.run();
+    await downloadAll(outputs);
+    runs.push(outputs.map(({ data }) => data.slice()));
+  }
+  const [[before], [gradient, product], [after]] = runs;
+  const margin = 0.01 * Math.max(1, ...gradient.map(Math.abs));
+  product.forEach((given, i) => {
+    const slopes = [gradient[i] - before[i], after[i] - gradient[i]].map((by) => (4 * by) / STEP);
+    if (given >= Math.min(...slopes) - margin && given <= Math.max(...slopes) + margin) return;
+    expect.fail(`element ${i} of the product is ${given}, not ${slopes.join(" to ")}`);
+  });
+}
+
+// TF.js throws on the second gradient of a sum of no elements.
+const TWICE = OPERATIONS.filter((name) => name !== "pieces with no elements");
+
+test.each(TWICE)("%s has the true gradient of its gradient", async (operation) => {
+  const engine = await openEngine(COMPILED);
+  // Odd seeds lie on kinks, where the gradient jumps.
+  for (const seed of SEEDS.filter((seed) => seed % 2 === 0)) {
+    const call = drawCall(operation, seed);
+    await checkCurvature(call, engine).catch((cause) => {
+      expect.soft(false, `${cause.message} (${call.label})`).toBe(true);
+    });
+  }
+  engine.dispose();
 });
 
 test("the cases use every kernel that can be traced", () => {

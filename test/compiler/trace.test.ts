@@ -49,7 +49,7 @@ test("reading a tensor's data says what to do instead", () => {
 });
 
 test("an operation that cannot be compiled is named", () => {
-  expect(() => compile((x) => tf.topk(x, 2).values)).toThrow(/TopK cannot be compiled/);
+  expect(() => compile((x) => tf.acosh(x))).toThrow(/Acosh cannot be compiled/);
 });
 
 test("shapes that do not fit are refused", () => {

@@ -289,6 +289,24 @@ const CASES = {
     const options = [draw.axis(shape.length), draw.flag(), draw.flag()];
     return [[shape], (x) => f(x, ...options)];
   }),
+  topk(draw) {
+    const shape = [...draw.shape(0, 2), draw.int(1, 9)];
+    const [k, sorted] = [draw.int(1, shape.at(-1)), draw.flag()];
+    return [
+      [shape, shape],
+      (x, other) => {
+        const { values, indices } = tf.topk(x, k, sorted);
+        // The range makes a change of order a jump, which has no slope.
+        const picked = tf.gather(
+          other.mul(0.1).add(tf.range(0, shape.at(-1))),
+          indices,
+          -1,
+          x.rank - 1,
+        );
+        return [values, indices, picked];
+      },
+    ];
+  },
   ...each("softmax logSoftmax", (f, draw) => [[draw.shape(1)], (x) => f(x)]),
   "cross entropies"(draw) {
     const shape = draw.shape(2, 3);

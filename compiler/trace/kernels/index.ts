@@ -8,6 +8,7 @@ import { PRODUCT_KERNELS } from "./products.js";
 import { REDUCTION_KERNELS } from "./reductions.js";
 import { RESIZING_KERNELS } from "./resizing.js";
 import { SHAPE_KERNELS } from "./shapes.js";
+import { SORTING_KERNELS } from "./sorting.js";
 
 /** Every TF.js kernel that can be compiled, by TF.js's name for it. */
 export const KERNELS: Lowerings = {
@@ -20,4 +21,5 @@ export const KERNELS: Lowerings = {
   ...REDUCTION_KERNELS,
   ...RESIZING_KERNELS,
   ...SHAPE_KERNELS,
+  ...SORTING_KERNELS,
 };

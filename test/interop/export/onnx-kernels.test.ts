@@ -68,6 +68,10 @@ const CASES = {
   ],
   reductions: each("sum prod max min mean", (f, x) => f(x, [1, -1], true).add(f(x, 2).sum())),
   positions: (x) => [x.argMax(1), x.argMin(-2), x.round().argMax(2)],
+  sorting: (x) => [
+    ...Object.values(tf.topk(x.reshape([-1, 60]), 60)),
+    ...Object.values(tf.topk(x.round().reshape([-1, 5, 12]), 5)),
+  ],
   running: (x) =>
     [false, true].flatMap((exclusive) =>
       [false, true].flatMap((reverse) => [

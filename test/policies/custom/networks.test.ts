@@ -104,9 +104,9 @@ describe("saving", () => {
   });
 
   test("code that only the tfjs engine can run trains there, and its file asks for it", async () => {
-    const extractor = (x, net) => net.dense("hidden", tf.topk(x, 2).values, 4);
+    const extractor = (x, net) => net.dense("hidden", tf.acosh(x.square().add(2)), 4);
     expect(() => new PPO2("MlpPolicy", "CartPole-v1", { policyKwargs: { extractor } })).toThrow(
-      /TopK cannot be compiled/,
+      /Acosh cannot be compiled/,
     );
     const given = { nSteps: 2, engine: "tfjs", policyKwargs: { extractor } };
     const model = await new A2C("MlpPolicy", "CartPole-v1", given).learn(2);

@@ -63,17 +63,20 @@ describe.each(ENGINES)("on %s", (engine) => {
 });
 
 describe("a network with no gradient", () => {
-  const largest = (x, net) => tf.topk(net.dense("hidden", x, 4), 2).values;
+  const picked = (x, net) =>
+    tf
+      .gatherND(net.dense("hidden", x, 4).transpose(), tf.tensor2d([[0], [2]], [2, 1], "int32"))
+      .transpose();
 
   test("is refused when the model is made", () => {
-    expect(() => withExtractor(largest, { engine: "tfjs" })).toThrow(
-      /TopK has no gradient.*stopGradient/,
+    expect(() => withExtractor(picked, { engine: "tfjs" })).toThrow(
+      /GatherNd has no gradient.*stopGradient/,
     );
   });
 
   test("trains around that part, if it is stopped or frozen", async () => {
-    const stopped = withExtractor((x, net) => stopGradient(largest(x, net)), { engine: "tfjs" });
-    const frozen = withExtractor(largest, {
+    const stopped = withExtractor((x, net) => stopGradient(picked(x, net)), { engine: "tfjs" });
+    const frozen = withExtractor(picked, {
       engine: "tfjs",
       frozenParameters: ["features_extractor"],
     });
@@ -85,8 +88,8 @@ describe("a network with no gradient", () => {
   test("is refused too if its own gradient cannot be compiled, or has the wrong shape", () => {
     const withGradient = (gradFunc) => (x, net) =>
       tf.customGrad((h) => ({ value: h.clone(), gradFunc }))(net.dense("hidden", x, 4));
-    expect(() => withExtractor(withGradient((dy) => tf.topk(dy, 4).values))).toThrow(
-      /TopK cannot be compiled/,
+    expect(() => withExtractor(withGradient((dy) => tf.acosh(dy)))).toThrow(
+      /Acosh cannot be compiled/,
     );
     expect(() => withExtractor(withGradient((dy) => dy.sum(1)))).toThrow(OptionError);
   });

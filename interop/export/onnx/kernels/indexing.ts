@@ -79,6 +79,10 @@ export const INDEXING: Translations = {
     const isOn = g.op("Equal", [g.unsqueeze(inputs.indices, [-1]), positions]);
     return g.op("Where", [isOn, attrs.onValue, attrs.offValue]);
   },
+  TopK(g, { inputs, results }: Call) {
+    const [values, indices] = g.ops("TopK", [inputs.x, g.ints(results[0].slice(-1))], {}, 2);
+    return [values, g.cast(indices, "float32")];
+  },
   GatherV2: gather,
   UnsortedSegmentSum: segmentSum,
   ResizeBilinear: resize(linear),
