@@ -1,6 +1,11 @@
+export { allows } from "./allows.js";
+export { checkKnownOptions, checkOption, checkOptions } from "./check.js";
+export { checkOptionDefinitions } from "./definitions.js";
+export { describeValues } from "./describe.js";
 export { GIVEN, givenOptions } from "./given.js";
-export { checkNeeds, needs, type Need } from "./needs.js";
-export { fits } from "./json-schema.js";
-export { resolveOptions } from "./resolve.js";
+export * from "./kinds.js";
+export { nearestName, plain } from "./nearest-name.js";
+export { checkNeeds, needs, noEffect } from "./needs.js";
+export { readOptions, resolveOptions } from "./resolve.js";
 export * from "./saved-options.js";
 export * from "./schema.js";

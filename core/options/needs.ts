@@ -3,14 +3,7 @@ import { OptionError } from "../errors.js";
 import { inspect } from "../inspect.js";
 import { valueAt } from "./given.js";
 import type { GivenOption } from "./given.js";
-import type { Option } from "./schema.js";
-
-/** Something that an option has no effect without. */
-export interface Need<Situation = never> {
-  /** What turns the option on, as errors and the docs say it: "It needs …". */
-  readonly what: string;
-  readonly isMet: (situation: Situation) => boolean;
-}
+import type { Need, Option } from "./schema.js";
 
 /** As defaults, these ask for nothing, so nothing is ignored. */
 const SILENT: readonly unknown[] = [null, false, -1, "auto"];
@@ -36,10 +29,14 @@ export function checkNeeds(
       ? isCopied || SILENT.includes(value)
       : isDeepStrictEqual(value, valueAt(inherited, path));
     const unmet = !isHarmless && option.needs?.find(({ isMet }) => !isMet(situation as never));
-    if (!unmet) continue;
-    throw new OptionError(
-      `${title} was given ${inspect(value)} as ${path.join(".")}, which would have no effect. ` +
-        `It needs ${unmet.what}. Otherwise, leave it out.`,
-    );
+    if (unmet) throw noEffect(title, path.join("."), value, unmet.what);
   }
+}
+
+/** The error for an option that does nothing without what is `needed`. */
+export function noEffect(owner: string, name: string, value: unknown, needed: string): OptionError {
+  return new OptionError(
+    `${owner} was given ${inspect(value)} as ${name}, which would have no effect. ` +
+      `It needs ${needed}. Otherwise, leave it out.`,
+  );
 }

@@ -1,10 +1,6 @@
-import { OptionError } from "../errors.js";
-import { inspect } from "../inspect.js";
 import { isRecord } from "../serializable.js";
-import { describeValues } from "./describe.js";
-import { fits } from "./json-schema.js";
-import { isGroup, type Group, type Option, type OptionSchema, type Resolved } from "./schema.js";
-import { unknownOption } from "./unknown-option.js";
+import { checkOptions } from "./check.js";
+import { isGroup, type Group, type Options, type OptionSchema, type Resolved } from "./schema.js";
 
 type Values = Readonly<Record<string, unknown>>;
 
@@ -17,39 +13,29 @@ export function resolveOptions<Schema extends OptionSchema>(
   given: unknown = {},
   current?: Resolved<Schema>,
 ): Resolved<Schema> {
-  const resolveGroup = (group: Group, path: string[], values: unknown, base?: Values): Values => {
-    const names = Object.keys(group.properties);
-    if (!isRecord(values)) {
-      throw new OptionError(
-        `${schema.title} was given ${inspect(values)} as its ${path.join(".") || "options"} ` +
-          `but needs an object with any of ${names.join(", ")}.`,
-      );
-    }
-    const unknown = Object.keys(values).find((name) => !names.includes(name));
-    if (unknown !== undefined) throw unknownOption(schema, [...path, unknown], names);
-
-    const entries = Object.entries(group.properties).map(([name, option]): [string, unknown] => {
-      const value = values[name];
-      if (isGroup(option)) {
-        return [name, resolveGroup(option, [...path, name], value ?? {}, base?.[name] as Values)];
-      }
-      if (value === undefined) return [name, base ? base[name] : frozenCopy(option.default)];
-      if (!allows(option, value)) {
-        throw new OptionError(
-          `${schema.title} was given ${inspect(value)} as ${[...path, name].join(".")} ` +
-            `but needs ${describeValues(option)}.`,
-        );
-      }
-      return [name, frozenCopy(value)];
-    });
-    return Object.freeze(Object.fromEntries(entries));
-  };
-  return resolveGroup(schema, [], given, current);
+  checkOptions(schema.title, given as Values, schema.properties);
+  return fill(schema.properties, given as Values, current);
 }
 
-function allows(option: Option, value: unknown): boolean {
-  if (typeof value === "function") return option.orFunction === true;
-  return value === option.default || fits(option, value);
+/** The same for a function's or a class's own options, which need no schema with a title. */
+export function readOptions<P extends Options>(
+  owner: string,
+  given: { readonly [Name in keyof NoInfer<P>]?: unknown },
+  options: P,
+): Resolved<Group<P>> {
+  checkOptions(owner, given, options);
+  return fill(options, given) as Resolved<Group<P>>;
+}
+
+function fill(options: Options, given: Values | undefined, current?: Values): Values {
+  const entries = Object.entries(options).map(([name, option]): [string, unknown] => {
+    const value = given?.[name];
+    if (isGroup(option)) return [name, fill(option.properties, value as Values, current?.[name] as Values)];
+    if (value === undefined) return [name, current ? current[name] : frozenCopy(option.default)];
+    // What only a `rule` describes may be an instance, which a copy would break.
+    return [name, option.type || option.anyOf ? frozenCopy(value) : value];
+  });
+  return Object.freeze(Object.fromEntries(entries));
 }
 
 function frozenCopy(value: unknown): unknown {

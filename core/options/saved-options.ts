@@ -1,8 +1,8 @@
 import { CheckpointError, OptionError } from "../errors.js";
 import { isRecord } from "../serializable.js";
 import type { Serializable } from "../serializable.js";
+import { allows } from "./allows.js";
 import { valueAt } from "./given.js";
-import { fits } from "./json-schema.js";
 import { resolveOptions } from "./resolve.js";
 import type { JsonSchema, OptionSchema, Resolved } from "./schema.js";
 
@@ -46,7 +46,7 @@ export function restoreOptions<Schema extends OptionSchema>(
   saved: unknown,
   overrides: unknown = {},
 ): { options: Resolved<Schema>; missing: string[] } {
-  if (!fits(SAVED_OPTIONS, saved)) throw new CheckpointError("The saved options are damaged.");
+  if (!allows(SAVED_OPTIONS, saved)) throw new CheckpointError("The saved options are damaged.");
   const { values, functions } = saved as SavedOptions;
   let stored: Resolved<Schema>;
   try {

@@ -1,5 +1,11 @@
 import type { Schedule } from "../schedules.js";
-import type { Need } from "./needs.js";
+
+/** Something that an option has no effect without. */
+export interface Need<Situation = never> {
+  /** What turns the option on, as errors and the docs say it: "It needs …". */
+  readonly what: string;
+  readonly isMet: (situation: Situation) => boolean;
+}
 
 /** The part of JSON Schema that options use. */
 export interface JsonSchema {
@@ -26,6 +32,10 @@ export interface JsonSchema {
   readonly additionalProperties?: boolean | JsonSchema;
   /** Our own keyword: a function is allowed too. */
   readonly orFunction?: boolean;
+  /** Our own keyword: a further test, for what JSON Schema cannot say. The `title` puts it in words. */
+  readonly accepts?: (value: unknown) => boolean;
+  /** Our own keyword: the option cannot be left out. */
+  readonly isRequired?: boolean;
   /** Our own keyword: what the option has no effect without. */
   readonly needs?: readonly Need[];
 }
@@ -37,7 +47,7 @@ export interface Option<Given = unknown, Resolved = Given> extends JsonSchema {
   readonly [TYPES]?: { given: Given; resolved: Resolved };
 }
 
-type Options = Readonly<Record<string, Option>>;
+export type Options = Readonly<Record<string, Option>>;
 type TypesOf<O extends Option> = NonNullable<O[typeof TYPES]>;
 
 /** What a user may pass for this schema. */
@@ -58,47 +68,56 @@ export interface OptionSchema<P extends Options = Options> extends Group<P> {
   readonly title: string;
 }
 
-interface About<Default> {
-  description: string;
-  default: Default;
+interface About<Default> extends Pick<JsonSchema, "description" | "title" | "accepts"> {
+  default?: Default;
 }
 type Range = Pick<JsonSchema, "minimum" | "exclusiveMinimum" | "maximum" | "exclusiveMaximum">;
-type OrNull<Value, Default> = null extends Default ? Value | null : Value;
+type Absent = null | undefined;
+/** A default of null allows null. With no default, an option that is left out stays undefined. */
+type OptionOf<Value, D> = Option<Value | Extract<D, null>, Value | Extract<D, Absent>>;
 
-export function number<D extends number | null>(
-  about: About<D> & Range,
-): Option<OrNull<number, D>> {
+/** A finite number. */
+export function number<D extends number | Absent = undefined>(
+  about?: About<D> & Range,
+): OptionOf<number, NoInfer<D>> {
   return { type: "number", ...about };
 }
 
-export function integer<D extends number | null>(
-  about: About<D> & Range,
-): Option<OrNull<number, D>> {
+/** A whole number. */
+export function integer<D extends number | Absent = undefined>(
+  about?: About<D> & Range,
+): OptionOf<number, NoInfer<D>> {
   return { type: "integer", ...about };
 }
 
-export function boolean<D extends boolean | null>(about: About<D>): Option<OrNull<boolean, D>> {
+/** True or false. */
+export function boolean<D extends boolean | Absent = undefined>(
+  about?: About<D>,
+): OptionOf<boolean, NoInfer<D>> {
   return { type: "boolean", ...about };
 }
 
-export function text<D extends string | null>(about: About<D>): Option<OrNull<string, D>> {
+/** A string that is not empty. */
+export function text<D extends string | Absent = undefined>(
+  about?: About<D> & Pick<JsonSchema, "pattern">,
+): OptionOf<string, NoInfer<D>> {
   return { type: "string", minLength: 1, ...about };
 }
 
-export function choice<const Value extends string | number, D extends string | number | null>(
-  values: readonly Value[],
-  about: About<D>,
-): Option<OrNull<Value, D>> {
+/** One of `values`. */
+export function choice<
+  const Value extends string | number,
+  D extends string | number | Absent = undefined,
+>(values: readonly Value[], about?: About<D>): OptionOf<Value, NoInfer<D>> {
   return { enum: values, ...about };
 }
 
 /** A number, `linear(from, to)` or a function. Never negative; a line may always end at 0. */
-export function schedule<D extends Schedule | null>({
-  description,
-  default: fallback,
-  ...range
-}: About<D> & Range): Option<OrNull<Schedule, D>> {
-  const end: JsonSchema = { type: "number", minimum: 0, maximum: range.maximum };
+export function schedule<D extends Schedule | Absent = undefined>(
+  about: About<D> & Range = {},
+): OptionOf<Schedule, NoInfer<D>> {
+  const { minimum, exclusiveMinimum, maximum, exclusiveMaximum, ...rest } = about;
+  const end: JsonSchema = { type: "number", minimum: 0, maximum, exclusiveMaximum };
   const line: JsonSchema = {
     title: "linear(from, to)",
     type: "object",
@@ -106,14 +125,21 @@ export function schedule<D extends Schedule | null>({
     required: ["type", "from", "to"],
     additionalProperties: false,
   };
-  const constant: JsonSchema =
-    "exclusiveMinimum" in range ? { type: "number", ...range } : { ...end, ...range };
-  return { description, default: fallback, anyOf: [constant, line], orFunction: true };
+  const least = minimum ?? (exclusiveMinimum === undefined ? 0 : undefined);
+  return { ...rest, anyOf: [{ ...end, minimum: least, exclusiveMinimum }, line], orFunction: true };
 }
 
 /** Any other kind of value, such as a list or a union: its JSON Schema, and its type. */
 export function custom<Value>(schema: JsonSchema & About<Value>): Option<Value> {
   return schema;
+}
+
+/** A value that only code can judge, such as an instance of a class. `title` ends "… but needs". */
+export function rule<Value = unknown>(
+  title: string,
+  accepts: (value: unknown) => boolean,
+): OptionOf<Value, undefined> {
+  return { title, accepts };
 }
 
 /** Nested options, such as `policyKwargs`. */
@@ -125,8 +151,13 @@ export function optionSchema<P extends Options>(title: string, properties: P): O
   return { title, type: "object", properties, additionalProperties: false };
 }
 
-/** The same option for an algorithm whose default differs. */
-export function withDefault<Value>(option: Option<Value>, value: NoInfer<Value>): Option<Value> {
+/** The same option, which cannot be left out. */
+export function required<Value>(option: Option<Value, unknown>): Option<Value> {
+  return { ...option, isRequired: true };
+}
+
+/** The same option with another default. */
+export function withDefault<Value>(option: Option<Value, unknown>, value: NoInfer<Value>): Option<Value> {
   return { ...option, default: value };
 }
 
@@ -145,7 +176,7 @@ export function isGroup(option: JsonSchema): option is Group {
 }
 
 /** Every option that is not a group, with the names that lead to it. */
-export function leavesOf(schema: Group, path: string[] = []): { path: string[]; option: Option }[] {
+export function leavesOf(schema: Pick<Group, "properties">, path: string[] = []): { path: string[]; option: Option }[] {
   return Object.entries(schema.properties).flatMap(([name, option]) =>
     isGroup(option) ? leavesOf(option, [...path, name]) : [{ path: [...path, name], option }],
   );

@@ -1,8 +1,7 @@
-import { OptionError } from "../errors.js";
-import { nearestName, plain } from "../../vec-env/known-options.js";
-import { leavesOf, type OptionSchema } from "./schema.js";
+import { nearestName, plain } from "./nearest-name.js";
+import { leavesOf, type Group, type Options } from "./schema.js";
 
-/** Stable-Baselines names that differ from ours by more than their case, written by `plain`. */
+/** Names from Stable-Baselines and elsewhere that differ from ours by more than their case, written by `plain`. */
 const RENAMED = new Map([
   ["lam", "gaeLambda"],
   ["ntimesteps", "timesteps"],
@@ -37,12 +36,29 @@ const RENAMED = new Map([
   ["featuresextractorkwargs", "policyKwargs.featuresDim"],
   ["cnnoutputdim", "policyKwargs.featuresDim"],
   ["optimizerclass", "policyKwargs.optimizer"],
+  ["envkwargs", "envOptions"],
+  ["vecenvcls", "vecEnv"],
+  ["wrapperclass", "wrappers"],
+  ["wrapperkwargs", "wrappers"],
+  ["min", "minimum"],
+  ["max", "maximum"],
 ]);
 
 /** Where the value changes along with the name. */
 const ADVICE = new Map([
   ["nminibatches", ", which is nSteps × the number of envs ÷ nminibatches"],
   ["lrschedule", " with a schedule, such as linear(7e-4, 0)"],
+]);
+
+const NEVER_SAVED = "It is never saved with a model. Give it to IMPALA's learn(), or as a flag.";
+
+/** Options that have no place here, where the nearest name would mislead. */
+const NEEDLESS = new Map([
+  ["resetnumtimesteps", "Counters always go on across calls; to start afresh, make a new model."],
+  ["savevecnormalize", "A model's file always holds its normaliser."],
+  ["returnepisoderewards", "The result always has episodeRewards and episodeLengths."],
+  ["redis", NEVER_SAVED],
+  ["runname", NEVER_SAVED],
 ]);
 
 /** Our name for one of Stable-Baselines' options, where the two differ by more than their case. */
@@ -52,7 +68,7 @@ export function renamedTo(name: string): string | undefined {
 
 /** The option that `name` stands for, in any case or as Stable-Baselines has it. The `nearest` come first. */
 export function optionMeant(
-  schema: OptionSchema,
+  schema: Pick<Group, "properties">,
   name: string,
   nearest: readonly string[] = Object.keys(schema.properties),
 ): string | undefined {
@@ -68,26 +84,29 @@ export function nested(option: string): string {
   return option.split(".").reduceRight((inner, key) => `{ ${key}: ${inner} }`, "…");
 }
 
-/** The error for an option that `schema` lacks. `siblings` are the names it has at that level. */
+/**
+ * What to tell a user who gave `name` where only `siblings` are known. They lie at `prefix`, such
+ * as "policyKwargs.", among `all` the options.
+ */
 export function unknownOption(
-  schema: OptionSchema,
-  path: readonly string[],
+  owner: string,
+  name: string,
   siblings: readonly string[],
-): OptionError {
-  const name = path[path.length - 1];
-  const inGroup = (sibling: string): string => [...path.slice(0, -1), sibling].join(".");
-  const meant = optionMeant(schema, name, siblings.map(inGroup));
+  prefix = "",
+  all: Options = {},
+): string {
+  if (siblings.length === 0) return `${owner} was given "${prefix}${name}" but takes no options.`;
+  const paths = siblings.map((sibling) => prefix + sibling);
+  const meant = optionMeant({ properties: all }, name, paths);
 
   let advice: string;
   if (meant === name || meant?.endsWith(`.${name}`)) {
     advice = `Give it as ${nested(meant)}.`;
   } else if (meant) {
     advice = `Use "${meant}"${ADVICE.get(plain(name)) ?? ""}.`;
-  } else if (name === "redis" || name === "runName") {
-    advice = "It is never saved with a model. Give it to IMPALA's learn(), or as a flag.";
   } else {
-    const nearest = nearestName(name, siblings);
-    advice = `Did you mean "${inGroup(nearest)}"? The options are ${siblings.join(", ")}.`;
+    advice = NEEDLESS.get(plain(name)) ?? `Did you mean "${prefix}${nearestName(name, siblings)}"?`;
+    advice += ` The options are ${siblings.join(", ")}.`;
   }
-  return new OptionError(`${schema.title} has no option "${path.join(".")}". ${advice}`);
+  return `${owner} has no option "${prefix}${name}". ${advice}`;
 }
