@@ -1,6 +1,6 @@
 import { OptionError } from "../core/errors.js";
 import { inspect } from "../core/inspect.js";
-import { nearestName } from "../vec-env/known-options.js";
+import { nearestName } from "../core/options/index.js";
 import type {
   EpisodeEndEvent,
   StepEvent,

@@ -1,8 +1,7 @@
-import { BOOLEAN, COUNT, FILE_NAME, PATH } from "../core/check-option.js";
+import { BOOLEAN, COUNT, FILE_NAME, PATH, checkOptions, required } from "../core/options/index.js";
 import { CheckpointError, messageOf } from "../core/errors.js";
 import { KeptElsewhere } from "../host/files/atomic-write.js";
 import { emitWarning } from "../host/platform.js";
-import { checkOptions, required } from "../vec-env/known-options.js";
 import { Cadence } from "./cadence.js";
 import { BaseCallback } from "./callback.js";
 import { CheckpointSeries } from "./checkpoints/checkpoint-series.js";

@@ -1,5 +1,4 @@
-import { ANYTHING, COUNT } from "../core/check-option.js";
-import { checkOptions, required } from "../vec-env/known-options.js";
+import { ANYTHING, COUNT, checkOptions, required } from "../core/options/index.js";
 import { Cadence } from "./cadence.js";
 import { BaseCallback, flattenCallbacks } from "./callback.js";
 import type { Callback, HookResult } from "./callback.js";

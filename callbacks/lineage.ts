@@ -1,4 +1,4 @@
-import { WHOLE } from "../core/check-option.js";
+import { WHOLE, allows } from "../core/options/index.js";
 import type { Model } from "./model.js";
 
 /** Training that one model object did, up to the timestep at which it was saved. */
@@ -66,6 +66,6 @@ export function idOfUnmarked(algorithm: unknown, envId: unknown, seed: unknown):
 export function isLineage(value: unknown): value is Stretch[] {
   return (
     Array.isArray(value) &&
-    value.every((one?: Stretch) => typeof one?.id === "string" && WHOLE.accepts(one.until))
+    value.every((one?: Stretch) => typeof one?.id === "string" && allows(WHOLE, one.until))
   );
 }

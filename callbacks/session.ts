@@ -1,8 +1,7 @@
 import type { Batch } from "../core/batch.js";
-import { ANYTHING, BOOLEAN, COUNT, FILE_NAME, SIGNAL } from "../core/check-option.js";
+import { ANYTHING, BOOLEAN, COUNT, FILE_NAME, SIGNAL, checkOptions } from "../core/options/index.js";
 import { OptionError } from "../core/errors.js";
 import { emitWarning } from "../host/platform.js";
-import { checkOptions } from "../vec-env/known-options.js";
 import type { VecEnv, VecInfo, VecStepResult } from "../vec-env/vec-env.js";
 import { GAVE_UP, waitFor } from "../vec-env/waiting.js";
 import { BaseCallback } from "./callback.js";
@@ -47,7 +46,7 @@ export function checkLearnOptions(options: LearnOptions): void {
     logInterval: COUNT,
     tbLogName: FILE_NAME,
     logWriters: {
-      expected: "an array of objects with write(row, timestep), such as new PinoWriter(pino())",
+      title: "an array of objects with write(row, timestep), such as new PinoWriter(pino())",
       accepts: (writers) =>
         Array.isArray(writers) &&
         writers.every((writer?: Partial<LogWriter>) => typeof writer?.write === "function"),

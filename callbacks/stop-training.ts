@@ -1,6 +1,5 @@
-import { COUNT, FINITE, POSITIVE, WHOLE } from "../core/check-option.js";
+import { COUNT, FINITE, POSITIVE, WHOLE, checkOptions, required } from "../core/options/index.js";
 import { UsageError } from "../core/errors.js";
-import { checkOptions, required } from "../vec-env/known-options.js";
 import { BaseCallback } from "./callback.js";
 import type { EvaluationEvent } from "./evaluation/eval-callback.js";
 import type { StepEvent, TrainingEvent } from "./events.js";

@@ -95,7 +95,7 @@ function describeFlag(owners: Map<string, Option>, schemaCount: number): string 
     const sharers = new Map([...owners].filter(([, { description }]) => description === meaning));
     const [{ enum: values }] = sharers.values();
     const choices = values ? ` One of ${values.join(", ")}.` : "";
-    return `${meaning}${choices} ${describeDefaults(sharers, schemaCount)}`;
+    return `${meaning ?? ""}${choices} ${describeDefaults(sharers, schemaCount)}`;
   });
   return sentences.join(" ").trim();
 }

@@ -1,6 +1,6 @@
 import { parse } from "yaml";
 import { isRecord } from "../core/serializable.js";
-import { fits, isGroup, type Group, type Option } from "../core/options/index.js";
+import { allows, isGroup, type Group, type Option } from "../core/options/index.js";
 import { parseNumber } from "./arguments.js";
 
 /**
@@ -31,7 +31,7 @@ function readValue(option: Option, value: unknown): unknown {
     asYaml(value),
     asYaml(`[${value}]`),
   ];
-  const fitting = readings.find((reading) => reading !== undefined && fits(option, reading));
+  const fitting = readings.find((reading) => reading !== undefined && allows(option, reading));
   return fitting ?? (Number.isNaN(number) ? value : number);
 }
 

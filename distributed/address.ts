@@ -1,4 +1,4 @@
-import { checkOption, rule } from "../core/check-option.js";
+import { checkOption, rule } from "../core/options/index.js";
 import { OptionError } from "../core/errors.js";
 
 /** Where a run meets its workers. Neither setting is saved with a model or a study. */

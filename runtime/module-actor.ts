@@ -5,7 +5,7 @@ import type { ActingPass, Actor } from "../core/acting/passes.js";
 import type { Playing } from "../core/acting/player.js";
 import { ARRAY_TYPES } from "../core/arrays.js";
 import type { ArrayOf, Dtype } from "../core/arrays.js";
-import { FUNCTION, checkOption, rule, wholeNumber } from "../core/check-option.js";
+import { COUNT, FUNCTION, WHOLE, checkOption, choice } from "../core/options/index.js";
 import { createMemory } from "../core/wasm-memory.js";
 import { SECTIONS } from "./format.js";
 import type { Manifest, PassLayout } from "./format.js";
@@ -25,13 +25,8 @@ export class ModuleActor implements Actor {
     { pages, segments, passes }: Manifest,
     policy: Playing["policy"],
   ): Promise<ModuleActor> {
-    checkOption("It", "pages", pages, wholeNumber(1));
-    checkOption(
-      "It",
-      "smallest batch",
-      passes[0]?.rows,
-      rule("1", (rows) => rows === 1),
-    );
+    checkOption("The runtime", "pages", pages, COUNT);
+    checkOption("The runtime", "smallest batch", passes[0]?.rows, choice([1]));
     const memory = createMemory({ initial: pages, maximum: pages });
     const [data] = WebAssembly.Module.customSections(module, SECTIONS.data);
     let end = 0;
@@ -39,19 +34,14 @@ export class ModuleActor implements Actor {
       arrayAt(memory, address, bytes, "uint8").set(new Uint8Array(data, end, bytes));
       end += bytes;
     }
-    checkOption(
-      "It",
-      "data size",
-      data.byteLength,
-      rule(`${end}`, (bytes) => bytes === end),
-    );
+    checkOption("The runtime", "data size", data.byteLength, choice([end]));
 
     const { exports } = await WebAssembly.instantiate(module, importsWith(memory));
     return new ModuleActor(
       passes.map((layout, i) => {
         const arrays = passArrays(memory, layout, policy);
         return [exports[2 * i], exports[2 * i + 1]].map((run) => {
-          checkOption("It", "program", run, FUNCTION);
+          checkOption("The runtime", "program", run, FUNCTION);
           return { ...arrays, run: run as () => void };
         });
       }),
@@ -71,7 +61,7 @@ function passArrays(
   { observationSpace, actionSpace, noise, stateSize }: Playing["policy"],
 ): Omit<ActingPass, "run"> {
   const { rows } = layout;
-  checkOption("It", "rows", rows, wholeNumber(1));
+  checkOption("The runtime", "rows", rows, COUNT);
   const floats = (address: number | undefined, width: number): Float32Array =>
     arrayAt(memory, address, rows * width, "float32");
   return {
@@ -95,7 +85,7 @@ function arrayAt<Type extends Dtype>(
   length: number,
   dtype: Type,
 ): ArrayOf[Type] {
-  checkOption("It", "address", address, wholeNumber(0));
-  checkOption("It", "array length", length, wholeNumber(0));
+  checkOption("The runtime", "address", address, WHOLE);
+  checkOption("The runtime", "array length", length, WHOLE);
   return new ARRAY_TYPES[dtype](memory.buffer, address, length) as ArrayOf[Type];
 }

@@ -10,14 +10,7 @@ import type {
   Prediction,
 } from "../core/acting/player.js";
 import type { Batch } from "../core/batch.js";
-import {
-  BOOLEAN,
-  FRACTION,
-  checkOption,
-  checkOptionNames,
-  rule,
-  wholeNumber,
-} from "../core/check-option.js";
+import { BOOLEAN, FRACTION, WHOLE, checkOption } from "../core/options/index.js";
 import { messageOf } from "../core/errors.js";
 import { inspect } from "../core/inspect.js";
 import { Random, randomSeed } from "../core/random.js";
@@ -49,7 +42,6 @@ export class WebModel {
       ...playing,
       random: { seed, get: (stream) => new Random(seed, stream) },
       actor: () => actor,
-      checkKnownOptions: checkOptionNames,
     });
   }
 
@@ -104,8 +96,8 @@ export async function loadAgent(source: WebModelSource, options?: AgentOptions):
 
 function readPlaying(manifest: Manifest): Playing {
   const { stateSize, usesMasks, noise } = manifest;
-  checkOption("It", "stateSize", stateSize, wholeNumber(0));
-  checkOption("It", "usesMasks", usesMasks, BOOLEAN);
+  checkOption("The runtime", "stateSize", stateSize, WHOLE);
+  checkOption("The runtime", "usesMasks", usesMasks, BOOLEAN);
   checkNoise(noise);
   const preprocessing = Preprocessing.restore(manifest.preprocessing);
   return {
@@ -121,17 +113,11 @@ function readPlaying(manifest: Manifest): Playing {
 }
 
 function checkNoise({ size, normal, isHeld = false, rate = 1 }: NoiseRecipe): void {
-  const count = wholeNumber(0);
-  const fits = normal.every(
-    ({ start, length }) => count.accepts(start) && count.accepts(length) && start + length <= size,
-  );
-  checkOption("It", "noise size", size, count);
-  checkOption(
-    "It",
-    "normal noise",
-    normal,
-    rule(`within ${size} columns`, () => fits),
-  );
-  checkOption("It", "isHeld", isHeld, BOOLEAN);
-  checkOption("It", "noise rate", rate, FRACTION);
+  checkOption("The runtime", "noise size", size, WHOLE);
+for (const { start, length } of normal) {
+checkOption("The runtime", "noise start", start, WHOLE);
+checkOption("The runtime", "noise length", length, { ...WHOLE, maximum: size - start });
+}
+  checkOption("The runtime", "isHeld", isHeld, BOOLEAN);
+  checkOption("The runtime", "noise rate", rate, FRACTION);
 }

@@ -3,7 +3,7 @@ import { OptionError } from "../core/errors.js";
 import { inspect } from "../core/inspect.js";
 import { isThenable } from "../core/and-then.js";
 import type { Env } from "../vec-env/env.js";
-import { checkKnownOptions } from "../vec-env/known-options.js";
+import { checkKnownOptions } from "../core/options/index.js";
 import { Pacer } from "../host/pacer.js";
 import { isDeepStrictEqual } from "../host/platform.js";
 import { findColumn } from "../vec-env/trading/features.js";

@@ -1,4 +1,4 @@
-import { checkOption, rule } from "../core/check-option.js";
+import { checkOption, rule } from "../core/options/index.js";
 import { OptionError } from "../core/errors.js";
 import { checksumOf } from "../vec-env/trading/market.js";
 import {

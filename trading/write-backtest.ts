@@ -1,9 +1,8 @@
-import { PATH, checkOption } from "../core/check-option.js";
+import { PATH, checkKnownOptions, checkOption } from "../core/options/index.js";
 import { OptionError } from "../core/errors.js";
 import { writeAtomically } from "../host/files/atomic-write.js";
 import { cannotWrite } from "../host/files/cannot-write.js";
 import { Buffer, createReadStream, existsSync, text } from "../host/node.js";
-import { checkKnownOptions } from "../vec-env/known-options.js";
 import { formatTime } from "../vec-env/trading/prices.js";
 import type { Backtest } from "./backtest.js";
 

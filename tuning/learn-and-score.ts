@@ -1,4 +1,4 @@
-import { checkOptions, required } from "../vec-env/known-options.js";
+import { ANYTHING, BOOLEAN, COUNT, WHOLE, checkOption, checkOptions, required } from "../core/options/index.js";
 import type { Callback } from "../callbacks/callback.js";
 import { EvalCallback } from "../callbacks/evaluation/eval-callback.js";
 import { evaluatePolicy } from "../callbacks/evaluation/evaluate-policy.js";
@@ -6,7 +6,6 @@ import type { PlayEnv } from "../callbacks/evaluation/play.js";
 import type { StepEvent } from "../callbacks/events.js";
 import type { Model } from "../callbacks/model.js";
 import type { LearnOptions } from "../callbacks/session.js";
-import { ANYTHING, BOOLEAN, COUNT, WHOLE, checkOption } from "../core/check-option.js";
 import type { Trial } from "./trial.js";
 
 /** The options of `trial.learn`. */

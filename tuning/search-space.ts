@@ -1,6 +1,5 @@
-import { BOOLEAN, COUNT } from "../core/check-option.js";
+import { BOOLEAN, COUNT, checkOptions, choice } from "../core/options/index.js";
 import { isRecord } from "../core/serializable.js";
-import { checkOptions } from "../vec-env/known-options.js";
 import { OptionError } from "../core/errors.js";
 import { inspect } from "../core/inspect.js";
 import { isDeepStrictEqual } from "../host/platform.js";

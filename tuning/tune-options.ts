@@ -1,19 +1,7 @@
-import {
-  ANYTHING,
-  BOOLEAN,
-  COUNT,
-  FUNCTION,
-  PATH,
-  POSITIVE,
-  SIGNAL,
-  WHOLE,
-  rule,
-  type Rule,
-} from "../core/check-option.js";
+import { ANYTHING, BOOLEAN, COUNT, FUNCTION, PATH, POSITIVE, SIGNAL, WHOLE, checkKnownOptions, checkOptions, required, rule, type Option } from "../core/options/index.js";
 import { OptionError } from "../core/errors.js";
 import { inspect } from "../core/inspect.js";
 import type { Awaitable, ModuleSource } from "../vec-env/env.js";
-import { checkKnownOptions, checkOptions, required } from "../vec-env/known-options.js";
 import { isModuleSource } from "../vec-env/sources/module-source.js";
 import type { RedisOptions } from "../distributed/address.js";
 import type { PrunerOptions } from "./pruning.js";
@@ -124,7 +112,7 @@ export function planSearch(options: TuneOptions): SearchPlan {
 function spellOut<Options extends { type: string }>(
   name: string,
   given: string | Options,
-  types: Record<string, Record<string, Rule>>,
+  types: Record<string, Record<string, Option>>,
 ): Options {
   const options = (typeof given === "string" ? { type: given } : given) as Options;
   if (!Object.hasOwn(types, options.type)) {

@@ -2,7 +2,7 @@ import { OptionError } from "../core/errors.js";
 import { inspect } from "../core/inspect.js";
 import { isThenable } from "../core/and-then.js";
 import type { Awaitable, Env, EnvSource } from "./env.js";
-import { checkKnownOptions } from "./known-options.js";
+import { checkKnownOptions } from "../core/options/index.js";
 import { completeVecEnv } from "./own-vec-env.js";
 import { usableCores } from "../host/workers/core-share.js";
 import {

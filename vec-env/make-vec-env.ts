@@ -1,11 +1,10 @@
-import { COUNT, OBJECT, PATH, checkOption, rule } from "../core/check-option.js";
+import { COUNT, OBJECT, PATH, allows, checkKnownOptions, checkOption, rule } from "../core/options/index.js";
 import { OptionError } from "../core/errors.js";
 import { checkSeed } from "../core/random.js";
 import { buildDummyVecEnv } from "./dummy-vec-env.js";
 import { resolveSource, sharedEnvId } from "./sources/env-recipe.js";
 import type { EnvRecipe } from "./sources/env-recipe.js";
 import type { EnvSource } from "./env.js";
-import { checkKnownOptions } from "./known-options.js";
 import { runsInPython } from "./sources/registry.js";
 import type { MakeEnvOptions } from "./sources/registry.js";
 import { WORKER_OPTIONS, buildWorkerVecEnv } from "./remote/worker-vec-envs.js";
@@ -50,7 +49,7 @@ const KIND = rule(`"dummy", "subproc" or "thread"`, (kind) =>
 );
 const ENV_COUNT = rule(
   "a whole number from 1 to 100,000",
-  (count) => COUNT.accepts(count) && (count as number) <= 100_000,
+  (count) => allows(COUNT, count) && (count as number) <= 100_000,
 );
 
 /** Makes `nEnvs` copies of an env that step together. */

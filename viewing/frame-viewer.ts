@@ -1,10 +1,9 @@
 import { once } from "node:events";
 import type { IncomingMessage, Server, ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
-import { rule } from "../core/check-option.js";
+import { checkOptions, rule } from "../core/options/index.js";
 import { OptionError, messageOf } from "../core/errors.js";
 import type { Frame } from "../vec-env/env.js";
-import { checkOptions } from "../vec-env/known-options.js";
 import { checkFrame } from "../vec-env/rendering/tile-frames.js";
 import { viewerPage } from "./viewer-page.js";
 

@@ -1,7 +1,7 @@
 import { play, withVecEnv } from "../callbacks/evaluation/play.js";
 import type { PlayEnv, PlayOptions } from "../callbacks/evaluation/play.js";
 import type { Model } from "../callbacks/model.js";
-import { BOOLEAN, COUNT, SIGNAL, WHOLE, rule } from "../core/check-option.js";
+import { BOOLEAN, COUNT, SIGNAL, WHOLE, rule } from "../core/options/index.js";
 import { EnvError } from "../core/errors.js";
 import type { Awaitable, Frame } from "../vec-env/env.js";
 import type { EpisodeStats } from "../vec-env/vec-env.js";

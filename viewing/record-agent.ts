@@ -1,7 +1,6 @@
-import { checkOptions } from "../vec-env/known-options.js";
+import { checkOption, checkOptions, rule } from "../core/options/index.js";
 import type { PlayEnv } from "../callbacks/evaluation/play.js";
 import type { Model } from "../callbacks/model.js";
-import { checkOption, rule } from "../core/check-option.js";
 import { GifWriter } from "../vec-env/rendering/gif-writer.js";
 import { DEFAULT_FPS, PLAY_FRAMES_RULES, playFrames } from "./play-frames.js";
 import type { Playback, PlayFramesOptions } from "./play-frames.js";

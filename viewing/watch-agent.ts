@@ -1,8 +1,7 @@
 import { setTimeout } from "node:timers/promises";
-import { checkOptions, required } from "../vec-env/known-options.js";
+import { checkOptions, required, rule } from "../core/options/index.js";
 import type { PlayEnv } from "../callbacks/evaluation/play.js";
 import type { Model } from "../callbacks/model.js";
-import { rule } from "../core/check-option.js";
 import { FrameViewer } from "./frame-viewer.js";
 import { DEFAULT_FPS, PLAY_FRAMES_RULES, playFrames } from "./play-frames.js";
 import type { Playback, PlayFramesOptions } from "./play-frames.js";

@@ -1,10 +1,9 @@
 import { Batch } from "../../core/batch.js";
-import { ANYTHING, BOOLEAN, COUNT, PATH, WHOLE } from "../../core/check-option.js";
+import { ANYTHING, BOOLEAN, COUNT, PATH, WHOLE, checkOptions } from "../../core/options/index.js";
 import { OptionError } from "../../core/errors.js";
 import { Random } from "../../core/random.js";
 import { mean } from "../../core/statistics.js";
 import { toVecEnv } from "../../vec-env/dummy-vec-env.js";
-import { checkOptions } from "../../vec-env/known-options.js";
 import type { EnvRecipe } from "../../vec-env/sources/env-recipe.js";
 import { isVecEnv } from "../../vec-env/vec-env.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";

@@ -1,7 +1,6 @@
-import { BOOLEAN, COUNT, SIGNAL, WHOLE } from "../../core/check-option.js";
+import { BOOLEAN, COUNT, SIGNAL, WHOLE, checkOptions } from "../../core/options/index.js";
 import { EnvError } from "../../core/errors.js";
 import { deviation, mean } from "../../core/statistics.js";
-import { checkOptions } from "../../vec-env/known-options.js";
 import type { VecEnv, VecStepResult } from "../../vec-env/vec-env.js";
 import { successOf } from "../logging/recent-episodes.js";
 import type { Model } from "../model.js";

@@ -8,7 +8,7 @@ import { DummyVecEnv, toVecEnv } from "../../vec-env/dummy-vec-env.js";
 import { layersOf } from "../../vec-env/stepping/env-results.js";
 import type { Awaitable, Env, EnvSource } from "../../vec-env/env.js";
 import { makeVecEnv } from "../../vec-env/make-vec-env.js";
-import { checkKnownOptions } from "../../vec-env/known-options.js";
+import { checkKnownOptions } from "../../core/options/index.js";
 import { resolveSource } from "../../vec-env/sources/env-recipe.js";
 import type { EnvRecipe } from "../../vec-env/sources/env-recipe.js";
 import { checkTradesAlike } from "../../vec-env/trading/provenance.js";

@@ -1,4 +1,4 @@
-import { FILE_NAME, WHOLE } from "../../core/check-option.js";
+import { FILE_NAME, WHOLE, allows } from "../../core/options/index.js";
 import { CheckpointError } from "../../core/errors.js";
 import type { Serializable } from "../../core/serializable.js";
 import { Backlog } from "../../host/files/backlog.js";
@@ -240,11 +240,11 @@ function isLogState(state: unknown): state is LogState {
   if (files === undefined) return true;
   // A file must not steer the logs out of the folder that the options name.
   return (
-    FILE_NAME.accepts(files?.subfolder) &&
+    allows(FILE_NAME, files?.subfolder) &&
     /._\d+$/s.test(files.subfolder) &&
     files.marks instanceof Object &&
     Object.values(files.marks).every((mark) =>
-      Object.values(mark ?? [NaN]).every((n) => WHOLE.accepts(n)),
+      Object.values(mark ?? [NaN]).every((n) => allows(WHOLE, n)),
     )
   );
 }

@@ -1,4 +1,4 @@
-import { COUNT } from "../../core/check-option.js";
+import { COUNT, allows, describeValues } from "../../core/options/index.js";
 import { OptionError, SteadyError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import { BUILT_IN_ENVS } from "../../vec-env/sources/registry.js";
@@ -13,9 +13,9 @@ const FREE_FORM = ["envOptions", "wrappers", "normalize", "split", "priceFormat"
 export function checkEnvSettings(settings: Settings): void {
   const { env, envOptions } = settings;
   const limit = envOptions?.maxEpisodeSteps;
-  if (limit !== undefined && limit !== Infinity && !COUNT.accepts(limit)) {
+  if (limit !== undefined && limit !== Infinity && !allows(COUNT, limit)) {
     throw new OptionError(
-      `envOptions.maxEpisodeSteps is ${inspect(limit)} but must be ${COUNT.expected}, or .inf for no limit.`,
+      `envOptions.maxEpisodeSteps is ${inspect(limit)} but must be ${describeValues(COUNT)}, or .inf for no limit.`,
     );
   }
   const forPrices = ["prices", "priceFormat", "split"].find((name) => settings[name] !== null);

@@ -1,6 +1,6 @@
 import type { TypedArray } from "../arrays.js";
 import { Batch } from "../batch.js";
-import { BOOLEAN, checkOption } from "../check-option.js";
+import { ANYTHING, BOOLEAN, checkOptions } from "../options/index.js";
 import { SpaceError, UsageError } from "../errors.js";
 import { Random } from "../random.js";
 import type { Box, Space, SpaceValue } from "../spaces/index.js";
@@ -88,11 +88,10 @@ export interface Playing {
 export interface PlayerSetup extends Playing {
   readonly random: { readonly seed: number; get(stream: "predict"): Random };
   actor(): Actor;
-  checkKnownOptions(owner: string, options: unknown, known: readonly string[]): void;
 }
 
-export const INSPECT_OPTIONS = ["state", "episodeStart", "actionMask"];
-const PREDICT_OPTIONS = ["deterministic", ...INSPECT_OPTIONS];
+export const INSPECT_OPTIONS = { state: ANYTHING, episodeStart: ANYTHING, actionMask: ANYTHING };
+const PREDICT_OPTIONS = { deterministic: BOOLEAN, ...INSPECT_OPTIONS };
 
 /** `predict` and `agent`, of a model and of an exported one: between what callers give and programs take. */
 export class Player {
@@ -114,11 +113,9 @@ export class Player {
   }
 
   predict(given: unknown, options: PredictOptions): Prediction<Batch | SpaceValue> {
-    this.#setup.checkKnownOptions("predict", options, PREDICT_OPTIONS);
-    const { deterministic = false } = options;
-    checkOption("predict", "deterministic", deterministic, BOOLEAN);
+    checkOptions("predict", options, PREDICT_OPTIONS);
     const query = this.stackedQuery(given, options);
-    const action = this.#act(query, deterministic ? undefined : this.#noise);
+    const action = this.#act(query, options.deterministic ? undefined : this.#noise);
     return { action, state: query.state };
   }
 
@@ -127,11 +124,9 @@ export class Player {
   }
 
   agent(options: AgentOptions): Agent {
-    const known = ["deterministic", "seed", ...(this.#setup.wrapping ? ["wrapped"] : [])];
-    this.#setup.checkKnownOptions("agent", options, known);
-    const { deterministic = false, seed, wrapped = false } = options;
-    checkOption("agent", "deterministic", deterministic, BOOLEAN);
-    checkOption("agent", "wrapped", wrapped, BOOLEAN);
+    const known = { deterministic: BOOLEAN, seed: ANYTHING };
+checkOptions<object>("agent", options, this.#setup.wrapping ? { ...known, wrapped: BOOLEAN } : known);
+const { deterministic = false, seed, wrapped = false } = options;
     const rescaling = wrapped ? undefined : this.#rescaling();
     const random =
       seed === undefined

@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from "node:util";
 import { OptionError } from "../errors.js";
 import { inspect } from "../inspect.js";
 import { valueAt } from "./given.js";
@@ -25,12 +24,19 @@ export function checkNeeds(
 ): void {
   for (const { path, option, isCopied } of given) {
     const value = valueAt(situation.options, path);
-    const isHarmless = isDeepStrictEqual(value, option.default)
+    const isHarmless = isSame(value, option.default)
       ? isCopied || SILENT.includes(value)
-      : isDeepStrictEqual(value, valueAt(inherited, path));
+      : isSame(value, valueAt(inherited, path));
     const unmet = !isHarmless && option.needs?.find(({ isMet }) => !isMet(situation as never));
     if (unmet) throw noEffect(title, path.join("."), value, unmet.what);
   }
+}
+
+/** Resolved options hold only JSON values and functions. */
+function isSame(a: unknown, b: unknown): boolean {
+  if (typeof a !== "object" || typeof b !== "object" || !a || !b) return a === b;
+  const names = Object.keys({ ...a, ...b });
+  return names.every((name) => isSame(Reflect.get(a, name), Reflect.get(b, name)));
 }
 
 /** The error for an option that does nothing without what is `needed`. */

@@ -153,12 +153,12 @@ export function optionSchema<P extends Options>(title: string, properties: P): O
 
 /** The same option, which cannot be left out. */
 export function required<Value>(option: Option<Value, unknown>): Option<Value> {
-  return { ...option, isRequired: true };
+  return { ...(option as JsonSchema), isRequired: true };
 }
 
 /** The same option with another default. */
 export function withDefault<Value>(option: Option<Value, unknown>, value: NoInfer<Value>): Option<Value> {
-  return { ...option, default: value };
+  return { ...(option as JsonSchema), default: value };
 }
 
 /** The same options for an algorithm that has no use for some. */

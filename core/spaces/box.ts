@@ -1,6 +1,6 @@
 import { ARRAY_TYPES, isFloat, isList, nestedShape } from "../arrays.js";
 import type { Dtype, Shape, TypedArray } from "../arrays.js";
-import { checkOptionNames } from "../check-option.js";
+import { checkKnownOptions } from "../options/index.js";
 import { SpaceError } from "../errors.js";
 import { inspect } from "../inspect.js";
 import type { Random } from "../random.js";
@@ -35,7 +35,7 @@ export class Box extends ArraySpace<TypedArray> {
 
   constructor(options: BoxOptions) {
     super(resolveShape(options), resolveDtype(options));
-    checkOptionNames("A Box", options, ["low", "high", "shape", "dtype", "whole"], SpaceError);
+    checkKnownOptions("A Box", options, ["low", "high", "shape", "dtype", "whole"], SpaceError);
     this.#isFloat = isFloat(this.dtype);
     this.isWhole = !this.#isFloat || options.whole === true;
     this.low = this.#resolveBound("low", options.low);

@@ -1,5 +1,5 @@
 import type { Shape, TypedArray } from "../arrays.js";
-import { checkOptionNames } from "../check-option.js";
+import { checkKnownOptions } from "../options/index.js";
 import { SpaceError } from "../errors.js";
 import { inspect } from "../inspect.js";
 import type { Random } from "../random.js";
@@ -19,7 +19,7 @@ export class Discrete extends Space<number> {
 
   constructor(n: number, options: { start?: number } = {}) {
     super();
-    checkOptionNames("A Discrete space", options, ["start"], SpaceError);
+    checkKnownOptions("A Discrete space", options, ["start"], SpaceError);
     const { start = 0 } = options;
     checkCount("The size of a Discrete space", n);
     if (start !== (start | 0) || start + n > 2 ** 31) {

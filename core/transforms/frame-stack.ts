@@ -1,7 +1,7 @@
 import { ARRAY_TYPES } from "../arrays.js";
 import type { TypedArray } from "../arrays.js";
 import type { Batch } from "../batch.js";
-import { checkOption, wholeNumber } from "../check-option.js";
+import { COUNT, checkOption } from "../options/index.js";
 import { OptionError, SpaceError } from "../errors.js";
 import { inspect } from "../inspect.js";
 import { Box } from "../spaces/index.js";
@@ -147,7 +147,7 @@ function orderOf(path: string, order: ChannelsOrder): string | undefined {
 }
 
 function checkStack(space: Space, nStack: number, order: ChannelsOrder): void {
-  checkOption("VecFrameStack", "nStack", nStack, wholeNumber(1));
+  checkOption("VecFrameStack", "nStack", nStack, COUNT);
   if (!space.leaves.some((leaf) => leaf.space.type === "Box")) {
     throw new SpaceError(
       `VecFrameStack was given the observation space ${space.toString()} but needs a Box, ` +

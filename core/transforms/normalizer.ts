@@ -1,7 +1,7 @@
 import { clamp, isFloat } from "../arrays.js";
 import type { TypedArray } from "../arrays.js";
 import { Batch } from "../batch.js";
-import { BOOLEAN, FRACTION, POSITIVE, checkOption } from "../check-option.js";
+import { BOOLEAN, FRACTION, POSITIVE, checkOption } from "../options/index.js";
 import { OptionError, SpaceError } from "../errors.js";
 import { inspect } from "../inspect.js";
 import { LARGEST_FLOAT32 } from "../non-finite.js";

@@ -1,6 +1,6 @@
 import { checkFinite } from "../acting/finite-observations.js";
 import { Batch, originOf } from "../batch.js";
-import { BOOLEAN, checkOption } from "../check-option.js";
+import { BOOLEAN, checkOption } from "../options/index.js";
 import { CheckpointError, SpaceError, messageOf } from "../errors.js";
 import type { Serializable } from "../serializable.js";
 import { spaceFromJson } from "../spaces/index.js";
@@ -78,7 +78,7 @@ export class Preprocessing {
   static restore(saved: Serializable): Preprocessing {
     try {
       const { space, stack: stacking, normalizer: normalizing, normalizesFrames } = saved as Saved;
-      checkOption("It", "normalizesFrames", normalizesFrames, BOOLEAN);
+      checkOption("The runtime", "normalizesFrames", normalizesFrames, BOOLEAN);
       const rawSpace = spaceFromJson(space);
       const stack =
         stacking === null

@@ -1,8 +1,7 @@
-import { BOOLEAN, PATH, checkOption, rule } from "../../core/check-option.js";
+import { BOOLEAN, PATH, checkKnownOptions, checkOption, rule } from "../../core/options/index.js";
 import { CheckpointError, OptionError, messageOf } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import { writeAtomically } from "../../host/files/atomic-write.js";
-import { checkKnownOptions } from "../../vec-env/known-options.js";
 import { entryPath } from "../../host/workers/entry-path.js";
 import { dirname, extname, fileURLToPath, join, readFile, stat } from "../../host/node.js";
 import { hasExtension } from "../../lib/storage/checkpoint-path.js";

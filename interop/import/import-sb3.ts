@@ -1,4 +1,4 @@
-import { FUNCTION, PATH, checkOption, rule, wholeNumber } from "../../core/check-option.js";
+import { COUNT, FUNCTION, PATH, allows, checkOption, rule, stillMissing } from "../../core/options/index.js";
 import { CheckpointError, SteadyError, messageOf } from "../../core/errors.js";
 import { preprocessingOf } from "../../vec-env/wrappers/vec/preprocessing-chain.js";
 import type { BaseModel } from "../../lib/model/base-model.js";
@@ -6,7 +6,6 @@ import { readLoadOptions, restoreModel } from "../../lib/model/loading.js";
 import { toTrainingEnv } from "../../lib/model/model-env.js";
 import type { EnvLike } from "../../lib/model/model-env.js";
 import { SavedModel } from "../../lib/model/saved-model.js";
-import { stillMissing } from "../../core/options/index.js";
 import { buffer, createReadStream, existsSync, join, parse } from "../../host/node.js";
 import { emitWarning } from "../../host/platform.js";
 import { checkpointPath } from "../../lib/storage/checkpoint-path.js";
@@ -39,13 +38,13 @@ export interface ImportOptions {
 const PICKLE = rule(
   "a path, bytes or false",
   (value) =>
-    value === false || value instanceof Uint8Array || value instanceof URL || PATH.accepts(value),
+    value === false || value instanceof Uint8Array || value instanceof URL || allows(PATH, value),
 );
 const RULES = {
   vecNormalize: PICKLE,
-  frameStack: wholeNumber(1),
+  frameStack: COUNT,
   channelsOrder: rule(`"first" or "last"`, (value) => value === "first" || value === "last"),
-  envId: rule("an env's id", (value) => PATH.accepts(value)),
+  envId: rule("an env's id", (value) => allows(PATH, value)),
   onWarning: FUNCTION,
 };
 

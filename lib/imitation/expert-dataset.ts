@@ -4,7 +4,7 @@ import { inspect } from "../../core/inspect.js";
 import type { Space } from "../../core/spaces/index.js";
 import { isSpace } from "../../core/spaces/space.js";
 import type { Spaces } from "../../policies/policy.js";
-import { checkKnownOptions } from "../../vec-env/known-options.js";
+import { checkKnownOptions } from "../../core/options/index.js";
 import { packEpisodes } from "./dataset/given-episodes.js";
 import type { Episode } from "./dataset/given-episodes.js";
 import { joinProvenance } from "./dataset/provenance.js";

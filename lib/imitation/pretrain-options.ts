@@ -1,7 +1,6 @@
-import { BOOLEAN, FUNCTION, POSITIVE, SIGNAL, rule } from "../../core/check-option.js";
+import { BOOLEAN, FUNCTION, POSITIVE, SIGNAL, checkOptions, rule } from "../../core/options/index.js";
 import { OptionError } from "../../core/errors.js";
 import type { Awaitable } from "../../vec-env/env.js";
-import { checkOptions } from "../../vec-env/known-options.js";
 import { MAX_SEQUENCE_LENGTH } from "../buffers/sequences.js";
 import type { Schedule } from "../../core/schedules.js";
 import { ExpertDataset } from "./expert-dataset.js";

@@ -1,11 +1,10 @@
-import { checkOptions } from "../../vec-env/known-options.js";
+import { BOOLEAN, COUNT, NAMES, SIGNAL, WHOLE, checkOptions } from "../../core/options/index.js";
 import { episodeShares } from "../../callbacks/evaluation/evaluate-policy.js";
 import { agentFor, playWith, withVecEnv } from "../../callbacks/evaluation/play.js";
 import type { Actor, PlayEnv, PlayOptions } from "../../callbacks/evaluation/play.js";
 import type { Model } from "../../callbacks/model.js";
 import { inUnitsOf } from "../../core/acting/rescaled-actions.js";
 import { Batch } from "../../core/batch.js";
-import { BOOLEAN, COUNT, NAMES, SIGNAL, WHOLE } from "../../core/check-option.js";
 import { EnvError, SpaceError, messageOf } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import type { SpaceValue } from "../../core/spaces/index.js";

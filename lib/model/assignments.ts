@@ -1,8 +1,7 @@
 // Python lets one assign to a model's settings. Here that would change nothing, so it is refused.
 import { OptionError } from "../../core/errors.js";
 import { isRecord } from "../../core/serializable.js";
-import { plain } from "../../vec-env/known-options.js";
-import type { OptionSchema } from "../../core/options/index.js";
+import { plain, type OptionSchema } from "../../core/options/index.js";
 import { nested, optionMeant } from "../../core/options/unknown-option.js";
 
 const STARTS_AFRESH = "Counters always go on; to start afresh, make a new model.";

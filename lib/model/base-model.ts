@@ -3,13 +3,12 @@ import type { Logger } from "../../callbacks/logging/logger.js";
 import type { Agent, Model, Parameters, SaveOptions } from "../../callbacks/model.js";
 import type { LearnOptions } from "../../callbacks/session.js";
 import { Batch } from "../../core/batch.js";
-import { BOOLEAN, NAMES, checkOption } from "../../core/check-option.js";
+import { BOOLEAN, NAMES, checkKnownOptions, checkOption, checkOptions, type OptionSchema } from "../../core/options/index.js";
 import { CheckpointError } from "../../core/errors.js";
 import type { Serializable } from "../../core/serializable.js";
 import type { Space, SpaceValue } from "../../core/spaces/index.js";
 import type { PolicyName } from "../../policies/actor-critic.js";
 import type { Policy } from "../../policies/policy.js";
-import { checkKnownOptions } from "../../vec-env/known-options.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
 import { toInspection } from "../acting/inspection.js";
 import type { Inspection } from "../acting/inspection.js";
@@ -24,7 +23,6 @@ import type {
 import type { PortableGraph } from "../../compiler/portable/portable-graph.js";
 import type { ExpertDataset, PretrainOptions, PretrainResult } from "../imitation/index.js";
 import { pretrain } from "../imitation/pretrain.js";
-import type { OptionSchema } from "../../core/options/index.js";
 import type { GivenParameters } from "../parameters/parameter-store.js";
 import { serializeCheckpoint, writeCheckpoint } from "../storage/index.js";
 import type { TrainerSetup } from "../training/trainer.js";
@@ -177,7 +175,7 @@ export abstract class BaseModel<
   inspect(observations: Batch, options?: InspectOptions): Inspection<Float32Array>;
   inspect(observation: unknown, options?: InspectOptions): Inspection;
   inspect(given: unknown, options: InspectOptions = NO_OPTIONS): Inspection<unknown> {
-    checkKnownOptions("inspect", options, INSPECT_OPTIONS);
+    checkOptions("inspect", options, INSPECT_OPTIONS);
     const query = this.#core.player.stackedQuery(given, options);
     const readings = this.#core.predictor.read(query);
     return toInspection(readings, query.state, given instanceof Batch);

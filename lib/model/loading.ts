@@ -1,10 +1,9 @@
-import { BOOLEAN, checkOption } from "../../core/check-option.js";
+import { BOOLEAN, checkOption, type OptionSchema } from "../../core/options/index.js";
 import { CheckpointError, OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import { isRecord } from "../../core/serializable.js";
 import type { PolicyName } from "../../policies/actor-critic.js";
 import type { ActorEnvSource } from "../actors/learner/actor-env-source.js";
-import type { OptionSchema } from "../../core/options/index.js";
 import type { BaseModel } from "./base-model.js";
 import { isNetworkSource, takeCode } from "./custom/given-code.js";
 import type { NetworkSource, PolicySource } from "./custom/given-code.js";

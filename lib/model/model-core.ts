@@ -3,19 +3,17 @@ import { TrainingLog } from "../../callbacks/logging/training-log.js";
 import type { Model, SaveOptions } from "../../callbacks/model.js";
 import { Session, checkLearnOptions } from "../../callbacks/session.js";
 import type { LearnOptions } from "../../callbacks/session.js";
-import { BOOLEAN, checkOption } from "../../core/check-option.js";
+import { BOOLEAN, checkKnownOptions, checkNoneMissing, checkOption, givenOptions, stillMissing } from "../../core/options/index.js";
 import { UsageError } from "../../core/errors.js";
 import { randomSeed } from "../../core/random.js";
 import type { Serializable } from "../../core/serializable.js";
 import type { Policy } from "../../policies/policy.js";
-import { checkKnownOptions } from "../../vec-env/known-options.js";
 import { distinctProvenance } from "../../vec-env/stepping/env-kind.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
 import { Player } from "../../core/acting/player.js";
 import type { Playing } from "../../core/acting/player.js";
 import { Predictor } from "../acting/predictor.js";
 import { canStart } from "../../compiler/create-engine.js";
-import { checkNoneMissing, givenOptions, stillMissing } from "../../core/options/index.js";
 import type { ResumableTraining, TrainingSetup } from "../training/resumable-training.js";
 import type { Trainer, TrainerSetup } from "../training/trainer.js";
 import { Training } from "../training/training.js";
@@ -98,8 +96,7 @@ export class ModelCore<Options extends ModelOptions> {
       ...this.playing,
       random: parts.random,
       actor: () => this.predictor,
-      checkKnownOptions,
-    });
+      });
     if (source instanceof SavedModel) this.#restore(source, options);
     else {
       checkEffects(algorithm, parts, options);

@@ -6,7 +6,7 @@ import { OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import { Random } from "../../core/random.js";
 import type { ParameterSpec } from "../../policies/parameters.js";
-import { nearestName } from "../../vec-env/known-options.js";
+import { nearestName } from "../../core/options/index.js";
 
 /** With gradients and optimizer state, this many take 2 GB. */
 const MAX_PARAMETERS = 1e8;

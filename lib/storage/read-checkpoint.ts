@@ -1,7 +1,8 @@
 import type { TypedArray } from "../../core/arrays.js";
 import { CheckpointError, messageOf } from "../../core/errors.js";
 import type { Serializable } from "../../core/serializable.js";
-import { fits, type JsonSchema } from "../../core/options/index.js";
+import type { JsonSchema } from "../../core/options/index.js";
+import { fits } from "./json-schema.js";
 import {
   asBuffer,
   buffer,

@@ -1,5 +1,6 @@
 import { ARRAY_TYPES, sizeOf, type Dtype, type Shape, type TypedArray } from "../../core/arrays.js";
-import { fits, type JsonSchema } from "../../core/options/index.js";
+import type { JsonSchema } from "../../core/options/index.js";
+import { fits } from "./json-schema.js";
 import { Buffer } from "../../host/node.js";
 import { damaged, LIMITS } from "./format.js";
 import { keepBytes } from "./unchanging.js";

@@ -1,10 +1,9 @@
 import { sizeOf } from "../../core/arrays.js";
 import type { Shape } from "../../core/arrays.js";
-import { checkOption, rule, wholeNumber } from "../../core/check-option.js";
+import { COUNT, checkKnownOptions, checkOption, rule } from "../../core/options/index.js";
 import { OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import type { Space } from "../../core/spaces/index.js";
-import { checkKnownOptions } from "../../vec-env/known-options.js";
 import { nameActivation } from "../activations.js";
 import { constant, fanInUniform } from "../initializers.js";
 import { layerNorm } from "../layer-norm.js";
@@ -87,7 +86,7 @@ export class NetworkBuilder implements Spaces {
   conv2d(name: string, x: tf.Tensor, options: ConvolutionOptions & DenseOptions): tf.Tensor {
     const known = ["filters", "size", "stride", "padding", "activation", "gain"];
     checkKnownOptions("net.conv2d", options, known);
-    checkOption("net.conv2d", "stride", options.stride ?? 1, wholeNumber(1));
+    checkOption("net.conv2d", "stride", options.stride ?? 1, COUNT);
     checkOption("net.conv2d", "padding", options.padding ?? "valid", PADDING);
     const image = checkRank("conv2d", x, 4, 4).shape.slice(1) as unknown as ImageShape;
     const layer = conv2d(this.#fullName(name), image, options);

@@ -1,4 +1,4 @@
-import { BOOLEAN, COUNT } from "../../core/check-option.js";
+import { BOOLEAN, COUNT, checkOptions } from "../../core/options/index.js";
 import { EnvError, OptionError, messageOf } from "../../core/errors.js";
 import { Random } from "../../core/random.js";
 import { isThenable } from "../../core/and-then.js";
@@ -7,7 +7,6 @@ import { packState, unpackState } from "../stepping/copy-data.js";
 import { checkIsEnv } from "../stepping/env-results.js";
 import { findInstance } from "../stepping/state-instances.js";
 import type { Env } from "../env.js";
-import { checkOptions } from "../known-options.js";
 import { checkFrame } from "../rendering/tile-frames.js";
 import { isVecEnv } from "../vec-env.js";
 import { checkSpaces } from "./check-spaces.js";

@@ -1,5 +1,5 @@
 import { isList } from "../../core/arrays.js";
-import { FINITE, checkOption } from "../../core/check-option.js";
+import { FINITE, checkKnownOptions, checkOption, choice } from "../../core/options/index.js";
 import { SpaceError, UsageError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import { Random } from "../../core/random.js";
@@ -7,7 +7,6 @@ import type { RandomState } from "../../core/random.js";
 import type { Serializable } from "../../core/serializable.js";
 import type { Box, Discrete } from "../../core/spaces/index.js";
 import type { Env, Frame, ResetOptions, ResetResult, StepResult } from "../env.js";
-import { checkKnownOptions } from "../known-options.js";
 
 type Numbers = Record<string, number>;
 

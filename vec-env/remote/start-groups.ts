@@ -1,4 +1,4 @@
-import { BOOLEAN, checkOption, rule, wholeNumber } from "../../core/check-option.js";
+import { BOOLEAN, COUNT, checkOption, rule } from "../../core/options/index.js";
 import { OptionError } from "../../core/errors.js";
 import type { EnvRecipe } from "../sources/env-recipe.js";
 import type { EnvGroup } from "../stepping/env-group.js";
@@ -24,11 +24,11 @@ export async function startGroups(
 ): Promise<EnvGroup[]> {
   const { nWorkers = usableCores(), stepTimeout = Infinity } = options;
   const { restart = false, recycleEpisodes = Infinity, autoReset = true } = options;
-  checkOption(kind, "nWorkers", nWorkers, wholeNumber(1));
+  checkOption(kind, "nWorkers", nWorkers, COUNT);
   checkOption(kind, "stepTimeout", stepTimeout, TIMEOUT);
   checkOption(kind, "restart", restart, BOOLEAN);
   if (recycleEpisodes !== Infinity) {
-    checkOption(kind, "recycleEpisodes", recycleEpisodes, wholeNumber(1));
+    checkOption(kind, "recycleEpisodes", recycleEpisodes, COUNT);
   }
   checkNotInWorker(kind);
   recipes.forEach((recipe) => checkHasNoFunctions(kind, recipe));

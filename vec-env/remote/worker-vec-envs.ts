@@ -6,7 +6,7 @@ import { noteRecipes } from "../sources/env-origin.js";
 import { checkSources, resolveSource, sharedEnvId } from "../sources/env-recipe.js";
 import type { EnvRecipe } from "../sources/env-recipe.js";
 import type { EnvSource } from "../env.js";
-import { checkKnownOptions } from "../known-options.js";
+import { checkKnownOptions } from "../../core/options/index.js";
 
 /** How many workers run the envs, and what happens when one fails. */
 export interface WorkerOptions {

@@ -1,4 +1,4 @@
-import { checkOption, rule } from "../../core/check-option.js";
+import { checkOption, rule } from "../../core/options/index.js";
 import { EnvError } from "../../core/errors.js";
 import { whenFreeSync } from "../../host/files/busy-file.js";
 import { cannotWrite } from "../../host/files/cannot-write.js";

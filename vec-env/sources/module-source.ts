@@ -11,7 +11,7 @@ import {
   spawnSync,
 } from "../../host/node.js";
 import type { ModuleSource } from "../env.js";
-import { checkKnownOptions } from "../known-options.js";
+import { checkKnownOptions } from "../../core/options/index.js";
 
 export function isModuleSource(value: unknown): value is ModuleSource {
   return typeof value === "object" && value !== null && "module" in value;

@@ -15,7 +15,7 @@ import type {
 } from "../env.js";
 import type { ContinuousAction } from "../envs/classic-env.js";
 import { BUILT_IN_ENVS } from "../envs/index.js";
-import { checkKnownOptions, nearestName } from "../known-options.js";
+import { checkKnownOptions, nearestName } from "../../core/options/index.js";
 import {
   callExportSync,
   cloneOptions,

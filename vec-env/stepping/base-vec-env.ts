@@ -1,6 +1,6 @@
 import type { Wrapping } from "../../core/acting/wrapping.js";
 import type { Batch } from "../../core/batch.js";
-import { BOOLEAN, checkOption } from "../../core/check-option.js";
+import { BOOLEAN, checkKnownOptions, checkOption } from "../../core/options/index.js";
 import { OptionError, UsageError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import { checkSeed } from "../../core/random.js";
@@ -14,7 +14,6 @@ import type { Call, Command, CommandResult, EnvGroup, GroupInfos } from "./env-g
 import { distinctProvenance } from "./env-kind.js";
 import type { SlotState } from "./env-slot.js";
 import type { Awaitable, Frame, Info } from "../env.js";
-import { checkKnownOptions } from "../known-options.js";
 import { noteAttribute } from "../sources/env-origin.js";
 import { checkSameSpec } from "./local-group.js";
 import { emptyObservations, emptyResult, readObservations, readStep } from "./read-results.js";

@@ -2,7 +2,7 @@ import { EnvError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import { layersOf } from "./env-results.js";
 import type { Env } from "../env.js";
-import { nearestName } from "../known-options.js";
+import { nearestName } from "../../core/options/index.js";
 
 /** Access by name to an object's properties and methods. Each may give a promise. */
 export interface Members {

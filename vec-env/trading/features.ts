@@ -1,6 +1,6 @@
 import { OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
-import { nearestName } from "../known-options.js";
+import { nearestName } from "../../core/options/index.js";
 import type { Prices } from "./prices.js";
 import { columnName, spelling } from "./reading/header.js";
 

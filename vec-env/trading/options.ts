@@ -1,7 +1,5 @@
-import { ANYTHING, COUNT, OBJECT, rule } from "../../core/check-option.js";
-import type { Rule } from "../../core/check-option.js";
+import { ANYTHING, COUNT, OBJECT, allows, checkOptions, rule, type Option } from "../../core/options/index.js";
 import { OptionError } from "../../core/errors.js";
-import { checkOptions } from "../known-options.js";
 import { findColumn } from "./features.js";
 import { PARTS, checkPrices, hasOpens, splitPrices } from "./prices.js";
 import type { Part, Prices, SplitOptions } from "./prices.js";
@@ -65,7 +63,7 @@ const isSetOf = (value: unknown, accepts: (item: unknown) => boolean): boolean =
   isListOf(value, accepts) && new Set(value).size === value.length;
 const isName = (name: unknown): boolean => typeof name === "string" && name !== "";
 const isAmount = (value: unknown): boolean => Number.isFinite(value) && (value as number) > 0;
-const isCount = (value: unknown): boolean => COUNT.accepts(value);
+const isCount = (value: unknown): boolean => allows(COUNT, value);
 
 const AMOUNT = rule("a finite number above 0", isAmount);
 const COST = rule(
@@ -73,7 +71,7 @@ const COST = rule(
   (share) => typeof share === "number" && share >= 0 && share <= 0.1,
 );
 
-const SETTINGS: Record<keyof TradingSettings, Rule> = {
+const SETTINGS: Record<keyof TradingSettings, Option> = {
   positions: rule(
     "a list of two or more different numbers, such as [-1, 0, 1]",
     (list) => isSetOf(list, Number.isFinite) && (list as number[]).length > 1,
@@ -96,7 +94,7 @@ const FILE_RULES = {
   split: OBJECT,
   format: OBJECT,
 };
-const RULES: Record<keyof TradingOptions, Rule> = {
+const RULES: Record<keyof TradingOptions, Option> = {
   prices: ANYTHING,
   ...SETTINGS,
   ...FILE_RULES,

@@ -1,7 +1,6 @@
-import { FRACTION, rule } from "../../core/check-option.js";
+import { FRACTION, allows, checkOptions, describeValues, rule } from "../../core/options/index.js";
 import { OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
-import { checkOptions } from "../known-options.js";
 
 export const HOUR = 3_600_000;
 export const DAY = 24 * HOUR;
@@ -42,8 +41,8 @@ const ISO_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)Z?)?$/
 /** A date such as `"2020-01-31"`, or a time in UTC. */
 export const DATE = rule(`a date such as "2020-01-31"`, (text) => !Number.isNaN(timeOf(text)));
 const BOUNDARY = rule(
-  `a share of the rows from 0 to 1, or ${DATE.expected}`,
-  (value) => FRACTION.accepts(value) || DATE.accepts(value),
+  `a share of the rows from 0 to 1, or ${describeValues(DATE)}`,
+  (value) => allows(FRACTION, value) || allows(DATE, value),
 );
 
 /** The time of a `DATE`, or else NaN. With `"end"`, a date stands for its last moment. */

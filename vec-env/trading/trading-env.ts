@@ -5,7 +5,7 @@ import type { RandomState } from "../../core/random.js";
 import type { Serializable } from "../../core/serializable.js";
 import { Box, Discrete } from "../../core/spaces/index.js";
 import type { Env, Frame, ResetOptions, ResetResult, StepResult } from "../env.js";
-import { checkKnownOptions } from "../known-options.js";
+import { checkKnownOptions } from "../../core/options/index.js";
 import { Account, newAccountState } from "./account.js";
 import type { AccountState } from "./account.js";
 import { TRAIL, drawTrading } from "./draw-trading.js";

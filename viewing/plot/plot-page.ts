@@ -1,6 +1,6 @@
 import { LogError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
-import { nearestName } from "../../vec-env/known-options.js";
+import { nearestName } from "../../core/options/index.js";
 import { escapeHtml, htmlPage } from "../html.js";
 import { CHART_STYLE, colourOf, drawChart } from "./chart.js";
 import { thin } from "./curve-statistics.js";

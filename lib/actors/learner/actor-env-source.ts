@@ -1,9 +1,8 @@
-import { checkOption, rule, wholeNumber } from "../../../core/check-option.js";
+import { COUNT, checkKnownOptions, checkOption, rule } from "../../../core/options/index.js";
 import { OptionError } from "../../../core/errors.js";
 import { isRecord } from "../../../core/serializable.js";
 import { isThenable } from "../../../core/and-then.js";
 import type { ModuleSource } from "../../../vec-env/env.js";
-import { checkKnownOptions } from "../../../vec-env/known-options.js";
 import { checkNotInWorker } from "../../../host/workers/worker-mark.js";
 import { resolveSource } from "../../../vec-env/sources/env-recipe.js";
 import { cloneOptions } from "../../../vec-env/sources/module-source.js";
@@ -78,7 +77,7 @@ function planEnv(owner: string, given: unknown): EnvPlan {
   const { envOptions = {}, wrappers = [], normalize = false, frameStack = 1 } = settings;
   checkOption(owner, "envOptions", envOptions, rule("an object", isRecord));
   checkOption(owner, "normalize", normalize, NORMALIZE);
-  checkOption(owner, "frameStack", frameStack, wholeNumber(1));
+  checkOption(owner, "frameStack", frameStack, COUNT);
   const recipe = {
     source: resolveSource(settings.source),
     envOptions: cloneOptions(envOptions),

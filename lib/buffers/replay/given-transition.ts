@@ -1,9 +1,8 @@
 import { Batch, originOf } from "../../../core/batch.js";
-import { BOOLEAN, checkOption, rule, wholeNumber } from "../../../core/check-option.js";
+import { BOOLEAN, WHOLE, checkKnownOptions, checkOption, rule } from "../../../core/options/index.js";
 import { OptionError, SpaceError, messageOf } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
 import { originOfCopies } from "../../../core/transforms/copied-rows.js";
-import { checkKnownOptions } from "../../../vec-env/known-options.js";
 import { MaskReader } from "../../../core/acting/action-masks.js";
 import { inUnitsOf } from "../../../core/acting/rescaled-actions.js";
 import { FLOAT32_NUMBER, findNonFinite, fitsFloat32 } from "../../../core/non-finite.js";
@@ -35,7 +34,7 @@ const KEYS = [
 ];
 const OWNER = "A transition";
 const REWARD = rule(FLOAT32_NUMBER, fitsFloat32);
-const INDEX = wholeNumber(0);
+const INDEX = WHOLE;
 
 export function checkTransitionKeys(given: Transition): void {
   if ("done" in Object(given)) {

@@ -1,5 +1,5 @@
 import { Batch } from "../../../core/batch.js";
-import { checkOption, wholeNumber } from "../../../core/check-option.js";
+import { WHOLE, checkOption } from "../../../core/options/index.js";
 import { CheckpointError, OptionError, UsageError } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
 import type { Random } from "../../../core/random.js";
@@ -102,7 +102,7 @@ export class ReplayBuffer implements Iterable<StoredTransition> {
 
   /** Copies of `count` transitions, drawn uniformly. It does not disturb training's own draws. */
   sample(count: number): StoredTransition[] {
-    checkOption("sample", "count", count, wholeNumber(0));
+    checkOption("sample", "count", count, WHOLE);
     const { size } = this;
     if (size === 0) throw new UsageError("The replay buffer is empty. Add transitions first.");
     return Array.from({ length: count }, () => this.at(this.#random.integer(size)));

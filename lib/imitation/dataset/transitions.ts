@@ -3,7 +3,7 @@ import type { SpaceValue } from "../../../core/spaces/index.js";
 import { FrameStack } from "../../../core/transforms/frame-stack.js";
 import type { ChannelsOrder } from "../../../core/transforms/frame-stack.js";
 import { Preprocessing } from "../../../core/transforms/preprocessing.js";
-import { checkKnownOptions } from "../../../vec-env/known-options.js";
+import { checkKnownOptions } from "../../../core/options/index.js";
 import { TRANSITION_ROWS } from "../../buffers/counted-rows.js";
 import type { Transition } from "../../buffers/replay/given-transition.js";
 import { NO_ENDING, UNKNOWN, episodeCount } from "./steps.js";

@@ -1,7 +1,7 @@
 import { checkGraph, invalid } from "../../../compiler/portable/check-graph.js";
 import type { PortableGraph } from "../../../compiler/portable/portable-graph.js";
 import { KERNELS } from "../../../compiler/trace/kernels/index.js";
-import { fits } from "../../../core/options/index.js";
+import { fits } from "../../storage/json-schema.js";
 import type { JsonSchema } from "../../../core/options/index.js";
 
 const MAX_TENSORS = 50_000;

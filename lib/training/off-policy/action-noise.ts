@@ -2,7 +2,7 @@ import { isList } from "../../../core/arrays.js";
 import { OptionError } from "../../../core/errors.js";
 import type { Random } from "../../../core/random.js";
 import type { Box } from "../../../core/spaces/index.js";
-import { checkKnownOptions } from "../../../vec-env/known-options.js";
+import { checkKnownOptions } from "../../../core/options/index.js";
 
 /** One number for every element of an action, or one for each. */
 type PerElement = number | readonly number[];

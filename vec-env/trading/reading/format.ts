@@ -1,4 +1,4 @@
-import { BOOLEAN, POSITIVE, rule, type Rule } from "../../../core/check-option.js";
+import { BOOLEAN, POSITIVE, rule, type Option } from "../../../core/options/index.js";
 import { DATE_ORDERS, type DateOrder } from "./dates.js";
 import type { DecimalMark } from "./numbers.js";
 
@@ -16,7 +16,7 @@ export interface PriceFormat {
   columns?: readonly string[];
 }
 
-export const FORMAT_RULES: Record<keyof PriceFormat, Rule> = {
+export const FORMAT_RULES: Record<keyof PriceFormat, Option> = {
   dateOrder: rule(`"ymd", "dmy" or "mdy"`, (order) => DATE_ORDERS.includes(order as DateOrder)),
   decimal: rule(`"." or ","`, (mark) => mark === "." || mark === ","),
   maxGap: POSITIVE,

@@ -1,8 +1,7 @@
-import { checkOption, rule } from "../../../core/check-option.js";
+import { checkOption, checkOptions, rule } from "../../../core/options/index.js";
 import { OptionError } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
 import { readFile, readFileSync, statSync } from "../../../host/node.js";
-import { checkOptions } from "../../known-options.js";
 import type { Prices } from "../prices.js";
 import { findHeader } from "./find-header.js";
 import { FORMAT_RULES, Problem, advise, type PriceFormat } from "./format.js";

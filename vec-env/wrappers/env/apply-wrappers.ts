@@ -2,7 +2,7 @@ import { OptionError } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
 import { checkIsEnv } from "../../stepping/env-results.js";
 import type { Awaitable, Env, ModuleSource } from "../../env.js";
-import { checkKnownOptions, nearestName } from "../../known-options.js";
+import { checkKnownOptions, nearestName } from "../../../core/options/index.js";
 import {
   callExport,
   cloneOptions,

@@ -1,10 +1,9 @@
-import { BOOLEAN, COUNT, FRACTION, WHOLE } from "../../../core/check-option.js";
+import { BOOLEAN, COUNT, FRACTION, WHOLE, checkOptions } from "../../../core/options/index.js";
 import { OptionError, SpaceError } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
 import { andThen, isThenable } from "../../../core/and-then.js";
 import { findMembers } from "../../stepping/env-members.js";
 import type { Awaitable, Env, ResetOptions, ResetResult, StepResult } from "../../env.js";
-import { checkOptions } from "../../known-options.js";
 import { EpisodicLife, FireReset, RandomControls, Score } from "./atari-rules.js";
 import { ClipReward } from "./clip-reward.js";
 import { EnvWrapper } from "./env-wrapper.js";

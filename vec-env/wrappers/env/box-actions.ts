@@ -6,7 +6,7 @@ import { OptionError, SpaceError } from "../../../core/errors.js";
 import { Box } from "../../../core/spaces/index.js";
 import type { Bound } from "../../../core/spaces/index.js";
 import type { Env } from "../../env.js";
-import { checkKnownOptions } from "../../known-options.js";
+import { checkKnownOptions } from "../../../core/options/index.js";
 import { ActionWrapper } from "./transform-wrappers.js";
 
 /** The options of `RescaleAction`. */

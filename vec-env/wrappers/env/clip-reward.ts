@@ -1,7 +1,6 @@
 import { clamp } from "../../../core/arrays.js";
-import { BOOLEAN, checkOption, rule } from "../../../core/check-option.js";
+import { BOOLEAN, checkKnownOptions, checkOption, rule } from "../../../core/options/index.js";
 import type { Env } from "../../env.js";
-import { checkKnownOptions } from "../../known-options.js";
 import { RewardWrapper } from "./transform-wrappers.js";
 
 /** The options of `ClipReward`. */

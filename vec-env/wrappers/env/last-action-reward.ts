@@ -4,7 +4,7 @@ import { Box, Dict } from "../../../core/spaces/index.js";
 import type { LeafSpace } from "../../../core/spaces/index.js";
 import { andThen } from "../../../core/and-then.js";
 import type { Awaitable, Env, ResetOptions, ResetResult, StepResult } from "../../env.js";
-import { checkKnownOptions } from "../../known-options.js";
+import { checkKnownOptions } from "../../../core/options/index.js";
 import { checkResetResult, checkStepResult } from "../../stepping/env-results.js";
 import { EnvWrapper } from "./env-wrapper.js";
 

@@ -1,9 +1,8 @@
-import { checkOption, wholeNumber } from "../../../core/check-option.js";
+import { COUNT, WHOLE, checkKnownOptions, checkOption } from "../../../core/options/index.js";
 import type { Serializable } from "../../../core/serializable.js";
 import { andThen } from "../../../core/and-then.js";
 import { checkStepResult } from "../../stepping/env-results.js";
 import type { Awaitable, Env, ResetOptions, ResetResult, StepResult } from "../../env.js";
-import { checkKnownOptions } from "../../known-options.js";
 import { EnvWrapper } from "./env-wrapper.js";
 
 /** The options of `TimeLimit`. */
@@ -23,7 +22,7 @@ export class TimeLimit<Observation = unknown, Action = unknown> extends EnvWrapp
     super(env);
     const options = typeof limit === "object" && limit ? limit : { maxEpisodeSteps: limit };
     checkKnownOptions("TimeLimit", options, ["maxEpisodeSteps"]);
-    checkOption("TimeLimit", "maxEpisodeSteps", options.maxEpisodeSteps, wholeNumber(1));
+    checkOption("TimeLimit", "maxEpisodeSteps", options.maxEpisodeSteps, COUNT);
     this.maxEpisodeSteps = options.maxEpisodeSteps;
   }
 
@@ -46,7 +45,7 @@ export class TimeLimit<Observation = unknown, Action = unknown> extends EnvWrapp
   }
 
   protected override setOwnState(steps: Serializable): void {
-    checkOption("TimeLimit", "saved step count", steps, wholeNumber(0));
+    checkOption("TimeLimit", "saved step count", steps, WHOLE);
     this.#steps = steps as number;
   }
 }

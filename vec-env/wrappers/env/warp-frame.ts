@@ -1,10 +1,9 @@
 import type { TypedArray } from "../../../core/arrays.js";
 import { Batch } from "../../../core/batch.js";
-import { BOOLEAN, COUNT } from "../../../core/check-option.js";
+import { BOOLEAN, COUNT, checkOptions } from "../../../core/options/index.js";
 import { SpaceError } from "../../../core/errors.js";
 import { Box } from "../../../core/spaces/index.js";
 import type { Env } from "../../env.js";
-import { checkOptions } from "../../known-options.js";
 import { ObservationWrapper } from "./transform-wrappers.js";
 
 /** The options of `WarpFrame`. */

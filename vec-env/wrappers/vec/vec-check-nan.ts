@@ -1,10 +1,9 @@
 import { Batch } from "../../../core/batch.js";
-import { BOOLEAN } from "../../../core/check-option.js";
+import { BOOLEAN, checkOptions } from "../../../core/options/index.js";
 import { EnvError, OptionError } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
 import { LARGEST_FLOAT32, findNonFinite } from "../../../core/non-finite.js";
 import { emitWarning } from "../../../host/platform.js";
-import { checkOptions } from "../../known-options.js";
 import type { VecActions, VecEnv, VecResetOptions, VecStepResult } from "../../vec-env.js";
 import { VecEnvWrapper } from "./vec-env-wrapper.js";
 

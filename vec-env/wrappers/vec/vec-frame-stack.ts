@@ -5,7 +5,7 @@ import { FrameHistory } from "../../../core/transforms/frame-history.js";
 import type { SavedHistory } from "../../../core/transforms/frame-history.js";
 import { FrameStack } from "../../../core/transforms/frame-stack.js";
 import type { ChannelsOrder } from "../../../core/transforms/frame-stack.js";
-import { checkKnownOptions } from "../../known-options.js";
+import { checkKnownOptions } from "../../../core/options/index.js";
 import type { VecActions, VecEnv, VecResetOptions, VecStepResult } from "../../vec-env.js";
 import { VecEnvWrapper, stoodStill } from "./vec-env-wrapper.js";
 

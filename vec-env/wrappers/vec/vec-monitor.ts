@@ -1,11 +1,10 @@
-import { PATH, checkOption, rule } from "../../../core/check-option.js";
+import { PATH, checkOption, checkOptions, rule } from "../../../core/options/index.js";
 import { Backlog } from "../../../host/files/backlog.js";
 import { hasCode, whenFreeSync } from "../../../host/files/busy-file.js";
 import { cannotWrite } from "../../../host/files/cannot-write.js";
 import { asText, formatCsv } from "../../../host/files/csv-text.js";
 import { GrowingFile } from "../../../host/files/growing-file.js";
 import { Buffer, join, mkdirSync, readdirSync, writeFileSync } from "../../../host/node.js";
-import { checkOptions } from "../../known-options.js";
 import { now } from "../../stepping/step-buffers.js";
 import type { VecActions, VecEnv, VecInfo, VecStepResult } from "../../vec-env.js";
 import { VecEnvWrapper } from "./vec-env-wrapper.js";

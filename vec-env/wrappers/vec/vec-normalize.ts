@@ -1,6 +1,6 @@
 import { isList } from "../../../core/arrays.js";
 import { Batch } from "../../../core/batch.js";
-import { BOOLEAN, checkOption } from "../../../core/check-option.js";
+import { BOOLEAN, checkKnownOptions, checkOption } from "../../../core/options/index.js";
 import { EnvError, OptionError, SpaceError, UsageError } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
 import { findNonFinite } from "../../../core/non-finite.js";
@@ -11,7 +11,6 @@ import { NORMALIZE_DEFAULTS, Normalizer } from "../../../core/transforms/normali
 import type { NormalizeOptions, Statistics } from "../../../core/transforms/normalizer.js";
 import { OUTLIER } from "../../../core/transforms/running-mean-std.js";
 import type { RunningMeanStd } from "../../../core/transforms/running-mean-std.js";
-import { checkKnownOptions } from "../../known-options.js";
 import { checkRewards } from "../../stepping/env-results.js";
 import type { VecActions, VecEnv, VecResetOptions, VecStepResult } from "../../vec-env.js";
 import { VecEnvWrapper, stoodStill } from "./vec-env-wrapper.js";

@@ -1,12 +1,11 @@
 import type { Batch } from "../../../core/batch.js";
-import { COUNT, FILE_NAME, FUNCTION, PATH, checkOption } from "../../../core/check-option.js";
+import { COUNT, FILE_NAME, FUNCTION, PATH, checkOption, checkOptions } from "../../../core/options/index.js";
 import { EnvError, LogError } from "../../../core/errors.js";
 import { hasCode, whenFree } from "../../../host/files/busy-file.js";
 import { cannotWrite } from "../../../host/files/cannot-write.js";
 import { mkdir, resolve, writeFile } from "../../../host/node.js";
 import { emitWarning } from "../../../host/platform.js";
 import { FPS, GifWriter } from "../../rendering/gif-writer.js";
-import { checkOptions } from "../../known-options.js";
 import type { VecActions, VecEnv, VecResetOptions, VecStepResult } from "../../vec-env.js";
 import { VecEnvWrapper } from "./vec-env-wrapper.js";
 
