@@ -154,9 +154,9 @@ test("an old checkpoint that cannot be deleted goes the next time", async () => 
 test.each([
   [{ savePath: "x" }, /neither of saveFreq/],
   [{ savePath: "x", saveFreq: 1, saveEpisodes: 1 }, /both of saveFreq/],
-  [{ saveFreq: 1 }, /savePath is undefined but must be a path/],
-  [{ savePath: "x", saveFreq: 0 }, /saveFreq is 0/],
-  [{ savePath: "x", save_freq: 1 }, /Did you mean "saveFreq"/],
+  [{ saveFreq: 1 }, /given no savePath but needs a path/],
+  [{ savePath: "x", saveFreq: 0 }, /given 0 as saveFreq/],
+  [{ savePath: "x", save_freq: 1 }, /Use "saveFreq"/],
   [{ savePath: "x", saveFreq: 1, namePrefix: "../y" }, /without slashes/],
 ])("the options %o are refused", (options, message) => {
   expect(() => new CheckpointCallback(options)).toThrow(message);

@@ -200,8 +200,8 @@ describe("mistakes are refused before any trial", () => {
   test.each([
     [{ space: { x: [1, 2] } }, /x is \[1, 2\] but must come from search/],
     [{ space: {} }, /must name parameters/],
-    [{ nTrials: undefined }, /nTrials is undefined/],
-    [{ n_trials: 3 }, /Did you mean "nTrials"/],
+    [{ nTrials: undefined }, /given no nTrials/],
+    [{ n_trials: 3 }, /Use "nTrials"/],
     [{ nWorkers: 2 }, /objective: \{ module/],
     [{ sampler: "grid" }, /one of tpe, random/],
     [{ pruner: { type: "halving", reductionFactor: 1 } }, /2 or more/],

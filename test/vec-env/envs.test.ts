@@ -80,7 +80,7 @@ test("reset options set the range of starts", () => {
 describe("the registry", () => {
   test("names the nearest id and option", () => {
     expect(() => makeEnv("Cartpole-v0")).toThrow(/Did you mean "CartPole-v1"/);
-    expect(() => makeEnv("CartPole-v1", { force_mag: 1 })).toThrow(/Did you mean "forceMag"/);
+    expect(() => makeEnv("CartPole-v1", { force_mag: 1 })).toThrow(/Use "forceMag"/);
     expect(() => makeEnv("CartPole-v1", { gravity: "9" })).toThrow(OptionError);
     expect(() => makeEnv("gym:CartPole-v1")).toThrow(/makeVecEnv/);
   });

@@ -38,14 +38,14 @@ async function infosOf(env, steps) {
 }
 
 test.each([
-  [{ n_envs: 2 }, /Did you mean "nEnvs"/],
-  [{ nEnvs: 0 }, /nEnvs is 0/],
+  [{ n_envs: 2 }, /Use "nEnvs"/],
+  [{ nEnvs: 0 }, /given 0 as nEnvs/],
   [{ nEnvs: 1e9 }, /100,000/],
   [{ seed: -1 }, /seed is -1/],
   [{ vecEnv: "process" }, /"dummy", "subproc" or "thread"/],
   [{ autoReset: "no" }, /autoReset/],
   [{ restart: true }, /needs workers/],
-  [{ vecEnv: "thread", nWorkers: 0 }, /nWorkers is 0/],
+  [{ vecEnv: "thread", nWorkers: 0 }, /given 0 as nWorkers/],
   [{ vecEnv: "thread", stepTimeout: 0 }, /milliseconds/],
   [{ vecEnv: "thread", envOptions: { gravty: 1 } }, /gravity/],
   [{ vecEnv: "thread", wrappers: [(env) => env] }, /module: ".\/my-wrapper.js"/],
@@ -132,7 +132,7 @@ test("infos are copied in depth, with their instances and cycles", async () => {
 });
 
 test.each([
-  [() => makeVecEnv("CartPole-v1", { env_kwargs: {} }), /Did you mean "envOptions"/],
+  [() => makeVecEnv("CartPole-v1", { env_kwargs: {} }), /Use "envOptions"/],
   [() => makeVecEnv("./my-env.js"), /write { module: ".\/my-env.js" }/],
   [() => makeVecEnv(new CartPole()), /^an env object is not .* { module: ".\/my-env.js" }/],
   [() => makeVecEnv({ module: "./none.js" }), /new URL\(".\/file.js"/],

@@ -144,9 +144,9 @@ describe("storage", () => {
   });
 
   test.each([
-    [{ reward: NaN }, /reward is NaN/],
-    [{ reward: 1e39 }, /reward is/],
-    [{ terminated: undefined }, /terminated is undefined/],
+    [{ reward: NaN }, /given NaN as reward/],
+    [{ reward: 1e39 }, /given 1e\+39 as reward/],
+    [{ terminated: undefined }, /given no terminated/],
     [{ done: true }, /"done".*Give terminated.*and truncated/],
     [{ action: 2 }, /action does not fit/],
     [{ observation: [1, 2] }, /observation does not fit/],

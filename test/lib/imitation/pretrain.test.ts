@@ -243,8 +243,8 @@ describe("pretrain", () => {
     ]);
   test.each([
     ["expert.npz", {}, /needs an ExpertDataset/],
-    [labelled(0), { n_epochs: 1 }, /Did you mean "nEpochs"/],
-    [labelled(0), { learningRate: -1 }, /learningRate is -1/],
+    [labelled(0), { n_epochs: 1 }, /Use "nEpochs"/],
+    [labelled(0), { learningRate: -1 }, /given -1 as learningRate/],
     [labelled(0), { sequenceLength: 4 }, /has no memory/],
     [labelled(0, [1]), { validationSplit: 0.5 }, /only one/],
     [labelled(null), {}, /No step of the 2 training episodes/],

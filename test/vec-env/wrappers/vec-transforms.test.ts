@@ -84,7 +84,7 @@ describe("VecNormalize", () => {
 
   test("it refuses bad options and spaces", () => {
     const env = replayVecEnv(NUMBER, [[[0, 1]]]);
-    expect(() => new VecNormalize(env, { norm_obs: false })).toThrow(/Did you mean "normObs"/);
+    expect(() => new VecNormalize(env, { norm_obs: false })).toThrow(/Use "normObs"/);
     for (const options of [{ gamma: 2 }, { clipObs: 0 }, { normObsKeys: ["a"] }, { training: 1 }]) {
       expect(() => new VecNormalize(env, options)).toThrow(OptionError);
     }
