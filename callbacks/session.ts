@@ -1,5 +1,12 @@
 import type { Batch } from "../core/batch.js";
-import { ANYTHING, BOOLEAN, COUNT, FILE_NAME, SIGNAL, checkOptions } from "../core/options/index.js";
+import {
+  ANYTHING,
+  BOOLEAN,
+  COUNT,
+  FILE_NAME,
+  SIGNAL,
+  checkOptions,
+} from "../core/options/index.js";
 import { OptionError } from "../core/errors.js";
 import { emitWarning } from "../host/platform.js";
 import type { VecEnv, VecInfo, VecStepResult } from "../vec-env/vec-env.js";

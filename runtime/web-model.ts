@@ -114,10 +114,10 @@ function readPlaying(manifest: Manifest): Playing {
 
 function checkNoise({ size, normal, isHeld = false, rate = 1 }: NoiseRecipe): void {
   checkOption("The runtime", "noise size", size, WHOLE);
-for (const { start, length } of normal) {
-checkOption("The runtime", "noise start", start, WHOLE);
-checkOption("The runtime", "noise length", length, { ...WHOLE, maximum: size - start });
-}
+  for (const { start, length } of normal) {
+    checkOption("The runtime", "noise start", start, WHOLE);
+    checkOption("The runtime", "noise length", length, { ...WHOLE, maximum: size - start });
+  }
   checkOption("The runtime", "isHeld", isHeld, BOOLEAN);
   checkOption("The runtime", "noise rate", rate, FRACTION);
 }

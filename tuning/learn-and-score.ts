@@ -1,4 +1,12 @@
-import { ANYTHING, BOOLEAN, COUNT, WHOLE, checkOption, checkOptions, required } from "../core/options/index.js";
+import {
+  ANYTHING,
+  BOOLEAN,
+  COUNT,
+  WHOLE,
+  checkOption,
+  checkOptions,
+  required,
+} from "../core/options/index.js";
 import type { Callback } from "../callbacks/callback.js";
 import { EvalCallback } from "../callbacks/evaluation/eval-callback.js";
 import { evaluatePolicy } from "../callbacks/evaluation/evaluate-policy.js";

@@ -1,4 +1,18 @@
-import { ANYTHING, BOOLEAN, COUNT, FUNCTION, PATH, POSITIVE, SIGNAL, WHOLE, checkKnownOptions, checkOptions, required, rule, type Option } from "../core/options/index.js";
+import {
+  ANYTHING,
+  BOOLEAN,
+  COUNT,
+  FUNCTION,
+  PATH,
+  POSITIVE,
+  SIGNAL,
+  WHOLE,
+  checkKnownOptions,
+  checkOptions,
+  required,
+  rule,
+  type Option,
+} from "../core/options/index.js";
 import { OptionError } from "../core/errors.js";
 import { inspect } from "../core/inspect.js";
 import type { Awaitable, ModuleSource } from "../vec-env/env.js";

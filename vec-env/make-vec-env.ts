@@ -1,4 +1,12 @@
-import { COUNT, OBJECT, PATH, allows, checkKnownOptions, checkOption, rule } from "../core/options/index.js";
+import {
+  COUNT,
+  OBJECT,
+  PATH,
+  allows,
+  checkKnownOptions,
+  checkOption,
+  rule,
+} from "../core/options/index.js";
 import { OptionError } from "../core/errors.js";
 import { checkSeed } from "../core/random.js";
 import { buildDummyVecEnv } from "./dummy-vec-env.js";

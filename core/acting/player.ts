@@ -125,8 +125,12 @@ export class Player {
 
   agent(options: AgentOptions): Agent {
     const known = { deterministic: BOOLEAN, seed: ANYTHING };
-checkOptions<object>("agent", options, this.#setup.wrapping ? { ...known, wrapped: BOOLEAN } : known);
-const { deterministic = false, seed, wrapped = false } = options;
+    checkOptions<object>(
+      "agent",
+      options,
+      this.#setup.wrapping ? { ...known, wrapped: BOOLEAN } : known,
+    );
+    const { deterministic = false, seed, wrapped = false } = options;
     const rescaling = wrapped ? undefined : this.#rescaling();
     const random =
       seed === undefined

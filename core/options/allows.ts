@@ -48,7 +48,10 @@ function fitsText({ minLength = 0, pattern }: JsonSchema, value: string): boolea
   return value.length >= minLength && (!pattern || new RegExp(pattern, "u").test(value));
 }
 
-function fitsList({ items, minItems = 0, maxItems = Infinity }: JsonSchema, list: unknown[]): boolean {
+function fitsList(
+  { items, minItems = 0, maxItems = Infinity }: JsonSchema,
+  list: unknown[],
+): boolean {
   if (list.length < minItems || list.length > maxItems) return false;
   const at = (i: number) => ((Array.isArray(items) ? items[i] : items) ?? {}) as JsonSchema;
   // Unlike `every`, this sees the holes in a list.

@@ -24,8 +24,15 @@ export function checkOptions<Given extends object>(
   checkGroup(owner, given, options, "", options);
 }
 
-function checkGroup(owner: string, given: unknown, options: Options, prefix: string, all: Options): void {
-  if (!isRecord(given)) throw new OptionError(notOptions(owner, given, Object.keys(options), prefix));
+function checkGroup(
+  owner: string,
+  given: unknown,
+  options: Options,
+  prefix: string,
+  all: Options,
+): void {
+  if (!isRecord(given))
+    throw new OptionError(notOptions(owner, given, Object.keys(options), prefix));
   for (const name in given) {
     if (Object.hasOwn(options, name)) continue;
     throw new OptionError(unknownOption(owner, name, Object.keys(options), prefix, all));
@@ -34,7 +41,8 @@ function checkGroup(owner: string, given: unknown, options: Options, prefix: str
     const option = options[name];
     const value = given[name];
     if (value === undefined && !option.isRequired) continue;
-    if (isGroup(option)) checkGroup(owner, value ?? {}, option.properties, `${prefix}${name}.`, all);
+    if (isGroup(option))
+      checkGroup(owner, value ?? {}, option.properties, `${prefix}${name}.`, all);
     else checkOption(owner, prefix + name, value, option);
   }
 }
@@ -52,8 +60,14 @@ export function checkKnownOptions(
   }
 }
 
-function notOptions(owner: string, given: unknown, known: readonly string[], prefix: string): string {
+function notOptions(
+  owner: string,
+  given: unknown,
+  known: readonly string[],
+  prefix: string,
+): string {
   const place = prefix && ` as its ${prefix.slice(0, -1)}`;
-  const wanted = known.length > 0 ? `needs an object of options: ${known.join(", ")}` : "takes no options";
+  const wanted =
+    known.length > 0 ? `needs an object of options: ${known.join(", ")}` : "takes no options";
   return `${owner} was given ${inspect(given)}${place} but ${wanted}.`;
 }

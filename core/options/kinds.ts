@@ -11,7 +11,11 @@ export const FRACTION = number({ minimum: 0, maximum: 1 });
 export const POSITIVE = rule<number>("a number above 0", (x) => typeof x === "number" && x > 0);
 export const PATH = text({ title: "a path" });
 export const FILE_NAME = text({ title: "a name without slashes", pattern: "^[^/\\\\\\0]+$" });
-export const NAMES = custom<readonly string[]>({ title: "a list of names", type: "array", items: text() });
+export const NAMES = custom<readonly string[]>({
+  title: "a list of names",
+  type: "array",
+  items: text(),
+});
 export const FUNCTION = rule("a function", (value) => typeof value === "function");
 export const OBJECT = rule<object>("an object", (x) => typeof x === "object" && x !== null);
 export const SIGNAL = rule<AbortSignal>("an AbortSignal", (value) => value instanceof AbortSignal);

@@ -30,7 +30,8 @@ export function readOptions<P extends Options>(
 function fill(options: Options, given: Values | undefined, current?: Values): Values {
   const entries = Object.entries(options).map(([name, option]): [string, unknown] => {
     const value = given?.[name];
-    if (isGroup(option)) return [name, fill(option.properties, value as Values, current?.[name] as Values)];
+    if (isGroup(option))
+      return [name, fill(option.properties, value as Values, current?.[name] as Values)];
     if (value === undefined) return [name, current ? current[name] : frozenCopy(option.default)];
     // What only a `rule` describes may be an instance, which a copy would break.
     return [name, option.type || option.anyOf ? frozenCopy(value) : value];

@@ -157,7 +157,10 @@ export function required<Value>(option: Option<Value, unknown>): Option<Value> {
 }
 
 /** The same option with another default. */
-export function withDefault<Value>(option: Option<Value, unknown>, value: NoInfer<Value>): Option<Value> {
+export function withDefault<Value>(
+  option: Option<Value, unknown>,
+  value: NoInfer<Value>,
+): Option<Value> {
   return { ...(option as JsonSchema), default: value };
 }
 
@@ -176,7 +179,10 @@ export function isGroup(option: JsonSchema): option is Group {
 }
 
 /** Every option that is not a group, with the names that lead to it. */
-export function leavesOf(schema: Pick<Group, "properties">, path: string[] = []): { path: string[]; option: Option }[] {
+export function leavesOf(
+  schema: Pick<Group, "properties">,
+  path: string[] = [],
+): { path: string[]; option: Option }[] {
   return Object.entries(schema.properties).flatMap(([name, option]) =>
     isGroup(option) ? leavesOf(option, [...path, name]) : [{ path: [...path, name], option }],
   );

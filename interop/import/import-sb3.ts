@@ -1,4 +1,12 @@
-import { COUNT, FUNCTION, PATH, allows, checkOption, rule, stillMissing } from "../../core/options/index.js";
+import {
+  COUNT,
+  FUNCTION,
+  PATH,
+  allows,
+  checkOption,
+  rule,
+  stillMissing,
+} from "../../core/options/index.js";
 import { CheckpointError, SteadyError, messageOf } from "../../core/errors.js";
 import { preprocessingOf } from "../../vec-env/wrappers/vec/preprocessing-chain.js";
 import type { BaseModel } from "../../lib/model/base-model.js";

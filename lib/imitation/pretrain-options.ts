@@ -1,4 +1,11 @@
-import { BOOLEAN, FUNCTION, POSITIVE, SIGNAL, checkOptions, rule } from "../../core/options/index.js";
+import {
+  BOOLEAN,
+  FUNCTION,
+  POSITIVE,
+  SIGNAL,
+  checkOptions,
+  rule,
+} from "../../core/options/index.js";
 import { OptionError } from "../../core/errors.js";
 import type { Awaitable } from "../../vec-env/env.js";
 import { MAX_SEQUENCE_LENGTH } from "../buffers/sequences.js";

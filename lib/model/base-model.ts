@@ -3,7 +3,14 @@ import type { Logger } from "../../callbacks/logging/logger.js";
 import type { Agent, Model, Parameters, SaveOptions } from "../../callbacks/model.js";
 import type { LearnOptions } from "../../callbacks/session.js";
 import { Batch } from "../../core/batch.js";
-import { BOOLEAN, NAMES, checkKnownOptions, checkOption, checkOptions, type OptionSchema } from "../../core/options/index.js";
+import {
+  BOOLEAN,
+  NAMES,
+  checkKnownOptions,
+  checkOption,
+  checkOptions,
+  type OptionSchema,
+} from "../../core/options/index.js";
 import { CheckpointError } from "../../core/errors.js";
 import type { Serializable } from "../../core/serializable.js";
 import type { Space, SpaceValue } from "../../core/spaces/index.js";

@@ -3,7 +3,14 @@ import { TrainingLog } from "../../callbacks/logging/training-log.js";
 import type { Model, SaveOptions } from "../../callbacks/model.js";
 import { Session, checkLearnOptions } from "../../callbacks/session.js";
 import type { LearnOptions } from "../../callbacks/session.js";
-import { BOOLEAN, checkKnownOptions, checkNoneMissing, checkOption, givenOptions, stillMissing } from "../../core/options/index.js";
+import {
+  BOOLEAN,
+  checkKnownOptions,
+  checkNoneMissing,
+  checkOption,
+  givenOptions,
+  stillMissing,
+} from "../../core/options/index.js";
 import { UsageError } from "../../core/errors.js";
 import { randomSeed } from "../../core/random.js";
 import type { Serializable } from "../../core/serializable.js";
@@ -96,7 +103,7 @@ export class ModelCore<Options extends ModelOptions> {
       ...this.playing,
       random: parts.random,
       actor: () => this.predictor,
-      });
+    });
     if (source instanceof SavedModel) this.#restore(source, options);
     else {
       checkEffects(algorithm, parts, options);

@@ -90,7 +90,7 @@ test("the bundle is under 30 KB gzipped, and holds only core and the runtime", a
     metafile: true,
     write: false,
   });
-  const foreign = Object.keys(metafile.inputs).filter((f) => !/^(core|lib\/runtime)\//.test(f));
+  const foreign = Object.keys(metafile.inputs).filter((f) => !/^(core|runtime)\//.test(f));
   expect(foreign).toEqual([]);
   expect(outputFiles[0].text).not.toMatch(/\b(process|Buffer|require|SharedArrayBuffer)\b[.(]/);
   expect(gzipSync(outputFiles[0].contents).length).toBeLessThan(30_000);

@@ -1,4 +1,12 @@
-import { ANYTHING, COUNT, OBJECT, allows, checkOptions, rule, type Option } from "../../core/options/index.js";
+import {
+  ANYTHING,
+  COUNT,
+  OBJECT,
+  allows,
+  checkOptions,
+  rule,
+  type Option,
+} from "../../core/options/index.js";
 import { OptionError } from "../../core/errors.js";
 import { findColumn } from "./features.js";
 import { PARTS, checkPrices, hasOpens, splitPrices } from "./prices.js";

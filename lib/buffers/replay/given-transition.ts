@@ -1,5 +1,11 @@
 import { Batch, originOf } from "../../../core/batch.js";
-import { BOOLEAN, WHOLE, checkKnownOptions, checkOption, rule } from "../../../core/options/index.js";
+import {
+  BOOLEAN,
+  WHOLE,
+  checkKnownOptions,
+  checkOption,
+  rule,
+} from "../../../core/options/index.js";
 import { OptionError, SpaceError, messageOf } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
 import { originOfCopies } from "../../../core/transforms/copied-rows.js";

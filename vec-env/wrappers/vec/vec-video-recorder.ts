@@ -1,5 +1,12 @@
 import type { Batch } from "../../../core/batch.js";
-import { COUNT, FILE_NAME, FUNCTION, PATH, checkOption, checkOptions } from "../../../core/options/index.js";
+import {
+  COUNT,
+  FILE_NAME,
+  FUNCTION,
+  PATH,
+  checkOption,
+  checkOptions,
+} from "../../../core/options/index.js";
 import { EnvError, LogError } from "../../../core/errors.js";
 import { hasCode, whenFree } from "../../../host/files/busy-file.js";
 import { cannotWrite } from "../../../host/files/cannot-write.js";
