@@ -2,15 +2,15 @@
 export type { NetworkSource, PolicySource } from "./model/custom/given-code.js";
 export type { Activation, Inspection } from "./acting/inspection.js";
 export * from "./algorithms/index.js";
-export { OffPolicyModel, type ExploreOptions } from "./algorithms/off-policy/off-policy-model.js";
-export { HerReplayBuffer } from "./algorithms/off-policy/options.js";
+export { OffPolicyModel, type ExploreOptions } from "./data/replay/off-policy-model.js";
+export { HerReplayBuffer } from "./data/replay/options.js";
 export type { Transition } from "./buffers/replay/given-transition.js";
 export type { ReplayBuffer, StoredTransition } from "./buffers/replay/replay-buffer.js";
 export {
   NormalActionNoise,
   OrnsteinUhlenbeckActionNoise,
   type ActionNoise,
-} from "./training/off-policy/action-noise.js";
+} from "./data/replay/action-noise.js";
 export * from "./imitation/index.js";
 export { ActorModel } from "./actors/learner/actor-model.js";
 export type { ActorEnvSettings, ActorEnvSource } from "./actors/learner/actor-env-source.js";

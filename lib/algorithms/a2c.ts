@@ -13,15 +13,15 @@ import {
 import { boolean, needs, number, optionSchema, withDefault } from "../../core/options/index.js";
 import { need } from "../model/option-needs.js";
 import type { Given, Resolved } from "../../core/options/index.js";
-import type { Losses, Minibatch } from "../training/on-policy/objective.js";
-import { onPolicyTrainer } from "../training/on-policy/on-policy-trainer.js";
+import type { Losses, Minibatch } from "../data/rollout/objective.js";
+import { onPolicyTrainer } from "../data/rollout/on-policy-trainer.js";
 import {
   LIVE_ON_POLICY_OPTIONS,
   createActorCritic,
   onPolicyOptions,
   sequenceOptions,
-} from "./on-policy-options.js";
-import { sdeOptions } from "./sde-options.js";
+} from "../networks/actor-critic-options.js";
+import { sdeOptions } from "../networks/sde-options.js";
 
 const NO_OTHER_OPTIMIZER = need<{
   useRmsProp: boolean;

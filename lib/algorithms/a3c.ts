@@ -9,7 +9,7 @@ import { ActorTraining } from "../actors/learner/actor-training.js";
 import { createOptimizer } from "../optimizers/optimizer-options.js";
 import { integer, optionSchema, withDefault } from "../../core/options/index.js";
 import type { Given, Resolved } from "../../core/options/index.js";
-import type { Objective } from "../training/on-policy/objective.js";
+import type { Objective } from "../data/rollout/objective.js";
 import { A2C_OBJECTIVE } from "./a2c.js";
 import {
   ACTOR_DEFINITION,
@@ -17,8 +17,8 @@ import {
   NO_COLLECTOR,
   RMSPROP,
   actorOptions,
-} from "./asynchronous.js";
-import { onPolicyOptions } from "./on-policy-options.js";
+} from "../actors/options.js";
+import { onPolicyOptions } from "../networks/actor-critic-options.js";
 
 const A3C_OPTIONS = optionSchema("A3C", {
   ...actorOptions,

@@ -2,12 +2,8 @@ import { OptionError, SpaceError } from "../../core/errors.js";
 import { ActorCritic } from "../../policies/actor-critic.js";
 import { maskLength } from "../../core/acting/action-masks.js";
 import { RolloutBuffer, checkRolloutFits } from "../buffers/rollout-buffer.js";
-import { SegmentBatch } from "../buffers/segments/segment-batch.js";
-import {
-  SegmentReplay,
-  checkSegmentsFit,
-  countSegments,
-} from "../buffers/segments/segment-replay.js";
+import { SegmentBatch } from "../data/segments/segment-batch.js";
+import { SegmentReplay, checkSegmentsFit, countSegments } from "../data/segments/segment-replay.js";
 import { linear } from "../../core/schedules.js";
 import type { Algorithm } from "../model/algorithm.js";
 import { BaseModel } from "../model/base-model.js";
@@ -30,9 +26,9 @@ import {
 import { aboveZero, setting } from "../model/option-needs.js";
 import type { Given, Resolved } from "../../core/options/index.js";
 import { ParameterSlot } from "../parameters/parameter-slot.js";
-import { ACER_COEFFICIENTS, AcerLearner } from "../training/acer/acer-learner.js";
-import { SegmentCollector } from "../training/acer/segment-collector.js";
-import { onPolicyOptions } from "./on-policy-options.js";
+import { ACER_COEFFICIENTS, AcerLearner } from "../data/segments/acer-learner.js";
+import { SegmentCollector } from "../data/segments/segment-collector.js";
+import { onPolicyOptions } from "../networks/actor-critic-options.js";
 
 /** ACER does not offer these options. */
 const FOR_BOX_ACTIONS = { logStdInit: 0, fullStd: true, useExpln: false, squashOutput: false };

@@ -15,10 +15,10 @@ import {
 import type { Given, Resolved } from "../../core/options/index.js";
 import { ParameterSlot } from "../parameters/parameter-slot.js";
 import { NaturalLearner } from "../training/acktr/natural-learner.js";
-import { RolloutCollector } from "../training/on-policy/rollout-collector.js";
+import { RolloutCollector } from "../data/rollout/rollout-collector.js";
 import { A2C_OBJECTIVE } from "./a2c.js";
-import { createActorCritic, onPolicyOptions } from "./on-policy-options.js";
-import { sdeOptions } from "./sde-options.js";
+import { createActorCritic, onPolicyOptions } from "../networks/actor-critic-options.js";
+import { sdeOptions } from "../networks/sde-options.js";
 
 const ACKTR_OPTIONS = optionSchema("ACKTR", {
   vfFisherCoef: number({

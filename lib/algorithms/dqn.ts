@@ -23,11 +23,11 @@ import {
 } from "../../core/options/index.js";
 import { RECURRENT, aboveZero, has, need } from "../model/option-needs.js";
 import type { Given, Resolved } from "../../core/options/index.js";
-import type { Step, Transitions } from "../training/off-policy/objective.js";
-import { PLACE_FOR_LAYERS, WIDTHS } from "./network-options.js";
-import { offPolicyAlgorithm } from "./off-policy/off-policy-algorithm.js";
-import { OffPolicyModel } from "./off-policy/off-policy-model.js";
-import { offPolicyKwargs, offPolicyOptions } from "./off-policy/options.js";
+import type { Step, Transitions } from "../data/replay/objective.js";
+import { PLACE_FOR_LAYERS, WIDTHS } from "../networks/network-options.js";
+import { offPolicyAlgorithm } from "../data/replay/off-policy-algorithm.js";
+import { OffPolicyModel } from "../data/replay/off-policy-model.js";
+import { offPolicyKwargs, offPolicyOptions } from "../data/replay/options.js";
 
 const FRACTION = { minimum: 0, maximum: 1 };
 

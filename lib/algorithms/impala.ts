@@ -19,7 +19,7 @@ import {
 } from "../../core/options/index.js";
 import { setting } from "../model/option-needs.js";
 import type { Given, Resolved } from "../../core/options/index.js";
-import { ACTOR_DEFINITION, NO_COLLECTOR, RMSPROP, actorOptions } from "./asynchronous.js";
+import { ACTOR_DEFINITION, NO_COLLECTOR, RMSPROP, actorOptions } from "../actors/options.js";
 
 const VTRACE = setting("targets", "vtrace");
 

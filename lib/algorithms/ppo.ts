@@ -9,15 +9,15 @@ import { BaseModel } from "../model/base-model.js";
 import { createOptimizer } from "../optimizers/optimizer-options.js";
 import { integer, number, optionSchema, schedule } from "../../core/options/index.js";
 import type { Given, Resolved } from "../../core/options/index.js";
-import type { Losses, Minibatch } from "../training/on-policy/objective.js";
-import { onPolicyTrainer } from "../training/on-policy/on-policy-trainer.js";
+import type { Losses, Minibatch } from "../data/rollout/objective.js";
+import { onPolicyTrainer } from "../data/rollout/on-policy-trainer.js";
 import {
   LIVE_ON_POLICY_OPTIONS,
   createActorCritic,
   onPolicyOptions,
   sequenceOptions,
-} from "./on-policy-options.js";
-import { sdeOptions } from "./sde-options.js";
+} from "../networks/actor-critic-options.js";
+import { sdeOptions } from "../networks/sde-options.js";
 
 const PPO_OPTIONS = optionSchema("PPO2", {
   batchSize: integer({ description: "Rows in each minibatch.", default: 64, minimum: 1 }),

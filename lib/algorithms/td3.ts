@@ -13,11 +13,11 @@ import {
 } from "../../core/options/index.js";
 import { aboveZero } from "../model/option-needs.js";
 import type { Given, Resolved } from "../../core/options/index.js";
-import { criticLoss } from "../training/off-policy/objective.js";
-import type { Objective, Step, Transitions } from "../training/off-policy/objective.js";
-import { offPolicyAlgorithm } from "./off-policy/off-policy-algorithm.js";
-import { OffPolicyModel } from "./off-policy/off-policy-model.js";
-import { actorCriticKwargs, actorCriticOptions } from "./off-policy/options.js";
+import { criticLoss } from "../data/replay/objective.js";
+import type { Objective, Step, Transitions } from "../data/replay/objective.js";
+import { offPolicyAlgorithm } from "../data/replay/off-policy-algorithm.js";
+import { OffPolicyModel } from "../data/replay/off-policy-model.js";
+import { actorCriticKwargs, actorCriticOptions } from "../data/replay/options.js";
 
 const shared = {
   ...actorCriticOptions,

@@ -5,7 +5,7 @@ import { Descent } from "../../optimizers/descent.js";
 import type { Optimizer } from "../../optimizers/optimizer.js";
 import { ParameterSlot } from "../../parameters/parameter-slot.js";
 import type { ParameterStore } from "../../parameters/parameter-store.js";
-import { Coefficients } from "../../training/coefficients.js";
+import { Coefficients } from "../../learner/coefficients.js";
 import type { SavedState } from "../../storage/saved-state.js";
 import type { TrainerSetup } from "../../training/trainer.js";
 import type { ActorOptions, SharedModel, UnrollLearner } from "../actor-algorithm.js";

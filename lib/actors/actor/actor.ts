@@ -15,7 +15,7 @@ import { fitEnv } from "../../model/model-env.js";
 import { ParameterSlot } from "../../parameters/parameter-slot.js";
 import { EnvLink } from "../../training/env-link.js";
 import { startEpisodes } from "../../training/env-resuming.js";
-import { RolloutCollector } from "../../training/on-policy/rollout-collector.js";
+import { RolloutCollector } from "../../data/rollout/rollout-collector.js";
 import { RandomStreams } from "../../training/random-streams.js";
 import type { Spec } from "../messages/spec.js";
 import { FlatStatistics } from "../messages/statistics.js";

@@ -3,7 +3,7 @@ import type { ActorCritic } from "../../../policies/actor-critic.js";
 import type { Optimizer } from "../../optimizers/optimizer.js";
 import { ParameterSlot } from "../../parameters/parameter-slot.js";
 import type { ParameterStore } from "../../parameters/parameter-store.js";
-import { MinibatchLearner } from "../../training/on-policy/minibatch-learner.js";
+import { MinibatchLearner } from "../../data/rollout/minibatch-learner.js";
 import type { TrainerSetup } from "../../training/trainer.js";
 import type { ActorOptions, UnrollLearner } from "../actor-algorithm.js";
 import { VERSION } from "../messages/unroll.js";

@@ -3,7 +3,7 @@ import { stopGradient } from "../../../policies/ops.js";
 import { tf } from "../../../compiler/tf.js";
 import type { Tensors } from "../../../compiler/engine.js";
 import { tdLambda, vtrace } from "../../math/vtrace.js";
-import type { Losses } from "../../training/on-policy/objective.js";
+import type { Losses } from "../../data/rollout/objective.js";
 import { weighCopies } from "../copy-weights.js";
 import type { BatchSlots } from "./unroll-batch.js";
 

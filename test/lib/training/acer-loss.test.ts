@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { acerLoss } from "../../../lib/training/acer/acer-loss.js";
+import { acerLoss } from "../../../lib/data/segments/acer-loss.js";
 import { tf } from "../../../compiler/tf.js";
 
 const near = (values) => values.map((value) => expect.closeTo(value, 3));

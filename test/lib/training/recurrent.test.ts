@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { A2C, DummyVecEnv, PPO2 } from "steady-rl";
 import { cutSequences } from "../../../lib/buffers/sequences.js";
-import { Minibatches } from "../../../lib/training/on-policy/minibatches.js";
+import { Minibatches } from "../../../lib/data/rollout/minibatches.js";
 import { MaskedCueRecall } from "../../support/cue-recall.js";
 import { ENGINES, openEngine } from "../../support/engines.js";
 import { expectNear } from "../../support/reference.js";

@@ -3,7 +3,7 @@ import { tf } from "../../../compiler/tf.js";
 import type { RolloutBuffer } from "../../buffers/rollout-buffer.js";
 import type { Engine, Program, Slot } from "../../../compiler/engine.js";
 import type { Descent } from "../../optimizers/descent.js";
-import type { Coefficients } from "../coefficients.js";
+import type { Coefficients } from "../../learner/coefficients.js";
 import { gatherMinibatch } from "./minibatches.js";
 import type { Selection } from "./minibatches.js";
 import type { Objective } from "./objective.js";

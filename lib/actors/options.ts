@@ -1,8 +1,8 @@
 // What A3C and IMPALA share.
 import type { ModuleSource } from "../../vec-env/env.js";
 import { boolean, custom, integer, without } from "../../core/options/index.js";
-import { createActorCritic, onPolicyOptions } from "./on-policy-options.js";
-import { sdeOptions } from "./sde-options.js";
+import { createActorCritic, onPolicyOptions } from "../networks/actor-critic-options.js";
+import { sdeOptions } from "../networks/sde-options.js";
 
 export const MAX_WORKERS = 1024;
 

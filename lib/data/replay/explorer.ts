@@ -11,7 +11,7 @@ import { RunningMemory } from "../../acting/running-memory.js";
 import type { Engine, Program, Slot } from "../../../compiler/engine.js";
 import { downloadAll } from "../../../compiler/transfer.js";
 import type { ParameterSlot } from "../../parameters/parameter-slot.js";
-import { allFinite, divergenceError } from "../divergence.js";
+import { allFinite, divergenceError } from "../../training/divergence.js";
 import type { SavedState } from "../../storage/saved-state.js";
 import { addActionNoise } from "./action-noise.js";
 import type { ActionNoise } from "./action-noise.js";

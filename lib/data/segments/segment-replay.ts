@@ -5,7 +5,7 @@ import { observationBytes } from "../../acting/input-slots.js";
 import type { InputShape } from "../../acting/input-slots.js";
 import { maskLength } from "../../../core/acting/action-masks.js";
 import type { SavedState } from "../../storage/saved-state.js";
-import { inGib, machineMemory } from "../machine-memory.js";
+import { inGib, machineMemory } from "../../buffers/machine-memory.js";
 import { restoreByteList, saveByteList } from "./byte-lists.js";
 
 /** What the bytes of a segment mean. See `SegmentBatch`. */

@@ -7,8 +7,8 @@ import { findNonFinite } from "../../../core/non-finite.js";
 import { TERMINATED, TRUNCATED } from "../../buffers/replay/transition-ring.js";
 import type { Entry } from "../../buffers/replay/transition-ring.js";
 import type { SavedState } from "../../storage/saved-state.js";
-import { observationError } from "../divergence.js";
-import type { Collector } from "../trainer.js";
+import { observationError } from "../../training/divergence.js";
+import type { Collector } from "../../training/trainer.js";
 import type { OffPolicySetup } from "./experience.js";
 import type { Explorer } from "./explorer.js";
 

@@ -3,7 +3,7 @@ import { RolloutBuffer } from "../../buffers/rollout-buffer.js";
 import { longestSequence } from "../../buffers/sequences.js";
 import type { SequenceOptions } from "../../buffers/sequences.js";
 import { ParameterSlot } from "../../parameters/parameter-slot.js";
-import type { Trainer, TrainerSetup } from "../trainer.js";
+import type { Trainer, TrainerSetup } from "../../training/trainer.js";
 import { MinibatchLearner } from "./minibatch-learner.js";
 import type { LearnerOptions } from "./minibatch-learner.js";
 import type { Objective } from "./objective.js";

@@ -1,12 +1,12 @@
 import type { ActorCritic } from "../../../policies/actor-critic.js";
 import { PolicyInputs } from "../../acting/input-slots.js";
-import type { ByteRows } from "../../buffers/segments/byte-rows.js";
-import { tailRows } from "../../buffers/segments/segment-batch.js";
-import type { SegmentBatch } from "../../buffers/segments/segment-batch.js";
+import type { ByteRows } from "./byte-rows.js";
+import { tailRows } from "./segment-batch.js";
+import type { SegmentBatch } from "./segment-batch.js";
 import type { Program, Slot } from "../../../compiler/engine.js";
 import { uploadAll } from "../../../compiler/transfer.js";
 import type { ParameterSlot } from "../../parameters/parameter-slot.js";
-import type { TrainerSetup } from "../trainer.js";
+import type { TrainerSetup } from "../../training/trainer.js";
 
 /** Works out the rewards and discounts of a batch of segments, valuing its tails with today's weights. */
 export class Bootstrapper {

@@ -2,9 +2,9 @@ import type { OffPolicyNetwork } from "../../../policies/off-policy/parts.js";
 import type { ProgressRemaining } from "../../../core/schedules.js";
 import type { Algorithm } from "../../model/algorithm.js";
 import { createOptimizer } from "../../optimizers/optimizer-options.js";
-import type { OffPolicySetup } from "../../training/off-policy/experience.js";
-import type { Objective } from "../../training/off-policy/objective.js";
-import { offPolicyTrainer } from "../../training/off-policy/off-policy-trainer.js";
+import type { OffPolicySetup } from "./experience.js";
+import type { Objective } from "./objective.js";
+import { offPolicyTrainer } from "./off-policy-trainer.js";
 import {
   LIVE_OFF_POLICY_OPTIONS,
   annealedBeta,

@@ -1,7 +1,7 @@
 import type { PolicyInputs } from "../../acting/input-slots.js";
 import type { Engine, Slot } from "../../../compiler/engine.js";
 import { uploadAll } from "../../../compiler/transfer.js";
-import type { RolloutBuffer } from "../rollout-buffer.js";
+import type { RolloutBuffer } from "../../buffers/rollout-buffer.js";
 import { ByteRows } from "./byte-rows.js";
 
 /**

@@ -9,7 +9,7 @@ import { Descent } from "../../optimizers/descent.js";
 import type { Optimizer } from "../../optimizers/optimizer.js";
 import { ParameterSlot } from "../../parameters/parameter-slot.js";
 import { selectParameters } from "../../parameters/parameter-store.js";
-import type { Trainer } from "../trainer.js";
+import type { Trainer } from "../../training/trainer.js";
 import type { OffPolicySetup } from "./experience.js";
 import { Explorer } from "./explorer.js";
 import type { ExplorerOptions } from "./explorer.js";

@@ -10,8 +10,8 @@ import type { Transition } from "../../buffers/replay/given-transition.js";
 import type { Engine } from "../../../compiler/engine.js";
 import { ParameterSlot } from "../../parameters/parameter-slot.js";
 import type { ParameterStore } from "../../parameters/parameter-store.js";
-import { Explorer } from "../../training/off-policy/explorer.js";
-import type { ExplorerSetup } from "../../training/off-policy/explorer.js";
+import { Explorer } from "./explorer.js";
+import type { ExplorerSetup } from "./explorer.js";
 import { SavedState } from "../../storage/saved-state.js";
 
 export interface OwnExplorerSetup extends Omit<

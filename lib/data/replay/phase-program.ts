@@ -3,7 +3,7 @@ import type { Sampler } from "../../buffers/replay/sampler.js";
 import type { Engine, Program, Slot } from "../../../compiler/engine.js";
 import type { Descent } from "../../optimizers/descent.js";
 import type { ParameterSlot } from "../../parameters/parameter-slot.js";
-import type { Coefficients } from "../coefficients.js";
+import type { Coefficients } from "../../learner/coefficients.js";
 import type { Phase, Step } from "./objective.js";
 
 /** A part of the network on an engine. */

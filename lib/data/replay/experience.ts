@@ -1,7 +1,7 @@
 import type { OffPolicyNetwork } from "../../../policies/off-policy/parts.js";
 import type { ComputeReward } from "../../buffers/replay/hindsight.js";
 import type { Replay } from "../../buffers/replay/replay.js";
-import type { TrainerSetup } from "../trainer.js";
+import type { TrainerSetup } from "../../training/trainer.js";
 
 /** What an off-policy model has lived through. It outlasts trainers, and a user's loop adds to it. */
 export interface Experience {

@@ -14,9 +14,9 @@ import type { RolloutBuffer } from "../../buffers/rollout-buffer.js";
 import type { Program, Slot } from "../../../compiler/engine.js";
 import { downloadAll, uploadAll } from "../../../compiler/transfer.js";
 import type { ParameterSlot } from "../../parameters/parameter-slot.js";
-import { allFinite, divergenceError, observationError } from "../divergence.js";
+import { allFinite, divergenceError, observationError } from "../../training/divergence.js";
 import type { SavedState } from "../../storage/saved-state.js";
-import type { Collector, TrainerSetup } from "../trainer.js";
+import type { Collector, TrainerSetup } from "../../training/trainer.js";
 
 interface Options {
   readonly gamma: number;

@@ -20,11 +20,11 @@ import {
 } from "../../../core/options/index.js";
 import { aboveZero, need, setting } from "../../model/option-needs.js";
 import type { JsonSchema } from "../../../core/options/index.js";
-import { checkActionNoise } from "../../training/off-policy/action-noise.js";
-import type { ActionNoise } from "../../training/off-policy/action-noise.js";
-import { splitTrainFreq } from "../../training/off-policy/replay-collector.js";
-import type { TrainFreq } from "../../training/off-policy/replay-collector.js";
-import { PLACE_FOR_LAYERS, WIDTHS, networkOptions } from "../network-options.js";
+import { checkActionNoise } from "./action-noise.js";
+import type { ActionNoise } from "./action-noise.js";
+import { splitTrainFreq } from "./replay-collector.js";
+import type { TrainFreq } from "./replay-collector.js";
+import { PLACE_FOR_LAYERS, WIDTHS, networkOptions } from "../../networks/network-options.js";
 
 /** The `replayBufferClass` for hindsight experience replay. */
 export const HerReplayBuffer = "HerReplayBuffer";
