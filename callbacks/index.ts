@@ -22,3 +22,6 @@ export { Logger } from "./logging/logger.js";
 export { PinoWriter } from "./logging/writers/pino-writer.js";
 export type { LearnOptions } from "./session.js";
 export * from "./stop-training.js";
+export type { Finding } from "./diagnosis/causes.js";
+export { diagnose, type DiagnoseOptions, type Diagnosis } from "./diagnosis/diagnose.js";
+export { TrainingHistory } from "./diagnosis/training-history.js";
