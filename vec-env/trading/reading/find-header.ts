@@ -1,12 +1,10 @@
 import { inspect } from "../../../core/inspect.js";
 import { readStamp } from "./dates.js";
-import { Problem } from "./format.js";
+import { Problem } from "../../../host/tables/problem.js";
 import { readHeader, type Header } from "./header.js";
-import { readNumber, type DecimalMark } from "./numbers.js";
-import { headOf } from "./rows.js";
+import { readNumber, type DecimalMark } from "../../../host/tables/numbers.js";
+import { DELIMITERS, headOf, startOf } from "../../../host/tables/rows.js";
 
-/** The comma is last, since it may be the decimal mark. */
-const DELIMITERS = ["\t", ";", "|", ","];
 /** Orders in which files keep their prices. They serve only as advice. */
 const LAYOUTS = ["open high low close", "low high open close", "open close", "close"];
 
@@ -36,8 +34,7 @@ export function findHeader(bytes: Buffer, columns?: readonly string[]): Header {
   // Reading on will say which row is at fault.
   if (undated) return undated;
 
-  const start = /.*/.exec(bytes.toString("utf8", 0, 200).trim())![0];
-  if (/^PK\W|\0/.test(start)) throw new Problem("it is not text. Unpack it, or save it as CSV.");
+  const start = startOf(bytes);
   const lack = given ? "fits the columns given" : "names a date and a closing price";
   const what = `no row ${lack}. The file starts with ${inspect(start)}.`;
   columns = heads.map(([, head]) => likelyColumns(head)).find(Boolean);

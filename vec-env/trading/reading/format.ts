@@ -1,6 +1,6 @@
 import { BOOLEAN, POSITIVE, rule, type Option } from "../../../core/options/index.js";
 import { DATE_ORDERS, type DateOrder } from "./dates.js";
-import type { DecimalMark } from "./numbers.js";
+import type { DecimalMark } from "../../../host/tables/numbers.js";
 
 /** What a price file may leave open. Most files need none of it. */
 export interface PriceFormat {
@@ -26,17 +26,6 @@ export const FORMAT_RULES: Record<keyof PriceFormat, Option> = {
     (names) => Array.isArray(names) && names.every((name) => typeof name === "string"),
   ),
 };
-
-/** What is wrong with a price file. With a `fix`, the message ends where `advise` goes on. */
-export class Problem extends Error {
-  /** Rows count from 1, as a spreadsheet shows them. Columns count from 0, and default to the date's. */
-  readonly details: { row?: number; column?: number; fix?: PriceFormat };
-
-  constructor(what: string, details: Problem["details"] = {}) {
-    super(what);
-    this.details = details;
-  }
-}
 
 /** A whole format, since it takes the place of the one that was given. It is JavaScript and YAML. */
 export function advise(format: PriceFormat): string {

@@ -1,5 +1,5 @@
 import { DAY, HOUR, formatTime } from "../prices.js";
-import { Problem } from "./format.js";
+import { Problem } from "../../../host/tables/problem.js";
 
 /** The weekdays that a market may shut for at any time, and around the holidays below. */
 const [SHORT_CLOSURE, LONG_CLOSURE] = [4, 10];

@@ -1,7 +1,8 @@
 import { inspect } from "../../../core/inspect.js";
-import { Problem } from "./format.js";
+import { DecimalMarkFinder } from "../../../host/tables/decimal-mark.js";
+import { Problem } from "../../../host/tables/problem.js";
 import { PRICE_COLUMNS, columnName, without, type Header } from "./header.js";
-import { isMissing, readNumber, sizeOf, type DecimalMark } from "./numbers.js";
+import { isMissing, readNumber, type DecimalMark } from "../../../host/tables/numbers.js";
 
 interface Column {
   index: number;
@@ -14,19 +15,19 @@ interface Column {
   values: number[];
 }
 
-/** Gathers a file's numbers. All have one decimal mark, which the first telling one settles. */
+/** Gathers a file's numbers. */
 export class NumberColumns {
   readonly #header: Header;
   readonly #columns: Column[];
-  #mark: DecimalMark | undefined;
-  #decider = "the format";
+  readonly #decimal: DecimalMarkFinder;
   /** The numbers that were read with a point before the mark was known, and their other reading. */
   readonly #pending: { values: number[]; at: number; withComma: number }[] = [];
-  #doubt: Problem | undefined;
 
   constructor(header: Header, mark: DecimalMark | undefined) {
     this.#header = header;
-    this.#mark = mark;
+    // MetaTrader never writes 1.234 for a thousand, and nor does what parts its cells with commas.
+    const prefersPoint = header.delimiter === "," || /^<\w+>$/.test(header.labels[header.date]);
+    this.#decimal = new DecimalMarkFinder(mark, "the format", prefersPoint);
     this.#columns = header.names.flatMap((name, index): Column[] => {
       if (name === "" || index === header.date || index === header.clock) return [];
       const isPrice = PRICE_COLUMNS.includes(name);
@@ -44,8 +45,8 @@ export class NumberColumns {
       if (column.holds === "text") continue;
       const { index, isPrice } = column;
       const cell = cells[index];
-      if (this.#mark === undefined) this.#weigh(cell, column, row);
-      const { value, unit, isAbbreviated } = readNumber(cell, this.#mark ?? ".");
+      if (!this.#decimal.mark) this.#weigh(cell, column, row);
+      const { value, unit, isAbbreviated } = readNumber(cell, this.#decimal.mark ?? ".");
       let why: string | undefined;
       if (Number.isNaN(value)) why = isMissing(cell) ? undefined : this.#meetText(cell, column);
       else if (isPrice && (isAbbreviated || unit === "%")) why = " but needs a price in full";
@@ -64,7 +65,7 @@ export class NumberColumns {
 
   /** The columns of numbers, by name. Punctuation stays only in names that need it to differ. */
   finish(): [string, number[]][] {
-    if (this.#doubt && !this.#mark) throw this.#doubt;
+    this.#decimal.checkSettled();
     const all = this.#columns.filter(({ holds }) => holds === "numbers");
     return all.flatMap(({ index, name, isPrice, values }): [string, number[]][] => {
       const short = columnName(name);
@@ -81,30 +82,17 @@ export class NumberColumns {
     });
   }
 
-  /** `12,5` shows a decimal comma, `12` shows nothing, and `1.234` could be either of two numbers. */
   #weigh(cell: string, { values, index }: Column, row: number): void {
-    const [withPoint, withComma] = [readNumber(cell, ".").value, readNumber(cell, ",").value];
-    if (Object.is(withPoint, withComma)) return;
-    if (Number.isNaN(withPoint + withComma)) {
-      this.#mark = Number.isNaN(withComma) ? "." : ",";
-      this.#decider = `${inspect(cell)} in row ${row}`;
-      if (this.#mark === ",") for (const one of this.#pending) one.values[one.at] = one.withComma;
-      return;
-    }
-    this.#pending.push({ values, at: values.length, withComma });
-    // MetaTrader never writes 1.234 for a thousand, and nor does what parts its cells with commas.
-    const { delimiter, labels, date } = this.#header;
-    if (cell.includes(".") && (delimiter === "," || /^<\w+>$/.test(labels[date]))) return;
-    const what =
-      `has the ambiguous number ${inspect(cell)}: it could be ${withPoint} or ${withComma}, and ` +
-      `no other tells. The second has the decimal mark ",". For the first,`;
-    this.#doubt ??= new Problem(what, { row, column: index, fix: { decimal: "." } });
+    const withComma = this.#decimal.examine(cell, row, index);
+    if (withComma !== undefined) this.#pending.push({ values, at: values.length, withComma });
+    if (this.#decimal.mark !== ",") return;
+    for (const one of this.#pending) one.values[one.at] = one.withComma;
   }
 
   /** Why a cell that is no number is wrong, unless its column is one of text. */
   #meetText(cell: string, column: Column): string | undefined {
-    if (!Number.isNaN(sizeOf(cell)))
-      return `, but ${this.#decider} has the decimal mark "${this.#mark}"`;
+    const conflict = this.#decimal.conflict(cell);
+    if (conflict) return conflict;
     const isText = column.name !== "volume" && (column.holds ??= "text") === "text";
     return isText ? undefined : " but needs a number";
   }

@@ -1,16 +1,15 @@
 import { checkOption, checkOptions, rule } from "../../../core/options/index.js";
 import { OptionError } from "../../../core/errors.js";
-import { inspect } from "../../../core/inspect.js";
-import { readFile, readFileSync, statSync } from "../../../host/node.js";
+import { readFile, readFileSync } from "../../../host/node.js";
+import { Problem } from "../../../host/tables/problem.js";
+import { checkTableFile } from "../../../host/tables/table-file.js";
 import type { Prices } from "../prices.js";
 import { findHeader } from "./find-header.js";
-import { FORMAT_RULES, Problem, advise, type PriceFormat } from "./format.js";
+import { FORMAT_RULES, advise, type PriceFormat } from "./format.js";
 import type { Header } from "./header.js";
 import { pricesOf } from "./price-table.js";
-import { asUtf8, rowsOf } from "./rows.js";
+import { asUtf8, rowsOf } from "../../../host/tables/rows.js";
 
-/** Near the longest string that V8 can hold. */
-const MAX_BYTES = 500e6;
 const isPath = (path: unknown) => path instanceof URL || (typeof path === "string" && path !== "");
 const isContents = (value: unknown) => typeof value === "string" || value instanceof Uint8Array;
 
@@ -43,13 +42,7 @@ export function readPricesOnce(path: string, format: PriceFormat = {}): Prices {
 /** Gives what changes when the file does. */
 function checkFile(path: string | URL): number[] {
   checkOption("readPrices", "path", path, rule("a path or a file URL", isPath));
-  const refuse = (reason: string): never => {
-    throw new OptionError(`Cannot read ${String(path)}: ${reason}.`);
-  };
-  const file = statSync(path, { throwIfNoEntry: false }) ?? refuse("there is no such file");
-  if (!file.isFile()) refuse("it is not a file. Give a CSV file of prices");
-  if (file.size > MAX_BYTES) refuse(`it is over the limit of ${MAX_BYTES / 1e6} MB`);
-  return [file.ino, file.size, file.mtimeMs];
+  return checkTableFile(path, OptionError);
 }
 
 function parseNamed(contents: string | Uint8Array, format: PriceFormat, name: string): Prices {
@@ -61,10 +54,10 @@ function parseNamed(contents: string | Uint8Array, format: PriceFormat, name: st
     return pricesOf(rowsOf(bytes, header.delimiter), header, format);
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
-    const { row, column = header?.date ?? 0, fix } = error.details;
-    const label = header?.labels[column] ? ` (${inspect(header.labels[column])})` : "";
-    const place = row ? `row ${row}, column ${column + 1}${label} ` : "";
+    const { fix } = error.details;
     const advice = fix ? ` ${advise({ ...format, ...fix })}` : "";
-    throw new OptionError(`Cannot read ${name}: ${place}${error.message}${advice}`);
+    throw new OptionError(
+      `Cannot read ${name}: ${error.located(header?.labels, header?.date)}${advice}`,
+    );
   }
 }

@@ -1,7 +1,7 @@
 import { inspect } from "../../../core/inspect.js";
 import { DAY, HOUR, formatTime } from "../prices.js";
 import { DATE_ORDERS, type DateOrder, type Day, type Stamp } from "./dates.js";
-import { Problem } from "./format.js";
+import { Problem } from "../../../host/tables/problem.js";
 
 /** A file's dates, a list for each part, since a million objects are slow to keep. */
 export type Dates = { rows: number[]; days: Day[]; clocks: number[]; zones: Stamp["zone"][] };
