@@ -1,6 +1,7 @@
 import { isList } from "./arrays.js";
 import { OptionError } from "./errors.js";
 import { inspect } from "./inspect.js";
+import { WHOLE, checkOption, integer } from "./options/index.js";
 
 /** The four 32-bit words of a generator. */
 export type RandomState = readonly number[];
@@ -8,12 +9,6 @@ export type RandomState = readonly number[];
 /** A seed from the system's entropy, for runs that were given none. */
 export function randomSeed(): number {
   return crypto.getRandomValues(new Uint32Array(1))[0];
-}
-
-export function checkSeed(seed: unknown): asserts seed is number {
-  if (!Number.isSafeInteger(seed) || (seed as number) < 0) {
-    throw new OptionError(`The seed is ${inspect(seed)} but must be a whole number, 0 or more.`);
-  }
 }
 
 /**
@@ -24,7 +19,7 @@ export class Random {
   readonly #words = new Int32Array(4);
 
   constructor(seed: number = randomSeed(), stream = "") {
-    checkSeed(seed);
+    checkOption("A random generator", "seed", seed, WHOLE);
     const key = `${seed}/${stream}`;
     for (let word = 0; word < 4; word++) {
       let hash = Math.imul(word + 1, 0x9e3779b9);

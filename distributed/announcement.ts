@@ -1,7 +1,7 @@
 import { RedisError } from "../core/errors.js";
 import { versionOf } from "../lib/version.js";
-import type { JsonSchema } from "../core/options/schema.js";
-import { exactly, readMessage } from "./messages.js";
+import { exactly, type JsonSchema } from "../core/options/schema.js";
+import { readMessage } from "./messages.js";
 
 /** What a run tells workers about itself. It holds no code and no path. */
 export interface Announcement {

@@ -5,8 +5,7 @@ import { inspect } from "node:util";
 import { RedisError } from "../core/errors.js";
 import { isRecord } from "../core/serializable.js";
 import type { ModuleSource } from "../vec-env/env.js";
-import type { JsonSchema } from "../core/options/schema.js";
-import { exactly } from "./messages.js";
+import { exactly, type JsonSchema } from "../core/options/schema.js";
 
 /**
  * Enough to tell that a worker was given another env or objective than its run, whose results would

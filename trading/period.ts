@@ -1,4 +1,4 @@
-import { checkOption, rule } from "../core/options/index.js";
+import { checkOption, choice } from "../core/options/index.js";
 import { OptionError } from "../core/errors.js";
 import { checksumOf } from "../vec-env/trading/market.js";
 import {
@@ -31,10 +31,6 @@ export interface Overlap {
   validation: number;
 }
 
-const PART = rule(`"train", "validation", "test" or "all"`, (part) =>
-  [...PARTS, "all"].includes(part as string),
-);
-
 /** The prices that a backtest trades on, and the part that they are if one was chosen. */
 export function choosePeriod(
   prices: Prices,
@@ -45,7 +41,7 @@ export function choosePeriod(
   if (to !== undefined) checkOption("backtest", "to", to, DATE);
   const isOpen = from === undefined && to === undefined && !prices.split;
   const part = given ?? (isOpen && holdsTestPart(prices, trained) ? "test" : "all");
-  checkOption("backtest", "part", part, PART);
+  checkOption("backtest", "part", part, choice([...PARTS, "all"]));
 
   const [first, trainEnd] = trained.period;
   const validationEnd = heldOutFrom(trained);

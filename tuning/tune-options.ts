@@ -8,7 +8,10 @@ import {
   SIGNAL,
   WHOLE,
   checkKnownOptions,
+  checkOption,
   checkOptions,
+  choice,
+  number,
   required,
   rule,
   type Option,
@@ -79,7 +82,7 @@ const PRUNERS = {
   median: { nStartupTrials: WHOLE, warmupSteps: WHOLE },
   halving: {
     minSteps: COUNT,
-    reductionFactor: rule("2 or more", (value) => Number.isFinite(value) && Number(value) >= 2),
+    reductionFactor: number({ minimum: 2 }),
   },
   none: {},
 };
@@ -97,7 +100,7 @@ export function planSearch(options: TuneOptions): SearchPlan {
     nWorkers: options?.redis === undefined ? COUNT : WHOLE,
     redis: ANYTHING,
     runName: ANYTHING,
-    direction: rule('"maximize" or "minimize"', (v) => v === "maximize" || v === "minimize"),
+    direction: choice(["maximize", "minimize"]),
     sampler: ANYTHING,
     pruner: ANYTHING,
     studyDir: PATH,
@@ -129,12 +132,13 @@ function spellOut<Options extends { type: string }>(
   types: Record<string, Record<string, Option>>,
 ): Options {
   const options = (typeof given === "string" ? { type: given } : given) as Options;
-  if (!Object.hasOwn(types, options.type)) {
-    throw new OptionError(
-      `tune's ${name} is ${inspect(given)} but must be one of ${Object.keys(types).join(", ")}, ` +
-        `or an object with one of those as its type.`,
-    );
-  }
+  const title = `one of ${Object.keys(types).join(", ")}, or an object with one of those as its type`;
+  checkOption(
+    "tune",
+    name,
+    given,
+    rule(title, () => Object.hasOwn(types, options.type)),
+  );
   const rules = { type: ANYTHING, ...types[options.type] };
   checkOptions<{ type: string }>(`The ${options.type} ${name}`, options, rules);
   return options;

@@ -2,7 +2,7 @@ import { OptionError } from "../core/errors.js";
 import { inspect } from "../core/inspect.js";
 import { isThenable } from "../core/and-then.js";
 import type { Awaitable, Env, EnvSource } from "./env.js";
-import { checkKnownOptions } from "../core/options/index.js";
+import { checkOptions } from "../core/options/index.js";
 import { completeVecEnv } from "./own-vec-env.js";
 import { usableCores } from "../host/workers/core-share.js";
 import {
@@ -16,7 +16,7 @@ import {
 import type { EnvRecipe } from "./sources/env-recipe.js";
 import { noteRecipes } from "./sources/env-origin.js";
 import { makeEnv } from "./sources/registry.js";
-import { BaseVecEnv } from "./stepping/base-vec-env.js";
+import { BaseVecEnv, VEC_ENV_OPTIONS } from "./stepping/base-vec-env.js";
 import type { VecEnvOptions } from "./stepping/base-vec-env.js";
 import { noteRemake } from "./stepping/env-start.js";
 import { LocalGroup } from "./stepping/local-group.js";
@@ -36,7 +36,7 @@ export class DummyVecEnv extends BaseVecEnv {
     sources: readonly (string | ((index: number) => Env))[],
     options: VecEnvOptions = {},
   ) {
-    checkKnownOptions("DummyVecEnv", options, ["autoReset", "envId"]);
+    checkOptions("DummyVecEnv", options, VEC_ENV_OPTIONS);
     checkSources("DummyVecEnv", sources);
     const envs: Env[] = [];
     let group: LocalGroup;
@@ -60,7 +60,7 @@ export class DummyVecEnv extends BaseVecEnv {
     sources: readonly EnvSource[],
     options: VecEnvOptions = {},
   ): Promise<DummyVecEnv> {
-    checkKnownOptions("DummyVecEnv", options, ["autoReset", "envId"]);
+    checkOptions("DummyVecEnv", options, VEC_ENV_OPTIONS);
     checkSources("DummyVecEnv", sources);
     const recipes = sources.map((source) => ({ source: resolveSource(source) }));
     return buildDummyVecEnv(recipes, { envId: sharedEnvId(sources), ...options });

@@ -1,14 +1,15 @@
 import {
-  COUNT,
+  ANYTHING,
   OBJECT,
   PATH,
-  allows,
-  checkKnownOptions,
+  WHOLE,
   checkOption,
-  rule,
+  checkOptions,
+  choice,
+  integer,
 } from "../core/options/index.js";
 import { OptionError } from "../core/errors.js";
-import { checkSeed } from "../core/random.js";
+import { VEC_ENV_OPTIONS } from "./stepping/base-vec-env.js";
 import { buildDummyVecEnv } from "./dummy-vec-env.js";
 import { resolveSource, sharedEnvId } from "./sources/env-recipe.js";
 import type { EnvRecipe } from "./sources/env-recipe.js";
@@ -40,32 +41,24 @@ export interface MakeVecEnvOptions extends WorkerVecEnvOptions {
   monitorKwargs?: VecMonitorOptions;
 }
 
-const OPTIONS = [
-  "nEnvs",
-  "seed",
-  "vecEnv",
-  "envOptions",
-  "wrappers",
-  "monitorDir",
-  "monitorKwargs",
-  "autoReset",
-  "envId",
+const OPTIONS = {
+  nEnvs: integer({ minimum: 1, maximum: 100_000, title: "a whole number from 1 to 100,000" }),
+  seed: WHOLE,
+  vecEnv: choice(["dummy", "subproc", "thread"]),
+  envOptions: OBJECT,
+  wrappers: ANYTHING,
+  monitorDir: PATH,
+  monitorKwargs: ANYTHING,
+  ...VEC_ENV_OPTIONS,
   ...WORKER_OPTIONS,
-];
-const KIND = rule(`"dummy", "subproc" or "thread"`, (kind) =>
-  ["dummy", "subproc", "thread"].includes(kind as string),
-);
-const ENV_COUNT = rule(
-  "a whole number from 1 to 100,000",
-  (count) => allows(COUNT, count) && (count as number) <= 100_000,
-);
+};
 
 /** Makes `nEnvs` copies of an env that step together. */
 export async function makeVecEnv(
   source: EnvSource,
   options: MakeVecEnvOptions = {},
 ): Promise<VecEnv> {
-  checkKnownOptions("makeVecEnv", options, OPTIONS);
+  checkOptions("makeVecEnv", options, OPTIONS);
   const {
     nEnvs = 1,
     seed,
@@ -76,12 +69,7 @@ export async function makeVecEnv(
     monitorKwargs,
     ...rest
   } = options;
-  checkOption("makeVecEnv", "nEnvs", nEnvs, ENV_COUNT);
-  checkOption("makeVecEnv", "envOptions", envOptions, OBJECT);
-  checkOption("makeVecEnv", "vecEnv", vecEnv, KIND);
-  if (seed !== undefined) checkSeed(seed);
-  if (monitorKwargs || monitorDir !== undefined)
-    checkOption("makeVecEnv", "monitorDir", monitorDir, PATH);
+  if (monitorKwargs) checkOption("makeVecEnv", "monitorDir", monitorDir, PATH);
 
   const recipes = new Array<EnvRecipe>(nEnvs).fill({
     source: resolveSource(source),
@@ -107,13 +95,10 @@ export async function makeVecEnv(
 }
 
 function buildWithoutWorkers(recipes: EnvRecipe[], options: WorkerVecEnvOptions): Promise<VecEnv> {
-  for (const name of WORKER_OPTIONS) {
-    if (options[name] === undefined || options[name] === false) continue;
-    if (name === "nWorkers" && runsInPython(recipes[0].source)) {
-      checkOption("makeVecEnv", name, options[name], COUNT);
-    } else {
-      throw new OptionError(`${name} needs workers. Add vecEnv: "subproc" or vecEnv: "thread".`);
-    }
+  for (const [name, value] of Object.entries(options)) {
+    if (!(name in WORKER_OPTIONS) || value === undefined || value === false) continue;
+    if (name === "nWorkers" && runsInPython(recipes[0].source)) continue;
+    throw new OptionError(`${name} needs workers. Add vecEnv: "subproc" or vecEnv: "thread".`);
   }
   const { autoReset, envId, nWorkers } = options;
   return buildDummyVecEnv(recipes, { autoReset, envId }, nWorkers);

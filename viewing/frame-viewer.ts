@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import type { IncomingMessage, Server, ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
-import { checkOptions, rule } from "../core/options/index.js";
+import { checkOptions, integer } from "../core/options/index.js";
 import { OptionError, messageOf } from "../core/errors.js";
 import type { Frame } from "../vec-env/env.js";
 import { checkFrame } from "../vec-env/rendering/tile-frames.js";
@@ -37,8 +37,8 @@ export class FrameViewer {
 
   static async open(options: FrameViewerOptions = {}): Promise<FrameViewer> {
     checkOptions("FrameViewer", options, {
-      port: rule("a whole number from 0 to 65535", (port) => port === (Number(port) & 0xffff)),
-      title: rule("text", (title) => typeof title === "string"),
+      port: integer({ minimum: 0, maximum: 65535 }),
+      title: { type: "string" },
     });
     const { port = 0, title = "steady-rl" } = options;
     const { createServer } = await import("node:http");

@@ -1,7 +1,7 @@
 import { play, withVecEnv } from "../callbacks/evaluation/play.js";
 import type { PlayEnv, PlayOptions } from "../callbacks/evaluation/play.js";
 import type { Model } from "../callbacks/model.js";
-import { BOOLEAN, COUNT, SIGNAL, WHOLE, rule } from "../core/options/index.js";
+import { BOOLEAN, COUNT, SIGNAL, WHOLE, number } from "../core/options/index.js";
 import { EnvError } from "../core/errors.js";
 import type { Awaitable, Frame } from "../vec-env/env.js";
 import type { EpisodeStats } from "../vec-env/vec-env.js";
@@ -32,10 +32,7 @@ export const DEFAULT_FPS = 50;
 export const PLAY_FRAMES_RULES = {
   episodes: COUNT,
   maxFrames: COUNT,
-  fps: rule(
-    "a number above 0, up to 1000",
-    (fps) => typeof fps === "number" && fps > 0 && fps <= 1000,
-  ),
+  fps: number({ exclusiveMinimum: 0, maximum: 1000 }),
   deterministic: BOOLEAN,
   seed: WHOLE,
   signal: SIGNAL,

@@ -1,6 +1,6 @@
 import type { TypedArray } from "../arrays.js";
 import { Batch } from "../batch.js";
-import { ANYTHING, BOOLEAN, checkOptions } from "../options/index.js";
+import { ANYTHING, BOOLEAN, WHOLE, checkOptions } from "../options/index.js";
 import { SpaceError, UsageError } from "../errors.js";
 import { Random } from "../random.js";
 import type { Box, Space, SpaceValue } from "../spaces/index.js";
@@ -124,7 +124,7 @@ export class Player {
   }
 
   agent(options: AgentOptions): Agent {
-    const known = { deterministic: BOOLEAN, seed: ANYTHING };
+    const known = { deterministic: BOOLEAN, seed: WHOLE };
     checkOptions<object>(
       "agent",
       options,

@@ -4,7 +4,7 @@ import type { Serializable } from "../serializable.js";
 import { allows } from "./allows.js";
 import { valueAt } from "./given.js";
 import { resolveOptions } from "./resolve.js";
-import type { JsonSchema, OptionSchema, Resolved } from "./schema.js";
+import { exactly, listOf, text, type OptionSchema, type Resolved } from "./schema.js";
 
 /** Options as a checkpoint holds them. */
 export type SavedOptions = {
@@ -13,14 +13,7 @@ export type SavedOptions = {
   functions: string[];
 };
 
-const SAVED_OPTIONS: JsonSchema = {
-  type: "object",
-  properties: {
-    values: { type: "object" },
-    functions: { type: "array", items: { type: "string" } },
-  },
-  required: ["values", "functions"],
-};
+const SAVED_OPTIONS = exactly({ values: { type: "object" }, functions: listOf(text()) });
 
 /** Drops the functions and keeps their names, along with those still `missing` since a load. */
 export function saveOptions(options: object, missing: readonly string[] = []): SavedOptions {

@@ -118,13 +118,10 @@ export function schedule<D extends Schedule | Absent = undefined>(
 ): OptionOf<Schedule, NoInfer<D>> {
   const { minimum, exclusiveMinimum, maximum, exclusiveMaximum, ...rest } = about;
   const end: JsonSchema = { type: "number", minimum: 0, maximum, exclusiveMaximum };
-  const line: JsonSchema = {
-    title: "linear(from, to)",
-    type: "object",
-    properties: { type: { enum: ["linear"] }, from: end, to: end },
-    required: ["type", "from", "to"],
-    additionalProperties: false,
-  };
+  const line = exactly(
+    { type: choice(["linear"]), from: end, to: end },
+    { title: "linear(from, to)" },
+  );
   const least = minimum ?? (exclusiveMinimum === undefined ? 0 : undefined);
   return { ...rest, anyOf: [{ ...end, minimum: least, exclusiveMinimum }, line], orFunction: true };
 }
@@ -140,6 +137,20 @@ export function rule<Value = unknown>(
   accepts: (value: unknown) => boolean,
 ): OptionOf<Value, undefined> {
   return { title, accepts };
+}
+
+/** A list whose items are all of one kind. */
+export function listOf<Value>(
+  items: Option<Value, unknown>,
+  more?: JsonSchema,
+): Option<readonly Value[]> {
+  return { type: "array", items, ...more };
+}
+
+/** An object that has all of these properties and no others. */
+export function exactly(properties: Options, more?: JsonSchema): JsonSchema {
+  const required = Object.keys(properties);
+  return { type: "object", properties, required, additionalProperties: false, ...more };
 }
 
 /** Nested options, such as `policyKwargs`. */

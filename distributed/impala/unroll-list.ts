@@ -1,10 +1,10 @@
 // Unrolls and weights are large and binary, and worthless once they are old. They travel as plain
 // Redis values, without the JSON, locks and retries of a job queue.
 import type { ModuleSource } from "../../vec-env/env.js";
-import type { JsonSchema } from "../../core/options/schema.js";
+import { exactly, type JsonSchema } from "../../core/options/schema.js";
 import type { ActorCode } from "../../lib/actors/transport.js";
 import { FINGERPRINT, fingerprint, type Fingerprint } from "../fingerprint.js";
-import { COUNT, exactly } from "../messages.js";
+import { COUNT } from "../messages.js";
 import type { RunKeys } from "../run-keys.js";
 
 /** What an IMPALA run announces. */

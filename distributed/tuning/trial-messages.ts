@@ -1,7 +1,7 @@
 import { QueueKeys } from "bullmq";
-import type { JsonSchema } from "../../core/options/schema.js";
+import { exactly, type JsonSchema } from "../../core/options/schema.js";
 import type { TrialOutcome } from "../../tuning/running/trial-runner.js";
-import { COUNT, ID, exactly } from "../messages.js";
+import { COUNT, ID } from "../messages.js";
 import type { RunKeys } from "../run-keys.js";
 
 /** BullMQ's queue of the trials that no worker has yet. */

@@ -1,4 +1,11 @@
-import { BOOLEAN, PATH, checkKnownOptions, checkOption, rule } from "../../core/options/index.js";
+import {
+  BOOLEAN,
+  PATH,
+  checkOption,
+  checkOptions,
+  choice,
+  required,
+} from "../../core/options/index.js";
 import { CheckpointError, OptionError, messageOf } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import { writeAtomically } from "../../host/files/atomic-write.js";
@@ -39,7 +46,6 @@ export const RUNTIME_FILE = "steady-rl-runtime.js";
 const EXTENSIONS = { web: ".wasm", onnx: ".onnx" };
 /** The format that each switch is for. */
 const SWITCHES = { stochastic: "onnx", masked: "onnx", details: "onnx" };
-const FORMAT = rule(`"web" or "onnx"`, (value) => value === "web" || value === "onnx");
 
 /** A model's policy as the bytes of a file: for `steady-rl/runtime`, or for any ONNX runtime. */
 export async function exportBytes(
@@ -92,13 +98,12 @@ function checkArguments(
       `${owner} was given ${inspect(model)} but needs a model, as from await loadModel(path).`,
     );
   }
-  checkKnownOptions(owner, options, ["format", "wrapped", ...Object.keys(switches)]);
-  checkOption(owner, "format", options.format, FORMAT);
-  checkOption(owner, "wrapped", options.wrapped ?? false, BOOLEAN);
+  const known = Object.fromEntries(
+    ["wrapped", ...Object.keys(switches)].map((name) => [name, BOOLEAN]),
+  );
+  checkOptions<object>(owner, options, { format: required(choice(["web", "onnx"])), ...known });
   for (const [name, format] of Object.entries(switches)) {
-    const { [name]: value = false } = options as Record<string, unknown>;
-    checkOption(owner, name, value, BOOLEAN);
-    if (!value || format === options.format) continue;
+    if (!Reflect.get(options, name) || format === options.format) continue;
     const why = format === "onnx" ? ": a web agent can always sample and take masks" : "";
     throw new OptionError(`"${name}" is only for the ${format} format. Leave it out${why}.`);
   }

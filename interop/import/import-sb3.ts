@@ -4,8 +4,10 @@ import {
   PATH,
   allows,
   checkOption,
+  choice,
   rule,
   stillMissing,
+  text,
 } from "../../core/options/index.js";
 import { CheckpointError, SteadyError, messageOf } from "../../core/errors.js";
 import { preprocessingOf } from "../../vec-env/wrappers/vec/preprocessing-chain.js";
@@ -51,8 +53,8 @@ const PICKLE = rule(
 const RULES = {
   vecNormalize: PICKLE,
   frameStack: COUNT,
-  channelsOrder: rule(`"first" or "last"`, (value) => value === "first" || value === "last"),
-  envId: rule("an env's id", (value) => allows(PATH, value)),
+  channelsOrder: choice(["first", "last"]),
+  envId: text({ title: "an env's id" }),
   onWarning: FUNCTION,
 };
 

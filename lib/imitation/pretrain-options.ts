@@ -4,7 +4,11 @@ import {
   POSITIVE,
   SIGNAL,
   checkOptions,
+  integer,
+  noEffect,
+  number,
   rule,
+  schedule,
 } from "../../core/options/index.js";
 import { OptionError } from "../../core/errors.js";
 import type { Awaitable } from "../../vec-env/env.js";
@@ -55,25 +59,18 @@ export interface PretrainOptions {
   signal?: AbortSignal;
 }
 
-const within = (least: number, most: number) => (value: unknown) =>
-  typeof value === "number" && value >= least && value <= most;
-const wholeUpTo = (most: number) =>
-  rule(
-    `a whole number from 1 to ${most}`,
-    (value) => Number.isInteger(value) && within(1, most)(value),
-  );
-const isRate = within(0, 1e30);
+const MAX_RATE = 1e30;
 
 export function checkPretrainOptions(options: PretrainOptions): void {
   checkOptions("pretrain", options, {
-    nEpochs: wholeUpTo(1e9),
-    batchSize: wholeUpTo(2 ** 24),
-    learningRate: rule("a number above 0, linear(from, to) or a function", isSchedule),
-    validationSplit: rule("a number from 0 to below 1", (x) => within(0, 1)(x) && x !== 1),
+    nEpochs: integer({ minimum: 1, maximum: 1e9 }),
+    batchSize: integer({ minimum: 1, maximum: 2 ** 24 }),
+    learningRate: schedule({ exclusiveMinimum: 0, maximum: MAX_RATE }),
+    validationSplit: number({ minimum: 0, exclusiveMaximum: 1 }),
     validationData: rule("an ExpertDataset", (value) => value instanceof ExpertDataset),
     keepBest: BOOLEAN,
-    sequenceLength: wholeUpTo(MAX_SEQUENCE_LENGTH),
-    entCoef: rule("a finite number, 0 or more", isRate),
+    sequenceLength: integer({ minimum: 1, maximum: MAX_SEQUENCE_LENGTH }),
+    entCoef: number({ minimum: 0, maximum: MAX_RATE }),
     maxGradNorm: POSITIVE,
     onEpoch: FUNCTION,
     signal: SIGNAL,
@@ -82,16 +79,7 @@ export function checkPretrainOptions(options: PretrainOptions): void {
     throw new OptionError("pretrain was given validationData and validationSplit. Give only one.");
   }
   if (options.keepBest && options.validationSplit === 0 && !options.validationData) {
-    throw new OptionError(
-      "pretrain was given true as keepBest, which would have no effect. It needs episodes to " +
-        "validate on: a validationSplit above 0, or validationData. Otherwise, leave it out.",
-    );
+    const needed = "episodes to validate on: a validationSplit above 0, or validationData";
+    throw noEffect("pretrain", "keepBest", true, needed);
   }
-}
-
-function isSchedule(value: unknown): boolean {
-  if (typeof value !== "object")
-    return typeof value === "function" || (isRate(value) && value !== 0);
-  const { type, from, to } = (value ?? {}) as Record<string, unknown>;
-  return type === "linear" && isRate(from) && isRate(to);
 }

@@ -1,6 +1,14 @@
 import { sizeOf } from "../../core/arrays.js";
 import type { Shape } from "../../core/arrays.js";
-import { COUNT, checkKnownOptions, checkOption, rule } from "../../core/options/index.js";
+import {
+  ANYTHING,
+  COUNT,
+  checkOption,
+  checkOptions,
+  choice,
+  number,
+  rule,
+} from "../../core/options/index.js";
 import { OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import type { Space } from "../../core/spaces/index.js";
@@ -25,11 +33,14 @@ export interface DenseOptions {
   gain?: number;
 }
 
-const PADDING = rule(`"valid" or "same"`, (value) => value === "valid" || value === "same");
-const RATE = rule(
-  "from 0 to below 1",
-  (value) => typeof value === "number" && value >= 0 && value < 1,
-);
+const DENSE = { activation: choice(Object.keys(ACTIVATIONS)), gain: ANYTHING };
+const CONV = {
+  filters: ANYTHING,
+  size: ANYTHING,
+  stride: COUNT,
+  padding: choice(["valid", "same"]),
+  ...DENSE,
+};
 
 export interface BuilderSetup {
   readonly spaces: Spaces;
@@ -75,7 +86,7 @@ export class NetworkBuilder implements Spaces {
 
   /** A dense layer along the last axis. Its parameters are `name.weight` and `name.bias`. */
   dense(name: string, x: tf.Tensor, units: number, options: DenseOptions = {}): tf.Tensor {
-    checkKnownOptions("net.dense", options, ["activation", "gain"]);
+    checkOptions("net.dense", options, DENSE);
     const width = checkRank("dense", x, 2, Infinity).shape.at(-1)!;
     const layer = dense(this.#fullName(name), width, units, options.gain);
     const rows = this.#apply(layer, x.reshape([-1, width]));
@@ -84,10 +95,7 @@ export class NetworkBuilder implements Spaces {
 
   /** A convolution over `[batch, height, width, channels]`. */
   conv2d(name: string, x: tf.Tensor, options: ConvolutionOptions & DenseOptions): tf.Tensor {
-    const known = ["filters", "size", "stride", "padding", "activation", "gain"];
-    checkKnownOptions("net.conv2d", options, known);
-    checkOption("net.conv2d", "stride", options.stride ?? 1, COUNT);
-    checkOption("net.conv2d", "padding", options.padding ?? "valid", PADDING);
+    checkOptions("net.conv2d", options, CONV);
     const image = checkRank("conv2d", x, 4, 4).shape.slice(1) as unknown as ImageShape;
     const layer = conv2d(this.#fullName(name), image, options);
     if (layer.outputShape.some((side) => side < 1)) {
@@ -143,7 +151,7 @@ export class NetworkBuilder implements Spaces {
 
   /** In gradient steps, zeroes a share `rate` of the values. Elsewhere it does nothing. */
   dropout(x: tf.Tensor, rate: number): tf.Tensor {
-    checkOption("net.dropout(x, rate)", "rate", rate, RATE);
+    checkOption("net.dropout(x, rate)", "rate", rate, number({ minimum: 0, exclusiveMaximum: 1 }));
     const key = this.#noiseKey();
     return isTraining(key) && rate > 0 ? dropOut(key, x, rate) : x;
   }
@@ -241,9 +249,5 @@ function checkRank(layer: string, x: tf.Tensor, least: number, most: number): tf
 }
 
 function activate(x: tf.Tensor, activation: ActivationName | undefined): tf.Tensor {
-  if (activation === undefined) return x;
-  if (Object.hasOwn(ACTIVATIONS, activation)) return ACTIVATIONS[activation](x);
-  throw new OptionError(
-    `The activation is ${inspect(activation)} but must be one of ${Object.keys(ACTIVATIONS).join(", ")}.`,
-  );
+  return activation === undefined ? x : ACTIVATIONS[activation](x);
 }

@@ -204,7 +204,7 @@ describe("mistakes are refused before any trial", () => {
     [{ n_trials: 3 }, /Use "nTrials"/],
     [{ nWorkers: 2 }, /objective: \{ module/],
     [{ sampler: "grid" }, /one of tpe, random/],
-    [{ pruner: { type: "halving", reductionFactor: 1 } }, /2 or more/],
+    [{ pruner: { type: "halving", reductionFactor: 1 } }, /a number of at least 2/],
     [{ startWith: [{ x: 2 }] }, /outside its float\(0, 1\)/],
     [{ objective: { module: "./nowhere.js" } }, /There is no module/],
   ])("%j", async (change, message) => {

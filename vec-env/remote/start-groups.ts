@@ -1,4 +1,3 @@
-import { BOOLEAN, COUNT, checkOption, rule } from "../../core/options/index.js";
 import { OptionError } from "../../core/errors.js";
 import type { EnvRecipe } from "../sources/env-recipe.js";
 import type { EnvGroup } from "../stepping/env-group.js";
@@ -11,11 +10,6 @@ import { checkNotInWorker } from "../../host/workers/worker-mark.js";
 import { startThread } from "./thread-worker.js";
 import type { WorkerKind, WorkerVecEnvOptions } from "./worker-vec-envs.js";
 
-const TIMEOUT = rule(
-  "a number of milliseconds, from 1 to 2³¹ − 1",
-  (ms) => ms === Infinity || (typeof ms === "number" && ms >= 1 && ms < 2 ** 31),
-);
-
 /** Shares the envs among workers, and waits until all are made. If one fails, none is left. */
 export async function startGroups(
   kind: WorkerKind,
@@ -24,12 +18,6 @@ export async function startGroups(
 ): Promise<EnvGroup[]> {
   const { nWorkers = usableCores(), stepTimeout = Infinity } = options;
   const { restart = false, recycleEpisodes = Infinity, autoReset = true } = options;
-  checkOption(kind, "nWorkers", nWorkers, COUNT);
-  checkOption(kind, "stepTimeout", stepTimeout, TIMEOUT);
-  checkOption(kind, "restart", restart, BOOLEAN);
-  if (recycleEpisodes !== Infinity) {
-    checkOption(kind, "recycleEpisodes", recycleEpisodes, COUNT);
-  }
   checkNotInWorker(kind);
   recipes.forEach((recipe) => checkHasNoFunctions(kind, recipe));
 

@@ -1,12 +1,12 @@
 import { OptionError } from "../../core/errors.js";
-import { BaseVecEnv } from "../stepping/base-vec-env.js";
+import { BaseVecEnv, VEC_ENV_OPTIONS } from "../stepping/base-vec-env.js";
 import type { VecEnvOptions } from "../stepping/base-vec-env.js";
 import type { EnvGroup } from "../stepping/env-group.js";
 import { noteRecipes } from "../sources/env-origin.js";
 import { checkSources, resolveSource, sharedEnvId } from "../sources/env-recipe.js";
 import type { EnvRecipe } from "../sources/env-recipe.js";
 import type { EnvSource } from "../env.js";
-import { checkKnownOptions } from "../../core/options/index.js";
+import { BOOLEAN, COUNT, checkOptions, number, orInfinity } from "../../core/options/index.js";
 
 /** How many workers run the envs, and what happens when one fails. */
 export interface WorkerOptions {
@@ -24,7 +24,18 @@ export interface WorkerOptions {
 export type WorkerVecEnvOptions = VecEnvOptions & WorkerOptions;
 export type WorkerKind = "SubprocVecEnv" | "ThreadVecEnv";
 
-export const WORKER_OPTIONS = ["nWorkers", "stepTimeout", "restart", "recycleEpisodes"] as const;
+export const WORKER_OPTIONS = {
+  nWorkers: COUNT,
+  stepTimeout: orInfinity(
+    number({
+      minimum: 1,
+      exclusiveMaximum: 2 ** 31,
+      title: "a number of milliseconds, from 1 to 2³¹ − 1",
+    }),
+  ),
+  restart: BOOLEAN,
+  recycleEpisodes: orInfinity(COUNT),
+};
 
 /** The groups that `buildWorkerVecEnv` has started, which alone may be given to a constructor. */
 const started = new WeakSet<readonly EnvGroup[]>();
@@ -83,7 +94,7 @@ async function create(
   sources: readonly EnvSource[],
   options: WorkerVecEnvOptions = {},
 ): Promise<BaseVecEnv> {
-  checkKnownOptions(kind, options, [...WORKER_OPTIONS, "autoReset", "envId"]);
+  checkOptions(kind, options, { ...WORKER_OPTIONS, ...VEC_ENV_OPTIONS });
   checkSources(kind, sources);
   const recipes = sources.map((source) => ({ source: resolveSource(source) }));
   return buildWorkerVecEnv(kind, recipes, { envId: sharedEnvId(sources), ...options });

@@ -1,4 +1,4 @@
-import { checkOption, rule } from "../../core/options/index.js";
+import { checkOption, number } from "../../core/options/index.js";
 import { EnvError } from "../../core/errors.js";
 import { whenFreeSync } from "../../host/files/busy-file.js";
 import { cannotWrite } from "../../host/files/cannot-write.js";
@@ -21,10 +21,7 @@ interface Gifenc {
 }
 
 /** Browsers slow down a GIF whose frames last less than 20 ms. */
-export const FPS = rule(
-  "a number from 0.1 to 50",
-  (fps) => typeof fps === "number" && fps >= 0.1 && fps <= 50,
-);
+export const FPS = number({ minimum: 0.1, maximum: 50 });
 const MAX_SIDE = 65_535;
 /** The disposal method that leaves a frame in place under the next. */
 const KEEP = 1;

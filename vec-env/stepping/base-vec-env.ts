@@ -1,9 +1,14 @@
 import type { Wrapping } from "../../core/acting/wrapping.js";
 import type { Batch } from "../../core/batch.js";
-import { BOOLEAN, checkKnownOptions, checkOption } from "../../core/options/index.js";
+import {
+  ANYTHING,
+  BOOLEAN,
+  WHOLE,
+  checkKnownOptions,
+  checkOption,
+} from "../../core/options/index.js";
 import { OptionError, UsageError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
-import { checkSeed } from "../../core/random.js";
 import type { Serializable } from "../../core/serializable.js";
 import type { Space } from "../../core/spaces/index.js";
 import { isThenable } from "../../core/and-then.js";
@@ -37,6 +42,8 @@ export interface VecEnvOptions {
   /** The id to report as `envId`. Envs made from an id have it already. */
   envId?: string;
 }
+
+export const VEC_ENV_OPTIONS = { autoReset: BOOLEAN, envId: ANYTHING };
 
 /** The public face of all three VecEnvs, which differ only in where their groups of envs run. */
 export abstract class BaseVecEnv implements VecEnv {
@@ -77,7 +84,6 @@ export abstract class BaseVecEnv implements VecEnv {
   }
 
   protected constructor(groups: readonly EnvGroup[], { autoReset = true, envId }: VecEnvOptions) {
-    checkOption(new.target.name, "autoReset", autoReset, BOOLEAN);
     this.#groups = groups;
     this.#spec = groups[0].buffers.spec;
     for (const { buffers, first } of groups) checkSameSpec(this.#spec, 0, buffers.spec, first);
@@ -115,7 +121,7 @@ export abstract class BaseVecEnv implements VecEnv {
   }
 
   seed(seed: number): void {
-    checkSeed(seed);
+    checkOption("seed()", "seed", seed, WHOLE);
     this.#seeds = this.#seeds.map((_, index) => seed + index);
     this.#isSeeded = true;
     this.actionSpace.seed(seed);
@@ -171,11 +177,7 @@ export abstract class BaseVecEnv implements VecEnv {
     args: readonly unknown[] = [],
     indices?: readonly number[],
   ): Promise<Value[]> {
-    if (!Array.isArray(args)) {
-      throw new OptionError(
-        `envMethod() was given the arguments ${inspect(args)} but needs them in an array.`,
-      );
-    }
+    checkOption("envMethod()", "its arguments", args, { type: "array", title: "them in an array" });
     const chosen = this.#resolveIndices(indices);
     const answers = await this.#ask("envMethod", chosen, [name, copyData(args)]);
     return answers.map(({ value, changes }, position) => {

@@ -1,10 +1,15 @@
 import {
   ANYTHING,
   COUNT,
+  FINITE,
   OBJECT,
   allows,
   checkOptions,
+  choice,
+  listOf,
+  number,
   rule,
+  text,
   type Option,
 } from "../../core/options/index.js";
 import { OptionError } from "../../core/errors.js";
@@ -65,54 +70,47 @@ export interface TradingOptions extends Partial<TradingSettings> {
 
 const MAX_OBSERVATION = 2 ** 20;
 
-const isListOf = (value: unknown, accepts: (item: unknown) => boolean): value is unknown[] =>
-  Array.isArray(value) && value.length > 0 && value.every(accepts);
-const isSetOf = (value: unknown, accepts: (item: unknown) => boolean): boolean =>
-  isListOf(value, accepts) && new Set(value).size === value.length;
-const isName = (name: unknown): boolean => typeof name === "string" && name !== "";
-const isAmount = (value: unknown): boolean => Number.isFinite(value) && (value as number) > 0;
-const isCount = (value: unknown): boolean => allows(COUNT, value);
+const isDistinct = (list: unknown): boolean => new Set(list as []).size === (list as []).length;
 
-const AMOUNT = rule("a finite number above 0", isAmount);
-const COST = rule(
-  "a share from 0 to 0.1, such as 0.001 for 0.1%",
-  (share) => typeof share === "number" && share >= 0 && share <= 0.1,
-);
+const AMOUNT = number({ exclusiveMinimum: 0 });
+const COST = number({
+  minimum: 0,
+  maximum: 0.1,
+  title: "a share from 0 to 0.1, such as 0.001 for 0.1%",
+});
 
-const SETTINGS: Record<keyof TradingSettings, Option> = {
-  positions: rule(
-    "a list of two or more different numbers, such as [-1, 0, 1]",
-    (list) => isSetOf(list, Number.isFinite) && (list as number[]).length > 1,
-  ),
+const FILE_RULES = { part: choice(PARTS), split: OBJECT, format: OBJECT };
+const RULES: Record<keyof TradingOptions, Option> = {
+  prices: ANYTHING,
+  positions: listOf(FINITE, {
+    title: "a list of two or more different numbers, such as [-1, 0, 1]",
+    minItems: 2,
+    accepts: isDistinct,
+  }),
   positionSize: AMOUNT,
   fee: COST,
   slippage: COST,
-  fill: rule(`"nextOpen", "nextClose" or "close"`, (fill) => FILLS.includes(fill as "close")),
-  price: rule("the name of a column", isName),
-  features: rule(`a list of different names, such as ["return"]`, (list) => isSetOf(list, isName)),
+  fill: choice(FILLS),
+  price: text({ title: "the name of a column" }),
+  features: listOf(text(), {
+    title: `a list of different names, such as ["return"]`,
+    minItems: 1,
+    accepts: isDistinct,
+  }),
   window: COUNT,
   cash: AMOUNT,
   statistics: rule("a mean and a std above 0 for each feature", (value) => {
     const { mean, std } = (value ?? {}) as FeatureStatistics;
-    return isListOf(mean, Number.isFinite) && isListOf(std, isAmount) && mean.length === std.length;
+    return (
+      allows(listOf(FINITE), mean) && allows(listOf(AMOUNT), std) && mean.length === std.length
+    );
   }),
-};
-const FILE_RULES = {
-  part: rule(`"train", "validation" or "test"`, (part) => PARTS.includes(part as Part)),
-  split: OBJECT,
-  format: OBJECT,
-};
-const RULES: Record<keyof TradingOptions, Option> = {
-  prices: ANYTHING,
-  ...SETTINGS,
   ...FILE_RULES,
-  episodeLength: rule(
-    "a number of steps, their least and most as in [64, 256], or null",
-    (length) =>
-      length === null ||
-      isCount(length) ||
-      (isListOf(length, isCount) && length.length === 2 && Number(length[0]) <= Number(length[1])),
-  ),
+  episodeLength: {
+    title: "a number of steps, their least and most as in [64, 256], or null",
+    anyOf: [COUNT, listOf(COUNT, { minItems: 2, maxItems: 2 }), rule("null", (x) => x === null)],
+    accepts: (length) => !Array.isArray(length) || length[0] <= length[1],
+  },
 };
 
 export interface ResolvedOptions {

@@ -1,4 +1,4 @@
-import { FRACTION, allows, checkOptions, describeValues, rule } from "../../core/options/index.js";
+import { FRACTION, checkOptions, rule } from "../../core/options/index.js";
 import { OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 
@@ -40,10 +40,7 @@ const ISO_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)Z?)?$/
 
 /** A date such as `"2020-01-31"`, or a time in UTC. */
 export const DATE = rule(`a date such as "2020-01-31"`, (text) => !Number.isNaN(timeOf(text)));
-const BOUNDARY = rule(
-  `a share of the rows from 0 to 1, or ${describeValues(DATE)}`,
-  (value) => allows(FRACTION, value) || allows(DATE, value),
-);
+const BOUNDARY = { anyOf: [{ ...FRACTION, title: "a share of the rows from 0 to 1" }, DATE] };
 
 /** The time of a `DATE`, or else NaN. With `"end"`, a date stands for its last moment. */
 export function timeOf(text: unknown, side: "start" | "end" = "start"): number {

@@ -2,7 +2,7 @@ import { checkGraph, invalid } from "../../../compiler/portable/check-graph.js";
 import type { PortableGraph } from "../../../compiler/portable/portable-graph.js";
 import { KERNELS } from "../../../compiler/trace/kernels/index.js";
 import { fits } from "../../storage/json-schema.js";
-import type { JsonSchema } from "../../../core/options/index.js";
+import { exactly, type JsonSchema } from "../../../core/options/index.js";
 
 const MAX_TENSORS = 50_000;
 const MAX_RANK = 8;
@@ -15,12 +15,6 @@ const listOf = (items: JsonSchema, maxItems = MAX_TENSORS): JsonSchema => ({
 const recordOf = (values: JsonSchema): JsonSchema => ({
   type: "object",
   additionalProperties: values,
-});
-const exactly = (properties: Record<string, JsonSchema>): JsonSchema => ({
-  type: "object",
-  properties,
-  required: Object.keys(properties),
-  additionalProperties: false,
 });
 
 const INDEX: JsonSchema = { type: "integer", minimum: 0, maximum: MAX_TENSORS };

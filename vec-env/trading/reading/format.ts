@@ -1,4 +1,4 @@
-import { BOOLEAN, POSITIVE, rule, type Option } from "../../../core/options/index.js";
+import { BOOLEAN, POSITIVE, choice, listOf, type Option } from "../../../core/options/index.js";
 import { DATE_ORDERS, type DateOrder } from "./dates.js";
 import type { DecimalMark } from "../../../host/tables/numbers.js";
 
@@ -17,13 +17,13 @@ export interface PriceFormat {
 }
 
 export const FORMAT_RULES: Record<keyof PriceFormat, Option> = {
-  dateOrder: rule(`"ymd", "dmy" or "mdy"`, (order) => DATE_ORDERS.includes(order as DateOrder)),
-  decimal: rule(`"." or ","`, (mark) => mark === "." || mark === ","),
+  dateOrder: choice(DATE_ORDERS),
+  decimal: choice([".", ","]),
   maxGap: POSITIVE,
   skipEmpty: BOOLEAN,
-  columns: rule(
-    `a list of names, such as ["date", "open", "close"]`,
-    (names) => Array.isArray(names) && names.every((name) => typeof name === "string"),
+  columns: listOf(
+    { type: "string" },
+    { title: `a list of names, such as ["date", "open", "close"]` },
   ),
 };
 

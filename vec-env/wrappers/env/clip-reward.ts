@@ -1,5 +1,5 @@
 import { clamp } from "../../../core/arrays.js";
-import { BOOLEAN, checkKnownOptions, checkOption, rule } from "../../../core/options/index.js";
+import { ANYTHING, BOOLEAN, checkOption, checkOptions, rule } from "../../../core/options/index.js";
 import type { Env } from "../../env.js";
 import { RewardWrapper } from "./transform-wrappers.js";
 
@@ -19,12 +19,11 @@ export class ClipReward extends RewardWrapper {
 
   constructor(env: Env, options: ClipRewardOptions = {}) {
     super(env);
-    checkKnownOptions("ClipReward", options, ["low", "high", "sign"]);
+    checkOptions("ClipReward", options, { low: ANYTHING, high: ANYTHING, sign: BOOLEAN });
     const { low = -1, high = 1, sign = false } = options;
     const isBound = (bound: unknown): boolean => typeof bound === "number" && bound >= low;
     checkOption("ClipReward", "low", low, rule("a number", isBound));
     checkOption("ClipReward", "high", high, rule(`a number, ${low} or more`, isBound));
-    checkOption("ClipReward", "sign", sign, BOOLEAN);
     this.#options = { low, high, sign };
   }
 

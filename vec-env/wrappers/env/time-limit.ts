@@ -1,4 +1,4 @@
-import { COUNT, WHOLE, checkKnownOptions, checkOption } from "../../../core/options/index.js";
+import { COUNT, WHOLE, checkOption, checkOptions, required } from "../../../core/options/index.js";
 import type { Serializable } from "../../../core/serializable.js";
 import { andThen } from "../../../core/and-then.js";
 import { checkStepResult } from "../../stepping/env-results.js";
@@ -21,8 +21,7 @@ export class TimeLimit<Observation = unknown, Action = unknown> extends EnvWrapp
   constructor(env: Env<Observation, Action>, limit: number | TimeLimitOptions) {
     super(env);
     const options = typeof limit === "object" && limit ? limit : { maxEpisodeSteps: limit };
-    checkKnownOptions("TimeLimit", options, ["maxEpisodeSteps"]);
-    checkOption("TimeLimit", "maxEpisodeSteps", options.maxEpisodeSteps, COUNT);
+    checkOptions("TimeLimit", options, { maxEpisodeSteps: required(COUNT) });
     this.maxEpisodeSteps = options.maxEpisodeSteps;
   }
 

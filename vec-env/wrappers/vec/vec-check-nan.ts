@@ -1,6 +1,6 @@
 import { Batch } from "../../../core/batch.js";
-import { BOOLEAN, checkOptions } from "../../../core/options/index.js";
-import { EnvError, OptionError } from "../../../core/errors.js";
+import { BOOLEAN, checkOptions, noEffect } from "../../../core/options/index.js";
+import { EnvError } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
 import { LARGEST_FLOAT32, findNonFinite } from "../../../core/non-finite.js";
 import { emitWarning } from "../../../host/platform.js";
@@ -31,10 +31,7 @@ export class VecCheckNan extends VecEnvWrapper {
     checkOptions("VecCheckNan", options, RULES);
     const { raiseException = true, warnOnce = true, checkInf = true } = options;
     if (raiseException && !warnOnce) {
-      throw new OptionError(
-        "VecCheckNan was given false as warnOnce, which would have no effect. It needs " +
-          "raiseException: false. Otherwise, leave it out.",
-      );
+      throw noEffect("VecCheckNan", "warnOnce", false, "raiseException: false");
     }
     this.#options = { raiseException, warnOnce, checkInf };
     this.#limit = checkInf ? LARGEST_FLOAT32 : Infinity;
