@@ -9,7 +9,7 @@ import { AVX512 } from "../compiler/targets/x86/target.js";
 import { findGpu } from "../compiler/engines/webgpu/device.js";
 import { startWebGpu } from "../compiler/engines/webgpu/start.js";
 import { isInstalled } from "../compiler/optional-packages.js";
-import { versionOf } from "../lib/version.js";
+import { versionOf } from "../host/version.js";
 
 interface Result {
   readonly found: string;

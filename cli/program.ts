@@ -12,7 +12,7 @@ import { trainCommand } from "./commands/train.js";
 import { tuneCommand } from "./commands/tune.js";
 import { watchCommand } from "./commands/watch.js";
 import { workerCommand } from "./commands/worker.js";
-import { versionOf } from "../lib/version.js";
+import { versionOf } from "../host/version.js";
 import { checkWritable } from "./writable.js";
 
 /** What `--out` names, where that need not be a file. */

@@ -1,5 +1,5 @@
 import { RedisError } from "../core/errors.js";
-import { versionOf } from "../lib/version.js";
+import { versionOf } from "../host/version.js";
 import { exactly, type JsonSchema } from "../core/options/schema.js";
 import { readMessage } from "./messages.js";
 

@@ -22,7 +22,17 @@ export {
   writeFileSync,
   writeSync,
 } from "node:fs";
-export { mkdir, readFile, readdir, realpath, rm, rmdir, stat, writeFile } from "node:fs/promises";
+export {
+  mkdir,
+  open,
+  readFile,
+  readdir,
+  realpath,
+  rm,
+  rmdir,
+  stat,
+  writeFile,
+} from "node:fs/promises";
 export { uptime } from "node:os";
 export { basename, dirname, extname, join, parse, posix, resolve } from "node:path";
 export { buffer, json, text } from "node:stream/consumers";

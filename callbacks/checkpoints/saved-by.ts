@@ -1,5 +1,6 @@
+import { LIMITS, MANIFEST_FILE } from "../../core/file-format.js";
 import { whenFree } from "../../host/files/busy-file.js";
-import { json } from "../../host/node.js";
+import { ZipReader } from "../../host/zip/read-zip.js";
 import { idOfUnmarked, isLineage } from "../lineage.js";
 import type { Stretch } from "../lineage.js";
 
@@ -14,8 +15,6 @@ interface Manifest {
   };
 }
 
-const MAX_MANIFEST_BYTES = 1 << 26;
-
 /** The training that saved a checkpoint. Undefined if the file does not say, or cannot be read. */
 export async function savedBy(path: string): Promise<Stretch | undefined> {
   try {
@@ -28,15 +27,7 @@ export async function savedBy(path: string): Promise<Stretch | undefined> {
 }
 
 async function readManifest(path: string): Promise<Manifest> {
-  const { openPromise } = await import("yauzl");
-  const zip = await whenFree(() => openPromise(path, { autoClose: false }));
-  try {
-    for await (const entry of zip.eachEntry()) {
-      if (entry.fileName !== "model.json" || entry.uncompressedSize > MAX_MANIFEST_BYTES) continue;
-      return (await json(await zip.openReadStreamPromise(entry))) as Manifest;
-    }
-    throw new Error(`${path} is not a checkpoint.`);
-  } finally {
-    zip.close();
-  }
+  const read = (zip: ZipReader): Promise<Uint8Array> => zip.read(MANIFEST_FILE, LIMITS.jsonBytes);
+  const bytes = await whenFree(() => ZipReader.open(path, read));
+  return JSON.parse(new TextDecoder().decode(bytes)) as Manifest;
 }

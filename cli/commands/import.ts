@@ -1,7 +1,7 @@
 import { existsSync, statSync } from "node:fs";
 import { Command, Option } from "commander";
 import { OptionError } from "../../core/errors.js";
-import { checkpointPath } from "../../lib/storage/checkpoint-path.js";
+import { checkpointPath } from "../../host/files/file-path.js";
 import { wholeNumber } from "../arguments.js";
 import { warn } from "../output.js";
 

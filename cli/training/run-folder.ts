@@ -6,7 +6,7 @@ import { isLocked, lock, makeSubfolder } from "../../callbacks/logging/run-folde
 import { OptionError } from "../../core/errors.js";
 import { isRecord } from "../../core/serializable.js";
 import { readConfigFile } from "../../host/files/config-file.js";
-import { versionOf } from "../../lib/version.js";
+import { versionOf } from "../../host/version.js";
 import { writeJson } from "../output.js";
 import { checkWritable } from "../writable.js";
 import { writeSettings } from "./saved-settings.js";

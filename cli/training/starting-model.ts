@@ -6,7 +6,7 @@ import { tradingProvenance } from "../../vec-env/trading/provenance.js";
 import { without } from "../../interop/import/sb3/arguments.js";
 import { SavedModel } from "../../lib/model/saved-model.js";
 import { resolveOptions, restoreOptions, stillMissing } from "../../core/options/index.js";
-import { checkpointPath } from "../../lib/storage/checkpoint-path.js";
+import { checkpointPath } from "../../host/files/file-path.js";
 import { isModulePath } from "../env-source.js";
 import { flagOf } from "../option-flags.js";
 import { modelFile, plainId, runSettings } from "../saved-run.js";

@@ -14,7 +14,7 @@ import {
   translateReplayBuffer,
   withSb3Meanings,
 } from "../../interop/import/sb3/options.js";
-import { FormatError, readingPart } from "../../lib/storage/format.js";
+import { FormatError, readingPart } from "../../core/file-format.js";
 import { classesIn, translateWrappers } from "./wrappers.js";
 
 /** They change where and how SB3 computes, and not what. */

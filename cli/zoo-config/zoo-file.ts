@@ -5,7 +5,7 @@ import { isRecord } from "../../core/serializable.js";
 import { ALGORITHMS } from "../../lib/algorithms/index.js";
 import type { Arguments } from "../../interop/import/sb3/arguments.js";
 import { without } from "../../interop/import/sb3/arguments.js";
-import { FormatError } from "../../lib/storage/format.js";
+import { FormatError } from "../../core/file-format.js";
 import { isModulePath } from "../env-source.js";
 import { warn } from "../output.js";
 import { algorithmNamed, lastValue, resolveSettings } from "../training/settings.js";

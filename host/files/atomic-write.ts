@@ -1,4 +1,3 @@
-import { randomBytes } from "node:crypto";
 import {
   copyFile,
   mkdir,
@@ -16,7 +15,7 @@ import { crc32 } from "node:zlib";
 import { messageOf } from "../../core/errors.js";
 import { whenFree } from "./busy-file.js";
 
-type Contents = string | Uint8Array | AsyncIterable<Uint8Array>;
+type Contents = string | Uint8Array | Iterable<Uint8Array> | AsyncIterable<Uint8Array>;
 
 /** A process id means something only on its own machine, and folders can be shared. */
 const TEMPORARY_PREFIX = `.steady-rl-${crc32(hostname()).toString(16)}-`;
@@ -53,10 +52,7 @@ async function replaceFile(path: string, contents: Contents): Promise<void> {
   await mkdir(folder, { recursive: true });
   await removeAbandonedFiles(folder);
 
-  const temporary = join(
-    folder,
-    `${TEMPORARY_PREFIX}${process.pid}-${randomBytes(6).toString("hex")}.tmp`,
-  );
+  const temporary = join(folder, `${TEMPORARY_PREFIX}${process.pid}-${randomHex(12)}.tmp`);
   try {
     const file = await whenFree(() => open(temporary, "wx", existing?.mode));
     try {
@@ -89,7 +85,7 @@ async function replaceFile(path: string, contents: Contents): Promise<void> {
 /** Gives a finished temporary file a name that no tidying removes, and returns where it is. */
 async function keepBeside(target: string, temporary: string): Promise<string> {
   const { dir, name, ext } = parse(target);
-  const kept = join(dir, `${name}.new-${randomBytes(3).toString("hex")}${ext}`);
+  const kept = join(dir, `${name}.new-${randomHex(6)}${ext}`);
   try {
     // A scanner that holds the file forbids a rename, but not a copy.
     await rename(temporary, kept).catch(() => copyFile(temporary, kept));
@@ -98,6 +94,10 @@ async function keepBeside(target: string, temporary: string): Promise<string> {
   }
   await rm(temporary, { force: true }).catch(() => {});
   return kept;
+}
+
+function randomHex(digits: number): string {
+  return crypto.randomUUID().slice(-digits);
 }
 
 async function syncFolder(folder: string): Promise<void> {

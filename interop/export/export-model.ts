@@ -11,7 +11,7 @@ import { inspect } from "../../core/inspect.js";
 import { writeAtomically } from "../../host/files/atomic-write.js";
 import { entryPath } from "../../host/workers/entry-path.js";
 import { dirname, extname, fileURLToPath, join, readFile, stat } from "../../host/node.js";
-import { hasExtension } from "../../lib/storage/checkpoint-path.js";
+import { hasExtension } from "../../host/files/file-path.js";
 import { forBareEnv } from "./bare-actions.js";
 import type { ExportedModel } from "./exported-model.js";
 

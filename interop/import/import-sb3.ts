@@ -18,9 +18,9 @@ import type { EnvLike } from "../../lib/model/model-env.js";
 import { SavedModel } from "../../lib/model/saved-model.js";
 import { buffer, createReadStream, existsSync, join, parse } from "../../host/node.js";
 import { emitWarning } from "../../host/platform.js";
-import { checkpointPath } from "../../lib/storage/checkpoint-path.js";
-import { FormatError, LIMITS, inMebibytes } from "../../lib/storage/format.js";
-import { openModelZip, reasonFor } from "../../lib/storage/read-checkpoint.js";
+import { checkpointPath } from "../../host/files/file-path.js";
+import { FormatError, LIMITS, inMebibytes } from "../../core/file-format.js";
+import { openModelZip, reasonFor } from "../../host/zip/open-model.js";
 import type { ImportedModel } from "./sb3/model-state.js";
 
 /** A file's path, or its bytes. */

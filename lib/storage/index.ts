@@ -1,4 +1,4 @@
-export { checkpointPath } from "./checkpoint-path.js";
+export { checkpointPath } from "../../host/files/file-path.js";
 export { readCheckpoint } from "./read-checkpoint.js";
 export { markUnchanging } from "./unchanging.js";
 export { serializeCheckpoint, writeCheckpoint } from "./write-checkpoint.js";

@@ -1,8 +1,8 @@
 import { ARRAY_TYPES, sizeOf, type Dtype, type Shape, type TypedArray } from "../../core/arrays.js";
 import type { JsonSchema } from "../../core/options/index.js";
 import { fits } from "./json-schema.js";
-import { Buffer } from "../../host/node.js";
-import { damaged, LIMITS } from "./format.js";
+import { bytesOf, joinBytes } from "../../core/copy-arrays.js";
+import { damaged, LIMITS } from "../../core/file-format.js";
 import { keepBytes } from "./unchanging.js";
 
 export interface Tensor {
@@ -24,6 +24,7 @@ const CODES: Record<Dtype, string> = {
 const DTYPES = Object.keys(CODES) as Dtype[];
 
 const SMALL_BYTES = 2 ** 16;
+const SPACE = 32;
 
 type Header = Record<string, { dtype: string; shape: Shape; data_offsets: [number, number] }>;
 
@@ -47,7 +48,7 @@ export function dtypeOf(value: unknown): Dtype | undefined {
 }
 
 /** The pieces of a safetensors file: the header's length with a JSON header, then the numbers. */
-export function encodeSafetensors(tensors: readonly Tensor[]): Buffer[] {
+export function encodeSafetensors(tensors: readonly Tensor[]): Uint8Array[] {
   // Widest first, so that every tensor is aligned without the gaps that the format forbids.
   const sorted = tensors.toSorted((a, b) => b.data.BYTES_PER_ELEMENT - a.data.BYTES_PER_ELEMENT);
   let end = 0;
@@ -55,31 +56,30 @@ export function encodeSafetensors(tensors: readonly Tensor[]): Buffer[] {
     name,
     { dtype: CODES[dtypeOf(data)!], shape, data_offsets: [end, (end += data.byteLength)] },
   ]);
-  const json = Buffer.from(JSON.stringify(Object.fromEntries(entries)));
-  const header = Buffer.alloc(8 + Math.ceil(json.length / 8) * 8, " ");
-  header.writeBigUInt64LE(BigInt(header.length - 8));
-  json.copy(header, 8);
+  const json = new TextEncoder().encode(JSON.stringify(Object.fromEntries(entries)));
+  const header = new Uint8Array(8 + Math.ceil(json.length / 8) * 8).fill(SPACE);
+  new DataView(header.buffer).setBigUint64(0, BigInt(header.length - 8), true);
+  header.set(json, 8);
   return [header, ...inPieces(sorted.map(({ data }) => data))];
 }
 
 /** The bytes of `arrays` as they are now. Each piece costs a write, so small neighbours share one. */
-function inPieces(arrays: readonly TypedArray[]): Buffer[] {
-  const pieces: Buffer[] = [];
+function inPieces(arrays: readonly TypedArray[]): Uint8Array[] {
+  const pieces: Uint8Array[] = [];
   const small: Uint8Array[] = [];
   for (const array of arrays) {
-    const { buffer, byteOffset, byteLength } = array;
-    if (byteLength < SMALL_BYTES) small.push(new Uint8Array(buffer, byteOffset, byteLength));
-    else pieces.push(Buffer.concat(small.splice(0)), keepBytes(array));
+    if (array.byteLength < SMALL_BYTES) small.push(bytesOf(array));
+    else pieces.push(joinBytes(small.splice(0)), keepBytes(array));
   }
-  // Given an empty Buffer, zlib may start a checksum anew.
-  return [...pieces, Buffer.concat(small)].filter((piece) => piece.length > 0);
+  return [...pieces, joinBytes(small)].filter((piece) => piece.length > 0);
 }
 
 /** The tensors of a safetensors file, each in memory of its own. */
-export function decodeSafetensors(file: Buffer): Tensor[] {
-  const headerBytes = file.length < 8 ? Infinity : Number(file.readBigUInt64LE());
+export function decodeSafetensors(file: Uint8Array): Tensor[] {
+  const view = new DataView(file.buffer, file.byteOffset);
+  const headerBytes = file.length < 8 ? Infinity : Number(view.getBigUint64(0, true));
   if (headerBytes > Math.min(file.length - 8, LIMITS.jsonBytes)) throw damaged("a tensor header");
-  const header = JSON.parse(file.toString("utf8", 8, 8 + headerBytes)) as Header;
+  const header = JSON.parse(new TextDecoder().decode(file.subarray(8, 8 + headerBytes))) as Header;
   if (!fits(HEADER, header)) throw damaged("a tensor header");
 
   const body = file.subarray(8 + headerBytes);

@@ -1,5 +1,5 @@
 import type { TypedArray } from "../../core/arrays.js";
-import { Buffer, asBuffer } from "../../host/node.js";
+import { bytesOf } from "../../core/copy-arrays.js";
 
 const UNCHANGING = new WeakSet<ArrayBufferLike>();
 
@@ -10,7 +10,7 @@ export function markUnchanging<Array extends TypedArray>(array: Array): Array {
 }
 
 /** The bytes of `array` as they are now, whatever happens to it later. */
-export function keepBytes(array: TypedArray): Buffer {
-  const bytes = asBuffer(array);
-  return UNCHANGING.has(array.buffer) ? bytes : Buffer.from(bytes);
+export function keepBytes(array: TypedArray): Uint8Array {
+  const bytes = bytesOf(array);
+  return UNCHANGING.has(array.buffer) ? bytes : new Uint8Array(bytes);
 }

@@ -1,9 +1,9 @@
+import { joinBytes } from "../../core/copy-arrays.js";
 import { CheckpointError, messageOf } from "../../core/errors.js";
 import type { Serializable } from "../../core/serializable.js";
 import { writeAtomically } from "../../host/files/atomic-write.js";
-import { Buffer, buffer } from "../../host/node.js";
 import { crc32 } from "../../host/platform.js";
-import { checkpointPath } from "./checkpoint-path.js";
+import { checkpointPath } from "../../host/files/file-path.js";
 import {
   FORMAT,
   FORMAT_VERSION,
@@ -11,10 +11,10 @@ import {
   LIMITS,
   MANIFEST_FILE,
   type Manifest,
-} from "./format.js";
+} from "../../core/file-format.js";
 import { encodeSafetensors, type Tensor } from "./safetensors.js";
 import { splitTree } from "./tree.js";
-import { zipStream } from "./zip.js";
+import { checksumOf, zipPieces } from "../../host/zip/write-zip.js";
 
 const DISK_IS_FULL = ["ENOSPC", "EDQUOT", "EFBIG"];
 
@@ -22,8 +22,8 @@ const DISK_IS_FULL = ["ENOSPC", "EDQUOT", "EFBIG"];
 export async function writeCheckpoint(path: string | URL, state: Serializable): Promise<string> {
   const target = checkpointPath(path);
   try {
-    const files = snapshot(state);
-    await writeAtomically(target, () => zipStream(files));
+    const pieces = snapshot(state);
+    await writeAtomically(target, () => pieces);
     return target;
   } catch (cause) {
     const reason = DISK_IS_FULL.includes((cause as NodeJS.ErrnoException).code ?? "")
@@ -39,15 +39,14 @@ export async function writeCheckpoint(path: string | URL, state: Serializable): 
 /** The bytes that `writeCheckpoint` would write. */
 export async function serializeCheckpoint(state: Serializable): Promise<Uint8Array> {
   try {
-    const files = snapshot(state);
-    return await buffer(await zipStream(files));
+    return joinBytes(snapshot(state));
   } catch (cause) {
     throw new CheckpointError(`Cannot save the model: ${messageOf(cause)}`, { cause });
   }
 }
 
-/** The files of a checkpoint. Later changes to `state` leave them as they are, so training may go on. */
-function snapshot(state: Serializable): Map<string, Buffer[]> {
+/** The pieces of a checkpoint. Later changes to `state` leave them as they are, so training may go on. */
+function snapshot(state: Serializable): Uint8Array[] {
   const { json, tensors } = splitTree(state);
   const tensorFiles = new Map(
     groupIntoFiles(tensors).map((group, i) => [
@@ -58,14 +57,14 @@ function snapshot(state: Serializable): Map<string, Buffer[]> {
   const manifest: Manifest = {
     format: FORMAT,
     version: FORMAT_VERSION,
-    tensorFiles: Array.from(tensorFiles, ([name, pieces]) => ({ name, crc32: checksum(pieces) })),
+    tensorFiles: Array.from(tensorFiles, ([name, pieces]) => ({ name, crc32: checksumOf(pieces) })),
     stateCrc32: crc32(JSON.stringify(json)),
     state: json,
   };
-  const text = Buffer.from(JSON.stringify(manifest));
+  const text = new TextEncoder().encode(JSON.stringify(manifest));
 
   // What could not be loaded again must not replace an older file.
-  const headers = Array.from(tensorFiles.values(), ([header]) => Number(header.readBigUInt64LE()));
+  const headers = Array.from(tensorFiles.values(), ([header]) => header.length - 8);
   const jsonBytes = Math.max(text.length, ...headers);
   if (jsonBytes > LIMITS.jsonBytes) {
     throw new Error(
@@ -73,11 +72,7 @@ function snapshot(state: Serializable): Map<string, Buffer[]> {
         `Keep large env state in a few typed arrays.`,
     );
   }
-  return new Map([[MANIFEST_FILE, [text]], ...tensorFiles]);
-}
-
-function checksum(pieces: readonly Buffer[]): number {
-  return pieces.reduce((sum, piece) => crc32(piece, sum), 0);
+  return zipPieces(new Map([[MANIFEST_FILE, [text]], ...tensorFiles]));
 }
 
 function groupIntoFiles(tensors: readonly Tensor[]): Tensor[][] {

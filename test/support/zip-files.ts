@@ -1,13 +1,13 @@
 import { buffer } from "node:stream/consumers";
 import { ZipFile } from "yazl";
-import { ZipReader } from "../../lib/storage/zip.js";
+import { ZipReader } from "../../host/zip/read-zip.js";
 
 export type Files = Record<string, Buffer>;
 
 export function unzip(bytes: Uint8Array): Promise<Files> {
   return ZipReader.open(Buffer.from(bytes), async (reader) => {
     const files: Files = {};
-    for (const name of reader.names) files[name] = await reader.read(name, Infinity);
+    for (const name of reader.names) files[name] = Buffer.from(await reader.read(name, Infinity));
     return files;
   });
 }

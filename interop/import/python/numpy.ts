@@ -3,7 +3,7 @@ import type { Dtype, Shape, TypedArray } from "../../../core/arrays.js";
 import { inspect } from "../../../core/inspect.js";
 import { Buffer } from "../../../host/node.js";
 import { transpose } from "../../../compiler/graph/layout.js";
-import { FormatError } from "../../../lib/storage/format.js";
+import { FormatError } from "../../../core/file-format.js";
 import { copyOut, inRowMajor } from "./strided.js";
 import { isCallOf, listOf, unexpected } from "./values.js";
 

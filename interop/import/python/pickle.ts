@@ -1,5 +1,5 @@
 import { asBuffer } from "../../../host/node.js";
-import { FormatError } from "../../../lib/storage/format.js";
+import { FormatError } from "../../../core/file-format.js";
 import { PyName, PyObject, listOf, unexpected } from "./values.js";
 
 /** An array of any size is a few instructions. Each makes one value at most, so this bounds memory. */

@@ -1,4 +1,4 @@
-import { FormatError } from "../../../lib/storage/format.js";
+import { FormatError } from "../../../core/file-format.js";
 import { isNdArray, toNdArray } from "./numpy.js";
 import { entriesOf, isCallOf, unexpected } from "./values.js";
 

@@ -1,7 +1,8 @@
 import { sizeOf } from "../../../core/arrays.js";
 import type { TypedArray } from "../../../core/arrays.js";
-import { FormatError, LIMITS } from "../../../lib/storage/format.js";
-import { ZipReader } from "../../../lib/storage/zip.js";
+import { FormatError, LIMITS } from "../../../core/file-format.js";
+import { asBuffer } from "../../../host/node.js";
+import { ZipReader } from "../../../host/zip/read-zip.js";
 import { decodeNumbers, shapeOf } from "./numpy.js";
 import { readPickle } from "./pickle.js";
 import type { Strided } from "./strided.js";
@@ -42,7 +43,7 @@ export class TorchFile {
       // PyTorch does not compress, so its files are no larger than their zip.
       let bytesLeft = bytes.length;
       for (const name of zip.names) {
-        const file = await zip.read(name, bytesLeft);
+        const file = asBuffer(await zip.read(name, bytesLeft));
         bytesLeft -= file.length;
         files.set(name.slice(name.indexOf("/") + 1), file);
       }

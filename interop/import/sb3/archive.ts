@@ -1,5 +1,5 @@
 import { isRecord } from "../../../core/serializable.js";
-import { Buffer, posix } from "../../../host/node.js";
+import { Buffer, asBuffer, posix } from "../../../host/node.js";
 import {
   FormatError,
   LIMITS,
@@ -7,8 +7,8 @@ import {
   MIB,
   inPart,
   readingPart,
-} from "../../../lib/storage/format.js";
-import type { ZipReader } from "../../../lib/storage/zip.js";
+} from "../../../core/file-format.js";
+import type { ZipReader } from "../../../host/zip/read-zip.js";
 import { readPickle } from "../python/pickle.js";
 import { TorchFile } from "../python/torch.js";
 import type { Arguments } from "./arguments.js";
@@ -32,7 +32,7 @@ export class Sb3Archive {
 
   static async read(zip: ZipReader): Promise<Sb3Archive> {
     const folder = findFolder(zip.names);
-    const text = (await zip.read(posix.join(folder, "data"), LIMITS.jsonBytes)).toString();
+    const text = asBuffer(await zip.read(posix.join(folder, "data"), LIMITS.jsonBytes)).toString();
     const data: unknown = JSON.parse(
       text.replace(NON_FINITE, (_, sign?: string) =>
         sign === undefined ? "null" : `${sign}1e999`,
@@ -58,7 +58,7 @@ export class Sb3Archive {
   async torchFile(name: string): Promise<TorchFile | undefined> {
     const path = posix.join(this.#folder, `${name}.pth`);
     if (!this.#zip.names.includes(path)) return undefined;
-    const bytes = await this.#zip.read(path, MAX_TORCH_BYTES);
+    const bytes = asBuffer(await this.#zip.read(path, MAX_TORCH_BYTES));
     return TorchFile.read(bytes).catch((error: unknown) => {
       throw inPart(path, error);
     });

@@ -1,5 +1,5 @@
 import { isRecord } from "../../../core/serializable.js";
-import { FormatError } from "../../../lib/storage/format.js";
+import { FormatError } from "../../../core/file-format.js";
 import { PyName, nameOf, unexpected } from "../python/values.js";
 
 /** Python's keyword arguments, or our options. */

@@ -2,7 +2,7 @@ import { sameShape } from "../../../core/arrays.js";
 import type { Shape } from "../../../core/arrays.js";
 import type { LeafSpace } from "../../../core/spaces/index.js";
 import { isImage } from "../../../core/transforms/images.js";
-import { FormatError } from "../../../lib/storage/format.js";
+import { FormatError } from "../../../core/file-format.js";
 
 /** How SB3's wrappers made one leaf of the saved space out of what the env gave. */
 export interface Arrangement {

@@ -1,7 +1,7 @@
 import { messageOf } from "../../../core/errors.js";
 import { resolveOptions } from "../../../core/options/index.js";
 import type { OptionSchema } from "../../../core/options/index.js";
-import { FormatError } from "../../../lib/storage/format.js";
+import { FormatError } from "../../../core/file-format.js";
 import { toPlain } from "../python/plain.js";
 import { PyObject, entriesOf, isCallOf, nameOf } from "../python/values.js";
 import type { Sb3Archive } from "./archive.js";

@@ -1,4 +1,4 @@
-import { FormatError } from "../../../lib/storage/format.js";
+import { FormatError } from "../../../core/file-format.js";
 import { PyName, nameOf } from "../python/values.js";
 import type { Sb3Archive } from "./archive.js";
 import type { Arguments } from "./arguments.js";

@@ -1,5 +1,5 @@
 import { sizeOf } from "../../../core/arrays.js";
-import { FormatError } from "../../../lib/storage/format.js";
+import { FormatError } from "../../../core/file-format.js";
 import { copyOut } from "../python/strided.js";
 import { entriesOf } from "../python/values.js";
 import type { Sb3Archive } from "./archive.js";

@@ -1,5 +1,5 @@
 import type { Box, Space } from "../../../core/spaces/index.js";
-import { FormatError } from "../../../lib/storage/format.js";
+import { FormatError } from "../../../core/file-format.js";
 import { toNdArray } from "../python/numpy.js";
 import type { NdArray } from "../python/numpy.js";
 import { entriesOf } from "../python/values.js";

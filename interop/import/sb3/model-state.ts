@@ -8,7 +8,7 @@ import type { ModelOptions } from "../../../lib/model/model-options.js";
 import type { ModelState } from "../../../lib/model/saved-model.js";
 import { resolveOptions, saveOptions } from "../../../core/options/index.js";
 import { checkParameterCount } from "../../../lib/parameters/parameter-store.js";
-import { FormatError, readingPart } from "../../../lib/storage/format.js";
+import { FormatError, readingPart } from "../../../core/file-format.js";
 import { RandomStreams } from "../../../lib/training/random-streams.js";
 import { toPlain } from "../python/plain.js";
 import { inRowMajor } from "../python/strided.js";

@@ -7,7 +7,7 @@ import { isImage } from "../../../core/transforms/images.js";
 import { withLeaves } from "../../../core/transforms/leaves.js";
 import { encodeLeaf } from "../../../policies/extractors/extractor.js";
 import { transpose } from "../../../compiler/graph/layout.js";
-import { FormatError } from "../../../lib/storage/format.js";
+import { FormatError } from "../../../core/file-format.js";
 import { copyOut, inRowMajor } from "../python/strided.js";
 import type { Arguments } from "./arguments.js";
 import { arrangementsOf } from "./arrangement.js";

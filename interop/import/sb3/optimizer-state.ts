@@ -6,7 +6,7 @@ import type { Policy } from "../../../policies/policy.js";
 import { createOptimizer } from "../../../lib/optimizers/optimizer-options.js";
 import type { Optimizer } from "../../../lib/optimizers/optimizer.js";
 import { countParameters } from "../../../lib/parameters/parameter-store.js";
-import { FormatError } from "../../../lib/storage/format.js";
+import { FormatError } from "../../../core/file-format.js";
 import type { TorchFile } from "../python/torch.js";
 import { entriesOf, listOf } from "../python/values.js";
 import type { Sb3Archive } from "./archive.js";

@@ -1,5 +1,5 @@
 import { isRecord } from "../../../core/serializable.js";
-import { FormatError } from "../../../lib/storage/format.js";
+import { FormatError } from "../../../core/file-format.js";
 import { PyObject, nameOf } from "../python/values.js";
 import { argumentsIn, counterpart, inCamelCase, without, withoutUndefined } from "./arguments.js";
 import type { Arguments } from "./arguments.js";

@@ -3,7 +3,7 @@ import { Normalizer } from "../../../core/transforms/normalizer.js";
 import type { NormalizeOptions } from "../../../core/transforms/normalizer.js";
 import { Preprocessing } from "../../../core/transforms/preprocessing.js";
 import type { Moments } from "../../../core/transforms/running-mean-std.js";
-import { FormatError, readingPart } from "../../../lib/storage/format.js";
+import { FormatError, readingPart } from "../../../core/file-format.js";
 import { numberOf, numbersOf } from "../python/numpy.js";
 import { readPickle } from "../python/pickle.js";
 import { toPlain } from "../python/plain.js";

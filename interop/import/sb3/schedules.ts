@@ -1,6 +1,6 @@
 import { linear } from "../../../core/schedules.js";
 import type { LinearSchedule } from "../../../core/schedules.js";
-import { FormatError } from "../../../lib/storage/format.js";
+import { FormatError } from "../../../core/file-format.js";
 import { isNdArray, numberOf } from "../python/numpy.js";
 import { PyObject, entriesOf, isCallOf, listOf, nameOf } from "../python/values.js";
 

@@ -2,7 +2,7 @@ import { sizeOf } from "../../../core/arrays.js";
 import type { TypedArray } from "../../../core/arrays.js";
 import { Box, Dict, Discrete, MultiBinary, MultiDiscrete } from "../../../core/spaces/index.js";
 import type { Space } from "../../../core/spaces/index.js";
-import { FormatError } from "../../../lib/storage/format.js";
+import { FormatError } from "../../../core/file-format.js";
 import { codeOf, dtypeOf, numberOf, numbersOf, shapeOf } from "../python/numpy.js";
 import { entriesOf, isCallOf, nameOf, unexpected } from "../python/values.js";
 

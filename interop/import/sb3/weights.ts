@@ -2,7 +2,7 @@ import { sameShape, sizeOf } from "../../../core/arrays.js";
 import { inspect } from "../../../core/inspect.js";
 import type { ParameterSpec } from "../../../policies/parameters.js";
 import { transpose } from "../../../compiler/graph/layout.js";
-import { FormatError } from "../../../lib/storage/format.js";
+import { FormatError } from "../../../core/file-format.js";
 import { allFinite } from "../../../lib/training/divergence.js";
 import { copyOut } from "../python/strided.js";
 import type { Strided } from "../python/strided.js";

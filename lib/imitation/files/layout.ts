@@ -1,5 +1,5 @@
 /** The arrays in a dataset's .npz file. docs/imitation.md describes them. */
-import { filePath } from "../../storage/checkpoint-path.js";
+import { filePath } from "../../../host/files/file-path.js";
 
 /** The first five are Stable-Baselines 2's. */
 export const KEYS = {

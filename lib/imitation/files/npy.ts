@@ -5,7 +5,7 @@ import { inspect } from "../../../core/inspect.js";
 import { Buffer, asBuffer } from "../../../host/node.js";
 import { readLiteral } from "../../../interop/import/python/literal.js";
 import { decodeNumbers, fromColumnMajor, shapeOf } from "../../../interop/import/python/numpy.js";
-import { FormatError } from "../../storage/format.js";
+import { FormatError } from "../../../core/file-format.js";
 import { dtypeOf } from "../../storage/safetensors.js";
 
 /** `data` is flat and row-major. */

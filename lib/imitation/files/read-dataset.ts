@@ -2,9 +2,10 @@ import { DatasetError, messageOf } from "../../../core/errors.js";
 import { asBuffer, posix } from "../../../host/node.js";
 import type { Spaces } from "../../../policies/policy.js";
 import { inGib, machineMemory } from "../../buffers/machine-memory.js";
-import { FormatError, LIMITS } from "../../storage/format.js";
+import { FormatError, LIMITS } from "../../../core/file-format.js";
 import { readCheckpoint } from "../../storage/read-checkpoint.js";
-import { ZipReader } from "../../storage/zip.js";
+import { NotAZip } from "../../../host/zip/directory.js";
+import { ZipReader } from "../../../host/zip/read-zip.js";
 import { MAX_ARRAY_BYTES } from "../dataset/steps.js";
 import type { Steps } from "../dataset/steps.js";
 import { KEYS, PROVENANCE_FILE, SPACES_FILE, datasetPath, partPath } from "./layout.js";
@@ -21,7 +22,7 @@ export async function readDataset<Result>(
   spaces: Spaces | undefined,
   accept: (steps: Steps) => Result,
 ): Promise<Result> {
-  const input = source instanceof Uint8Array ? asBuffer(source) : datasetPath(source);
+  const input = source instanceof Uint8Array ? source : datasetPath(source);
   try {
     const read = async (zip: ZipReader): Promise<Steps> => ({
       ...stepsFromArrays(await readArrays(zip), spaces, await readSpaces(zip)),
@@ -30,9 +31,10 @@ export async function readDataset<Result>(
     return accept(await ZipReader.open(input, read, EXPANSION));
   } catch (cause) {
     const name = typeof input === "string" ? input : "the dataset";
-    const reason = /end of central directory record/i.test(messageOf(cause))
-      ? "it is cut off, or is not a .npz file, as numpy.savez writes."
-      : messageOf(cause);
+    const reason =
+      cause instanceof NotAZip
+        ? "it is cut off, or is not a .npz file, as numpy.savez writes."
+        : messageOf(cause);
     throw new DatasetError(`Cannot load ${name}: ${reason}`, { cause });
   }
 }
@@ -59,7 +61,7 @@ async function readArrays(zip: ZipReader): Promise<Map<string, NumpyArray>> {
   const arrays = new Map<string, NumpyArray>();
   for (const file of files) {
     if (arrays.has(nameOf(file))) throw new FormatError(`it has two arrays ${nameOf(file)}.`);
-    const contents = await zip.read(file, MAX_ARRAY_BYTES + MAX_HEADER_BYTES);
+    const contents = asBuffer(await zip.read(file, MAX_ARRAY_BYTES + MAX_HEADER_BYTES));
     try {
       arrays.set(nameOf(file), decodeNpy(contents));
     } catch (cause) {
@@ -87,5 +89,5 @@ async function readIfThere(
   limit: number,
 ): Promise<Buffer | undefined> {
   const file = zip.names.find((one) => posix.basename(one) === name);
-  return file === undefined ? undefined : zip.read(file, limit);
+  return file === undefined ? undefined : asBuffer(await zip.read(file, limit));
 }

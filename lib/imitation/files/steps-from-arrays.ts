@@ -5,7 +5,7 @@ import { Box, Dict, Discrete, spaceFromJson } from "../../../core/spaces/index.j
 import type { Space, SpaceJson } from "../../../core/spaces/index.js";
 import type { Spaces } from "../../../policies/policy.js";
 import { countElements } from "../../model/saved-model.js";
-import { FormatError } from "../../storage/format.js";
+import { FormatError } from "../../../core/file-format.js";
 import { dtypeOf } from "../../storage/safetensors.js";
 import { castColumns } from "../dataset/cast.js";
 import type { Column } from "../dataset/cast.js";

@@ -4,7 +4,7 @@ import { DatasetError, messageOf } from "../../../core/errors.js";
 import { writeAtomically } from "../../../host/files/atomic-write.js";
 import { Buffer } from "../../../host/node.js";
 import { serializeCheckpoint } from "../../storage/write-checkpoint.js";
-import { zipStream } from "../../storage/zip.js";
+import { zipPieces } from "../../../host/zip/write-zip.js";
 import { columnsOf } from "../dataset/cast.js";
 import { UNKNOWN, episodeRewards } from "../dataset/steps.js";
 import type { Steps } from "../dataset/steps.js";
@@ -26,7 +26,7 @@ export async function writeDataset(path: string | URL, steps: Steps): Promise<st
       if (files.has(`${name}.npy`)) throw new Error(`two of its parts are named ${name}`);
       files.set(`${name}.npy`, encodeNpy(array));
     }
-    return zipStream(files);
+    return zipPieces(files);
   });
 }
 

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { DatasetError, ExpertDataset, Random, makeEnv, recordExpert } from "steady-rl";
 import { expect, test } from "vitest";
 import { decodeNpy, encodeNpy } from "../../../lib/imitation/files/npy.js";
-import { FormatError } from "../../../lib/storage/format.js";
+import { FormatError } from "../../../core/file-format.js";
 import { MaskedQuiz } from "../../support/tasks.js";
 import { temporaryFolder } from "../../support/temporary-folder.js";
 import { unzip, zip } from "../../support/zip-files.js";

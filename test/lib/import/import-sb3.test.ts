@@ -4,7 +4,7 @@ import { CheckpointError, OptionError, SteadyError, importSb3, loadModel } from 
 import { expect, test } from "vitest";
 import { Random } from "../../../core/random.js";
 import { readCheckpoint } from "../../../lib/storage/index.js";
-import { FormatError } from "../../../lib/storage/format.js";
+import { FormatError } from "../../../core/file-format.js";
 import { mutate } from "../../support/mutate.js";
 import { runCommand } from "../../support/run-command.js";
 import * as files from "../../support/sb3-files.js";

@@ -7,7 +7,7 @@ import { readPickle } from "../../../interop/import/python/pickle.js";
 import { toPlain } from "../../../interop/import/python/plain.js";
 import { TorchFile } from "../../../interop/import/python/torch.js";
 import { PyName, PyObject, entriesOf } from "../../../interop/import/python/values.js";
-import { FormatError } from "../../../lib/storage/format.js";
+import { FormatError } from "../../../core/file-format.js";
 import { mutate } from "../../support/mutate.js";
 import { ndArray, pickle, pyCall, torchFiles } from "../../support/sb3-files.js";
 import { zip } from "../../support/zip-files.js";

@@ -1,6 +1,5 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 import { isDeepStrictEqual } from "node:util";
 import { crc32 } from "node:zlib";
@@ -9,14 +8,13 @@ import { exportBytes } from "steady-rl";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { ARRAY_TYPES } from "../../../core/arrays.js";
 import { CheckpointError, OptionError } from "../../../core/errors.js";
-import { LIMITS, MIB } from "../../../lib/storage/format.js";
+import { LIMITS, MIB } from "../../../core/file-format.js";
 import {
   checkpointPath,
   readCheckpoint,
   serializeCheckpoint,
   writeCheckpoint,
 } from "../../../lib/storage/index.js";
-import { zipStream } from "../../../lib/storage/zip.js";
 import { temporaryFolder } from "../../support/temporary-folder.js";
 import { tinyModel } from "../../support/timed-envs.js";
 import { unzip, zip, type Files } from "../../support/zip-files.js";
@@ -110,14 +108,6 @@ describe("what goes in comes out", () => {
     expect(await readCheckpoint(await zip(again))).toEqual(STATE);
     expect(await readCheckpoint(await zip(again, { forceZip64Format: true }))).toEqual(STATE);
   });
-});
-
-test("a zip is written file by file, so that its size is not bound by that of a Buffer", async () => {
-  const files = new Map(["a", "b", "c"].map((name) => [name, [Buffer.alloc(MIB)]]));
-  const stream = await zipStream(files);
-  await setTimeout(20);
-  const chunks: Buffer[] = await stream.toArray();
-  expect(Math.max(...chunks.map((chunk) => chunk.length))).toBe(MIB);
 });
 
 describe("paths", () => {

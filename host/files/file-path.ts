@@ -1,6 +1,6 @@
 import { OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
-import { extname, fileURLToPath } from "../../host/node.js";
+import { extname, fileURLToPath } from "../node.js";
 
 /** Adds `.zip` to a path with no extension. */
 export function checkpointPath(given: string | URL): string {

@@ -1,4 +1,4 @@
-import { requirePackage } from "../host/node.js";
+import { requirePackage } from "./node.js";
 
 /** The installed version of a package, steady-rl's own included. */
 export function versionOf(packageName: string): string {

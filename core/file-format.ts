@@ -1,4 +1,4 @@
-/** The layout of a checkpoint, and its limits. docs/saving.md describes both. */
+/** The layout of a checkpoint, the limits of the files that we read, and their faults. See docs/saving.md. */
 export const FORMAT = "steady-rl";
 export const FORMAT_VERSION = 1;
 export const MANIFEST_FILE = "model.json";
