@@ -9,7 +9,7 @@ import { packEpisodes } from "./dataset/given-episodes.js";
 import type { Episode } from "./dataset/given-episodes.js";
 import { joinProvenance } from "./dataset/provenance.js";
 import { StepsBuilder } from "./dataset/steps-builder.js";
-import { checkActionsAllowed, checkSteps, episodeCount, episodeRewards } from "./dataset/steps.js";
+import { checkSteps, episodeRewards } from "./dataset/steps.js";
 import type { Steps } from "./dataset/steps.js";
 import { transitionsOf } from "./dataset/transitions.js";
 import type { RecordedTransition, TransitionOptions } from "./dataset/transitions.js";
@@ -45,7 +45,6 @@ export class ExpertDataset {
       );
     }
     checkSteps(steps);
-    checkActionsAllowed(steps);
     this.steps = steps;
   }
 
@@ -79,7 +78,7 @@ export class ExpertDataset {
   }
 
   get numEpisodes(): number {
-    return episodeCount(this.steps);
+    return this.steps.bounds.length - 1;
   }
 
   /** A row for each step. */

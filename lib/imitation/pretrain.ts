@@ -11,10 +11,10 @@ import { ModelEngines } from "../model/model-engines.js";
 import { estimateWorkload } from "../model/workload.js";
 import { Cloner } from "./cloning/cloner.js";
 import type { Totals } from "./cloning/cloner.js";
-import { Course, indices, splitEpisodes } from "./cloning/course.js";
-import { Lessons } from "./cloning/lessons.js";
-import { measure } from "./cloning/measure.js";
-import { Windows } from "./cloning/windows.js";
+import { Demonstrations } from "./cloning/demonstrations.js";
+import { minibatches } from "./cloning/minibatches.js";
+import { indices, splitEpisodes, splitOf } from "./cloning/split.js";
+import type { Split } from "./cloning/split.js";
 import { joinProvenance } from "./dataset/provenance.js";
 import { checkIsDataset } from "./expert-dataset.js";
 import type { ExpertDataset } from "./expert-dataset.js";
@@ -23,9 +23,12 @@ import type { PretrainEpoch, PretrainOptions, PretrainResult } from "./pretrain-
 
 type Parts = ModelParts<ModelOptions>;
 
-interface Courses {
-  readonly training: Course;
-  readonly validation: Course | undefined;
+/** What an epoch goes over, and the shape of its minibatches. */
+interface Plan {
+  readonly training: Split;
+  readonly validation: Split | undefined;
+  readonly width: number;
+  readonly length: number;
 }
 
 /** Behavioural cloning, for any model. See `BaseModel.pretrain`. */
@@ -39,19 +42,19 @@ export async function pretrain(
   checkPretrainOptions(options);
   checkSuitsPolicy(parts, options);
   checkHasCode(parts.custom);
-  const courses = planCourses(parts, dataset, options);
-  const { lanes, length } = minibatchShape(courses.training, parts.policy.stateSize > 0, options);
-  const rows = lanes * length;
+  const plan = planEpochs(parts, dataset, options);
+  const { width, length } = plan;
+  const rows = width * length;
   const masked = [dataset, options.validationData].some((data) => data?.steps.actionMasks);
 
   const workload = estimateWorkload(parts.store.specs, { batchSize: rows }, rows);
   const { engine, cloner } = await new ModelEngines().start(parts.options, workload, (engine) => ({
     engine,
     cloner: new Cloner(engine, {
-      ...{ policy: parts.policy, store: parts.store, rows, lanes, masked },
+      ...{ policy: parts.policy, store: parts.store, rows, width, masked },
       frozenParameters: parts.options.frozenParameters,
-      validates: !!courses.validation,
-      usualWeight: (rows * courses.training.weight) / courses.training.size,
+      validates: !!plan.validation,
+      meanWeight: (rows * plan.training.weight) / plan.training.size,
       entCoef: options.entCoef ?? 0,
       maxGradNorm: options.maxGradNorm ?? 1,
     }),
@@ -61,10 +64,11 @@ export async function pretrain(
   const provenance =
     model.provenance.length > 0 ? joinProvenance([model.provenance, learned]) : learned;
   const { edits } = parts.store;
-  let unmeasure: (() => void) | undefined;
+  let restoreNormalizer: (() => void) | undefined;
   try {
-    if (normalizer?.options.training) unmeasure = measure(courses.training, normalizer);
-    return await runEpochs(parts, cloner, courses, new Windows(lanes, length), {
+    if (normalizer?.options.training)
+      restoreNormalizer = plan.training.data.updateNormalizer(plan.training.rows);
+    return await runEpochs(parts, cloner, plan, {
       ...options,
       onEpoch(epoch) {
         training.usesMasks ||= !!dataset.steps.actionMasks;
@@ -73,8 +77,8 @@ export async function pretrain(
       },
     });
   } finally {
-    // Weights that have learned nothing still need the statistics that they had.
-    if (parts.store.edits === edits) unmeasure?.();
+    // If no epoch ended, the weights are the old ones, which need the old statistics.
+    if (parts.store.edits === edits) restoreNormalizer?.();
     engine.dispose();
   }
 }
@@ -94,57 +98,45 @@ function checkSuitsPolicy({ policy }: Parts, { sequenceLength, entCoef }: Pretra
   }
 }
 
-function planCourses(parts: Parts, dataset: ExpertDataset, options: PretrainOptions): Courses {
-  const { policy, preprocessing, random } = parts;
-  const { validationData, validationSplit } = options;
-  const read = ({ steps }: ExpertDataset): Lessons =>
-    new Lessons(steps, preprocessing, policy.actionSpace);
+function planEpochs(
+  { policy, preprocessing, random }: Parts,
+  dataset: ExpertDataset,
+  { validationData, validationSplit, batchSize, sequenceLength }: PretrainOptions,
+): Plan {
   const isRecurrent = policy.stateSize > 0;
-  const lessons = read(dataset);
-  const split = splitEpisodes(
-    dataset.numEpisodes,
-    validationData ? 0 : validationSplit,
-    random.seed,
+  const [data, validated = data] = [dataset, validationData].map(
+    (given) => given && new Demonstrations(given.steps, preprocessing, policy.actionSpace),
   );
-  const [scored, episodes] = validationData
-    ? [read(validationData), indices(validationData.numEpisodes)]
-    : [lessons, split.validation];
-  return {
-    training: new Course("training", lessons, split.training, isRecurrent),
-    validation:
-      episodes.length > 0 ? new Course("validation", scored, episodes, isRecurrent) : undefined,
-  };
-}
+  const share = validationData ? 0 : validationSplit;
+  const episodes = splitEpisodes(dataset.numEpisodes, share, random.seed);
+  const heldOut = validationData ? indices(validationData.numEpisodes) : episodes.validation;
+  const training = splitOf("training", data!, episodes.training, isRecurrent);
+  const validation =
+    heldOut.length > 0 ? splitOf("validation", validated!, heldOut, isRecurrent) : undefined;
 
-function minibatchShape(
-  { runs }: Course,
-  isRecurrent: boolean,
-  { batchSize, sequenceLength }: PretrainOptions,
-): { lanes: number; length: number } {
-  const nSteps = runs.lengths.reduce((most, length) => Math.max(most, length));
+  const nSteps = training.firsts.reduce((most, row) => Math.max(most, training.lengthOf(row)), 1);
   const length = isRecurrent ? longestSequence({ nSteps, sequenceLength }) : 1;
-  const lanes = Math.round((batchSize ?? Math.max(64, 8 * length)) / length);
-  return { lanes: clamp(lanes, 1, runs.firsts.length), length };
+  const width = Math.round((batchSize ?? Math.max(64, 8 * length)) / length);
+  return { training, validation, length, width: clamp(width, 1, training.firsts.length) };
 }
 
 async function runEpochs(
   { store, random, policy }: Parts,
   cloner: Cloner,
-  { training, validation }: Courses,
-  windows: Windows,
+  { training, validation, width, length }: Plan,
   { nEpochs = 10, learningRate = 1e-3, keepBest = true, onEpoch, signal }: PretrainOptions,
 ): Promise<PretrainResult> {
   const pacer = new Pacer();
   let rowsLeft = nEpochs * training.size;
-  const pass = async (course: Course): Promise<Totals> => {
-    windows.begin(course.runs, course.order);
-    for (let real; !signal?.aborted && (real = windows.deal()) > 0;) {
+  const pass = async (split: Split): Promise<Totals> => {
+    for (const batch of minibatches(split, width, length)) {
+      if (signal?.aborted) break;
       let rate: number | undefined;
-      if (course === training) {
+      if (split === training) {
         rate = scheduleValue(learningRate, rowsLeft / (nEpochs * training.size), "learningRate");
-        rowsLeft -= real;
+        rowsLeft -= batch.size;
       }
-      const wait = cloner.step(course.lessons, windows, rate) ?? pacer.tick();
+      const wait = cloner.step(split.data, batch, rate) ?? pacer.tick();
       if (wait) await wait;
     }
     return cloner.endPass();
@@ -154,13 +146,24 @@ async function runEpochs(
   const history: PretrainEpoch[] = [];
   let best: { epoch: PretrainEpoch; values: Float32Array } | undefined;
   while (history.length < nEpochs) {
-    random.get("pretrain").shuffle(training.order);
+    random.get("pretrain").shuffle(training.firsts);
     const trained = await pass(training);
     const scored = validation && (await pass(validation));
     if (signal?.aborted) break;
-    if (!Number.isFinite(trained.loss) || !(await cloner.commit())) throw diverged();
+    if (!Number.isFinite(trained.loss) || !(await cloner.commit())) {
+      throw new TrainingError(
+        "pretrain stopped because the loss turned NaN or infinite. Lower learningRate, or wrap the env " +
+          "in VecNormalize if observations are huge. The model keeps the weights of its last whole epoch.",
+      );
+    }
 
-    const epoch = summarize(history.length + 1, trained, scored, hasAccuracy);
+    const epoch = {
+      epoch: history.length + 1,
+      loss: trained.loss / trained.weight,
+      ...(hasAccuracy && { accuracy: trained.matches / trained.weight }),
+      ...(scored && { validationLoss: scored.loss / scored.weight }),
+      ...(scored && hasAccuracy && { validationAccuracy: scored.matches / scored.weight }),
+    };
     history.push(epoch);
     if (keepBest && epoch.validationLoss! < (best?.epoch.validationLoss ?? Infinity)) {
       best = { epoch, values: store.values.slice() };
@@ -170,26 +173,4 @@ async function runEpochs(
   if (history.length === 0) signal!.throwIfAborted();
   if (best && best.epoch !== history.at(-1)) store.replace(best.values);
   return { ...(best?.epoch ?? history.at(-1)!), history };
-}
-
-function summarize(
-  epoch: number,
-  trained: Totals,
-  scored: Totals | undefined,
-  hasAccuracy: boolean,
-): PretrainEpoch {
-  return {
-    epoch,
-    loss: trained.loss / trained.weight,
-    ...(hasAccuracy && { accuracy: trained.matches / trained.weight }),
-    ...(scored && { validationLoss: scored.loss / scored.weight }),
-    ...(scored && hasAccuracy && { validationAccuracy: scored.matches / scored.weight }),
-  };
-}
-
-function diverged(): TrainingError {
-  return new TrainingError(
-    "pretrain stopped because the loss turned NaN or infinite. Lower learningRate, or wrap the env " +
-      "in VecNormalize if observations are huge. The model keeps the weights of its last whole epoch.",
-  );
 }

@@ -22,7 +22,7 @@ import { ExpertDataset } from "./expert-dataset.js";
 export interface ExpertContext {
   envIndex: number;
   episodeStart: boolean;
-  /** For an env with `actionMask()`: 1 for each action that is allowed. */
+  /** For an env with `actionMask()`: 1 for each action that is allepisodesLeft. */
   actionMask: Uint8Array | undefined;
 }
 
@@ -74,22 +74,22 @@ async function record(
   { nEpisodes = 10, infoKeywords = [], seed, signal }: RecordExpertOptions,
 ): Promise<ExpertDataset> {
   const builder = new StepsBuilder(env);
-  const owed = episodeShares(nEpisodes, env.numEnvs);
-  const running = owed.map((): StepSource[] => []);
+  const episodesLeft = episodeShares(nEpisodes, env.numEnvs);
+  const running = episodesLeft.map((): StepSource[] => []);
   const last = new Batch(env.observationSpace, 1);
 
   const store = (result: VecStepResult, observations: Batch, actions: Batch): void => {
     const { rewards, dones, terminated } = result;
     const infos = Object.fromEntries(infoKeywords.map((key) => [key, numbers(result.infos, key)]));
     const step = { observations, actions, rewards, infos, actionMasks: observations.actionMasks };
-    for (let i = 0; i < owed.length; i++) {
-      if (owed[i] === 0) continue;
+    for (let i = 0; i < episodesLeft.length; i++) {
+      if (episodesLeft[i] === 0) continue;
       running[i].push(step);
       if (!dones[i]) continue;
       for (const earlier of running[i].splice(0)) builder.addStep(earlier, i);
       last.set(0, result.infos[i].terminalObservation ?? result.observations.at(i));
-      builder.endEpisode({ observations: last, row: 0, flag: Number(terminated[i]) });
-      owed[i]--;
+      builder.endEpisode(last, 0, Number(terminated[i]));
+      episodesLeft[i]--;
     }
   };
   await playWith(actor, env, { seed, signal, advice: "" }, (result, observations, actions) => {

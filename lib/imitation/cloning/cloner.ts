@@ -14,20 +14,21 @@ import { selectParameters } from "../../parameters/parameter-store.js";
 import type { ParameterStore } from "../../parameters/parameter-store.js";
 import { allFinite } from "../../training/divergence.js";
 import { cloningLoss } from "./cloning-loss.js";
-import { gatherRows } from "./lessons.js";
-import type { Lessons } from "./lessons.js";
-import type { Windows } from "./windows.js";
+import { gatherRows } from "./demonstrations.js";
+import type { Demonstrations } from "./demonstrations.js";
+import type { Minibatch } from "./minibatches.js";
 
 export interface ClonerSetup {
   readonly policy: Policy;
   readonly store: ParameterStore;
   readonly frozenParameters: readonly string[];
   readonly rows: number;
-  readonly lanes: number;
+  /** The sequences side by side in a minibatch. */
+  readonly width: number;
   readonly masked: boolean;
   readonly validates: boolean;
   /** The summed weight of an average minibatch. One with less takes a smaller step. */
-  readonly usualWeight: number;
+  readonly meanWeight: number;
   readonly entCoef: number;
   readonly maxGradNorm: number;
 }
@@ -45,7 +46,7 @@ export interface Totals {
   weight: number;
 }
 
-/** float32 sums lose digits as they grow, so the host takes them over this often. */
+/** float32 sums lose digits as they grow, so they are moved to float64 after this many steps. */
 const STEPS_PER_SUM = 256;
 
 /** The compiled programs of behavioural cloning: a gradient step, and the same pass without one. */
@@ -67,7 +68,7 @@ export class Cloner {
     this.#policy = policy;
     this.#store = store;
     this.#parameters = new ParameterSlot(engine, store, actingPart(policy)?.parameters);
-    this.#inputs = new PolicyInputs(engine, policy, rows, setup.masked, setup.lanes);
+    this.#inputs = new PolicyInputs(engine, policy, rows, setup.masked, setup.width);
     const batch = (this.#batch = {
       input: this.#inputs.slots,
       targets: engine.slot([rows, actionSize(policy.actionSpace)]),
@@ -76,7 +77,7 @@ export class Cloner {
     const rate = (this.#learningRate = engine.slot([]));
     const sums = (this.#sums = engine.slot([2]));
     const { memory } = batch.input;
-    const tallies = { sums, states: memory ? [memory.state] : [] };
+    const running = { sums, states: memory ? [memory.state] : [] };
 
     const score = (weights: Weights, given: Tensors<MinibatchSlots>, entCoef: number) => {
       const scores = cloningLoss(policy, weights, given.input, given.targets, entCoef);
@@ -84,16 +85,16 @@ export class Cloner {
         x.mul(given.weights).sum(),
       );
       const states = scores.state ? [scores.state] : [];
-      return { loss: loss.div(setup.usualWeight), sums: tf.stack([loss, matches]), states };
+      return { loss: loss.div(setup.meanWeight), sums: tf.stack([loss, matches]), states };
     };
 
-    // In a Dict or Tuple with a Box, the likelihood is a squared error while the deviation is held.
+    // With log_std frozen, the likelihood of a Box within a Dict or Tuple is a squared error too.
     const frozen = selectParameters(policy.parameters, setup.frozenParameters).add("log_std");
     const optimizer = adam({ betas: [0.9, 0.999], eps: 1e-8, weightDecay: 0 });
     const descent = new Descent(engine, this.#parameters, optimizer, frozen);
     this.#train = engine.compile(
       { descent: descent.slots, batch, rate, sums },
-      { descent: descent.slots, ...tallies },
+      { descent: descent.slots, ...running },
       (current) => {
         const { next, result, isFinite } = descent.step(
           current.descent,
@@ -106,16 +107,16 @@ export class Cloner {
     );
     if (!setup.validates) return;
     const flat = this.#parameters.slot;
-    this.#validate = engine.compile({ flat, batch, sums }, tallies, (current) => {
+    this.#validate = engine.compile({ flat, batch, sums }, running, (current) => {
       const result = score(this.#parameters.unpack(current.flat), current.batch, 0);
       return { sums: current.sums.add(result.sums), states: result.states };
     });
   }
 
-  /** Scores the minibatch that was last dealt, and with a `learningRate` learns from it. */
-  step(lessons: Lessons, windows: Windows, learningRate?: number): Promise<void> | undefined {
+  /** Scores a minibatch, and with a `learningRate` learns from it. */
+  step(data: Demonstrations, batch: Minibatch, learningRate?: number): Promise<void> | undefined {
     this.#parameters.refresh();
-    this.#write(lessons, windows);
+    this.#write(data, batch);
     if (learningRate === undefined) {
       this.#validate!.run();
     } else {
@@ -148,21 +149,19 @@ export class Cloner {
     return true;
   }
 
-  #write(lessons: Lessons, { rows, starts, isReal }: Windows): void {
+  #write(data: Demonstrations, { rows, starts, mask }: Minibatch): void {
     const { input, targets, weights } = this.#batch;
-    const { actionMasks, weights: stepWeights } = lessons.steps;
+    const { actionMasks, weights: stepWeights } = data.steps;
     if (input.actionMasks) {
       if (actionMasks) gatherRows(actionMasks, rows, input.actionMasks.data);
       else input.actionMasks.data.fill(1);
       input.actionMasks.upload();
     }
-    this.#inputs.write(lessons.observe(rows), undefined, 0, rows.length);
-    gatherRows(lessons.targets, rows, targets.data);
-    let weight = 0;
+    this.#inputs.write(data.observe(rows), undefined, 0, rows.length);
+    gatherRows(data.targets, rows, targets.data);
     for (let i = 0; i < rows.length; i++) {
-      weight += weights.data[i] = isReal[i] * stepWeights[rows[i]];
+      this.#totals.weight += weights.data[i] = mask[i] * stepWeights[rows[i]];
     }
-    this.#totals.weight += weight;
     uploadAll([targets, weights]);
     input.memory?.episodeStarts.data.set(starts);
     input.memory?.episodeStarts.upload();

@@ -3,19 +3,12 @@ import type { Weights } from "../../../policies/parameters.js";
 import type { Policy, PolicyInput } from "../../../policies/policy.js";
 import { tf } from "../../../compiler/tf.js";
 
-export interface CloningScores {
-  /** `[batch]` */
-  losses: tf.Tensor;
-  /** `[batch]`, 1 where the likeliest action is the expert's in every part. */
-  matches: tf.Tensor;
-  /** See `Decision`. */
-  state: tf.Tensor | undefined;
-}
-
 /**
  * Behavioural cloning: the cross-entropy of choices, or for a Box the mean squared error in units
  * of half its range. A likelihood would shrink the deviation of continuous actions to an exact
  * expert's, which is 0, and leave later training no way to explore.
+ *
+ * `losses` and `matches` are `[batch]`. A match is 1 where the likeliest action is the expert's.
  */
 export function cloningLoss(
   policy: Policy,
@@ -23,7 +16,7 @@ export function cloningLoss(
   input: PolicyInput,
   targets: tf.Tensor,
   entCoef: number,
-): CloningScores {
+): { losses: tf.Tensor; matches: tf.Tensor; state: tf.Tensor | undefined } {
   if (policy.actionSpace.type === "Box") {
     const { actions, state } = policy.act(weights, input);
     const errors = actions.sub(targets).div(halfRanges(policy.actionSpace as Box));
@@ -31,9 +24,9 @@ export function cloningLoss(
     return { losses, matches: tf.zerosLike(losses), state };
   }
   const { distribution, state } = policy.choices!(weights, input);
-  const surprise = distribution.logProb(targets).neg();
+  const crossEntropy = distribution.logProb(targets).neg();
   return {
-    losses: entCoef > 0 ? surprise.sub(distribution.entropy().mul(entCoef)) : surprise,
+    losses: entCoef > 0 ? crossEntropy.sub(distribution.entropy().mul(entCoef)) : crossEntropy,
     matches: tf.cast(distribution.mode().equal(targets), "float32").min(1),
     state,
   };

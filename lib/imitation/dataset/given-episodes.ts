@@ -40,13 +40,15 @@ export function packEpisodes(spaces: Spaces, episodes: Iterable<Episode>): Steps
     );
   }
   const builder = new StepsBuilder(spaces);
-  const filler = spaces.actionSpace.sample(new Random(0));
+  const placeholder = spaces.actionSpace.sample(new Random(0));
   let firstHasLast: boolean | undefined;
   for (const episode of episodes) {
     const owner = `Episode ${builder.episodes}`;
-    checkOutline(owner, episode);
+    checkLists(owner, episode);
     const { length } = episode.actions;
-    const labels = Array.from(episode.actions, (action) => (action === null ? filler : action));
+    const labels = Array.from(episode.actions, (action) =>
+      action === null ? placeholder : action,
+    );
     const source = {
       observations: pack(owner, "observation", spaces.observationSpace, episode.observations),
       actions: pack(owner, "action", spaces.actionSpace, labels),
@@ -55,7 +57,6 @@ export function packEpisodes(spaces: Spaces, episodes: Iterable<Episode>): Steps
         episode.actions[i] === null ? 0 : (episode.weights?.[i] ?? 1),
       ),
       actionMasks: episode.actionMasks && packMasks(owner, spaces.actionSpace, episode.actionMasks),
-      infos: {},
     };
     for (let row = 0; row < length; row++) builder.addStep(source, row);
     const { observations } = source;
@@ -65,12 +66,12 @@ export function packEpisodes(spaces: Spaces, episodes: Iterable<Episode>): Steps
     }
     // Nothing is learned from an end state's observation, so the one before it can stand in.
     const flag = hasLast || episode.terminated ? Number(episode.terminated ?? UNKNOWN) : NO_ENDING;
-    builder.endEpisode({ observations, row: observations.size - 1, flag });
+    builder.endEpisode(observations, observations.size - 1, flag);
   }
   return builder.finish(provenanceOf(spaces));
 }
 
-function checkOutline(owner: string, episode: Episode): void {
+function checkLists(owner: string, episode: Episode): void {
   checkKnownOptions(owner, episode, KEYS);
   const { observations, actions, rewards, weights, actionMasks, terminated } = episode;
   if (terminated !== undefined) checkOption(owner, "terminated", terminated, BOOLEAN);
@@ -97,16 +98,14 @@ function pack(owner: string, name: string, space: Space, values: ArrayLike<unkno
   const batch = new Batch(space, values.length);
   let step = 0;
   try {
-    for (; step < values.length; step++) space.write(rawValue(values[step]), batch.columns, step);
+    for (; step < values.length; step++) {
+      // A row out of a VecNormalize is taken at its raw values, so that it is normalised only once.
+      space.write(originOf(values[step])?.raw?.at(0) ?? values[step], batch.columns, step);
+    }
   } catch (cause) {
     throw new SpaceError(`${owner}'s ${name} ${step} does not fit. ${messageOf(cause)}`, { cause });
   }
   return batch;
-}
-
-/** A row out of a VecNormalize is taken at its raw values, so that it is normalised only once. */
-function rawValue(value: unknown): unknown {
-  return originOf(value)?.raw?.at(0) ?? value;
 }
 
 function packMasks(owner: string, space: Space, masks: Episode["actionMasks"] & {}): Uint8Array {

@@ -9,13 +9,13 @@ type Provenance = readonly Serializable[];
 /** Stands for episodes that do not say where they are from, among others that do. */
 export const UNKNOWN_ORIGIN = { episodes: "of unknown origin" };
 
-/** That of an env or a VecEnv. Bare spaces have none. */
+/** The provenance of an env or a VecEnv. Bare spaces have none. */
 export function provenanceOf(spaces: Spaces): Provenance {
   if (isVecEnv(spaces)) return spaces.provenance ?? [];
   return "step" in spaces ? distinctProvenance([kindOf(spaces as Env).provenance]) : [];
 }
 
-/** The records of several sources, the latest last. A source that has none must not go unseen. */
+/** The records of several sources, the latest last. A source with none is marked as unknown. */
 export function joinProvenance(sources: readonly Provenance[]): Provenance {
   const records = sources.flat();
   const hasGap = records.length > 0 && sources.some(({ length }) => length === 0);

@@ -3,7 +3,7 @@ import type { Batch } from "../../../core/batch.js";
 import { SpaceError } from "../../../core/errors.js";
 import type { Box, Space } from "../../../core/spaces/index.js";
 
-/** Of a range's width: room for rounding, and for a last step that overshoots a bound. */
+/** How far a value may pass a bound, as a share of the range: a last step often overshoots. */
 const SLACK = 0.05;
 
 const ADVICE =
@@ -29,7 +29,7 @@ export function checkScale(
           `${space.toString()}. ${ADVICE}`,
       );
     };
-    // Bounds say what an action means. Those of whole numbers may only have been inferred.
+    // Other bounds give an action another meaning. Integer bounds may only have been inferred.
     const hasOwnScale = own.type === "Box" && own.isBounded && isFloat(own.dtype);
     if (what === "actions" && hasOwnScale) refuse(`were recorded in ${own.toString()}`);
 

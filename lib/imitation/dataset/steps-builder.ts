@@ -9,20 +9,16 @@ import { inGib } from "../../buffers/machine-memory.js";
 import { MAX_ARRAY_BYTES, NO_ENDING } from "./steps.js";
 import type { Steps } from "./steps.js";
 
-/** Where to copy a step from: one row of each of these. */
-export interface StepSource {
-  readonly observations: Batch;
-  readonly actions: Batch;
+/** The arrays that a step is copied from. Weights default to 1. */
+export type StepSource = Pick<Steps, "observations" | "actions"> & {
   readonly rewards: ArrayLike<number>;
-  /** Defaults to 1 for each. */
   readonly weights?: ArrayLike<number>;
-  readonly actionMasks: Uint8Array | undefined;
-  readonly infos: Readonly<Record<string, ArrayLike<number>>>;
-}
+  readonly actionMasks?: Uint8Array;
+  readonly infos?: Readonly<Record<string, ArrayLike<number>>>;
+};
 
-/** Collects episodes, one whole one after another. All or none must have masks. */
+/** Collects episodes, one after another. All or none must have masks. */
 export class StepsBuilder {
-  readonly #spaces: Spaces;
   readonly #observations: GrowingBatch;
   readonly #actions: GrowingBatch;
   readonly #lastObservations: GrowingBatch;
@@ -30,11 +26,11 @@ export class StepsBuilder {
   readonly #weights: number[] = [];
   readonly #bounds = [0];
   readonly #terminated: number[] = [];
+  /** A key that only some steps have leaves holes, which end as NaN. */
+  readonly #infos = new Map<string, number[]>();
   #masks: GrowingBatch | undefined;
-  #infos: [key: string, values: number[]][] = [];
 
   constructor(spaces: Spaces) {
-    this.#spaces = spaces;
     this.#observations = new GrowingBatch(spaces.observationSpace);
     this.#actions = new GrowingBatch(spaces.actionSpace);
     this.#lastObservations = new GrowingBatch(spaces.observationSpace);
@@ -46,47 +42,47 @@ export class StepsBuilder {
 
   addStep(source: StepSource, row: number): void {
     const { observations, actions, rewards, weights, actionMasks, infos } = source;
-    if (this.#rewards.length === 0) this.#takeLayout(source);
+    const step = this.#rewards.length;
+    if (step === 0 && actionMasks)
+      this.#masks = new GrowingBatch(new MultiBinary(maskLength(actions.space)));
     if (!actionMasks !== !this.#masks) throw this.unlikeFirst("action masks", !!actionMasks);
     this.#observations.add(observations, row);
     this.#actions.add(actions, row);
     this.#masks?.add(new Batch(this.#masks.space, observations.size, [actionMasks!]), row);
     this.#rewards.push(rewards[row]);
     this.#weights.push(weights?.[row] ?? 1);
-    for (const [key, values] of this.#infos) values.push(infos[key]?.[row] ?? NaN);
+    for (const key in infos) {
+      if (!this.#infos.has(key)) this.#infos.set(key, []);
+      this.#infos.get(key)![step] = infos[key][row];
+    }
   }
 
-  /** `last` is what followed the episode's last step. With the flag NO_ENDING, it is any filler. */
-  endEpisode(last: { observations: Batch; row: number; flag: number }): void {
+  /** Row `row` of `last` followed the episode's last step. See `Steps.endings` for `terminated`. */
+  endEpisode(last: Batch, row: number, terminated: number): void {
     this.#bounds.push(this.#rewards.length);
-    this.#lastObservations.add(last.observations, last.row);
-    this.#terminated.push(last.flag);
+    this.#lastObservations.add(last, row);
+    this.#terminated.push(terminated);
   }
 
   /** Copies one episode. */
   addEpisode(steps: Steps, episode: number): void {
     const { bounds, endings } = steps;
-    for (const key of Object.keys(steps.infos)) {
-      const isNew = !this.#infos.some(([known]) => known === key);
-      if (isNew) this.#infos.push([key, this.#rewards.map(() => NaN)]);
-    }
     for (let row = bounds[episode]; row < bounds[episode + 1]; row++) this.addStep(steps, row);
-    const filler = { observations: steps.observations, row: bounds[episode], flag: NO_ENDING };
-    if (!endings) return this.endEpisode(filler);
-    const flag = endings.terminated[episode];
-    this.endEpisode({ observations: endings.observations, row: episode, flag });
+    if (endings) this.endEpisode(endings.observations, episode, endings.terminated[episode]);
+    else this.endEpisode(steps.observations, bounds[episode], NO_ENDING);
   }
 
   finish(provenance: Steps["provenance"]): Steps {
     if (this.episodes === 0) throw new DatasetError("A dataset needs one or more episodes.");
     const terminated = Int8Array.from(this.#terminated);
+    const filled = (values: number[]) => Float64Array.from(this.#rewards, (_, i) => values[i]);
     return {
       observations: this.#observations.finish(),
       actions: this.#actions.finish(),
       rewards: new Float64Array(this.#rewards),
       weights: new Float32Array(this.#weights),
       actionMasks: this.#masks?.finish().columns[0] as Uint8Array | undefined,
-      infos: Object.fromEntries(this.#infos.map(([key, all]) => [key, new Float64Array(all)])),
+      infos: Object.fromEntries(Array.from(this.#infos, ([key, all]) => [key, filled(all)])),
       bounds: new Int32Array(this.#bounds),
       endings: terminated.some((flag) => flag !== NO_ENDING)
         ? { observations: this.#lastObservations.finish(), terminated }
@@ -95,12 +91,7 @@ export class StepsBuilder {
     };
   }
 
-  #takeLayout({ actionMasks, infos }: StepSource): void {
-    this.#infos = Object.keys(infos).map((key) => [key, []]);
-    if (!actionMasks) return;
-    this.#masks = new GrowingBatch(new MultiBinary(maskLength(this.#spaces.actionSpace)));
-  }
-
+  /** The error for an episode that has `what` where the first lacks it, or the reverse. */
   unlikeFirst(what: string, hasIt: boolean): DatasetError {
     const [has, lacks] = hasIt ? [this.episodes, 0] : [0, this.episodes];
     return new DatasetError(
@@ -111,7 +102,7 @@ export class StepsBuilder {
 
 class GrowingBatch {
   readonly space: Space;
-  readonly #mostRows: number;
+  readonly #maxRows: number;
   #rows: Batch;
   #size = 0;
 
@@ -120,7 +111,7 @@ class GrowingBatch {
       (leaf) => leaf.space.size * ARRAY_TYPES[leaf.space.dtype].BYTES_PER_ELEMENT,
     );
     this.space = space;
-    this.#mostRows = Math.floor(MAX_ARRAY_BYTES / Math.max(8, ...bytes));
+    this.#maxRows = Math.floor(MAX_ARRAY_BYTES / Math.max(8, ...bytes));
     this.#rows = new Batch(space, 1);
   }
 
@@ -139,14 +130,14 @@ class GrowingBatch {
   }
 
   #grow(): void {
-    if (this.#size >= this.#mostRows) {
+    if (this.#size >= this.#maxRows) {
       throw new DatasetError(
-        `A dataset holds at most ${this.#mostRows} steps of ${this.space.toString()}, which take ` +
+        `A dataset holds at most ${this.#maxRows} steps of ${this.space.toString()}, which take ` +
           `${inGib(MAX_ARRAY_BYTES)}. Make several with fewer episodes, and pretrain on each in turn.`,
       );
     }
     const { columns } = this.#rows;
-    this.#rows = new Batch(this.space, Math.min(2 * this.#size, this.#mostRows));
+    this.#rows = new Batch(this.space, Math.min(2 * this.#size, this.#maxRows));
     this.#rows.columns.forEach((column, leaf) => column.set(columns[leaf]));
   }
 }

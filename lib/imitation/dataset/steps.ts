@@ -2,14 +2,14 @@ import type { Batch } from "../../../core/batch.js";
 import { DatasetError } from "../../../core/errors.js";
 import { FLOAT32_NUMBER, findNonFinite, fitsFloat32 } from "../../../core/non-finite.js";
 import type { Serializable } from "../../../core/serializable.js";
-import { MaskReader, maskedChoices } from "../../../core/acting/action-masks.js";
+import { MaskReader, maskedElements } from "../../../core/acting/action-masks.js";
 
-/** Of one array of a dataset, such as its observations. Whatever is held can also be saved. */
+/** The limit of each array of a dataset. It is also the limit of a file, so any dataset can be saved. */
 export const MAX_ARRAY_BYTES = 2 ** 31;
 
-/** In place of a flag: nobody said whether the episode reached an end state or was cut short. */
+/** A value of `endings.terminated`: the episode may have reached an end state, or been cut short. */
 export const UNKNOWN = -1;
-/** In place of a flag: the episode has no last observation, among others that have. Its row is a filler. */
+/** A value of `endings.terminated`: the episode has no last observation, so its row is padding. */
 export const NO_ENDING = -2;
 
 /** Whole episodes, end to end, with a row for each step. */
@@ -26,14 +26,10 @@ export interface Steps {
   readonly infos: Readonly<Record<string, Float64Array>>;
   /** The first row of each episode, and then the number of rows. */
   readonly bounds: Int32Array;
-  /** A row for each episode, if any has a last observation. A flag is 1, 0 or one of the above. */
+  /** A row for each episode, if any has a last observation. `terminated` is 1, 0 or as above. */
   readonly endings: { readonly observations: Batch; readonly terminated: Int8Array } | undefined;
-  /** That of the envs that were played, after that of the model that played them. */
+  /** Where the episodes are from: the provenance of the model that played, then that of its envs. */
   readonly provenance: readonly Serializable[];
-}
-
-export function episodeCount({ bounds }: Steps): number {
-  return bounds.length - 1;
 }
 
 export function episodeRewards({ bounds, rewards }: Steps): number[] {
@@ -42,18 +38,16 @@ export function episodeRewards({ bounds, rewards }: Steps): number[] {
   );
 }
 
-/** The error for a row that cannot be learned from. `problem` follows "Step 3 of episode 1". */
-function badStep({ bounds }: Steps, row: number, problem: string): DatasetError {
-  const episode = bounds.findIndex((first) => first > row) - 1;
-  return new DatasetError(`Step ${row - bounds[episode]} of episode ${episode} ${problem}`);
-}
-
-/** Refuses numbers that would spoil training, wherever the steps came from. */
+/** Refuses what would spoil training, wherever the steps came from. */
 export function checkSteps(steps: Steps): void {
-  const { observations, actions, rewards, weights, endings } = steps;
+  const { observations, actions, rewards, weights, actionMasks, bounds, endings } = steps;
+  const refuse = (row: number, problem: string): never => {
+    const episode = bounds.findIndex((first) => first > row) - 1;
+    throw new DatasetError(`Step ${row - bounds[episode]} of episode ${episode} ${problem}.`);
+  };
   for (const [name, batch] of Object.entries({ observation: observations, action: actions })) {
     const bad = findNonFinite(batch);
-    if (bad) throw badStep(steps, bad.row, `has an ${name} with ${bad.what}, which is not finite.`);
+    if (bad) refuse(bad.row, `has an ${name} with ${bad.what}, which is not finite`);
   }
   const badEnd = endings && findNonFinite(endings.observations);
   if (badEnd) {
@@ -61,36 +55,19 @@ export function checkSteps(steps: Steps): void {
       `The last observation of episode ${badEnd.row} has ${badEnd.what}, which is not finite.`,
     );
   }
-  for (let row = 0; row < observations.size; row++) {
-    if (!fitsFloat32(rewards[row])) {
-      throw badStep(steps, row, `has the reward ${rewards[row]}, which is not ${FLOAT32_NUMBER}.`);
+  const masks = actionMasks && new MaskReader(actions.space).read(actionMasks, actions.size);
+  const choices = masks ? maskedElements(actions.space) : [];
+  weights.forEach((weight, row) => {
+    if (!fitsFloat32(rewards[row]))
+      refuse(row, `has the reward ${rewards[row]}, which is not ${FLOAT32_NUMBER}`);
+    if (!(weight >= 0 && weight < Infinity))
+      refuse(row, `has the weight ${weight} but needs a finite one, 0 or more`);
+    // No policy can give a forbidden action any probability.
+    for (const { leaf, element, first, offset } of choices) {
+      const taken = actions.columns[leaf][row * actions.space.leaves[leaf].space.size + element];
+      const isAllowed = masks![row * (masks!.length / actions.size) + offset + taken - first];
+      if (weight > 0 && !isAllowed)
+        refuse(row, `chooses ${taken}, which its own action mask forbids`);
     }
-    if (!(weights[row] >= 0 && weights[row] < Infinity)) {
-      throw badStep(
-        steps,
-        row,
-        `has the weight ${weights[row]} but needs a finite one, 0 or more.`,
-      );
-    }
-  }
-}
-
-/** Refuses an action that its own mask forbids, since no policy can give it any probability. */
-export function checkActionsAllowed(steps: Steps): void {
-  const { actions, actionMasks, weights } = steps;
-  if (!actionMasks) return;
-  new MaskReader(actions.space).read(actionMasks, actions.size);
-  const options = maskedChoices(actions.space);
-  const { leaves } = actions.space;
-  for (let row = 0, flag = 0; row < actions.size; row++) {
-    for (let leaf = 0, choice = 0; leaf < leaves.length; leaf++) {
-      const { space } = leaves[leaf];
-      const first = space.type === "Discrete" ? space.start : 0;
-      for (let i = 0; i < space.size && space.type !== "Box"; i++, flag += options[choice++]) {
-        const taken = actions.columns[leaf][row * space.size + i];
-        if (weights[row] === 0 || actionMasks[flag + taken - first]) continue;
-        throw badStep(steps, row, `chooses ${taken}, which its own action mask forbids.`);
-      }
-    }
-  }
+  });
 }

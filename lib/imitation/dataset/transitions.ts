@@ -6,7 +6,7 @@ import { Preprocessing } from "../../../core/transforms/preprocessing.js";
 import { checkKnownOptions } from "../../../core/options/index.js";
 import { TRANSITION_ROWS } from "../../buffers/counted-rows.js";
 import type { Transition } from "../../buffers/replay/given-transition.js";
-import { NO_ENDING, UNKNOWN, episodeCount } from "./steps.js";
+import { NO_ENDING, UNKNOWN } from "./steps.js";
 import type { Steps } from "./steps.js";
 
 /** The options of `dataset.transitions`. */
@@ -26,7 +26,7 @@ export interface RecordedTransition extends Transition {
 
 /**
  * Each step whose action and next observation are known, with its row. The step before a gap counts
- * as truncated, so that nothing reads on across it.
+ * as truncated, so that no n-step return reaches across the gap.
  */
 export function* transitionsOf(
   steps: Steps,
@@ -42,7 +42,7 @@ export function* transitionsOf(
   const flags = (actionMasks?.length ?? 0) / observations.size;
   const mask = (row: number): Uint8Array => actionMasks!.slice(row * flags, (row + 1) * flags);
 
-  for (let episode = 0; episode < episodeCount(steps); episode++) {
+  for (let episode = 0; episode < bounds.length - 1; episode++) {
     const last = bounds[episode + 1] - 1;
     const end = endings && endings.terminated[episode] !== NO_ENDING ? last + 1 : last;
     frames.reset();

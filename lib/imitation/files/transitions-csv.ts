@@ -1,4 +1,4 @@
-import { Batch } from "../../../core/batch.js";
+import type { Batch } from "../../../core/batch.js";
 import type { Space } from "../../../core/spaces/index.js";
 import { asText, formatCsv } from "../../../host/files/csv-text.js";
 import { Buffer } from "../../../host/node.js";
@@ -10,7 +10,7 @@ const PIECE = 2 ** 16;
 
 /** A CSV file with a row for each transition, and a column for each element. */
 export async function* csvPieces(steps: Steps): AsyncGenerator<Uint8Array> {
-  const { observations, actions, bounds, infos } = steps;
+  const { observations, actions, bounds, endings, infos } = steps;
   const header = [
     ...["episode", "step"],
     ...elementNames("obs", observations.space),
@@ -21,18 +21,18 @@ export async function* csvPieces(steps: Steps): AsyncGenerator<Uint8Array> {
     ...Object.keys(infos).map((key) => `info.${key}`),
   ];
   const extras = Object.values(infos);
-  const [observation, action] = [observations, actions].map(({ space }) => new Batch(space, 1));
-  const cells = (batch: Batch, value: unknown): string => {
-    batch.set(0, value);
-    return batch.columns.map((column) => column.join()).join();
-  };
+  const cells = ({ columns, space: { leaves } }: Batch, row: number): string =>
+    leaves
+      .map(({ space: { size } }, i) => columns[i].subarray(row * size, (row + 1) * size).join())
+      .join();
 
   let text = formatCsv([header.map(asText)]);
   for (const { episode, row, transition: step } of transitionsOf(steps)) {
+    const isLast = row + 1 === bounds[episode + 1];
+    const next = isLast ? cells(endings!.observations, episode) : cells(observations, row + 1);
     text +=
-      `${episode},${row - bounds[episode]},${cells(observation, step.observation)},` +
-      `${cells(action, step.action)},${step.reward},${cells(observation, step.nextObservation)},` +
-      `${Number(step.terminated)},${Number(step.truncated)}`;
+      `${episode},${row - bounds[episode]},${cells(observations, row)},${cells(actions, row)},` +
+      `${step.reward},${next},${Number(step.terminated)},${Number(step.truncated)}`;
     for (const values of extras) text += Number.isNaN(values[row]) ? "," : `,${values[row]}`;
     text += "\n";
     if (text.length < PIECE) continue;

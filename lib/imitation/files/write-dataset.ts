@@ -53,11 +53,7 @@ async function write(
 function* arraysOf(steps: Steps): Generator<[string, NumpyArray]> {
   const { observations, actions, rewards, weights, actionMasks, bounds, endings } = steps;
   const { size } = observations;
-  const list = (data: TypedArray, isBoolean = false): NumpyArray => ({
-    shape: [data.length],
-    data,
-    isBoolean,
-  });
+  const list = (data: TypedArray, isBoolean = false) => ({ shape: [data.length], data, isBoolean });
   const starts = new Uint8Array(size);
   for (const first of bounds.subarray(0, -1)) starts[first] = 1;
 
@@ -74,15 +70,9 @@ function* arraysOf(steps: Steps): Generator<[string, NumpyArray]> {
   if (endings) {
     yield* partsOf(KEYS.lastObservations, endings.observations);
     const { terminated } = endings;
-    if (terminated.some((flag) => flag !== UNKNOWN)) {
-      yield [
-        KEYS.terminated,
-        list(
-          terminated,
-          terminated.every((flag) => flag >= 0),
-        ),
-      ];
-    }
+    const isBoolean = terminated.every((flag) => flag >= 0);
+    if (terminated.some((flag) => flag !== UNKNOWN))
+      yield [KEYS.terminated, list(terminated, isBoolean)];
   }
   for (const [key, values] of Object.entries(steps.infos)) {
     yield [partName(KEYS.infos, key), list(values)];

@@ -1,7 +1,7 @@
 import * as rl from "steady-rl";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { ALGORITHMS } from "../../../lib/algorithms/index.js";
-import { Windows } from "../../../lib/imitation/cloning/windows.js";
+import { minibatches } from "../../../lib/imitation/cloning/minibatches.js";
 import { CueRecall } from "../../support/cue-recall.js";
 import { COMPILED } from "../../support/engines.js";
 import { MaskedQuiz, NUMBER, Quiz, TINY } from "../../support/tasks.js";
@@ -287,16 +287,12 @@ test("windows deal each row once and in order, and cut only runs that cannot fit
     const [lanes, length] = [1 + random.integer(4), 1 + random.integer(6)];
     const lengths = Int32Array.from({ length: 1 + random.integer(9) }, () => 1 + random.integer(9));
     const firsts = lengths.map((_, run) => 100 * run);
-    const windows = new Windows(lanes, length);
-    windows.begin(
-      { firsts, lengths },
-      lengths.map((_, run) => run),
-    );
+    const sequences = { firsts, lengthOf: (first) => lengths[first / 100] };
     const [dealt, previous] = [[], []];
-    while (windows.deal() > 0) {
-      windows.rows.forEach((row, place) => {
-        if (!windows.isReal[place]) return;
-        expect(windows.starts[place]).toBe(+(row % 100 === 0));
+    for (const { rows, starts, mask } of minibatches(sequences, lanes, length)) {
+      rows.forEach((row, place) => {
+        if (!mask[place]) return;
+        expect(starts[place]).toBe(+(row % 100 === 0));
         if (row % 100 > 0) expect(previous[place % lanes]).toBe(row - 1);
         if (row % 100 > 0 && place < lanes)
           expect(lengths[Math.floor(row / 100)]).toBeGreaterThan(length);

@@ -2,23 +2,30 @@ import { clamp } from "../../../core/arrays.js";
 import type { TypedArray } from "../../../core/arrays.js";
 import { Batch } from "../../../core/batch.js";
 import { FrameHistory } from "../../../core/transforms/frame-history.js";
+import type { FrameStack } from "../../../core/transforms/frame-stack.js";
 import type { Preprocessing } from "../../../core/transforms/preprocessing.js";
 import type { Space } from "../../../core/spaces/index.js";
 import { actionSize } from "../../../core/acting/env-actions.js";
+import { countedRows } from "../../buffers/counted-rows.js";
 import { castColumns, columnsFit, columnsOf } from "../dataset/cast.js";
 import { checkScale } from "../dataset/scale.js";
-import { checkActionsAllowed, checkSteps } from "../dataset/steps.js";
+import { checkSteps } from "../dataset/steps.js";
 import type { Steps } from "../dataset/steps.js";
 
+const ROWS_AT_ONCE = 256;
+
 /** A dataset as one model reads it. Frames are stacked and normalised only as rows are asked for. */
-export class Lessons {
+export class Demonstrations {
   readonly steps: Steps;
   /** `[steps, action size]`, as a policy gives them: choices from 0, and a Box within its bounds. */
   readonly targets: Float32Array;
+  /** For each row, the first row of its episode. */
+  readonly episodeStarts: Int32Array;
   readonly #preprocessing: Preprocessing;
-  /** The first row of each row's episode, if frames have to be stacked. */
-  readonly #firsts: Int32Array | undefined;
-  #scratch: { frames: Batch; history: FrameHistory | undefined; rows: Int32Array } | undefined;
+  /** Left out if the model stacks no frames, or if the dataset's are stacked already. */
+  readonly #stack: FrameStack | undefined;
+  #frames: Batch | undefined;
+  #history: FrameHistory | undefined;
 
   constructor(given: Steps, preprocessing: Preprocessing, actionSpace: Space) {
     const { stack, rawSpace, inputSpace } = preprocessing;
@@ -32,14 +39,13 @@ export class Lessons {
       actions: castColumns("actions", columnsOf(given.actions), size, actionSpace),
     };
     checkSteps(this.steps);
-    checkActionsAllowed(this.steps);
     checkScale("observations", this.steps.observations, given.observations.space);
     checkScale("actions", this.steps.actions, given.actions.space);
     this.targets = policyActions(this.steps.actions);
     this.#preprocessing = preprocessing;
-    if (!stacks) return;
-    const firsts = (this.#firsts = new Int32Array(size));
-    given.bounds.forEach((first, episode) => firsts.fill(first, first, given.bounds[episode + 1]));
+    this.#stack = stacks ? stack : undefined;
+    const starts = (this.episodeStarts = new Int32Array(size));
+    given.bounds.forEach((first, episode) => starts.fill(first, first, given.bounds[episode + 1]));
   }
 
   /** What the network sees at these rows. The next call may overwrite it. */
@@ -47,48 +53,57 @@ export class Lessons {
     return this.#preprocessing.apply(this.#gather(rows));
   }
 
-  /** Adds the observations at these rows to the normaliser's statistics. */
-  measure(rows: Int32Array): void {
-    const preprocessing = this.#preprocessing;
-    const { columns } = preprocessing.normalizerInput(this.#gather(rows));
-    preprocessing.normalizer!.countObservations(columns);
+  /**
+   * Adds these rows to the normaliser's statistics, as stepping an env through them would. Rows that
+   * it has counted already are skipped. Returns a function that undoes it.
+   */
+  updateNormalizer(rows: Int32Array): () => void {
+    const normalizer = this.#preprocessing.normalizer!;
+    const { normObs, gamma } = normalizer.options;
+    const { rewards } = this.steps;
+    const before = normalizer.getStatistics();
+    const counted = countedRows(normalizer, rewards);
+    const fresh = rows.filter((row) => !counted[row]);
+    for (let i = 0; normObs && i < fresh.length; i += ROWS_AT_ONCE) {
+      const stacked = this.#gather(fresh.subarray(i, i + ROWS_AT_ONCE));
+      normalizer.countObservations(this.#preprocessing.normalizerInput(stacked).columns);
+    }
+    // Rewards that are all zero were left out, and say nothing of the env's scale.
+    if (rewards.some((reward) => reward !== 0)) {
+      // The normaliser's return is the discounted sum of the episode's rewards so far.
+      let sum = 0;
+      const returns = rewards.map((reward, row) => {
+        return (sum = this.episodeStarts[row] === row ? reward : reward + gamma * sum);
+      });
+      normalizer.retRms.update(Float64Array.from(fresh, (row) => returns[row]));
+    }
+    for (const row of fresh) counted[row] = 1;
+    return () => {
+      normalizer.setStatistics(before);
+      for (const row of fresh) counted[row] = 0;
+    };
   }
 
   /** Stacked, but not normalised. */
   #gather(rows: Int32Array): Batch {
     const { observations } = this.steps;
-    const firsts = this.#firsts;
-    if (this.#scratch?.rows.length !== rows.length) {
-      this.#scratch = {
-        frames: new Batch(observations.space, rows.length),
-        history: firsts && new FrameHistory(this.#preprocessing.stack!, rows.length),
-        rows: new Int32Array(rows.length),
-      };
+    if (this.#frames?.size !== rows.length) {
+      this.#frames = new Batch(observations.space, rows.length);
+      this.#history = this.#stack && new FrameHistory(this.#stack, rows.length);
     }
-    const { frames, history, rows: earlier } = this.#scratch;
-    const gather = (from: Int32Array): void =>
-      frames.columns.forEach((column, leaf) =>
-        gatherRows(observations.columns[leaf], from, column),
-      );
-    if (!history || !firsts) {
-      gather(rows);
-      frames.origin ??= { frames, raw: frames, depths: undefined };
-      return frames;
-    }
-
-    const oldest = this.#preprocessing.stack!.nStack - 1;
-    const restarts = new Array<boolean>(rows.length);
+    const [frames, history, starts] = [this.#frames, this.#history, this.episodeStarts];
+    const oldest = (this.#stack?.nStack ?? 1) - 1;
     for (let age = oldest; age >= 0; age--) {
-      for (let i = 0; i < rows.length; i++) {
-        earlier[i] = Math.max(rows[i] - age, firsts[rows[i]]);
-        restarts[i] = age === oldest || earlier[i] === firsts[rows[i]];
-      }
-      gather(earlier);
-      history.push(frames, restarts);
+      const from = age === 0 ? rows : rows.map((row) => Math.max(row - age, starts[row]));
+      frames.columns.forEach((to, leaf) => gatherRows(observations.columns[leaf], from, to));
+      history?.push(
+        frames,
+        Array.from(from, (row) => age === oldest || row === starts[row]),
+      );
     }
-    const { stacks, depths } = history;
-    stacks.origin ??= { frames, raw: stacks, depths };
-    return stacks;
+    const raw = history?.stacks ?? frames;
+    raw.origin ??= { frames, raw, depths: history?.depths };
+    return raw;
   }
 }
 
