@@ -6,9 +6,11 @@ import { envIds } from "../vec-env/sources/registry.js";
 
 const EXTENSIONS = [".js", ".mjs", ".cjs", ".ts", ".mts", ".cts", ".py"];
 
-/** Whether `--env` was given the path of a module rather than a name. */
-export function isModulePath(text: string): boolean {
-  return !text.startsWith("gym:") && /[/\\]|\.([cm]?[jt]s|py)$/.test(text);
+/** Whether an env, a policy or an algorithm is given as the path of a module rather than a name. */
+export function isModulePath(text: unknown): boolean {
+  return (
+    typeof text === "string" && !text.startsWith("gym:") && /[/\\]|\.([cm]?[jt]s|py)$/.test(text)
+  );
 }
 
 /** What `--env` stands for: an id, a `gym:` id or a module. */

@@ -1,4 +1,5 @@
 import { Option as Flag, type Command } from "commander";
+import { OptionError } from "../core/errors.js";
 import { describeDefault } from "../core/options/describe.js";
 import { isGroup, type Group, type Option, type OptionSchema } from "../core/options/index.js";
 import { renamedTo } from "../core/options/unknown-option.js";
@@ -9,6 +10,11 @@ export function flagOf(path: readonly string[]): string {
   return `--${names.join("-").replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)}`;
 }
 
+/** A layer of settings that holds one value. */
+export function nest(path: readonly string[], value: unknown): object {
+  return path.reduceRight((inner, name) => ({ [name]: inner }), value) as object;
+}
+
 /** What other tools call these settings. */
 const OTHER_NAMES = new Map([
   ["lr", "learningRate"],
@@ -16,12 +22,10 @@ const OTHER_NAMES = new Map([
   ["total-timesteps", "timesteps"],
 ]);
 
-type Settings = { [name: string]: string | Settings };
-
 /** Gives a command a flag for each option of some schemas, and collects the text they are given. */
 export class OptionFlags {
   /** One object of settings for each flag that was used, in the order they were typed. */
-  readonly given: Settings[] = [];
+  readonly given: object[] = [];
   readonly #command: Command;
 
   constructor(command: Command) {
@@ -48,6 +52,12 @@ export class OptionFlags {
       const help = describeFlag(owners, schemas.length);
       const isSwitch = [option, ...(option.anyOf ?? [])].some(({ type }) => type === "boolean");
       const usage = `${flagOf(path)} ${isSwitch ? "[value]" : `<${placeholderOf(option)}>`}`;
+      if (this.#has(flagOf(path))) {
+        throw new OptionError(
+          `The option ${path.join(".")} of ${[...owners.keys()][0]} cannot be ${flagOf(path)}, ` +
+            `since ${this.#command.name()} has that flag already. Give the option another name.`,
+        );
+      }
       this.#addFlag(
         new Flag(usage, help).helpGroup(heading).hideHelp(isGroup(option)),
         path,
@@ -69,17 +79,18 @@ export class OptionFlags {
     }
     const [unknown, name = ""] = /^error: unknown option '--([\w-]+).*/.exec(message) ?? [];
     const flag = flagOf((OTHER_NAMES.get(name) ?? renamedTo(name))?.split(".") ?? []);
-    const exists = this.#command.options.some(({ long }) => long === flag);
-    return exists ? `${unknown}. Use ${flag}.\n` : message;
+    return this.#has(flag) ? `${unknown}. Use ${flag}.\n` : message;
+  }
+
+  #has(flag: string): boolean {
+    return this.#command.options.some(({ long }) => long === flag);
   }
 
   #addFlag(flag: Flag, path: string[], whenBare: string): void {
     this.#command.addOption(flag);
-    const collect = (text?: string | null): void => {
-      const nest = (value: string | Settings, name: string): Settings => ({ [name]: value });
-      this.given.push(path.reduceRight(nest, text ?? whenBare) as Settings);
-    };
-    this.#command.on(`option:${flag.name()}`, collect);
+    this.#command.on(`option:${flag.name()}`, (text?: string | null) =>
+      this.given.push(nest(path, text ?? whenBare)),
+    );
   }
 }
 

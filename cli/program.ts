@@ -1,18 +1,18 @@
 import { Command } from "commander";
 import { OptionError } from "../core/errors.js";
 import { hidePasswords } from "../core/inspect.js";
+import { versionOf } from "../host/version.js";
 import { backtestCommand } from "./commands/backtest.js";
 import { doctorCommand } from "./commands/doctor.js";
 import { evalCommand } from "./commands/eval.js";
-import { importCommand } from "./commands/import.js";
 import { exportCommand } from "./commands/export.js";
+import { importCommand } from "./commands/import.js";
 import { plotCommand } from "./commands/plot.js";
 import { recordCommand } from "./commands/record.js";
 import { trainCommand } from "./commands/train.js";
 import { tuneCommand } from "./commands/tune.js";
 import { watchCommand } from "./commands/watch.js";
 import { workerCommand } from "./commands/worker.js";
-import { versionOf } from "../host/version.js";
 import { checkWritable } from "./writable.js";
 
 /** What `--out` names, where that need not be a file. */
@@ -28,9 +28,9 @@ export async function createProgram(args: readonly string[]): Promise<Command> {
   const program = new Command("steady-rl")
     .description("Trains and runs reinforcement learning agents.")
     .version(versionOf("steady-rl"))
-    .addCommand(await trainCommand({ withSettings: args.includes("train") }))
-    .addCommand(await tuneCommand({ withSettings: args.includes("tune") }))
-    .addCommand(await workerCommand(args.includes("worker") ? args : []))
+    .addCommand(await trainCommand(args))
+    .addCommand(await tuneCommand(args))
+    .addCommand(await workerCommand(args))
     .addCommand(evalCommand())
     .addCommand(importCommand())
     .addCommand(backtestCommand())

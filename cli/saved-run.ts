@@ -1,22 +1,34 @@
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { checkHasWrappers } from "../callbacks/evaluation/bare-play.js";
-import { OptionError } from "../core/errors.js";
-import { makeVecEnv, type MakeEnvOptions, type VecEnv } from "../vec-env/index.js";
-import { loadModel } from "../lib/algorithms/index.js";
-import type { BaseModel } from "../lib/model/base-model.js";
-import { resolveOptions } from "../core/options/index.js";
+import { unrepeatable } from "../core/acting/wrapping.js";
+import { OptionError, UsageError } from "../core/errors.js";
+import {
+  makeVecEnv,
+  readPrices,
+  type MakeEnvOptions,
+  type VecEnv,
+  type Prices,
+} from "../vec-env/index.js";
+import { wrappingOf } from "../vec-env/wrappers/vec/preprocessing-chain.js";
+import { SavedModel, type BaseModel } from "../lib/index.js";
 import { planBacktest } from "../trading/backtest.js";
+import { algorithmOfModel } from "./algorithms.js";
 import { envSource } from "./env-source.js";
 import { warn } from "./output.js";
-import { readFlaggedPrices, type PriceFlags } from "./price-flags.js";
-import { readTextValues } from "./text-values.js";
+import type { PlayingFlags } from "./playing-command.js";
+import { asYaml } from "./text-values.js";
 import { envOptionsOf } from "./training/env-options.js";
+import type { Layer } from "./training/named-files.js";
 import { RunFolder } from "./training/run-folder.js";
-import { namesSame, readSettings } from "./training/saved-settings.js";
-import { RUN_SETTINGS, type Settings } from "./training/settings.js";
+import { namesSame, readSettings, warnOfMoves } from "./training/saved-settings.js";
+import { readSetting, type Settings } from "./training/settings.js";
 
-type RunSettings = Readonly<Record<string, unknown>> | undefined;
+/** A saved model, and the settings of the run in whose folder it lies. */
+export interface SavedRun {
+  file: string;
+  model: BaseModel;
+  run: Layer | undefined;
+}
 
 /** The id, if it is a name and no more: Gymnasium imports the module in `gym:module:Env-v0`. */
 export function plainId(id: string | undefined): string | undefined {
@@ -58,14 +70,26 @@ export function modelFile(path: string): string {
   );
 }
 
-/** Loads a model's zip, or a run's final model, and makes an env for it. The caller closes that. */
+/** Loads a model's zip, or a run's final model. `used` is as in `runSettings`. */
+export async function openRun(
+  path: string,
+  algo: string | undefined,
+  used: string[] = [],
+): Promise<SavedRun> {
+  const file = modelFile(path);
+  const saved = await SavedModel.read(file);
+  const run = await runSettings(file, used);
+  const Algorithm = await algorithmOfModel(file, saved, algo, run?.algo);
+  return { file, run, model: await Algorithm.load(saved) };
+}
+
+/** `openRun`, with an env for the model to play in. The caller closes that. */
 export async function openModel(
   path: string,
-  flags: PriceFlags & { env?: string; wrappers?: string; seed?: number },
+  flags: PlayingFlags,
 ): Promise<{ model: BaseModel; env: VecEnv }> {
-  const file = modelFile(path);
-  const model = await loadModel(file);
-
+  const used = flags.prices ? ["envOptions"] : ["envOptions", "prices"];
+  const { file, model, run } = await openRun(path, flags.algo, used);
   const source = flags.env === undefined ? plainId(model.envId) : envSource(flags.env);
   if (source === undefined) {
     throw new OptionError(
@@ -74,31 +98,26 @@ export async function openModel(
     );
   }
   const name = typeof source === "string" ? source : String(source.module);
-  const settings = await runSettings(
-    file,
-    flags.prices ? ["envOptions"] : ["envOptions", "prices"],
-  );
-  const ofThisEnv = namesSame(settings?.env, name) ? (settings as Settings) : undefined;
+  const ofThisEnv = namesSame(run?.env, name) ? (run as Settings) : undefined;
   // The options that the env had in training.
   const asTrained = ofThisEnv ? envOptionsOf(ofThisEnv, "validation") : {};
   const envOptions =
     name === "Trading-v0"
-      ? await tradingOptions(model, flags, settings)
+      ? await tradingOptions(model, flags, run)
       : { ...asTrained, ...(flags.prices && { prices: flags.prices }) };
-  const wrappers = readWrappers(flags.wrappers ?? ofThisEnv?.wrappers);
+  const wrappers = readSetting("wrappers", flags.wrappers ?? ofThisEnv?.wrappers);
   const env = await makeVecEnv(source, { seed: flags.seed, envOptions, wrappers });
-  try {
-    checkHasWrappers(model, env);
-  } catch (error) {
-    await env.close();
-    throw error;
-  }
-  return { model, env };
-}
-
-/** Checks the built-in wrappers that a flag or a run's settings list. */
-export function readWrappers(listed: unknown): Settings["wrappers"] {
-  return resolveOptions(RUN_SETTINGS, readTextValues(RUN_SETTINGS, { wrappers: listed })).wrappers;
+  const present = wrappingOf(env).map(({ name }) => name);
+  const missing = unrepeatable(model.playing.wrapping?.() ?? []).filter(
+    (one) => !present.includes(one),
+  );
+  if (missing.length === 0) return { model, env };
+  await env.close();
+  throw new UsageError(
+    `The model trained under ${missing.join(" and ")}, which this env lacks, so it would play ` +
+      `wrongly. Name built-in wrappers with --wrappers. For your own, give --env a module that ` +
+      `returns the wrapped env.`,
+  );
 }
 
 /**
@@ -107,24 +126,37 @@ export function readWrappers(listed: unknown): Settings["wrappers"] {
  */
 export async function runSettings(
   file: string,
-  used: readonly string[] = [],
-): Promise<RunSettings> {
+  used: readonly string[],
+): Promise<Layer | undefined> {
   const folders = [dirname(file), resolve(file, "..", "..")].map((path) => new RunFolder(path));
   const run = folders.find((folder) => folder.holdsRun);
-  return run && readSettings(run.file("config"), (name) => used.includes(name));
+  if (!run) return undefined;
+  const saved = await readSettings(run.file("config"));
+  warnOfMoves(saved, (name) => used.includes(name));
+  return saved.settings;
+}
+
+/** Reads a file of prices. Without a format, it is read as the run read it, if it is the run's own. */
+export function readRunPrices(
+  path: string,
+  format: string | undefined,
+  run?: Layer,
+): Promise<Prices> {
+  const asInRun = namesSame(run?.prices, path) ? run?.priceFormat : undefined;
+  return readPrices(path, (format === undefined ? asInRun : asYaml(format)) ?? {});
 }
 
 /** A trader plays the given prices as a backtest would, or else its run's validation part. */
 async function tradingOptions(
   model: BaseModel,
-  flags: PriceFlags,
-  settings: RunSettings,
+  flags: PlayingFlags,
+  run: Layer | undefined,
 ): Promise<MakeEnvOptions> {
-  const file = flags.prices ?? settings?.prices;
+  const file = flags.prices ?? run?.prices;
   if (typeof file !== "string") {
     throw new OptionError("A model's file holds no prices to trade. Give some with --prices FILE.");
   }
-  const prices = await readFlaggedPrices(file, flags.priceFormat, settings);
+  const prices = await readRunPrices(file, flags.priceFormat, run);
   const { envOptions, warnings } = planBacktest(model, prices, {
     part: flags.prices === undefined ? "validation" : undefined,
   });

@@ -1,6 +1,6 @@
 import { parse } from "yaml";
-import { isRecord } from "../core/serializable.js";
 import { allows, isGroup, type Group, type Option } from "../core/options/index.js";
+import { isRecord } from "../core/serializable.js";
 import { parseNumber } from "./arguments.js";
 
 /**
@@ -35,7 +35,7 @@ function readValue(option: Option, value: unknown): unknown {
   return fitting ?? (Number.isNaN(number) ? value : number);
 }
 
-function asBoolean(text: string): boolean | undefined {
+export function asBoolean(text: string): boolean | undefined {
   if (/^(true|yes|on)$/i.test(text)) return true;
   return /^(false|no|off)$/i.test(text) ? false : undefined;
 }

@@ -1,11 +1,11 @@
 import { unrepeatable } from "../core/acting/wrapping.js";
+import { isThenable } from "../core/and-then.js";
 import { OptionError } from "../core/errors.js";
 import { inspect } from "../core/inspect.js";
-import { isThenable } from "../core/and-then.js";
-import type { Env } from "../vec-env/env.js";
 import { checkKnownOptions } from "../core/options/index.js";
 import { Pacer } from "../host/pacer.js";
 import { isDeepStrictEqual } from "../host/platform.js";
+import type { Env } from "../vec-env/env.js";
 import { findColumn } from "../vec-env/trading/features.js";
 import type { TradingOptions, TradingSettings } from "../vec-env/trading/options.js";
 import { checkPrices, formatTime, hasOpens } from "../vec-env/trading/prices.js";
@@ -17,11 +17,10 @@ import { applyWrappers, resolveWrappers } from "../vec-env/wrappers/env/apply-wr
 import type { WrapperSource } from "../vec-env/wrappers/env/apply-wrappers.js";
 import { recordWrappers } from "../vec-env/wrappers/env/record-wrappers.js";
 import { UNKNOWN_ORIGIN } from "../lib/imitation/dataset/provenance.js";
-import type { BaseModel } from "../lib/model/base-model.js";
+import type { BaseModel } from "../lib/index.js";
 import { canAnnualise, measurePerformance, stepsPerYear } from "./performance.js";
 import type { AccountHistory, Performance } from "./performance.js";
-import { choosePeriod, findOverlap } from "./period.js";
-import type { Overlap, PeriodOptions } from "./period.js";
+import { choosePeriod, findOverlap, type Overlap, type PeriodOptions } from "./period.js";
 
 /** The settings that leave the meaning of observations and actions as it was. */
 const CHANGEABLE = ["fee", "slippage", "fill", "price", "cash"] as const;

@@ -1,26 +1,25 @@
+import { rescaledBox, unrepeatable } from "../../core/acting/wrapping.js";
+import { isThenable } from "../../core/and-then.js";
 import type { Batch } from "../../core/batch.js";
 import { OptionError, SpaceError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
+import { checkKnownOptions } from "../../core/options/index.js";
 import type { Space } from "../../core/spaces/index.js";
 import { sameLayout } from "../../core/transforms/leaves.js";
-import { isThenable } from "../../core/and-then.js";
+import { Pacer } from "../../host/pacer.js";
 import { DummyVecEnv, toVecEnv } from "../../vec-env/dummy-vec-env.js";
-import { layersOf } from "../../vec-env/stepping/env-results.js";
 import type { Awaitable, Env, EnvSource } from "../../vec-env/env.js";
 import { makeVecEnv } from "../../vec-env/make-vec-env.js";
-import { checkKnownOptions } from "../../core/options/index.js";
-import { resolveSource } from "../../vec-env/sources/env-recipe.js";
-import type { EnvRecipe } from "../../vec-env/sources/env-recipe.js";
-import { checkTradesAlike } from "../../vec-env/trading/provenance.js";
+import { resolveSource, type EnvRecipe } from "../../vec-env/sources/env-recipe.js";
 import { isModuleSource } from "../../vec-env/sources/module-source.js";
-import { Pacer } from "../../host/pacer.js";
+import { layersOf } from "../../vec-env/stepping/env-results.js";
+import { checkTradesAlike } from "../../vec-env/trading/provenance.js";
 import { awaitAnswer, leaveUnanswered } from "../../vec-env/unanswered.js";
 import type { OwnVecEnv, VecEnv, VecStepResult } from "../../vec-env/vec-env.js";
 import { GAVE_UP, Wait } from "../../vec-env/waiting.js";
 import { rawView } from "../../vec-env/wrappers/vec/raw-view.js";
 import { vecLayersOf } from "../../vec-env/wrappers/vec/transform-layers.js";
 import type { Model } from "../model.js";
-import { playsBare } from "./bare-play.js";
 import { EpisodeLengths } from "./endless-episodes.js";
 
 /** An env to play in, or the source to make one from, alone or with `envOptions` and `wrappers`. */
@@ -183,6 +182,13 @@ export function sharesEnvs(a: VecEnv, b: VecEnv): boolean {
     ),
   );
   return ofA.some((part) => ofB.includes(part));
+}
+
+/** Whether `env` lacks the RescaleAction of the model's training, which its agent then makes up for. */
+function playsBare({ playing, actionSpace }: Model, env: VecEnv): boolean {
+  const wrapping = playing?.wrapping?.() ?? [];
+  const bare = rescaledBox(wrapping, actionSpace);
+  return !!bare?.equals(env.actionSpace) && unrepeatable(wrapping).length === 0;
 }
 
 function misfit(kind: string, ofEnv: Space, ofModel: Space): SpaceError {

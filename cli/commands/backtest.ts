@@ -1,11 +1,12 @@
 import { basename } from "node:path";
-import { Command, InvalidArgumentError, Option } from "commander";
+import { InvalidArgumentError, Option, type Command } from "commander";
 import type { BacktestOptions } from "../../trading/index.js";
 import { parseNumber } from "../arguments.js";
 import { warn } from "../output.js";
-import { priceFormatFlag, pricesFlag, readFlaggedPrices } from "../price-flags.js";
+import { modelCommand, PRICE_FORMAT_FLAG, WRAPPERS_FLAG } from "../playing-command.js";
 
 interface BacktestFlags extends Omit<BacktestOptions, "wrappers"> {
+  algo?: string;
   wrappers?: string;
   prices: string;
   priceFormat?: string;
@@ -19,11 +20,10 @@ The model trades with the settings and the feature statistics that it was traine
 prices that it was trained on, it trades their test part; given others, all of them.`;
 
 export function backtestCommand(): Command {
-  return new Command("backtest")
+  return modelCommand("backtest")
     .description("let a model trade through prices, and compare it with buying and holding")
-    .argument("<model>", "A model's zip, or a run's folder.")
-    .addOption(pricesFlag("A CSV file of prices.").makeOptionMandatory())
-    .addOption(priceFormatFlag())
+    .requiredOption("--prices <file>", "A CSV file of prices.")
+    .option(...PRICE_FORMAT_FLAG)
     .addOption(
       new Option(
         "--part <name>",
@@ -43,25 +43,24 @@ export function backtestCommand(): Command {
         "close",
       ]),
     )
-    .option("--wrappers <list>", "Built-in env wrappers. By default those of the model's run.")
+    .option(...WRAPPERS_FLAG)
     .option("--csv <file>", "Writes the position, equity and drawdown at each row.")
     .option("--chart <file>", "Writes an HTML page with the results and their charts.")
     .option("--json", "Prints the results as JSON.")
     .addHelpText("after", NOTES)
-    .action(run);
+    .action(trade);
 }
 
-async function run(path: string, flags: BacktestFlags): Promise<void> {
-  const { prices: file, priceFormat, csv, chart, json, ...options } = flags;
+async function trade(path: string, flags: BacktestFlags): Promise<void> {
+  const { algo, prices: file, priceFormat, csv, chart, json, ...options } = flags;
   const { backtest, formatBacktest } = await import("../../trading/index.js");
   const { checkBacktestFiles, writeBacktest } = await import("../../trading/write-backtest.js");
-  const { loadModel } = await import("../../lib/algorithms/index.js");
-  const { modelFile, readWrappers, runSettings } = await import("../saved-run.js");
+  const { openRun, readRunPrices } = await import("../saved-run.js");
+  const { readSetting } = await import("../training/settings.js");
   await checkBacktestFiles({ csv, chart });
-  const model = await loadModel(modelFile(path));
-  const settings = await runSettings(modelFile(path));
-  const prices = await readFlaggedPrices(file, priceFormat, settings);
-  const wrappers = readWrappers(flags.wrappers ?? settings?.wrappers);
+  const { model, run } = await openRun(path, algo);
+  const prices = await readRunPrices(file, priceFormat, run);
+  const wrappers = readSetting("wrappers", flags.wrappers ?? run?.wrappers);
   const result = await backtest(model, prices, { ...options, wrappers });
   await writeBacktest(result, { csv, chart, title: `${model.algorithm} on ${basename(file)}` });
 

@@ -1,15 +1,15 @@
 import { stat } from "node:fs/promises";
-import { Command, Option } from "commander";
+import { Option, type Command } from "commander";
 import { OptionError } from "../../core/errors.js";
 import type { ExportFileOptions } from "../../interop/export/export-model.js";
 import { warn } from "../output.js";
+import { modelCommand } from "../playing-command.js";
 
-type ExportFlags = ExportFileOptions & { out?: string };
+type ExportFlags = ExportFileOptions & { algo?: string; out?: string };
 
 export function exportCommand(): Command {
-  return new Command("export")
+  return modelCommand("export")
     .description("write a saved model for a browser, a server or an ONNX runtime")
-    .argument("<model>", "A model's zip, or a run's folder.")
     .addOption(
       new Option("--format <name>", "Required. web is for steady-rl/runtime.").choices([
         "web",
@@ -28,23 +28,25 @@ export function exportCommand(): Command {
     .action(exportSaved);
 }
 
-async function exportSaved(path: string, { out = ".", ...options }: ExportFlags): Promise<void> {
+async function exportSaved(
+  path: string,
+  { algo, out = ".", ...options }: ExportFlags,
+): Promise<void> {
   if (!options.format) {
     throw new OptionError(
       "Say what to write: --format web for a browser or a server, or --format onnx for an ONNX runtime.",
     );
   }
-  const { loadModel } = await import("../../lib/algorithms/index.js");
   const { RUNTIME_FILE, exportModel } = await import("../../interop/export/export-model.js");
-  const { modelFile, readWrappers, runSettings } = await import("../saved-run.js");
-  const saved = modelFile(path);
-  const [model, settings] = [await loadModel(saved), await runSettings(saved)];
-  const listed = readWrappers(settings?.wrappers);
+  const { openRun } = await import("../saved-run.js");
+  const { readSetting } = await import("../training/settings.js");
+  const { file: saved, model, run } = await openRun(path, algo);
+  const listed = readSetting("wrappers", run?.wrappers);
   const nameOf = (wrapper: (typeof listed)[number]): string =>
     typeof wrapper === "string" ? wrapper : (wrapper as { name: string }).name;
   const knowsBounds = model.playing.wrapping?.() !== undefined;
   const rescales = listed.map(nameOf).includes("RescaleAction");
-  if (rescales && settings?.env && !knowsBounds && !options.wrapped) {
+  if (rescales && run?.env && !knowsBounds && !options.wrapped) {
     throw new OptionError(
       `${saved} trained under RescaleAction, but is too old to hold the env's own bounds. Add ` +
         `--wrapped and rescale its actions where it plays, or load it with its env and save it again.`,

@@ -11,9 +11,10 @@ Examples:
   steady-rl train --algo ppo --env CartPole-v1
   steady-rl train --env ./my-env.js --n-envs 8 --timesteps 1e6 --out runs/mine
   steady-rl train --out runs/mine --resume
+  steady-rl train --algo ./my-algo.js --env CartPole-v1
   steady-rl train --from imported.zip --timesteps 50_000`;
 
-export async function trainCommand({ withSettings }: { withSettings: boolean }): Promise<Command> {
+export async function trainCommand(args: readonly string[]): Promise<Command> {
   const command = new Command("train")
     // Padding every flag to the longest would leave no room to wrap the descriptions.
     .configureHelp({ padWidth: () => 30 })
@@ -28,9 +29,7 @@ export async function trainCommand({ withSettings }: { withSettings: boolean }):
     .option("--no-preset", "Starts from the algorithm's defaults.")
     .option("--quiet", "Prints nothing but warnings and errors.")
     .addHelpText("after", NOTES);
-  if (!withSettings) return command;
-
-  const given = await addSettingFlags(command);
+  const given = await addSettingFlags(command, args);
   return command.action(async (flags: TrainFlags) => {
     const { train } = await import("../training/train.js");
     await train(flags, given);

@@ -12,7 +12,7 @@ Examples:
   steady-rl tune --out runs/search --resume --trials 100
   steady-rl train --config runs/search/best_config.json --seeds 5`;
 
-export async function tuneCommand({ withSettings }: { withSettings: boolean }): Promise<Command> {
+export async function tuneCommand(args: readonly string[]): Promise<Command> {
   const choice = (flags: string, help: string, ...names: string[]): Option =>
     new Option(flags, `${help} By default ${names[0]}.`).choices(names);
   const command = new Command("tune")
@@ -35,9 +35,7 @@ export async function tuneCommand({ withSettings }: { withSettings: boolean }): 
     .option("--no-preset", "Starts from the algorithm's defaults.")
     .option("--quiet", "Prints nothing but warnings and errors.")
     .addHelpText("after", NOTES);
-  if (!withSettings) return command;
-
-  const given = await addSettingFlags(command, []);
+  const given = await addSettingFlags(command, args, []);
   return command.action(async (flags: TuneFlags) => {
     const { tuneFromFlags } = await import("../tuning/tune.js");
     await tuneFromFlags(flags, given);

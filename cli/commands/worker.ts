@@ -32,7 +32,7 @@ export async function workerCommand(args: readonly string[]): Promise<Command> {
   const isOwn = (flag: string): boolean =>
     command.options.some(({ long }) => long === flag.split("=")[0]);
   const hasOthers = args.some((arg) => arg.startsWith("-") && !isOwn(arg));
-  const given = hasOthers ? await addSettingFlags(command, ["--env"]) : [];
+  const given = await addSettingFlags(command, hasOthers ? args : [], ["--env", "--algo"]);
   return command.action(async (flags: WorkerFlags) => {
     const { work } = await import("../worker/work.js");
     await work(flags, given);

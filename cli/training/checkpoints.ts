@@ -1,7 +1,6 @@
-import { BaseCallback, CheckpointCallback } from "../../callbacks/index.js";
-import type { TrainingEvent } from "../../callbacks/index.js";
 import { ARRAY_TYPES } from "../../core/arrays.js";
-import type { BaseModel } from "../../lib/model/base-model.js";
+import { BaseCallback, CheckpointCallback, type TrainingEvent } from "../../callbacks/index.js";
+import type { BaseModel } from "../../lib/index.js";
 import type { RunFolder } from "./run-folder.js";
 import type { Settings } from "./settings.js";
 

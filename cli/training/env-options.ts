@@ -1,7 +1,7 @@
 import { OptionError } from "../../core/errors.js";
 import type { MakeEnvOptions } from "../../vec-env/index.js";
 import { hadCloseByDefault, tradingProvenance } from "../../vec-env/trading/provenance.js";
-import type { BaseModel } from "../../lib/model/base-model.js";
+import type { BaseModel } from "../../lib/index.js";
 import { warn } from "../output.js";
 import type { Settings } from "./settings.js";
 
@@ -20,24 +20,20 @@ export function envOptionsOf(
   return isHeldOut ? { ...options, part: use, episodeLength: null } : options;
 }
 
-/** Other training rows would rescale a resumed model's inputs, and may be those that it was scored on. */
-export function checkSamePrices(resumed: BaseModel, { prices }: Settings): void {
-  const [before, now] = [resumed, resumed.getEnv()].map((one) =>
-    tradingProvenance(one?.provenance ?? []).map(({ checksum }) => checksum),
+/** Refuses to resume on other prices, and warns if orders will be filled in another way. */
+export function checkResumedTrader(model: BaseModel, { prices }: Settings): void {
+  const [before, now] = [model, model.getEnv()].map((one) =>
+    tradingProvenance(one?.provenance ?? []),
   );
-  if (prices === null || before.length === 0 || now.every((sum) => before.includes(sum))) return;
-  throw new OptionError(
-    `The run cannot go on, since its training rows of ${prices} are not what they were: the file ` +
-      `has changed. Restore it, or start a new run. With dates in --split, a file may grow.`,
-  );
-}
-
-/** A saved run may have filled its orders at the close by default, which its env does not do. */
-export function warnOfNewFill(resumed: BaseModel): void {
-  const [trained, next] = [resumed, resumed.getEnv()].map((one) =>
-    tradingProvenance(one?.provenance ?? []).at(-1),
-  );
-  if (!trained || !hadCloseByDefault(trained) || next?.settings.fill === "close") return;
+  if (before.length === 0) return;
+  // Other training rows would rescale the model's inputs, and may be those that it was scored on.
+  if (prices && now.some(({ checksum }) => before.every((one) => one.checksum !== checksum))) {
+    throw new OptionError(
+      `The run cannot go on, since its training rows of ${prices} are not what they were: the file ` +
+        `has changed. Restore it, or start a new run. With dates in --split, a file may grow.`,
+    );
+  }
+  if (!hadCloseByDefault(before.at(-1)!) || now.at(-1)?.settings.fill === "close") return;
   warn(
     `The run filled orders at the close that the agent saw, which flatters it. From here on they ` +
       `are filled a row later, so its scores will differ. To keep the former, add fill: close to ` +

@@ -3,16 +3,19 @@ import { isAbsolute, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { crc32 } from "node:zlib";
 import { isRecord } from "../../core/serializable.js";
+import { isModulePath } from "../env-source.js";
 
-type Layer = Readonly<Record<string, unknown>>;
+/** Some settings from one source, such as a file or a flag. */
+export type Layer = Readonly<Record<string, unknown>>;
 
 /** The settings that name a folder to write to. */
 export const OUTPUTS = ["logDir", "tensorboardLog"];
+/** The settings that hold either a name or the path of a module. */
+export const MODULES = ["algo", "env", "policy"];
+/** The settings that hold the path of a file to read. */
+export const FILES = ["from", "prices", "objective"];
 /** The settings in which any text, at any depth, may name a file to read. */
-const INPUTS = [
-  ...["env", "policy", "from", "prices", "objective"],
-  ...["envOptions", "wrappers", "policyKwargs", "augment"],
-];
+const NESTED = ["envOptions", "wrappers", "policyKwargs", "augment"];
 
 const PIECE_BYTES = 2 ** 18;
 /** A larger file or folder is sampled, so that a run starts at once. */
@@ -30,8 +33,10 @@ export function mapPaths(
     if (Array.isArray(value)) return value.map((item) => visit(item, setting));
     return isRecord(value) ? mapValues(value, (item) => visit(item, setting)) : value;
   };
+  const mayHoldPath = (value: unknown, name: string): boolean =>
+    MODULES.includes(name) ? isModulePath(value) : [...FILES, ...NESTED, ...OUTPUTS].includes(name);
   return mapValues(settings, (value, name) =>
-    INPUTS.includes(name) || OUTPUTS.includes(name) ? visit(value, name) : value,
+    mayHoldPath(value, name) ? visit(value, name) : value,
   );
 }
 

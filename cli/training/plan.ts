@@ -3,29 +3,24 @@ import { resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
+import { isGroup, type Option } from "../../core/options/index.js";
 import { randomSeed } from "../../core/random.js";
 import { isRecord } from "../../core/serializable.js";
 import { isModuleSource, resolveModuleSource } from "../../vec-env/sources/module-source.js";
+import type { ModelClass } from "../../lib/index.js";
 import type { RedisOptions } from "../../distributed/address.js";
-import { readConfigFile } from "../../host/files/config-file.js";
-import { isGroup, type Option } from "../../core/options/index.js";
+import { builtInAlgorithm, findAlgorithm } from "../algorithms.js";
 import { isModulePath } from "../env-source.js";
 import { flagOf } from "../option-flags.js";
 import { warn } from "../output.js";
 import { readTextValues } from "../text-values.js";
 import { isZooFile, zooSettings } from "../zoo-config/zoo-file.js";
-import { pathIn } from "./named-files.js";
+import { pathIn, FILES, MODULES, type Layer } from "./named-files.js";
 import { presetFor } from "./presets.js";
-import type { RunFolder } from "./run-folder.js";
-import { followSettings, namesSame, readSettings, type Surprise } from "./saved-settings.js";
-import {
-  algorithmOf,
-  lastValue,
-  resolveSettings,
-  RUN_SETTINGS,
-  type Settings,
-} from "./settings.js";
-import { StartingModel, startingFile } from "./starting-model.js";
+import { RunFolder } from "./run-folder.js";
+import { namesSame, readSettings, warnOfMoves, type ChangedFile } from "./saved-settings.js";
+import { lastValue, resolveSettings, RUN_SETTINGS, type Settings } from "./settings.js";
+import { startingFile, startingModel } from "./starting-model.js";
 
 /** The flags of `train` that are not settings. */
 export interface TrainFlags extends RedisOptions {
@@ -51,82 +46,144 @@ const FIXED = [
   "split",
 ];
 
-/** The settings of a new run: a preset, a model to start from or a config file, then the flags. */
-export async function planNewRun(flags: TrainFlags, given: readonly object[]): Promise<Settings> {
-  const file = await readConfig(flags, given);
-  const start = await StartingModel.namedIn([file, ...given]);
-  const known = [start?.settings, ...given];
-  const preset =
-    flags.preset && !file
-      ? presetFor(algorithmOf(known).optionSchema.title, lastValue(known, "env"))
-      : undefined;
-  const changes = [file && settingsIn(flags.config!, file, known), ...given];
-  const merged = resolveSettings([preset, start?.settings, ...changes]);
-  const settings = withFullPath(start?.settle(merged, changes) ?? merged);
-  // A seed that is written down makes every run repeatable.
-  return { ...settings, seed: settings.seed ?? randomSeed() };
-}
-
-/** A folder's settings, as a command goes on with them. */
-export interface ResumedSettings {
+/** What a command is to train. */
+export interface RunPlan {
+  Algorithm: ModelClass;
   settings: Settings;
-  /** As they were saved. */
-  before: Settings;
-  /** The names of those that differ. */
-  changed: string[];
+  /**
+   * The layers of settings that the user wrote for this command: the flags, and a config of their
+   * own. What only repeats a resumed run's settings is left out, since it asks for nothing new.
+   */
+  typed: unknown[];
+  /** For a resumed run: its settings as they were saved, and the names of those that now differ. */
+  before?: Settings;
+  changed?: string[];
   /** Whether the envs' options differ from the saved ones only in where their files lie. */
-  envsMoved: boolean;
+  envsMoved?: boolean;
 }
 
-/** The settings that a folder holds, then a config file's, then the flags. */
-export async function changeSettings(
-  folder: RunFolder,
+/**
+ * A run's settings. They start from those of the `resumed` folder, a saved model or a preset. Then
+ * come a config file's, and then those `given` as flags.
+ */
+export async function planRun(
   flags: TrainFlags,
   given: readonly object[],
-): Promise<ResumedSettings> {
-  const { settings: saved, moved, surprises } = await followSettings(folder.file("config"));
-  const file = await readConfig(flags, given);
-  const changes = [file && settingsIn(flags.config!, file, [saved, ...given]), ...given];
+  resumed?: RunFolder,
+): Promise<RunPlan> {
+  const config = flags.config ? await readSettings(flags.config) : undefined;
+  if (config) warnOfMoves(config, (name) => lastValue(given, name) === undefined);
+  const file = config?.settings;
+  const isZoo = file !== undefined && isZooFile(file);
+  const layers = [file, ...given];
+  // A zoo file's settings depend on the env and the algorithm, which `base` may be the one to name.
+  const changesTo = async (base: Layer | undefined): Promise<unknown[]> =>
+    isZoo ? [await zooSettings(flags.config!, file, [base, ...given]), ...given] : layers;
+  const plan = await (resumed
+    ? planResumed(resumed, layers, changesTo)
+    : planNew(flags.preset && !file, layers, changesTo));
+
+  const schema = plan.Algorithm.optionSchema;
+  const typed = (config && !config.isGenerated && !isZoo ? layers : given).map((layer) =>
+    withoutRepeats(
+      readTextValues(RUN_SETTINGS, readTextValues(schema, layer)),
+      plan.before,
+      schema,
+    ),
+  );
+  return { ...plan, typed };
+}
+
+async function planNew(
+  usesPreset: boolean,
+  layers: readonly unknown[],
+  changesTo: (base: Layer | undefined) => Promise<unknown[]>,
+): Promise<Omit<RunPlan, "typed">> {
+  const start = await startingModel(layers);
+  const changes = await changesTo(start?.settings);
+  const known = [start?.settings, ...changes];
+  const algo = lastValue(known, "algo");
+  const Algorithm = await findAlgorithm(algo);
+  const preset =
+    usesPreset && !isModulePath(algo)
+      ? presetFor(Algorithm.optionSchema.title, lastValue(known, "env"))
+      : undefined;
+  const merged = resolveSettings([preset, ...known], Algorithm);
+  const settings = withFullPaths(start?.complete(merged, changes) ?? merged);
+  // A seed that is written down makes every run repeatable.
+  return { Algorithm, settings: { ...settings, seed: settings.seed ?? randomSeed() } };
+}
+
+async function planResumed(
+  folder: RunFolder,
+  layers: readonly unknown[],
+  changesTo: (base: Layer) => Promise<unknown[]>,
+): Promise<Omit<RunPlan, "typed">> {
+  const { settings: saved, moved, changedFiles } = await readSettings(folder.file("config"));
   // Once a run has saved, it has no use for the model that it began from.
-  const needed = surprises.filter(({ setting }) => setting !== "from" || !folder.holdsWork);
-  const chosen = checkSurprises(folder, needed, (name) => lastValue(changes, name) !== undefined);
+  const needed = changedFiles.filter(({ setting }) => setting !== "from" || !folder.holdsWork);
+  const chosen = checkChangedFiles(folder, needed, (name) => lastValue(layers, name) !== undefined);
   const isSame = (name: string, before: unknown, after: unknown): boolean =>
     chosen.includes(name) || isDeepStrictEqual(before, after) || namesSame(before, after);
   const refuseChange = (name: string, before: unknown, after: unknown): void => {
     if (isSame(name, before, after)) return;
     throw new OptionError(
-      `The run in ${folder.path} has the ${name} ${inspect(before)}, which --resume cannot change ` +
-        `to ${inspect(after)}. Name the run you mean with --out, or start a new one.`,
+      `The run in ${folder.path} has the ${name === "algo" ? "algorithm" : name} ` +
+        `${inspect(before)}, which --resume cannot change to ${inspect(after)}. ` +
+        `Name the run you mean with --out, or start a new one.`,
     );
   };
-  const nameOf = (layers: unknown[]): string => algorithmOf(layers).optionSchema.title;
-  refuseChange("algorithm", nameOf([saved]), nameOf([saved, ...changes]));
-  const before = resolveSettings([saved]);
-  const merged = resolveSettings([saved, ...changes]);
-  checkFilesAreThere(folder, merged);
-  const after = withFullPath(merged);
-  const settings: Settings = { ...after, seed: after.seed ?? before.seed };
+  const changes = await changesTo(saved);
+  const algo = lastValue([saved, ...changes], "algo");
+  const nameOf = (one: unknown): unknown =>
+    isModulePath(one) ? one : builtInAlgorithm(one).optionSchema.title;
+  refuseChange("algo", nameOf(saved.algo), nameOf(algo));
+  const Algorithm = await findAlgorithm(algo);
+  const before = resolveSettings([saved], Algorithm);
+  const merged = resolveSettings([saved, ...changes], Algorithm);
+  const { env, policy, prices, augment, policyKwargs } = merged;
+  const extractor = (policyKwargs as Layer | undefined)?.extractor;
+  checkFilesAreThere(folder, { env, policy, prices, augment, extractor });
+  const settings: Settings = { ...withFullPaths(merged), seed: merged.seed ?? before.seed };
   for (const name of FIXED) refuseChange(name, before[name], settings[name]);
   const changed = Object.keys(before).filter((name) => !isSame(name, before[name], settings[name]));
   const envsMoved =
     !["envOptions", "priceFormat"].some((name) => changed.includes(name)) &&
     (moved.some((name) => name === "envOptions" || name === "prices") ||
       before.prices !== settings.prices);
-  return { settings, before, changed, envsMoved };
+  return { Algorithm, settings, before, changed, envsMoved };
+}
+
+/** The algorithm that these flags lead to, if it is a module's. */
+export async function ownAlgorithm(flags: Layer): Promise<ModelClass | undefined> {
+  const { config, resume, out = resume && RunFolder.latest()?.path } = flags;
+  let { algo } = flags;
+  if (typeof config === "string") algo ??= (await readSettings(config)).settings.algo;
+  const folder = resume && typeof out === "string" ? new RunFolder(out) : undefined;
+  if (!algo && folder?.kind && folder.has("config")) {
+    const { settings, changedFiles } = await readSettings(folder.file("config"));
+    // Another project's module must be refused before it has run.
+    const others = changedFiles.filter(
+      ({ setting, kind }) => setting === "algo" && kind === "other",
+    );
+    checkChangedFiles(folder, others, () => false);
+    checkFilesAreThere(folder, { algo: (algo = settings.algo) });
+  }
+  return isModulePath(algo) ? findAlgorithm(algo) : undefined;
 }
 
 /**
  * Refuses to go on with another project's file, unless the user has named the file to take. Gives
  * the settings for which they have.
  */
-export function checkSurprises(
+export function checkChangedFiles(
   folder: RunFolder,
-  surprises: readonly Surprise[],
+  changedFiles: readonly ChangedFile[],
   isGiven: (setting: string) => boolean,
 ): string[] {
-  for (const { setting, path, kind, message } of surprises) {
-    if (kind !== "other" || isGiven(setting)) continue;
-    const advice = ["env", "policy", "from", "prices", "objective"].includes(setting)
+  const others = changedFiles.filter(({ kind }) => kind === "other");
+  for (const { setting, path, message } of others.filter((one) => !isGiven(one.setting))) {
+    const advice = [...MODULES, ...FILES].includes(setting)
       ? `add ${flagOf([setting])} ${path}`
       : `give ${flagOf([setting])} again, with that path`;
     throw new OptionError(
@@ -134,30 +191,8 @@ export function checkSurprises(
         `${advice}. Or give the path of the right one in the same way.`,
     );
   }
-  for (const { message } of surprises) warn(message);
-  return surprises.filter(({ kind }) => kind === "other").map(({ setting }) => setting);
-}
-
-/**
- * The layers of settings that the user wrote for this command: the flags, and a config of their own.
- * What only repeats a run's settings from `before` is left out, since it asks for nothing new.
- */
-export async function typedSettings(
-  { config }: TrainFlags,
-  given: readonly object[],
-  settings: Settings,
-  before?: Settings,
-): Promise<unknown[]> {
-  const file = config ? await readConfigFile(config) : undefined;
-  const isOwn = file && !isZooFile(file) && file.writtenIn === undefined;
-  const { optionSchema } = algorithmOf([settings]);
-  return [...(isOwn ? [file] : []), ...given].map((layer) =>
-    withoutRepeats(
-      readTextValues(RUN_SETTINGS, readTextValues(optionSchema, layer)),
-      before,
-      optionSchema,
-    ),
-  );
+  for (const { message } of changedFiles) warn(message);
+  return others.map(({ setting }) => setting);
 }
 
 function withoutRepeats(layer: unknown, before: unknown, group: Option): unknown {
@@ -171,19 +206,8 @@ function withoutRepeats(layer: unknown, before: unknown, group: Option): unknown
   return Object.fromEntries(entries);
 }
 
-/** What `--config` holds. */
-async function readConfig(
-  { config }: TrainFlags,
-  given: readonly object[],
-): Promise<Readonly<Record<string, unknown>> | undefined> {
-  if (!config) return undefined;
-  return readSettings(config, (name) => lastValue(given, name) === undefined);
-}
-
-function checkFilesAreThere(folder: RunFolder, settings: Settings): void {
-  const { env, policy, prices, augment, policyKwargs } = settings;
-  const { extractor } = policyKwargs as Record<string, unknown>;
-  for (const [name, value] of Object.entries({ env, policy, prices, augment, extractor })) {
+function checkFilesAreThere(folder: RunFolder, files: Layer): void {
+  for (const [name, value] of Object.entries(files)) {
     const path = pathIn(isModuleSource(value) ? value.module : value);
     if (path === undefined || existsSync(path)) continue;
     const place = isModuleSource(value) ? '"{module: PATH}"' : "PATH";
@@ -194,34 +218,24 @@ function checkFilesAreThere(folder: RunFolder, settings: Settings): void {
   }
 }
 
-/** A config file's settings. Those of a zoo file depend on the env and algorithm that `given` names. */
-function settingsIn(
-  path: string,
-  contents: Readonly<Record<string, unknown>>,
-  given: readonly unknown[],
-): object {
-  return isZooFile(contents) ? zooSettings(path, contents, given) : contents;
-}
-
 /** So that the run can be resumed from any working directory. */
-function withFullPath(settings: Settings): Settings {
+function withFullPaths(settings: Settings): Settings {
   const full = (text: string): string =>
     isModulePath(text) && !text.startsWith("file:") ? resolve(text) : text;
-  const kwargs = settings.policyKwargs as Record<string, unknown>;
-  const { extractor } = kwargs;
-  const policyKwargs = isModuleSource(extractor)
-    ? { ...kwargs, extractor: resolveModuleSource(extractor) }
-    : kwargs;
-  const prices = settings.prices && resolve(settings.prices);
+  const kwargs = settings.policyKwargs as Layer | undefined;
+  const extractor = kwargs?.extractor;
   const augment =
     typeof settings.augment === "string" ? { module: settings.augment } : settings.augment;
   return {
     ...settings,
     ...(isModuleSource(augment) && { augment: resolveModuleSource(augment) }),
-    prices,
+    ...(isModuleSource(extractor) && {
+      policyKwargs: { ...kwargs, extractor: resolveModuleSource(extractor) },
+    }),
+    prices: settings.prices && resolve(settings.prices),
     from: settings.from && startingFile(settings.from),
+    algo: full(settings.algo),
     env: full(settings.env),
     policy: full(settings.policy),
-    policyKwargs,
   };
 }

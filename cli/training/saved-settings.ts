@@ -1,19 +1,17 @@
 import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, relative, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
+import { without } from "../../core/options/schema.js";
 import { isRecord } from "../../core/serializable.js";
 import { readConfigFile } from "../../host/files/config-file.js";
-import { without } from "../../core/options/schema.js";
 import { warn, writeJson } from "../output.js";
-import { checksumOf, mapPaths, OUTPUTS, pathIn } from "./named-files.js";
-
-type Layer = Readonly<Record<string, unknown>>;
+import { checksumOf, mapPaths, OUTPUTS, pathIn, type Layer } from "./named-files.js";
 
 /** So that a run starts soon, however many files its settings list. */
 const MAX_CHECKSUMS = 2000;
 
 /** A file that a setting leads to, and that may not hold what it held when the setting was saved. */
-export interface Surprise {
+export interface ChangedFile {
   readonly setting: string;
   readonly path: string;
   /** `edited` is at its old path. `other` is not, and differs. Of `unknown`, nothing was recorded. */
@@ -25,7 +23,9 @@ export interface SavedSettings {
   readonly settings: Layer;
   /** The settings whose paths have followed their files. */
   readonly moved: readonly string[];
-  readonly surprises: readonly Surprise[];
+  readonly changedFiles: readonly ChangedFile[];
+  /** Whether `writeSettings` wrote the file, rather than a person. */
+  readonly isGenerated: boolean;
 }
 
 /** Writes settings, with what tells later if their files have moved, and if they are the same. */
@@ -45,24 +45,23 @@ export function writeSettings(file: string, settings: object): Promise<void> {
   });
 }
 
-/** Reads a config file, and warns if a setting that `isUsed` leads to another project's file. */
-export async function readSettings(
-  file: string,
-  isUsed: (setting: string) => boolean = () => false,
-): Promise<Layer> {
-  const { settings, surprises } = await followSettings(file);
-  for (const { setting, kind, message } of surprises) {
+/** Warns of each setting that `isUsed` and may lead to another project's file. */
+export function warnOfMoves(
+  { changedFiles }: SavedSettings,
+  isUsed: (name: string) => boolean,
+): void {
+  for (const { setting, kind, message } of changedFiles) {
     if (kind !== "edited" && isUsed(setting)) warn(message);
   }
-  return settings;
 }
 
 /** Reads a config file. If it has moved since `writeSettings`, so do the paths whose files came along. */
-export async function followSettings(file: string): Promise<SavedSettings> {
+export async function readSettings(file: string): Promise<SavedSettings> {
   const { writtenIn, ranIn, checksums, ...rest } = await readConfigFile(file);
   const saved = without(rest, "pending");
-  const [moved, surprises]: [string[], Surprise[]] = [[], []];
-  if (typeof writtenIn !== "string") return { settings: saved, moved, surprises };
+  const [moved, changedFiles]: [string[], ChangedFile[]] = [[], []];
+  if (typeof writtenIn !== "string")
+    return { settings: saved, moved, changedFiles, isGenerated: false };
   const recorded = new Map(Object.entries(isRecord(checksums) ? checksums : {}));
 
   const settings = mapPaths(saved, (text, setting) => {
@@ -76,20 +75,20 @@ export async function followSettings(file: string): Promise<SavedSettings> {
     const along = resolve(dirname(file), relative(writtenIn, old));
     const path = (isWord ? [asTyped] : [along, old, asTyped]).find((one) => existsSync(one));
     if (path === undefined) return text;
-    const surprise = isOutput ? undefined : compare(path, old, recorded.get(text));
-    if (surprise) surprises.push({ setting, path, ...surprise });
+    const change = isOutput ? undefined : compare(path, old, recorded.get(text));
+    if (change) changedFiles.push({ setting, path, ...change });
     if (path === resolve(asTyped)) return text;
     moved.push(setting);
     return absolute && absolute !== text ? pathToFileURL(path).href : path;
   });
-  return { settings, moved, surprises };
+  return { settings, moved, changedFiles, isGenerated: true };
 }
 
 function compare(
   path: string,
   old: string,
   recorded: unknown,
-): Pick<Surprise, "kind" | "message"> | undefined {
+): Pick<ChangedFile, "kind" | "message"> | undefined {
   if (existsSync(old) && realpathSync(old) === realpathSync(path)) {
     if (!recorded || !statSync(path).isFile() || recorded === checksumOf(path)) return undefined;
     return { kind: "edited", message: `${path} has changed since the run last started.` };

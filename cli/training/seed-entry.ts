@@ -1,13 +1,12 @@
 // What the child processes of `train --seeds` run.
-import { evaluatePolicy } from "../../callbacks/index.js";
 import { Random } from "../../core/random.js";
-import { loadModel } from "../../lib/algorithms/index.js";
 import { serveJobs } from "../../host/jobs/job-worker.js";
+import { evaluatePolicy } from "../../callbacks/index.js";
+import { findAlgorithm } from "../algorithms.js";
 import { throwWithPlace } from "../error-place.js";
-import { Resumption } from "./resume.js";
 import { RunFolder } from "./run-folder.js";
 import type { Settings } from "./settings.js";
-import { makeEvalEnv } from "./setup.js";
+import { makeEvalEnv, evaluationOf } from "./setup.js";
 import { trainRun } from "./train.js";
 
 export interface SeedJob {
@@ -21,21 +20,16 @@ export interface SeedJob {
 export default serveJobs(
   async ({ settings, out, typed, envsMoved }: SeedJob): Promise<number | undefined> => {
     const folder = new RunFolder(out);
-    const resumed = folder.holdsRun ? new Resumption(folder, envsMoved) : undefined;
-    if (!(await trainRun(settings, { out, quiet: true }, { resumed, typed }).catch(throwWithPlace)))
-      return undefined;
+    const origin = { folder: folder.holdsRun ? folder : undefined, envsMoved, typed };
+    const hasEnded = await trainRun(settings, { out, quiet: true }, origin).catch(throwWithPlace);
+    if (!hasEnded) return undefined;
 
-    const model = await loadModel(folder.file("model"));
+    const model = await (await findAlgorithm(settings.algo)).load(folder.file("model"));
     const env = await makeEvalEnv(settings);
     // Starts that the run has not trained on, and that no other seed shares.
     const seed = new Random(model.seed, "final evaluation").bits();
     try {
-      const options = {
-        nEvalEpisodes: settings.evalEpisodes,
-        stepLimit: settings.evalStepLimit ?? undefined,
-        seed,
-      };
-      return (await evaluatePolicy(model, env, options)).meanReward;
+      return (await evaluatePolicy(model, env, { ...evaluationOf(settings), seed })).meanReward;
     } finally {
       model.dispose();
       await env.close();

@@ -1,26 +1,22 @@
 import { join } from "node:path";
 import { messageOf, OptionError, TrainingError } from "../../core/errors.js";
-import { usableCores } from "../../host/workers/core-share.js";
-import { JobPool } from "../../host/jobs/job-pool.js";
-import { estimateMean } from "../../lib/math/confidence-interval.js";
 import { readConfigFile } from "../../host/files/config-file.js";
+import { JobPool } from "../../host/jobs/job-pool.js";
+import { usableCores } from "../../host/workers/core-share.js";
 import { interruptibly } from "../interrupts.js";
 import { roundNumber, sayUnless, writeJson } from "../output.js";
-import { changeSettings, planNewRun, typedSettings, type TrainFlags } from "./plan.js";
+import { estimateMean } from "./confidence-interval.js";
+import { planRun, type TrainFlags, type RunPlan } from "./plan.js";
 import { RunFolder } from "./run-folder.js";
 import type { SeedJob } from "./seed-entry.js";
-import type { Settings } from "./settings.js";
 import { withModel } from "./setup.js";
 
 const CONFIDENCE = 0.95;
 const MAX_SEEDS = 1000;
 
-interface Group {
+interface Group extends RunPlan {
   folder: RunFolder;
-  settings: Settings;
   nSeeds: number;
-  typed: readonly unknown[];
-  envsMoved?: boolean;
 }
 
 interface SeedResult {
@@ -38,10 +34,14 @@ export async function trainSeeds(
   if ((flags.seeds ?? 0) > MAX_SEEDS) {
     throw new OptionError(`--seeds is ${flags.seeds} but can be at most ${MAX_SEEDS}.`);
   }
-  const group = await (resumed
-    ? planResumedGroup(resumed, flags, given)
-    : planNewGroup(flags, given));
-  const { folder, settings, nSeeds } = group;
+  const nSeeds = resumed ? await seedsToResume(resumed, flags) : flags.seeds!;
+  const plan = await planRun(flags, given, resumed);
+  const { Algorithm, settings, typed } = plan;
+  // Wrong settings show once, leave no folder behind, and are not written into a resumed group's.
+  if (!resumed || typed.length > 0)
+    await withModel(settings, { evaluates: false, typed }, async () => {});
+  const folder = resumed ?? RunFolder.create(flags.out, Algorithm.optionSchema.title, settings.env);
+  const group = { ...plan, folder, nSeeds };
   const say = sayUnless(flags.quiet);
   const unlock = folder.lock();
   try {
@@ -58,39 +58,16 @@ export async function trainSeeds(
   }
 }
 
-async function planNewGroup(flags: TrainFlags, given: readonly object[]): Promise<Group> {
-  const settings = await planNewRun(flags, given);
-  const typed = await typedSettings(flags, given, settings);
-  // Wrong settings show once, and leave no folder behind.
-  const algorithm = await withModel(
-    settings,
-    { evaluates: false, typed },
-    async (m) => m.algorithm,
-  );
-  const folder = RunFolder.create(flags.out, algorithm, settings.env);
-  return { folder, settings, typed, nSeeds: flags.seeds! };
-}
-
-async function planResumedGroup(
-  folder: RunFolder,
-  flags: TrainFlags,
-  given: readonly object[],
-): Promise<Group> {
+async function seedsToResume(folder: RunFolder, { seeds }: TrainFlags): Promise<number> {
   const plan = folder.has("seeds")
     ? await readConfigFile(folder.file("seeds"))
     : folder.pendingPlan("seeds");
-  const before = Number(plan.nSeeds ?? flags.seeds);
-  const nSeeds = flags.seeds ?? before;
-  if (!(nSeeds >= before && nSeeds >= 2 && nSeeds <= MAX_SEEDS)) {
-    throw new OptionError(
-      `${folder.file("seeds")} counts ${before} seeds. --resume can add some, but not drop any.`,
-    );
-  }
-  const { settings, before: saved, envsMoved } = await changeSettings(folder, flags, given);
-  const typed = await typedSettings(flags, given, settings, saved);
-  // A wrong change must not be written into the group's settings.
-  if (typed.length > 0) await withModel(settings, { evaluates: false, typed }, async () => {});
-  return { folder, settings, typed, nSeeds, envsMoved };
+  const before = Number(plan.nSeeds ?? seeds);
+  const nSeeds = seeds ?? before;
+  if (nSeeds >= before && nSeeds >= 2 && nSeeds <= MAX_SEEDS) return nSeeds;
+  throw new OptionError(
+    `${folder.file("seeds")} counts ${before} seeds. --resume can add some, but not drop any.`,
+  );
 }
 
 /** The results in the order of their seeds, without those that `signal` stopped. */

@@ -4,6 +4,7 @@ import { inspect } from "../../core/inspect.js";
 import { BUILT_IN_ENVS } from "../../vec-env/sources/registry.js";
 import { parseNumber } from "../arguments.js";
 import { flagOf } from "../option-flags.js";
+import { asBoolean } from "../text-values.js";
 import { lastValue, type Settings } from "./settings.js";
 
 /** The settings whose parts no schema describes, so that text in them is passed on as text. */
@@ -33,9 +34,7 @@ export function blameText(error: unknown, settings: Settings): unknown {
     return parts.flatMap(([name, part]) => texts(part, `${path}.${name}`));
   };
   for (const [path, text] of FREE_FORM.flatMap((name) => texts(settings[name], name))) {
-    const meant = /^(true|yes|on|false|no|off)$/i.test(text)
-      ? /^(true|yes|on)$/i.test(text)
-      : parseNumber(text);
+    const meant = asBoolean(text) ?? parseNumber(text);
     if (Number.isNaN(meant) || !error.message.includes(inspect(text))) continue;
     error.message += ` In the settings, ${path} is text. Write it as ${meant}, without quotes.`;
     break;

@@ -1,16 +1,15 @@
 import { OptionError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
+import * as option from "../../core/options/index.js";
 import { isRecord } from "../../core/serializable.js";
 import type { WrapperSource } from "../../vec-env/index.js";
-import { ALGORITHMS } from "../../lib/algorithms/index.js";
-import type { ModelClass } from "../../lib/model/loading.js";
-import * as option from "../../core/options/index.js";
+import { ALGORITHMS } from "../../lib/index.js";
+import { builtInAlgorithm } from "../algorithms.js";
 import { readTextValues } from "../text-values.js";
 
 /** What a run needs besides its algorithm's options. In a config file they stand side by side. */
 export const RUN_SETTINGS = option.optionSchema("steady-rl train", {
   algo: option.text({
-    description: `The algorithm: ${Object.keys(ALGORITHMS).join(", ")}.`,
+    description: `The algorithm: ${Object.keys(ALGORITHMS).join(", ")}, or the path of a module with your own.`,
     default: "ppo",
   }),
   env: option.text({
@@ -132,26 +131,17 @@ export function algorithmSchemas(): option.OptionSchema[] {
   return [...new Set(Object.values(ALGORITHMS))].map(({ optionSchema }) => optionSchema);
 }
 
-export function algorithmNamed(name: unknown): ModelClass {
-  const found = Object.entries(ALGORITHMS).find(([key]) => key === String(name).toLowerCase());
-  if (found) return found[1];
-  throw new OptionError(
-    `There is no algorithm ${inspect(name)}. Choose from ${Object.keys(ALGORITHMS).join(", ")}.`,
-  );
-}
-
 /** The last value that any of these layers of settings gives to `name`. */
 export function lastValue(layers: readonly unknown[], name: string): unknown {
   return layers.map((layer) => (isRecord(layer) ? layer[name] : undefined)).findLast(Boolean);
 }
 
-export function algorithmOf(layers: readonly unknown[]): ModelClass {
-  return algorithmNamed(lastValue(layers, "algo") ?? RUN_SETTINGS.properties.algo.default);
-}
-
 /** Merges and checks layers of settings, such as a preset and then flags. Later ones win. */
-export function resolveSettings(layers: readonly unknown[]): Settings {
-  const { title, properties } = algorithmOf(layers).optionSchema;
+export function resolveSettings(
+  layers: readonly unknown[],
+  Algorithm = builtInAlgorithm(lastValue(layers, "algo")),
+): Settings {
+  const { title, properties } = Algorithm.optionSchema;
   const schema = option.optionSchema(title, { ...RUN_SETTINGS.properties, ...properties });
   let settings = option.resolveOptions(schema);
   for (const layer of layers) {
@@ -163,6 +153,14 @@ export function resolveSettings(layers: readonly unknown[]): Settings {
     );
   }
   return settings as Settings;
+}
+
+/** Checks one of the run's settings, which may be a flag's text. */
+export function readSetting<Name extends keyof typeof RUN_SETTINGS.properties>(
+  name: Name,
+  value: unknown,
+): option.Resolved<typeof RUN_SETTINGS>[Name] {
+  return option.resolveOptions(RUN_SETTINGS, readTextValues(RUN_SETTINGS, { [name]: value }))[name];
 }
 
 /** The settings that the algorithm's constructor takes. */

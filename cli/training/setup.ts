@@ -1,22 +1,30 @@
 import { OptionError } from "../../core/errors.js";
-import type { PolicyName } from "../../policies/architecture.js";
-import { makeVecEnv, VecFrameStack, VecNormalize, type VecEnv } from "../../vec-env/index.js";
-import { usableCores } from "../../host/workers/core-share.js";
-import { checkTradesAlike } from "../../vec-env/trading/provenance.js";
-import type { VecNormalizeOptions } from "../../vec-env/wrappers/vec/vec-normalize.js";
-import { loadModel } from "../../lib/algorithms/index.js";
-import type { ActorEnvSettings } from "../../lib/actors/learner/actor-env-source.js";
-import type { BaseModel } from "../../lib/model/base-model.js";
 import { GIVEN } from "../../core/options/index.js";
+import { usableCores } from "../../host/workers/core-share.js";
+import {
+  makeVecEnv,
+  VecFrameStack,
+  VecNormalize,
+  type VecEnv,
+  type VecNormalizeOptions,
+} from "../../vec-env/index.js";
+import { checkTradesAlike } from "../../vec-env/trading/provenance.js";
+import type { EvaluateOptions } from "../../callbacks/index.js";
+import type { ActorEnvSettings, BaseModel, ModelSource, PolicySource } from "../../lib/index.js";
+import { findAlgorithm } from "../algorithms.js";
 import { envSource, isModulePath } from "../env-source.js";
-import { checkSamePrices, envOptionsOf, warnOfNewFill } from "./env-options.js";
-import type { Resumption } from "./resume.js";
+import { envOptionsOf, checkResumedTrader } from "./env-options.js";
+import { loadFurthest, type Resumed } from "./resume.js";
+import type { RunFolder } from "./run-folder.js";
 import { blameText, checkEnvSettings } from "./setting-checks.js";
-import { algorithmNamed, algorithmOptions, lastValue, type Settings } from "./settings.js";
+import { algorithmOptions, lastValue, type Settings } from "./settings.js";
 
 /** What a model is made from beside its settings. */
 export interface ModelOrigin {
-  resumed?: Resumption;
+  /** The folder of the run to go on with. */
+  folder?: RunFolder;
+  /** Whether the envs' options differ from the folder's only in where files lie. */
+  envsMoved?: boolean;
   /** The layers of settings that the user gave in this command, which must all have an effect. */
   typed?: readonly unknown[];
 }
@@ -25,34 +33,52 @@ export interface ModelOrigin {
 export async function withModel<Result>(
   settings: Settings,
   { evaluates, ...origin }: ModelOrigin & { evaluates: boolean },
-  use: (model: BaseModel, evalEnv: VecEnv | undefined) => Promise<Result>,
+  use: (model: BaseModel, evalEnv: VecEnv | undefined, resumed?: Resumed) => Promise<Result>,
 ): Promise<Result> {
-  const resumed = origin.resumed?.folder;
+  const { folder, envsMoved, typed = [] } = origin;
   let env: VecEnv | undefined, evalEnv: VecEnv | undefined, model: BaseModel | undefined;
   try {
     checkEnvSettings(settings);
-    const { takesEnvSource } = algorithmNamed(settings.algo);
-    if (!takesEnvSource) env = await makeEnvs(settings, settings.nEnvs, "train");
+    const Algorithm = await findAlgorithm(settings.algo);
+    if (!Algorithm.takesEnvSource) env = await makeEnvs(settings, settings.nEnvs, "train");
     if (evaluates) evalEnv = await makeEvalEnv(settings);
     // A saved model adds its own normaliser and frame stack.
     const added = settings.from ? { ...settings, normalize: false, frameStack: 1 } : settings;
-    model = await (env
-      ? makeModel(settings, wrap(env, added, origin), origin)
-      : makeModel(shareEnvs(settings), actorEnvSource(added, origin), origin));
+    const options = { ...algorithmOptions(env ? settings : shareEnvs(settings)), [GIVEN]: typed };
+    const modelEnv = env ? wrap(env, added, origin) : actorEnvSource(added, origin);
+    const custom = isModulePath(settings.policy) ? { module: settings.policy } : undefined;
+    const load = (source: ModelSource, more?: object): Promise<BaseModel> =>
+      Algorithm.load(source, { ...options, env: modelEnv, policy: custom, ...more });
+
+    const resumed = folder && (await loadFurthest(folder, load, envsMoved));
+    if (resumed) model = resumed.model;
+    else if (settings.from) {
+      // A schedule that was given must begin anew also where a kill came before the first save.
+      const given = [...(folder?.firstTyped ?? []), ...typed];
+      model = await load(settings.from, { [GIVEN]: given, forceReset: true });
+    } else
+      model = new Algorithm(
+        custom ?? (settings.policy as PolicySource),
+        modelEnv as VecEnv,
+        options,
+      );
+
     // Until a run has saved, its starting model knows only other prices.
-    const first = resumed && settings.from ? await resumed.firstTimestep(model.numTimesteps) : 0;
-    if (resumed && model.numTimesteps > first) {
-      checkSamePrices(model, settings);
-      warnOfNewFill(model);
-    }
+    const first = folder && settings.from ? await folder.firstTimestep(model.numTimesteps) : 0;
+    if (folder && model.numTimesteps > first) checkResumedTrader(model, settings);
     if (settings.from) checkTradesAlike(model.provenance, model.getEnv()?.provenance ?? []);
-    return await use(model, evalEnv);
+    return await use(model, evalEnv, resumed);
   } catch (error) {
     throw model ? error : blameText(error, settings);
   } finally {
     model?.dispose();
     await Promise.all([env?.close(), evalEnv?.close()]);
   }
+}
+
+/** The options of an evaluation that a run's settings decide. */
+export function evaluationOf({ evalEpisodes, evalStepLimit }: Settings): EvaluateOptions {
+  return { nEvalEpisodes: evalEpisodes, stepLimit: evalStepLimit ?? undefined };
 }
 
 export function makeEvalEnv(settings: Settings): Promise<VecEnv> {
@@ -109,23 +135,4 @@ function shareEnvs(settings: Settings): Settings {
   if (nEnvs === 1) return settings;
   const nWorkers = (settings.nWorkers as number | null) ?? Math.min(usableCores(), nEnvs);
   return { ...settings, nWorkers, envsPerWorker: Math.ceil(nEnvs / Math.max(1, nWorkers)) };
-}
-
-async function makeModel(
-  settings: Settings,
-  env: VecEnv | ActorEnvSettings,
-  { resumed, typed = [] }: ModelOrigin,
-): Promise<BaseModel> {
-  const Algorithm = algorithmNamed(settings.algo);
-  const options = { ...algorithmOptions(settings), [GIVEN]: typed };
-  const custom = isModulePath(settings.policy) ? { module: settings.policy } : undefined;
-  const loadOptions = { ...options, env, policy: custom };
-  const model = await resumed?.load(Algorithm, loadOptions);
-  if (model) return model;
-  if (settings.from) {
-    // A schedule that was given must begin anew also where a kill came before the first save.
-    const given = [...(resumed?.folder.firstTyped ?? []), ...typed];
-    return loadModel(settings.from, { ...loadOptions, [GIVEN]: given, forceReset: true });
-  }
-  return new Algorithm(custom ?? (settings.policy as PolicyName), env as VecEnv, options);
 }

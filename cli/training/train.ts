@@ -1,22 +1,22 @@
-import { EvalCallback, type BaseCallback } from "../../callbacks/index.js";
 import { OptionError, SteadyError, TrainingError } from "../../core/errors.js";
+import { readConfigFile } from "../../host/files/config-file.js";
 import type { VecEnv } from "../../vec-env/index.js";
-import { IMPALA } from "../../lib/algorithms/impala.js";
+import { EvalCallback, type BaseCallback } from "../../callbacks/index.js";
+import { IMPALA, type BaseModel } from "../../lib/index.js";
 import { redisAddress, type RedisOptions } from "../../distributed/address.js";
-import type { BaseModel } from "../../lib/model/base-model.js";
+import { findAlgorithm } from "../algorithms.js";
 import { interruptibly } from "../interrupts.js";
 import { flagOf } from "../option-flags.js";
 import { sayHowToJoin, sayUnless } from "../output.js";
 import { checkWritable } from "../writable.js";
 import { checkpointsOf } from "./checkpoints.js";
 import { OUTPUTS } from "./named-files.js";
-import { changeSettings, planNewRun, typedSettings, type TrainFlags } from "./plan.js";
-import { Resumption } from "./resume.js";
+import { planRun, type TrainFlags } from "./plan.js";
+import { warnIfInexact, type Resumed } from "./resume.js";
 import { RunFolder } from "./run-folder.js";
-import { readSettings } from "./saved-settings.js";
 import { refuseFlags } from "./setting-checks.js";
-import { algorithmNamed, type Settings } from "./settings.js";
-import { withModel, type ModelOrigin } from "./setup.js";
+import type { Settings } from "./settings.js";
+import { withModel, evaluationOf, type ModelOrigin } from "./setup.js";
 
 interface Run {
   model: BaseModel;
@@ -25,7 +25,7 @@ interface Run {
   evalEnv: VecEnv | undefined;
   quiet: boolean;
   remote: RedisOptions;
-  resumed: Resumption | undefined;
+  resumed: Resumed | undefined;
   typed: ModelOrigin["typed"];
 }
 
@@ -43,17 +43,12 @@ export async function train(flags: TrainFlags, given: readonly object[]): Promis
   if (hasSeeds) return (await import("./seeds.js")).trainSeeds(flags, given, folder);
   if (flags.jobs)
     throw new OptionError("--jobs says how many seeds run at a time, so it needs --seeds.");
-  const saved = folder && (await changeSettings(folder, flags, given));
-  const settings = saved?.settings ?? (await planNewRun(flags, given));
-  const typed = await typedSettings(flags, given, settings, saved?.before);
+  const { settings, typed, changed, envsMoved } = await planRun(flags, given, folder);
   if (settings.evalFreq === null) {
-    const names = ["evalEpisodes", "evalStepLimit"].filter(
-      (one) => saved?.changed.includes(one) ?? true,
-    );
+    const names = ["evalEpisodes", "evalStepLimit"].filter((one) => changed?.includes(one) ?? true);
     refuseFlags(given, names, "only --eval-freq and --seeds evaluate");
   }
-  const resumed = folder && new Resumption(folder, saved?.envsMoved);
-  await trainRun(settings, flags, { resumed, typed });
+  await trainRun(settings, flags, { folder, envsMoved, typed });
 }
 
 /** Trains a new run, or goes on with one. Says whether it reached its end. */
@@ -62,22 +57,21 @@ export async function trainRun(
   { out, quiet = false, redis, runName }: Pick<TrainFlags, "out" | "quiet" | "redis" | "runName">,
   origin: ModelOrigin,
 ): Promise<boolean> {
-  if (redis !== undefined && algorithmNamed(settings.algo) !== IMPALA) {
+  if (redis !== undefined && (await findAlgorithm(settings.algo)) !== IMPALA) {
     throw new OptionError(`--redis needs --algo impala, but the run is one of ${settings.algo}.`);
   }
   const remote = redis === undefined ? {} : { redis, runName };
   for (const name of OUTPUTS) {
     if (settings[name]) checkWritable(flagOf([name]), settings[name] as string, "folder");
   }
-  const { resumed, typed } = origin;
-  let unlock = resumed?.folder.lock();
+  let unlock = origin.folder?.lock();
   try {
     // The envs and the model come first, so that wrong settings leave no folder behind.
     const needs = { evaluates: settings.evalFreq !== null, ...origin };
-    return await withModel(settings, needs, async (model, evalEnv) => {
-      const folder = resumed?.folder ?? RunFolder.create(out, model.algorithm, settings.env);
+    return await withModel(settings, needs, async (model, evalEnv, resumed) => {
+      const folder = origin.folder ?? RunFolder.create(out, model.algorithm, settings.env);
       unlock ??= folder.lock();
-      const run = { model, settings, folder, evalEnv, quiet, remote, resumed, typed };
+      const run = { model, settings, folder, evalEnv, quiet, remote, resumed, typed: origin.typed };
       await interruptibly((signal) => learnAndSave(run, signal), { saves: true });
       return model.stopReason !== "signal";
     });
@@ -87,7 +81,7 @@ export async function trainRun(
 }
 
 async function learnAndSave(run: Run, signal: AbortSignal): Promise<void> {
-  const { model, settings, folder, quiet } = run;
+  const { model, settings, folder, quiet, resumed } = run;
   const say = sayUnless(quiet);
   const logs = folder.file("logs");
   model.setOptions({
@@ -105,7 +99,10 @@ async function learnAndSave(run: Run, signal: AbortSignal): Promise<void> {
     `Nothing to do: the run in ${folder.path} has done ${done} timesteps, and --timesteps ` +
     `(${settings.timesteps}) is its total. Give more than ${done} to train on.`;
   // Such a total must not replace the one that the run's schedules span.
-  if (left === 0 && settings.timesteps !== (await readSettings(folder.file("config"))).timesteps) {
+  if (
+    left === 0 &&
+    settings.timesteps !== (await readConfigFile(folder.file("config"))).timesteps
+  ) {
     await model.save(folder.file("model"));
     return say(nothingToDo);
   }
@@ -117,7 +114,10 @@ async function learnAndSave(run: Run, signal: AbortSignal): Promise<void> {
   try {
     // With none left, it still finishes a last rollout that was cut short.
     await model.learn(left, {
-      callback: [callbacksOf(run), (left > 0 && run.resumed) || []],
+      callback: [
+        callbacksOf(run),
+        left > 0 && resumed ? { onTrainingStart: () => warnIfInexact(resumed) } : [],
+      ],
       progressBar: left > 0 && !quiet && model.options.verbose === 0,
       logInterval: settings.logInterval ?? undefined,
       signal,
@@ -145,13 +145,12 @@ async function learnAndSave(run: Run, signal: AbortSignal): Promise<void> {
 }
 
 function callbacksOf({ model, settings, folder, evalEnv }: Run): BaseCallback[] {
-  const { evalFreq, evalEpisodes } = settings;
+  const { evalFreq } = settings;
   const checkpoints = checkpointsOf(model, settings, folder);
   if (!evalEnv || !evalFreq) return [checkpoints];
   const evaluation = new EvalCallback(evalEnv, {
     evalFreq,
-    nEvalEpisodes: evalEpisodes,
-    stepLimit: settings.evalStepLimit ?? undefined,
+    ...evaluationOf(settings),
     bestModelSavePath: folder.path,
     logPath: folder.file("logs"),
   });

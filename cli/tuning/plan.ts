@@ -2,18 +2,17 @@ import { existsSync } from "node:fs";
 import { parse, resolve } from "node:path";
 import { OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
-import type { RedisOptions } from "../../distributed/address.js";
 import { exportedSpace } from "../../tuning/running/loading.js";
 import { checkSpace, type Params, type SearchSpace } from "../../tuning/search-space.js";
 import { holdsStudy, readStudy } from "../../tuning/study/study-file.js";
 import type { TuneOptions } from "../../tuning/tune-options.js";
+import type { RedisOptions } from "../../distributed/address.js";
 import { parseNumber } from "../arguments.js";
 import { readTextValues } from "../text-values.js";
-import { changeSettings, checkSurprises, planNewRun, typedSettings } from "../training/plan.js";
+import { checkChangedFiles, planRun, type RunPlan } from "../training/plan.js";
 import { RunFolder } from "../training/run-folder.js";
-import { followSettings, namesSame } from "../training/saved-settings.js";
+import { namesSame, readSettings } from "../training/saved-settings.js";
 import { refuseFlags } from "../training/setting-checks.js";
-import { algorithmNamed, type Settings } from "../training/settings.js";
 import { withModel } from "../training/setup.js";
 import { defaultSpaceFor } from "./default-spaces.js";
 import { leavesOf, readSpaceFile } from "./space-file.js";
@@ -45,8 +44,8 @@ export interface TuneFlags extends SearchFlags, RedisOptions {
 
 /** What to search, apart from where. */
 interface Subject extends Pick<TuneOptions, "space" | "seed"> {
-  /** Those that trials start from. A user's own objective has none. */
-  settings?: Settings;
+  /** What trials start from. A user's own objective has none. */
+  run?: RunPlan;
 }
 
 export interface StudyPlan extends Subject {
@@ -90,12 +89,12 @@ export async function planStudy(flags: TuneFlags, given: readonly object[]): Pro
         hasSpaceFile ? stored?.space : undefined,
       )
     : await planTraining({ ...flags, minimize }, given, resumed, stored?.space);
-  const { algo, env } = subject.settings ?? {};
-  const name = algo ? `tune-${algorithmNamed(algo).optionSchema.title}` : "tune";
+  const { run } = subject;
+  const name = run ? `tune-${run.Algorithm.optionSchema.title}` : "tune";
   return {
     ...subject,
     seed: subject.seed ?? stored?.seed,
-    folder: resumed ?? RunFolder.create(flags.out, name, env ?? parse(module!).base),
+    folder: resumed ?? RunFolder.create(flags.out, name, run?.settings.env ?? parse(module!).base),
     remembered: {
       trials,
       sampler,
@@ -114,8 +113,8 @@ async function readSearch(
   flags: TuneFlags,
 ): Promise<SearchFlags & Partial<Subject>> {
   if (!folder.has("search")) return folder.pendingPlan("search");
-  const { settings, surprises } = await followSettings(folder.file("search"));
-  const chosen = checkSurprises(folder, surprises, () => flags.objective !== undefined);
+  const { settings, changedFiles } = await readSettings(folder.file("search"));
+  const chosen = checkChangedFiles(folder, changedFiles, () => flags.objective !== undefined);
   return chosen.length > 0 ? { ...settings, objective: resolve(flags.objective!) } : settings;
 }
 
@@ -155,76 +154,52 @@ async function planTraining(
   if (flags.minimize)
     throw new OptionError("--minimize needs an --objective. Rewards are maximised.");
   refuseFlags(given, ["saveFreq", "keepLast"], "trials save no models");
-  const settings = await (resumed
-    ? unchangedSettings(resumed, flags, given)
-    : planNewRun(flags, given));
-  const fixed = given.flatMap((layer) => fixedBy(layer, settings));
+  const run = await planRun(flags, given, resumed);
+  const { Algorithm, settings, before, changed: [changed] = [] } = run;
+  if (changed) {
+    throw new OptionError(
+      `The study in ${resumed!.path} has the ${changed} ${inspect(before![changed])}. Trials with ` +
+        `${inspect(settings[changed])} could not be compared with its own, so start a new study.`,
+    );
+  }
+  // One flag may set several names, as --policy-kwargs does.
+  const fixed = given
+    .flatMap((layer) => leavesOf(readTextValues(Algorithm.optionSchema, layer) as object))
+    .map(([name]) => name);
   const isFixed = (name: string): boolean =>
     fixed.some((path) => `${path}.`.startsWith(`${name}.`) || name.startsWith(`${path}.`));
 
   let space = flags.space ? await readSpaceFile(flags.space) : storedSpace;
   const clash = space && Object.keys(space).find(isFixed);
   if (clash) throw new OptionError(`${clash} is in the space, so a flag cannot fix it too.`);
-  const defaults = defaultSpaceFor(settings);
+  const defaults = defaultSpaceFor(Algorithm.optionSchema, settings);
   space ??= Object.fromEntries(Object.entries(defaults).filter(([name]) => !isFixed(name)));
 
   // A mistake shows now, once, and leaves no folder behind.
-  checkExtremes(checkSpace(space), settings);
-  if (!resumed) {
-    const typed = await typedSettings(flags, given, settings);
-    await checkEffects(space, settings, typed);
-  }
-  return { settings, space, seed: settings.seed! };
-}
-
-/** The dotted names that one flag sets, also where its text is an object of several. */
-function fixedBy(layer: object, { algo }: Settings): string[] {
-  return leavesOf(readTextValues(algorithmNamed(algo).optionSchema, layer) as object).map(
-    ([name]) => name,
-  );
-}
-
-async function unchangedSettings(
-  folder: RunFolder,
-  flags: TuneFlags,
-  given: readonly object[],
-): Promise<Settings> {
-  const {
-    before,
-    settings: after,
-    changed: [changed],
-  } = await changeSettings(folder, flags, given);
-  if (!changed) return after;
-  throw new OptionError(
-    `The study in ${folder.path} has the ${changed} ${inspect(before[changed])}. Trials with ` +
-      `${inspect(after[changed])} could not be compared with its own, so start a new study.`,
-  );
+  checkExtremes(checkSpace(space), run);
+  if (!resumed) await checkEffects(space, run);
+  return { run, space, seed: settings.seed! };
 }
 
 /**
  * Makes a model, so that `typed` settings with no effect are refused. Some need a policy or a switch
  * that only the space turns on, so each of its choices gets a try before that.
  */
-async function checkEffects(
-  space: SearchSpace,
-  settings: Settings,
-  typed: unknown[],
-): Promise<void> {
-  const attempt = (params: Params): Promise<void> =>
-    withModel(settingsWith(settings, params), { evaluates: true, typed }, async () => {});
+async function checkEffects(space: SearchSpace, run: RunPlan): Promise<void> {
+  const { Algorithm, settings, typed } = run;
+  const attempt = (params: Params): Promise<boolean> =>
+    withModel(
+      settingsWith(settings, params, Algorithm),
+      { evaluates: true, typed },
+      async () => true,
+    );
   try {
     await attempt({});
   } catch (error) {
     await withModel(settings, { evaluates: true }, async () => {});
     for (const [name, dimension] of Object.entries(space)) {
       for (const value of dimension.type === "choice" ? dimension.values : [dimension.high]) {
-        if (
-          await attempt({ [name]: value }).then(
-            () => true,
-            () => false,
-          )
-        )
-          return;
+        if (await attempt({ [name]: value }).catch(() => false)) return;
       }
     }
     throw error;
@@ -232,13 +207,13 @@ async function checkEffects(
 }
 
 /** Refuses a space with a name or a value that the algorithm does not take. */
-function checkExtremes(space: SearchSpace, settings: Settings): void {
+function checkExtremes(space: SearchSpace, { Algorithm, settings }: RunPlan): void {
   for (const [name, dimension] of Object.entries(space)) {
     const values =
       dimension.type === "choice" ? [...dimension.values] : [dimension.low, dimension.high];
     // Its ends may be whole where the option needs that, but what lies between is not.
     if (dimension.type === "float")
       values.push(dimension.low + (dimension.high - dimension.low) / Math.PI);
-    for (const value of values) settingsWith(settings, { [name]: value });
+    for (const value of values) settingsWith(settings, { [name]: value }, Algorithm);
   }
 }

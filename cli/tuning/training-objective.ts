@@ -1,14 +1,17 @@
 import { isDeepStrictEqual } from "node:util";
 import { OptionError } from "../../core/errors.js";
 import { isRecord } from "../../core/serializable.js";
-import type { ModuleSource } from "../../vec-env/env.js";
 import { entryPath } from "../../host/workers/entry-path.js";
+import type { ModuleSource } from "../../vec-env/env.js";
+import type { ModelClass } from "../../lib/index.js";
 import type { Params } from "../../tuning/search-space.js";
 import type { Trial } from "../../tuning/trial.js";
+import { findAlgorithm } from "../algorithms.js";
 import { isModulePath } from "../env-source.js";
 import { throwWithPlace } from "../error-place.js";
+import { nest } from "../option-flags.js";
 import { resolveSettings, RUN_SETTINGS, type Settings } from "../training/settings.js";
-import { withModel } from "../training/setup.js";
+import { withModel, evaluationOf } from "../training/setup.js";
 
 const DEFAULT_EVALUATIONS = 5;
 
@@ -23,26 +26,23 @@ export function trainingObjective(settings: Settings): ModuleSource {
   return { module, options: { ...settings, seed: null } };
 }
 
-export default function trainAndScore(trial: Trial, base: Settings): Promise<number> {
-  const settings = { ...settingsWith(base, trial.params), seed: trial.seed };
-  const { timesteps, evalFreq, evalEpisodes } = settings;
+export default async function trainAndScore(trial: Trial, base: Settings): Promise<number> {
+  const Algorithm = await findAlgorithm(base.algo).catch(throwWithPlace);
+  const settings = { ...settingsWith(base, trial.params, Algorithm), seed: trial.seed };
+  const { timesteps, evalFreq } = settings;
   return withModel(settings, { evaluates: true }, (model, evalEnv) =>
     trial.learn(model, timesteps, {
+      ...evaluationOf(settings),
       evalEnv: evalEnv!,
       nEvaluations: evalFreq ? Math.ceil(timesteps / evalFreq) : DEFAULT_EVALUATIONS,
-      nEvalEpisodes: evalEpisodes,
-      stepLimit: settings.evalStepLimit ?? undefined,
     }),
   ).catch(throwWithPlace);
 }
 
 /** `base` with a trial's values. They may come from another machine, so they never name code. */
-export function settingsWith(base: Settings, params: Params): Settings {
-  const nest = (value: unknown, name: string): unknown => ({ [name]: value });
-  const changes = Object.entries(params).map(([path, value]) =>
-    path.split(".").reduceRight(nest, value),
-  );
-  const settings = resolveSettings([base, ...changes]);
+export function settingsWith(base: Settings, params: Params, Algorithm?: ModelClass): Settings {
+  const changes = Object.entries(params).map(([path, value]) => nest(path.split("."), value));
+  const settings = resolveSettings([base, ...changes], Algorithm);
   const isFixed = (name: string): boolean =>
     name in RUN_SETTINGS.properties
       ? !SEARCHABLE_RUN_SETTINGS.includes(name) ||

@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { messageOf } from "../../core/errors.js";
-import { redisAddress } from "../../distributed/address.js";
 import { tune, type StudyResult, type TrialRecord } from "../../tuning/index.js";
 import { StudyFile } from "../../tuning/study/study-file.js";
+import { redisAddress } from "../../distributed/address.js";
 import { interruptibly } from "../interrupts.js";
 import { roundNumber, sayHowToJoin, sayUnless, warn, writeJson } from "../output.js";
 import { writeSettings } from "../training/saved-settings.js";
@@ -16,7 +16,7 @@ export async function tuneFromFlags(flags: TuneFlags, given: readonly object[]):
   // A malformed URL is refused before it can leave a folder behind.
   redisAddress(flags);
   const plan = await planStudy(flags, given);
-  const { folder, settings, space, remembered } = plan;
+  const { folder, run, space, remembered } = plan;
   const nTrials = remembered.trials ?? DEFAULT_TRIALS;
   const say = sayUnless(flags.quiet);
   await describe(plan);
@@ -26,7 +26,7 @@ export async function tuneFromFlags(flags: TuneFlags, given: readonly object[]):
   const study = await interruptibly((signal) =>
     tune({
       space,
-      objective: settings ? trainingObjective(settings) : { module: remembered.objective! },
+      objective: run ? trainingObjective(run.settings) : { module: remembered.objective! },
       nTrials,
       nWorkers: flags.jobs,
       redis: flags.redis,
@@ -56,7 +56,7 @@ export async function tuneFromFlags(flags: TuneFlags, given: readonly object[]):
     say(`The best is trial ${number}, with ${roundNumber(value)} from the seed ${seed}:`);
     for (const name in params) say(`  ${name}: ${JSON.stringify(params[name], roundNumbers)}`);
     const path = await writeBest(plan, study.best);
-    say(settings ? `To train with it: steady-rl train --config ${path}` : `Saved ${path}`);
+    say(run ? `To train with it: steady-rl train --config ${path}` : `Saved ${path}`);
   }
   if (study.trials.filter(({ state }) => state !== "unfinished").length < nTrials) {
     say(`To go on: steady-rl tune --out ${folder.path} --resume`);
@@ -64,24 +64,22 @@ export async function tuneFromFlags(flags: TuneFlags, given: readonly object[]):
 }
 
 /** Records what `--resume` needs, unless another search is using the folder. */
-async function describe({ folder, settings, remembered, space, seed }: StudyPlan): Promise<void> {
+async function describe({ folder, run, remembered, space, seed }: StudyPlan): Promise<void> {
   const file = new StudyFile(folder.path);
   try {
     const search = { ...remembered, ...(!folder.has("study") && { space, seed }) };
-    if (settings) await folder.describeMany("search", settings, search);
+    if (run) await folder.describeMany("search", run.settings, search);
     else await writeSettings(folder.file("search"), search);
   } finally {
     file.close();
   }
 }
 
-async function writeBest(
-  { folder, settings }: StudyPlan,
-  { params }: TrialRecord,
-): Promise<string> {
-  const path = join(folder.path, settings ? "best_config.json" : "best_params.json");
+async function writeBest({ folder, run }: StudyPlan, { params }: TrialRecord): Promise<string> {
+  const path = join(folder.path, run ? "best_config.json" : "best_params.json");
+  const settings = run && settingsWith(run.settings, params, run.Algorithm);
   // The best trial's own seed is likely a lucky one, which would flatter runs that check it.
-  if (settings) await writeSettings(path, { ...settingsWith(settings, params), seed: null });
+  if (settings) await writeSettings(path, { ...settings, seed: null });
   else await writeJson(path, params);
   return path;
 }

@@ -1,7 +1,7 @@
 import { OptionError } from "../../core/errors.js";
 import type { ModuleSource } from "../../vec-env/env.js";
 import { resolveModuleSource } from "../../vec-env/sources/module-source.js";
-import type { ActorCode } from "../../lib/actors/transport.js";
+import type { ActorWork } from "../../distributed/impala/join-learner.js";
 import { asYaml } from "../text-values.js";
 
 /** The flags that, with the settings, name all the code that a worker may load. */
@@ -16,7 +16,7 @@ export interface CodeFlags {
 /** What a worker brings to each kind of run. */
 export interface WorkPlan {
   forStudy(): Promise<{ objective: ModuleSource; advice: string }>;
-  forLearner(): Promise<ActorCode>;
+  forLearner(): Promise<ActorWork["code"]>;
 }
 
 /** Refuses flags that suit no kind of run now, rather than when a run comes. */

@@ -2,10 +2,10 @@ import type { ModuleSource } from "../../vec-env/env.js";
 import { resolveSource } from "../../vec-env/sources/env-recipe.js";
 import { isModuleSource, resolveModuleSource } from "../../vec-env/sources/module-source.js";
 import { resolveWrappers } from "../../vec-env/wrappers/env/apply-wrappers.js";
-import type { ActorCode } from "../../lib/actors/transport.js";
+import type { ActorWork } from "../../distributed/impala/join-learner.js";
 import { envSource, isModulePath } from "../env-source.js";
 import { envOptionsOf } from "../training/env-options.js";
-import { planNewRun } from "../training/plan.js";
+import { planRun } from "../training/plan.js";
 import type { Settings } from "../training/settings.js";
 import { trainingObjective } from "../tuning/training-objective.js";
 import type { CodeFlags, WorkPlan } from "./plan.js";
@@ -14,31 +14,29 @@ import type { CodeFlags, WorkPlan } from "./plan.js";
 export async function planTraining(flags: CodeFlags, given: readonly object[]): Promise<WorkPlan> {
   const plan: WorkPlan = {
     async forStudy() {
-      const settings = await planNewRun(flags, given);
+      const { settings } = await planRun(flags, given);
       resolveSource(envSource(settings.env));
       return {
         objective: trainingObjective(settings),
         advice: "Give the worker the search's own flags, or a copy of its config.json as --config.",
       };
     },
-    forLearner: async () =>
-      actorCodeOf(
-        await planNewRun(flags, [{ algo: "impala" }, ...given, { from: null }]),
-        flags.export,
-      ),
+    async forLearner() {
+      const { settings } = await planRun(flags, [{ algo: "impala" }, ...given, { from: null }]);
+      return actorCodeOf(settings, flags.export);
+    },
   };
   await plan.forStudy().catch(() => plan.forLearner());
   return plan;
 }
 
-function actorCodeOf(settings: Settings, exportName: string | undefined): ActorCode {
+function actorCodeOf(settings: Settings, exportName: string | undefined): ActorWork["code"] {
   const { policy, policyKwargs, augment } = settings;
   const source = envSource(settings.env);
   const { extractor } = policyKwargs as { extractor?: unknown };
   const asModule = (given: unknown): ModuleSource | undefined => {
-    if (typeof given === "string" && isModulePath(given))
-      return resolveModuleSource({ module: given });
-    return isModuleSource(given) ? resolveModuleSource(given) : undefined;
+    const named = isModulePath(given) ? { module: given } : given;
+    return isModuleSource(named) ? resolveModuleSource(named) : undefined;
   };
   return {
     env: {

@@ -1,14 +1,14 @@
 import { parse } from "node:path";
 import { OptionError, messageOf } from "../../core/errors.js";
+import { FormatError } from "../../core/file-format.js";
 import { inspect } from "../../core/inspect.js";
 import { isRecord } from "../../core/serializable.js";
 import { ALGORITHMS } from "../../lib/algorithms/index.js";
-import type { Arguments } from "../../interop/import/sb3/arguments.js";
-import { without } from "../../interop/import/sb3/arguments.js";
-import { FormatError } from "../../core/file-format.js";
+import { without, type Arguments } from "../../interop/import/sb3/arguments.js";
+import { findAlgorithm } from "../algorithms.js";
 import { isModulePath } from "../env-source.js";
 import { warn } from "../output.js";
-import { algorithmNamed, lastValue, resolveSettings } from "../training/settings.js";
+import { lastValue, resolveSettings } from "../training/settings.js";
 import { translateEntry } from "./translate-entry.js";
 
 const ATARI_ID = /^ALE\/|(NoFrameskip|Deterministic)-v\d+$/;
@@ -20,21 +20,22 @@ export function isZooFile(contents: Arguments): boolean {
 }
 
 /** The settings that a zoo file has for the env and algorithm which the `given` layers name. */
-export function zooSettings(
+export async function zooSettings(
   path: string,
   entries: Readonly<Record<string, unknown>>,
   given: readonly unknown[],
-): Arguments {
+): Promise<Arguments> {
   const env = lastValue(given, "env");
   const algo = lastValue(given, "algo") ?? algorithmOfFile(path);
   const name = chooseEntry(path, Object.keys(entries), env);
-  const { title } = algorithmNamed(algo).optionSchema;
+  const Algorithm = await findAlgorithm(algo);
+  const { title } = Algorithm.optionSchema;
   try {
     const entry = entries[name];
     if (!isRecord(entry)) throw new FormatError(`it is ${inspect(entry)}, not a set of settings.`);
     const replaced = lastValue(given, "wrappers") ? ["env_wrapper"] : [];
     const settings = { ...translateEntry(title, without(entry, replaced)), algo };
-    resolveSettings([settings, { env }]);
+    resolveSettings([settings, { env }], Algorithm);
     return settings;
   } catch (cause) {
     if (!(cause instanceof FormatError || cause instanceof OptionError)) throw cause;

@@ -1,4 +1,4 @@
-import type { BaseModel } from "../../lib/model/base-model.js";
+import type { BaseModel } from "../../lib/index.js";
 
 /** What exporting needs of a model. */
 export type ExportedModel = Pick<

@@ -68,7 +68,7 @@ test("saved paths move with their folder, but only to files that came along", as
   writeFileSync(join(old, "a.js"), "a");
   await writeSettings(join(old, "run/config.json"), settingsIn(old));
   cpSync(old, copy, { recursive: true });
-  expect(await readSettings(join(copy, "run/config.json"))).toEqual(settingsIn(copy));
+  expect((await readSettings(join(copy, "run/config.json"))).settings).toEqual(settingsIn(copy));
 
   expect(namesSame(join(old, "a.js"), join(copy, "a.js"))).toBe(true);
   writeFileSync(join(copy, "a.js"), "another");

@@ -4,7 +4,7 @@ import { linear, OptionError } from "steady-rl";
 import { expect, test } from "vitest";
 import { Random } from "../../core/random.js";
 import { openModel } from "../../cli/saved-run.js";
-import { planNewRun } from "../../cli/training/plan.js";
+import { planRun } from "../../cli/training/plan.js";
 import { train } from "../../cli/training/train.js";
 import { mutate } from "../support/mutate.js";
 import { temporaryFolder } from "../support/temporary-folder.js";
@@ -37,7 +37,7 @@ function write(name: string, text: string | Buffer) {
 }
 
 const plan = (name: string, text: string, ...given: object[]) =>
-  planNewRun(write(name, text), given);
+  planRun(write(name, text), given).then(({ settings }) => settings);
 const planEntry = (name: string, lines: string, flags = {}) =>
   plan(name, `Mine-v0:\n  n_timesteps: 9\n  ${lines}`, { env: "./Mine-v0.js", ...flags });
 
@@ -132,7 +132,7 @@ test("a mutated file is read, or is refused with a message", async () => {
   let refused = 0;
   for (let i = 0; i < count; i++) {
     writeFileSync(flags.config, mutate(Buffer.from(FILE), random));
-    await planNewRun(flags, [{ env: i % 2 ? "Run-v0" : "ALE/Pong-v5" }]).catch((error) => {
+    await planRun(flags, [{ env: i % 2 ? "Run-v0" : "ALE/Pong-v5" }]).catch((error) => {
       if (!(error instanceof OptionError)) throw error;
       refused++;
     });

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { estimateMean, studentCritical } from "../../../lib/math/confidence-interval.js";
+import { estimateMean, studentCritical } from "../../cli/training/confidence-interval.js";
 
 test.each([
   [0.95, 1, 12.7062],
