@@ -1,4 +1,4 @@
-import { fits, leavesOf, type OptionSchema } from "../../core/options/index.js";
+import { allows, leavesOf, type OptionSchema } from "../../core/options/index.js";
 import { search, type Dimension, type Range, type SearchSpace } from "../../tuning/index.js";
 import type { Settings } from "../training/settings.js";
 
@@ -53,7 +53,7 @@ export function defaultSpaceFor(schema: OptionSchema, { timesteps, nEnvs }: Sett
     const option = options.get(name);
     if (!option || !dimension) return false;
     const values = dimension.type === "choice" ? dimension.values : [dimension.low, dimension.high];
-    return values.every((value) => fits(option, value));
+    return values.every((value) => allows(option, value));
   });
   return Object.fromEntries(space) as SearchSpace;
 }

@@ -75,7 +75,7 @@ test("train --from goes on with a model's weights, options and statistics, and c
 
   await expect(train(`a ${from}`)).rejects.toThrow(/does not hold its clipRange.*add --clip-range/);
   await expect(train(`a ${from} --algo sac`)).rejects.toThrow(
-    /algorithm "PPO2", which --from cannot/,
+    /algorithm "PPO2", which --algo cannot change to "SAC"/,
   );
   await expect(train(`a ${from} --no-normalize`)).rejects.toThrow(
     /normalize true, which --from cannot/,
