@@ -1,4 +1,4 @@
-import { fits } from "../lib/storage/json-schema.js";
+import { fits } from "./json-schema.js";
 import type { JsonSchema } from "../core/options/schema.js";
 
 export const ID: JsonSchema = { type: "string", pattern: "^[0-9a-f-]{36}$" };

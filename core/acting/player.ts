@@ -1,6 +1,6 @@
 import type { TypedArray } from "../arrays.js";
 import { Batch } from "../batch.js";
-import { ANYTHING, BOOLEAN, WHOLE, checkOptions } from "../options/index.js";
+import { BOOLEAN, WHOLE, checkKnownOptions, checkOption, checkOptions } from "../options/index.js";
 import { SpaceError, UsageError } from "../errors.js";
 import { Random } from "../random.js";
 import type { Box, Space, SpaceValue } from "../spaces/index.js";
@@ -90,8 +90,8 @@ export interface PlayerSetup extends Playing {
   actor(): Actor;
 }
 
-export const INSPECT_OPTIONS = { state: ANYTHING, episodeStart: ANYTHING, actionMask: ANYTHING };
-const PREDICT_OPTIONS = { deterministic: BOOLEAN, ...INSPECT_OPTIONS };
+export const INSPECT_OPTIONS = ["state", "episodeStart", "actionMask"];
+const PREDICT_OPTIONS = ["deterministic", ...INSPECT_OPTIONS];
 
 /** `predict` and `agent`, of a model and of an exported one: between what callers give and programs take. */
 export class Player {
@@ -113,9 +113,12 @@ export class Player {
   }
 
   predict(given: unknown, options: PredictOptions): Prediction<Batch | SpaceValue> {
-    checkOptions("predict", options, PREDICT_OPTIONS);
+    // In two steps, since `checkOptions` would add a third to the time of a small network.
+    checkKnownOptions("predict", options, PREDICT_OPTIONS);
+    const { deterministic = false } = options;
+    checkOption("predict", "deterministic", deterministic, BOOLEAN);
     const query = this.stackedQuery(given, options);
-    const action = this.#act(query, options.deterministic ? undefined : this.#noise);
+    const action = this.#act(query, deterministic ? undefined : this.#noise);
     return { action, state: query.state };
   }
 

@@ -54,8 +54,10 @@ export function checkKnownOptions(
   known: readonly string[],
   Refusal: new (message: string) => Error = OptionError,
 ): void {
-  if (!isRecord(given)) throw new Refusal(notOptions(owner, given, known, ""));
-  for (const name in given) {
+  // The first test is the usual case, and far quicker.
+  if (given?.constructor !== Object && !isRecord(given))
+    throw new Refusal(notOptions(owner, given, known, ""));
+  for (const name in given as object) {
     if (!known.includes(name)) throw new Refusal(unknownOption(owner, name, known));
   }
 }

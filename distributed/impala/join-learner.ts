@@ -1,6 +1,6 @@
 import { randomInt } from "node:crypto";
 import { impala } from "../../lib/algorithms/impala.js";
-import { fits } from "../../lib/storage/json-schema.js";
+import { fits } from "../json-schema.js";
 import { LocalActors } from "../../lib/actors/local/local-actors.js";
 import { readSpec } from "../../lib/actors/messages/spec.js";
 import type { ActorCode } from "../../lib/actors/transport.js";

@@ -1,5 +1,5 @@
 import type { ModuleSource } from "../../vec-env/env.js";
-import { fits } from "../../lib/storage/json-schema.js";
+import { fits } from "../json-schema.js";
 import type { JsonSchema } from "../../core/options/schema.js";
 import { PoolRunner } from "../../tuning/running/pool-runner.js";
 import { refuseAnnouncement } from "../announcement.js";

@@ -1,6 +1,6 @@
 import { Worker } from "bullmq";
 import { TrainingError } from "../../core/errors.js";
-import { fits } from "../../lib/storage/json-schema.js";
+import { fits } from "../json-schema.js";
 import type {
   TrialEvents,
   TrialOutcome,

@@ -8,7 +8,6 @@ import {
   NAMES,
   checkKnownOptions,
   checkOption,
-  checkOptions,
   type OptionSchema,
 } from "../../core/options/index.js";
 import { CheckpointError } from "../../core/errors.js";
@@ -182,7 +181,7 @@ export abstract class BaseModel<
   inspect(observations: Batch, options?: InspectOptions): Inspection<Float32Array>;
   inspect(observation: unknown, options?: InspectOptions): Inspection;
   inspect(given: unknown, options: InspectOptions = NO_OPTIONS): Inspection<unknown> {
-    checkOptions("inspect", options, INSPECT_OPTIONS);
+    checkKnownOptions("inspect", options, INSPECT_OPTIONS);
     const query = this.#core.player.stackedQuery(given, options);
     const readings = this.#core.predictor.read(query);
     return toInspection(readings, query.state, given instanceof Batch);

@@ -1,8 +1,7 @@
 import type { TypedArray } from "../../core/arrays.js";
 import { CheckpointError } from "../../core/errors.js";
 import type { Serializable } from "../../core/serializable.js";
-import type { JsonSchema } from "../../core/options/index.js";
-import { fits } from "./json-schema.js";
+import { allows, type JsonSchema } from "../../core/options/index.js";
 import { openModelZip, reasonFor } from "../../host/zip/open-model.js";
 import { crc32 } from "../../host/platform.js";
 import { checkpointPath } from "../../host/files/file-path.js";
@@ -90,7 +89,10 @@ function parseManifest(bytes: Uint8Array): Manifest {
         `reads version ${FORMAT_VERSION}. Update steady-rl.`,
     );
   }
-  if (!fits(MANIFEST, manifest) || crc32(JSON.stringify(manifest.state)) !== manifest.stateCrc32) {
+  if (
+    !allows(MANIFEST, manifest) ||
+    crc32(JSON.stringify(manifest.state)) !== manifest.stateCrc32
+  ) {
     throw damaged(`${MANIFEST_FILE} was changed after it was saved`);
   }
   return manifest;

@@ -1,6 +1,5 @@
 import { ARRAY_TYPES, sizeOf, type Dtype, type Shape, type TypedArray } from "../../core/arrays.js";
-import type { JsonSchema } from "../../core/options/index.js";
-import { fits } from "./json-schema.js";
+import { allows, type JsonSchema } from "../../core/options/index.js";
 import { bytesOf, joinBytes } from "../../core/copy-arrays.js";
 import { damaged, LIMITS } from "../../core/file-format.js";
 import { keepBytes } from "./unchanging.js";
@@ -80,7 +79,7 @@ export function decodeSafetensors(file: Uint8Array): Tensor[] {
   const headerBytes = file.length < 8 ? Infinity : Number(view.getBigUint64(0, true));
   if (headerBytes > Math.min(file.length - 8, LIMITS.jsonBytes)) throw damaged("a tensor header");
   const header = JSON.parse(new TextDecoder().decode(file.subarray(8, 8 + headerBytes))) as Header;
-  if (!fits(HEADER, header)) throw damaged("a tensor header");
+  if (!allows(HEADER, header)) throw damaged("a tensor header");
 
   const body = file.subarray(8 + headerBytes);
   let unread = body.length;

@@ -1,8 +1,7 @@
 import { checkGraph, invalid } from "../../../compiler/portable/check-graph.js";
 import type { PortableGraph } from "../../../compiler/portable/portable-graph.js";
 import { KERNELS } from "../../../compiler/trace/kernels/index.js";
-import { fits } from "../../storage/json-schema.js";
-import { exactly, type JsonSchema } from "../../../core/options/index.js";
+import { allows, exactly, type JsonSchema } from "../../../core/options/index.js";
 
 const MAX_TENSORS = 50_000;
 const MAX_RANK = 8;
@@ -44,7 +43,7 @@ const GRAPH = exactly({
  * can compile pass.
  */
 export function readGraph(data: unknown, storedWeights = Infinity): PortableGraph {
-  if (!fits(GRAPH, data)) throw invalid("is malformed, or has an unknown operation");
+  if (!allows(GRAPH, data)) throw invalid("is malformed, or has an unknown operation");
   checkGraph(data as PortableGraph, 1, storedWeights);
   return data as PortableGraph;
 }

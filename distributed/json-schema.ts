@@ -1,5 +1,5 @@
 import { Ajv } from "ajv";
-import type { JsonSchema } from "../../core/options/schema.js";
+import type { JsonSchema } from "../core/options/schema.js";
 
 // The schemas are our own: skip what only checks or tunes them.
 const ajv = new Ajv({
@@ -12,8 +12,8 @@ const ajv = new Ajv({
 });
 
 /**
- * Whether a manifest, a graph or a message fits `schema`. These can be large or many, so each
- * schema is compiled, once. NaN and the infinities are not numbers.
+ * Whether a message fits `schema`. A run reads many of each kind, so each schema is compiled, once.
+ * NaN and the infinities are not numbers.
  */
 export function fits(schema: JsonSchema, value: unknown): boolean {
   return ajv.validate(schema, value);
