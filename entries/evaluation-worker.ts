@@ -1,15 +1,20 @@
-import type { EvaluationJob } from "../callbacks/evaluation/background-evaluator.js";
+// What the background thread of an EvalCallback runs.
+import type { EvaluationJob, EvaluatorMethods } from "../callbacks/evaluation/background-evaluator.js";
 import { evaluatePolicy } from "../callbacks/evaluation/evaluate-policy.js";
 import type { EvaluationResult } from "../callbacks/evaluation/evaluate-policy.js";
-import { inheritTsx } from "../host/workers/inherit-tsx.js";
+import { connectToParent } from "../host/workers/parent.js";
+import { Rpc } from "../host/workers/rpc.js";
 import { markAsEnvWorker } from "../host/workers/worker-mark.js";
 import { loadModel } from "../lib/algorithms/index.js";
 
 markAsEnvWorker();
-await inheritTsx();
+let previous: Promise<EvaluationResult> | undefined;
+new Rpc((await connectToParent()).port, {
+  // One at a time, so that only one copy of the model and its env exists.
+  evaluate: (job) => (previous = Promise.allSettled([previous]).then(() => evaluate(job))),
+} satisfies EvaluatorMethods);
 
-/** What EvalCallback's background thread runs for each evaluation. */
-export default async function evaluate(job: EvaluationJob): Promise<EvaluationResult> {
+async function evaluate(job: EvaluationJob): Promise<EvaluationResult> {
   const model = await loadModel(job.model);
   try {
     return await evaluatePolicy(model, job.env, job.options);

@@ -3,7 +3,7 @@ import { OptionError, TrainingError } from "../core/errors.js";
 import { randomSeed } from "../core/random.js";
 import { usableCores } from "../host/workers/core-share.js";
 import { redisAddress } from "../distributed/address.js";
-import { checkNotInJob } from "../host/jobs/job-pool.js";
+import { checkNotInJob } from "../host/workers/worker-mark.js";
 import { isDeepStrictEqual } from "../host/platform.js";
 import { Coordinator } from "./coordinator.js";
 import { InlineRunner } from "./running/inline-runner.js";

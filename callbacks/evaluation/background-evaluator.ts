@@ -1,8 +1,8 @@
-import type { Tinypool } from "tinypool";
 import { EnvError, OptionError, messageOf } from "../../core/errors.js";
-import { entryPath } from "../../host/workers/entry-path.js";
-import { behindGate } from "../../host/workers/loading-gate.js";
-import type { Gate } from "../../host/workers/loading-gate.js";
+import { startThread } from "../../host/workers/launch.js";
+import type { NodeWorker } from "../../host/workers/launch.js";
+import { Rpc } from "../../host/workers/rpc.js";
+import { Supervisor, WorkerEnded } from "../../host/workers/supervisor.js";
 import { checkNotInWorker } from "../../host/workers/worker-mark.js";
 import { pathToFileURL, process } from "../../host/node.js";
 import { resolveSource } from "../../vec-env/sources/env-recipe.js";
@@ -19,11 +19,14 @@ export interface EvaluationJob {
   options: Omit<EvaluateOptions, "signal">;
 }
 
+export interface EvaluatorMethods {
+  evaluate(job: EvaluationJob): Promise<EvaluationResult>;
+}
+
 /** Evaluates saved copies of a model on a worker thread, one after another. */
 export class BackgroundEvaluator {
   readonly #env: EvaluationJob["env"];
-  #pool: Tinypool | undefined;
-  #gate: Gate | undefined;
+  #thread: { supervisor: Supervisor<NodeWorker>; rpc: Rpc<EvaluatorMethods> } | undefined;
 
   constructor(env: PlayEnv) {
     checkNotInWorker("background EvalCallback");
@@ -41,39 +44,27 @@ export class BackgroundEvaluator {
 
   /** Starts the thread, which loads the library while training begins. */
   async start(): Promise<void> {
-    const { Tinypool } = await import("tinypool");
-    // Only lib/ can load a model, so the worker lives there and is found by its path.
-    const worker = entryPath("#dist/entries/evaluation-worker.js");
-    if (this.#pool) return;
-    [this.#pool, this.#gate] = behindGate(
-      () =>
-        new Tinypool({
-          filename: pathToFileURL(worker).href,
-          minThreads: 1,
-          maxThreads: 1,
-          // Threads inherit --input-type, under which Node refuses to start from a file.
-          execArgv: process.execArgv.some((option) => option.startsWith("--input-type"))
-            ? []
-            : undefined,
-        }),
-    );
+    if (this.#thread) return;
+    // Only lib/ can load a model, so the worker is found by its path and not imported.
+    const supervisor = new Supervisor(() => startThread("#dist/entries/evaluation-worker.js"));
+    this.#thread = { supervisor, rpc: new Rpc(supervisor.handle.port) };
   }
 
   async evaluate(model: Uint8Array, options: EvaluationJob["options"]): Promise<EvaluationResult> {
-    const job: EvaluationJob = { model, env: this.#env, options };
+    const { supervisor, rpc } = this.#thread!;
     try {
-      return (await this.#pool!.run(job)) as EvaluationResult;
-    } catch (error) {
-      throw new EnvError(`A background evaluation failed: ${messageOf(error)}`, { cause: error });
+      return await supervisor.wait(rpc.call("evaluate", { model, env: this.#env, options }));
+    } catch (cause) {
+      const reason = `${cause instanceof WorkerEnded ? "its thread " : ""}${messageOf(cause)}`;
+      throw new EnvError(`A background evaluation failed: ${reason}`, { cause });
     }
   }
 
   /** Ends the thread, and with it any evaluation that is still running. */
   async stop(): Promise<void> {
-    const [pool, gate] = [this.#pool, this.#gate];
-    this.#pool = this.#gate = undefined;
-    gate?.shut();
-    await pool?.destroy();
-    gate?.forget();
+    const supervisor = this.#thread?.supervisor;
+    this.#thread = undefined;
+    supervisor?.kill();
+    await supervisor?.ended;
   }
 }

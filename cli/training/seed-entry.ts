@@ -1,6 +1,6 @@
 // What the child processes of `train --seeds` run.
 import { Random } from "../../core/random.js";
-import { serveJobs } from "../../host/jobs/job-worker.js";
+import { serveJobs } from "../../host/workers/job-worker.js";
 import { evaluatePolicy } from "../../callbacks/index.js";
 import { findAlgorithm } from "../algorithms.js";
 import { throwWithPlace } from "../error-place.js";
@@ -17,7 +17,7 @@ export interface SeedJob {
 }
 
 /** Trains one seed's run to its end, and gives its mean reward. Undefined if it was stopped. */
-export default serveJobs(
+await serveJobs(
   async ({ settings, out, typed, envsMoved }: SeedJob): Promise<number | undefined> => {
     const folder = new RunFolder(out);
     const origin = { folder: folder.holdsRun ? folder : undefined, envsMoved, typed };

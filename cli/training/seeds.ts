@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { messageOf, OptionError, TrainingError } from "../../core/errors.js";
 import { readConfigFile } from "../../host/files/config-file.js";
-import { JobPool } from "../../host/jobs/job-pool.js";
+import { JobPool } from "../../host/workers/job-pool.js";
 import { usableCores } from "../../host/workers/core-share.js";
 import { interruptibly } from "../interrupts.js";
 import { roundNumber, sayUnless, writeJson } from "../output.js";

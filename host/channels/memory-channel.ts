@@ -1,7 +1,6 @@
 import { receiveMessageOnPort } from "node:worker_threads";
 import type { MessagePort } from "node:worker_threads";
-import type { Awaitable } from "../../vec-env/env.js";
-import type { Channel } from "../../vec-env/remote/protocol.js";
+import type { Channel, Received } from "./channel.js";
 
 /** What a mailbox holds. */
 const EMPTY = 0;
@@ -53,7 +52,7 @@ export class MemoryChannel<Outgoing, Incoming> implements Channel<Outgoing, Inco
     Atomics.notify(this.#outbox, 0);
   }
 
-  receive(mayBlock: boolean, lingerMs = 0): Awaitable<Incoming | undefined> {
+  receive(mayBlock: boolean, lingerMs = 0): Received<Incoming> {
     const inbox = this.#inbox;
     if (lingerMs > 0) {
       const end = performance.now() + lingerMs;

@@ -1,18 +1,18 @@
 import type { Socket } from "node:net";
 import { Deserializer, Serializer } from "node:v8";
 import { UsageError } from "../../core/errors.js";
-import type { Awaitable } from "../../vec-env/env.js";
 import { copyData } from "../../vec-env/stepping/copy-data.js";
 import { readFrames, writeFrame } from "./frame-socket.js";
-import type { Channel } from "../../vec-env/remote/protocol.js";
+import type { Channel, Port, Received } from "./channel.js";
 
 const NOTHING = new Uint8Array(0);
 
 /** A channel between two processes. */
-export class SocketChannel<Outgoing, Incoming> implements Channel<Outgoing, Incoming> {
+export class SocketChannel<Outgoing, Incoming> implements Channel<Outgoing, Incoming>, Port {
   readonly #socket: Socket;
   readonly #unread: (Incoming | undefined)[] = [];
   #deliver: ((message: Incoming | undefined) => void) | undefined;
+  #listener: ((message: unknown) => void) | undefined;
   #outgoing: Uint8Array = NOTHING;
   #incoming: Uint8Array = NOTHING;
 
@@ -21,7 +21,8 @@ export class SocketChannel<Outgoing, Incoming> implements Channel<Outgoing, Inco
     readFrames(socket, (bytes, data) => {
       this.#incoming.set(data);
       const message = bytes.length > 0 ? (deserialize(bytes) as Incoming) : undefined;
-      if (this.#deliver) this.#deliver(message);
+      if (this.#listener) this.#listener(message);
+      else if (this.#deliver) this.#deliver(message);
       else this.#unread.push(message);
       this.#deliver = undefined;
     });
@@ -37,10 +38,18 @@ export class SocketChannel<Outgoing, Incoming> implements Channel<Outgoing, Inco
     writeFrame(this.#socket, bytes, withBytes ? this.#outgoing : NOTHING);
   }
 
-  receive(_mayBlock?: boolean, lingerMs = 0): Awaitable<Incoming | undefined> {
+  receive(_mayBlock?: boolean, lingerMs = 0): Received<Incoming> {
     if (this.#unread.length > 0) return this.#unread.shift();
     if (lingerMs > 0) setImmediate(this.#pollUntil, performance.now() + lingerMs);
     return new Promise((resolve) => (this.#deliver = resolve));
+  }
+
+  postMessage(message: unknown): void {
+    this.send(message as Outgoing, false);
+  }
+
+  on(_event: "message", listener: (message: unknown) => void): void {
+    this.#listener = listener;
   }
 
   /** While an immediate is pending, the event loop looks at the socket without sleeping. */

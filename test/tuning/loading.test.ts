@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { JobPool, type JobOptions } from "../../host/jobs/job-pool.js";
+import { JobPool, type JobOptions } from "../../host/workers/job-pool.js";
 import { search, tune } from "../../tuning/index.js";
 import { exportedSpace } from "../../tuning/running/loading.js";
 

@@ -1,12 +1,14 @@
 import { messageOf, OptionError } from "../../core/errors.js";
 import { resolveModuleSource } from "../../vec-env/sources/module-source.js";
-import { JobPool, NEVER_MS } from "../../host/jobs/job-pool.js";
+import { JobPool } from "../../host/workers/job-pool.js";
 import { fileURLToPath } from "../../host/node.js";
 import type { SearchSpace } from "../search-space.js";
 
 /** Also under a short time limit, a process needs time to start on a busy machine. */
 const LEAST_SECONDS = 60;
 const DEFAULT_SECONDS = 3600;
+/** The longest that a timer can wait. */
+const NEVER_MS = 2 ** 31 - 1;
 
 /** Calls `giveUp` once an objective's module has been loading for too long. Clear it when it has loaded. */
 export function loadingTimer(

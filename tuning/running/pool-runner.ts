@@ -1,7 +1,7 @@
 import { messageOf } from "../../core/errors.js";
 import type { ModuleSource } from "../../vec-env/env.js";
 import { resolveModuleSource } from "../../vec-env/sources/module-source.js";
-import { JobPool, WorkerEnded } from "../../host/jobs/job-pool.js";
+import { JobLost, JobPool } from "../../host/workers/job-pool.js";
 import { cannotLoad, loadingTimer } from "./loading.js";
 import type { TrialJob, TrialQuestion } from "./trial-entry.js";
 import type { TrialEvents, TrialOutcome, TrialRunner, TrialTask } from "./trial-runner.js";
@@ -70,7 +70,7 @@ export class PoolRunner implements TrialRunner {
     if ("outcome" in ending) return events.finished(number, ending.outcome);
 
     const reason = messageOf(ending.error);
-    if (ending.error instanceof WorkerEnded && (ending.error.wasKilled || !hasBegun)) {
+    if (ending.error instanceof JobLost && (ending.error.wasKilled || !hasBegun)) {
       events.lost(number, reason);
     } else if (hasBegun) {
       events.finished(number, { state: "failed", error: `It gave no result: ${reason}.` });

@@ -2,12 +2,11 @@ import { OptionError } from "../../core/errors.js";
 import type { EnvRecipe } from "../sources/env-recipe.js";
 import type { EnvGroup } from "../stepping/env-group.js";
 import { waitFor } from "../waiting.js";
-import { startProcess } from "./process-worker.js";
+import { startProcess, startThread } from "../../host/workers/launch.js";
 import { RemoteGroup } from "./remote-group.js";
-import { RestartingGroup } from "./restarting-group.js";
+import { RecoveringGroup } from "./recovering-group.js";
 import { usableCores } from "../../host/workers/core-share.js";
 import { checkNotInWorker } from "../../host/workers/worker-mark.js";
-import { startThread } from "./thread-worker.js";
 import type { WorkerKind, WorkerVecEnvOptions } from "./worker-vec-envs.js";
 
 /** Shares the envs among workers, and waits until all are made. If one fails, none is left. */
@@ -21,18 +20,18 @@ export async function startGroups(
   checkNotInWorker(kind);
   recipes.forEach((recipe) => checkHasNoFunctions(kind, recipe));
 
-  const startWorker: typeof startThread = kind === "SubprocVecEnv" ? startProcess : startThread;
+  const start = kind === "SubprocVecEnv" ? startProcess : startThread;
   const count = Math.min(nWorkers, recipes.length);
-  const hasOwnCore = count <= usableCores();
-  const starters = Array.from({ length: count }, (_, worker) => {
-    const [first, end] = [worker, worker + 1].map((i) => Math.ceil((i * recipes.length) / count));
-    const opening = { recipes: recipes.slice(first, end), first, autoReset, hasOwnCore };
-    return () => new RemoteGroup(startWorker(end - first, count), opening, stepTimeout);
-  });
-
+  const [hasOwnCore, maySpin] = [count <= usableCores(), count < usableCores()];
   const groups: RemoteGroup[] = [];
   try {
-    for (const start of starters) groups.push(start());
+    for (let worker = 0; worker < count; worker++) {
+      const [first, end] = [worker, worker + 1].map((i) => Math.ceil((i * recipes.length) / count));
+      const opening = { recipes: recipes.slice(first, end), first, autoReset, hasOwnCore };
+      const launch = () =>
+        start("#dist/vec-env/remote/worker-entry.js", { nEnvs: end - first, maySpin });
+      groups.push(new RemoteGroup(launch, opening, stepTimeout));
+    }
     await waitFor("vecEnv", "Making the envs", Promise.all(groups.map((group) => group.open())));
   } catch (error) {
     await closeGroups(groups);
@@ -40,7 +39,7 @@ export async function startGroups(
   }
   if (!restart && recycleEpisodes === Infinity) return groups;
   const policy = { restart, recycleEpisodes, autoReset };
-  return groups.map((group, worker) => new RestartingGroup(group, starters[worker], policy));
+  return groups.map((group) => new RecoveringGroup(group, policy));
 }
 
 /** Closes groups on the way out of an error, which a failure to close must not hide. */

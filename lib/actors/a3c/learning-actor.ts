@@ -1,7 +1,7 @@
 import { a3c, a3cObjective } from "../../algorithms/a3c.js";
 import { Actor } from "../actor/actor.js";
 import { keepPlaying } from "../actor/run-actor.js";
-import type { Play } from "../local/actor-server.js";
+import type { Play } from "../local/protocol.js";
 import { readSpec } from "../messages/spec.js";
 import { VERSION } from "../messages/unroll.js";
 import { GradientStep } from "./gradient-step.js";

@@ -1,14 +1,12 @@
 import { EnvError, TrainingError, UsageError, messageOf } from "../../../core/errors.js";
-import { unpackError } from "../../../vec-env/remote/protocol.js";
+import { startProcess, startThread } from "../../../host/workers/launch.js";
+import type { NodeWorker } from "../../../host/workers/launch.js";
+import { Rpc } from "../../../host/workers/rpc.js";
+import { MAX_FAULTS_IN_A_ROW, Supervisor } from "../../../host/workers/supervisor.js";
 import type { ActorOptions } from "../actor-algorithm.js";
 import type { ActorCode, ActorRun } from "../transport.js";
-import type { ActorWorker, EnvCall, FromWorker } from "./protocol.js";
-import { startActorProcess, startActorThread } from "./start-workers.js";
+import type { ActorMethods, EnvCall, LearnerMethods } from "./protocol.js";
 
-/** Faults with no rollout between them. More mean a bug that no restart will mend. */
-const MAX_FAULTS_IN_A_ROW = 3;
-/** How long a worker gets to close its envs. */
-const CLOSE_MS = 4000;
 const WARNING_MS = 20_000;
 let hasWarned = false;
 
@@ -23,182 +21,161 @@ export interface SeatSetup {
   firstCalls(index: number): EnvCall[];
 }
 
-interface OpenCall extends EnvCall {
-  resolve(value: unknown): void;
-  reject(error: Error): void;
+interface PendingCall {
+  readonly call: EnvCall;
+  resolve(this: void, value: unknown): void;
+  reject(this: void, error: Error): void;
 }
 
-/** One actor's place in a run. When its worker is lost, or spent, another takes over. */
+/** One actor on this machine. When its worker is lost, or due to be recycled, another takes over. */
 export class ActorSeat {
   readonly #setup: SeatSetup;
   readonly #index: number;
-  readonly #calls = new Map<number, OpenCall>();
-  #worker!: ActorWorker;
-  #state: "starting" | "playing" | "waiting" | "leaving" = "starting";
-  /** Why the worker was told to leave, if that was not the plan. */
-  #fault: Error | undefined;
-  #faults = 0;
+  readonly #supervisor: Supervisor<NodeWorker>;
+  readonly #pending = new Set<PendingCall>();
+  #rpc!: Rpc<ActorMethods>;
+  /** A worker is "waiting" while the learner's queue has no room. */
+  #state: "starting" | "playing" | "waiting" = "starting";
   #sentVersion = -1;
   #silentMs = 0;
-  #nextId = 0;
   #isActive = true;
-  #isClosed = false;
 
   constructor(setup: SeatSetup, index: number) {
     this.#setup = setup;
     this.#index = index;
-    this.#start();
+    const start = setup.shared ? startThread : startProcess;
+    this.#supervisor = new Supervisor(
+      () => start("#dist/lib/actors/local/actor-entry.js"),
+      () => this.#rpc.call("stop"),
+    );
+    this.#updateKeepAlive();
+    this.#keepPlaying().catch((error: Error) => this.#giveUp(error));
   }
 
   setActive(isActive: boolean): void {
     this.#isActive = isActive;
-    this.#holdProgram();
+    this.#updateKeepAlive();
   }
 
   /** Counts time in which the worker could have sent a rollout. */
   passTime(ms: number): void {
     const limit = this.#setup.options.rolloutTimeout ?? Infinity;
-    if (this.#state !== "playing") return;
+    if (this.#state !== "playing" || !this.#supervisor.isRunning) return;
     this.#silentMs += ms;
     if (limit === Infinity && this.#silentMs > WARNING_MS) warnOfSilence(this.#index);
-    if (this.#silentMs <= limit) return;
-    this.#fault = this.#describe(`took longer than rolloutTimeout (${limit} ms)`);
-    this.#state = "leaving";
-    this.#worker.kill();
+    if (this.#silentMs > limit) this.#supervisor.kill("timeout");
   }
 
   /** A call that a lost worker has not answered goes to its successor. */
   call(call: EnvCall): Promise<unknown> {
+    if (this.#supervisor.isClosed) return Promise.reject(stopped());
+    let pending: PendingCall;
     return new Promise((resolve, reject) => {
-      const id = this.#nextId++;
-      if (this.#isClosed) throw stopped();
-      if (this.#isReady) this.#worker.send({ type: "call", id, ...call });
-      this.#calls.set(id, { ...call, resolve, reject });
-      this.#holdProgram();
-    });
+      this.#pending.add((pending = { call, resolve, reject }));
+      this.#updateKeepAlive();
+      if (this.#state !== "starting" && this.#supervisor.isRunning) void this.#send(pending);
+    }).finally(() => this.#updateKeepAlive());
   }
 
   async close(reason: Error = stopped()): Promise<void> {
-    this.#isClosed = true;
-    for (const call of this.#calls.values()) call.reject(reason);
-    this.#calls.clear();
-    this.setActive(true);
-    this.#dismiss();
-    await this.#worker.ended;
-    this.setActive(false);
+    for (const { reject } of this.#pending) reject(reason);
+    this.#pending.clear();
+    await this.#supervisor.close();
   }
 
-  get #isReady(): boolean {
-    return this.#state === "playing" || this.#state === "waiting";
+  async #keepPlaying(): Promise<void> {
+    const supervisor = this.#supervisor;
+    for (; ; await supervisor.restart()) {
+      const fault = await this.#play();
+      if (supervisor.isClosed) return;
+      if (!fault) continue;
+      // Only when the worker has gone is it certain which of its rollouts have arrived.
+      await supervisor.stop();
+      this.#setup.run.noteLoss(fault.message);
+      if (supervisor.noteFault()) continue;
+      const advice = `That makes ${MAX_FAULTS_IN_A_ROW + 1} in a row without a rollout, so it was not replaced.`;
+      throw new EnvError(`${fault.message} ${advice}`, { cause: fault.cause });
+    }
   }
 
-  #start(): void {
-    const { run, code, shared } = this.#setup;
-    const [index, serial] = [this.#index, this.#setup.nextSerial()];
-    const worker = (shared ? startActorThread : startActorProcess)((message) => {
-      if (worker === this.#worker && !this.#isClosed) this.#receive(message);
-    });
-    this.#worker = worker;
+  /** Plays on the current worker. Gives the fault that ended that, or throws one that ends the run. */
+  async #play(): Promise<EnvError | undefined> {
+    const { run, code, options, shared } = this.#setup;
+    const index = this.#index;
+    const describe = (what: string, cause?: Error): EnvError =>
+      new EnvError(`Worker ${index} ${what.replace(/\.$/, "")}.`, cause && { cause });
     this.#state = "starting";
-    this.#fault = undefined;
     this.#sentVersion = -1;
-    this.#holdProgram();
-    void worker.ended.then((how) => this.#replace(how));
-    const weights = shared ? undefined : this.#newWeights();
-    const calls = this.#setup.firstCalls(index);
+    this.#rpc = new Rpc(this.#supervisor.handle.port, {
+      ready: () => this.#begin(),
+      deliver: (unroll) => this.#deliver(unroll),
+    } satisfies LearnerMethods);
+
+    const start = { spec: run.spec, code, index, serial: this.#setup.nextSerial(), shared };
+    const [calls, weights] = [this.#setup.firstCalls(index), this.#newWeights()];
+    const playing = this.#rpc.call("play", { ...start, calls, weights });
     try {
-      worker.send({ type: "start", spec: run.spec, code, index, serial, calls, weights, shared });
+      const ended = await Promise.race([playing, this.#supervisor.ended]);
+      if (ended?.reason !== "timeout") return ended ? describe(ended.message) : undefined;
+      return describe(`took longer than rolloutTimeout (${options.rolloutTimeout} ms)`);
     } catch (error) {
-      this.#giveUp(error as Error);
+      if (!options.restart || error instanceof TrainingError) throw error;
+      return describe(`failed: ${messageOf(error)}`, error as Error);
     }
   }
 
-  #receive(message: FromWorker): void {
-    if (message.type === "unroll") return this.#deliver(message.bytes);
-    if (message.type === "answer") {
-      const call = this.#calls.get(message.id);
-      // Its envs are closed, which is no fault of the call's.
-      if (message.error && this.#state === "leaving") return;
-      this.#calls.delete(message.id);
-      this.#holdProgram();
-      return message.error
-        ? call?.reject(unpackError(message.error))
-        : call?.resolve(message.value);
-    }
-    if (this.#state === "leaving") return;
-    if (message.type === "ready") {
-      this.#state = "playing";
-      this.#silentMs = 0;
-      for (const [id, { method, args }] of this.#calls) {
-        this.#worker.send({ type: "call", id, method, args });
-      }
-      return;
-    }
-    if (message.type === "failed") {
-      const error = unpackError(message.error);
-      if (!this.#setup.options.restart || error instanceof TrainingError)
-        return this.#giveUp(error);
-      this.#fault = this.#describe(`failed: ${error.message.replace(/\.$/, "")}`, error);
-    }
-    this.#dismiss();
+  #begin(): void {
+    if (!this.#supervisor.isRunning) return;
+    this.#state = "playing";
+    this.#silentMs = 0;
+    for (const pending of this.#pending) void this.#send(pending);
   }
 
-  #deliver(bytes: Uint8Array): void {
-    const worker = this.#worker;
+  async #send(pending: PendingCall): Promise<void> {
+    try {
+      pending.resolve(await this.#rpc.call("callEnvs", pending.call));
+    } catch (error) {
+      // The envs of a worker that is being stopped are closed, which is no fault of the call's.
+      if (!this.#supervisor.isRunning) return;
+      pending.reject(error as Error);
+    }
+    this.#pending.delete(pending);
+  }
+
+  async #deliver(unroll: Uint8Array): Promise<Uint8Array | undefined> {
+    const rpc = this.#rpc;
+    if (this.#supervisor.isClosed) return undefined;
     let room: Promise<void>;
     try {
-      room = this.#setup.run.deliver(bytes);
-    } catch (error) {
-      return this.#giveUp(new TrainingError(`${messageOf(error)} Mend the env.`, { cause: error }));
+      room = this.#setup.run.deliver(unroll);
+    } catch (cause) {
+      return void this.#giveUp(new TrainingError(`${messageOf(cause)} Mend the env.`, { cause }));
     }
-    this.#faults = this.#silentMs = 0;
-    if (this.#setup.shared || this.#state !== "playing") return;
+    this.#supervisor.noteProgress();
+    this.#silentMs = 0;
+    if (this.#setup.shared) return undefined;
     this.#state = "waiting";
-    void room.then(() => {
-      if (worker !== this.#worker || this.#state !== "waiting") return;
-      this.#state = "playing";
-      worker.send({ type: "go", weights: this.#newWeights() });
-    });
+    await room;
+    if (rpc !== this.#rpc || !this.#supervisor.isRunning) return undefined;
+    this.#state = "playing";
+    return this.#newWeights();
   }
 
   #newWeights(): Uint8Array | undefined {
-    const { run } = this.#setup;
-    if (this.#sentVersion === run.version) return undefined;
+    const { run, shared } = this.#setup;
+    if (shared || this.#sentVersion === run.version) return undefined;
     this.#sentVersion = run.version;
     return run.weights();
   }
 
-  #dismiss(): void {
-    if (this.#state === "leaving") return;
-    const worker = this.#worker;
-    this.#state = "leaving";
-    worker.send({ type: "stop" });
-    const timer = setTimeout(() => worker.kill(), CLOSE_MS).unref();
-    void worker.ended.then(() => clearTimeout(timer));
-  }
-
-  /** Only once the old worker has gone, since its envs may hold a port, a file or much memory. */
-  #replace(how: string): void {
-    const fault = this.#state === "leaving" ? this.#fault : this.#describe(how);
-    this.#state = "leaving";
-    if (this.#isClosed) return;
-    if (fault) this.#setup.run.noteLoss(fault.message);
-    if (!fault || ++this.#faults <= MAX_FAULTS_IN_A_ROW) return this.#start();
-    const advice = `That makes ${this.#faults} in a row without a rollout, so it was not replaced.`;
-    this.#giveUp(new EnvError(`${fault.message} ${advice}`, { cause: fault.cause }));
-  }
-
   #giveUp(error: Error): void {
+    if (this.#supervisor.isClosed) return;
     this.#setup.run.fail(error);
     void this.close(error);
   }
 
-  #describe(what: string, cause?: Error): EnvError {
-    return new EnvError(`Worker ${this.#index} ${what}.`, cause && { cause });
-  }
-
-  #holdProgram(): void {
-    this.#worker.setAwaited(this.#isActive || this.#calls.size > 0);
+  #updateKeepAlive(): void {
+    this.#supervisor.keepAlive(this.#isActive || this.#pending.size > 0);
   }
 }
 

@@ -1,16 +1,11 @@
-import { spawnSync } from "node:child_process";
-import { deserialize, serialize } from "node:v8";
 import type { Wrapping } from "../../../core/acting/wrapping.js";
 import { EnvError } from "../../../core/errors.js";
 import type { Serializable } from "../../../core/serializable.js";
 import type { SpaceJson } from "../../../core/spaces/index.js";
+import { callSync } from "../../../host/workers/launch.js";
+import { WorkerEnded } from "../../../host/workers/supervisor.js";
 import { DummyVecEnv } from "../../../vec-env/dummy-vec-env.js";
 import type { Env } from "../../../vec-env/env.js";
-import { unpackError } from "../../../vec-env/remote/protocol.js";
-import type { PackedError } from "../../../vec-env/remote/protocol.js";
-import { CHANNEL_FD } from "../../../host/workers/child.js";
-import { entryPath } from "../../../host/workers/entry-path.js";
-import { inheritedOptions } from "../../../host/workers/exec-argv.js";
 import type { EnvRecipe } from "../../../vec-env/sources/env-recipe.js";
 import { BUILT_IN_ENVS, makeEnv } from "../../../vec-env/sources/registry.js";
 
@@ -22,8 +17,6 @@ export interface EnvFacts {
   provenance: readonly Serializable[];
   wrapping: Wrapping;
 }
-
-export type ProbeAnswer = { facts: EnvFacts } | { error: PackedError };
 
 export function factsOf(env: Env): EnvFacts {
   const { observationSpace, actionSpace, provenance, wrapping } = new DummyVecEnv([() => env]);
@@ -45,24 +38,10 @@ export function probeEnv(recipe: EnvRecipe): EnvFacts {
   if (typeof source === "string" && source in BUILT_IN_ENVS && wrappers.length === 0) {
     return factsOf(makeEnv(source, envOptions));
   }
-  const entry = entryPath("#dist/lib/actors/local/probe-entry.js");
-  const NODE_OPTIONS = inheritedOptions(process.env.NODE_OPTIONS?.split(" ") ?? []).join(" ");
-  const { output, status, signal, error } = spawnSync(
-    process.execPath,
-    [...inheritedOptions(process.execArgv), entry],
-    {
-      input: serialize(recipe),
-      stdio: ["pipe", "inherit", "inherit", "pipe"],
-      env: { ...process.env, NODE_OPTIONS },
-      maxBuffer: Infinity,
-    },
-  );
-  const bytes = output?.[CHANNEL_FD];
-  if (!bytes?.length) {
-    const how = error?.message ?? (signal ? `killed by ${signal}` : `exit code ${status}`);
-    throw new EnvError(`The env could not be made: its process ended first (${how}).`);
+  try {
+    return callSync("#dist/lib/actors/local/probe-entry.js", recipe) as EnvFacts;
+  } catch (error) {
+    if (!(error instanceof WorkerEnded)) throw error;
+    throw new EnvError(`The env could not be made: its process ${error.message}.`);
   }
-  const answer = deserialize(bytes) as ProbeAnswer;
-  if ("error" in answer) throw unpackError(answer.error);
-  return answer.facts;
 }

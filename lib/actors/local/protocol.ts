@@ -1,6 +1,7 @@
-import type { PackedError } from "../../../vec-env/remote/protocol.js";
+// What a learner and the worker of one of its local actors can ask of each other.
 import type { Change } from "../../../vec-env/stepping/env-fields.js";
-import type { ActorCode } from "../transport.js";
+import type { OnOpen } from "../actor/run-actor.js";
+import type { ActorCode, ActorLink } from "../transport.js";
 
 /** A method of a worker's VecEnv, and its arguments. */
 export type EnvCall = {
@@ -12,7 +13,6 @@ export type EnvCall = {
 export type Changed = { value: unknown; changes: Change[] };
 
 export interface Start {
-  type: "start";
   spec: Uint8Array;
   code: ActorCode;
   index: number;
@@ -24,27 +24,20 @@ export interface Start {
   shared?: SharedArrayBuffer;
 }
 
-export type ToWorker =
-  | Start
-  | { type: "go"; weights: Uint8Array | undefined }
-  | ({ type: "call"; id: number } & EnvCall)
-  | { type: "stop" };
+/** Runs an actor inside its worker. */
+export type Play = (start: Start, link: ActorLink, onOpen: OnOpen) => Promise<void>;
 
-export type FromWorker =
-  | { type: "ready" }
-  | { type: "unroll"; bytes: Uint8Array }
-  | { type: "answer"; id: number; value?: unknown; error?: PackedError }
-  | { type: "spent" }
-  | { type: "failed"; error: PackedError };
-
-/** A process or thread that runs one actor. */
-export interface ActorWorker {
-  send(message: ToWorker): void;
-  /** Resolves once it has gone, with words such as "exited with code 1". */
-  readonly ended: Promise<string>;
-  /** Whether it keeps the program running. */
-  setAwaited(isAwaited: boolean): void;
-  kill(): void;
+export interface ActorMethods {
+  /** Resolves once the envs are closed, because the actor was stopped or is due to be recycled. */
+  play(start: Start): Promise<void>;
+  callEnvs(call: EnvCall): Promise<unknown>;
+  /** Closes the envs, and tells whether this was the first request to. */
+  stop(): Promise<boolean>;
 }
 
-export type StartWorker = (onMessage: (message: FromWorker) => void) => ActorWorker;
+export interface LearnerMethods {
+  /** The envs are made, and can take calls. */
+  ready(): void;
+  /** Resolves when the actor may play on, with the weights if there are newer ones. */
+  deliver(unroll: Uint8Array): Promise<Uint8Array | undefined>;
+}

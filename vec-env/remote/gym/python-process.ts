@@ -1,18 +1,18 @@
-import { createRequire } from "node:module";
-import { join } from "node:path";
 import { readFrames, writeFrame } from "../../../host/channels/frame-socket.js";
-import { startChild } from "../../../host/workers/child.js";
-import type { Child } from "../../../host/workers/child.js";
+import { startPython } from "../../../host/workers/launch.js";
+import type { SocketWorker } from "../../../host/workers/launch.js";
+import { Supervisor } from "../../../host/workers/supervisor.js";
 import { WireWriter, readWire } from "./wire.js";
 
-/** How long Python gets to close an env, or to exit, before it is killed. */
+/** How long Python gets to close an env before it is killed. */
 const CLOSE_MS = 3000;
+const SERVER = "vec-env/remote/gym/server.py";
 
 type Answer = { value: unknown } | { error: string; frames: string[] };
 
 /** A Python process that runs several envs. Calls made together travel in one message. */
 export class PythonProcess {
-  readonly #child: Child;
+  readonly #supervisor: Supervisor<SocketWorker>;
   readonly #keys = new Set<number>();
   /** Answers come in the order of the calls. */
   readonly #waiting: { resolve(value: unknown): void; reject(error: Error): void }[] = [];
@@ -22,18 +22,17 @@ export class PythonProcess {
 
   constructor() {
     const python = process.env.STEADY_RL_PYTHON || "python3";
-    const manifest = createRequire(import.meta.url).resolve("steady-rl/package.json");
-    const server = join(manifest, "../vec-env/remote/gym/server.py");
-    this.#child = startChild(python, ["-u", server], { PYGAME_HIDE_SUPPORT_PROMPT: "1" });
-    readFrames(this.#child.socket, (message, data) => {
+    const env = { PYGAME_HIDE_SUPPORT_PROMPT: "1" };
+    this.#supervisor = new Supervisor(() => startPython(python, SERVER, env));
+    readFrames(this.#supervisor.handle.socket, (message, data) => {
       this.#settle(readWire(message, data) as Answer[]);
     });
-    void this.#child.ended.then((how) => {
+    void this.#supervisor.ended.then(({ message }) => {
       const advice = this.#hasAnswered
         ? ""
         : ` Gymnasium envs need Python 3.9 or later with gymnasium (pip install gymnasium). ` +
           `If that is not ${python}, set STEADY_RL_PYTHON to its path.`;
-      this.#fault = new Error(`Its Python process ${how}.${advice}`);
+      this.#fault = new Error(`Its Python process ${message}.${advice}`);
       for (const call of this.#waiting.splice(0)) call.reject(this.#fault);
     });
   }
@@ -43,7 +42,7 @@ export class PythonProcess {
     return new Promise((resolve, reject) => {
       if (this.#fault) throw this.#fault;
       this.#unsent.add([key, command, args]);
-      if (this.#waiting.push({ resolve, reject }) === 1) this.#child.setAwaited(true);
+      if (this.#waiting.push({ resolve, reject }) === 1) this.#supervisor.keepAlive(true);
       if (command === "open") this.#keys.add(key);
       if (this.#unsent.count >= this.#keys.size) this.#send();
       else if (this.#unsent.count === 1) process.nextTick(() => this.#send());
@@ -53,25 +52,19 @@ export class PythonProcess {
   /** Closes an env, and with the last one the process. */
   async close(key: number): Promise<void> {
     if (!this.#keys.has(key)) return;
-    const timer = setTimeout(this.#child.kill, CLOSE_MS);
     try {
-      await this.call(key, "close");
+      if (!this.#fault) await this.#supervisor.wait(this.call(key, "close"), CLOSE_MS);
     } catch (error) {
-      if (error !== this.#fault) throw error;
+      if (!this.#supervisor.ending) throw error;
     } finally {
       this.#keys.delete(key);
-      if (this.#keys.size === 0) {
-        this.#child.socket.end();
-        this.#child.setAwaited(true);
-        await this.#child.ended;
-      }
-      clearTimeout(timer);
+      if (this.#keys.size === 0) await this.#supervisor.close();
     }
   }
 
   #send(): void {
     if (this.#unsent.count === 0) return;
-    writeFrame(this.#child.socket, ...this.#unsent.finish());
+    writeFrame(this.#supervisor.handle.socket, ...this.#unsent.finish());
     this.#unsent = new WireWriter();
   }
 
@@ -84,6 +77,6 @@ export class PythonProcess {
       error.stack = [answer.error, ...answer.frames].join("\n    at ");
       call.reject(error);
     });
-    if (this.#waiting.length === 0) this.#child.setAwaited(false);
+    if (this.#waiting.length === 0) this.#supervisor.keepAlive(false);
   }
 }

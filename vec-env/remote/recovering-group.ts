@@ -1,4 +1,4 @@
-import { UsageError, messageOf } from "../../core/errors.js";
+import { messageOf } from "../../core/errors.js";
 import { Random } from "../../core/random.js";
 import { isThenable } from "../../core/and-then.js";
 import type { Call, Command, CommandResult, EnvGroup, GroupInfos } from "../stepping/env-group.js";
@@ -6,13 +6,9 @@ import type { Change } from "../stepping/env-fields.js";
 import type { SlotState } from "../stepping/env-slot.js";
 import type { Awaitable } from "../env.js";
 import type { EnvKind } from "../stepping/env-kind.js";
-import { checkSameSpec } from "../stepping/local-group.js";
 import { STARTED, StepBuffers, TERMINATED, TRUNCATED } from "../stepping/step-buffers.js";
 import type { VecInfo } from "../vec-env.js";
 import type { RemoteGroup } from "./remote-group.js";
-
-/** Faults with no good step between them. More mean a bug that no restart will mend. */
-const MAX_FAULTS_IN_A_ROW = 3;
 
 export interface RestartPolicy {
   restart: boolean;
@@ -20,10 +16,13 @@ export interface RestartPolicy {
   autoReset: boolean;
 }
 
-/** Envs in a worker that is replaced when it fails, or when it has played enough episodes. */
-export class RestartingGroup implements EnvGroup {
+/**
+ * Has a worker replaced when it fails, or when it has played enough episodes, and brings the new
+ * worker's envs to where the old ones were, as far as that can be done.
+ */
+export class RecoveringGroup implements EnvGroup {
   readonly first: number;
-  readonly #startGroup: () => RemoteGroup;
+  readonly #group: RemoteGroup;
   readonly #policy: RestartPolicy;
   readonly #rows: number[];
   /** The buffers as they were after the last good call. A failing worker may spoil its own. */
@@ -31,19 +30,13 @@ export class RestartingGroup implements EnvGroup {
   /** What a new worker's envs need to be like the old: each row's seed and attributes. */
   readonly #seeds: (number | undefined)[] = [];
   readonly #attributes = new Map<string, Call<"restoreAttr">>();
-  #group: RemoteGroup;
-  /** A worker that is not ready to take over yet. */
-  #successor: RemoteGroup | undefined;
   #generation = 0;
   #episodes = 0;
-  #faults = 0;
-  #isClosed = false;
 
-  constructor(group: RemoteGroup, startGroup: () => RemoteGroup, policy: RestartPolicy) {
+  constructor(group: RemoteGroup, policy: RestartPolicy) {
     const { spec, count } = group.buffers;
     this.first = group.first;
     this.#group = group;
-    this.#startGroup = startGroup;
     this.#policy = policy;
     this.#rows = Array.from({ length: count }, (_, row) => row);
     this.#last = new StepBuffers(spec, count);
@@ -80,11 +73,11 @@ export class RestartingGroup implements EnvGroup {
     try {
       results = await this.#group.run(command, calls);
     } catch (error) {
-      if (!this.#group.isDead || !this.#policy.restart || this.#isClosed) throw error;
+      if (!this.#group.supervisor.ending || !this.#mayRestart) throw error;
       // The envs' state has gone with their worker, but that must not stop a model from saving.
       if (command === "getState") return calls.map(() => undefined as CommandResult<Name>);
-      // Only those that begin or resume episodes can go on with new envs. After the others, the
-      // next step restarts them.
+      // Only commands that begin or resume episodes make sense on new envs. Any other fails, and
+      // the next step restarts the worker.
       if (!["reset", "setState", "findDifference", "restoreAttr"].includes(command)) throw error;
       await this.#recover(error);
       return this.run(command, calls);
@@ -102,9 +95,12 @@ export class RestartingGroup implements EnvGroup {
     return results;
   }
 
-  async close(): Promise<void> {
-    this.#isClosed = true;
-    await Promise.all([this.#group.close(), this.#successor?.close()]);
+  close(): Promise<void> {
+    return this.#group.close();
+  }
+
+  get #mayRestart(): boolean {
+    return this.#policy.restart && !this.#group.supervisor.isClosed;
   }
 
   #remember(): void {
@@ -112,7 +108,7 @@ export class RestartingGroup implements EnvGroup {
   }
 
   #afterStep(infos: GroupInfos): Awaitable<GroupInfos> {
-    this.#faults = 0;
+    this.#group.supervisor.noteProgress();
     if (infos) for (const info of infos) if (info?.episode) this.#episodes++;
     if (this.#episodes < this.#policy.recycleEpisodes) return infos;
     return this.#recycle(infos ?? []).catch((error) => this.#recover(error));
@@ -146,11 +142,7 @@ export class RestartingGroup implements EnvGroup {
       last.episodeLengths[row] += 1;
     }
     for (let error = fault; ;) {
-      if (!this.#policy.restart || this.#isClosed) throw error;
-      if (++this.#faults > MAX_FAULTS_IN_A_ROW) {
-        this.#faults = 0;
-        throw error;
-      }
+      if (!this.#mayRestart || !this.#group.supervisor.noteFault()) throw error;
       try {
         await this.#replaceWorker();
         return await this.#cutEpisodes([], { workerFault: messageOf(fault) });
@@ -160,21 +152,16 @@ export class RestartingGroup implements EnvGroup {
     }
   }
 
-  /** The old worker ends first, since its envs may hold a port, a file or much memory. */
   async #replaceWorker(): Promise<void> {
-    await this.#group.close().catch(() => {});
-    if (this.#isClosed) throw new UsageError("The VecEnv was closed while a worker restarted.");
-    const group = (this.#successor = this.#startGroup());
+    const group = this.#group;
+    await group.supervisor.restart();
     try {
       await group.open();
-      checkSameSpec(this.#last.spec, this.first, group.buffers.spec, this.first);
       await group.run("restoreAttr", [...this.#attributes.values()]);
     } catch (error) {
-      await group.close().catch(() => {});
+      await group.supervisor.stop().catch(() => {});
       throw error;
     }
-    this.#group = group;
-    this.#successor = undefined;
     this.#generation++;
     this.#episodes = 0;
   }
@@ -189,7 +176,7 @@ export class RestartingGroup implements EnvGroup {
       return { ...given[row], terminalObservation, episode, ...reason };
     });
 
-    // Without autoReset too, so that the envs are seeded; their rows then show the old episodes.
+    // The reset also seeds the envs. Without autoReset, their rows are then set back to the old episodes.
     const resetInfos = await this.#group.run(
       "reset",
       this.#forRows<"reset">((row) => [this.#reseed(row)]),

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import * as errors from "../../../core/errors.js";
-import { packError, unpackError } from "../../../vec-env/remote/protocol.js";
+import { packError, unpackError } from "../../../host/workers/packed-error.js";
 
 const TYPES = Object.entries(errors).filter(([name]) => name.endsWith("Error"));
 
