@@ -1,4 +1,4 @@
-import { fileURLToPath } from "node:url";
+import { fileURLToPath } from "../../../host/node.js";
 import { spaceFromJson } from "../../../core/spaces/index.js";
 import type { Space, SpaceJson } from "../../../core/spaces/index.js";
 import { FOREIGN } from "../../stepping/env-members.js";
