@@ -1,5 +1,8 @@
 // What the background thread of an EvalCallback runs.
-import type { EvaluationJob, EvaluatorMethods } from "../callbacks/evaluation/background-evaluator.js";
+import type {
+  EvaluationJob,
+  EvaluatorMethods,
+} from "../callbacks/evaluation/background-evaluator.js";
 import { evaluatePolicy } from "../callbacks/evaluation/evaluate-policy.js";
 import type { EvaluationResult } from "../callbacks/evaluation/evaluate-policy.js";
 import { connectToParent } from "../host/workers/parent.js";

@@ -70,7 +70,11 @@ export function startProcess(entry: Entry, options: LaunchOptions = {}): NodeWor
 }
 
 /** Runs a script of this package, given by its path from the package's root. */
-export function startPython(python: string, script: string, env: LaunchOptions["env"]): SocketWorker {
+export function startPython(
+  python: string,
+  script: string,
+  env: LaunchOptions["env"],
+): SocketWorker {
   const manifest = createRequire(import.meta.url).resolve("steady-rl/package.json");
   return startChild(python, ["-u", join(manifest, "..", script)], { env });
 }

@@ -60,7 +60,14 @@ function connectProcess(closeIfAbandoned = async () => false): Parent {
   };
   socket.on("close", () => void closeIfAbandoned().then(exit));
   const channel = new SocketChannel(socket);
-  return { channel, port: channel, sharesMemory: false, running, holder: socket, leaveTrace: writeTrace };
+  return {
+    channel,
+    port: channel,
+    sharesMemory: false,
+    running,
+    holder: socket,
+    leaveTrace: writeTrace,
+  };
 }
 
 /** Has an uncaught error or `process.exit` tell the parent where it happened, and in which env. */

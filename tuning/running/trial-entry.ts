@@ -13,15 +13,16 @@ export interface TrialJob {
 
 export type TrialQuestion = { type: "started" } | { type: "report"; step: number; value: number };
 
-await serveJobs<TrialJob, TrialQuestion>(async ({ objective: source, task }, ask): Promise<TrialOutcome> => {
-  const objective = await importExport(source);
-  if (typeof objective !== "function") {
-    throw new Error(`it exports ${inspect(objective)} but must export a function of a trial.`);
-  }
-  await ask({ type: "started" });
-  return runTrial(objective as Objective, task, {
-    options: source.options,
-    report: async (step, value) =>
-      (await ask({ type: "report", step, value })) === true,
-  });
-});
+await serveJobs<TrialJob, TrialQuestion>(
+  async ({ objective: source, task }, ask): Promise<TrialOutcome> => {
+    const objective = await importExport(source);
+    if (typeof objective !== "function") {
+      throw new Error(`it exports ${inspect(objective)} but must export a function of a trial.`);
+    }
+    await ask({ type: "started" });
+    return runTrial(objective as Objective, task, {
+      options: source.options,
+      report: async (step, value) => (await ask({ type: "report", step, value })) === true,
+    });
+  },
+);

@@ -105,9 +105,11 @@ export class RemoteGroup implements EnvGroup {
   #receive(call: string, mayBlock: boolean, limit: number): unknown {
     const reply = this.#channel.receive(mayBlock);
     if (!isThenable(reply)) return valueOf(reply);
-    return (this.#answer = this.supervisor.wait(reply, limit).then(valueOf, (ended: WorkerEnded) => {
-      throw (this.#fault ??= this.#describe(ended, call));
-    }));
+    return (this.#answer = this.supervisor
+      .wait(reply, limit)
+      .then(valueOf, (ended: WorkerEnded) => {
+        throw (this.#fault ??= this.#describe(ended, call));
+      }));
   }
 
   async #refuse(call: string): Promise<never> {
@@ -120,7 +122,8 @@ export class RemoteGroup implements EnvGroup {
 
   /** `call` is the one that the worker was answering as it ended. */
   #describe({ ending, reason, cause }: WorkerEnded, call?: string): Error {
-    if (reason === "stop") return new UsageError(`The VecEnv was closed${call ? ` during ${call}` : ""}.`);
+    if (reason === "stop")
+      return new UsageError(`The VecEnv was closed${call ? ` during ${call}` : ""}.`);
     const { row, how } = ending;
     const count = this.#opening.recipes.length;
     const envIndex = row !== undefined || count === 1 ? this.first + (row ?? 0) : undefined;
