@@ -3,6 +3,7 @@ import { OptionError } from "../core/errors.js";
 import { hidePasswords } from "../core/inspect.js";
 import { versionOf } from "../host/version.js";
 import { backtestCommand } from "./commands/backtest.js";
+import { checkCommand } from "./commands/check.js";
 import { doctorCommand } from "./commands/doctor.js";
 import { evalCommand } from "./commands/eval.js";
 import { exportCommand } from "./commands/export.js";
@@ -31,6 +32,7 @@ export async function createProgram(args: readonly string[]): Promise<Command> {
     .addCommand(await trainCommand(args))
     .addCommand(await tuneCommand(args))
     .addCommand(await workerCommand(args))
+    .addCommand(await checkCommand(args))
     .addCommand(evalCommand())
     .addCommand(importCommand())
     .addCommand(backtestCommand())

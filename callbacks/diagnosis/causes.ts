@@ -1,5 +1,5 @@
 import { partName } from "../../vec-env/check-env/findings.js";
-import type { Evidence } from "./evidence.js";
+import type { Evidence, Rival } from "./evidence.js";
 import { joinPoints } from "./training-history.js";
 import { actionText, figure } from "./wording.js";
 
@@ -16,6 +16,11 @@ type Explanation = Omit<Finding, "cause"> | undefined;
 const [MIN_STEPS, MIN_EPISODES] = [1000, 10];
 /** The entropy of a choice that goes one way 99 times in 100, and of a Gaussian of deviation 0.05. */
 const [LOW_CHOICE_ENTROPY, LOW_GAUSSIAN_ENTROPY] = [0.056, -1.58];
+
+/** A lead is slight below this share of that over random play, unless it saves that share of a cost. */
+const [SLIGHT_SHARE, COST_SHARE] = [0.05, 0.1];
+
+const MORE_ENTROPY = "a higher entCoef, such as 0.01 or 0.1, or a lower learningRate";
 
 const CAUSES = {
   endlessEpisodes,
@@ -39,8 +44,8 @@ export function findCauses(evidence: Evidence): Finding[] {
 }
 
 /** A good agent may well be sure of itself, or push as hard as it can. Only a poor one is suspect. */
-function playsPoorly(evidence: Evidence): boolean {
-  return !!(noBetterThanRandom(evidence) ?? noBetterThanConstant(evidence));
+function playsPoorly({ random }: Evidence): boolean {
+  return random?.verdict === "notBetter";
 }
 
 function endlessEpisodes({ model, agent, random, stepLimit }: Evidence): Explanation {
@@ -100,29 +105,36 @@ function scoresFell({ trend }: Evidence): Explanation {
   };
 }
 
-function noBetterThanRandom({ random, trend }: Evidence): Explanation {
-  if (random?.verdict !== "notBetter") return undefined;
+function noBetterThanRandom(evidence: Evidence): Explanation {
+  if (!playsPoorly(evidence)) return undefined;
+  let remedy =
+    "Train for longer. If that does not help, run checkEnv (steady-rl check), and see that the observation holds all that you would need to play well.";
+  if (evidence.stuck || hasLowEntropy(evidence)) remedy = "A likely cause follows.";
+  if (evidence.trend?.direction === "rising") remedy = "Train for longer.";
+  return { message: "The agent is no better than random play.", remedy };
+}
+
+/** A constant may be the best there is, which only the user knows. So this is one finding, with an if. */
+function noBetterThanConstant(evidence: Evidence): Explanation {
+  const { constant, observationsChange, trend } = evidence;
+  // With nothing to see, as in a bandit, only a better constant is of interest.
+  if (!constant || (!observationsChange && constant.lead >= 0)) return undefined;
+  const isAhead = constant.verdict === "better";
+  if (isAhead && !isSlightLead(constant, evidence.random!)) return undefined;
+  let advice =
+    "see that the observation shows when to act otherwise, and that trying is not punished too hard. If the payoff comes late, raise gamma";
+  if (hasLowEntropy(evidence)) advice = `the agent stopped exploring too soon: use ${MORE_ENTROPY}`;
+  if (trend?.direction === "rising") advice = "train for longer";
   return {
-    message: "The agent is no better than random play.",
-    remedy:
-      trend?.direction === "rising"
-        ? "Train for longer."
-        : "Train for longer. If that does not help, run checkEnv (steady-rl check), and see that the observation holds all that you would need to play well.",
+    message: `The agent is ${isAhead ? "hardly" : "no"} better than always taking the action ${actionText(constant.action)}, which scores ${figure(constant.meanReward)}.`,
+    remedy: `If good play needs more than that, ${advice}.`,
   };
 }
 
-function noBetterThanConstant({ constant, observationsChange, trend }: Evidence): Explanation {
-  // With nothing to see, as in a bandit, the best constant is the best there is.
-  if (constant?.verdict !== "notBetter" || (!observationsChange && constant.lead >= 0)) {
-    return undefined;
-  }
-  return {
-    message: `The agent is no better than always taking the action ${actionText(constant.action)}, which scores ${figure(constant.meanReward)}.`,
-    remedy:
-      trend?.direction === "rising"
-        ? "Train for longer."
-        : "If good play needs more than that, see that the observation shows when to act otherwise, and that trying is not punished too hard. If the payoff comes late, raise gamma.",
-  };
+function isSlightLead(constant: Rival, random: Rival): boolean {
+  // Where random play is ruinous any lead looks slight beside it, though it may halve a cost.
+  const cutsCost = constant.lead > -COST_SHARE * constant.meanReward && constant.meanReward + constant.lead < 0;
+  return constant.lead < SLIGHT_SHARE * random.lead && !cutsCost;
 }
 
 function stuckAtBound(evidence: Evidence): Explanation {
@@ -136,15 +148,16 @@ function stuckAtBound(evidence: Evidence): Explanation {
 }
 
 function collapsedEntropy(evidence: Evidence): Explanation {
-  const { history, actionSpace } = evidence;
+  if (!hasLowEntropy(evidence) || !playsPoorly(evidence)) return undefined;
+  return {
+    message: `The agent has stopped trying other actions: its entropy is down to ${figure(evidence.history!.entropy!)}.`,
+    remedy: `Train anew with ${MORE_ENTROPY}.`,
+  };
+}
+
+function hasLowEntropy({ history, actionSpace }: Evidence): boolean {
   const boxes = actionSpace.leaves.filter(({ space }) => space.type === "Box");
   const nGaussians = boxes.reduce((sum, { space }) => sum + space.size, 0);
   const low = nGaussians > 0 ? nGaussians * LOW_GAUSSIAN_ENTROPY : LOW_CHOICE_ENTROPY;
-  if (!(history?.entropy !== undefined && history.entropy < low && playsPoorly(evidence))) {
-    return undefined;
-  }
-  return {
-    message: `The agent has stopped trying other actions: its entropy is down to ${figure(history.entropy)}.`,
-    remedy: "Train anew with a higher entCoef, such as 0.01 or 0.1, or a lower learningRate.",
-  };
+  return (history?.entropy ?? Infinity) < low;
 }

@@ -9,7 +9,7 @@ import { resolveSource } from "../../vec-env/sources/env-recipe.js";
 import type { EnvRecipe } from "../../vec-env/sources/env-recipe.js";
 import { resolveWrappers } from "../../vec-env/wrappers/env/apply-wrappers.js";
 import type { EvaluateOptions, EvaluationResult } from "./evaluate-policy.js";
-import { recipeOf } from "./play.js";
+import { recipeOf } from "../../vec-env/sources/env-recipe.js";
 import type { PlayEnv } from "./play.js";
 
 /** What the worker is sent. */

@@ -3,15 +3,13 @@ import { isThenable } from "../../core/and-then.js";
 import type { Batch } from "../../core/batch.js";
 import { OptionError, SpaceError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
-import { checkKnownOptions } from "../../core/options/index.js";
 import type { Space } from "../../core/spaces/index.js";
 import { sameLayout } from "../../core/transforms/leaves.js";
 import { Pacer } from "../../host/pacer.js";
 import { DummyVecEnv, toVecEnv } from "../../vec-env/dummy-vec-env.js";
 import type { Awaitable, Env, EnvSource } from "../../vec-env/env.js";
 import { makeVecEnv } from "../../vec-env/make-vec-env.js";
-import { resolveSource, type EnvRecipe } from "../../vec-env/sources/env-recipe.js";
-import { isModuleSource } from "../../vec-env/sources/module-source.js";
+import { recipeOf, type EnvRecipe } from "../../vec-env/sources/env-recipe.js";
 import { layersOf } from "../../vec-env/stepping/env-results.js";
 import { checkTradesAlike } from "../../vec-env/trading/provenance.js";
 import { awaitAnswer, leaveUnanswered } from "../../vec-env/unanswered.js";
@@ -41,18 +39,6 @@ interface LoopOptions extends PlayOptions {
 
 /** Shorter than a hook's, so that an evaluation in one can still note what it owes. */
 const STOP_PATIENCE_MS = 2000;
-
-/** How to make the env, checked; undefined if it is one already. */
-export function recipeOf(env: PlayEnv): EnvRecipe | undefined {
-  if (typeof env === "string" || typeof env === "function" || isModuleSource(env)) {
-    return recipeOf({ source: env });
-  }
-  if (typeof env !== "object" || env === null || "step" in env || !("source" in env))
-    return undefined;
-  checkKnownOptions("An env to make", env, ["source", "envOptions", "wrappers"]);
-  resolveSource(env.source);
-  return env;
-}
 
 export function makeFromRecipe({ source, ...options }: EnvRecipe): Promise<VecEnv> {
   return makeVecEnv(source, options);

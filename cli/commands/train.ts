@@ -27,6 +27,7 @@ export async function trainCommand(args: readonly string[]): Promise<Command> {
     .option("--redis <url>", "Lets workers on other machines play for IMPALA.")
     .option("--run-name <name>", 'The name under which they find the run. By default "default".')
     .option("--no-preset", "Starts from the algorithm's defaults.")
+    .option("--no-diagnosis", "Does not play at the end to see how the run went.")
     .option("--quiet", "Prints nothing but warnings and errors.")
     .addHelpText("after", NOTES);
   const given = await addSettingFlags(command, args);

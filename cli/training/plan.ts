@@ -29,6 +29,7 @@ export interface TrainFlags extends RedisOptions {
   resume?: boolean;
   preset: boolean;
   quiet?: boolean;
+  diagnosis?: boolean;
   seeds?: number;
   jobs?: number;
 }

@@ -19,6 +19,7 @@ const FILES = {
   bestModel: "best_model.zip",
   checkpoints: "checkpoints",
   logs: "logs",
+  diagnosis: "diagnosis.json",
   start: "start.json",
   study: "study.jsonl",
   versions: "versions.json",

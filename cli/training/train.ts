@@ -1,7 +1,7 @@
 import { OptionError, SteadyError, TrainingError } from "../../core/errors.js";
 import { readConfigFile } from "../../host/files/config-file.js";
 import type { VecEnv } from "../../vec-env/index.js";
-import { EvalCallback, type BaseCallback } from "../../callbacks/index.js";
+import { EvalCallback, TrainingHistory, type BaseCallback } from "../../callbacks/index.js";
 import { IMPALA, type BaseModel } from "../../lib/index.js";
 import { redisAddress, type RedisOptions } from "../../distributed/address.js";
 import { findAlgorithm } from "../algorithms.js";
@@ -10,6 +10,7 @@ import { flagOf } from "../option-flags.js";
 import { sayHowToJoin, sayUnless } from "../output.js";
 import { checkWritable } from "../writable.js";
 import { checkpointsOf } from "./checkpoints.js";
+import { reportDiagnosis } from "./diagnosis.js";
 import { OUTPUTS } from "./named-files.js";
 import { planRun, type TrainFlags } from "./plan.js";
 import { warnIfInexact, type Resumed } from "./resume.js";
@@ -24,6 +25,7 @@ interface Run {
   folder: RunFolder;
   evalEnv: VecEnv | undefined;
   quiet: boolean;
+  diagnosis: boolean | undefined;
   remote: RedisOptions;
   resumed: Resumed | undefined;
   typed: ModelOrigin["typed"];
@@ -54,7 +56,7 @@ export async function train(flags: TrainFlags, given: readonly object[]): Promis
 /** Trains a new run, or goes on with one. Says whether it reached its end. */
 export async function trainRun(
   settings: Settings,
-  { out, quiet = false, redis, runName }: Pick<TrainFlags, "out" | "quiet" | "redis" | "runName">,
+  { out, quiet = false, diagnosis, redis, runName }: Partial<TrainFlags>,
   origin: ModelOrigin,
 ): Promise<boolean> {
   if (redis !== undefined && (await findAlgorithm(settings.algo)) !== IMPALA) {
@@ -71,7 +73,7 @@ export async function trainRun(
     return await withModel(settings, needs, async (model, evalEnv, resumed) => {
       const folder = origin.folder ?? RunFolder.create(out, model.algorithm, settings.env);
       unlock ??= folder.lock();
-      const run = { model, settings, folder, evalEnv, quiet, remote, resumed, typed: origin.typed };
+      const run = { model, settings, folder, evalEnv, quiet, diagnosis, remote, resumed, typed: origin.typed };
       await interruptibly((signal) => learnAndSave(run, signal), { saves: true });
       return model.stopReason !== "signal";
     });
@@ -111,11 +113,13 @@ async function learnAndSave(run: Run, signal: AbortSignal): Promise<void> {
   const from = start.timestep > 0 ? ` from step ${start.timestep}` : "";
   if (left > 0) say(`Training ${model.algorithm} on ${settings.env}${from}, in ${folder.path}`);
   sayHowToJoin(run.remote, say);
+  const history = new TrainingHistory();
   try {
     // With none left, it still finishes a last rollout that was cut short.
     await model.learn(left, {
       callback: [
         callbacksOf(run),
+        history,
         left > 0 && resumed ? { onTrainingStart: () => warnIfInexact(resumed) } : [],
       ],
       progressBar: left > 0 && !quiet && model.options.verbose === 0,
@@ -142,6 +146,7 @@ async function learnAndSave(run: Run, signal: AbortSignal): Promise<void> {
     wasFinished ? nothingToDo : `Saved ${path} at step ${model.numTimesteps}, after ${seconds} s`,
   );
   if (model.stopReason === "signal") say(`To go on: steady-rl train --out ${folder.path} --resume`);
+  else if (run.diagnosis && !wasFinished) await reportDiagnosis({ ...run, history }, +seconds, signal);
 }
 
 function callbacksOf({ model, settings, folder, evalEnv }: Run): BaseCallback[] {

@@ -59,6 +59,7 @@ test("a run's folder holds its models, logs and settings, and those repeat the r
     "best_model.zip",
     "checkpoints",
     "config.json",
+    "diagnosis.json",
     "logs",
     "model.zip",
     "versions.json",

@@ -24,11 +24,11 @@ class Walk {
     return { observation: this.observe() };
   }
 
-  step() {
+  step(action) {
     this.position++;
     const result = {
       observation: this.observe(),
-      reward: 1,
+      reward: action ? 1 : -1,
       terminated: this.position > 5,
       truncated: false,
     };
@@ -147,23 +147,95 @@ test.each([
   ["no reward", reporting({ reward: 0 }), /Every reward was 0/],
   ["a constant observation", { observe: () => [1] }, /never changed/],
   ["a function in the info", reporting({ info: { f() {} } }), /cannot be sent from a worker/],
-  [
-    "lopsided actions",
-    { actionSpace: new Box({ low: 0, high: 100, shape: [1] }) },
-    /RescaleAction/,
-  ],
-  ["large values", showing(new Box({ low: 1e4, high: 1e5, shape: [1] })), /VecNormalize/],
+  ["unbounded actions", { actionSpace: new Box({ low: 0, high: Infinity, shape: [1] }) }, /finite/],
+  ["an action that is never read", reporting({ reward: 1 }), /how step\(\) reads its action/],
   ["channels first", showing(new Box({ low: 0, high: 1, shape: [3, 32, 32] })), /channels first/],
   ["a float image", showing(new Box({ low: 0, high: 255, shape: [32, 32, 3] })), /uint8/],
 ])("warns of %s", async (_, changes, advice) => {
   expect((await check(changes)).warnings.join("\n")).toMatch(advice);
 });
 
+test("units are no cause for a warning", async () => {
+  const changes = {
+    observationSpace: new Box({ low: 0, high: 6e6, shape: [1] }),
+    actionSpace: new Box({ low: 100, high: 5000, shape: [1] }),
+    observe() {
+      return [1e6 * this.position];
+    },
+    step([power]) {
+      return Walk.prototype.step.call(this, power > 2000);
+    },
+  };
+  expect(await check(changes)).toEqual({ warnings: [] });
+});
+
+/** Twenty steps of guessing a coin that is in plain view. Its options are a newcomer's mistakes. */
+class Coins {
+  observationSpace = new Box({ low: 0, high: 20, shape: [2] });
+  actionSpace = new Discrete(2);
+  steps = 0;
+
+  constructor(options = {}) {
+    Object.assign(this, { table: {} }, options);
+  }
+
+  reset({ seed } = {}) {
+    if (seed !== undefined) this.table.random = new Random(seed);
+    if (!this.forgets) this.steps = 0;
+    this.score = 0;
+    return { observation: this.toss() };
+  }
+
+  step(action) {
+    const point = Number(action === this.coin);
+    this.score += point;
+    const isOver = ++this.steps >= 20;
+    return {
+      observation: this.toss(),
+      reward: this.paysScore ? this.score : point,
+      terminated: isOver && !!this.terminates,
+      truncated: isOver && !this.terminates,
+    };
+  }
+
+  toss() {
+    this.coin = this.table.random.integer(2);
+    return [this.coin, this.showsTime ? this.steps : 0];
+  }
+}
+
+test.each([
+  [{}, []],
+  [{ paysScore: true }, [/as a total score does/]],
+  [{ terminates: true }, [/terminated at step 20.*set truncated/]],
+  [{ terminates: true, showsTime: true }, []],
+  [{ table: {} }, [/one copy of the env changed another/]],
+])("a source with the options %o has the warnings %o", async (options, expected) => {
+  const { warnings } = await checkEnv(() => new Coins(options), { warn: false });
+  expect(warnings).toEqual(expected.map((one) => expect.stringMatching(one)));
+});
+
+test("a counter that reset() forgets is a mistake once it ends every episode at once", async () => {
+  await expect(checkEnv(new Coins({ forgets: true }))).rejects.toThrow(/ended at its first step/);
+});
+
+test("envs made from a source are closed, and there need be no room for a second", async () => {
+  let open = 0;
+  const source = () => {
+    if (open > 0) throw new Error("The port is taken.");
+    open++;
+    return Object.assign(new Coins(), { close: () => open-- });
+  };
+  expect(await checkEnv(source)).toEqual({ warnings: [] });
+  expect(open).toBe(0);
+});
+
 test("prints its warnings by default", async () => {
   const warn = vi.spyOn(process, "emitWarning").mockImplementation(() => {});
   onTestFinished(() => warn.mockRestore());
   const { warnings } = await checkEnv(Object.assign(new Walk(), reporting({ reward: 0 })));
-  expect(warn.mock.calls).toEqual([[warnings[0], "checkEnv"]]);
+  expect(warn.mock.calls).toEqual(warnings.map((warning) => [warning, "checkEnv"]));
+  expect(warnings[0]).toMatch(/Every reward was 0/);
 });
 
 test("a masked action with a continuous part is played legally", async () => {

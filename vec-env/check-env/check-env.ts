@@ -6,9 +6,12 @@ import { emitWarning } from "../../host/platform.js";
 import { packState, unpackState } from "../stepping/copy-data.js";
 import { checkIsEnv } from "../stepping/env-results.js";
 import { findInstance } from "../stepping/state-instances.js";
-import type { Env } from "../env.js";
+import type { Env, EnvSource } from "../env.js";
+import { buildEnvs, discardEnvs, recipeOf } from "../sources/env-recipe.js";
+import type { EnvRecipe } from "../sources/env-recipe.js";
 import { checkFrame } from "../rendering/tile-frames.js";
 import { isVecEnv } from "../vec-env.js";
+import { checkPlay } from "./check-play.js";
 import { checkSpaces } from "./check-spaces.js";
 import { Findings } from "./findings.js";
 import { Trial, during, sameMoments, sameObservation } from "./trial.js";
@@ -25,104 +28,90 @@ export interface CheckEnvOptions {
 }
 
 const REPLAY_STEPS = 50;
+const TWIN_STEPS = 5;
 const RANDOM_STARTS = 8;
 
 /**
  * Plays an env at random to find the usual mistakes. It throws an EnvError that lists those it
- * found, and how to mend each; what is allowed but unwise comes back as warnings.
+ * found, and how to mend each; what is allowed but unwise comes back as warnings. Given a source
+ * rather than an env, it also checks that two copies keep apart.
  */
 export async function checkEnv(
-  env: Env,
+  env: Env | EnvSource | EnvRecipe,
   options: CheckEnvOptions = {},
 ): Promise<{ warnings: string[] }> {
   checkOptions("checkEnv", options, { steps: COUNT, warn: BOOLEAN, skipRenderCheck: BOOLEAN });
-  const { steps = 1000, warn = true, skipRenderCheck = false } = options;
-  if (isVecEnv(env) || typeof env === "function" || typeof env === "string") {
-    throw new OptionError("checkEnv needs one env object, as in checkEnv(new MyEnv()).");
-  }
-  if (isThenable(env))
-    throw new OptionError("checkEnv was given a promise of an env. Await it first.");
-  checkIsEnv(env);
+  const findings = await inspectEnv(env, options);
+  const { warnings } = findings;
+  if (options.warn ?? true) for (const warning of warnings) emitWarning(warning, "checkEnv");
+  rejectMistakes(findings);
+  return { warnings };
+}
 
-  const findings = new Findings();
-  const trial = new Trial(env, findings);
-  let cause: unknown;
-  checkSpaces(env, findings);
-  try {
-    const replay = async (seed: number): Promise<Moment[]> => [
-      await trial.reset({ seed }),
-      ...(await trial.play(Math.min(steps, REPLAY_STEPS), new Random(1, "checkEnv"))),
-    ];
-    // A field that reset() forgets may soon stop changing, so one run is taken while the env is new.
-    const whenNew = await replay(1);
-    await checkPlay(trial, steps, findings);
-    await checkSeeding(trial, replay, whenNew, findings);
-    await checkState(env, trial, Math.min(steps, REPLAY_STEPS), findings);
-    if (!skipRenderCheck) await during("render()", () => checkRender(env));
-  } catch (error) {
-    // The env cannot be played any further.
-    findings.error("stop", messageOf(error));
-    cause = (error as Error).cause;
-  }
-
-  const { errors, warnings } = findings;
-  if (warn) for (const warning of warnings) emitWarning(warning, "checkEnv");
-  if (errors.length === 0) return { warnings };
+export function rejectMistakes({ errors, cause }: Findings): void {
+  if (errors.length === 0) return;
   const count = errors.length === 1 ? "a mistake" : `${errors.length} mistakes`;
   throw new EnvError([`checkEnv found ${count}:`, ...errors].join("\n- "), { cause });
 }
 
-async function checkPlay(trial: Trial, steps: number, findings: Findings): Promise<void> {
-  const random = new Random(0, "checkEnv");
-  const first = await trial.reset({ seed: 0 });
-  let [hasEnded, hasChanged, hasReward] = [false, false, false];
-  for (let step = 0; step < steps; step++) {
-    const { observation, reward, done } = await trial.step(random);
-    hasEnded ||= done;
-    hasReward ||= reward !== 0;
-    hasChanged ||= !sameObservation(observation, first.observation);
-    if (done) await trial.reset({});
+/** The work of `checkEnv`, which neither prints nor throws what it finds. */
+export async function inspectEnv(
+  given: Env | EnvSource | EnvRecipe,
+  { steps = 1000, skipRenderCheck = false }: CheckEnvOptions,
+): Promise<Findings> {
+  if (isVecEnv(given)) {
+    throw new OptionError("checkEnv needs one env, as in checkEnv(new MyEnv()), not a VecEnv.");
   }
-  const span = `in ${steps} random steps`;
-  if (!hasEnded) {
-    findings.warn(
-      "end",
-      `No episode ended ${span}. If one can go on for ever, so can an evaluation: ` +
-        `set truncated after some steps, or wrap the env in TimeLimit.`,
-    );
+  if (isThenable(given))
+    throw new OptionError("checkEnv was given a promise of an env. Await it first.");
+  const recipe = recipeOf(given);
+  const envs = recipe ? await buildEnvs([recipe], 0) : [given];
+  const [env] = envs;
+  checkIsEnv(env);
+
+  const findings = new Findings();
+  const trial = new Trial(env, findings);
+  const replaySteps = Math.min(steps, REPLAY_STEPS);
+  checkSpaces(env, findings);
+  try {
+    // A field that reset() forgets may soon stop changing, so one run is taken while the env is new.
+    const whenNew = await trial.replay(1, replaySteps);
+    await checkPlay(trial, steps, findings);
+    if (await checkSeeding(trial, whenNew, findings)) {
+      await checkActionsMatter(trial, steps, findings);
+      // There may be room for only one, as where each needs a port.
+      const twins = recipe ? await buildEnvs([recipe], 1).catch(() => []) : [];
+      envs.push(...twins);
+      if (twins.length > 0) await checkTwin(trial, twins[0], whenNew, findings);
+    }
+    await checkState(env, trial, replaySteps, findings);
+    if (!skipRenderCheck) await during("render()", () => checkRender(env));
+  } catch (error) {
+    // The env cannot be played any further.
+    findings.error("stop", messageOf(error));
+    findings.cause = (error as Error).cause;
   }
-  if (!hasChanged) {
-    findings.warn(
-      "change",
-      `The observation never changed ${span}. Check that step() builds it anew.`,
-    );
-  }
-  if (!hasReward) {
-    findings.warn(
-      "reward",
-      `Every reward was 0 ${span}. An agent learns nothing until it finds one; consider rewarding progress.`,
-    );
-  }
+  if (recipe) await discardEnvs(envs as Env[]);
+  return findings;
 }
 
-async function checkSeeding(
-  trial: Trial,
-  replay: (seed: number) => Promise<Moment[]>,
-  whenNew: Moment[],
-  findings: Findings,
-): Promise<void> {
+/** Says whether a seed repeats a run. */
+async function checkSeeding(trial: Trial, whenNew: Moment[], findings: Findings): Promise<boolean> {
+  const replay = (seed: number): Promise<Moment[]> => trial.replay(seed, whenNew.length - 1);
   if (!sameMoments(whenNew, await replay(1))) {
-    return findings.warn(
+    findings.warn(
       "seed",
       "The same seed and actions gave two different runs, so training will not be repeatable. " +
         "Have reset() restore every field, and draw from new Random(seed) rather than Math.random().",
     );
+    return false;
   }
   if (!sameMoments(await replay(0), await replay(0))) {
-    return findings.error(
+    findings.error(
       "seed",
       "Seed 1 gives a repeatable run but seed 0 does not. Test seed !== undefined: 0 is a seed.",
     );
+    return false;
   }
 
   const startsVary = async (optionsOf: (index: number) => { seed?: number }): Promise<boolean> => {
@@ -140,6 +129,33 @@ async function checkSeeding(
         "only the first. Restart the generator only when seed !== undefined.",
     );
   }
+  return true;
+}
+
+async function checkActionsMatter(trial: Trial, steps: number, findings: Findings): Promise<void> {
+  // Most envs show it soon. The longer try is for those in which only a last choice counts.
+  for (const count of [Math.min(steps, REPLAY_STEPS), steps]) {
+    if (!sameMoments(await trial.replay(1, count), await trial.replay(1, count, 2))) return;
+  }
+  if (steps < REPLAY_STEPS) return;
+  findings.warn(
+    "actions",
+    `Other actions gave the same observations and rewards for ${steps} steps. Check how step() ` +
+      `reads its action: a Discrete one is a number, and a Box's is an array, also with one element.`,
+  );
+}
+
+async function checkTwin(trial: Trial, env: Env, alone: Moment[], findings: Findings): Promise<void> {
+  const twin = new Trial(env, findings);
+  const steps = alone.length - 1;
+  const start = await trial.reset({ seed: 1 });
+  await twin.replay(2, Math.min(steps, TWIN_STEPS), 2);
+  if (sameMoments(alone, [start, ...(await trial.play(steps, new Random(1, "checkEnv")))])) return;
+  findings.warn(
+    "twin",
+    "Playing one copy of the env changed another, so training on several, or evaluating, will go " +
+      "wrong. Keep all that changes in the env's own fields, not in a module's variables or a shared object.",
+  );
 }
 
 async function checkState(

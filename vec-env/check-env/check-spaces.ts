@@ -42,13 +42,8 @@ function checkActions(box: Box, name: string, findings: Findings): void {
   const warn = (advice: string): void =>
     findings.warn(name, `${name} is ${box.toString()}. ${advice}`);
   if (!isFloat(box.dtype)) {
-    warn("Policies give fractions for a Box; for whole numbers use Discrete or MultiDiscrete.");
+    warn("Its actions are rounded; for a few whole numbers, Discrete or MultiDiscrete learns better.");
   } else if (!box.isBounded) {
-    warn("Give it finite bounds, best −1 and 1: actions are clipped or scaled to them.");
-  } else if (box.low.some((low, i) => low !== -box.high[i] || low < -5 || low > -0.2)) {
-    warn(
-      "A new policy tries actions around 0 with a spread of 1, which covers these bounds poorly. " +
-        "Use −1 and 1, or wrap the env in RescaleAction.",
-    );
+    warn("Give it finite bounds: actions are clipped or scaled to them.");
   }
 }

@@ -4,6 +4,8 @@ export class Findings {
   readonly errors: string[] = [];
   /** Things that are allowed but usually hurt. */
   readonly warnings: string[] = [];
+  /** What the env threw, if that ended the check. */
+  cause: unknown;
   readonly #topics = new Set<string>();
 
   /** Only the first finding on a topic is kept, since a mistake repeats at every step. */

@@ -1,11 +1,10 @@
-import { maskLength, maskedChoices, maskedElements } from "../../core/acting/action-masks.js";
-import { isFloat } from "../../core/arrays.js";
+import { maskLength, maskedChoices } from "../../core/acting/action-masks.js";
 import type { TypedArray } from "../../core/arrays.js";
 import { Batch } from "../../core/batch.js";
 import { EnvError, messageOf } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import { fitsFloat32 } from "../../core/non-finite.js";
-import type { Random } from "../../core/random.js";
+import { Random } from "../../core/random.js";
 import {
   checkInfo,
   checkMaskMethod,
@@ -15,6 +14,7 @@ import {
   writeObservation,
 } from "../stepping/env-results.js";
 import type { Env, ResetOptions, ResetResult } from "../env.js";
+import { randomActions } from "../random-actions.js";
 import { waitFor } from "../waiting.js";
 import { partName } from "./findings.js";
 import type { Findings } from "./findings.js";
@@ -24,14 +24,16 @@ export interface Moment {
   observation: readonly TypedArray[];
   reward: number;
   done: boolean;
+  terminated: boolean;
 }
 
 const RESERVED_KEYS = ["terminalObservation", "episode"];
-/** Beyond this size, inputs saturate a freshly initialised network. */
-const LARGE = 1000;
 
 /** Plays an env with random legal actions, and checks all that it returns. */
 export class Trial {
+  /** Counted through any resets. */
+  stepsToFirstEnd = 0;
+  #hasEnded = false;
   readonly #env: Env;
   readonly #findings: Findings;
 
@@ -45,7 +47,7 @@ export class Trial {
     return during(call, async () => {
       const result = await this.#env.reset(options);
       checkResetResult(result);
-      return { observation: this.#observe(result, call), reward: 0, done: false };
+      return { observation: this.#observe(result, call), reward: 0, done: false, terminated: false };
     });
   }
 
@@ -57,7 +59,10 @@ export class Trial {
       const result = await this.#env.step(action);
       checkStepResult(result);
       const { reward, terminated, truncated } = result;
-      return { observation: this.#observe(result, call), reward, done: terminated || truncated };
+      const done = terminated || truncated;
+      if (!this.#hasEnded) this.stepsToFirstEnd++;
+      this.#hasEnded ||= done;
+      return { observation: this.#observe(result, call), reward, done, terminated };
     });
   }
 
@@ -70,18 +75,19 @@ export class Trial {
     return moments;
   }
 
+  /** A reset with `seed`, and `steps` more moments whose actions follow from `actionSeed`. */
+  async replay(seed: number, steps: number, actionSeed = 1): Promise<Moment[]> {
+    const start = await this.reset({ seed });
+    return [start, ...(await this.play(steps, new Random(actionSeed, "checkEnv")))];
+  }
+
   #choose(random: Random): unknown {
     const { actionSpace } = this.#env;
     if (!this.#env.actionMask) return actionSpace.sample(random);
     const mask = new Uint8Array(maskLength(actionSpace));
     writeMask(this.#env.actionMask(), maskedChoices(actionSpace), mask);
-
-    const action = Batch.from(actionSpace, [actionSpace.sample(random)]);
-    for (const { leaf, element, first, offset, nOptions } of maskedElements(actionSpace)) {
-      const allowed = [...Array(nOptions).keys()].filter((option) => mask[offset + option]);
-      action.columns[leaf][element] = first + allowed[random.integer(allowed.length)];
-    }
-    return action.at(0);
+    
+    return randomActions(actionSpace, 1, mask, random).at(0);
   }
 
   #observe({ observation, info }: ResetResult, call: string): readonly TypedArray[] {
@@ -94,23 +100,17 @@ export class Trial {
       const name = partName("the observation", path);
       for (let i = 0; i < space.size; i++) {
         const value = columns[leaf][i];
-        const isInside = value >= space.low[i] && value <= space.high[i];
-        if (isInside && (Math.abs(value) <= LARGE || !isFloat(space.dtype))) continue;
+        if (value >= space.low[i] && value <= space.high[i] && fitsFloat32(value)) continue;
         const found = `After ${call}, element ${i} of ${name} is ${+value.toPrecision(7)}`;
         if (!fitsFloat32(value)) {
           this.#findings.error(
             `${name} NaN`,
             `${found}. Look for a division by zero, a value beyond float32's ±3.4e38, or one that was never set.`,
           );
-        } else if (!isInside) {
+        } else {
           this.#findings.error(
             `${name} bounds`,
             `${found}, outside ${space.toString()}. Clip the value or widen the bounds.`,
-          );
-        } else {
-          this.#findings.warn(
-            `${name} size`,
-            `${found}. Networks learn best from values near 1: scale it, or use VecNormalize.`,
           );
         }
         return;

@@ -1,5 +1,6 @@
 import { OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
+import { checkKnownOptions } from "../../core/options/index.js";
 import { noteOptions } from "../stepping/env-kind.js";
 import { blameEnv, checkIsEnv } from "../stepping/env-results.js";
 import { noteRemake } from "../stepping/env-start.js";
@@ -18,6 +19,18 @@ export interface EnvRecipe {
   source: EnvSource;
   envOptions?: MakeEnvOptions;
   wrappers?: readonly WrapperSource[];
+}
+
+/** How to make the env, checked; undefined if it is one already. */
+export function recipeOf(env: unknown): EnvRecipe | undefined {
+  if (typeof env === "string" || typeof env === "function" || isModuleSource(env)) {
+    return recipeOf({ source: env });
+  }
+  if (typeof env !== "object" || env === null || "step" in env || !("source" in env))
+    return undefined;
+  checkKnownOptions("An env to make", env, ["source", "envOptions", "wrappers"]);
+  resolveSource(env.source as EnvSource);
+  return env as EnvRecipe;
 }
 
 export function checkSources(owner: string, sources: readonly EnvSource[]): void {

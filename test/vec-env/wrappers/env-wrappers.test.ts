@@ -236,7 +236,10 @@ describe("AtariWrapper", () => {
     env.step(3);
     expect(game.actions.join("")).toMatch(/^0+$/);
     const sticky = new AtariWrapper(new Game(), { actionRepeatProbability: 0.25, screenSize: 8 });
-    expect(await checkEnv(sticky, { steps: 60 })).toEqual({ warnings: [] });
+    // The game only notes its actions.
+    expect(await checkEnv(sticky, { steps: 60, warn: false })).toEqual({
+      warnings: [expect.stringMatching(/Other actions gave the same/)],
+    });
   });
 });
 
