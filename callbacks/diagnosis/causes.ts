@@ -133,7 +133,8 @@ function noBetterThanConstant(evidence: Evidence): Explanation {
 
 function isSlightLead(constant: Rival, random: Rival): boolean {
   // Where random play is ruinous any lead looks slight beside it, though it may halve a cost.
-  const cutsCost = constant.lead > -COST_SHARE * constant.meanReward && constant.meanReward + constant.lead < 0;
+  const cutsCost =
+    constant.lead > -COST_SHARE * constant.meanReward && constant.meanReward + constant.lead < 0;
   return constant.lead < SLIGHT_SHARE * random.lead && !cutsCost;
 }
 

@@ -31,7 +31,10 @@ export async function checkCommand(args: readonly string[]): Promise<Command> {
   return command.action((flags: CheckFlags) => check(flags, settings.given));
 }
 
-async function check({ steps, skipRenderCheck, strict }: CheckFlags, given: readonly object[]): Promise<void> {
+async function check(
+  { steps, skipRenderCheck, strict }: CheckFlags,
+  given: readonly object[],
+): Promise<void> {
   const { OptionError } = await import("../../core/errors.js");
   const { inspectEnv, rejectMistakes } = await import("../../vec-env/check-env/check-env.js");
   const { envSource } = await import("../env-source.js");

@@ -73,7 +73,17 @@ export async function trainRun(
     return await withModel(settings, needs, async (model, evalEnv, resumed) => {
       const folder = origin.folder ?? RunFolder.create(out, model.algorithm, settings.env);
       unlock ??= folder.lock();
-      const run = { model, settings, folder, evalEnv, quiet, diagnosis, remote, resumed, typed: origin.typed };
+      const run = {
+        model,
+        settings,
+        folder,
+        evalEnv,
+        quiet,
+        diagnosis,
+        remote,
+        resumed,
+        typed: origin.typed,
+      };
       await interruptibly((signal) => learnAndSave(run, signal), { saves: true });
       return model.stopReason !== "signal";
     });
@@ -146,7 +156,8 @@ async function learnAndSave(run: Run, signal: AbortSignal): Promise<void> {
     wasFinished ? nothingToDo : `Saved ${path} at step ${model.numTimesteps}, after ${seconds} s`,
   );
   if (model.stopReason === "signal") say(`To go on: steady-rl train --out ${folder.path} --resume`);
-  else if (run.diagnosis && !wasFinished) await reportDiagnosis({ ...run, history }, +seconds, signal);
+  else if (run.diagnosis && !wasFinished)
+    await reportDiagnosis({ ...run, history }, +seconds, signal);
 }
 
 function callbacksOf({ model, settings, folder, evalEnv }: Run): BaseCallback[] {

@@ -46,9 +46,20 @@ function playing(source, rule, { samples = rule, numEpisodes = 500 } = {}) {
   const { observationSpace, actionSpace } = source();
   const agent = ({ deterministic }) => ({
     act: (rows) =>
-      Batch.from(actionSpace, Array.from(rows.columns[0], (cue) => (deterministic ? rule : samples)(cue))),
+      Batch.from(
+        actionSpace,
+        Array.from(rows.columns[0], (cue) => (deterministic ? rule : samples)(cue)),
+      ),
   });
-  return { observationSpace, actionSpace, agent, getEnv() {}, seed: 0, numTimesteps: 5000, numEpisodes };
+  return {
+    observationSpace,
+    actionSpace,
+    agent,
+    getEnv() {},
+    seed: 0,
+    numTimesteps: 5000,
+    numEpisodes,
+  };
 }
 
 /** A history in which episode `i` of `count` had the return `at(i / count)`. */
@@ -63,10 +74,17 @@ function historyOf(at, { count = 500, entropy } = {}) {
 }
 
 const causesOf = ({ findings }) => findings.map(({ cause }) => cause);
-const noisy = (curve, random = new Random(1)) => (x) => curve(x) + random.normal();
+const noisy =
+  (curve, random = new Random(1)) =>
+  (x) =>
+    curve(x) + random.normal();
 
 const PUSH = { actionSpace: UNIT, pay: ([push], cue) => push * cue };
-const SURE = () => historyOf(noisy(() => 5), { entropy: 0.001 });
+const SURE = () =>
+  historyOf(
+    noisy(() => 5),
+    { entropy: 0.001 },
+  );
 
 test.each([
   ["a solved task, with low entropy", {}, matching, SURE, []],
@@ -82,7 +100,13 @@ test.each([
     () => historyOf(noisy((x) => Math.min(x, 0.3) * 30)),
     ["noBetterThanConstant"],
   ],
-  ["one that a constant beats", { pay: (a, cue) => (cue > 0 ? 3 * a : a) }, matching, () => {}, ["noBetterThanConstant"]],
+  [
+    "one that a constant beats",
+    { pay: (a, cue) => (cue > 0 ? 3 * a : a) },
+    matching,
+    () => {},
+    ["noBetterThanConstant"],
+  ],
   [
     "one that is hardly better than doing nothing",
     { actionSpace: UNIT, pay: ([push], cue) => push * cue - 2 * push ** 2 },
@@ -92,7 +116,10 @@ test.each([
   ],
   [
     "one that halves a cost, where random play is ruinous",
-    { actionSpace: new Discrete(3), pay: (a, cue) => (a === 2 ? -1e4 : Number(a === matching(cue)) - 1.5) },
+    {
+      actionSpace: new Discrete(3),
+      pay: (a, cue) => (a === 2 ? -1e4 : Number(a === matching(cue)) - 1.5),
+    },
     matching,
     SURE,
     [],
@@ -107,20 +134,27 @@ test.each([
     ["scoresFell"],
   ],
 ])("%s", async (_, changes, rule, history, causes) => {
-  const diagnosis = await diagnose(playing(cues(changes), rule), cues(changes), { history: history() });
+  const diagnosis = await diagnose(playing(cues(changes), rule), cues(changes), {
+    history: history(),
+  });
   expect(causesOf(diagnosis)).toEqual(causes);
   for (const { message } of diagnosis.findings) expect(diagnosis.text).toContain(message);
   expect(JSON.parse(JSON.stringify(diagnosis))).toEqual(diagnosis);
 });
 
 test("the scores are those of the agent, of random play and of the best constant", async () => {
-  const source = cues({ actionSpace: new Discrete(3), pay: (a, cue) => (a === 2 ? 0.75 : Number(a === matching(cue))) });
+  const source = cues({
+    actionSpace: new Discrete(3),
+    pay: (a, cue) => (a === 2 ? 0.75 : Number(a === matching(cue))),
+  });
   const { agent, random, constant, text } = await diagnose(playing(source, matching), source);
   expect(agent).toMatchObject({ meanReward: 10, stdReward: 0, unfinished: 0 });
   // Each step pays (0.5 + 0.5 + 0.75) / 3, with a deviation near 0.4.
   expect(Math.abs(random.meanReward - 5.83)).toBeLessThan((3 * 1.35) / Math.sqrt(random.episodes));
   expect(constant).toMatchObject({ action: "2", meanReward: 7.5, lead: 2.5, verdict: "better" });
-  expect(text).toMatch(/^The agent scores 10 \(\d+ episodes\)\. Random play scores [\d.]+, .* 7\.5\.$/);
+  expect(text).toMatch(
+    /^The agent scores 10 \(\d+ episodes\)\. Random play scores [\d.]+, .* 7\.5\.$/,
+  );
 });
 
 test("a small lead shows among starts that differ widely, since all play the same ones", async () => {
@@ -140,11 +174,17 @@ test("an agent that needs to sample is told so", async () => {
 
 test("episodes that never end are cut off, whether all or only the agent's", async () => {
   const endless = cues({ length: Infinity });
-  const never = await diagnose(playing(endless, matching, { numEpisodes: 0 }), endless, { seconds: 0.2 });
+  const never = await diagnose(playing(endless, matching, { numEpisodes: 0 }), endless, {
+    seconds: 0.2,
+  });
   expect(never.findings[0].message).toMatch(/No episode ended in 5,000 steps of training/);
 
   const source = cues({ ends: (action) => action === 1, pay: () => 1 });
-  const lingers = await diagnose(playing(source, () => 0), source, { seconds: 0.5 });
+  const lingers = await diagnose(
+    playing(source, () => 0),
+    source,
+    { seconds: 0.5 },
+  );
   expect(lingers.agent.meanReward).toBe(10_000);
   expect(lingers.findings[0].message).toMatch(/had not ended after 10,000 steps/);
 });
@@ -154,7 +194,11 @@ test("a slow env gives too few episodes to raise an alarm", async () => {
   let steps = 0;
   const source = cues({ pay: () => (++steps === 65 && stop.abort(), steps % 3) });
   const diagnosis = await diagnose(playing(source, matching), source, { signal: stop.signal });
-  expect(diagnosis).toMatchObject({ agent: { episodes: 3 }, random: { verdict: "unclear" }, findings: [] });
+  expect(diagnosis).toMatchObject({
+    agent: { episodes: 3 },
+    random: { verdict: "unclear" },
+    findings: [],
+  });
   expect(diagnosis.text).toMatch(/too few episodes/);
 });
 
@@ -223,7 +267,9 @@ test("masks and Dict spaces are obeyed, under a frame stack", async () => {
     },
   });
   const stacked = async (nEnvs) => new VecFrameStack(await makeVecEnv(source, { nEnvs }), 2);
-  const model = await new PPO2("MultiInputPolicy", await stacked(1), { seed: 0, nSteps: 64 }).learn(64);
+  const model = await new PPO2("MultiInputPolicy", await stacked(1), { seed: 0, nSteps: 64 }).learn(
+    64,
+  );
   const { random, constant } = await diagnose(model, await stacked(3));
   expect(random.episodes % 3).toBe(0);
   expect(constant.action).toMatch(/^\{ push: \[.*\], tool: \d \}$/);
@@ -233,7 +279,10 @@ test.each([A2C, DQN])("training goes on exactly as it would have (%#)", async (A
   const weights = [];
   for (const isWatched of [false, true]) {
     const history = new TrainingHistory();
-    const model = new Algorithm("MlpPolicy", await makeVecEnv("CartPole-v1"), { seed: 1, learningRate: 1e-3 });
+    const model = new Algorithm("MlpPolicy", await makeVecEnv("CartPole-v1"), {
+      seed: 1,
+      learningRate: 1e-3,
+    });
     await model.learn(200, { callback: isWatched ? history : [] });
     if (isWatched) {
       await expect(diagnose(model, model.getEnv())).rejects.toThrow(/env that the model trains on/);

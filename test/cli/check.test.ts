@@ -59,7 +59,10 @@ test.each([
   [" --no-diagnosis", /^$/],
 ])("a run succeeds where no other env can be made%s", async (flag, warning) => {
   const folder = project();
-  const { status, stderr } = await cli(folder, `${TRAIN} --quiet --env-options {"once":true}${flag}`);
+  const { status, stderr } = await cli(
+    folder,
+    `${TRAIN} --quiet --env-options {"once":true}${flag}`,
+  );
   expect(stderr).toMatch(warning);
   expect([status, existsSync(join(folder, "run/model.zip"))]).toEqual([0, true]);
 });

@@ -145,7 +145,12 @@ async function checkActionsMatter(trial: Trial, steps: number, findings: Finding
   );
 }
 
-async function checkTwin(trial: Trial, env: Env, alone: Moment[], findings: Findings): Promise<void> {
+async function checkTwin(
+  trial: Trial,
+  env: Env,
+  alone: Moment[],
+  findings: Findings,
+): Promise<void> {
   const twin = new Trial(env, findings);
   const steps = alone.length - 1;
   const start = await trial.reset({ seed: 1 });

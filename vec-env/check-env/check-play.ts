@@ -84,8 +84,10 @@ export async function checkPlay(trial: Trial, steps: number, findings: Findings)
 function rewardsAddUp(episodes: readonly Episode[]): boolean {
   const runs = episodes.map(({ rewards }) => rewards.slice(0, -1));
   const hasStairs = (run: number[]): boolean =>
-    run[0] === 0 && new Set(run.filter((reward, t) => reward > 0 && reward === run[t - 1])).size > 1;
-  const neverFalls = (run: number[]): boolean => run.every((reward, t) => reward >= (run[t - 1] ?? 0));
+    run[0] === 0 &&
+    new Set(run.filter((reward, t) => reward > 0 && reward === run[t - 1])).size > 1;
+  const neverFalls = (run: number[]): boolean =>
+    run.every((reward, t) => reward >= (run[t - 1] ?? 0));
   return runs.some(hasStairs) && runs.every(neverFalls);
 }
 

@@ -42,7 +42,9 @@ function checkActions(box: Box, name: string, findings: Findings): void {
   const warn = (advice: string): void =>
     findings.warn(name, `${name} is ${box.toString()}. ${advice}`);
   if (!isFloat(box.dtype)) {
-    warn("Its actions are rounded; for a few whole numbers, Discrete or MultiDiscrete learns better.");
+    warn(
+      "Its actions are rounded; for a few whole numbers, Discrete or MultiDiscrete learns better.",
+    );
   } else if (!box.isBounded) {
     warn("Give it finite bounds: actions are clipped or scaled to them.");
   }

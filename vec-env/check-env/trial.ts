@@ -47,7 +47,12 @@ export class Trial {
     return during(call, async () => {
       const result = await this.#env.reset(options);
       checkResetResult(result);
-      return { observation: this.#observe(result, call), reward: 0, done: false, terminated: false };
+      return {
+        observation: this.#observe(result, call),
+        reward: 0,
+        done: false,
+        terminated: false,
+      };
     });
   }
 
@@ -86,7 +91,7 @@ export class Trial {
     if (!this.#env.actionMask) return actionSpace.sample(random);
     const mask = new Uint8Array(maskLength(actionSpace));
     writeMask(this.#env.actionMask(), maskedChoices(actionSpace), mask);
-    
+
     return randomActions(actionSpace, 1, mask, random).at(0);
   }
 
