@@ -5,6 +5,8 @@ import type { Space } from "../../core/spaces/index.js";
 import { isSpace } from "../../core/spaces/space.js";
 import type { Spaces } from "../../policies/policy.js";
 import { checkKnownOptions } from "../../core/options/index.js";
+import { checkCsvOptions } from "./csv/csv-options.js";
+import type { DatasetCsvOptions } from "./csv/csv-options.js";
 import { packEpisodes } from "./dataset/given-episodes.js";
 import type { Episode } from "./dataset/given-episodes.js";
 import { joinProvenance } from "./dataset/provenance.js";
@@ -13,8 +15,6 @@ import { checkSteps, episodeRewards } from "./dataset/steps.js";
 import type { Steps } from "./dataset/steps.js";
 import { transitionsOf } from "./dataset/transitions.js";
 import type { RecordedTransition, TransitionOptions } from "./dataset/transitions.js";
-import { readDataset } from "./files/read-dataset.js";
-import { writeCsv, writeDataset } from "./files/write-dataset.js";
 
 /** The options of `ExpertDataset.load`. */
 export interface DatasetLoadOptions {
@@ -30,8 +30,8 @@ export interface EpisodeSummary {
 }
 
 /**
- * Whole episodes to imitate or to export. Get one from `recordExpert`, `ExpertDataset.load` or
- * `ExpertDataset.fromEpisodes`.
+ * Whole episodes to imitate or to export. Get one from `recordExpert`, `ExpertDataset.load`,
+ * `ExpertDataset.fromCsv` or `ExpertDataset.fromEpisodes`.
  */
 export class ExpertDataset {
   /** The arrays themselves, with the episodes end to end. Read them, but do not change them. */
@@ -55,7 +55,22 @@ export class ExpertDataset {
   ): Promise<ExpertDataset> {
     checkKnownOptions("ExpertDataset.load", options, ["env"]);
     if (options.env !== undefined) checkHasSpaces("ExpertDataset.load", options.env);
+    const { readDataset } = await import("./files/read-dataset.js");
     return readDataset(source, options.env, (steps) => new ExpertDataset(steps));
+  }
+
+  /**
+   * Reads a CSV file with a row for each step: one from `saveCsv`, a spreadsheet or a controller's
+   * log. What is missing or ambiguous is refused with its row and column.
+   */
+  static async fromCsv(
+    source: string | URL | Uint8Array,
+    options: DatasetCsvOptions,
+  ): Promise<ExpertDataset> {
+    checkCsvOptions(options ?? {});
+    checkHasSpaces("ExpertDataset.fromCsv", options.env);
+    const { readCsv } = await import("./csv/read-csv.js");
+    return new ExpertDataset(await readCsv(source, options));
   }
 
   /** Packs demonstrations or labelled sequences. `spaces` may be the env that they are from. */
@@ -142,12 +157,14 @@ export class ExpertDataset {
   }
 
   /** Writes a NumPy `.npz` file and returns its path. An older file is never harmed. */
-  save(path: string | URL): Promise<string> {
+  async save(path: string | URL): Promise<string> {
+    const { writeDataset } = await import("./files/write-dataset.js");
     return writeDataset(path, this.steps);
   }
 
   /** Writes a row for each transition, and returns the path. */
-  saveCsv(path: string | URL): Promise<string> {
+  async saveCsv(path: string | URL): Promise<string> {
+    const { writeCsv } = await import("./files/write-dataset.js");
     return writeCsv(path, this.steps);
   }
 }

@@ -1,3 +1,4 @@
+export type { ColumnNames, CsvColumns, DatasetCsvOptions } from "./csv/csv-options.js";
 export type { Episode } from "./dataset/given-episodes.js";
 export type { RecordedTransition, TransitionOptions } from "./dataset/transitions.js";
 export { ExpertDataset, type DatasetLoadOptions, type EpisodeSummary } from "./expert-dataset.js";

@@ -33,16 +33,19 @@ export function checkScale(
     const hasOwnScale = own.type === "Box" && own.isBounded && isFloat(own.dtype);
     if (what === "actions" && hasOwnScale) refuse(`were recorded in ${own.toString()}`);
 
-    const { low, high, size } = space;
+    const { size } = space;
     const column = values.columns[leaf];
     for (let i = 0; i < column.length; i++) {
-      const least = low[i % size];
-      const most = high[i % size];
-      const slack = most - least < Infinity ? SLACK * (most - least) : SLACK;
-      if (column[i] >= least - slack && column[i] <= most + slack) continue;
+      if (isNearBounds(space, i % size, column[i])) continue;
       refuse(`have ${Number(column[i].toPrecision(7))} in row ${Math.floor(i / size)}`);
     }
   });
+}
+
+export function isNearBounds({ low, high }: Box, element: number, value: number): boolean {
+  const range = high[element] - low[element];
+  const slack = range < Infinity ? SLACK * range : SLACK;
+  return value >= low[element] - slack && value <= high[element] + slack;
 }
 
 function sameBounds(a: Box, b: Box): boolean {

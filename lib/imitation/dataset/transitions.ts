@@ -78,6 +78,7 @@ export function checkEndingsKnown({ endings, bounds, weights }: Steps): void {
   throw new DatasetError(
     `Episode ${episode} does not say how it ended, which its transitions must. Give each episode ` +
       `terminated: true if it reached an end state, or false if it was cut short, as by a time ` +
-      `limit. In a .npz file, that is the array terminated, with a flag for each episode.`,
+      `limit. In a .npz file, that is the array terminated, with a flag for each episode. ` +
+      `For a CSV file, it is the option terminated of fromCsv, or columns.terminated.`,
   );
 }

@@ -12,7 +12,7 @@ import { checkEndingsKnown } from "../dataset/transitions.js";
 import { KEYS, PROVENANCE_FILE, SPACES_FILE, datasetPath, partName } from "./layout.js";
 import { encodeNpy } from "./npy.js";
 import type { NumpyArray } from "./npy.js";
-import { csvPieces } from "./transitions-csv.js";
+import { csvPieces } from "../csv/csv-pieces.js";
 
 export async function writeDataset(path: string | URL, steps: Steps): Promise<string> {
   const { provenance } = steps;

@@ -1,9 +1,9 @@
 import type { Batch } from "../../../core/batch.js";
-import type { Space } from "../../../core/spaces/index.js";
 import { asText, formatCsv } from "../../../host/files/csv-text.js";
 import { Buffer } from "../../../host/node.js";
 import type { Steps } from "../dataset/steps.js";
 import { transitionsOf } from "../dataset/transitions.js";
+import { elementNames } from "./column-names.js";
 
 /** Text is written in pieces of about this many characters. */
 const PIECE = 2 ** 16;
@@ -40,11 +40,4 @@ export async function* csvPieces(steps: Steps): AsyncGenerator<Uint8Array> {
     text = "";
   }
   yield Buffer.from(text);
-}
-
-function elementNames(key: string, { leaves }: Space): string[] {
-  return leaves.flatMap(({ path, space: { size } }) => {
-    const name = path === "" ? key : `${key}.${path}`;
-    return size === 1 ? [name] : Array.from({ length: size }, (_, i) => `${name}_${i}`);
-  });
 }
