@@ -45,7 +45,7 @@ export class CallbackList extends BaseCallback {
   }
 }
 
-const HOOK_NAMES = [
+export const HOOK_NAMES = [
   "onTrainingStart",
   "onRolloutStart",
   "onEpisodeEnd",

@@ -1,7 +1,7 @@
-import { OptionError } from "../core/errors.js";
 import { andThen, isThenable } from "../core/and-then.js";
+import { OptionError } from "../core/errors.js";
 import type { Awaitable } from "../vec-env/env.js";
-import { flattenCallbacks } from "./callback.js";
+import { HOOK_NAMES, flattenCallbacks } from "./callback.js";
 import type { BaseCallback, Callback, HookName, HookResult } from "./callback.js";
 
 /** A promise only where something was asynchronous: `if (pending) await pending`. */
@@ -9,36 +9,32 @@ export type Pending = Promise<void> | undefined;
 
 type EventOf<Name extends HookName> = Parameters<NonNullable<BaseCallback[Name]>>[0];
 type Listener = (event: unknown) => HookResult;
-/** Waits for an async hook, or for as long as is right. `what` names it. */
-export type Attend = (result: Promise<unknown>, what: string, hook: HookName) => Promise<unknown>;
+/** Waits for an async hook, but may give up once training is stopping. `what` names the hook. */
+export type HookWaiter = (
+  result: Promise<unknown>,
+  what: string,
+  hook: HookName,
+) => Promise<unknown>;
 
 /** Calls the hooks of some callbacks in order, and notes whether one asked to stop. */
 export class Hooks {
   /** Set when a hook returns `false`. The event's remaining hooks still run. */
   stopRequested = false;
-  readonly #listeners: Record<HookName, readonly Listener[]>;
+  readonly #listeners: Record<string, readonly Listener[]>;
 
-  constructor(callback: Callback | undefined, attend?: Attend) {
+  constructor(callback: Callback | undefined, waitForHook?: HookWaiter) {
     const callbacks = flattenCallbacks(callback);
     const bound = (name: HookName): Listener[] =>
       callbacks.flatMap((owner) => {
         const listener = (owner[name] as Listener | undefined)?.bind(owner);
-        if (!listener || !attend) return listener ?? [];
+        if (!listener || !waitForHook) return listener ?? [];
         const what = `${nameOf(owner)}'s ${name}`;
         return (event: unknown) => {
           const result = listener(event);
-          return isThenable(result) ? attend(result, what, name) : result;
+          return isThenable(result) ? waitForHook(result, what, name) : result;
         };
       });
-    this.#listeners = {
-      onTrainingStart: bound("onTrainingStart"),
-      onRolloutStart: bound("onRolloutStart"),
-      onEpisodeEnd: bound("onEpisodeEnd"),
-      onStep: bound("onStep"),
-      onRolloutEnd: bound("onRolloutEnd"),
-      onUpdate: bound("onUpdate"),
-      onTrainingEnd: bound("onTrainingEnd"),
-    };
+    this.#listeners = Object.fromEntries(HOOK_NAMES.map((name) => [name, bound(name)]));
   }
 
   has(name: HookName): boolean {

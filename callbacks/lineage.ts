@@ -2,7 +2,7 @@ import { WHOLE, allows } from "../core/options/index.js";
 import type { Model } from "./model.js";
 
 /** Training that one model object did, up to the timestep at which it was saved. */
-export type Stretch = { id: string; until: number };
+export type Ancestor = { id: string; until: number };
 
 const LINEAGES = new WeakMap<Model, Lineage>();
 
@@ -18,7 +18,7 @@ export function lineageOf(model: Model): Lineage {
 export class Lineage {
   readonly #model: Model;
   /** Undefined after loading a file that has no lineage, until `settle`. */
-  #earlier: readonly Stretch[] | undefined = [];
+  #earlier: readonly Ancestor[] | undefined = [];
   /** Made only when files need it, so that equal runs without any give equal checkpoints. */
   #id: string | undefined;
 
@@ -34,27 +34,27 @@ export class Lineage {
   }
 
   /** Whether a file whose lineage ends in `last` was saved by this model, or on the way to it. */
-  includes(last: Stretch): boolean {
+  includes(last: Ancestor): boolean {
     if (last.id === this.#id) return true;
     return this.settle().some(({ id, until }) => id === last.id && last.until <= until);
   }
 
   /** Call it before a loaded model trains on. */
-  settle(): readonly Stretch[] {
+  settle(): readonly Ancestor[] {
     const { algorithm, seed, numTimesteps } = this.#model;
     const envId = this.#model.getEnv()?.envId;
     return (this.#earlier ??= [{ id: idOfUnmarked(algorithm, envId, seed), until: numTimesteps }]);
   }
 
-  getState(): readonly Stretch[] {
+  getState(): readonly Ancestor[] {
     const earlier = this.settle();
     const until = this.#model.numTimesteps;
     if (until > (earlier.at(-1)?.until ?? Infinity)) this.identify();
     return this.#id === undefined ? earlier : [...earlier, { id: this.#id, until }];
   }
 
-  setState(stretches: readonly Stretch[] | undefined): void {
-    this.#earlier = stretches;
+  setState(ancestors: readonly Ancestor[] | undefined): void {
+    this.#earlier = ancestors;
   }
 }
 
@@ -63,9 +63,9 @@ export function idOfUnmarked(algorithm: unknown, envId: unknown, seed: unknown):
   return JSON.stringify([algorithm, typeof envId === "string" ? envId : null, seed]);
 }
 
-export function isLineage(value: unknown): value is Stretch[] {
+export function isLineage(value: unknown): value is Ancestor[] {
   return (
     Array.isArray(value) &&
-    value.every((one?: Stretch) => typeof one?.id === "string" && allows(WHOLE, one.until))
+    value.every((one?: Ancestor) => typeof one?.id === "string" && allows(WHOLE, one.until))
   );
 }

@@ -1,4 +1,5 @@
 import type { Batch } from "../core/batch.js";
+import { OptionError } from "../core/errors.js";
 import {
   ANYTHING,
   BOOLEAN,
@@ -7,20 +8,17 @@ import {
   SIGNAL,
   checkOptions,
 } from "../core/options/index.js";
-import { OptionError } from "../core/errors.js";
 import { emitWarning } from "../host/platform.js";
 import type { VecEnv, VecInfo, VecStepResult } from "../vec-env/vec-env.js";
 import { GAVE_UP, waitFor } from "../vec-env/waiting.js";
-import { BaseCallback } from "./callback.js";
-import type { Callback } from "./callback.js";
+import { BaseCallback, type Callback } from "./callback.js";
+import { Deadline } from "./deadline.js";
 import type { StepEvent, StopReason, TrainingEvent, UpdateMetrics } from "./events.js";
-import { Hooks } from "./hooks.js";
-import type { Attend, Pending } from "./hooks.js";
+import { Hooks, type HookWaiter, type Pending } from "./hooks.js";
 import type { LogWriter } from "./logging/log-value.js";
 import type { TrainingLog } from "./logging/training-log.js";
 import type { Model } from "./model.js";
 import { showProgress } from "./progress-bar.js";
-import { Deadline } from "./deadline.js";
 
 /** The options of `learn`. */
 export interface LearnOptions {
@@ -89,7 +87,7 @@ export class Session {
     checkLearnOptions(options);
     this.#setup = setup;
     this.#options = options;
-    this.#hooks = new Hooks(options.callback, this.#attend);
+    this.#hooks = new Hooks(options.callback, this.#waitForHook);
     this.#deadline = new Deadline(options.callback);
     this.#lastEpisode = setup.model.numEpisodes + (options.maxEpisodes ?? Infinity);
     this.hasStepHook = this.#hooks.has("onStep");
@@ -125,7 +123,7 @@ export class Session {
         this.#hideProgress = await showProgress(model, log, endTimestep);
       if (!this.stopReason) await loop();
     } catch (error) {
-      // A hook that passed its signal on was only cut short.
+      // A hook may throw the reason of the time limit's signal, which is a stop and no failure.
       if (!this.#deadline.hasCaused(error)) {
         // The first error is the cause; any from cleaning up would only hide it.
         await this.#end("error").catch(() => {});
@@ -168,8 +166,8 @@ export class Session {
     return undefined;
   }
 
-  readonly #attend: Attend = async (result, what, hook) => {
-    // A time limit is on training, and leaves what follows it all the time that it needs.
+  readonly #waitForHook: HookWaiter = async (result, what, hook) => {
+    // A time limit ends training, but must not cut onTrainingEnd short. Only a signal does.
     const limits =
       hook === "onTrainingEnd" ? { isStopping: () => !!this.#options.signal?.aborted } : this;
     const outcome = await waitFor("hook", what, result, limits);

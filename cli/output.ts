@@ -1,5 +1,4 @@
-import { writeAtomically } from "../host/files/atomic-write.js";
-import { cannotWrite } from "../host/files/cannot-write.js";
+import { writeOutput } from "../host/files/cannot-write.js";
 import { redisAddress, type RedisOptions } from "../distributed/address.js";
 
 /** A function that prints a line, or with `--quiet` does nothing. */
@@ -21,9 +20,7 @@ export function writeJson(path: string, value: object): Promise<void> {
   const mark = (_: string, one: unknown): unknown =>
     one === Infinity || one === -Infinity ? `\0${Math.sign(one)}e999` : one;
   const text = JSON.stringify(value, mark, 2).replace(/"\\u0000(-?1e999)"/g, "$1");
-  return writeAtomically(path, () => `${text}\n`).catch((error: unknown) => {
-    throw cannotWrite(path, error);
-  });
+  return writeOutput(path, () => `${text}\n`);
 }
 
 /** Says where workers can join a run, if they can. */

@@ -1,7 +1,7 @@
 import { extent, maxIndex, minIndex, range, sort, ticks } from "d3-array";
 import { DAY, formatTime } from "../vec-env/trading/prices.js";
 import { escapeHtml, htmlPage } from "../viewing/html.js";
-import { CHART_STYLE, colourOf, drawAxes } from "../viewing/plot/chart.js";
+import { CHART_STYLE, colourOf, drawAxes, htmlFigure, swatch } from "../viewing/plot/chart.js";
 import type { Backtest } from "./backtest.js";
 import { STRATEGIES, summaryLines, summaryTable } from "./summary.js";
 
@@ -16,7 +16,6 @@ p { margin: 0.2rem 0; }
 table { margin: 1rem 0; border-collapse: collapse; font-variant-numeric: tabular-nums; }
 th, td { padding: 0.15rem 0 0.15rem 2rem; text-align: right; }
 th:first-child { padding-left: 0; text-align: left; font-weight: normal; }
-th i { display: inline-block; width: 1.4em; height: 0.3em; margin: 0 0.5em 0.25em 0; }
 figure { margin: 0 0 0.5rem; }
 figcaption { font-weight: 600; }${CHART_STYLE}
 polyline { stroke-width: 1.4; }`;
@@ -38,9 +37,7 @@ export function backtestPage(result: Backtest, title: string): string {
 }
 
 function drawTable([[, ...headings], ...rows]: string[][]): string {
-  const head = headings.map(
-    (text, i) => `<th><i style="background: ${colourOf(i)}"></i>${text}</th>`,
-  );
+  const head = headings.map((text, i) => `<th>${swatch(i)}${text}</th>`);
   const lines = rows.map(
     ([label, ...cells]) =>
       `<tr><th>${label}</th>${cells.map((cell) => `<td>${cell}</td>`).join("")}</tr>`,
@@ -71,7 +68,7 @@ function drawFigure(
         })
         .reverse(),
   );
-  return `<figure><figcaption>${escapeHtml(name)}</figcaption>${chart}</figure>`;
+  return htmlFigure({ title: name, chart });
 }
 
 /** Averaging would make drawdowns look shallower than they were, so extremes are kept. */

@@ -1,7 +1,6 @@
-import { PATH, checkKnownOptions, checkOption } from "../core/options/index.js";
 import { OptionError } from "../core/errors.js";
-import { writeAtomically } from "../host/files/atomic-write.js";
-import { cannotWrite } from "../host/files/cannot-write.js";
+import { PATH, checkKnownOptions, checkOption } from "../core/options/index.js";
+import { writeOutput } from "../host/files/cannot-write.js";
 import { Buffer, createReadStream, existsSync, text } from "../host/node.js";
 import { formatTime } from "../vec-env/trading/prices.js";
 import type { Backtest } from "./backtest.js";
@@ -23,14 +22,10 @@ const ROWS_AT_ONCE = 4096;
 export async function writeBacktest(result: Backtest, files: BacktestFiles): Promise<void> {
   await checkBacktestFiles(files);
   const { csv, chart, title = "Backtest" } = files;
-  const write = (path: string, contents: Parameters<typeof writeAtomically>[1]): Promise<void> =>
-    writeAtomically(path, contents).catch((error: unknown) => {
-      throw cannotWrite(path, error);
-    });
-  if (csv) await write(csv, () => csvChunks(result));
+  if (csv) await writeOutput(csv, () => csvChunks(result));
   if (chart) {
     const { backtestPage } = await import("./backtest-page.js");
-    await write(chart, () => backtestPage(result, title));
+    await writeOutput(chart, () => backtestPage(result, title));
   }
 }
 

@@ -10,7 +10,7 @@ import type { SearchPlan } from "./tune-options.js";
 /** A trial that takes its worker down with it every time must not be started for ever. */
 const MAX_ATTEMPTS = 3;
 
-interface Flight {
+interface RunningTrial {
   /** Undefined while it waits for a worker. */
   startedAt?: number;
   reportedAt?: number;
@@ -24,11 +24,11 @@ export class Coordinator implements TrialEvents {
   readonly #plan: SearchPlan;
   readonly #sampler: Sampler;
   readonly #limit: TimeLimit;
-  readonly #inFlight = new Map<number, Flight>();
+  readonly #running = new Map<number, RunningTrial>();
   /** Unfinished trials, which start before any new one. */
   readonly #waiting = new Set<number>();
   /** Finished trials that `onTrialEnd` has yet to hear of. */
-  readonly #unannounced: TrialRecord[] = [];
+  readonly #unreported: TrialRecord[] = [];
   #startsUntil = Infinity;
   #failure: { error: unknown } | undefined;
   #isOver = false;
@@ -66,26 +66,26 @@ export class Coordinator implements TrialEvents {
   }
 
   started(number: number): void {
-    const flight = this.#inFlight.get(number);
-    if (flight) flight.startedAt ??= performance.now();
+    const running = this.#running.get(number);
+    if (running) running.startedAt ??= performance.now();
   }
 
   report(number: number, step: number, value: number): boolean {
-    const flight = this.#inFlight.get(number);
-    if (!flight) return true;
+    const running = this.#running.get(number);
+    if (!running) return true;
     const study = this.#study;
     const isNew = step > (study.trials[number].reports.at(-1)?.step ?? -1);
-    if (isNew && !flight.isPruned) {
+    if (isNew && !running.isPruned) {
       // A score from before any work says nothing of the pace.
-      if (step > 0) this.#limit.noteProgress(silenceOf(flight));
-      flight.reportedAt = performance.now();
+      if (step > 0) this.#limit.noteProgress(secondsSinceReport(running));
+      running.reportedAt = performance.now();
       this.#handle(() => {
         study.add({ trial: number, event: "report", step, value });
         const sign = signOf(study.header.direction);
-        flight.isPruned = shouldPrune(this.#plan.pruner, study.trials[number], study.trials, sign);
+        running.isPruned = shouldPrune(this.#plan.pruner, study.trials[number], study.trials, sign);
       });
     }
-    return flight.isPruned ?? false;
+    return running.isPruned ?? false;
   }
 
   finished(number: number, outcome: TrialOutcome): void {
@@ -94,10 +94,10 @@ export class Coordinator implements TrialEvents {
   }
 
   lost(number: number, reason: string): void {
-    if (!this.#inFlight.has(number)) return;
+    if (!this.#running.has(number)) return;
     this.#handle(() => {
       if (this.#study.attemptsOf(number) >= MAX_ATTEMPTS) return this.#giveUp(number, reason);
-      this.#inFlight.delete(number);
+      this.#running.delete(number);
       this.#waiting.add(number);
     });
   }
@@ -124,7 +124,7 @@ export class Coordinator implements TrialEvents {
   }
 
   async #nextEvent(): Promise<void> {
-    if (this.#failure || this.#unannounced.length > 0 || this.#plan.signal?.aborted) return;
+    if (this.#failure || this.#unreported.length > 0 || this.#plan.signal?.aborted) return;
     await new Promise<void>((resolve) => (this.#wake = resolve));
   }
 
@@ -132,7 +132,7 @@ export class Coordinator implements TrialEvents {
   async #advance(): Promise<boolean> {
     const { onTrialEnd, signal } = this.#plan;
     try {
-      for (let trial; (trial = this.#unannounced.shift());) {
+      for (let trial; (trial = this.#unreported.shift());) {
         if ((await onTrialEnd?.(trial, this.#study.result())) === false) this.#startsUntil = 0;
       }
       if (this.#failure) throw this.#failure.error;
@@ -147,8 +147,8 @@ export class Coordinator implements TrialEvents {
       return false;
     }
     this.#endOverdue();
-    while (this.#hasWork() && this.#inFlight.size < this.#runner.capacity) this.#startNext();
-    return this.#hasWork() || this.#inFlight.size + this.#unannounced.length > 0;
+    while (this.#hasWork() && this.#running.size < this.#runner.capacity) this.#startNext();
+    return this.#hasWork() || this.#running.size + this.#unreported.length > 0;
   }
 
   #hasWork(): boolean {
@@ -164,7 +164,7 @@ export class Coordinator implements TrialEvents {
       return this.#giveUp(number, "the search was killed while it ran");
     }
     study.add({ trial: number, event: "start" });
-    this.#inFlight.set(number, {});
+    this.#running.set(number, {});
     const { params, seed } = study.trials[number];
     this.#runner.start({ number, attempt: study.attemptsOf(number), params, seed });
   }
@@ -182,8 +182,11 @@ export class Coordinator implements TrialEvents {
   }
 
   #endOverdue(): void {
-    for (const [number, flight] of this.#inFlight) {
-      const error = this.#limit.faultOf(secondsSince(flight.startedAt), silenceOf(flight));
+    for (const [number, running] of this.#running) {
+      const error = this.#limit.faultOf(
+        secondsSince(running.startedAt),
+        secondsSinceReport(running),
+      );
       if (!error || this.#runner.isCutOff?.(number)) continue;
       this.#finish(number, { state: "failed", error });
       this.#runner.cancel(number);
@@ -196,12 +199,12 @@ export class Coordinator implements TrialEvents {
   }
 
   #finish(number: number, outcome: TrialOutcome): void {
-    const seconds = secondsSince(this.#inFlight.get(number)?.startedAt);
+    const seconds = secondsSince(this.#running.get(number)?.startedAt);
     this.#study.add({ trial: number, event: "finish", ...outcome, seconds });
-    this.#inFlight.delete(number);
+    this.#running.delete(number);
     this.#waiting.delete(number);
     this.#noteDuration(this.#study.trials[number]);
-    this.#unannounced.push(this.#study.trials[number]);
+    this.#unreported.push(this.#study.trials[number]);
   }
 
   #noteDuration({ state, seconds }: TrialRecord): void {
@@ -210,11 +213,11 @@ export class Coordinator implements TrialEvents {
 
   /** Trials that the search itself cuts short keep all their attempts. */
   #reopenRunning(): void {
-    for (const trial of this.#inFlight.keys()) this.#study.add({ trial, event: "reopen" });
+    for (const trial of this.#running.keys()) this.#study.add({ trial, event: "reopen" });
   }
 }
 
-function silenceOf({ startedAt, reportedAt = startedAt }: Flight): number {
+function secondsSinceReport({ startedAt, reportedAt = startedAt }: RunningTrial): number {
   return secondsSince(reportedAt);
 }
 

@@ -34,12 +34,14 @@ export interface TrialLearnOptions {
   callback?: Callback;
 }
 
-export type Learner = Model & { learn(timesteps: number, options: LearnOptions): Promise<unknown> };
+export type TrainableModel = Model & {
+  learn(timesteps: number, options: LearnOptions): Promise<unknown>;
+};
 
 /** Trains a model, reporting its mean reward on the way, and gives the mean reward at the end. */
 export async function learnAndScore(
   { report, signal }: Pick<Trial, "report" | "signal">,
-  model: Learner,
+  model: TrainableModel,
   timesteps: number,
   options: TrialLearnOptions,
 ): Promise<number> {

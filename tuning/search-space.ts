@@ -1,7 +1,7 @@
-import { BOOLEAN, COUNT, checkOptions, choice } from "../core/options/index.js";
-import { isRecord } from "../core/serializable.js";
 import { OptionError } from "../core/errors.js";
 import { inspect } from "../core/inspect.js";
+import { BOOLEAN, COUNT, checkOptions, choice } from "../core/options/index.js";
+import { isRecord } from "../core/serializable.js";
 import { isDeepStrictEqual } from "../host/platform.js";
 
 /** Numbers from `low` to `high`, both included. */
@@ -102,14 +102,9 @@ export function checkSpace(space: unknown): SearchSpace {
   const entries = Object.entries(space).map(([name, value]): [string, Dimension] => {
     const given = value as Dimension | undefined;
     if (given?.type === "choice") return [name, search.choice(given.values)];
-    if (given?.type === "float" || given?.type === "int") {
-      const { low, high, log, step } = given;
-      const isInt = given.type === "int";
-      return [
-        name,
-        isInt ? search.int(low, high, { log, step }) : search.float(low, high, { log }),
-      ];
-    }
+    const { type, low, high, log, step } = given ?? {};
+    if (type === "float") return [name, search.float(low!, high!, { log })];
+    if (type === "int") return [name, search.int(low!, high!, { log, step })];
     throw new OptionError(
       `The space's ${name} is ${inspect(value)} but must come from search.float, search.int or ` +
         `search.choice, ${example}.`,

@@ -1,6 +1,6 @@
 /** Without a given limit, a trial hangs once it is silent this many times longer than any took. */
 const FACTOR = 50;
-/** What has been seen may be only a warm-up, or a trial that gave up at once. */
+/** The least limit, since the trials so far may have been unusually quick. */
 const LEAST_SECONDS = 3600;
 /** With nothing to compare a trial with. */
 const FIRST_SECONDS = 24 * 3600;
@@ -26,9 +26,9 @@ export class TimeLimit {
       if (seconds <= given) return undefined;
       return `It ran past the time limit of ${given} s. To allow more, raise trialTimeout.`;
     }
-    const patience =
+    const limit =
       longest === undefined ? FIRST_SECONDS : Math.max(LEAST_SECONDS, Math.ceil(FACTOR * longest));
-    if (silentSeconds <= patience) return undefined;
-    return `It reported nothing for ${patience} s, as if it hung. To allow more, set trialTimeout.`;
+    if (silentSeconds <= limit) return undefined;
+    return `It reported nothing for ${limit} s, as if it hung. To allow more, set trialTimeout.`;
   }
 }

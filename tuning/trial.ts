@@ -1,11 +1,11 @@
 import { messageOf, OptionError, SteadyError, TrainingError } from "../core/errors.js";
 import { inspect } from "../core/inspect.js";
 import type { Awaitable } from "../vec-env/env.js";
-import type { Learner, TrialLearnOptions } from "./learn-and-score.js";
+import type { TrainableModel, TrialLearnOptions } from "./learn-and-score.js";
 import type { TrialOutcome, TrialTask } from "./running/trial-runner.js";
 import type { ParamsOf, SearchSpace } from "./search-space.js";
 
-/** A model, an env or anything else that needs letting go. */
+/** A model, an env or anything else that must be released. */
 type Resource = { dispose(): unknown } | { close(): unknown };
 
 /** One set of parameters to score. */
@@ -20,7 +20,12 @@ export interface Trial<Space extends SearchSpace = SearchSpace> {
   /** Gives the pruner a score. If the trial should stop, this throws, which ends it as pruned. */
   report(this: void, step: number, value: number): Promise<void>;
   /** Trains, reports each evaluation on `evalEnv`, and gives the trained model's mean reward. */
-  learn(this: void, model: Learner, timesteps: number, options: TrialLearnOptions): Promise<number>;
+  learn(
+    this: void,
+    model: TrainableModel,
+    timesteps: number,
+    options: TrialLearnOptions,
+  ): Promise<number>;
   /** Disposes of a model, or closes an env, when the trial ends, however it ends. */
   use<Used extends Resource>(this: void, resource: Used): Used;
 }
@@ -31,8 +36,8 @@ export type Objective<Space extends SearchSpace = SearchSpace> = (
   options: never,
 ) => Awaitable<number>;
 
-/** A trial's way to its study. */
-export interface TrialLink {
+/** What a runner gives a trial. */
+export interface TrialContext {
   /** Answers whether the trial should stop. */
   report(step: number, value: number): Awaitable<boolean>;
   readonly signal?: AbortSignal;
@@ -45,25 +50,25 @@ const MAX_ERROR_LENGTH = 4000;
 export async function runTrial(
   objective: Objective,
   { number, params, seed }: TrialTask,
-  link: TrialLink,
+  context: TrialContext,
 ): Promise<TrialOutcome> {
   const stopper = new AbortController();
-  const signal = AbortSignal.any([stopper.signal, ...(link.signal ? [link.signal] : [])]);
+  const signal = AbortSignal.any([stopper.signal, ...(context.signal ? [context.signal] : [])]);
   const resources: Resource[] = [];
-  // Once set it stands, even if the objective catches the error or never awaited the report.
-  let verdict: TrialOutcome | undefined;
+  // Pruning or a bad report decides the outcome, even if the objective ignores the error.
+  let earlyOutcome: TrialOutcome | undefined;
   let lastStep = -1;
   let lastReport: Promise<unknown> | undefined;
 
   const stop = (outcome: TrialOutcome, reason: Error): void => {
-    verdict ??= outcome;
+    earlyOutcome ??= outcome;
     stopper.abort(reason);
   };
   const send = async (step: number, value: number): Promise<void> => {
     const fault = faultInReport(step, value, lastStep);
     lastStep = step;
     if (fault) stop(failure(fault), fault);
-    else if (!signal.aborted && (await link.report(step, value))) {
+    else if (!signal.aborted && (await context.report(step, value))) {
       stop({ state: "pruned" }, new TrainingError(`Trial ${number} was pruned at step ${step}.`));
     }
     signal.throwIfAborted();
@@ -90,7 +95,7 @@ export async function runTrial(
 
   let outcome: TrialOutcome;
   try {
-    outcome = outcomeOf(await objective(trial, link.options as never));
+    outcome = outcomeOf(await objective(trial, context.options as never));
   } catch (error) {
     outcome = failure(error);
   }
@@ -102,7 +107,7 @@ export async function runTrial(
       if (outcome.state === "complete") outcome = failure(error);
     }
   }
-  return verdict ?? outcome;
+  return earlyOutcome ?? outcome;
 }
 
 function faultInReport(step: number, value: number, lastStep: number): Error | undefined {

@@ -2,7 +2,7 @@ import { LIMITS, MANIFEST_FILE } from "../../core/file-format.js";
 import { whenFree } from "../../host/files/busy-file.js";
 import { ZipReader } from "../../host/zip/read-zip.js";
 import { idOfUnmarked, isLineage } from "../lineage.js";
-import type { Stretch } from "../lineage.js";
+import type { Ancestor } from "../lineage.js";
 
 /** The parts of a checkpoint's `model.json` that say where it came from. */
 interface Manifest {
@@ -16,7 +16,7 @@ interface Manifest {
 }
 
 /** The training that saved a checkpoint. Undefined if the file does not say, or cannot be read. */
-export async function savedBy(path: string): Promise<Stretch | undefined> {
+export async function savedBy(path: string): Promise<Ancestor | undefined> {
   try {
     const { algorithm, envId, random, log, training } = (await readManifest(path)).state;
     if (log.lineage !== undefined) return isLineage(log.lineage) ? log.lineage.at(-1) : undefined;

@@ -4,8 +4,7 @@ import { isBusy, whenFree } from "../../host/files/busy-file.js";
 import { existsSync } from "../../host/node.js";
 import { emitWarning } from "../../host/platform.js";
 import { keepCopy } from "../logging/log-file.js";
-import { readRecords, toLine } from "./evaluation-history.js";
-import type { Evaluation } from "./evaluation-history.js";
+import { readRecords, toLine, type Evaluation } from "./evaluation-history.js";
 
 /** Files of the first releases do not name their run. */
 type Score = Evaluation & { run?: string };
@@ -28,8 +27,8 @@ export class BestModel {
   async resume(timesteps: number, stem: string, run: string): Promise<void> {
     const goesOn = timesteps > 0 && existsSync(`${stem}.zip`);
     const [score] = goesOn ? await readRecords<Score>(`${stem}.json`) : [];
-    const isAsLeft = score && this.#best && toLine(score) === toLine(this.#best);
-    if (isAsLeft && stem === this.#stem && run === this.#run) return;
+    const isUnchanged = score && this.#best && toLine(score) === toLine(this.#best);
+    if (isUnchanged && stem === this.#stem && run === this.#run) return;
     this.#stem = stem;
     this.#run = run;
     this.#best = (score?.run ?? run) === run ? score : undefined;

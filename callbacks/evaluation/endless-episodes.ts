@@ -1,7 +1,7 @@
 import { emitWarning } from "../../host/platform.js";
 import type { VecEnv, VecStepResult } from "../../vec-env/vec-env.js";
 
-/** An episode that passes either may never end. Playing it out could take hours, so a word comes first. */
+/** An episode that passes either limit may never end, so it gets a warning. */
 const WARNING_STEPS = 1_000_000;
 const WARNING_MS = 5000;
 

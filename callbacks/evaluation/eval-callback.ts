@@ -1,32 +1,25 @@
 import { Batch } from "../../core/batch.js";
-import { ANYTHING, BOOLEAN, COUNT, PATH, WHOLE, checkOptions } from "../../core/options/index.js";
 import { OptionError } from "../../core/errors.js";
+import { ANYTHING, BOOLEAN, COUNT, PATH, WHOLE, checkOptions } from "../../core/options/index.js";
 import { Random } from "../../core/random.js";
 import { mean } from "../../core/statistics.js";
 import { toVecEnv } from "../../vec-env/dummy-vec-env.js";
-import type { EnvRecipe } from "../../vec-env/sources/env-recipe.js";
-import { isVecEnv } from "../../vec-env/vec-env.js";
-import type { VecEnv } from "../../vec-env/vec-env.js";
+import { recipeOf, type EnvRecipe } from "../../vec-env/sources/env-recipe.js";
+import { isVecEnv, type VecEnv } from "../../vec-env/vec-env.js";
 import { GAVE_UP, waitFor } from "../../vec-env/waiting.js";
 import { Cadence } from "../cadence.js";
-import { BaseCallback, flattenCallbacks } from "../callback.js";
-import type { Callback, HookResult } from "../callback.js";
+import { BaseCallback, flattenCallbacks, type Callback, type HookResult } from "../callback.js";
 import type { StepEvent, TrainingEndEvent, TrainingEvent, TrainingStartEvent } from "../events.js";
 import { ChildCallback } from "../hooks.js";
 import type { Logger } from "../logging/logger.js";
 import type { Model } from "../model.js";
 import { StopTrainingOnNoModelImprovement } from "../stop-training.js";
-import { BackgroundEvaluator } from "./background-evaluator.js";
-import type { EvaluationJob } from "./background-evaluator.js";
-import { evaluatePolicy } from "./evaluate-policy.js";
-import type { EvaluationResult } from "./evaluate-policy.js";
+import { BackgroundEvaluator, type EvaluationJob } from "./background-evaluator.js";
+import { evaluatePolicy, type EvaluationResult } from "./evaluate-policy.js";
 import type { Evaluation } from "./evaluation-history.js";
 import { EvaluationRecord } from "./evaluation-record.js";
-import { recipeOf } from "../../vec-env/sources/env-recipe.js";
-import { checkFits, makeFromRecipe, sharesEnvs } from "./play.js";
-import type { PlayEnv } from "./play.js";
-import { UnfinishedEvaluations } from "./unfinished-evaluations.js";
-import type { ModelCopy } from "./unfinished-evaluations.js";
+import { checkFits, makeFromRecipe, sharesEnvs, type PlayEnv } from "./play.js";
+import { UnfinishedEvaluations, type ModelCopy } from "./unfinished-evaluations.js";
 
 /** The step at which an evaluation began, with its outcome. */
 export interface EvaluationEvent extends StepEvent {
@@ -141,9 +134,9 @@ export class EvalCallback extends BaseCallback {
     await (this.#background ? this.#background.start() : this.#openEnv(event));
     await this.#files.open(event.model);
     this.#logLateResults(event);
-    if (this.#background) await this.#takeUpUnfinished(this.#background, event);
-    const verdicts = [await this.#onNewBest.start(event), await this.#afterEval.start(event)];
-    return (await this.#makeUpOwed(event)) && !verdicts.includes(false);
+    if (this.#background) await this.#resendUnfinished(this.#background, event);
+    const goOn = [await this.#onNewBest.start(event), await this.#afterEval.start(event)];
+    return (await this.#repeatInterrupted(event)) && !goOn.includes(false);
   }
 
   override onStep(event: StepEvent): Promise<boolean> | undefined {
@@ -198,8 +191,8 @@ export class EvalCallback extends BaseCallback {
     });
   }
 
-  /** Training stopped at the step of that evaluation, so the model is still the one it was due for. */
-  async #makeUpOwed(event: TrainingStartEvent): Promise<boolean> {
+  /** Repeats an evaluation that a stop cut short. Training stopped at that step, so the model is unchanged. */
+  async #repeatInterrupted(event: TrainingStartEvent): Promise<boolean> {
     const isDone = (): boolean => this.evaluations.at(-1)?.timesteps === event.numTimesteps;
     const isOwed = this.#env && !isDone() && (await this.#files.owed.isAt(event.numTimesteps));
     const goOn = !isOwed || (await this.#evaluate(emptyStep(event)));
@@ -214,7 +207,7 @@ export class EvalCallback extends BaseCallback {
     return this.#collect(MAX_QUEUED);
   }
 
-  async #takeUpUnfinished(background: BackgroundEvaluator, event: TrainingEvent): Promise<void> {
+  async #resendUnfinished(background: BackgroundEvaluator, event: TrainingEvent): Promise<void> {
     this.#unfinished.folder = this.#files.ownPath("unfinished_evaluations");
     const evaluated = this.evaluations.at(-1)?.timesteps ?? 0;
     for (const copy of await this.#unfinished.of(event.model, evaluated))
@@ -283,7 +276,7 @@ export class EvalCallback extends BaseCallback {
     return (await this.#afterEval.trigger(event)) && afterBest;
   }
 
-  /** A result that came in after the checkpoint was dropped from the logs with the rows around it. */
+  /** Resuming drops the log's rows after the checkpoint, so results that arrived later are logged again. */
   #logLateResults({ logger, numTimesteps }: TrainingStartEvent): void {
     const late = this.evaluations.filter(({ loggedAt }) => loggedAt > numTimesteps);
     for (const evaluation of late) {

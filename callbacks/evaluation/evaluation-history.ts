@@ -23,16 +23,16 @@ export interface Evaluation extends EvaluationResult {
 }
 
 /** Where a run's evaluations go: `<stem>.jsonl`, with the run's name in a hidden file beside it. */
-interface Place {
+interface HistoryFile {
   stem: string;
   run: string;
 }
 
-/** The evaluations of a run, kept in a file if there is a place for it. */
+/** The evaluations of a run, kept in a file if one is given. */
 export class EvaluationHistory {
   evaluations: Evaluation[] = [];
   #bestIndex = -1;
-  #place: Place | undefined;
+  #file: HistoryFile | undefined;
   #backlog: Backlog | undefined;
   /** How many evaluations the file has, and its size. Undefined if it must be written afresh. */
   #written: { count: number; bytes: number } | undefined;
@@ -51,27 +51,27 @@ export class EvaluationHistory {
   }
 
   /** Goes on from `timesteps`: later evaluations are dropped, and at 0 that is all of them. */
-  async resume(timesteps: number, place?: Place): Promise<void> {
-    if (!place) return this.#keep(this.evaluations, timesteps);
-    const path = `${place.stem}.jsonl`;
+  async resume(timesteps: number, file?: HistoryFile): Promise<void> {
+    if (!file) return this.#keep(this.evaluations, timesteps);
+    const path = `${file.stem}.jsonl`;
     Backlog.takeOver(path);
     // Files of the first releases do not name their run.
-    const isOwn = ((await EvaluationHistory.runOf(place.stem)) ?? place.run) === place.run;
-    const isKnown = this.#place?.run === place.run;
+    const isOwn = ((await EvaluationHistory.runOf(file.stem)) ?? file.run) === file.run;
+    const isKnown = this.#file?.run === file.run;
     const fromFile = !isKnown && isOwn && timesteps > 0;
     const known = isKnown ? this.evaluations : fromFile ? await readRecords(path) : [];
-    const isAsLeft =
+    const isUnchanged =
       isKnown &&
       isOwn &&
-      this.#place?.stem === place.stem &&
+      this.#file?.stem === file.stem &&
       this.#written?.bytes === sizeOfFile(path);
     this.#keep(known, timesteps);
     const keepsAll = this.evaluations.length === known.length;
-    this.#place = place;
+    this.#file = file;
     const rest = (): string => this.evaluations.map(toLine).join("");
-    this.#backlog = new Backlog(path, { write: () => this.#write(path, place), rest });
-    if (isAsLeft && keepsAll) this.flush();
-    else this.rewrite({ losesRows: !(fromFile || isAsLeft) || !keepsAll });
+    this.#backlog = new Backlog(path, { write: () => this.#write(path, file), rest });
+    if (isUnchanged && keepsAll) this.flush();
+    else this.rewrite({ losesRows: !(fromFile || isUnchanged) || !keepsAll });
   }
 
   add(evaluation: Evaluation): void {
@@ -89,7 +89,7 @@ export class EvaluationHistory {
     this.#backlog?.flush();
   }
 
-  #write(path: string, { stem, run }: Place): void {
+  #write(path: string, { stem, run }: HistoryFile): void {
     const count = this.evaluations.length;
     if (this.#written?.count === count) return;
     const lines = this.evaluations.slice(this.#written?.count).map(toLine).join("");

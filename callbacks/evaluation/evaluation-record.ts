@@ -11,13 +11,6 @@ import type { Model } from "../model.js";
 import { BestModel } from "./best-model.js";
 import { EvaluationHistory } from "./evaluation-history.js";
 
-/** A kind of file of which a folder has one for each run that is under way in it. */
-interface Kind {
-  name: string;
-  /** The run that wrote the files whose paths start with `stem`, if they say. */
-  runOf(stem: string): Promise<string | undefined>;
-}
-
 /** All that an `EvalCallback` keeps on disk. */
 export class EvaluationRecord {
   readonly history = new EvaluationHistory();
@@ -40,18 +33,18 @@ export class EvaluationRecord {
     if (!bestPath && !logPath) return this.history.resume(numTimesteps);
     const run = (this.#run = lineageOf(model).identify());
     if (bestPath) {
-      const kind = { name: "best_model", runOf: BestModel.runOf };
-      const stem = join(bestPath, numbered(kind.name, await this.#claim(bestPath, kind, run)));
-      await this.bestModel!.resume(numTimesteps, stem, run);
+      const number = await this.#claim(bestPath, "best_model", BestModel.runOf);
+      await this.bestModel!.resume(
+        numTimesteps,
+        join(bestPath, numbered("best_model", number)),
+        run,
+      );
     }
     if (!logPath) return this.history.resume(numTimesteps);
-    const kind = { name: "evaluations", runOf: EvaluationHistory.runOf };
-    const number = await this.#claim(logPath, kind, run);
+    const number = await this.#claim(logPath, "evaluations", EvaluationHistory.runOf);
+    const stem = join(logPath, numbered("evaluations", number));
     this.owed.path = join(logPath, `${numbered("owed_evaluation", number)}.txt`);
-    await this.history.resume(numTimesteps, {
-      stem: join(logPath, numbered(kind.name, number)),
-      run,
-    });
+    await this.history.resume(numTimesteps, { stem, run });
   }
 
   /** After `open`: a path in `logPath`, if there is one, that no other run uses. */
@@ -65,19 +58,22 @@ export class EvaluationRecord {
     for (const unlock of this.#unlocks.splice(0)) unlock();
   }
 
-  /** The number of the files that are the run's own, or else of the first that are not in use. */
-  async #claim(folder: string, kind: Kind, run: string): Promise<number> {
+  /**
+   * Each run in a folder has its own numbered files of this `kind`. Locks those that `runOf` says
+   * are this run's, or else the first that are free, and gives their number.
+   */
+  async #claim(folder: string, kind: string, runOf: typeof BestModel.runOf): Promise<number> {
     const take = (number: number): boolean => {
-      const unlock = tryLock(folder, `.${numbered(kind.name, number)}.writing`, this);
+      const unlock = tryLock(folder, `.${numbered(kind, number)}.writing`, this);
       return unlock !== undefined && this.#unlocks.push(unlock) > 0;
     };
     try {
       mkdirSync(folder, { recursive: true });
       const numbers = readdirSync(folder)
-        .filter((name) => name.startsWith(kind.name))
+        .filter((name) => name.startsWith(kind))
         .map((name) => Number(/\.run(\d+)\./.exec(name)?.[1] ?? 1));
       for (const number of new Set(numbers.sort((a, b) => a - b))) {
-        const isOwn = (await kind.runOf(join(folder, numbered(kind.name, number)))) === run;
+        const isOwn = (await runOf(join(folder, numbered(kind, number)))) === this.#run;
         if (isOwn && take(number)) return number;
       }
       let number = 1;
@@ -85,7 +81,7 @@ export class EvaluationRecord {
       if (number > 1) {
         warn(
           `Another run is writing to ${folder}, so this one's files there are named ` +
-            `${numbered(kind.name, number)}. For plain names, give each run its own folder.`,
+            `${numbered(kind, number)}. For plain names, give each run its own folder.`,
         );
       }
       return number;

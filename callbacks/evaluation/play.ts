@@ -37,7 +37,7 @@ interface LoopOptions extends PlayOptions {
   advice?: string;
 }
 
-/** Shorter than a hook's, so that an evaluation in one can still note what it owes. */
+/** Shorter than the wait for a hook, so that EvalCallback has time to record that it was cut short. */
 const STOP_PATIENCE_MS = 2000;
 
 export function makeFromRecipe({ source, ...options }: EnvRecipe): Promise<VecEnv> {

@@ -7,7 +7,7 @@ import type { VecInfo } from "../../vec-env/vec-env.js";
 import { transformLayersOf } from "../../vec-env/wrappers/vec/transform-layers.js";
 import type { UpdateMetrics } from "../events.js";
 import { isLineage, lineageOf } from "../lineage.js";
-import type { Stretch } from "../lineage.js";
+import type { Ancestor } from "../lineage.js";
 import type { Model } from "../model.js";
 import { InfoMeans } from "./info-means.js";
 import { TIMESTEP_KEY } from "./log-value.js";
@@ -39,7 +39,7 @@ type LogState = {
   iterations: number;
   seconds: number;
   files: RunFilesState | undefined;
-  lineage?: readonly Stretch[];
+  lineage?: readonly Ancestor[];
 };
 
 /** A model's logs. It lives as long as the model, and its state goes into each checkpoint. */

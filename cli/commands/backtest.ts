@@ -1,7 +1,7 @@
 import { basename } from "node:path";
-import { InvalidArgumentError, Option, type Command } from "commander";
+import type { Command } from "commander";
 import type { BacktestOptions } from "../../trading/index.js";
-import { parseNumber } from "../arguments.js";
+import { anyNumber, choiceFlag } from "../arguments.js";
 import { warn } from "../output.js";
 import { modelCommand, PRICE_FORMAT_FLAG, WRAPPERS_FLAG } from "../playing-command.js";
 
@@ -15,6 +15,8 @@ interface BacktestFlags extends Omit<BacktestOptions, "wrappers"> {
   json?: boolean;
 }
 
+const PARTS = ["train", "validation", "test", "all"];
+const FILLS = ["nextOpen", "nextClose", "close"];
 const NOTES = `
 The model trades with the settings and the feature statistics that it was trained with. Given the
 prices that it was trained on, it trades their test part; given others, all of them.`;
@@ -25,24 +27,19 @@ export function backtestCommand(): Command {
     .requiredOption("--prices <file>", "A CSV file of prices.")
     .option(...PRICE_FORMAT_FLAG)
     .addOption(
-      new Option(
+      choiceFlag(
         "--part <name>",
         "The rows to trade on, by the dates of the model's split.",
-      ).choices(["train", "validation", "test", "all"]),
+        ...PARTS,
+      ),
     )
     .option("--from <date>", "The first date to trade on, such as 2020-01-31.")
     .option("--to <date>", "The last date to trade on.")
-    .option("--fee <share>", "Another fee, such as 0.001 for 0.1% of each trade.", number)
-    .option("--slippage <share>", "Another slippage.", number)
-    .option("--cash <amount>", "Another equity to start with.", number)
+    .option("--fee <share>", "Another fee, such as 0.001 for 0.1% of each trade.", anyNumber)
+    .option("--slippage <share>", "Another slippage.", anyNumber)
+    .option("--cash <amount>", "Another equity to start with.", anyNumber)
     .option("--price <column>", "Another column to trade.")
-    .addOption(
-      new Option("--fill <when>", "Where orders are filled.").choices([
-        "nextOpen",
-        "nextClose",
-        "close",
-      ]),
-    )
+    .addOption(choiceFlag("--fill <when>", "Where orders are filled.", ...FILLS))
     .option(...WRAPPERS_FLAG)
     .option("--csv <file>", "Writes the position, equity and drawdown at each row.")
     .option("--chart <file>", "Writes an HTML page with the results and their charts.")
@@ -67,10 +64,4 @@ async function trade(path: string, flags: BacktestFlags): Promise<void> {
   if (!json) return void process.stdout.write(`${formatBacktest(result)}\n`);
   for (const warning of result.warnings) warn(warning);
   process.stdout.write(`${JSON.stringify({ ...result, history: undefined })}\n`);
-}
-
-function number(text: string): number {
-  const value = parseNumber(text);
-  if (Number.isFinite(value)) return value;
-  throw new InvalidArgumentError("It must be a number, such as 0.001.");
 }

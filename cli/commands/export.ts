@@ -1,7 +1,8 @@
 import { stat } from "node:fs/promises";
-import { Option, type Command } from "commander";
+import type { Command } from "commander";
 import { OptionError } from "../../core/errors.js";
 import type { ExportFileOptions } from "../../interop/export/export-model.js";
+import { choiceFlag } from "../arguments.js";
 import { warn } from "../output.js";
 import { modelCommand } from "../playing-command.js";
 
@@ -11,10 +12,7 @@ export function exportCommand(): Command {
   return modelCommand("export")
     .description("write a saved model for a browser, a server or an ONNX runtime")
     .addOption(
-      new Option("--format <name>", "Required. web is for steady-rl/runtime.").choices([
-        "web",
-        "onnx",
-      ]),
+      choiceFlag("--format <name>", "Required. web is for steady-rl/runtime.", "web", "onnx"),
     )
     .option(
       "--out <path>",

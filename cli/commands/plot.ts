@@ -23,20 +23,11 @@ async function plot(
   paths: string[],
   { out, ...options }: PlotOptions & { out: string },
 ): Promise<void> {
-  const { writeAtomically } = await import("../../host/files/atomic-write.js");
-  const { plotPage, plotPicture } = await import("../../viewing/plot/plot-page.js");
-  const { readRuns } = await import("../../viewing/plot/read-runs.js");
-  const { doubtsAbout } = await import("../../viewing/plot/group-runs.js");
-  const { printable } = await import("../../viewing/html.js");
-  const { cannotWrite } = await import("../../host/files/cannot-write.js");
-  const note = (line: string): void => void process.stderr.write(`note: ${printable(line)}\n`);
-  const runs = await readRuns(paths, note);
-  if (options.group === "seeds") doubtsAbout(runs).forEach(note);
-  const text = (/\.svg$/i.test(out) ? plotPicture : plotPage)(runs, options);
-  await writeAtomically(out, () => text).catch((error: unknown) => {
-    throw cannotWrite(out, error);
-  });
-  process.stdout.write(`Wrote ${out}, of ${runs.length} ${runs.length > 1 ? "runs" : "run"}.\n`);
+  const { plotRuns } = await import("../../viewing/plot/plot-page.js");
+  const count = await plotRuns(paths, out, options, (line) =>
+    process.stderr.write(`note: ${line}\n`),
+  );
+  process.stdout.write(`Wrote ${out}, of ${count} ${count > 1 ? "runs" : "run"}.\n`);
 }
 
 /** The ending also keeps a slip of the hand from overwriting a log. */

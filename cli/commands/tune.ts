@@ -1,5 +1,5 @@
-import { Command, Option } from "commander";
-import { seconds, wholeNumber } from "../arguments.js";
+import { Command, type Option } from "commander";
+import { seconds, wholeNumber, choiceFlag } from "../arguments.js";
 import { addSettingFlags } from "../setting-flags.js";
 import type { TuneFlags } from "../tuning/plan.js";
 
@@ -14,7 +14,7 @@ Examples:
 
 export async function tuneCommand(args: readonly string[]): Promise<Command> {
   const choice = (flags: string, help: string, ...names: string[]): Option =>
-    new Option(flags, `${help} By default ${names[0]}.`).choices(names);
+    choiceFlag(flags, `${help} By default ${names[0]}.`, ...names);
   const command = new Command("tune")
     .description("search for good hyperparameters, and write the best as a config for train")
     .option("--out <dir>", "The study's folder. By default a new one in runs/.")

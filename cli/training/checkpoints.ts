@@ -8,7 +8,7 @@ export const CHECKPOINT_PREFIX = "model";
 /** Of the checkpoints that leave out the replay buffer. */
 export const WEIGHTS_PREFIX = "weights";
 
-const LOOK_MS = 1000;
+const POLL_MS = 1000;
 const LEAST_WAIT_MS = 10_000;
 /** Each of the two kinds waits this many times its cost, so both together take under 1%. */
 const WAIT_PER_COST = 250;
@@ -17,7 +17,7 @@ const LONGEST_WAIT_MS = 120_000;
 /** A slow disk's pace, to foresee the cost of a buffer that has grown since it was last saved. */
 const BYTES_PER_MS = 200_000;
 
-/** What keeps a run's checkpoints: every `saveFreq` timesteps, or else by the clock. */
+/** The callback that saves a run's checkpoints: every `saveFreq` timesteps, or else by the clock. */
 export function checkpointsOf(
   model: BaseModel,
   { saveFreq, keepLast }: Settings,
@@ -26,8 +26,8 @@ export function checkpointsOf(
   const every = { saveFreq: saveFreq ?? 1, savePath: folder.file("checkpoints") };
   const whole = new CheckpointCallback({ ...every, namePrefix: CHECKPOINT_PREFIX, keepLast });
   if (saveFreq !== null) return whole;
-  const lean = { namePrefix: WEIGHTS_PREFIX, keepLast: 1, saveReplayBuffer: false };
-  const weights = new CheckpointCallback({ ...every, ...lean });
+  const small = { namePrefix: WEIGHTS_PREFIX, keepLast: 1, saveReplayBuffer: false };
+  const weights = new CheckpointCallback({ ...every, ...small });
   return new TimedCheckpoints(whole, weights, () => bufferBytes(model));
 }
 
@@ -43,7 +43,7 @@ function bufferBytes({ options, numTimesteps, playing }: BaseModel): number {
   return frameBytes * Math.min(bufferSize, numTimesteps);
 }
 
-/** A callback that saves at each step that it is shown, and when it last did so, at what cost. */
+/** Saves one kind of checkpoint on demand, and times each save. */
 class Saver {
   savedAt = performance.now();
   costMs = 0;
@@ -81,7 +81,7 @@ class TimedCheckpoints extends BaseCallback {
     await this.#whole.callback.onTrainingStart(event);
     await this.#weights.callback.onTrainingStart(event);
     // A timer, since reading the clock costs as much as a small step.
-    this.#clock = setInterval(() => (this.#due = this.#choose()), LOOK_MS).unref();
+    this.#clock = setInterval(() => (this.#due = this.#choose()), POLL_MS).unref();
   }
 
   override onStep(event: TrainingEvent): Promise<void> | undefined {
@@ -99,7 +99,7 @@ class TimedCheckpoints extends BaseCallback {
     const wholeWait = waitAfter(Math.max(whole.costMs, bufferMs));
     if (now - whole.savedAt >= wholeWait) return whole;
     const sinceAny = now - Math.max(whole.savedAt, weights.savedAt);
-    // A buffer that fills fast is never cheap enough until it is full.
+    // While a buffer fills fast, `wholeWait` keeps growing, and a new run would have no checkpoint at all.
     const hasNone = this.#isNewRun && whole.count === 0;
     const isTooRare = bufferMs > 0 && (hasNone || wholeWait > LONGEST_WAIT_MS);
     return isTooRare && sinceAny >= waitAfter(weights.costMs) ? weights : undefined;

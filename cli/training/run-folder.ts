@@ -1,19 +1,19 @@
 import { existsSync, mkdirSync, readFileSync, readdirSync, renameSync, statSync } from "node:fs";
 import { arch, platform } from "node:os";
 import { join, parse } from "node:path";
-import { supersededPath } from "../../callbacks/logging/log-file.js";
-import { isLocked, lock, makeSubfolder } from "../../callbacks/logging/run-folder.js";
 import { OptionError } from "../../core/errors.js";
 import { isRecord } from "../../core/serializable.js";
 import { readConfigFile } from "../../host/files/config-file.js";
 import { versionOf } from "../../host/version.js";
+import { supersededPath } from "../../callbacks/logging/log-file.js";
+import { isLocked, lock, makeSubfolder } from "../../callbacks/logging/run-folder.js";
 import { writeJson } from "../output.js";
 import { checkWritable } from "../writable.js";
 import { writeSettings } from "./saved-settings.js";
 
 const RUNS = "runs";
 
-/** Those that say what a folder is come last, so that they are the last to be set aside. */
+/** In the order that a new run moves them away. The last ones tell `kind`, also after a kill half way. */
 const FILES = {
   model: "model.zip",
   bestModel: "best_model.zip",
@@ -87,7 +87,7 @@ export class RunFolder {
           `Give its folder with --out, or leave out --resume to start one.`,
       );
     }
-    // Settings alone may be those of any kind.
+    // A folder with nothing but a config.json may be of any kind.
     const fits = wanted === "train" ? kind !== "search" : kind === wanted;
     if (fits || (kind === "run" && nFiles === 1)) return folder;
     throw new OptionError(
@@ -106,7 +106,7 @@ export class RunFolder {
       .at(0);
   }
 
-  /** The first file that is written settles it, so a kill leaves no folder in between. */
+  /** What the folder holds. Its first file already tells, in case the process was killed after that. */
   get kind(): Kind | undefined {
     if (this.has("search") && (this.has("study") || this.#peek("search").writtenIn))
       return "search";
@@ -188,7 +188,7 @@ export class RunFolder {
     await writeSettings(this.file("config"), settings);
   }
 
-  /** The plan that `describeMany` had no time to give its own file. */
+  /** The plan in config.json, if `describeMany` was killed before it wrote the plan's own file. */
   pendingPlan(kind: "seeds" | "search"): Readonly<Record<string, unknown>> {
     const { pending } = this.#peek("config");
     return isRecord(pending) && isRecord(pending[kind]) ? pending[kind] : {};
@@ -204,7 +204,7 @@ export class RunFolder {
     return [...(this.has("seeds") ? this.#seedNames() : []), ...files];
   }
 
-  /** A file of that name may be the user's own, and hold anything. */
+  /** Reads a file without complaint, since one of that name may be the user's own. */
   #peek(name: "config" | "search" | "start"): Record<string, unknown> {
     try {
       return { ...(JSON.parse(readFileSync(this.file(name), "utf8")) as object) };

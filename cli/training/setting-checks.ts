@@ -1,6 +1,6 @@
-import { COUNT, allows, describeValues } from "../../core/options/index.js";
 import { OptionError, SteadyError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
+import { COUNT, allows, describeValues } from "../../core/options/index.js";
 import { BUILT_IN_ENVS } from "../../vec-env/sources/registry.js";
 import { parseNumber } from "../arguments.js";
 import { flagOf } from "../option-flags.js";
@@ -26,7 +26,7 @@ export function checkEnvSettings(settings: Settings): void {
 }
 
 /** Adds to an error the setting that caused it, if that is a number or a switch written as text. */
-export function blameText(error: unknown, settings: Settings): unknown {
+export function hintAtQuotes(error: unknown, settings: Settings): unknown {
   if (!(error instanceof SteadyError)) return error;
   const texts = (value: unknown, path: string): [string, string][] => {
     if (typeof value === "string") return [[path, value]];

@@ -1,13 +1,8 @@
 import { OptionError } from "../../core/errors.js";
 import { GIVEN } from "../../core/options/index.js";
 import { usableCores } from "../../host/workers/core-share.js";
-import {
-  makeVecEnv,
-  VecFrameStack,
-  VecNormalize,
-  type VecEnv,
-  type VecNormalizeOptions,
-} from "../../vec-env/index.js";
+import { makeVecEnv, VecFrameStack, VecNormalize } from "../../vec-env/index.js";
+import type { VecEnv, VecNormalizeOptions } from "../../vec-env/index.js";
 import { checkTradesAlike } from "../../vec-env/trading/provenance.js";
 import type { EvaluateOptions } from "../../callbacks/index.js";
 import type { ActorEnvSettings, BaseModel, ModelSource, PolicySource } from "../../lib/index.js";
@@ -16,7 +11,7 @@ import { envSource, isModulePath } from "../env-source.js";
 import { envOptionsOf, checkResumedTrader } from "./env-options.js";
 import { loadFurthest, type Resumed } from "./resume.js";
 import type { RunFolder } from "./run-folder.js";
-import { blameText, checkEnvSettings } from "./setting-checks.js";
+import { hintAtQuotes, checkEnvSettings } from "./setting-checks.js";
 import { algorithmOptions, lastValue, type Settings } from "./settings.js";
 
 /** What a model is made from beside its settings. */
@@ -69,7 +64,7 @@ export async function withModel<Result>(
     if (settings.from) checkTradesAlike(model.provenance, model.getEnv()?.provenance ?? []);
     return await use(model, evalEnv, resumed);
   } catch (error) {
-    throw model ? error : blameText(error, settings);
+    throw model ? error : hintAtQuotes(error, settings);
   } finally {
     model?.dispose();
     await Promise.all([env?.close(), evalEnv?.close()]);

@@ -5,7 +5,7 @@ import { restoreOptions, stillMissing, without } from "../../core/options/index.
 import { isRecord } from "../../core/serializable.js";
 import { checkpointPath } from "../../host/files/file-path.js";
 import { tradingProvenance } from "../../vec-env/trading/provenance.js";
-import { SavedModel } from "../../lib/model/saved-model.js";
+import { SavedModel } from "../../lib/index.js";
 import { algorithmOfModel } from "../algorithms.js";
 import { isModulePath } from "../env-source.js";
 import { flagOf } from "../option-flags.js";

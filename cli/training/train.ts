@@ -110,7 +110,7 @@ async function learnAndSave(run: Run, signal: AbortSignal): Promise<void> {
   const nothingToDo =
     `Nothing to do: the run in ${folder.path} has done ${done} timesteps, and --timesteps ` +
     `(${settings.timesteps}) is its total. Give more than ${done} to train on.`;
-  // Such a total must not replace the one that the run's schedules span.
+  // A total that is already reached is not recorded: the run's schedules span the old one.
   if (
     left === 0 &&
     settings.timesteps !== (await readConfigFile(folder.file("config"))).timesteps

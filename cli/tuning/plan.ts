@@ -42,13 +42,13 @@ export interface TuneFlags extends SearchFlags, RedisOptions {
   quiet?: boolean;
 }
 
-/** What to search, apart from where. */
-interface Subject extends Pick<TuneOptions, "space" | "seed"> {
+/** What a study searches. */
+interface SearchTarget extends Pick<TuneOptions, "space" | "seed"> {
   /** What trials start from. A user's own objective has none. */
   run?: RunPlan;
 }
 
-export interface StudyPlan extends Subject {
+export interface StudyPlan extends SearchTarget {
   folder: RunFolder;
   remembered: SearchFlags;
 }
@@ -64,6 +64,7 @@ export async function planStudy(flags: TuneFlags, given: readonly object[]): Pro
   const resumed = flags.resume ? RunFolder.toResume(flags.out, "search", hasSettings) : undefined;
   const before = resumed && (await readSearch(resumed, flags));
   const { trials, sampler, pruner, trialTimeout, minimize, objective } = { ...before, ...flags };
+  const kept = { trials, sampler, pruner, trialTimeout, minimize };
   const module = objective && resolve(objective);
   if (before && !namesSame(before.objective, module)) {
     throw new OptionError(
@@ -81,7 +82,7 @@ export async function planStudy(flags: TuneFlags, given: readonly object[]): Pro
   }
   const hasSpaceFile = flags.space !== undefined || before?.hasSpaceFile;
   const stored = resumed && holdsStudy(resumed.path) ? readStudy(resumed.path).header : before;
-  const subject = module
+  const target = module
     ? await planOwnObjective(
         module,
         { ...flags, trialTimeout },
@@ -89,21 +90,13 @@ export async function planStudy(flags: TuneFlags, given: readonly object[]): Pro
         hasSpaceFile ? stored?.space : undefined,
       )
     : await planTraining({ ...flags, minimize }, given, resumed, stored?.space);
-  const { run } = subject;
+  const { run } = target;
   const name = run ? `tune-${run.Algorithm.optionSchema.title}` : "tune";
   return {
-    ...subject,
-    seed: subject.seed ?? stored?.seed,
+    ...target,
+    seed: target.seed ?? stored?.seed,
     folder: resumed ?? RunFolder.create(flags.out, name, run?.settings.env ?? parse(module!).base),
-    remembered: {
-      trials,
-      sampler,
-      pruner,
-      trialTimeout,
-      minimize,
-      objective: module,
-      hasSpaceFile,
-    },
+    remembered: { ...kept, objective: module, hasSpaceFile },
   };
 }
 
@@ -111,7 +104,7 @@ export async function planStudy(flags: TuneFlags, given: readonly object[]): Pro
 async function readSearch(
   folder: RunFolder,
   flags: TuneFlags,
-): Promise<SearchFlags & Partial<Subject>> {
+): Promise<SearchFlags & Partial<SearchTarget>> {
   if (!folder.has("search")) return folder.pendingPlan("search");
   const { settings, changedFiles } = await readSettings(folder.file("search"));
   const chosen = checkChangedFiles(folder, changedFiles, () => flags.objective !== undefined);
@@ -123,7 +116,7 @@ async function planOwnObjective(
   flags: TuneFlags,
   given: readonly object[],
   storedSpace: SearchSpace | undefined,
-): Promise<Subject> {
+): Promise<SearchTarget> {
   const { seed, ...others } = Object.assign({}, ...given) as Record<string, unknown>;
   const [unused] = [...Object.keys(others), ...(flags.config ? ["--config"] : [])];
   if (unused) {
@@ -150,7 +143,7 @@ async function planTraining(
   given: readonly object[],
   resumed: RunFolder | undefined,
   storedSpace: SearchSpace | undefined,
-): Promise<Subject> {
+): Promise<SearchTarget> {
   if (flags.minimize)
     throw new OptionError("--minimize needs an --objective. Rewards are maximised.");
   refuseFlags(given, ["saveFreq", "keepLast"], "trials save no models");

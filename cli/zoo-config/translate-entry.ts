@@ -1,12 +1,9 @@
+import { FormatError, readingPart } from "../../core/file-format.js";
 import { inspect } from "../../core/inspect.js";
+import { without } from "../../core/options/index.js";
 import { readLiteral } from "../../interop/import/python/literal.js";
 import { PyName, nameOf } from "../../interop/import/python/values.js";
-import {
-  argumentsIn,
-  inCamelCase,
-  without,
-  withoutUndefined,
-} from "../../interop/import/sb3/arguments.js";
+import { argumentsIn, inCamelCase, withoutUndefined } from "../../interop/import/sb3/arguments.js";
 import type { Arguments } from "../../interop/import/sb3/arguments.js";
 import {
   translateNetwork,
@@ -14,7 +11,6 @@ import {
   translateReplayBuffer,
   withSb3Meanings,
 } from "../../interop/import/sb3/options.js";
-import { FormatError, readingPart } from "../../core/file-format.js";
 import { classesIn, translateWrappers } from "./wrappers.js";
 
 /** They change where and how SB3 computes, and not what. */
@@ -39,7 +35,7 @@ export function translateEntry(algorithm: string, entry: Arguments): Arguments {
     replayBufferClass,
     replayBufferKwargs,
     ...options
-  } = inCamelCase(without(entry, IGNORED));
+  } = inCamelCase(without(entry, ...IGNORED));
   checkNeedsNoPython(entry);
   const kwargs = dictIn("policy_kwargs", policyKwargs);
   const network = translateNetwork(algorithm, policyName(policy), kwargs);
@@ -91,7 +87,7 @@ function translateNormalize(normalize: unknown, hasGamma: boolean): unknown {
   if (typeof normalize === "boolean") return normalize;
   // The zoo reads YAML 1.1, in which these words are booleans too.
   if (typeof normalize === "string" && /^(yes|no|on|off)$/i.test(normalize)) return normalize;
-  return inCamelCase(without(dictIn("normalize", normalize), hasGamma ? ["gamma"] : []));
+  return inCamelCase(without(dictIn("normalize", normalize), ...(hasGamma ? ["gamma"] : [])));
 }
 
 function translateNoise(type: unknown, sigma: unknown): Arguments {

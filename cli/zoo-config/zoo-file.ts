@@ -2,9 +2,10 @@ import { parse } from "node:path";
 import { OptionError, messageOf } from "../../core/errors.js";
 import { FormatError } from "../../core/file-format.js";
 import { inspect } from "../../core/inspect.js";
+import { without } from "../../core/options/index.js";
 import { isRecord } from "../../core/serializable.js";
-import { ALGORITHMS } from "../../lib/algorithms/index.js";
-import { without, type Arguments } from "../../interop/import/sb3/arguments.js";
+import { ALGORITHMS } from "../../lib/index.js";
+import type { Arguments } from "../../interop/import/sb3/arguments.js";
 import { findAlgorithm } from "../algorithms.js";
 import { isModulePath } from "../env-source.js";
 import { warn } from "../output.js";
@@ -15,7 +16,7 @@ const ATARI_ID = /^ALE\/|(NoFrameskip|Deterministic)-v\d+$/;
 
 /** The RL Baselines3 Zoo keeps one file for each algorithm, with an entry for each env. */
 export function isZooFile(contents: Arguments): boolean {
-  const entries = Object.values(without(contents, ["envOptions"]));
+  const entries = Object.values(without(contents, "envOptions"));
   return entries.some((entry) => isRecord(entry) && "n_timesteps" in entry);
 }
 
@@ -34,7 +35,7 @@ export async function zooSettings(
     const entry = entries[name];
     if (!isRecord(entry)) throw new FormatError(`it is ${inspect(entry)}, not a set of settings.`);
     const replaced = lastValue(given, "wrappers") ? ["env_wrapper"] : [];
-    const settings = { ...translateEntry(title, without(entry, replaced)), algo };
+    const settings = { ...translateEntry(title, without(entry, ...replaced)), algo };
     resolveSettings([settings, { env }], Algorithm);
     return settings;
   } catch (cause) {

@@ -1,3 +1,6 @@
+import { CheckpointError, SteadyError, messageOf, OptionError } from "../../core/errors.js";
+import { FormatError, LIMITS, inMebibytes } from "../../core/file-format.js";
+import { inspect } from "../../core/inspect.js";
 import {
   COUNT,
   FUNCTION,
@@ -9,18 +12,16 @@ import {
   stillMissing,
   text,
 } from "../../core/options/index.js";
-import { CheckpointError, SteadyError, messageOf } from "../../core/errors.js";
-import { preprocessingOf } from "../../vec-env/wrappers/vec/preprocessing-chain.js";
-import type { BaseModel } from "../../lib/model/base-model.js";
-import { readLoadOptions, restoreModel } from "../../lib/model/loading.js";
-import { toTrainingEnv } from "../../lib/model/model-env.js";
-import type { EnvLike } from "../../lib/model/model-env.js";
-import { SavedModel } from "../../lib/model/saved-model.js";
+import { isRecord } from "../../core/serializable.js";
+import { checkpointPath } from "../../host/files/file-path.js";
 import { buffer, createReadStream, existsSync, join, parse } from "../../host/node.js";
 import { emitWarning } from "../../host/platform.js";
-import { checkpointPath } from "../../host/files/file-path.js";
-import { FormatError, LIMITS, inMebibytes } from "../../core/file-format.js";
 import { openModelZip, reasonFor } from "../../host/zip/open-model.js";
+import { toVecEnv } from "../../vec-env/dummy-vec-env.js";
+import type { Env } from "../../vec-env/env.js";
+import { isVecEnv } from "../../vec-env/vec-env.js";
+import { preprocessingOf } from "../../vec-env/wrappers/vec/preprocessing-chain.js";
+import { SavedModel, type BaseModel, type EnvLike } from "../../lib/index.js";
 import type { ImportedModel } from "./sb3/model-state.js";
 
 /** A file's path, or its bytes. */
@@ -66,7 +67,11 @@ export async function importSb3(
   source: FileSource,
   options: ImportOptions & Record<string, unknown> = {},
 ): Promise<BaseModel> {
-  readLoadOptions(options);
+  if (!isRecord(options) || "step" in options) {
+    throw new OptionError(
+      `importSb3 was given ${inspect(options)} but needs options, such as { env }.`,
+    );
+  }
   for (const [name, accepted] of Object.entries(RULES)) {
     if (options[name] !== undefined) checkOption("importSb3", name, options[name], accepted);
   }
@@ -78,8 +83,10 @@ export async function importSb3(
     onWarning = (warning: string) => emitWarning(warning, "importSb3"),
     ...rest
   } = options;
-  const env = options.env === undefined ? undefined : toTrainingEnv(options.env);
-  const envSpace = env && preprocessingOf(env).rawSpace;
+  const isOneEnv = !isVecEnv(rest.env) && typeof (rest.env as Env)?.step === "function";
+  const env =
+    rest.env === undefined || isOneEnv ? (rest.env as Env | undefined) : toVecEnv(rest.env);
+  const envSpace = isVecEnv(env) ? preprocessingOf(env).rawSpace : env?.observationSpace;
   const loadOptions = { ...rest, ...(env && { env }) };
   const path = source instanceof Uint8Array ? undefined : checkpointPath(source);
   const { Sb3Archive } = await import("./sb3/archive.js");
@@ -87,9 +94,9 @@ export async function importSb3(
 
   const read = async (): Promise<ImportedModel & { saved: SavedModel }> => {
     const pickle = await readStatistics(vecNormalize ?? statisticsBeside(path));
-    const surroundings = { vecNormalize: pickle, frameStack, channelsOrder, envSpace };
+    const envSetup = { vecNormalize: pickle, frameStack, channelsOrder, envSpace };
     const imported = await openModelZip(path ?? (source as Uint8Array), async (zip) =>
-      readModelState(await Sb3Archive.read(zip), surroundings, envId),
+      readModelState(await Sb3Archive.read(zip), envSetup, envId),
     );
     return { ...imported, saved: new SavedModel(imported.state) };
   };
@@ -97,7 +104,7 @@ export async function importSb3(
     const reason = cause instanceof SteadyError ? messageOf(cause) : reasonFor(cause);
     throw new CheckpointError(`Cannot import ${path ?? "the model"}: ${reason}`, { cause });
   });
-  const model = restoreModel(Class, saved, loadOptions);
+  const model = await Class.load(saved, loadOptions);
   for (const warning of warnings) onWarning(warning);
   for (const name of stillMissing([...unread.keys()], loadOptions)) {
     onWarning(`${name} is left out: ${unread.get(name)} To train on, give it as an option.`);

@@ -64,11 +64,6 @@ export function policyGraph(policy: Policy, options: PolicyGraphOptions = {}): P
   return { ...graph, parameters: Object.fromEntries(parameters) };
 }
 
-/** The floats that a policy's graph remembers for each row. */
-export function stateSizeOf({ inputs, tensors }: PortableGraph): number {
-  return "state" in inputs ? (tensors[inputs.state].shape[1] as number) : 0;
-}
-
 export function observationNames(space: Space): string[] {
   return space.leaves.map(({ path }) => (path === "" ? "observation" : `observation.${path}`));
 }

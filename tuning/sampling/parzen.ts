@@ -18,7 +18,7 @@ export class ParzenDensity {
   readonly #points: readonly Float64Array[];
   readonly #widths: Float64Array;
   /** How often a kernel draws its choice afresh. */
-  readonly #straying: number;
+  readonly #redrawChance: number;
   /** Each kernel's log-density at its centre. */
   readonly #logPeaks: Float64Array;
   /** What a differing choice takes off that. */
@@ -32,10 +32,10 @@ export class ParzenDensity {
     // It shrinks as in Scott's rule, and stays wide while there are only a few points.
     const width = Math.max(0.1 * n ** (-1 / (axes.length + 4)), 0.5 / (n + 2));
     this.#widths = Float64Array.from(axes, ({ leastWidth }) => Math.max(width, leastWidth));
-    const straying = (this.#straying = Math.max(0.2, 1 / (n + 1)));
-    const ofOwn = (nChoices: number): number => 1 - straying + straying / nChoices;
+    const redrawChance = (this.#redrawChance = Math.max(0.2, 1 / (n + 1)));
+    const ofOwn = (nChoices: number): number => 1 - redrawChance + redrawChance / nChoices;
     this.#mismatches = Float64Array.from(axes, ({ nChoices }) =>
-      nChoices ? Math.log((ofOwn(nChoices) * nChoices) / straying) : 0,
+      nChoices ? Math.log((ofOwn(nChoices) * nChoices) / redrawChance) : 0,
     );
     this.#logUniform = axes.reduce((sum, { nChoices }) => sum - Math.log(nChoices || 1), 0);
     this.#logPeaks = new Float64Array(points.length);
@@ -54,7 +54,7 @@ export class ParzenDensity {
     const centre = this.#points.at(random.integer(this.#points.length + 1));
     return Float64Array.from(this.#axes, ({ nChoices }, axis) => {
       if (nChoices) {
-        const keeps = centre && random.uniform() > this.#straying;
+        const keeps = centre && random.uniform() > this.#redrawChance;
         return keeps ? centre[axis] : random.integer(nChoices);
       }
       if (!centre) return random.uniform();

@@ -20,7 +20,7 @@ export type Entry = { readonly trial: number } & (
   | { readonly event: "start" }
   | { readonly event: "report"; readonly step: number; readonly value: number }
   | ({ readonly event: "finish"; readonly seconds: number } & TrialOutcome)
-  // Through no fault of its own, it will start again with all its attempts.
+  // It was stopped from outside, or is retried, so its count of attempts starts again.
   | { readonly event: "reopen" }
 );
 

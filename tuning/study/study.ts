@@ -62,14 +62,11 @@ export class Study {
             ? { error: entry.error }
             : { value: entry.state === "complete" ? entry.value : before.reports.at(-1)?.value };
         this.#trials[number] = { ...fresh, reports: before.reports, state, seconds, ...ending };
-        if (entry.state === "complete")
-          this.#offerAsBest({ ...this.#trials[number], value: entry.value });
+        if (entry.state !== "complete") break;
+        const sign = signOf(this.header.direction);
+        if (this.#best && sign * entry.value <= sign * this.#best.value) break;
+        this.#best = { ...this.#trials[number], value: entry.value };
       }
     }
-  }
-
-  #offerAsBest(trial: NonNullable<StudyResult["best"]>): void {
-    const sign = signOf(this.header.direction);
-    if (!this.#best || sign * trial.value > sign * this.#best.value) this.#best = trial;
   }
 }

@@ -13,15 +13,8 @@ export function writeTrialsTable({ header, trials }: Study, folder: string): Pro
     ...names.map((name) => params[name]),
     error?.split("\n")[0],
   ]);
-  const heads = [
-    "trial",
-    "state",
-    "value",
-    "seconds",
-    "seed",
-    ...names.map((name) => `params/${name}`),
-    "error",
-  ];
+  const columns = names.map((name) => `params/${name}`);
+  const heads = ["trial", "state", "value", "seconds", "seed", ...columns, "error"];
   const toCell = (value: unknown): string =>
     typeof value === "string" ? asText(value) : (JSON.stringify(value) ?? "");
   const text = formatCsv([heads, ...rows].map((row) => row.map(toCell)));

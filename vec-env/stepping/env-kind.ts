@@ -36,6 +36,9 @@ export function kindOf(env: Env): EnvKind {
   };
 }
 
+/** Stands for episodes that do not say where they are from, among others that do. */
+export const UNKNOWN_ORIGIN = { episodes: "of unknown origin" };
+
 /** Each distinct record once, where it came last. */
 export function distinctProvenance(records: readonly Serializable[]): Serializable[] {
   const kept: Serializable[] = [];

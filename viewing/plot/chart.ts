@@ -1,7 +1,6 @@
 import { extent, max, nice, ticks } from "d3-array";
 import { escapeHtml } from "../html.js";
-import { combine } from "./curve-statistics.js";
-import type { SpreadCurve } from "./curve-statistics.js";
+import { combine, type SpreadCurve } from "./curve-statistics.js";
 import type { Curve } from "./read-runs.js";
 
 /** The curves of one group of runs. */
@@ -9,6 +8,12 @@ export interface Series {
   label: string;
   colour: string;
   curves: Curve[];
+}
+
+/** An SVG chart and its heading. */
+export interface Figure {
+  title: string;
+  chart: string;
 }
 
 interface Axes {
@@ -37,7 +42,8 @@ polyline { fill: none; stroke: currentColor; stroke-linejoin: round; }
 .mean { stroke-width: 2; }
 .run { stroke-width: 0.7; opacity: 0.4; }
 .band, circle { fill: currentColor; }
-.band { opacity: 0.15; }`;
+.band { opacity: 0.15; }
+i { display: inline-block; width: 1.4em; height: 0.3em; margin: 0 0.5em 0.25em 0; }`;
 
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 5 });
 
@@ -50,6 +56,15 @@ function formatNumber(value: number): string {
 /** Past the palette, hues a golden angle apart. */
 export function colourOf(index: number): string {
   return COLOURS[index] ?? `hsl(${(index * 137.5) % 360} 55% 50%)`;
+}
+
+/** A sample of `colourOf(index)`, for a legend in HTML. */
+export function swatch(index: number): string {
+  return `<i style="background: ${colourOf(index)}"></i>`;
+}
+
+export function htmlFigure({ title, chart }: Figure): string {
+  return `<figure><figcaption>${escapeHtml(title)}</figcaption>${chart}</figure>`;
 }
 
 /** An SVG chart: for each series its mean, a band of one standard deviation, and each run faintly. */

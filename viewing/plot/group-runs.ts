@@ -31,14 +31,9 @@ export function groupRuns(runs: Run[], grouping: Grouping): RunGroup[] {
 }
 
 /** Why runs that look alike are not averaged, if there are any. */
-export function doubtsAbout(runs: Run[]): string[] {
-  const alike = [
-    ...group(
-      runs.filter((run) => run.unknown),
-      keyOf,
-    ).values(),
-  ];
-  return alike
+export function whyNotAveraged(runs: Run[]): string[] {
+  const uncertain = runs.filter((run) => run.unknown);
+  return [...group(uncertain, keyOf).values()]
     .filter((members) => members.length > 1)
     .map(
       (members) =>

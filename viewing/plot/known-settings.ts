@@ -1,9 +1,4 @@
 import { max } from "d3-array";
-import { JSON_NAME } from "../../callbacks/logging/log-value.js";
-import { CODE, settingValue } from "../../callbacks/logging/setting-value.js";
-import { readSettingsLog } from "../../callbacks/logging/settings-log.js";
-import type { SettingsChange } from "../../callbacks/logging/settings-log.js";
-import { keyOf } from "../../callbacks/logging/training-log.js";
 import { isRecord } from "../../core/serializable.js";
 import {
   basename,
@@ -14,6 +9,10 @@ import {
   resolve,
   text,
 } from "../../host/node.js";
+import { JSON_NAME } from "../../callbacks/logging/log-value.js";
+import { CODE, settingValue } from "../../callbacks/logging/setting-value.js";
+import { readSettingsLog, type SettingsChange } from "../../callbacks/logging/settings-log.js";
+import { keyOf } from "../../callbacks/logging/training-log.js";
 import type { Curve } from "./read-runs.js";
 
 type Settings = Record<string, unknown>;
@@ -29,9 +28,9 @@ export interface KnownSettings {
 
 const HEAD_BYTES = 1 << 16;
 const MAX_CHANGES_SHOWN = 3;
-/** What sets runs of `steady-rl train` apart, and is not in a model's record of its settings. */
+/** The settings of `steady-rl train` that a model's own log of its settings lacks. */
 const COMMAND_SETTINGS = ["policy", "evalEpisodes"];
-/** What that record holds, but the hyperparameters in a log do not. */
+/** Those that it has, but the hyperparameters in an older log lack. */
 const ENV_SETTINGS = [
   "env",
   "envOptions",
@@ -90,13 +89,13 @@ function summarize(changes: readonly SettingsChange[]): Settings {
   return Object.fromEntries(Array.from(histories, ([name, values]) => [name, inShort(values)]));
 }
 
-/** Workers overshoot a budget by a different number of steps each time, so a run that used it has no more to say. */
+/** Where a run stopped early. The exact end of a finished one is left out, since workers overshoot by chance. */
 function lengthOf(changes: readonly SettingsChange[], length: number): Settings {
   const budget = changes.findLast(({ settings }) => settings.timesteps)?.settings.timesteps;
   return length >= Number(budget) ? {} : { stoppedAt: length };
 }
 
-/** A function is known by what it gave, if that was logged, as a schedule's learning rates are. */
+/** A setting that was a function cannot be compared, unless its values were logged, as learning rates are. */
 function withoutCode(settings: Settings, curves: ReadonlyMap<string, Curve>): KnownSettings {
   const hyperparameters = { ...settings };
   const unknown: unknown[] = [];

@@ -1,11 +1,5 @@
 import { escapeHtml } from "../html.js";
-import { CHART_SIZE, CHART_STYLE, colourOf } from "./chart.js";
-
-/** An SVG chart and its heading. */
-export interface Figure {
-  title: string;
-  chart: string;
-}
+import { CHART_SIZE, CHART_STYLE, colourOf, type Figure } from "./chart.js";
 
 const COLUMNS = 3;
 const [TITLE_HEIGHT, LEGEND_LINE] = [30, 20];

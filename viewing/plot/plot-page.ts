@@ -1,14 +1,13 @@
 import { LogError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import { nearestName } from "../../core/options/index.js";
-import { escapeHtml, htmlPage } from "../html.js";
-import { CHART_STYLE, colourOf, drawChart } from "./chart.js";
+import { writeOutput } from "../../host/files/cannot-write.js";
+import { escapeHtml, htmlPage, printable } from "../html.js";
+import { CHART_STYLE, colourOf, drawChart, htmlFigure, swatch, type Figure } from "./chart.js";
 import { thin } from "./curve-statistics.js";
-import { groupRuns, nameOf } from "./group-runs.js";
-import type { Grouping, RunGroup } from "./group-runs.js";
+import { groupRuns, nameOf, whyNotAveraged, type Grouping, type RunGroup } from "./group-runs.js";
 import { drawPicture } from "./picture.js";
-import type { Figure } from "./picture.js";
-import type { Run } from "./read-runs.js";
+import { readRuns, type Run } from "./read-runs.js";
 
 export interface PlotOptions {
   title: string;
@@ -23,12 +22,26 @@ const COUNTERS = ["time/episodes", "time/iterations", "time/time_elapsed", "trai
 const STYLE = `
 ul { margin: 0; padding: 0; list-style: none; }
 li { margin: 0.2rem 0; overflow-wrap: anywhere; }
-li i { display: inline-block; width: 1.4em; height: 0.3em; margin: 0 0.5em 0.25em 0; }
 small, p { opacity: 0.7; }
 main { display: grid; gap: 1.5rem; margin-top: 1.5rem; }
 main { grid-template-columns: repeat(auto-fill, minmax(min(24rem, 100%), 1fr)); }
 figure { margin: 0; }
 figcaption { font-weight: 600; overflow-wrap: anywhere; }${CHART_STYLE}`;
+
+/** Draws the runs in `paths` to an HTML or SVG file, and gives their number. `tell` hears of any left out. */
+export async function plotRuns(
+  paths: string[],
+  file: string,
+  options: PlotOptions,
+  tell: (line: string) => void,
+): Promise<number> {
+  const note = (line: string): void => tell(printable(line));
+  const runs = await readRuns(paths, note);
+  if (options.group === "seeds") whyNotAveraged(runs).forEach(note);
+  const text = (/\.svg$/i.test(file) ? plotPicture : plotPage)(runs, options);
+  await writeOutput(file, () => text);
+  return runs.length;
+}
 
 /** One page of learning curves. It runs no script and loads nothing. */
 export function plotPage(runs: Run[], { title, group, keys }: PlotOptions): string {
@@ -36,12 +49,7 @@ export function plotPage(runs: Run[], { title, group, keys }: PlotOptions): stri
   const note = groups.some((one) => one.runs.length > 1)
     ? `<p>A thick line is the mean of its runs, the band one standard deviation, a thin line one run.</p>`
     : "";
-  const figures = chooseKeys(runs, keys)
-    .map((key) => drawFigure(key, groups))
-    .map(
-      ({ title, chart }) =>
-        `<figure><figcaption>${escapeHtml(title)}</figcaption>${chart}</figure>`,
-    );
+  const figures = chooseKeys(runs, keys).map((key) => htmlFigure(drawFigure(key, groups)));
   const body = `<ul>${groups.map(drawLegend).join("\n")}</ul>${note}<main>${figures.join("\n")}</main>`;
   return htmlPage({ title, policy: "script-src 'none'", style: STYLE, body });
 }
@@ -75,8 +83,7 @@ function chooseKeys(runs: Run[], wanted: readonly string[] | undefined): readonl
 function drawLegend({ label, runs }: RunGroup, index: number): string {
   const names = runs.map(nameOf).join(", ");
   const details = runs.length > 1 ? `${runs.length} runs: ${names}` : names === label ? "" : names;
-  const swatch = `<i style="background: ${colourOf(index)}"></i>`;
-  return `<li>${swatch}${escapeHtml(label)} <small>${escapeHtml(details)}</small></li>`;
+  return `<li>${swatch(index)}${escapeHtml(label)} <small>${escapeHtml(details)}</small></li>`;
 }
 
 function drawFigure(key: string, groups: RunGroup[]): Figure {

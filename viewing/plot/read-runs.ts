@@ -1,11 +1,10 @@
 import { CsvError, parse } from "csv-parse";
-import { CSV_NAME, TIMESTEP_KEY } from "../../callbacks/logging/log-value.js";
 import { LogError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import { createReadStream, dirname, existsSync, realpath, stat } from "../../host/node.js";
+import { CSV_NAME, TIMESTEP_KEY } from "../../callbacks/logging/log-value.js";
 import { findLogs } from "./find-logs.js";
-import { readKnownSettings } from "./known-settings.js";
-import type { KnownSettings } from "./known-settings.js";
+import { readKnownSettings, type KnownSettings } from "./known-settings.js";
 
 /** Values against timesteps. */
 export interface Curve {
@@ -60,76 +59,54 @@ async function readCurves(path: string): Promise<Map<string, Curve>> {
     max_record_size: MAX_ROW_BYTES,
   });
   const file = createReadStream(path).on("error", (error) => parser.destroy(error));
-  let table: CurveTable | undefined;
   try {
-    for await (const cells of file.pipe(parser) as AsyncIterable<string[]>) {
-      if (table) table.add(cells);
-      else table = new CurveTable(path, cells);
-    }
+    return await curvesOf(path, file.pipe(parser));
   } catch (error) {
     if (!(error instanceof CsvError)) throw error;
     throw new LogError(`${path} is not a CSV log: ${inspect(error.message)}.`, { cause: error });
   } finally {
     file.destroy();
   }
-  return table?.curves ?? new Map();
 }
 
 /** Gathers the numbers of each column. Text is left out, and so are NaN and the infinities. */
-class CurveTable {
-  readonly #path: string;
-  readonly #keys: string[];
-  readonly #columns: Curve[];
-  readonly #timestepColumn: number;
-  #row = 1;
-  #cutShort = false;
-
-  constructor(path: string, keys: string[]) {
-    this.#path = path;
-    this.#keys = keys;
-    this.#columns = keys.map(() => ({ x: [], y: [] }));
-    this.#timestepColumn = keys.indexOf(TIMESTEP_KEY);
-    if (this.#timestepColumn < 0) this.#refuse(`must name the columns, ${TIMESTEP_KEY} among them`);
-  }
-
-  get curves(): Map<string, Curve> {
-    const all = this.#keys.map((key, column) => [key, this.#columns[column]] as const);
-    return new Map(all.filter(([key, { x }]) => key !== TIMESTEP_KEY && x.length > 0));
-  }
-
-  add(cells: string[]): void {
+async function curvesOf(path: string, rows: AsyncIterable<string[]>): Promise<Map<string, Curve>> {
+  let columns: [key: string, curve: Curve][] | undefined;
+  let [row, timestepColumn, isCutShort] = [0, -1, false];
+  const refuse = (problem: string): never => {
+    throw new LogError(`Row ${row} of ${path} ${problem}.`);
+  };
+  for await (const cells of rows) {
     // Only the last row may be short: a crash can cut it off.
-    if (this.#cutShort) this.#refuse(`has fewer cells than the header's ${this.#keys.length}`);
-    this.#row++;
-    if (cells.length > this.#keys.length) {
-      this.#refuse(`has more cells than the header's ${this.#keys.length}. Write 1.5, not 1,5`);
+    if (isCutShort) refuse(`has fewer cells than the header's ${columns!.length}`);
+    row++;
+    if (!columns) {
+      columns = cells.map((key) => [key, { x: [], y: [] }]);
+      timestepColumn = cells.indexOf(TIMESTEP_KEY);
+      if (timestepColumn < 0) refuse(`must name the columns, ${TIMESTEP_KEY} among them`);
+      continue;
     }
-    this.#cutShort = cells.length < this.#keys.length;
-    if (this.#cutShort) return;
+    if (cells.length > columns.length) {
+      refuse(`has more cells than the header's ${columns.length}. Write 1.5, not 1,5`);
+    }
+    isCutShort = cells.length < columns.length;
+    if (isCutShort) continue;
 
-    const timestep = cells[this.#timestepColumn];
+    const timestep = cells[timestepColumn];
     if (!/^\d+(\.0*)?$|^[\d.]+e\+?\d+$/i.test(timestep)) {
-      this.#refuse(`has the timestep ${inspect(timestep)}, which must be a whole number`);
+      refuse(`has the timestep ${inspect(timestep)}, which must be a whole number`);
     }
-    cells.forEach((cell, column) => this.#addCell(Number(timestep), cell, column));
+    columns.forEach(([key, curve], column) => {
+      const cell = cells[column];
+      if (cell !== "" && Number.isFinite(Number(cell))) {
+        curve.x.push(Number(timestep));
+        curve.y.push(Number(cell));
+      } else if (isNumberLike(cell) && /^(rollout|eval|train|time)\//.test(key)) {
+        refuse(`has ${inspect(cell)} for ${inspect(key)}. Write it like -1234.5`);
+      }
+    });
   }
-
-  #addCell(timestep: number, cell: string, column: number): void {
-    if (cell === "") return;
-    const value = Number(cell);
-    if (Number.isFinite(value)) {
-      this.#columns[column].x.push(timestep);
-      this.#columns[column].y.push(value);
-    } else if (/^(rollout|eval|train|time)\//.test(this.#keys[column]) && isNumberLike(cell)) {
-      this.#refuse(
-        `has ${inspect(cell)} for ${inspect(this.#keys[column])}. Write it like -1234.5`,
-      );
-    }
-  }
-
-  #refuse(problem: string): never {
-    throw new LogError(`Row ${this.#row} of ${this.#path} ${problem}.`);
-  }
+  return new Map(columns?.filter(([key, { x }]) => key !== TIMESTEP_KEY && x.length > 0));
 }
 
 /** Digits and no letters, as in the `1,5` or `12 %` that a spreadsheet may save. */

@@ -1,20 +1,17 @@
 import { checkMaskable, maskLength } from "../../../core/acting/action-masks.js";
 import { forRows } from "../../../compiler/portable/portable-graph.js";
-import { observationNames, stateSizeOf } from "../../../lib/model/policy-graph.js";
 import type { OnnxOptions } from "../export-model.js";
-import type { ExportedModel } from "../exported-model.js";
+import { observationNames, stateSizeOf, type ExportedModel } from "../exported-model.js";
 import { addActions, addNoise } from "./actions.js";
 import { ROWS, addObservations } from "./observations.js";
-import { BATCH, OnnxBuilder } from "./onnx-builder.js";
-import type { Name } from "./onnx-builder.js";
-import { encodeModel } from "./protobuf.js";
-import type { Port } from "./protobuf.js";
+import { BATCH, OnnxBuilder, type Name } from "./onnx-builder.js";
+import { encodeModel, type Port } from "./protobuf.js";
 import { translateGraph } from "./translate-graph.js";
 
 /** One step of an agent as an ONNX model: from the env's own observations to the env's own actions. */
 export function encodeOnnx(model: ExportedModel, options: OnnxOptions): Uint8Array {
   const { playing } = model;
-  const { observationSpace, actionSpace, noise } = playing.policy;
+  const { actionSpace, noise } = playing.policy;
   const preprocessing = playing.preprocessing();
   const masked = playing.usesMasks() || options.masked === true;
   if (masked) checkMaskable(actionSpace);
@@ -30,7 +27,7 @@ export function encodeOnnx(model: ExportedModel, options: OnnxOptions): Uint8Arr
   const g = new OnnxBuilder();
   const leaves = addObservations(g, preprocessing);
   const inputs: Record<string, Name> = Object.fromEntries(
-    observationNames(observationSpace).map((name, leaf) => [name, leaves[leaf]]),
+    observationNames(graph).map((name, leaf) => [name, leaves[leaf]]),
   );
   if (masked) {
     const port = rowsPort(

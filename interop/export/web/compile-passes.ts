@@ -1,7 +1,6 @@
 import { slotDtype } from "../../../core/acting/observation-fit.js";
 import { PASS_ROWS } from "../../../core/acting/passes.js";
 import type { Space } from "../../../core/spaces/index.js";
-import type { Parameters } from "../../../callbacks/model.js";
 import type { Slot, Tensors } from "../../../compiler/engine.js";
 import { compilePhases } from "../../../compiler/engines/cpu/compile-phases.js";
 import { ModuleBuilder } from "../../../compiler/kernels/module.js";
@@ -14,8 +13,9 @@ import { flattenSignature } from "../../../compiler/signature.js";
 import { encodeWasm } from "../../../compiler/targets/wasm/encode.js";
 import { WASM } from "../../../compiler/targets/wasm/target.js";
 import { trace } from "../../../compiler/trace/trace.js";
-import { observationNames } from "../../../lib/model/policy-graph.js";
+import type { Parameters } from "../../../callbacks/model.js";
 import type { PassLayout } from "../../../runtime/format.js";
+import { observationNames } from "../exported-model.js";
 import type { MemoryImage } from "./memory-image.js";
 
 /** A batch size is left out if it would take more memory than this, which a phone might refuse. */
@@ -34,7 +34,7 @@ export function compilePasses(
   image: MemoryImage,
 ): { code: Uint8Array; passes: PassLayout[] } {
   const { graph, parameters } = storeTensors(given, weights, image);
-  const names = observationNames(observationSpace);
+  const names = observationNames(graph);
   const module = new ModuleBuilder(WASM);
 
   const addPass = (rows: number): PassLayout => {

@@ -1,9 +1,7 @@
 import { isMaskable } from "../../../core/acting/action-masks.js";
 import { joinBytes } from "../../../core/copy-arrays.js";
-import { stateSizeOf } from "../../../lib/model/policy-graph.js";
-import { WEB_FORMAT_VERSION, encodeManifest } from "../../../runtime/format.js";
-import type { Manifest } from "../../../runtime/format.js";
-import type { ExportedModel } from "../exported-model.js";
+import { WEB_FORMAT_VERSION, encodeManifest, type Manifest } from "../../../runtime/format.js";
+import { stateSizeOf, type ExportedModel } from "../exported-model.js";
 import { compilePasses } from "./compile-passes.js";
 import { MemoryImage } from "./memory-image.js";
 import { joinSections } from "./sections.js";

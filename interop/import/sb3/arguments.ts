@@ -1,5 +1,5 @@
-import { isRecord } from "../../../core/serializable.js";
 import { FormatError } from "../../../core/file-format.js";
+import { isRecord } from "../../../core/serializable.js";
 import { PyName, nameOf, unexpected } from "../python/values.js";
 
 /** Python's keyword arguments, or our options. */
@@ -39,8 +39,4 @@ export function counterpart<Ours>(
     `its ${name} is the Python class ${nameOf(type)}, which steady-rl cannot represent. ` +
       `It has these: ${Object.keys(known).join(", ")}.${advice}`,
   );
-}
-
-export function without(given: Arguments, names: readonly string[]): Arguments {
-  return Object.fromEntries(Object.entries(given).filter(([name]) => !names.includes(name)));
 }

@@ -1,3 +1,5 @@
+import { FormatError, readingPart } from "../../../core/file-format.js";
+import { resolveOptions, saveOptions, without } from "../../../core/options/index.js";
 import { randomSeed } from "../../../core/random.js";
 import type { Serializable } from "../../../core/serializable.js";
 import type { PolicyName } from "../../../policies/architecture.js";
@@ -6,24 +8,19 @@ import type { Algorithm } from "../../../lib/model/algorithm.js";
 import type { ModelClass } from "../../../lib/model/loading.js";
 import type { ModelOptions } from "../../../lib/model/model-options.js";
 import type { ModelState } from "../../../lib/model/saved-model.js";
-import { resolveOptions, saveOptions } from "../../../core/options/index.js";
 import { checkParameterCount } from "../../../lib/parameters/parameter-store.js";
-import { FormatError, readingPart } from "../../../core/file-format.js";
 import { RandomStreams } from "../../../lib/training/random-streams.js";
 import { toPlain } from "../python/plain.js";
 import { inRowMajor } from "../python/strided.js";
 import type { Tensor } from "../python/torch.js";
 import type { Sb3Archive } from "./archive.js";
-import { argumentsIn, without } from "./arguments.js";
-import type { Arguments } from "./arguments.js";
+import { argumentsIn, type Arguments } from "./arguments.js";
 import { countOf, readHyperparameters } from "./hyperparameters.js";
 import { identify } from "./identify.js";
 import { checkNotNormalized } from "./missing-statistics.js";
-import { importLearner } from "./optimizer-state.js";
-import type { OptimizerOptions } from "./optimizer-state.js";
+import { importLearner, type OptimizerOptions } from "./optimizer-state.js";
 import { translateNetwork } from "./options.js";
-import { importPreprocessing } from "./preprocessing.js";
-import type { Surroundings } from "./preprocessing.js";
+import { importPreprocessing, type EnvSetup } from "./preprocessing.js";
 import { readActionSpace, readSpace } from "./spaces.js";
 import { SavedWeights } from "./weights.js";
 
@@ -38,7 +35,7 @@ export interface ImportedModel {
 /** Translates an SB3 model into the tree of one of our checkpoints. */
 export async function readModelState(
   archive: Sb3Archive,
-  surroundings: Surroundings,
+  envSetup: EnvSetup,
   envId: string | undefined,
 ): Promise<ImportedModel> {
   const warnings: string[] = [];
@@ -61,8 +58,8 @@ export async function readModelState(
     divides,
     takesAny: !divides || !!argumentsIn(savedKwargs.features_extractor_kwargs).normalized_image,
   };
-  if (surroundings.vecNormalize === undefined) await checkNotNormalized(archive, observed.space);
-  const { layout, preprocessing } = importPreprocessing(archive, observed, images, surroundings);
+  if (envSetup.vecNormalize === undefined) await checkNotNormalized(archive, observed.space);
+  const { layout, preprocessing } = importPreprocessing(archive, observed, images, envSetup);
 
   const weights = new SavedWeights(await readTensors(archive, title), layout);
   const policyKwargs = {
@@ -116,13 +113,9 @@ export async function readModelState(
 
 /** Without what the algorithm puts there itself, and what the weights will show. */
 function networkKwargs(saved: Arguments, archive: Sb3Archive): Arguments {
-  const isOffPolicy = archive.has("buffer_size");
   const unset = Object.keys(saved).filter((name) => saved[name] === null);
-  return without(saved, [
-    ...unset,
-    "use_sde",
-    ...(isOffPolicy ? ["share_features_extractor"] : []),
-  ]);
+  const offPolicy = archive.has("buffer_size") ? ["share_features_extractor"] : [];
+  return without(saved, "use_sde", ...unset, ...offPolicy);
 }
 
 async function readTensors(archive: Sb3Archive, algorithm: string): Promise<Map<string, Tensor>> {

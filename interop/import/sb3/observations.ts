@@ -1,17 +1,13 @@
-import { sameShape } from "../../../core/arrays.js";
-import type { Shape } from "../../../core/arrays.js";
-import { Box } from "../../../core/spaces/index.js";
-import type { LeafSpace, Space } from "../../../core/spaces/index.js";
+import { sameShape, type Shape } from "../../../core/arrays.js";
+import { FormatError } from "../../../core/file-format.js";
+import { Box, type LeafSpace, type Space } from "../../../core/spaces/index.js";
 import { FrameStack } from "../../../core/transforms/frame-stack.js";
 import { isImage } from "../../../core/transforms/images.js";
 import { withLeaves } from "../../../core/transforms/leaves.js";
-import { encodeLeaf } from "../../../policies/extractors/extractor.js";
 import { transpose } from "../../../compiler/graph/layout.js";
-import { FormatError } from "../../../core/file-format.js";
 import { copyOut, inRowMajor } from "../python/strided.js";
 import type { Arguments } from "./arguments.js";
-import { arrangementsOf } from "./arrangement.js";
-import type { Arrangement, Clues } from "./arrangement.js";
+import { arrangementsOf, type Arrangement, type Clues } from "./arrangement.js";
 import type { PythonSpace } from "./spaces.js";
 
 /** How SB3's network treats images. */
@@ -52,7 +48,7 @@ export class ObservationLayout {
     const chosen = leaves.map(({ path, space }, i) => {
       const clues = cluesFor(path);
       const isPicture = convolved[i] || isImage(space) || clues.isNormalizedImage;
-      return theOne(arrangementsOf(space, nStack, { ...clues, isPicture }));
+      return onlyArrangement(arrangementsOf(space, nStack, { ...clues, isPicture }));
     });
     this.#python = python;
     this.#convolved = convolved;
@@ -88,7 +84,7 @@ export class ObservationLayout {
     const sizes = new Map(
       space.leaves.map(({ path, space: leaf }, i) => [
         path,
-        this.#convolved[i] ? cnnSize(path) : encodeLeaf(leaf, false).outputSize,
+        this.#convolved[i] ? cnnSize(path) : encodedSize(leaf),
       ]),
     );
     return space.leaves.flatMap(({ path, space: leaf }, i) => {
@@ -115,8 +111,14 @@ export class ObservationLayout {
   }
 }
 
+/** How many features a leaf without a CNN gives. Choices are one-hot. */
+function encodedSize(space: LeafSpace): number {
+  if (space.type === "MultiDiscrete") return space.nvec.reduce((sum, n) => sum + n);
+  return space.type === "Discrete" ? space.n : space.size;
+}
+
 /** A single channel lies the same way wherever it is, and a model takes either shape. */
-function theOne(possible: readonly Arrangement[]): Arrangement {
+function onlyArrangement(possible: readonly Arrangement[]): Arrangement {
   if (possible.length === 1 || possible.every(({ frame }) => frame.includes(1))) return possible[0];
   const [one, other] = possible.map(({ frame }) => `[${frame.join(", ")}]`);
   throw new FormatError(

@@ -1,7 +1,8 @@
-import { isRecord } from "../../../core/serializable.js";
 import { FormatError } from "../../../core/file-format.js";
+import { without } from "../../../core/options/index.js";
+import { isRecord } from "../../../core/serializable.js";
 import { PyObject, nameOf } from "../python/values.js";
-import { argumentsIn, counterpart, inCamelCase, without, withoutUndefined } from "./arguments.js";
+import { argumentsIn, counterpart, inCamelCase, withoutUndefined } from "./arguments.js";
 import type { Arguments } from "./arguments.js";
 
 const ACTIVATIONS = {
@@ -41,12 +42,12 @@ export function translateNetwork(
   policyKwargs: Arguments,
 ): { policy: string; policyKwargs: Arguments } {
   const { activationFn, featuresExtractorClass, featuresExtractorKwargs, netArch, ...rest } =
-    inCamelCase(without(policyKwargs, ["optimizer_class", "optimizer_kwargs"]));
+    inCamelCase(without(policyKwargs, "optimizer_class", "optimizer_kwargs"));
   const extractor =
     featuresExtractorClass &&
     counterpart("features_extractor_class", featuresExtractorClass, EXTRACTORS);
   const { cnnOutputDim, ...extractorKwargs } = inCamelCase(
-    without(argumentsIn(featuresExtractorKwargs), ["normalized_image"]),
+    without(argumentsIn(featuresExtractorKwargs), "normalized_image"),
   );
   const translated = {
     // SB3's DQN has no dueling head.
@@ -71,7 +72,7 @@ export function translateOptimizer(policyKwargs: Arguments): Arguments {
   const name = type ? counterpart("optimizer_class", type, OPTIMIZERS) : undefined;
   const given = argumentsIn(kwargs);
   const unused = UNUSED_FEATURES.filter((feature) => !given[feature]);
-  const { amsgrad, ...rest } = inCamelCase(without(given, [...IMPLEMENTATION_CHOICES, ...unused]));
+  const { amsgrad, ...rest } = inCamelCase(without(given, ...IMPLEMENTATION_CHOICES, ...unused));
   if (amsgrad && name === "adamw") {
     throw new FormatError("its optimizer is AdamW with amsgrad, which steady-rl cannot represent.");
   }

@@ -1,9 +1,8 @@
+import { FormatError, readingPart } from "../../../core/file-format.js";
 import type { Box, LeafSpace, Space } from "../../../core/spaces/index.js";
-import { Normalizer } from "../../../core/transforms/normalizer.js";
-import type { NormalizeOptions } from "../../../core/transforms/normalizer.js";
+import { Normalizer, type NormalizeOptions } from "../../../core/transforms/normalizer.js";
 import { Preprocessing } from "../../../core/transforms/preprocessing.js";
 import type { Moments } from "../../../core/transforms/running-mean-std.js";
-import { FormatError, readingPart } from "../../../core/file-format.js";
 import { numberOf, numbersOf } from "../python/numpy.js";
 import { readPickle } from "../python/pickle.js";
 import { toPlain } from "../python/plain.js";
@@ -11,10 +10,8 @@ import { entriesOf, isCallOf, unexpected } from "../python/values.js";
 import type { Sb3Archive } from "./archive.js";
 import { inCamelCase } from "./arguments.js";
 import { wasTransposedView } from "./last-observation.js";
-import { ObservationLayout } from "./observations.js";
-import type { ImageHandling } from "./observations.js";
-import { readSpace } from "./spaces.js";
-import type { PythonSpace } from "./spaces.js";
+import { ObservationLayout, type ImageHandling } from "./observations.js";
+import { readSpace, type PythonSpace } from "./spaces.js";
 
 const SETTINGS = [
   "training",
@@ -36,7 +33,7 @@ interface SavedNormalizer {
 }
 
 /** What SB3 does not save in a model's zip. */
-export interface Surroundings {
+export interface EnvSetup {
   /** The bytes of a VecNormalize's pickle; false if the user says that there is none. */
   readonly vecNormalize: Uint8Array | false | undefined;
   readonly frameStack: number | undefined;
@@ -53,7 +50,7 @@ export function importPreprocessing(
   archive: Sb3Archive,
   observed: PythonSpace,
   images: ImageHandling,
-  { vecNormalize: pickle, frameStack, channelsOrder, envSpace }: Surroundings,
+  { vecNormalize: pickle, frameStack, channelsOrder, envSpace }: EnvSetup,
 ): { layout: ObservationLayout; preprocessing: Preprocessing } {
   const saved = pickle
     ? readingPart("the VecNormalize file", () => readNormalizer(pickle))

@@ -1,13 +1,13 @@
-import { sameShape, sizeOf } from "../../../core/arrays.js";
-import { inspect } from "../../../core/inspect.js";
-import type { ParameterSpec } from "../../../policies/parameters.js";
-import { transpose } from "../../../compiler/graph/layout.js";
+import { sameShape, sizeOf, type Shape } from "../../../core/arrays.js";
 import { FormatError } from "../../../core/file-format.js";
-import { allFinite } from "../../../lib/training/divergence.js";
-import { copyOut } from "../python/strided.js";
-import type { Strided } from "../python/strided.js";
+import { inspect } from "../../../core/inspect.js";
+import { transpose } from "../../../compiler/graph/layout.js";
+import { copyOut, type Strided } from "../python/strided.js";
 import type { Tensor } from "../python/torch.js";
 import type { ObservationLayout } from "./observations.js";
+
+/** One parameter of our network. */
+export type ParameterSpec = { readonly name: string; readonly shape: Shape };
 
 const SHARED_LAYERS = "mlp_extractor.shared_net";
 
@@ -84,7 +84,7 @@ export class SavedWeights {
 
   /** Writes `tensor` to `out` in our layout. It is the parameter, or an optimizer's state for it. */
   convert(spec: ParameterSpec, tensor: Strided, out: Float32Array): void {
-    if (allFinite(this.#rearrange(spec, tensor, out))) return;
+    if (this.#rearrange(spec, tensor, out).every(Number.isFinite)) return;
     throw new FormatError(`it has NaN or an infinity in "${spec.name}".`);
   }
 

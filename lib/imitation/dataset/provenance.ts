@@ -1,13 +1,10 @@
 import type { Serializable } from "../../../core/serializable.js";
 import type { Spaces } from "../../../policies/policy.js";
 import type { Env } from "../../../vec-env/env.js";
-import { distinctProvenance, kindOf } from "../../../vec-env/stepping/env-kind.js";
+import { UNKNOWN_ORIGIN, distinctProvenance, kindOf } from "../../../vec-env/stepping/env-kind.js";
 import { isVecEnv } from "../../../vec-env/vec-env.js";
 
 type Provenance = readonly Serializable[];
-
-/** Stands for episodes that do not say where they are from, among others that do. */
-export const UNKNOWN_ORIGIN = { episodes: "of unknown origin" };
 
 /** The provenance of an env or a VecEnv. Bare spaces have none. */
 export function provenanceOf(spaces: Spaces): Provenance {
