@@ -8,6 +8,7 @@ import { categorical } from "./distributions/categorical.js";
 import type { Distribution } from "./distributions/distribution.js";
 import { DiagGaussian } from "./distributions/gaussian.js";
 import { Joint } from "./distributions/joint.js";
+import { scaledToBounds } from "./distributions/scaled.js";
 import { stateDependentHead } from "./distributions/state-dependent.js";
 import type { StateDependentOptions } from "./distributions/state-dependent.js";
 import { constant } from "./initializers.js";
@@ -29,6 +30,8 @@ export interface ActionHeadOptions extends StateDependentOptions {
   /** Whether exploration is state-dependent (gSDE). */
   useSde?: boolean;
   squashOutput: boolean;
+  /** See `Spaces`. */
+  normActions?: boolean;
 }
 
 /** One leaf of an action space, and its share of the head's columns. */
@@ -68,7 +71,11 @@ export function actionHead(
       const masks = deal(mask, parts, "maskFlags");
       const logStds = deal(weights[logStd.name], parts, "logStds");
       const joined = parts.map(({ space, outputs: noiseSize }, i) => ({
-        distribution: distributionFor(space, outputs[i]!, masks[i], logStds[i]),
+        distribution: inUnits(
+          distributionFor(space, outputs[i]!, masks[i], logStds[i]),
+          space,
+          options,
+        ),
         actionSize: space.size,
         noiseSize,
       }));
@@ -112,6 +119,14 @@ function distributionFor(
   return categorical(outputs, space.type === "Discrete" ? [space.n] : space.nvec, mask);
 }
 
+function inUnits(
+  distribution: Distribution,
+  space: LeafSpace,
+  { normActions }: ActionHeadOptions,
+): Distribution {
+  return normActions && space.type === "Box" ? scaledToBounds(distribution, space) : distribution;
+}
+
 /** Normal for continuous parts, and uniform for choices. */
 function noiseFor(parts: readonly Part[]): Noise {
   const size = parts.reduce((sum, part) => sum + part.outputs, 0);
@@ -149,7 +164,9 @@ function stateDependentActionHead(
     parameters: [...net.parameters, ...head.parameters],
     apply(weights, { latent }) {
       const gaussian = head.apply(weights, { mean: net.apply(weights, latent), features: latent });
-      return options.squashOutput ? new BoundedGaussian(gaussian, box) : gaussian;
+      return options.squashOutput
+        ? new BoundedGaussian(gaussian, box)
+        : inUnits(gaussian, box, options);
     },
   };
 }

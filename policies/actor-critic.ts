@@ -83,6 +83,7 @@ export class ActorCritic implements Policy {
       ...options,
       gain: gain(0.01),
       head: parts.head,
+      normActions: spaces.normActions,
     });
     this.#hasQCritic = options.qCritic === true;
     this.#valueHead = options.qCritic

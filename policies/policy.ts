@@ -7,6 +7,10 @@ import type { tf } from "../compiler/tf.js";
 export interface Spaces {
   readonly observationSpace: Space;
   readonly actionSpace: Space;
+  /** Whether a Gaussian's −1 and 1 are to stand for the bounds of its actions. */
+  readonly normActions?: boolean;
+  /** Whether the model scales its rewards, so that returns vary by about 1. */
+  readonly normReward?: boolean;
 }
 
 /**

@@ -32,12 +32,12 @@ const OF_RECIPES = new WeakMap<readonly EnvRecipe[], RunSettings>();
 
 export function settingsOf(model: Model): RunSettings {
   const { algorithm, policyName: policy, seed } = model;
-  const { policyKwargs = {}, ...options } = model.options;
+  const { policyKwargs = {}, normalize, ...options } = model.options;
   const { extractor } = policyKwargs as { extractor?: unknown };
   const env = model.getEnv();
   const settings = {
     ...valuesOf({ algorithm, policy }),
-    ...(env && settingsOfEnv(env)),
+    ...(env && settingsOfEnv(env, normalize)),
     ...valuesOf({ ...options, seed }),
     ...valuesOf(policyKwargs as object, "policyKwargs."),
     network: policy === "CustomPolicy" || extractor === "custom" ? `${CODE}of yours` : null,
@@ -53,7 +53,8 @@ export function envOriginOf(model: Model): EnvOrigin | undefined {
   return env && originOf(vecLayersOf(env).at(-1)!);
 }
 
-function settingsOfEnv(env: VecEnv): RunSettings {
+/** `option` is the model's `normalize`, which leaves the work to a VecNormalize if there is one. */
+function settingsOfEnv(env: VecEnv, option: unknown): RunSettings {
   const layers = vecLayersOf(env);
   const { recipes, attributes = {} } = originOf(layers.pop()!) ?? {};
   const { normalize, stack } = transformLayersOf(env);
@@ -64,7 +65,7 @@ function settingsOfEnv(env: VecEnv): RunSettings {
     ...valuesOf({
       env: env.envId,
       nEnvs: env.numEnvs,
-      normalize: normalize?.normalizer.options,
+      normalize: normalize?.normalizer.options ?? (option || undefined),
       frameStack: stack?.nStack,
       vecWrappers: others.length > 0 ? others : null,
       data: env.provenance?.length ? env.provenance : null,

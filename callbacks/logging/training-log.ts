@@ -218,11 +218,11 @@ function hyperparametersOf(model: Model): object {
   const task = {
     env: env?.envId,
     nEnvs: env?.numEnvs,
-    normalize: normalize && true,
+    normalize: normalize ? true : options.normalize,
     frameStack: stack?.nStack,
   };
   const logOptions = { verbose: undefined, tensorboardLog: undefined, logDir: undefined };
-  return { algorithm, policy, ...task, ...options, seed, ...logOptions };
+  return { algorithm, policy, ...options, ...task, seed, ...logOptions };
 }
 
 function checksumOfWeights(model: Model): string {

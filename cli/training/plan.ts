@@ -6,6 +6,7 @@ import { inspect } from "../../core/inspect.js";
 import { isGroup, type Option } from "../../core/options/index.js";
 import { randomSeed } from "../../core/random.js";
 import { isRecord } from "../../core/serializable.js";
+import { asVecNormalize } from "../../core/transforms/normalizer.js";
 import { isModuleSource, resolveModuleSource } from "../../vec-env/sources/module-source.js";
 import type { ModelClass } from "../../lib/index.js";
 import type { RedisOptions } from "../../distributed/address.js";
@@ -145,7 +146,14 @@ async function planResumed(
   const { env, policy, prices, augment, policyKwargs } = merged;
   const extractor = (policyKwargs as Layer | undefined)?.extractor;
   checkFilesAreThere(folder, { env, policy, prices, augment, extractor });
-  const settings: Settings = { ...withFullPaths(merged), seed: merged.seed ?? before.seed };
+  // The command that began a run under a VecNormalize goes on with it.
+  const repeats = isDeepStrictEqual(asVecNormalize(merged.normalize), before.normalize);
+  const { normalize } = repeats ? before : merged;
+  const settings: Settings = {
+    ...withFullPaths(merged),
+    normalize,
+    seed: merged.seed ?? before.seed,
+  };
   for (const name of FIXED) refuseChange(name, before[name], settings[name]);
   const changed = Object.keys(before).filter((name) => !isSame(name, before[name], settings[name]));
   const envsMoved =

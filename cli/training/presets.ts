@@ -1,4 +1,5 @@
 import { linear } from "../../core/schedules.js";
+import { asVecNormalize } from "../../core/transforms/normalizer.js";
 
 type Preset = Readonly<Record<string, unknown>>;
 
@@ -280,6 +281,8 @@ export const PRESETS: Readonly<Record<string, Readonly<Record<string, Preset>>>>
   },
 };
 
+/** They were tuned as Stable-Baselines3 trains: under a VecNormalize, or with nothing scaled. */
 export function presetFor(algorithm: string, env: unknown): Preset | undefined {
-  return Object.entries(PRESETS[algorithm] ?? {}).find(([id]) => id === env)?.[1];
+  const preset = Object.entries(PRESETS[algorithm] ?? {}).find(([id]) => id === env)?.[1];
+  return preset && { ...preset, normalize: asVecNormalize(preset.normalize ?? false) };
 }

@@ -3,9 +3,13 @@ import { basename, dirname, relative, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { without } from "../../core/options/schema.js";
 import { isRecord } from "../../core/serializable.js";
+import { asVecNormalize } from "../../core/transforms/normalizer.js";
 import { readConfigFile } from "../../host/files/config-file.js";
 import { warn, writeJson } from "../output.js";
 import { checksumOf, mapPaths, OUTPUTS, pathIn, type Layer } from "./named-files.js";
+
+/** In files without one, `normalize` stood for a VecNormalize. */
+const FORMAT = 2;
 
 /** So that a run starts soon, however many files its settings list. */
 const MAX_CHECKSUMS = 2000;
@@ -39,6 +43,7 @@ export function writeSettings(file: string, settings: object): Promise<void> {
   });
   return writeJson(file, {
     ...settings,
+    format: FORMAT,
     writtenIn: resolve(dirname(file)),
     ranIn: process.cwd(),
     ...(checksums.size > 0 && { checksums: Object.fromEntries(checksums) }),
@@ -57,8 +62,12 @@ export function warnOfMoves(
 
 /** Reads a config file. If it has moved since `writeSettings`, so do the paths whose files came along. */
 export async function readSettings(file: string): Promise<SavedSettings> {
-  const { writtenIn, ranIn, checksums, ...rest } = await readConfigFile(file);
-  const saved = without(rest, "pending");
+  const { format, writtenIn, ranIn, checksums, ...rest } = await readConfigFile(file);
+  const isWrapper = writtenIn !== undefined && format === undefined && !!rest.normalize;
+  const saved: Layer = {
+    ...without(rest, "pending"),
+    ...(isWrapper && { normalize: asVecNormalize(rest.normalize) }),
+  };
   const [moved, changedFiles]: [string[], ChangedFile[]] = [[], []];
   if (typeof writtenIn !== "string")
     return { settings: saved, moved, changedFiles, isGenerated: false };

@@ -8,7 +8,7 @@ import { asBoolean } from "../text-values.js";
 import { lastValue, type Settings } from "./settings.js";
 
 /** The settings whose parts no schema describes, so that text in them is passed on as text. */
-const FREE_FORM = ["envOptions", "wrappers", "normalize", "split", "priceFormat"];
+const FREE_FORM = ["envOptions", "wrappers", "split", "priceFormat"];
 
 /** Refuses what the env would, but by the name that the user wrote. */
 export function checkEnvSettings(settings: Settings): void {

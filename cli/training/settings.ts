@@ -76,11 +76,6 @@ export const RUN_SETTINGS = option.optionSchema("steady-rl train", {
     default: null,
     type: "object",
   }),
-  normalize: option.custom<boolean | Record<string, unknown>>({
-    description: "Normalises observations and rewards. Takes VecNormalize's options too.",
-    default: false,
-    anyOf: [{ type: "boolean" }, { type: "object" }],
-  }),
   frameStack: option.integer({
     description: "Stacks this many observations.",
     default: 1,

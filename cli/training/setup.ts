@@ -1,8 +1,7 @@
 import { OptionError } from "../../core/errors.js";
 import { GIVEN } from "../../core/options/index.js";
 import { usableCores } from "../../host/workers/core-share.js";
-import { makeVecEnv, VecFrameStack, VecNormalize } from "../../vec-env/index.js";
-import type { VecEnv, VecNormalizeOptions } from "../../vec-env/index.js";
+import { makeVecEnv, VecFrameStack, type VecEnv } from "../../vec-env/index.js";
 import { checkTradesAlike } from "../../vec-env/trading/provenance.js";
 import type { EvaluateOptions } from "../../callbacks/index.js";
 import type { ActorEnvSettings, BaseModel, ModelSource, PolicySource } from "../../lib/index.js";
@@ -12,7 +11,7 @@ import { envOptionsOf, checkResumedTrader } from "./env-options.js";
 import { loadFurthest, type Resumed } from "./resume.js";
 import type { RunFolder } from "./run-folder.js";
 import { hintAtQuotes, checkEnvSettings } from "./setting-checks.js";
-import { algorithmOptions, lastValue, type Settings } from "./settings.js";
+import { algorithmOptions, type Settings } from "./settings.js";
 
 /** What a model is made from beside its settings. */
 export interface ModelOrigin {
@@ -37,13 +36,19 @@ export async function withModel<Result>(
     const Algorithm = await findAlgorithm(settings.algo);
     if (!Algorithm.takesEnvSource) env = await makeEnvs(settings, settings.nEnvs, "train");
     if (evaluates) evalEnv = await makeEvalEnv(settings);
-    // A saved model adds its own normaliser and frame stack.
-    const added = settings.from ? { ...settings, normalize: false, frameStack: 1 } : settings;
+    // A saved model adds its own frame stack.
+    const frameStack = settings.from ? 1 : settings.frameStack;
     const options = { ...algorithmOptions(env ? settings : shareEnvs(settings)), [GIVEN]: typed };
-    const modelEnv = env ? wrap(env, added, origin) : actorEnvSource(added, origin);
+    const modelEnv = env ? stacked(env, frameStack) : actorEnvSource({ ...settings, frameStack });
     const custom = isModulePath(settings.policy) ? { module: settings.policy } : undefined;
     const load = (source: ModelSource, more?: object): Promise<BaseModel> =>
-      Algorithm.load(source, { ...options, env: modelEnv, policy: custom, ...more });
+      Algorithm.load(source, {
+        ...options,
+        env: modelEnv,
+        policy: custom,
+        normalize: undefined,
+        ...more,
+      });
 
     const resumed = folder && (await loadFurthest(folder, load, envsMoved));
     if (resumed) model = resumed.model;
@@ -51,6 +56,7 @@ export async function withModel<Result>(
       // A schedule that was given must begin anew also where a kill came before the first save.
       const given = [...(folder?.firstTyped ?? []), ...typed];
       model = await load(settings.from, { [GIVEN]: given, forceReset: true });
+      if (model.playing.preprocessing().isOwn) model.setOptions({ normalize: settings.normalize });
     } else
       model = new Algorithm(
         custom ?? (settings.policy as PolicySource),
@@ -91,30 +97,16 @@ function makeEnvs(settings: Settings, nEnvs: number, use: "train" | "validation"
   });
 }
 
-function wrap(bare: VecEnv, settings: Settings, origin: ModelOrigin): VecEnv {
-  const { normalize, frameStack } = settings;
-  const env = normalize ? new VecNormalize(bare, normalizeOptions(settings, origin)) : bare;
-  return frameStack > 1 ? new VecFrameStack(env, frameStack) : env;
+function stacked(env: VecEnv, frames: number): VecEnv {
+  return frames > 1 ? new VecFrameStack(env, frames) : env;
 }
 
-/** Rewards are scaled by the spread of the same discounted return that the critic learns. */
-function normalizeOptions(
-  { normalize, gamma }: Settings,
-  { typed = [] }: ModelOrigin,
-): VecNormalizeOptions {
-  const options: VecNormalizeOptions = { gamma: gamma as number, ...(normalize as object) };
-  // Saved settings may hold these, which VecNormalize refuses where they have no effect.
-  const isIdle = options.normObs === false && lastValue(typed, "normalize") === undefined;
-  return isIdle ? { ...options, clipObs: undefined, normObsKeys: undefined } : options;
-}
-
-function actorEnvSource(settings: Settings, origin: ModelOrigin): ActorEnvSettings {
-  const { env, wrappers, normalize, frameStack } = settings;
+function actorEnvSource(settings: Settings): ActorEnvSettings {
+  const { env, wrappers, frameStack } = settings;
   return {
     source: envSource(env),
     envOptions: envOptionsOf(settings, "train"),
     wrappers,
-    normalize: normalize && normalizeOptions(settings, origin),
     frameStack,
   };
 }

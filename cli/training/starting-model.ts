@@ -3,6 +3,7 @@ import { OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import { restoreOptions, stillMissing, without } from "../../core/options/index.js";
 import { isRecord } from "../../core/serializable.js";
+import { asVecNormalize } from "../../core/transforms/normalizer.js";
 import { checkpointPath } from "../../host/files/file-path.js";
 import { tradingProvenance } from "../../vec-env/trading/provenance.js";
 import { SavedModel } from "../../lib/index.js";
@@ -59,7 +60,7 @@ export async function startingModel(
       : [];
   const fixed = {
     policy: /^\w+$/.test(saved.policy) ? saved.policy : undefined,
-    normalize: saved.preprocessing.normalizer !== undefined,
+    normalize: !!options.normalize || saved.preprocessing.normalizer !== undefined,
     frameStack: saved.preprocessing.stack?.nStack ?? 1,
   };
   const checkSame = (name: keyof typeof fixed, value: unknown): void => {
@@ -74,6 +75,7 @@ export async function startingModel(
       ...without(options, ...PER_RUN),
       ...Object.fromEntries(inherited.map((name) => [name, run![name]])),
       ...fixed,
+      normalize: options.normalize || asVecNormalize(fixed.normalize),
       algo: given("algo") ?? saved.algorithm.toLowerCase(),
       env,
     },

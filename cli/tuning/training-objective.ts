@@ -16,7 +16,7 @@ import { withModel, evaluationOf } from "../training/setup.js";
 const DEFAULT_EVALUATIONS = 5;
 
 /** The run's other settings define the task and the score, or name a module or a file. */
-const SEARCHABLE_RUN_SETTINGS = ["policy", "nEnvs", "normalize", "frameStack"];
+const SEARCHABLE_RUN_SETTINGS = ["policy", "nEnvs", "frameStack"];
 const FIXED_OPTIONS = ["seed", "logDir", "tensorboardLog", "augment"];
 
 /** The objective of `steady-rl tune`: train with `settings` and a trial's changes, then evaluate. */

@@ -1,6 +1,7 @@
 import { FormatError, readingPart } from "../../core/file-format.js";
 import { inspect } from "../../core/inspect.js";
 import { without } from "../../core/options/index.js";
+import { asVecNormalize } from "../../core/transforms/normalizer.js";
 import { readLiteral } from "../../interop/import/python/literal.js";
 import { PyName, nameOf } from "../../interop/import/python/values.js";
 import { argumentsIn, inCamelCase, withoutUndefined } from "../../interop/import/sb3/arguments.js";
@@ -47,7 +48,7 @@ export function translateEntry(algorithm: string, entry: Arguments): Arguments {
     timesteps: nTimesteps,
     policy: network.policy,
     policyKwargs: { ...network.policyKwargs, ...translateOptimizer(kwargs) },
-    normalize: translateNormalize(normalize, "gamma" in options),
+    normalize: asVecNormalize(translateNormalize(normalize, "gamma" in options)),
     wrappers: envWrapper ? translateWrappers(envWrapper) : undefined,
     envOptions: envKwargs ? dictIn("env_kwargs", envKwargs) : undefined,
     actionNoise: noiseType ? translateNoise(noiseType, noiseStd) : undefined,
@@ -83,10 +84,12 @@ function policyName(policy: unknown): string {
 
 /** The algorithm's gamma, if the entry has one, wins over the normaliser's own. */
 function translateNormalize(normalize: unknown, hasGamma: boolean): unknown {
-  if (normalize === undefined || normalize === null) return undefined;
+  if (normalize === undefined || normalize === null) return false;
   if (typeof normalize === "boolean") return normalize;
   // The zoo reads YAML 1.1, in which these words are booleans too.
-  if (typeof normalize === "string" && /^(yes|no|on|off)$/i.test(normalize)) return normalize;
+  if (typeof normalize === "string" && /^(yes|no|on|off)$/i.test(normalize)) {
+    return /^(yes|on)$/i.test(normalize);
+  }
   return inCamelCase(without(dictIn("normalize", normalize), ...(hasGamma ? ["gamma"] : [])));
 }
 

@@ -14,6 +14,7 @@ const KEYWORDS: Record<keyof JsonSchema, Option> = {
   title: TEXT,
   description: TEXT,
   default: ANYTHING,
+  savedDefault: ANYTHING,
   minimum: FINITE,
   exclusiveMinimum: FINITE,
   maximum: FINITE,

@@ -43,7 +43,11 @@ export function restoreOptions<Schema extends OptionSchema>(
   const { values, functions } = saved as SavedOptions;
   let stored: Resolved<Schema>;
   try {
-    stored = resolveOptions(schema, values);
+    const lacking = Object.entries(schema.properties).map(([name, one]) => [
+      name,
+      one.savedDefault,
+    ]);
+    stored = resolveOptions(schema, { ...Object.fromEntries(lacking), ...values });
   } catch (cause) {
     if (!(cause instanceof OptionError)) throw cause;
     throw new CheckpointError(`The saved options are not valid. ${cause.message}`, { cause });

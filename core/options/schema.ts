@@ -30,6 +30,8 @@ export interface JsonSchema {
   readonly properties?: Readonly<Record<string, JsonSchema>>;
   readonly required?: readonly string[];
   readonly additionalProperties?: boolean | JsonSchema;
+  /** Our own keyword: the value of a model that was saved before there was such an option. */
+  readonly savedDefault?: unknown;
   /** Our own keyword: a function is allowed too. */
   readonly orFunction?: boolean;
   /** Our own keyword: a further test, for what JSON Schema cannot say. The `title` puts it in words. */

@@ -5,12 +5,15 @@ import { BOOLEAN, FRACTION, POSITIVE, checkOption } from "../options/index.js";
 import { OptionError, SpaceError } from "../errors.js";
 import { inspect } from "../inspect.js";
 import { LARGEST_FLOAT32 } from "../non-finite.js";
+import { isRecord } from "../serializable.js";
 import { Box } from "../spaces/index.js";
 import type { Space } from "../spaces/index.js";
+import type { FrameStack } from "./frame-stack.js";
 import { isImage } from "./images.js";
 import { isUnder, withLeaves } from "./leaves.js";
 import { RunningMeanStd } from "./running-mean-std.js";
 import type { Moments } from "./running-mean-std.js";
+import { RunningSpread } from "./running-spread.js";
 
 export type NormalizeOptions = {
   /** Whether the statistics still learn. Default true. */
@@ -30,6 +33,9 @@ export type NormalizeOptions = {
   /** The parts of a Dict or Tuple to normalise. Defaults to every Box that is not an image. */
   normObsKeys?: readonly string[] | null;
 };
+
+/** With an `epsilon` of null, the statistics are `RunningSpread`s, and units do not matter. */
+export type NormalizerOptions = Omit<NormalizeOptions, "epsilon"> & { epsilon?: number | null };
 
 export type Statistics = { observations: (Moments | null)[]; returns: Moments };
 
@@ -54,22 +60,38 @@ const RULES = {
   epsilon: POSITIVE,
 };
 
-/** The statistics and the arithmetic of VecNormalize, which a model keeps a hold of. */
+/** The option `normalize` that does just what a VecNormalize does with `given`: true, or its options. */
+export function asVecNormalize(given: unknown): unknown {
+  if (given !== true && !isRecord(given)) return given;
+  return { epsilon: NORMALIZE_DEFAULTS.epsilon, normActions: false, ...(given as object) };
+}
+
+/** No return that has been seen is scaled to more than this (SimbaV2, arXiv:2502.15280). */
+const LARGEST_RETURN = 5;
+
+/** The statistics and the arithmetic of VecNormalize and of a model's option `normalize`. */
 export class Normalizer {
   readonly inputSpace: Space;
   readonly outputSpace: Space;
-  readonly options: Required<NormalizeOptions>;
+  readonly options: Required<NormalizerOptions>;
   /** One for each leaf of the space; undefined where the leaf passes unchanged. */
   readonly leafRms: readonly (RunningMeanStd | undefined)[];
-  readonly retRms = new RunningMeanStd(1);
+  readonly retRms: RunningMeanStd;
   /** Whether it leaves an image as it is by default, and not because it was told to. */
   readonly skipsImages: boolean;
+  /** While set, only the statistics of rewards learn. */
+  holdsObservations = false;
   readonly #return = new Float64Array(1);
 
-  constructor(space: Space, given: NormalizeOptions = {}) {
+  constructor(space: Space, given: NormalizerOptions = {}) {
     const defined = Object.entries(given).filter(([, value]) => value !== undefined);
-    const options = { ...NORMALIZE_DEFAULTS, ...Object.fromEntries(defined) };
+    const options: Required<NormalizerOptions> = {
+      ...NORMALIZE_DEFAULTS,
+      ...Object.fromEntries(defined),
+    };
+    const isUnitless = options.epsilon === null;
     for (const [name, rule] of Object.entries(RULES)) {
+      if (name === "epsilon" && isUnitless) continue;
       checkOption("VecNormalize", name, options[name as keyof typeof RULES], rule);
     }
     const chosen = options.normObs ? chooseLeaves(space, options.normObsKeys) : [];
@@ -83,7 +105,9 @@ export class Normalizer {
       space,
       leaves.map((leaf, i) => (chosen[i] ? new Box({ ...bounds, shape: leaf.shape }) : leaf)),
     );
-    this.leafRms = leaves.map((leaf, i) => (chosen[i] ? new RunningMeanStd(leaf.size) : undefined));
+    const Running = isUnitless ? RunningSpread : RunningMeanStd;
+    this.leafRms = leaves.map((leaf, i) => (chosen[i] ? new Running(leaf.size) : undefined));
+    this.retRms = new Running(1);
   }
 
   /** One like it that normalises every Box, images too. It goes on from the same statistics. */
@@ -98,8 +122,31 @@ export class Normalizer {
 
   /** Adds rows of raw observations to the statistics. */
   countObservations(columns: readonly TypedArray[]): void {
-    const { leafRms } = this;
-    for (let leaf = 0; leaf < leafRms.length; leaf++) leafRms[leaf]?.update(columns[leaf]);
+    for (let leaf = 0; leaf < columns.length; leaf++) this.countLeaf(leaf, columns[leaf]);
+  }
+
+  /** The same for one leaf. Gives false where `RunningMeanStd.update` does. */
+  countLeaf(leaf: number, values: TypedArray, limit?: number): boolean {
+    return this.holdsObservations || (this.leafRms[leaf]?.update(values, limit) ?? true);
+  }
+
+  /** What element `i` is multiplied by, once its mean is taken off. A constant becomes 0. */
+  scaleOf(rms: RunningMeanStd, i: number): number {
+    const { epsilon } = this.options;
+    if (epsilon !== null) return 1 / Math.sqrt(rms.var[i] + epsilon);
+    if (rms.count === 0) return 1;
+    const spread = (rms as RunningSpread).spread(i);
+    return spread > 0 ? 1 / spread : 0;
+  }
+
+  /** The largest size of a normalised value. Statistics that have seen nothing change nothing. */
+  clipOf(rms: RunningMeanStd): number {
+    return rms.count === 0 && this.options.epsilon === null ? Infinity : this.options.clipObs;
+  }
+
+  /** One normalised reward, in the env's units. */
+  get rewardUnit(): number {
+    return (this.options.normReward && this.#returnSpread()) || 1;
   }
 
   /** Adds one discounted return to the statistics. */
@@ -122,6 +169,29 @@ export class Normalizer {
     return out;
   }
 
+  /** The same for stacks of frames, of which each row has `depths` real ones. The rest stay zeros. */
+  normalizeFrames(raw: Batch, { layouts }: FrameStack, depths: Int32Array, out: Batch): Batch {
+    for (let leaf = 0; leaf < layouts.length; leaf++) {
+      const rms = this.leafRms[leaf];
+      const given = raw.columns[leaf];
+      const target = out.columns[leaf];
+      const { size, slots, run } = layouts[leaf];
+      if (!rms) target.set(given);
+      for (let i = 0; rms && i < size; i++) {
+        const mean = rms.mean[i];
+        const scale = this.scaleOf(rms, i);
+        const high = this.clipOf(rms);
+        const first = (i - (i % run)) * slots + (i % run);
+        for (let row = 0; row < raw.size; row++) {
+          for (let age = slots - 1, at = row * size * slots + first; age >= 0; age--, at += run) {
+            target[at] = age < depths[row] ? standardize(given[at], mean, scale, high) : 0;
+          }
+        }
+      }
+    }
+    return out;
+  }
+
   /** The inverse of `normalize`, apart from what clipping lost. */
   unnormalize(normalized: Batch): Batch {
     const raw = new Batch(this.inputSpace, normalized.size);
@@ -132,7 +202,7 @@ export class Normalizer {
       const isWhole = !isFloat(this.inputSpace.leaves[leaf].space.dtype);
       for (let at = 0; at < values.length; at++) {
         const i = at % rms.mean.length;
-        const value = values[at] * Math.sqrt(rms.var[i] + this.options.epsilon) + rms.mean[i];
+        const value = values[at] / (this.scaleOf(rms, i) || Infinity) + rms.mean[i];
         column[at] = isWhole ? Math.round(value) : value;
       }
     });
@@ -141,11 +211,15 @@ export class Normalizer {
 
   normalizeReward(reward: number): number {
     const { normReward, clipReward } = this.options;
-    return normReward ? clamp(reward / this.#returnStd(), -clipReward, clipReward) : reward;
+    if (!normReward || reward === 0) return reward;
+    const spread = this.#returnSpread();
+    if (spread === 0 && this.retRms.count === 0) return reward;
+    // After nothing but zeros, a reward is scaled as if it had been counted.
+    return clamp(reward / (spread || Math.abs(reward) / LARGEST_RETURN), -clipReward, clipReward);
   }
 
   unnormalizeReward(reward: number): number {
-    return this.options.normReward ? reward * this.#returnStd() : reward;
+    return reward * this.rewardUnit;
   }
 
   /** A copy of all the statistics. */
@@ -166,16 +240,18 @@ export class Normalizer {
     this.retRms.set(counted(statistics?.returns));
   }
 
-  #returnStd(): number {
-    return Math.sqrt(this.retRms.var[0] + this.options.epsilon);
+  /** Where rewards are rare their deviation is small, and alone it would have them all clipped. */
+  #returnSpread(): number {
+    const { epsilon } = this.options;
+    if (epsilon !== null) return Math.sqrt(this.retRms.var[0] + epsilon);
+    const { var: variance, min, max } = this.retRms as RunningSpread;
+    return Math.max(Math.sqrt(variance[0]), Math.max(max[0], -min[0]) / LARGEST_RETURN);
   }
 
   #normalizeColumn(rms: RunningMeanStd, raw: TypedArray, out: Float32Array): void {
-    const { mean, var: variance } = rms;
-    const { epsilon } = this.options;
+    const { mean } = rms;
     // Known to be a number, the bound keeps V8 from boxing each result.
-    const high = +this.options.clipObs;
-    const low = -high;
+    const high = +this.clipOf(rms);
     const size = mean.length;
     const length = raw.length;
     // Two columns share the cost of each turn of the inner loop. An odd one out pairs with itself.
@@ -183,21 +259,21 @@ export class Normalizer {
       const next = i + 1 < size ? 1 : 0;
       const leftMean = mean[i];
       const rightMean = mean[i + next];
-      const leftScale = 1 / Math.sqrt(variance[i] + epsilon);
-      const rightScale = 1 / Math.sqrt(variance[i + next] + epsilon);
+      const leftScale = this.scaleOf(rms, i);
+      const rightScale = this.scaleOf(rms, i + next);
       for (let at = i; at < length; at += size) {
         const left = raw[at];
         const right = raw[at + next];
-        // Clipping must not hide a value beyond float32 from those who refuse it.
-        out[at] =
-          Math.abs(left) > LARGEST_FLOAT32 ? left : clamp((left - leftMean) * leftScale, low, high);
-        out[at + next] =
-          Math.abs(right) > LARGEST_FLOAT32
-            ? right
-            : clamp((right - rightMean) * rightScale, low, high);
+        out[at] = standardize(left, leftMean, leftScale, high);
+        out[at + next] = standardize(right, rightMean, rightScale, high);
       }
     }
   }
+}
+
+function standardize(value: number, mean: number, scale: number, high: number): number {
+  // Clipping must not hide a value beyond float32 from those who refuse it.
+  return Math.abs(value) > LARGEST_FLOAT32 ? value : clamp((value - mean) * scale, -high, high);
 }
 
 function chooseLeaves(space: Space, keys: readonly string[] | null): boolean[] {

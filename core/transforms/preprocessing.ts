@@ -7,17 +7,19 @@ import { spaceFromJson } from "../spaces/index.js";
 import type { Space, SpaceJson } from "../spaces/index.js";
 import { originOfCopies } from "./copied-rows.js";
 import { FrameHistory } from "./frame-history.js";
-import { FrameStack, clearRow } from "./frame-stack.js";
+import { FrameStack } from "./frame-stack.js";
 import type { ChannelsOrder } from "./frame-stack.js";
 import { sameLayout } from "./leaves.js";
 import { NORMALIZE_DEFAULTS, Normalizer } from "./normalizer.js";
-import type { NormalizeOptions, Statistics } from "./normalizer.js";
+import type { NormalizerOptions, Statistics } from "./normalizer.js";
 
 export interface Transforms {
   stack?: FrameStack;
   normalizer?: Normalizer;
   /** Whether single frames are normalised and then stacked, rather than whole stacks normalised. */
   normalizesFrames?: boolean;
+  /** Whether the normaliser is the model's own, which no env shows, rather than a VecNormalize's. */
+  isOwn?: boolean;
 }
 
 /** Turns one player's raw observations, in order, into what the network sees. */
@@ -31,8 +33,9 @@ export interface ObservationStream {
 type Saved = {
   space: SpaceJson;
   stack: { nStack: number; channelsOrder: ChannelsOrder } | null;
-  normalizer: { options: NormalizeOptions; statistics: Statistics } | null;
+  normalizer: { options: NormalizerOptions; statistics: Statistics } | null;
   normalizesFrames: boolean;
+  isOwn?: boolean;
 };
 
 /** What stands between an env and a model's network: a frame stack and a normaliser, in either order. */
@@ -46,38 +49,37 @@ export class Preprocessing {
   readonly stack: FrameStack | undefined;
   readonly normalizer: Normalizer | undefined;
   readonly normalizesFrames: boolean;
+  readonly isOwn: boolean;
   /** The normaliser, if it changes observations. */
   readonly #active: Normalizer | undefined;
-  /** For stacking frames that are already normalised. */
-  readonly #outputStack: FrameStack | undefined;
-  /** One slot of the stacks, raw and normalised. */
-  #scratch: Batch[] | undefined;
+  /** The newest frames of several stacks. */
+  #newest: Batch | undefined;
   /** A row of each space, for observations that are not in a Batch. Callers get only copies of it. */
   readonly #rows = new Map<Space, Batch>();
 
   /** `stack` is of raw frames, whatever the order. */
-  constructor(rawSpace: Space, { stack, normalizer, normalizesFrames = false }: Transforms = {}) {
+  constructor(rawSpace: Space, transforms: Transforms = {}) {
+    const { stack, normalizer, normalizesFrames = false, isOwn = false } = transforms;
     this.rawSpace = rawSpace;
     this.stack = stack;
     this.normalizer = normalizer;
     this.normalizesFrames = normalizesFrames && !!stack && !!normalizer;
+    this.isOwn = isOwn && !!normalizer;
     this.#active = normalizer?.options.normObs ? normalizer : undefined;
-    if (normalizesFrames && stack && this.#active) {
-      this.#outputStack = new FrameStack(
-        this.#active.outputSpace,
-        stack.nStack,
-        stack.channelsOrder,
-      );
-    }
     this.inputSpace = stack?.stackedSpace ?? rawSpace;
+    const normalized = this.#active?.outputSpace;
     this.outputSpace =
-      this.#outputStack?.stackedSpace ?? this.#active?.outputSpace ?? this.inputSpace;
+      normalizesFrames && stack && normalized
+        ? new FrameStack(normalized, stack.nStack, stack.channelsOrder).stackedSpace
+        : (normalized ?? this.inputSpace);
   }
 
   /** The inverse of `save`. It trusts nothing, since `saved` comes from a file. */
   static restore(saved: Serializable): Preprocessing {
     try {
-      const { space, stack: stacking, normalizer: normalizing, normalizesFrames } = saved as Saved;
+      const { space, stack: stacking, normalizer: normalizing, ...flags } = saved as Saved;
+      const { normalizesFrames, isOwn = false } = flags;
+      checkOption("It", "isOwn", isOwn, BOOLEAN);
       checkOption("The runtime", "normalizesFrames", normalizesFrames, BOOLEAN);
       const rawSpace = spaceFromJson(space);
       const stack =
@@ -99,13 +101,18 @@ export class Preprocessing {
         normalizer = normalizer.withImages();
       }
       normalizer.setStatistics(normalizing.statistics);
-      return new Preprocessing(rawSpace, { stack, normalizer, normalizesFrames });
+      return new Preprocessing(rawSpace, { stack, normalizer, normalizesFrames, isOwn });
     } catch (cause) {
       throw new CheckpointError(
         `The model's saved normaliser or frame stack is damaged. ${messageOf(cause)}`,
         { cause },
       );
     }
+  }
+
+  /** What takes a critic's estimates to the units of the env that the model was given. */
+  get valueUnit(): number {
+    return this.isOwn ? this.normalizer!.rewardUnit : 1;
   }
 
   /** A copy of the settings and of the statistics as they are now. */
@@ -118,6 +125,7 @@ export class Preprocessing {
         ? { options: { ...normalizer.options }, statistics: normalizer.getStatistics() }
         : null,
       normalizesFrames: this.normalizesFrames,
+      ...(this.isOwn && { isOwn: true }),
     } satisfies Saved;
   }
 
@@ -135,11 +143,18 @@ export class Preprocessing {
     return likeGiven(this.#normalize(known?.raw ?? raw, known?.depths, given), given);
   }
 
-  /** What the normaliser takes of raw, stacked observations: the stacks, or their newest frames. */
+  /** `apply` for a Batch that is known to be raw. It writes to `out`, and returns it. */
+  normalize(raw: Batch, out: Batch, depths = raw.origin?.depths): Batch {
+    const { normalizer, stack } = this;
+    if (!this.normalizesFrames) return normalizer!.normalize(raw, out);
+    return normalizer!.normalizeFrames(raw, stack!, depths ?? guessDepths(raw, stack!), out);
+  }
+
+  /** What the normaliser takes of raw, stacked observations: the stacks, or until the next call their newest frames. */
   normalizerInput(stacks: Batch): Batch {
     if (!this.normalizesFrames) return stacks;
-    const frames =
-      stacks.size === 1 ? this.#row(this.rawSpace) : new Batch(this.rawSpace, stacks.size);
+    if (this.#newest?.size !== stacks.size) this.#newest = new Batch(this.rawSpace, stacks.size);
+    const frames = this.#newest;
     this.stack!.read(stacks, this.stack!.nStack - 1, frames);
     return frames;
   }
@@ -179,32 +194,9 @@ export class Preprocessing {
   }
 
   #normalize(raw: Batch, depths: Int32Array | undefined, given: unknown): Batch {
-    const normalizer = this.#active!;
-    const outputStack = this.#outputStack;
     const { outputSpace } = this;
     const out = given instanceof Batch ? new Batch(outputSpace, raw.size) : this.#row(outputSpace);
-    if (!outputStack) return normalizer.normalize(raw, out);
-
-    // Frames before an episode's start are zeros after normalising too. A stack that a user built
-    // does not say where it started, so there the zeros at its old end are taken for such frames.
-    const { nStack } = outputStack;
-    if (this.#scratch?.[0].size !== raw.size) {
-      this.#scratch = [this.rawSpace, normalizer.outputSpace].map(
-        (space) => new Batch(space, raw.size),
-      );
-    }
-    const [frames, normalized] = this.#scratch;
-    const hasStarted = new Array<boolean>(raw.size).fill(false);
-    for (let slot = 0; slot < nStack; slot++) {
-      this.stack!.read(raw, slot, frames);
-      normalizer.normalize(frames, normalized);
-      for (let row = 0; row < raw.size && slot < nStack - 1; row++) {
-        hasStarted[row] ||= depths ? depths[row] >= nStack - slot : !isBlank(frames, row);
-        if (!hasStarted[row]) clearRow(normalized, row);
-      }
-      outputStack.push(out, normalized);
-    }
-    return out;
+    return this.normalize(raw, out, depths);
   }
 }
 
@@ -220,11 +212,19 @@ function likeGiven(result: Batch, given: unknown): unknown {
   return given instanceof Batch ? result.standFor(given as Batch) : result.at(0);
 }
 
-function isBlank({ space: { leaves }, columns }: Batch, row: number): boolean {
-  for (let leaf = 0; leaf < leaves.length; leaf++) {
-    const { type, size } = leaves[leaf].space;
-    for (let i = 0; i < size && type === "Box"; i++)
-      if (columns[leaf][row * size + i] !== 0) return false;
-  }
-  return true;
+/**
+ * A stack that a user built does not say where its episode started, so the zeros at its old end are
+ * taken for frames from before that.
+ */
+function guessDepths({ size: rows, columns }: Batch, { layouts, nStack }: FrameStack): Int32Array {
+  const depths = new Int32Array(rows).fill(1);
+  layouts.forEach(({ size, slots, run }, leaf) => {
+    for (let row = 0; row < rows && slots > 1; row++) {
+      for (let at = 0; at < size * slots && depths[row] < nStack; at++) {
+        if (columns[leaf][row * size * slots + at] === 0) continue;
+        depths[row] = Math.max(depths[row], slots - (Math.floor(at / run) % slots));
+      }
+    }
+  });
+  return depths;
 }

@@ -3,7 +3,14 @@ import type { TypedArray } from "../arrays.js";
 import { OptionError } from "../errors.js";
 import { inspect } from "../inspect.js";
 
-export type Moments = { mean: Float64Array; var: Float64Array; count: number };
+/** Only a `RunningSpread` has the extremes. */
+export type Moments<List = Float64Array> = {
+  mean: List;
+  var: List;
+  count: number;
+  min?: List;
+  max?: List;
+};
 
 /** For each column, the sum of its deviations from the first row, and of their squares. */
 type Sums = { plain: Float64Array; squared: Float64Array };
@@ -65,22 +72,27 @@ export class RunningMeanStd {
     return { mean: this.mean.slice(), var: this.var.slice(), count: this.count };
   }
 
-  set(moments: { mean: ArrayLike<number>; var: ArrayLike<number>; count?: number }): void {
+  set(moments: Omit<Moments<ArrayLike<number>>, "count"> & { count?: number }): void {
     const { mean, var: variance, count = this.count } = moments ?? {};
-    const size = this.mean.length;
-    const fits = (values: unknown, least: number): boolean =>
-      isList(values) &&
-      values.length === size &&
-      (values as number[]).every((value) => Number.isFinite(value) && value >= least);
-    if (!fits(mean, -Infinity) || !fits(variance, 0) || !(Number.isFinite(count) && count >= 0)) {
+    this.check(moments, [mean, variance], "a mean and a var");
+    if (!(Number.isFinite(count) && count >= 0) || (variance as number[]).some((x) => x < 0)) {
       throw new OptionError(
-        `The statistics ${inspect(moments)} need a mean and a var of ${size} finite numbers each, ` +
-          `and neither var nor count may be negative.`,
+        `In the statistics ${inspect(moments)}, neither var nor count may be negative or missing.`,
       );
     }
     this.mean.set(mean);
     this.var.set(variance);
     this.count = count;
+  }
+
+  protected check(moments: unknown, lists: readonly unknown[], names: string): void {
+    const size = this.mean.length;
+    const fits = (values: unknown): boolean =>
+      isList(values) && values.length === size && (values as number[]).every(Number.isFinite);
+    if (lists.every(fits)) return;
+    throw new OptionError(
+      `The statistics ${inspect(moments)} need ${names} of ${size} finite numbers each.`,
+    );
   }
 
   #merge(values: TypedArray, { plain, squared }: Sums, rows: number): void {

@@ -24,7 +24,7 @@ export interface Inspection<Value = number> {
   /** Of the Gaussian over continuous actions, before any clipping or squashing. */
   mean?: Float32Array;
   std?: Float32Array;
-  /** The critic's estimate, in the units of the rewards that it trained on. */
+  /** The critic's estimate, in the units of the env's rewards, or of a VecNormalize's. */
   value?: Value;
   /** The value of each action, where the model has a Q network. */
   qValues?: Float32Array;
@@ -33,6 +33,9 @@ export interface Inspection<Value = number> {
   /** The tensors that the network names with `nameActivation`. */
   activations: Record<string, Activation>;
 }
+
+/** The outputs of `Policy.describe` that are sums of rewards. */
+export const VALUE_OUTPUTS = ["value", "qValues"];
 
 /** Something for each of a policy's `describe` outputs and for each named activation. */
 export type Readings<Item> = Readonly<Record<"outputs" | "activations", Record<string, Item>>>;
@@ -75,7 +78,11 @@ export function toInspection(
   readings: Readings<Activation>,
   state: RecurrentState | null,
   isBatch: boolean,
+  valueUnit: number,
 ): Inspection<number | Float32Array> {
+  for (const name of VALUE_OUTPUTS) {
+    readings.outputs[name]?.data.forEach((value, i, data) => (data[i] = value * valueUnit));
+  }
   const { outputs, activations } = isBatch
     ? readings
     : mapReadings(readings, ({ shape, data }) => ({ shape: shape.slice(1), data }));

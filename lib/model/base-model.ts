@@ -41,6 +41,7 @@ import type { EnvLike } from "./model-env.js";
 import { ModelCore } from "./model-core.js";
 import type { ModelExtensions } from "./model-core.js";
 import type { ModelOptions } from "./model-options.js";
+import { copyParameters, takeParameters } from "./parameter-units.js";
 import { policyGraph } from "./policy-graph.js";
 import type { PolicyGraphOptions } from "./policy-graph.js";
 import { SavedModel } from "./saved-model.js";
@@ -94,9 +95,10 @@ export abstract class BaseModel<
     return this.#algorithm.optionSchema.title;
   }
 
-  /** As the network sees it: after any frame stack and normaliser. */
+  /** That of `getEnv()`: after any VecFrameStack and VecNormalize. */
   get observationSpace(): Space {
-    return this.#core.parts.policy.observationSpace;
+    const { preprocessing, policy } = this.#core.parts;
+    return preprocessing.isOwn ? preprocessing.inputSpace : policy.observationSpace;
   }
 
   get actionSpace(): Space {
@@ -184,7 +186,12 @@ export abstract class BaseModel<
     checkKnownOptions("inspect", options, INSPECT_OPTIONS);
     const query = this.#core.player.stackedQuery(given, options);
     const readings = this.#core.predictor.read(query);
-    return toInspection(readings, query.state, given instanceof Batch);
+    return toInspection(
+      readings,
+      query.state,
+      given instanceof Batch,
+      this.#core.parts.preprocessing.valueUnit,
+    );
   }
 
   /** With gSDE, `predict` samples with the same noise until this is called. Training has its own. */
@@ -201,7 +208,11 @@ export abstract class BaseModel<
   inferenceGraph(options: PolicyGraphOptions = NO_OPTIONS): PortableGraph {
     checkKnownOptions("inferenceGraph", options, ["masked", "samples", "describes", "actorOnly"]);
     const { masked = this.#core.training.usesMasks } = options;
-    return policyGraph(this.#core.parts.policy, { ...options, masked });
+    return policyGraph(
+      this.#core.parts.policy,
+      { ...options, masked },
+      this.#core.parts.preprocessing.valueUnit,
+    );
   }
 
   /** Writes everything needed to predict and to resume, and returns the path. Safe at any moment. */
@@ -241,7 +252,7 @@ export abstract class BaseModel<
    */
   getParameters(only?: readonly string[]): Parameters {
     if (only !== undefined) checkOption("getParameters", "argument", only, NAMES);
-    return this.#core.parts.store.get(only);
+    return copyParameters(this.#core.parts, only);
   }
 
   /** With `exactMatch: false`, sets those that the model has and leaves the rest. Shapes must match. */
@@ -250,7 +261,7 @@ export abstract class BaseModel<
     checkKnownOptions("setParameters", options, ["exactMatch"]);
     const { exactMatch = true } = options;
     checkOption("setParameters", "exactMatch", exactMatch, BOOLEAN);
-    this.#core.parts.store.set(parameters, exactMatch);
+    takeParameters(this.#core.parts, parameters, exactMatch);
     this.#core.log.noteGivenWeights();
   }
 

@@ -17,6 +17,7 @@ import type { Serializable } from "../../core/serializable.js";
 import type { Policy } from "../../policies/policy.js";
 import { distinctProvenance } from "../../vec-env/stepping/env-kind.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
+import { learningView } from "../../vec-env/wrappers/vec/normalized-view.js";
 import { Player } from "../../core/acting/player.js";
 import type { Playing } from "../../core/acting/player.js";
 import { Predictor } from "../acting/predictor.js";
@@ -31,6 +32,7 @@ import { readLoadOptions } from "./loading.js";
 import { fitEnv, toTrainingEnv } from "./model-env.js";
 import type { EnvLike } from "./model-env.js";
 import type { ModelOptions } from "./model-options.js";
+import { checkSameUnits, followOptions } from "./normalizing.js";
 import { newParts, restoreParts, saveParts } from "./model-parts.js";
 import type { ModelParts } from "./model-parts.js";
 import { ModelPhase } from "./model-phase.js";
@@ -148,11 +150,12 @@ export class ModelCore<Options extends ModelOptions> {
     this.stopReason = undefined;
     this.#lastTimestep = budget.timesteps;
     try {
-      await training.prepare(env, session);
+      const view = learningView(env, this.parts.preprocessing);
+      await training.prepare(view, session);
       this.schedules.beginCall(budget.timesteps);
       training.progress.budget = budget;
       this.provenance = distinctProvenance([...this.provenance, ...(env.provenance ?? [])]);
-      this.stopReason = await session.run(() => training.run(env, session));
+      this.stopReason = await session.run(() => training.run(view, session));
     } finally {
       this.stopReason ??= "error";
       this.#lastTimestep = undefined;
@@ -168,7 +171,7 @@ export class ModelCore<Options extends ModelOptions> {
     const { env, preprocessing, wrapping } = fitEnv(vecEnv, parts.policy, parts.preprocessing);
     parts.preprocessing = preprocessing;
     parts.wrapping = wrapping;
-    this.training.link.moveTo(env);
+    this.training.link.moveTo(learningView(env, preprocessing));
     this.env = env;
     this.envId = env.envId;
   }
@@ -180,6 +183,7 @@ export class ModelCore<Options extends ModelOptions> {
     const options = changeOptions(optionSchema, parts.options, changes);
     checkEffects(this.#algorithm, parts, changes, options);
     checkFrozen(options, parts.policy);
+    checkSameUnits(parts.preprocessing, parts.options, options);
     if (this.env) {
       this.#algorithm.checkOptions(options, parts.policy, this.env.numEnvs, parts.preprocessing);
     }
@@ -199,6 +203,7 @@ export class ModelCore<Options extends ModelOptions> {
     }
     const { options: before, missingFunctions } = parts;
     parts.options = options;
+    followOptions(parts.preprocessing, options, parts.policy);
     parts.missingFunctions = stillMissing(missingFunctions, changes);
     const named = givenOptions(optionSchema, changes)
       .filter(({ isCopied }) => !isCopied)

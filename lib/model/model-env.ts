@@ -18,7 +18,7 @@ export function toTrainingEnv(given: EnvLike): VecEnv {
   return isBare ? new BareVecEnv(given as Env) : toVecEnv(given);
 }
 
-/** Puts a model's normaliser and frame stack around `given` where it lacks them, and checks the fit. */
+/** Puts a model's VecNormalize and frame stack around `given` where it lacks them, and checks the fit. */
 export function fitEnv(
   given: VecEnv,
   spaces: Spaces,
@@ -35,8 +35,9 @@ export function fitEnv(
   }
   const adapted = adaptEnv(given, preprocessing);
   const { observationSpace } = adapted.env;
-  if (!observationsFit(observationSpace, spaces.observationSpace)) {
-    throw mismatch("observations", observationSpace.toString(), spaces.observationSpace.toString());
+  const needed = preprocessing.isOwn ? preprocessing.inputSpace : spaces.observationSpace;
+  if (!observationsFit(observationSpace, needed)) {
+    throw mismatch("observations", observationSpace.toString(), needed.toString());
   }
   return { ...adapted, wrapping: wrappingOf(given) };
 }

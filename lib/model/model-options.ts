@@ -1,5 +1,6 @@
 import { ENGINE_NAMES } from "../../compiler/create-engine.js";
 import { boolean, choice, custom, integer, needs, text } from "../../core/options/index.js";
+import { normalizeOption } from "./normalizing.js";
 import { need } from "./option-needs.js";
 import type { Need, Option, Resolved } from "../../core/options/index.js";
 
@@ -49,6 +50,7 @@ export const modelOptions = {
     }),
     need("a schedule, such as learningRate: linear(3e-4, 0)", ({ hasSchedule }) => hasSchedule),
   ),
+  normalize: normalizeOption,
   frozenParameters: custom<readonly string[]>({
     description:
       "Parameters that training leaves alone: whole names, or their beginning up to a dot.",

@@ -5,7 +5,7 @@ import type { Preprocessing } from "../../core/transforms/preprocessing.js";
 import type { PolicyName } from "../../policies/actor-critic.js";
 import type { Policy } from "../../policies/policy.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
-import { preprocessingOf, wrappingOf } from "../../vec-env/wrappers/vec/preprocessing-chain.js";
+import { wrappingOf } from "../../vec-env/wrappers/vec/preprocessing-chain.js";
 import { resolveOptions, restoreOptions, saveOptions } from "../../core/options/index.js";
 import { ParameterStore, matchParameters } from "../parameters/parameter-store.js";
 import type { GivenParameters } from "../parameters/parameter-store.js";
@@ -24,6 +24,7 @@ import { takeCode } from "./custom/given-code.js";
 import type { PolicySource } from "./custom/given-code.js";
 import { prepareImages } from "./image-observations.js";
 import type { ModelOptions } from "./model-options.js";
+import { followOptions, networkSpaces, newPreprocessing } from "./normalizing.js";
 import { asDamage, withPadding } from "./saved-model.js";
 import type { ModelState, SavedModel } from "./saved-model.js";
 
@@ -51,16 +52,19 @@ export function newParts<Options extends ModelOptions>(
   const { code, options: plain } = takeCode(source, given);
   const options = resolveOptions(algorithm.optionSchema, plain) as Options;
   prepareImages(env, source, options.policyKwargs);
-  const custom = code && newCustomPart(code, env, options);
+  const preprocessing = newPreprocessing(env, options, source);
+  const spaces = networkSpaces(preprocessing, env.actionSpace, options);
+  const custom = code && newCustomPart(code, spaces, options);
   const policyName = (code?.isWholePolicy ? CUSTOM_POLICY : source) as PolicyName;
-  const policy = algorithm.createPolicy(policyName, env, withCustomPart(options, custom));
+  const policy = algorithm.createPolicy(policyName, spaces, withCustomPart(options, custom));
+  followOptions(preprocessing, options, policy);
   const random = new RandomStreams(options.seed ?? randomSeed());
   const store = new ParameterStore(policy.parameters);
   store.initialize(random.seed);
   return {
     options,
     missingFunctions: [],
-    preprocessing: preprocessingOf(env),
+    preprocessing,
     wrapping: wrappingOf(env),
     policyName,
     custom,
@@ -103,7 +107,7 @@ export function restoreParts<Options extends ModelOptions>(
   const { plain: options, dropped } = withoutModules(stored, algorithm.moduleOptions ?? []);
   const random = new RandomStreams(0);
   random.setState(state.part("random"));
-  const spaces = { observationSpace: asDamage(() => preprocessing.outputSpace), actionSpace };
+  const spaces = networkSpaces(preprocessing, actionSpace, options as Options);
   const { code } = takeCode(isRecord(given) && given.policy, given);
   const custom = savedCustomPart(saved, code, spaces, options as Options);
   return asDamage(() => {
@@ -113,6 +117,7 @@ export function restoreParts<Options extends ModelOptions>(
       spaces,
       withCustomPart(options as Options, custom),
     );
+    followOptions(preprocessing, options as Options, policy);
     // Only once the file is seen to hold these parameters is memory set aside for them.
     const parameters = state.raw("parameters") as GivenParameters;
     matchParameters(policy.parameters, parameters, true);

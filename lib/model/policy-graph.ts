@@ -7,6 +7,7 @@ import { captureGraph } from "../../compiler/portable/capture.js";
 import type { PortableGraph } from "../../compiler/portable/portable-graph.js";
 import type { Sources } from "../../compiler/portable/record-calls.js";
 import { tensorDtype } from "../../compiler/signature.js";
+import { VALUE_OUTPUTS } from "../acting/inspection.js";
 
 /** Begins the name of a graph's output that is a named activation. */
 export const ACTIVATION = "activation.";
@@ -28,7 +29,11 @@ export interface PolicyGraphOptions {
  * sees it, and for a recurrent policy `state` and `episodeStarts`. The outputs are `actions`, the
  * most likely ones as in `Decision`, and for a recurrent policy `nextState`.
  */
-export function policyGraph(policy: Policy, options: PolicyGraphOptions = {}): PortableGraph {
+export function policyGraph(
+  policy: Policy,
+  options: PolicyGraphOptions = {},
+  valueUnit = 1,
+): PortableGraph {
   const skipsCritic = options.actorOnly && !options.describes;
   const stateSize = (skipsCritic && policy.actorStateSize) || policy.stateSize;
   const graph = captureGraph((sources) => {
@@ -50,8 +55,12 @@ export function policyGraph(policy: Policy, options: PolicyGraphOptions = {}): P
     };
     const noise = options.samples && sources.input("noise", [policy.noise.size]);
     const { actions, state } = policy.act(weights, input);
+    const described = (options.describes && policy.describe?.(weights, input)) || {};
+    for (const name of VALUE_OUTPUTS) {
+      if (name in described && valueUnit !== 1) described[name] = described[name].mul(valueUnit);
+    }
     return {
-      ...(options.describes && policy.describe?.(weights, input)),
+      ...described,
       ...(noise && { sampledActions: policy.act(weights, input, noise).actions }),
       ...(state && { nextState: state }),
       actions,

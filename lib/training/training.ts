@@ -5,6 +5,7 @@ import { Pacer } from "../../host/pacer.js";
 import { BaseVecEnv } from "../../vec-env/stepping/base-vec-env.js";
 import { checkRewards } from "../../vec-env/stepping/env-results.js";
 import type { VecEnv, VecStepResult } from "../../vec-env/vec-env.js";
+import { givenEnv, givenStep } from "../../vec-env/wrappers/vec/normalized-view.js";
 import { ResumableTraining } from "./resumable-training.js";
 import type { Trainer } from "./trainer.js";
 
@@ -65,12 +66,12 @@ export class Training extends ResumableTraining<Trainer> {
         this.link.advance(env, result.observations);
         if ((wait = collector.store(result))) await wait;
         // A collector needs a step's observations until it has stored the next. A hook may keep them.
-        if (previous) BaseVecEnv.recycle(env, previous);
-        previous = session.hasStepHook ? undefined : result;
+        if (previous) BaseVecEnv.recycle(givenEnv(env), previous);
+        previous = session.hasStepHook ? undefined : givenStep(result);
         progress.timesteps += result.dones.length;
         for (const info of result.infos) if (info.episode) progress.episodes++;
         safePoints.leave();
-        if ((wait = session.step(result, actions))) await wait;
+        if ((wait = session.step(givenStep(result), actions))) await wait;
         if ((wait = this.#pacer.tick())) await wait;
       }
       if (!session.stopReason && (wait = session.rolloutEnd())) await wait;

@@ -48,7 +48,7 @@ test("an entry is chosen by the env, with its anchors and Python strings, and fl
     gamma: 0.8,
     useSde: true,
     learningRate: linear(6e-3, 0),
-    normalize: expect.toSatisfy((value) => JSON.stringify(value) === '{"normObs":false}'),
+    normalize: { normObs: false, normActions: false, epsilon: 1e-8 },
     policyKwargs: { activation: "elu", netArch: { pi: [7], vf: [9] } },
   });
 });

@@ -67,10 +67,11 @@ function normalized(
   raw: Name,
   type: ElementType,
   shape: Shape,
-  { leafRms, options }: Normalizer,
+  normalizer: Normalizer,
   leaf: number,
 ): Name {
-  const { mean, var: variance } = leafRms[leaf]!;
+  const rms = normalizer.leafRms[leaf]!;
+  const { mean } = rms;
   let centered: Name;
   if (["float64", "int32", "uint32"].includes(type)) {
     const center = g.constant("float64", mean, shape);
@@ -83,7 +84,8 @@ function normalized(
       g.cast(raw, "float32"),
     );
   }
-  const scale = variance.map((value) => 1 / Math.sqrt(value + options.epsilon));
+  const scale = mean.map((_, i) => normalizer.scaleOf(rms, i));
   const scaled = g.op("Mul", [centered, g.floats(scale, shape)]);
-  return g.op("Clip", [scaled, -options.clipObs, options.clipObs]);
+  const clip = normalizer.clipOf(rms);
+  return clip === Infinity ? scaled : g.op("Clip", [scaled, -clip, clip]);
 }

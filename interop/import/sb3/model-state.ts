@@ -73,7 +73,10 @@ export async function readModelState(
     policyKwargs,
     savedKwargs,
   );
-  const options = resolveOptions(algorithm.optionSchema, given) as ModelOptions;
+  const options = resolveOptions(algorithm.optionSchema, {
+    ...given,
+    normalize: false,
+  }) as ModelOptions;
   const spaces = { observationSpace: preprocessing.outputSpace, actionSpace };
   const policy = algorithm.createPolicy(network.policy as PolicyName, spaces, options);
   checkParameterCount(policy.parameters);

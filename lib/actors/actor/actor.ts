@@ -8,6 +8,7 @@ import { buildEnvs } from "../../../vec-env/sources/env-recipe.js";
 import type { EnvRecipe } from "../../../vec-env/sources/env-recipe.js";
 import { TERMINATED, TRUNCATED } from "../../../vec-env/stepping/step-buffers.js";
 import type { VecEnv, VecStepResult } from "../../../vec-env/vec-env.js";
+import { givenStep, learningView } from "../../../vec-env/wrappers/vec/normalized-view.js";
 import { RolloutBuffer } from "../../buffers/rollout-buffer.js";
 import { createEngine, type EngineChoice } from "../../../compiler/create-engine.js";
 import type { Engine } from "../../../compiler/engine.js";
@@ -79,7 +80,7 @@ export class Actor {
     this.#copies = spec.copies > 0 ? new VecCopies(envs, transforms) : undefined;
     const { env, preprocessing } = fitEnv(this.#copies ?? envs, policy, parts.preprocessing);
     this.envs = envs;
-    this.#env = env;
+    this.#env = learningView(env, preprocessing);
     this.#spec = spec;
     this.#signal = seat.signal;
     const stream = `actor ${seat.serial} from ${spec.firstTimestep}`;
@@ -140,7 +141,7 @@ export class Actor {
       if (this.#copies) this.#copyChoices(this.#copies);
       result = await env.step(actions);
       this.#link.advance(env, result.observations);
-      this.#report(result);
+      this.#report(givenStep(result));
       void collector.store(result);
       const pause = this.#pacer.tick();
       if (pause) await pause;

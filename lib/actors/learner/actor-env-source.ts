@@ -11,6 +11,7 @@ import { isVecEnv } from "../../../vec-env/vec-env.js";
 import type { VecEnv } from "../../../vec-env/vec-env.js";
 import { resolveWrappers } from "../../../vec-env/wrappers/env/apply-wrappers.js";
 import type { WrapperSource } from "../../../vec-env/wrappers/env/apply-wrappers.js";
+import { givenEnv } from "../../../vec-env/wrappers/vec/normalized-view.js";
 import { vecLayersOf } from "../../../vec-env/wrappers/vec/transform-layers.js";
 import { VecFrameStack } from "../../../vec-env/wrappers/vec/vec-frame-stack.js";
 import { VecNormalize } from "../../../vec-env/wrappers/vec/vec-normalize.js";
@@ -54,7 +55,7 @@ export function toActorEnvs(owner: string, given: unknown, options?: ActorOption
 }
 
 export function actorEnvsOf(env: VecEnv): ActorEnvs | undefined {
-  const layers = vecLayersOf(env);
+  const layers = vecLayersOf(givenEnv(env));
   const bare = layers.pop();
   const isRepeatable = (layer: VecEnv): boolean =>
     layer instanceof VecNormalize || layer instanceof VecFrameStack;

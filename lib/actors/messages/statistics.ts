@@ -1,7 +1,8 @@
 import type { Normalizer } from "../../../core/transforms/normalizer.js";
 import type { RunningMeanStd } from "../../../core/transforms/running-mean-std.js";
+import { RunningSpread } from "../../../core/transforms/running-spread.js";
 
-/** A normaliser's statistics as one flat array: for each part its count, means and variances. */
+/** A normaliser's statistics as one flat array: for each part its count, means, variances and any extremes. */
 export class FlatStatistics {
   readonly size: number;
   readonly #parts: readonly RunningMeanStd[];
@@ -9,26 +10,32 @@ export class FlatStatistics {
   constructor(normalizer: Normalizer | undefined) {
     const parts = normalizer ? [...normalizer.leafRms, normalizer.retRms] : [];
     this.#parts = parts.filter((rms) => rms !== undefined);
-    this.size = this.#parts.reduce((size, { mean }) => size + 1 + 2 * mean.length, 0);
+    this.size = this.#parts.reduce(
+      (size, rms) => size + 1 + listsOf(rms).length * rms.mean.length,
+      0,
+    );
   }
 
   write(out: Float64Array): void {
-    this.#each(out, (rms, means, variances, at) => {
+    this.#each(out, (rms, lists, at) => {
       out[at] = rms.count;
-      means.set(rms.mean);
-      variances.set(rms.var);
+      listsOf(rms).forEach((list, i) => lists[i].set(list));
     });
   }
 
   read(flat: Float64Array): void {
-    this.#each(flat, (rms, mean, variance, at) => {
-      rms.set({ mean, var: variance, count: flat[at] });
+    this.#each(flat, (rms, [mean, variance, min, max], at) => {
+      rms.set({ mean, var: variance, min, max, count: flat[at] });
     });
   }
 
   /** Turns what `write` gave earlier into the statistics of only the rows seen since. */
   since(flat: Float64Array): void {
-    this.#each(flat, (rms, means, variances, at) => {
+    this.#each(flat, (rms, [means, variances, min, max], at) => {
+      if (rms instanceof RunningSpread) {
+        min.set(rms.min);
+        max.set(rms.max);
+      }
       const before = flat[at];
       const rows = (flat[at] = Math.round(rms.count - before));
       for (let i = 0; i < means.length && rows > 0; i++) {
@@ -43,8 +50,9 @@ export class FlatStatistics {
 
   /** Takes in rows that another normaliser has seen. */
   merge(flat: Float64Array): void {
-    this.#each(flat, (rms, means, variances, at) => {
+    this.#each(flat, (rms, [means, variances, min, max], at) => {
       if (!(flat[at] > 0)) return;
+      if (rms instanceof RunningSpread) rms.widen(min, max);
       rms.count += flat[at];
       const share = flat[at] / rms.count;
       for (let i = 0; i < means.length; i++) {
@@ -58,14 +66,17 @@ export class FlatStatistics {
 
   #each(
     flat: Float64Array,
-    visit: (rms: RunningMeanStd, means: Float64Array, variances: Float64Array, at: number) => void,
+    visit: (rms: RunningMeanStd, lists: Float64Array[], at: number) => void,
   ): void {
-    let at = 0;
+    let end = 0;
     for (const rms of this.#parts) {
-      const middle = at + 1 + rms.mean.length;
-      const end = middle + rms.mean.length;
-      visit(rms, flat.subarray(at + 1, middle), flat.subarray(middle, end), at);
-      at = end;
+      const at = end++;
+      const lists = listsOf(rms).map(({ length }) => flat.subarray(end, (end += length)));
+      visit(rms, lists, at);
     }
   }
+}
+
+function listsOf(rms: RunningMeanStd): Float64Array[] {
+  return [rms.mean, rms.var, ...(rms instanceof RunningSpread ? [rms.min, rms.max] : [])];
 }

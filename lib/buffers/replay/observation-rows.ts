@@ -43,13 +43,7 @@ export class ObservationRows {
 
   /** Normalises with the statistics of this moment, and uploads. */
   finish(): void {
-    const preprocessing = this.#preprocessing!;
-    if (this.#staged && preprocessing.normalizesFrames) {
-      const { columns } = preprocessing.apply(this.#staged.raw);
-      columns.forEach((column, leaf) => this.#slotColumns[leaf].set(column));
-    } else if (this.#staged) {
-      preprocessing.normalizer!.normalize(this.#staged.raw, this.#staged.normalized);
-    }
+    if (this.#staged) this.#preprocessing!.normalize(this.#staged.raw, this.#staged.normalized);
     uploadAll(this.#inputs.list);
   }
 }

@@ -79,7 +79,7 @@ export class ReplayStatistics {
     const done = Math.max(this.#relabelled, ring.oldest);
     if (!learner || done >= ring.added) return false;
     this.#relabelled = done + 1;
-    learner.leafRms[leaf]?.update(goal);
+    learner.countLeaf(leaf, goal);
     learner.countReturn(reward);
     return true;
   }

@@ -3,6 +3,7 @@ import type { Serializable } from "../../../core/serializable.js";
 import { andThen } from "../../../core/and-then.js";
 import type { Awaitable } from "../../../vec-env/env.js";
 import type { VecInfo, VecStepResult } from "../../../vec-env/vec-env.js";
+import { givenStep } from "../../../vec-env/wrappers/vec/normalized-view.js";
 import { findNonFinite } from "../../../core/non-finite.js";
 import { TERMINATED, TRUNCATED } from "../../buffers/replay/transition-ring.js";
 import type { Entry } from "../../buffers/replay/transition-ring.js";
@@ -67,7 +68,8 @@ export class ReplayCollector implements Collector {
     return andThen(this.#explorer.act(observations, observations.actionMasks), this.#keepActions);
   }
 
-  store({ observations, rewards, dones, terminated, truncated, infos }: VecStepResult): void {
+  store(result: VecStepResult): void {
+    const { observations, rewards, dones, terminated, truncated, infos } = givenStep(result);
     const { experience } = this.#setup;
     const { ring } = experience.replay;
     const entry = this.#entry;
@@ -76,7 +78,9 @@ export class ReplayCollector implements Collector {
       for (let env = 0; env < dones.length; env++) {
         entry.row = env;
         entry.nextRow = dones[env] ? 0 : env;
-        entry.nextObservations = dones[env] ? this.#terminal(infos[env], env) : observations;
+        entry.nextObservations = dones[env]
+          ? terminalOf(infos[env], observations, env)
+          : observations;
         entry.reward = rawRewards[env];
         entry.flags = (terminated[env] ? TERMINATED : 0) | (truncated[env] ? TRUNCATED : 0);
         // The step in which a worker failed never happened.
@@ -92,7 +96,7 @@ export class ReplayCollector implements Collector {
       throw error;
     }
     this.#steps++;
-    entry.observations = observations;
+    entry.observations = result.observations;
   }
 
   finish(): void {
@@ -112,12 +116,12 @@ export class ReplayCollector implements Collector {
   }
 
   readonly #keepActions = (actions: Batch): Batch => (this.#entry.actions = actions);
+}
 
-  #terminal({ terminalObservation, terminalActionMask }: VecInfo, envIndex: number): Batch {
-    const terminal = Batch.from(this.#entry.observations.space, [terminalObservation]);
-    terminal.actionMasks = terminalActionMask;
-    const bad = findNonFinite(terminal);
-    if (bad) throw observationError(envIndex, bad.what, true);
-    return terminal;
-  }
+function terminalOf(info: VecInfo, { space }: Batch, envIndex: number): Batch {
+  const terminal = Batch.from(space, [info.terminalObservation]);
+  terminal.actionMasks = info.terminalActionMask;
+  const bad = findNonFinite(terminal);
+  if (bad) throw observationError(envIndex, bad.what, true);
+  return terminal;
 }

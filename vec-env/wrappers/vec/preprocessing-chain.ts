@@ -7,7 +7,7 @@ import { Preprocessing } from "../../../core/transforms/preprocessing.js";
 import type { VecEnv } from "../../vec-env.js";
 import { recordWrapper } from "../env/record-wrappers.js";
 import { rawView } from "./raw-view.js";
-import { adoptNormalizer, canAdopt, transformLayersOf } from "./transform-layers.js";
+import { adoptNormalizer, canAdopt, transformLayersOf, vecLayersOf } from "./transform-layers.js";
 import type { TransformLayers } from "./transform-layers.js";
 import { VecFrameStack } from "./vec-frame-stack.js";
 import { VecNormalize } from "./vec-normalize.js";
@@ -45,6 +45,7 @@ export function adaptEnv(
   env: VecEnv,
   wanted: Preprocessing,
 ): { env: VecEnv; preprocessing: Preprocessing } {
+  if (wanted.isOwn) return adaptToOwn(env, wanted);
   const layers = transformLayersOf(env);
   const { normalizer } = wanted;
   if (layers.normalize?.normalizer.options.normObs && !normalizer?.options.normObs) {
@@ -74,6 +75,22 @@ export function adaptEnv(
   const preprocessing = preprocessingOf(adapted);
   if (preprocessing.normalizer) OWNERS.set(preprocessing.normalizer, preprocessing);
   return { env: adapted, preprocessing };
+}
+
+/** A model with a normaliser of its own needs the env's own values, whatever else has scaled them. */
+function adaptToOwn(given: VecEnv, wanted: Preprocessing): ReturnType<typeof adaptEnv> {
+  const { stack, normalizer } = wanted;
+  const isScaled = vecLayersOf(given).some((layer) => layer instanceof VecNormalize);
+  checkFits(transformLayersOf(given), wanted);
+  const raw = isScaled ? rawView(given) : given;
+  const layers = transformLayersOf(raw);
+  const rawSpace = layers.bare.observationSpace;
+  const transforms = { stack, normalizer, normalizesFrames: true, isOwn: true };
+  const isSame = !!stack || rawSpace.equals(wanted.rawSpace);
+  return {
+    env: addWrappers(raw, layers, new Preprocessing(wanted.rawSpace, { stack })),
+    preprocessing: isSame ? wanted : new Preprocessing(rawSpace, transforms),
+  };
 }
 
 function addWrappers(env: VecEnv, layers: TransformLayers, wanted: Preprocessing): VecEnv {

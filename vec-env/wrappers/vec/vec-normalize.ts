@@ -1,18 +1,16 @@
-import { isList } from "../../../core/arrays.js";
 import { Batch } from "../../../core/batch.js";
-import { BOOLEAN, checkKnownOptions, checkOption } from "../../../core/options/index.js";
-import { EnvError, OptionError, SpaceError, UsageError } from "../../../core/errors.js";
+import { BOOLEAN, POSITIVE, checkKnownOptions, checkOption } from "../../../core/options/index.js";
+import { OptionError, SpaceError, UsageError } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
-import { findNonFinite } from "../../../core/non-finite.js";
 import type { Serializable } from "../../../core/serializable.js";
 import type { Space, SpaceValue } from "../../../core/spaces/index.js";
 import { sameLayout } from "../../../core/transforms/leaves.js";
 import { NORMALIZE_DEFAULTS, Normalizer } from "../../../core/transforms/normalizer.js";
 import type { NormalizeOptions, Statistics } from "../../../core/transforms/normalizer.js";
-import { OUTLIER } from "../../../core/transforms/running-mean-std.js";
 import type { RunningMeanStd } from "../../../core/transforms/running-mean-std.js";
 import { checkRewards } from "../../stepping/env-results.js";
 import type { VecActions, VecEnv, VecResetOptions, VecStepResult } from "../../vec-env.js";
+import { countObservations, countStep, readReturns } from "./step-statistics.js";
 import { VecEnvWrapper, stoodStill } from "./vec-env-wrapper.js";
 
 /** The options of `VecNormalize`. */
@@ -28,8 +26,6 @@ export interface RawStep {
   /** The normaliser whose statistics have taken it in, if one has. */
   readonly countedBy: Normalizer | undefined;
 }
-
-const FAR_OUT = "over a billion times the usual size";
 
 type SavedState = { statistics: Statistics; returns: Float64Array };
 
@@ -55,6 +51,7 @@ export class VecNormalize extends VecEnvWrapper {
   constructor(venv: VecEnv, options: VecNormalizeOptions = {}) {
     super(venv);
     checkKnownOptions("VecNormalize", options, Object.keys(NORMALIZE_DEFAULTS));
+    if (options.epsilon === null) checkOption("VecNormalize", "epsilon", null, POSITIVE);
     this.#normalizer = new Normalizer(venv.observationSpace, options);
     checkHasEffect(options);
     this.observationSpace = this.normalizer.outputSpace;
@@ -116,7 +113,7 @@ export class VecNormalize extends VecEnvWrapper {
   override async reset(options?: VecResetOptions): Promise<Batch> {
     const raw = await this.venv.reset(options);
     const indices = options?.indices;
-    if (this.#isLearning) this.#learnObservations(raw, indices);
+    if (this.#isLearning) countObservations(this.normalizer, raw, indices);
     for (const index of indices ?? this.returns.keys()) this.returns[index] = 0;
     return this.#observe(raw);
   }
@@ -172,10 +169,8 @@ export class VecNormalize extends VecEnvWrapper {
   }
 
   protected override setOwnState(state: Serializable, raw: Batch): Batch {
-    const { statistics, returns } = (state ?? {}) as SavedState;
-    if (!isList(returns) || returns.length !== this.numEnvs || !returns.every(Number.isFinite)) {
-      throw new UsageError(`VecNormalize's saved state lacks the returns of ${this.numEnvs} envs.`);
-    }
+    const returns = readReturns(this, state);
+    const { statistics } = state as SavedState;
     if (!this.#hasNewerStatistics) this.normalizer.setStatistics(statistics);
     this.#hasNewerStatistics = false;
     this.returns.set(returns);
@@ -190,13 +185,10 @@ export class VecNormalize extends VecEnvWrapper {
     const { observations, rewards, dones, infos } = result;
     checkRewards(rewards);
     if (this.#isLearning) {
-      const odd = this.normReward ? this.retRms.findOutlier(rewards) : -1;
-      if (odd >= 0) throw spoiling(odd, `reward is ${rewards[odd]}, ${FAR_OUT}`);
       const moved = this.autoReset
         ? undefined
         : [...dones.keys()].filter((i) => !stoodStill(result, i));
-      this.#learnObservations(observations, moved);
-      this.#learnReturns(rewards, moved);
+      countStep(this.normalizer, observations, rewards, this.returns, moved);
     }
     const step = {
       observations: this.#lastObservations,
@@ -236,49 +228,6 @@ export class VecNormalize extends VecEnvWrapper {
     };
     return out;
   }
-
-  /** Learns from the given rows, or from all. If it refuses one value, it learns from none. */
-  #learnObservations(raw: Batch, rows: readonly number[] | undefined): void {
-    if (!this.normalizer.options.normObs) return;
-    const chosen = rows ? new Batch(raw.space, rows.length) : raw;
-    rows?.forEach((row, position) => chosen.copyRow(position, raw, row));
-    const { columns } = chosen;
-    // The update of a lone float32 column is its own check, which saves a pass over it.
-    const isLone = columns.length === 1 && columns[0] instanceof Float32Array;
-    if (isLone && this.normalizer.leafRms[0]!.update(columns[0], OUTLIER)) return;
-    const found =
-      findNonFinite(chosen, OUTLIER) && (findNonFinite(chosen) ?? this.#outlier(chosen));
-    if (found) throw spoiling(rows?.[found.row] ?? found.row, `observation has ${found.what}`);
-    this.normalizer.countObservations(columns);
-  }
-
-  #outlier({ space, columns }: Batch): { row: number; what: string } | undefined {
-    for (const [leaf, { path, space: box }] of space.leaves.entries()) {
-      const at = this.normalizer.leafRms[leaf]?.findOutlier(columns[leaf]) ?? -1;
-      if (at < 0) continue;
-      const place = `element ${at % box.size}${path && ` of key "${path}"`}`;
-      return {
-        row: Math.floor(at / box.size),
-        what: `${columns[leaf][at]} at ${place}, ${FAR_OUT}`,
-      };
-    }
-    return undefined;
-  }
-
-  #learnReturns(rewards: Float64Array, rows: readonly number[] | undefined): void {
-    const { returns, normalizer } = this;
-    const { gamma } = normalizer.options;
-    for (let i = 0; i < returns.length; i++) returns[i] = returns[i] * gamma + rewards[i];
-    normalizer.retRms.update(rows ? Float64Array.from(rows, (row) => returns[row]) : returns);
-  }
-}
-
-function spoiling(envIndex: number, what: string): EnvError {
-  return new EnvError(
-    `Env ${envIndex}'s ${what}, which would spoil VecNormalize's statistics for good. Mend the ` +
-      `env, or limit the value there.`,
-    { envIndex },
-  );
 }
 
 /** Options for rewards pass, since `normReward` can be switched on later. */

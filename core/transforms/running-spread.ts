@@ -1,0 +1,72 @@
+import type { TypedArray } from "../arrays.js";
+import { RunningMeanStd } from "./running-mean-std.js";
+import type { Moments } from "./running-mean-std.js";
+
+/**
+ * Running moments and extremes that start from nothing. No number enters them but the values, so
+ * they follow any change of units.
+ */
+export class RunningSpread extends RunningMeanStd {
+  readonly min: Float64Array;
+  readonly max: Float64Array;
+  override count = 0;
+
+  constructor(size: number) {
+    super(size);
+    this.var.fill(0);
+    this.min = new Float64Array(size);
+    this.max = new Float64Array(size);
+  }
+
+  override update(values: TypedArray, limit = Infinity): boolean {
+    const isFirst = this.count === 0;
+    if (!super.update(values, limit)) return false;
+    const { min, max } = this;
+    const size = min.length;
+    for (let i = 0; i < size && i < values.length; i++) {
+      let least = isFirst ? values[i] : min[i];
+      let most = isFirst ? values[i] : max[i];
+      for (let at = i; at < values.length; at += size) {
+        if (values[at] < least) least = values[at];
+        if (values[at] > most) most = values[at];
+      }
+      min[i] = least;
+      max[i] = most;
+    }
+    return true;
+  }
+
+  /** Takes in the extremes of rows that another has seen. Call it before they are counted. */
+  widen(min: Float64Array, max: Float64Array): void {
+    for (let i = 0; i < min.length; i++) {
+      this.min[i] = this.count === 0 ? min[i] : Math.min(this.min[i], min[i]);
+      this.max[i] = this.count === 0 ? max[i] : Math.max(this.max[i], max[i]);
+    }
+  }
+
+  /**
+   * The usual size of a change in element `i`: 0 if it has never changed, and for a bell curve its
+   * standard deviation. That would blow up an element that is seldom set, so the variance over the
+   * distance to each extreme counts too. For two values, as of a flag, this is the step between them.
+   */
+  spread(i: number): number {
+    const variance = this.var[i];
+    const above = this.max[i] - this.mean[i];
+    const below = this.mean[i] - this.min[i];
+    const range = this.max[i] - this.min[i];
+    if (!(above > 0 && below > 0 && variance > 0)) return range;
+    return Math.max(Math.sqrt(variance), (variance * range) / (above * below));
+  }
+
+  override get(): Moments {
+    return { ...super.get(), min: this.min.slice(), max: this.max.slice() };
+  }
+
+  override set(moments: Parameters<RunningMeanStd["set"]>[0]): void {
+    const { min, max } = moments ?? {};
+    this.check(moments, [min, max], "a min and a max");
+    super.set(moments);
+    this.min.set(min!);
+    this.max.set(max!);
+  }
+}

@@ -1,0 +1,78 @@
+import { isList } from "../../../core/arrays.js";
+import { Batch } from "../../../core/batch.js";
+import { EnvError, UsageError } from "../../../core/errors.js";
+import { findNonFinite } from "../../../core/non-finite.js";
+import type { Serializable } from "../../../core/serializable.js";
+import type { Normalizer } from "../../../core/transforms/normalizer.js";
+import { OUTLIER } from "../../../core/transforms/running-mean-std.js";
+import type { VecEnv } from "../../vec-env.js";
+
+const FAR_OUT = "over a billion times the usual size";
+
+/**
+ * Adds a step of the envs in `rows`, or of all, to the statistics, and its rewards to each env's
+ * discounted `returns`. If it refuses one value, it learns from none.
+ */
+export function countStep(
+  normalizer: Normalizer,
+  observations: Batch,
+  rewards: Float64Array,
+  returns: Float64Array,
+  rows?: readonly number[],
+): void {
+  const { retRms, options } = normalizer;
+  const odd = options.normReward ? retRms.findOutlier(rewards) : -1;
+  if (odd >= 0) throw spoiling(odd, `reward is ${rewards[odd]}, ${FAR_OUT}`);
+  countObservations(normalizer, observations, rows);
+  for (let i = 0; i < returns.length; i++) returns[i] = returns[i] * options.gamma + rewards[i];
+  retRms.update(rows ? Float64Array.from(rows, (row) => returns[row]) : returns);
+}
+
+/** The same for observations alone. */
+export function countObservations(
+  normalizer: Normalizer,
+  raw: Batch,
+  rows?: readonly number[],
+): void {
+  if (!normalizer.options.normObs) return;
+  const chosen = rows ? new Batch(raw.space, rows.length) : raw;
+  rows?.forEach((row, position) => chosen.copyRow(position, raw, row));
+  const { columns } = chosen;
+  // The update of a lone float32 column is its own check, which saves a pass over it.
+  const isLone = columns.length === 1 && columns[0] instanceof Float32Array;
+  if (isLone && normalizer.countLeaf(0, columns[0], OUTLIER)) return;
+  const found =
+    findNonFinite(chosen, OUTLIER) && (findNonFinite(chosen) ?? findOutlier(normalizer, chosen));
+  if (found) throw spoiling(rows?.[found.row] ?? found.row, `observation has ${found.what}`);
+  normalizer.countObservations(columns);
+}
+
+/** The `returns` in the saved state of a wrapper that normalises. */
+export function readReturns(wrapper: VecEnv, state: Serializable): Float64Array {
+  const { returns } = (state ?? {}) as { returns: Float64Array };
+  const { numEnvs, constructor } = wrapper;
+  if (isList(returns) && returns.length === numEnvs && returns.every(Number.isFinite))
+    return returns;
+  throw new UsageError(`${constructor.name}'s saved state lacks the returns of ${numEnvs} envs.`);
+}
+
+function findOutlier(
+  { leafRms }: Normalizer,
+  { space, columns }: Batch,
+): { row: number; what: string } | undefined {
+  for (const [leaf, { path, space: box }] of space.leaves.entries()) {
+    const at = leafRms[leaf]?.findOutlier(columns[leaf]) ?? -1;
+    if (at < 0) continue;
+    const place = `element ${at % box.size}${path && ` of key "${path}"`}`;
+    return { row: Math.floor(at / box.size), what: `${columns[leaf][at]} at ${place}, ${FAR_OUT}` };
+  }
+  return undefined;
+}
+
+function spoiling(envIndex: number, what: string): EnvError {
+  return new EnvError(
+    `Env ${envIndex}'s ${what}, which would spoil the normaliser's statistics for good. Mend the ` +
+      `env, or limit the value there.`,
+    { envIndex },
+  );
+}
