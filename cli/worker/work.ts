@@ -39,5 +39,6 @@ async function serve(
     return joinStudy(run, { ...(await plan.forStudy()), ...work });
   }
   const { joinLearner } = await import("../../distributed/impala/join-learner.js");
-  return joinLearner(run, { code: await plan.forLearner(), ...work });
+  const { startActors } = await import("../../lib/actors/local/start-actors.js");
+  return joinLearner(run, { code: await plan.forLearner(), startActors, ...work });
 }

@@ -1,9 +1,6 @@
 import { randomInt } from "node:crypto";
-import { impala } from "../../lib/algorithms/impala.js";
 import { fits } from "../json-schema.js";
-import { LocalActors } from "../../lib/actors/local/local-actors.js";
-import { readSpec } from "../../lib/actors/messages/spec.js";
-import type { ActorCode } from "../../lib/actors/transport.js";
+import type { ActorCode, StartActors } from "../../lib/actors/transport.js";
 import { refuseAnnouncement } from "../announcement.js";
 import { checkSame } from "../fingerprint.js";
 import type { JoinedRun } from "../joined-run.js";
@@ -19,6 +16,7 @@ export interface ActorWork {
   code: ActorCode;
   /** Actor processes. */
   nJobs: number;
+  startActors: StartActors;
   say: (message: string) => void;
   warn: (message: string) => void;
 }
@@ -34,20 +32,9 @@ export async function joinLearner(run: JoinedRun, work: ActorWork): Promise<void
   const fail = (error: Error): void => failure.abort(error);
   const relay = new Relay(run, { unrollBytes, nActors: nJobs }, work.warn, fail);
   await relay.open();
-  const { options } = (await readSpec(impala, relay.spec, code.network)).parts;
-
+  // The first serial is drawn, since a counter in Redis would start again if Redis did.
+  const actors = await work.startActors(relay, code, nJobs, randomInt(2 ** 32, 2 ** 48 - 1));
   work.say(`Joined IMPALA with ${nJobs === 1 ? "1 actor" : `${nJobs} actors`}.`);
-  const actors = new LocalActors(
-    {
-      run: relay,
-      code,
-      options: { ...options, nWorkers: nJobs },
-      shared: undefined,
-      firstCalls: () => [],
-    },
-    // Drawn, since a counter in Redis would start again if Redis did.
-    randomInt(2 ** 32, 2 ** 48 - 1),
-  );
   await repeat(TICK_MS, AbortSignal.any([run.signal, failure.signal]), async () => actors.tick());
   await actors.close();
   failure.signal.throwIfAborted();

@@ -1,9 +1,8 @@
 import type { Socket } from "node:net";
-import { Deserializer, Serializer } from "node:v8";
-import { UsageError } from "../../core/errors.js";
 import { copyData } from "../../vec-env/stepping/copy-data.js";
 import { readFrames, writeFrame } from "./frame-socket.js";
 import type { Channel, Port, Received } from "./channel.js";
+import { SharedMemoryError, deserialize, serialize } from "./structured-clone.js";
 
 const NOTHING = new Uint8Array(0);
 
@@ -34,7 +33,7 @@ export class SocketChannel<Outgoing, Incoming> implements Channel<Outgoing, Inco
   }
 
   send(message: Outgoing | undefined, withBytes: boolean): void {
-    const bytes = message === undefined ? NOTHING : serialize(message);
+    const bytes = message === undefined ? NOTHING : serializeCopying(message);
     writeFrame(this.#socket, bytes, withBytes ? this.#outgoing : NOTHING);
   }
 
@@ -58,28 +57,12 @@ export class SocketChannel<Outgoing, Incoming> implements Channel<Outgoing, Inco
   };
 }
 
-// Not v8.serialize(), whose typed arrays come back as views of the socket's buffer.
-function serialize(message: unknown, isCopy = false): Uint8Array {
-  const serializer = new NotingSerializer();
-  serializer.writeHeader();
-  serializer.writeValue(message);
-  if (!serializer.metSharedMemory) return serializer.releaseBuffer();
-  if (isCopy) throw new UsageError("A process cannot share a SharedArrayBuffer. Use a thread.");
-  return serialize(copyData(message), true);
-}
-
 /** Arrays in memory that threads share, as prices are, reach another process as copies. */
-class NotingSerializer extends Serializer {
-  metSharedMemory = false;
-
-  _getSharedArrayBufferId(): number {
-    this.metSharedMemory = true;
-    return 0;
+function serializeCopying(message: unknown): Uint8Array {
+  try {
+    return serialize(message);
+  } catch (error) {
+    if (!(error instanceof SharedMemoryError)) throw error;
+    return serialize(copyData(message));
   }
-}
-
-function deserialize(bytes: Uint8Array): unknown {
-  const deserializer = new Deserializer(bytes);
-  deserializer.readHeader();
-  return deserializer.readValue();
 }

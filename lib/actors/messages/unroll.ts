@@ -1,7 +1,7 @@
-import { Deserializer, Serializer } from "node:v8";
 import type { TypedArray } from "../../../core/arrays.js";
 import { EnvError, messageOf } from "../../../core/errors.js";
 import { isRecord } from "../../../core/serializable.js";
+import { deserialize, serialize } from "../../../host/channels/structured-clone.js";
 import type { Policy } from "../../../policies/policy.js";
 import type { VecInfo } from "../../../vec-env/vec-env.js";
 import { slotDtype } from "../../../core/acting/observation-fit.js";
@@ -126,25 +126,20 @@ export class UnrollFormat extends Packing<UnrollArrays> {
 }
 
 function packInfos(infos: UnrollInfos): Uint8Array {
-  const serializer = new Serializer();
-  serializer.writeHeader();
   try {
-    serializer.writeValue(infos);
+    return serialize(infos);
   } catch (cause) {
     throw new EnvError(
       `An env's info cannot leave its worker, since it is not plain data: ${messageOf(cause)}`,
     );
   }
-  return serializer.releaseBuffer();
 }
 
 function unpackInfos(bytes: Uint8Array, flags: Uint8Array): UnrollInfos {
   if (bytes.length === 0) return new Map();
   let infos: unknown;
   try {
-    const deserializer = new Deserializer(bytes);
-    deserializer.readHeader();
-    infos = deserializer.readValue();
+    infos = deserialize(bytes);
   } catch {
     throw refusal("its infos cannot be read");
   }
