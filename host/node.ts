@@ -36,6 +36,7 @@ export {
 export { uptime } from "node:os";
 export { basename, dirname, extname, join, parse, posix, resolve } from "node:path";
 export { buffer, json, text } from "node:stream/consumers";
+export { setTimeout as sleep } from "node:timers/promises";
 export { fileURLToPath, pathToFileURL } from "node:url";
 export {
   Worker,

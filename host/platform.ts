@@ -8,6 +8,8 @@ export { crc32 } from "node:zlib";
 
 export const isNode: boolean = true;
 
+export const environment: Readonly<Record<string, string | undefined>> = process.env;
+
 export function emitWarning(message: string, type: string): void {
   process.emitWarning(message, type);
 }

@@ -173,7 +173,7 @@ export class RunFolder {
     if (this.has("versions")) return;
     await writeJson(this.file("versions"), {
       "steady-rl": versionOf("steady-rl"),
-      "@tensorflow/tfjs": versionOf("@tensorflow/tfjs"),
+      "@tensorflow/tfjs": versionOf("@tensorflow/tfjs-core"),
       node: process.versions.node,
       platform: `${platform()} ${arch()}`,
     });

@@ -1,7 +1,5 @@
-import { writeFileSync } from "node:fs";
-import { join, parse, resolve } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../core/errors.js";
+import { join, parse, process, resolve, sleep, writeFileSync } from "../node.js";
 
 const RETRY_MS = 1000;
 /** How long after a file's first failure `catchUp` still waits for it. */

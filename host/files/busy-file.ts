@@ -1,4 +1,4 @@
-import { setTimeout } from "node:timers/promises";
+import { sleep } from "../node.js";
 
 /** What Windows says of a file that a spreadsheet, a virus scanner or a backup has open. */
 const BUSY_CODES = ["EBUSY", "EPERM"];
@@ -17,7 +17,7 @@ export async function whenFree<Result>(
     } catch (error) {
       if (!isBusy(error) && !hasCode(error, moreCodes)) throw error;
     }
-    await setTimeout(wait);
+    await sleep(wait);
   }
   return action();
 }

@@ -1,5 +1,5 @@
-import { createRequire } from "node:module";
 import type * as CsvStringify from "csv-stringify/sync";
+import { requirePackage } from "../node.js";
 
 let csv: typeof CsvStringify | undefined;
 
@@ -10,7 +10,7 @@ export function asText(text: string): string {
 
 /** Lines of CSV. Pass users' text through `asText` first. */
 export function formatCsv(rows: string[][]): string {
-  csv ??= createRequire(import.meta.url)("csv-stringify/sync") as typeof CsvStringify;
+  csv ??= requirePackage("csv-stringify/sync") as typeof CsvStringify;
   // Some spreadsheets split at these too, which would let a formula start inside a text.
   return csv.stringify(rows, { quoted_match: /[;\t\r]/ });
 }

@@ -113,7 +113,7 @@ export function isClass(make: object): boolean {
 }
 
 async function importModule(url: string): Promise<Record<string, unknown>> {
-  const loading = import(url)
+  const loading = import(/* @vite-ignore */ /* webpackIgnore: true */ url)
     .catch(explainTypeScript)
     .catch((cause: unknown) => explainSyntax(url, cause)) as Promise<Record<string, unknown>>;
   const main = process.argv[1];

@@ -1,7 +1,7 @@
 import { sizeOf } from "../../../core/arrays.js";
 import type { ArrayOf, Shape } from "../../../core/arrays.js";
 import { EngineError, UsageError } from "../../../core/errors.js";
-import { availableParallelism } from "../../../host/platform.js";
+import { availableParallelism, isNode } from "../../../host/platform.js";
 import { Engine } from "../../engine.js";
 import type { Program, Slot, SlotDtype } from "../../engine.js";
 import type { Step } from "../../graph/steps.js";
@@ -56,7 +56,7 @@ export abstract class CpuEngine extends Engine {
     { threads }: CpuOptions,
   ) {
     super();
-    this.#threads = Math.min(threads ?? availableParallelism(), MAX_THREADS);
+    this.#threads = isNode ? Math.min(threads ?? availableParallelism(), MAX_THREADS) : 1;
   }
 
   slot<Dtype extends SlotDtype = "float32">(shape: Shape, dtype = "float32" as Dtype): Slot<Dtype> {

@@ -1,6 +1,7 @@
 import { EngineError, messageOf } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
 import { process } from "../../../host/node.js";
+import { isNode } from "../../../host/platform.js";
 import type { Target } from "../../kernels/target.js";
 import { supportedLanes } from "../../targets/x86/features.js";
 import { AVX2, AVX512 } from "../../targets/x86/target.js";
@@ -18,6 +19,7 @@ const searches = new Map<string, NativeSearch>();
 
 /** Tries the native engine, once. `STEADY_RL_NATIVE` may hold it to `avx2`, or be `none`. */
 export function findNative(): NativeSearch {
+  if (!isNode) return { problem: "It needs Node." };
   const limit = process.env.STEADY_RL_NATIVE ?? "";
   if (!["", "avx2", "none"].includes(limit)) {
     throw new EngineError(

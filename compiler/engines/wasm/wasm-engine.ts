@@ -1,3 +1,4 @@
+import { isNode } from "../../../host/platform.js";
 import type { Step } from "../../graph/steps.js";
 import type { Module } from "../../kernels/ir.js";
 import { suitsBlas } from "../../kernels/products/sgemm.js";
@@ -20,7 +21,7 @@ export class WasmEngine extends CpuEngine {
 
   constructor(options: CpuOptions = {}) {
     super(WASM, options);
-    this.#wantsBlas = options.blas ?? true;
+    this.#wantsBlas = isNode && (options.blas ?? true);
   }
 
   protected override libraryFor(steps: readonly Step[]): Blas | undefined {

@@ -1,5 +1,6 @@
 import { EngineError, messageOf } from "../../../core/errors.js";
-import { requireInstalled } from "../../optional-packages.js";
+import { isNode } from "../../../host/platform.js";
+import { loadDawn } from "./dawn.js";
 
 /** WebGPU's flags, which Node does not have as globals. */
 const [MAP_READ, COPY_SRC, COPY_DST, UNIFORM, STORAGE] = [1, 4, 8, 64, 128];
@@ -29,24 +30,13 @@ export interface Gpu {
   readonly isSoftware: boolean;
 }
 
-/** Kept for good: Dawn frees its devices when this is collected. It does not keep Node running. */
-let dawn: Promise<GPU> | undefined;
-
-async function loadDawn(): Promise<GPU> {
-  const name: string = "webgpu";
-  try {
-    return ((await import(name)) as { create(flags: string[]): GPU }).create([]);
-  } catch (cause) {
-    throw new EngineError(`The webgpu package cannot be loaded here: ${messageOf(cause)}`, {
-      cause,
-    });
-  }
-}
-
 /** The machine's fastest GPU. Throws an EngineError that says what is missing. */
 export async function findGpu(): Promise<Gpu> {
-  requireInstalled("webgpu");
-  return fastestGpuOf(await (dawn ??= loadDawn()));
+  const gpu = isNode ? await loadDawn() : (navigator.gpu as GPU | undefined);
+  if (gpu) return fastestGpuOf(gpu);
+  throw new EngineError(
+    `This page has no WebGPU, which needs HTTPS and a browser that has it. Use engine: "wasm".`,
+  );
 }
 
 export async function fastestGpuOf(gpu: Pick<GPU, "requestAdapter">): Promise<Gpu> {

@@ -1,6 +1,8 @@
 import { entryPath } from "../../../host/workers/entry-path.js";
 import { fork } from "../../../host/node.js";
+import { isNode } from "../../../host/platform.js";
 import { isInstalled } from "../../optional-packages.js";
+import { findGpu } from "./device.js";
 
 /** Only a driver that hangs takes this long. */
 const TIMEOUT_MS = 30_000;
@@ -12,6 +14,11 @@ let answer: Promise<boolean> | undefined;
  * Dawn prints warnings where it finds no driver, and a broken driver can crash its process.
  */
 export async function hasRealGpu(): Promise<boolean> {
+  if (!isNode)
+    return findGpu().then(
+      ({ isSoftware }) => !isSoftware,
+      () => false,
+    );
   if (!isInstalled("webgpu")) return false;
   const entry = entryPath("#dist/compiler/engines/webgpu/probe-entry.js");
   return (answer ??= new Promise((resolve) => {

@@ -1,0 +1,89 @@
+// Writes dist/web/, which bundlers take for a browser: the modules of build/ that the entries reach.
+// They stay apart, so that a bundler can leave out those that a program does not use.
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { posix } from "node:path";
+import { parseAst } from "rolldown/parseAst";
+
+const FILES = "Use model.serialize(), and give bytes where a path would stand.";
+
+/**
+ * The modules that need Node, with the words that their exports throw in its absence. So does each
+ * module that imports Node. The first line that matches counts.
+ */
+const NEEDS_NODE = [
+  [
+    /^callbacks\/logging\/writers\/(tensorboard|text-files)-/,
+    "Writing logs to files",
+    "Give learn() logWriters of your own.",
+  ],
+  [/^callbacks\/progress-bar/, "The progress bar", "Draw your own from a callback."],
+  [/^host\/files\/(config-file|atomic-write)/, "Using a file", FILES],
+  [/^vec-env\/remote\/gym\//, "A Python env"],
+  [/^vec-env\/remote\/(?!worker-vec-envs)/, "Running envs in workers", 'Use vecEnv: "dummy".'],
+  [/^lib\/actors\/local\//, "Training with actors", "Use PPO2 or A2C."],
+  [/^compiler\/(engines\/native\/(?!find-native)|targets\/x86\/)/, "The native engine"],
+  [
+    /^compiler\/engines\/(wasm\/blas\/library|tfjs\/native-backend|webgpu\/dawn)/,
+    "A native library",
+  ],
+  [/^distributed\//, "Redis"],
+  [/^tuning\/(tune|study\/study-file)\.js/, "Tuning"],
+  [/^viewing\/(frame-viewer|watch-agent)/, "The viewer", "Draw env.render() on a canvas."],
+];
+const ELSE = ["Using files, modules by their path, or other processes", FILES];
+
+export function buildWeb(entries) {
+  const files = new Set(entries);
+  for (const file of files) {
+    const code = webVariantOf(file);
+    for (const [, path] of code.matchAll(/(?:\bfrom|^import) "(\.[^"]+\.js)"/gm)) {
+      const imported = posix.join(file, "..", path);
+      if (existsSync(`build/${imported}`)) files.add(imported);
+    }
+    mkdirSync(posix.dirname(`dist/web/${file}`), { recursive: true });
+    writeFileSync(`dist/web/${file}`, code);
+  }
+  const manifest = { type: "module", sideEffects: ["./compiler/tensorflow.js"] };
+  writeFileSync("dist/web/package.json", JSON.stringify(manifest));
+}
+
+function webVariantOf(file) {
+  const twin = `build/${file.replace(/js$/, "web.js")}`;
+  const code = readFileSync(existsSync(twin) ? twin : `build/${file}`, "utf8");
+  const [, ...words] = NEEDS_NODE.find(([place]) => place.test(file)) ?? [];
+  if (words.length > 0) return standIn(file, code, words);
+  if (file.startsWith("host/") && /^(im|ex)port [^;]*"node:/m.test(code))
+    return standIn(file, code, ELSE);
+  return keepingNames(withStaticImports(code));
+}
+
+/** Checkpoints and messages hold the names of classes, which a user's minifier would change. */
+function keepingNames(code) {
+  return code.replace(/^(?:export )?class (\w+).* \{$/gm, '$&\n    static name = "$1";');
+}
+
+/** esbuild keeps all that an `import()` reaches, used or not, and may then fail to run some of it. */
+function withStaticImports(code) {
+  const imports = [];
+  const body = code.replace(/\bimport\(("\.[^"]+")\)/g, (_, path) => {
+    const name = `imported${imports.length}`;
+    imports.push(`import * as ${name} from ${path};\n`);
+    return `Promise.resolve(${name})`;
+  });
+  return body + imports.join("");
+}
+
+function standIn(file, code, [what, advice = ""]) {
+  const names = parseAst(code)
+    .body.filter(({ type }) => type === "ExportNamedDeclaration")
+    .flatMap(({ specifiers, declaration }) => [
+      ...specifiers.map(({ exported }) => exported),
+      ...(declaration?.declarations ?? (declaration ? [declaration] : [])).flatMap(
+        ({ id }) => id.properties?.map(({ value }) => value) ?? id,
+      ),
+    ]);
+  const message = `${what} needs Node, and this is steady-rl's build for browsers. ${advice}`;
+  return `import { needsNode } from "./${posix.relative(posix.dirname(file), "host/needs-node.js")}";
+const absent = needsNode(${JSON.stringify(message.trim())});
+export { ${names.map(({ name }) => `absent as ${name}`).join(", ")} };\n`;
+}

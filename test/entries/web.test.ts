@@ -1,0 +1,68 @@
+import { fileURLToPath } from "node:url";
+import { createContext, runInContext } from "node:vm";
+import { build } from "esbuild";
+import * as steady from "steady-rl";
+import { expect, test } from "vitest";
+
+const ROOT = fileURLToPath(new URL("../..", import.meta.url));
+
+/** For the browser platform, esbuild fails on any import of Node's modules, also in a package. */
+async function bundle(contents: string) {
+  const { outputFiles, metafile } = await build({
+    stdin: { contents, resolveDir: ROOT },
+    absWorkingDir: ROOT,
+    bundle: true,
+    minify: true,
+    metafile: true,
+    write: false,
+    logLevel: "silent",
+    globalName: "bundled",
+  });
+  const [{ inputs, imports }] = Object.values(metafile.outputs);
+  expect(imports).toEqual([]);
+  const files = Object.keys(inputs).filter((file) => inputs[file].bytesInOutput > 0);
+  return { code: outputFiles[0].text, files };
+}
+
+/** Runs a bundle among the globals of a Web Worker, and none of Node's. */
+function run(code: string) {
+  const names =
+    "console crypto performance structuredClone queueMicrotask setTimeout clearTimeout setInterval " +
+    "clearInterval MessageChannel TextDecoder TextEncoder URL AbortController AbortSignal";
+  const globals = Object.fromEntries(names.split(" ").map((name) => [name, globalThis[name]]));
+  const context = createContext({ ...globals, navigator: { hardwareConcurrency: 2 } });
+  const asWorker = "self = globalThis; WorkerGlobalScope = {}; delete self.SharedArrayBuffer;";
+  return runInContext(`${asWorker} ${code}; bundled`, context);
+}
+
+test("the bundler does refuse the modules for Node", async () => {
+  await expect(bundle(`export * from "#build/host/platform.js"`)).rejects.toThrow(/"node:os"/);
+});
+
+test("the build for browsers has every name, and trains PPO2 and SAC with nothing of Node", async () => {
+  const web = run((await bundle(`export * from "steady-rl"`)).code);
+  expect(Object.keys(web).sort()).toEqual(Object.keys(steady).sort());
+  for (const [name, id] of [
+    ["PPO2", "CartPole-v1"],
+    ["SAC", "Pendulum-v1"],
+  ]) {
+    const options = name === "SAC" ? "batchSize: 8, policyKwargs: { netArch: [8] }" : "nSteps: 64";
+    // Options must be plain objects of the same realm.
+    const train = new web.Box.constructor(
+      "web",
+      `return new web.${name}("MlpPolicy", new web.DummyVecEnv(["${id}"]), { ${options} }).learn(128)`,
+    );
+    const model = await train(web);
+    const loaded = await steady.loadModel(new Uint8Array(await model.serialize()));
+    expect([loaded.algorithm, loaded.numTimesteps]).toEqual([name, 128]);
+    await expect(async () => model.save("model")).rejects.toThrow("needs Node");
+  }
+  // The minifier has renamed them, and checkpoints hold these names.
+  expect([web.CartPole.name, web.VecNormalize.name]).toEqual(["CartPole", "VecNormalize"]);
+});
+
+test("an env's bundle has no TF.js", async () => {
+  const { code, files } = await bundle(`export { Box, CartPole } from "steady-rl/vec-env"`);
+  expect(files.filter((file) => /tensorflow|compiler/.test(file))).toEqual([]);
+  expect(new (run(code).CartPole)().reset().observation).toHaveLength(4);
+});
