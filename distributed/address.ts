@@ -85,7 +85,7 @@ function decodeLogin(part: string): string | undefined {
   }
 }
 
-/** How a run tells of trouble that it outlasts. */
+/** Warns of trouble that a run can survive. */
 export function warnUser(message: string): void {
   process.emitWarning(message, "RedisWarning");
 }

@@ -15,7 +15,7 @@ type ClientOptions = Pick<
 const RETRY_MS = 200;
 /** A server that is silent for this long after a command is taken to be gone. */
 const SILENCE_MS = 30_000;
-/** Different warnings that one connection gives, so that no sender can fill a log or its memory. */
+/** The most different warnings that one connection gives, so that bad messages cannot fill a log. */
 const MAX_WARNINGS = 100;
 
 /** What a user of the server's access control list must be allowed. */
@@ -59,7 +59,7 @@ export class RedisConnection {
     const connection = new RedisConnection(address, warn);
     const { client } = connection;
     await connection.#connect(client);
-    // Rights that are lacking would show only once a worker joins, or never.
+    // Check the permissions now. Missing ones would show only when a worker joins, or never.
     const name = nameKey(address.runName);
     await connection
       .demand(async () => {

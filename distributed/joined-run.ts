@@ -63,7 +63,7 @@ async function findRun(
   return undefined;
 }
 
-/** Ends a run whose name another has taken, or that Redis has not known of for a whole lease. */
+/** Aborts `over` when another run takes the name, or Redis has had no record of this one for a whole lease. */
 function watch(connection: RedisConnection, keys: RunKeys, over: AbortController): Promise<void> {
   let missingMs = 0;
   return repeat(LOOK_MS, over.signal, () =>

@@ -80,7 +80,7 @@ export class Relay implements ActorRun {
       const sent: Uint8Array | undefined = isSending ? unroll : undefined;
       const answer: Offered | undefined = await connection.attempt(() => this.#offer(sent));
       hasRoom = answer?.hasRoom ?? false;
-      // With no answer it may have arrived. It is better lost than learned from twice.
+      // Without an answer, the unroll may still have arrived. Losing it is better than sending it twice.
       if (isSending && (hasRoom || !answer)) {
         if (answer && answer.version > this.version) await this.#fetchWeights();
         return;

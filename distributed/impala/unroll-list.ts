@@ -15,7 +15,7 @@ export interface ActorDetails {
 
 export const ACTOR_DETAILS: JsonSchema = exactly({ env: FINGERPRINT, unrollBytes: COUNT });
 
-/** Of all that decides what an actor's steps mean. */
+/** Covers the env, its options, its wrappers and the transforms. */
 export function fingerprintOfActors({ env, augment }: Omit<ActorCode, "network">): Fingerprint {
   const wrappers = env.wrappers?.length ? env.wrappers : undefined;
   return fingerprint(env.source as string | ModuleSource, { ...env.envOptions, wrappers, augment });
@@ -46,7 +46,7 @@ export function stamp(unroll: Uint8Array, sender: Buffer, count: number): Buffer
   return stamped;
 }
 
-/** Knows an unroll that was taken before, and has come back with a server's snapshot. */
+/** Spots an unroll that was already taken, and has come back because Redis restored a snapshot. */
 export class StampChecker {
   readonly #counts = new Map<string, number>();
 

@@ -13,7 +13,7 @@ export const CHANNEL_BYTES = 2 * MAILBOX_BYTES;
 
 /** Checks of the mailbox before sleeping: about as long as it takes to wake a thread. */
 const SPINS = 4000;
-/** Spins that fail this often in a row only keep the other end from a core, so they become rare. */
+/** After this many fruitless spins in a row, the other end may need this core, so spin rarely. */
 const MAX_MISSES = 8;
 /** The longest that a wait may hold up the thread's event loop. */
 const BLOCK_MS = 1;

@@ -48,7 +48,8 @@ export async function connectToParent(closeIfAbandoned?: () => Promise<boolean>)
 function connectProcess(closeIfAbandoned = async () => false): Parent {
   // Ctrl-C may reach every process of the terminal. Stopping is the parent's decision.
   process.on("SIGINT", () => {});
-  const running = new Uint8Array(new SharedArrayBuffer(Number(process.argv[2])));
+  // Taken off the list, so that the user's module does not read it as an argument of its own.
+  const running = new Uint8Array(new SharedArrayBuffer(Number(process.argv.pop())));
   const watchdog = entryPath("#dist/host/workers/watchdog-entry.js");
   new Worker(watchdog, { workerData: running, execArgv: [], env: {} }).unref();
 

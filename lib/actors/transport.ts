@@ -25,7 +25,7 @@ export interface ActorRun {
    * of another `machine` are given numbers after this one's.
    */
   deliver(unroll: Uint8Array, machine?: string): Promise<void>;
-  /** Counts an actor that has gone without taking leave. */
+  /** Counts an actor that was lost to a fault. */
   noteLoss(what: string): void;
   /** Makes `learn` throw. */
   fail(error: Error): void;

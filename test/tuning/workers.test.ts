@@ -108,3 +108,18 @@ test("a search that is killed leaves no worker, keeps its trials and resumes", a
   );
   expect(scored()).toEqual(TWELVE);
 });
+
+test("a script that is its own objective is told so, and its worker has no arguments", async () => {
+  const library = new URL("../../dist/entries/index.js", import.meta.url);
+  const script = join(temporaryFolder(), "search.mjs");
+  writeFileSync(
+    script,
+    `import { search, tune } from "${library}";
+    export default () => 1;
+    console.log(process.argv.slice(2));
+    await tune({ space: { x: search.float(0, 1) }, objective: { module: import.meta.url }, nTrials: 1 });`,
+  );
+  const { stdout, stderr } = await start(".", process.execPath, [script, "given"]).ended;
+  expect(stdout).toBe("[ 'given' ]\n[]\n");
+  expect(stderr).toContain("Move the objective to a file of its own");
+});

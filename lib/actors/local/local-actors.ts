@@ -13,7 +13,7 @@ export class LocalActors implements ActorGroup {
   mayBeHeld = (): boolean => false;
   #lastTick = performance.now();
 
-  /** Serials count down from `serial`, so each machine of a run needs its own, far from the others'. */
+  /** Each worker gets the next lower serial, which sets its seeds. So machines must start far apart. */
   constructor(setup: Omit<SeatSetup, "nextSerial">, serial = 0) {
     const nextSerial = (): number => --serial;
     this.seats = Array.from(

@@ -1,4 +1,4 @@
-import { appendFileSync, readdirSync } from "node:fs";
+import { appendFileSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import {
   CheckpointCallback,
@@ -282,4 +282,13 @@ test("background evaluations that a crash left unfinished are made when the run 
 test("a background failure rejects learn", async () => {
   const callback = new EvalCallback("Pendulum-v1", { evalFreq: 8, background: true });
   await expect(cartPoleModel().learn(32, { callback })).rejects.toThrow(/background.*action space/);
+});
+
+test("an env that ends the background thread rejects learn, and names the exit code", async () => {
+  const module = join(temporaryFolder(), "env.mjs");
+  writeFileSync(module, "export default () => process.exit(7);");
+  const callback = new EvalCallback({ module }, { evalFreq: 8, background: true });
+  await expect(cartPoleModel().learn(32, { callback })).rejects.toThrow(
+    "A background evaluation failed: its thread exited with code 7",
+  );
 });
