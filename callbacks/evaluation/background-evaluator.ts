@@ -4,7 +4,6 @@ import type { NodeWorker } from "../../host/workers/launch.js";
 import { Rpc } from "../../host/workers/rpc.js";
 import { Supervisor, WorkerEnded } from "../../host/workers/supervisor.js";
 import { checkNotInWorker } from "../../host/workers/worker-mark.js";
-import { pathToFileURL, process } from "../../host/node.js";
 import { resolveSource } from "../../vec-env/sources/env-recipe.js";
 import type { EnvRecipe } from "../../vec-env/sources/env-recipe.js";
 import { resolveWrappers } from "../../vec-env/wrappers/env/apply-wrappers.js";
