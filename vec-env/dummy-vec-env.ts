@@ -18,7 +18,7 @@ import { noteRecipes } from "./sources/env-origin.js";
 import { makeEnv } from "./sources/registry.js";
 import { BaseVecEnv, VEC_ENV_OPTIONS } from "./stepping/base-vec-env.js";
 import type { VecEnvOptions } from "./stepping/base-vec-env.js";
-import { noteRemake } from "./stepping/env-start.js";
+import { noteFactory } from "./stepping/env-start.js";
 import { LocalGroup } from "./stepping/local-group.js";
 import { isVecEnv } from "./vec-env.js";
 import type { OwnVecEnv, VecEnv } from "./vec-env.js";
@@ -103,6 +103,6 @@ function makeEnvNow(given: EnvSource, index: number): Env {
         `Use await DummyVecEnv.create() or await makeVecEnv().`,
     );
   }
-  noteRemake(env as Env, source, () => makeEnvNow(given, index));
+  noteFactory(env as Env, source, () => makeEnvNow(given, index));
   return env as Env;
 }

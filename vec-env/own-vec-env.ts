@@ -2,10 +2,11 @@ import { Batch } from "../core/batch.js";
 import { EnvError, OptionError, UsageError } from "../core/errors.js";
 import { inspect } from "../core/inspect.js";
 import type { Serializable } from "../core/serializable.js";
-import { isSpace } from "../core/spaces/index.js";
 import type { Space } from "../core/spaces/index.js";
-import { movesOf } from "./count-moves.js";
+import { COUNT, allows } from "../core/options/index.js";
+import { countCalls } from "./call-counter.js";
 import type { Frame, Info } from "./env.js";
+import { missingMembers } from "./stepping/env-results.js";
 import { SplitStep } from "./stepping/split-step.js";
 import type { OwnVecEnv, VecActions, VecEnv, VecResetOptions, VecStepResult } from "./vec-env.js";
 
@@ -34,7 +35,7 @@ class CompletedVecEnv implements VecEnv {
   /** What it wraps, if it is a wrapper too. */
   readonly venv: VecEnv | undefined;
   readonly #env: OwnVecEnv;
-  readonly #moves: { readonly count: number };
+  readonly #calls: { readonly count: number };
   readonly #splitStep = new SplitStep();
   #episodes: { reward: number; length: number; start: number }[] = [];
   /** For the next reset, where the env has no `seed()`. */
@@ -42,12 +43,8 @@ class CompletedVecEnv implements VecEnv {
   #isSeeded = false;
 
   constructor(env: OwnVecEnv) {
-    const missing = [
-      !(Number.isInteger(env.numEnvs) && env.numEnvs > 0) && "a numEnvs of 1 or more",
-      !isSpace(env.observationSpace) && "observationSpace",
-      !isSpace(env.actionSpace) && "actionSpace",
-      typeof env.reset !== "function" && "reset()",
-    ].filter(Boolean);
+    const missing = missingMembers(env);
+if (!allows(COUNT, env.numEnvs)) missing.unshift("a numEnvs of 1 or more");
     if (missing.length > 0) {
       throw new OptionError(
         `${inspect(env)} is not a VecEnv: it lacks ${missing.join(", ")}. A VecEnv of your own ` +
@@ -55,7 +52,7 @@ class CompletedVecEnv implements VecEnv {
       );
     }
     this.#env = env;
-    this.#moves = movesOf(env);
+    this.#calls = countCalls(env);
     this.numEnvs = env.numEnvs;
     this.observationSpace = env.observationSpace;
     this.actionSpace = env.actionSpace;
@@ -65,7 +62,7 @@ class CompletedVecEnv implements VecEnv {
   }
 
   get revision(): number {
-    return this.#env.revision ?? this.#moves.count;
+    return this.#env.revision ?? this.#calls.count;
   }
 
   get provenance(): VecEnv["provenance"] {

@@ -102,6 +102,12 @@ export interface OwnVecEnv extends Partial<Omit<VecEnv, "reset" | "step">> {
   step(actions: Batch): Awaitable<VecStepResult>;
 }
 
+/** The VecEnv under all of `env`'s wrappers. */
+export function unwrapVecEnv(env: VecEnv): VecEnv {
+  const { venv } = env as { venv?: VecEnv };
+  return venv ? unwrapVecEnv(venv) : env;
+}
+
 /** Tells a VecEnv from a single env or an env source. */
 export function isVecEnv(value: unknown): value is VecEnv {
   const candidate = value as Partial<VecEnv> | null | undefined;

@@ -1,5 +1,5 @@
 import { emitWarning } from "../../host/platform.js";
-import type { VecEnv, VecStepResult } from "../../vec-env/vec-env.js";
+import { unwrapVecEnv, type VecEnv, type VecStepResult } from "../../vec-env/vec-env.js";
 
 /** An episode that passes either limit may never end, so it gets a warning. */
 const WARNING_STEPS = 1_000_000;
@@ -19,7 +19,7 @@ export class EpisodeLengths {
 
   constructor(env: VecEnv, advice: string) {
     this.#env = env;
-    this.#bare = (env as { unwrapped?: VecEnv }).unwrapped ?? env;
+    this.#bare = unwrapVecEnv(env);
     this.#advice = advice;
     this.#steps = new Float64Array(env.numEnvs);
     this.#seenAt = new Float64Array(env.numEnvs);
@@ -61,7 +61,7 @@ export class EpisodeLengths {
 }
 
 export function notEnded(env: VecEnv, index: number, steps: number): string {
-  const bare = ((env as { unwrapped?: VecEnv }).unwrapped ?? env) as {
+  const bare = unwrapVecEnv(env) as {
     envs?: readonly { unwrapped?: object }[];
   };
   const one = bare.envs?.[index];

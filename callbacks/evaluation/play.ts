@@ -12,7 +12,7 @@ import { makeVecEnv } from "../../vec-env/make-vec-env.js";
 import { recipeOf, type EnvRecipe } from "../../vec-env/sources/env-recipe.js";
 import { layersOf } from "../../vec-env/stepping/env-results.js";
 import { checkTradesAlike } from "../../vec-env/trading/provenance.js";
-import { awaitAnswer, leaveUnanswered } from "../../vec-env/unanswered.js";
+import { awaitPendingCall, notePendingCall } from "../../vec-env/pending-call.js";
 import type { OwnVecEnv, VecEnv, VecStepResult } from "../../vec-env/vec-env.js";
 import { GAVE_UP, Wait } from "../../vec-env/waiting.js";
 import { rawView } from "../../vec-env/wrappers/vec/raw-view.js";
@@ -103,7 +103,7 @@ export async function playWith(
   const wait = new Wait("vecEnv");
   const lengths = advice === undefined ? undefined : new EpisodeLengths(env, advice);
   const loop = async (): Promise<boolean> => {
-    await awaitAnswer(env);
+    await awaitPendingCall(env);
     let call = wait.begin("The env's reset()");
     let observations = await env.reset({ seed });
     if (!wait.end(call)) return false;
@@ -140,7 +140,7 @@ export async function playWith(
   const playing = loop();
   const isStopping = (): boolean => !!signal?.aborted;
   const outcome = await wait.watch(playing, { isStopping, patienceMs: STOP_PATIENCE_MS });
-  if (outcome === GAVE_UP) leaveUnanswered(env, playing);
+  if (outcome === GAVE_UP) notePendingCall(env, playing);
   return outcome === true;
 }
 

@@ -1,4 +1,4 @@
-import { movesOf } from "../../vec-env/count-moves.js";
+import { countCalls } from "../../vec-env/call-counter.js";
 import { DummyVecEnv } from "../../vec-env/dummy-vec-env.js";
 import type { Env } from "../../vec-env/env.js";
 
@@ -11,7 +11,7 @@ export class BareVecEnv extends DummyVecEnv {
 
   constructor(env: Env) {
     super([() => env]);
-    this.#moves = movesOf(env);
+    this.#moves = countCalls(env);
   }
 
   override get revision(): number {

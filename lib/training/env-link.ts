@@ -3,7 +3,7 @@ import { UsageError, messageOf } from "../../core/errors.js";
 import { findNonFinite } from "../../core/non-finite.js";
 import type { Serializable } from "../../core/serializable.js";
 import { emitWarning } from "../../host/platform.js";
-import { awaitAnswer, leaveUnanswered } from "../../vec-env/unanswered.js";
+import { awaitPendingCall, notePendingCall } from "../../vec-env/pending-call.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
 import { GAVE_UP, PATIENCE_MS, Wait, within } from "../../vec-env/waiting.js";
 import type { Limits } from "../../vec-env/waiting.js";
@@ -108,7 +108,7 @@ export class EnvLink {
     const { saved } = this;
     const settings = this.#settings;
     const work = (async () => {
-      await awaitAnswer(env);
+      await awaitPendingCall(env);
       noteWrapperStarts(env);
       const resumed = await resumeEpisodes(env, saved, settings);
       return {
@@ -201,7 +201,7 @@ export class EnvLink {
   }
 
   #giveUp(env: VecEnv, work: Promise<unknown>): void {
-    leaveUnanswered(env, work);
+    notePendingCall(env, work);
     if (this.#env) this.#mishap = HUNG;
     emitWarning(
       "Training has stopped without waiting any longer for the env, which did not answer. The " +

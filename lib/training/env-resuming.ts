@@ -5,7 +5,7 @@ import type { Serializable } from "../../core/serializable.js";
 import { emitWarning } from "../../host/platform.js";
 import type { SavedAttributes } from "../../vec-env/stepping/attributes.js";
 import type { EnvStart } from "../../vec-env/stepping/env-start.js";
-import { resumingOf } from "../../vec-env/stepping/resuming.js";
+import { resumeHooksOf } from "../../vec-env/stepping/resuming.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
 import type { SavedState } from "../storage/saved-state.js";
 import { splitTree } from "../storage/tree.js";
@@ -32,7 +32,7 @@ export type EnvSettings = {
 };
 
 export function getSettings(env: VecEnv): EnvSettings {
-  const attributes = resumingOf(env)?.attributes.getState() ?? [];
+  const attributes = resumeHooksOf(env)?.attributes.getState() ?? [];
   return {
     envId: env.envId,
     numEnvs: env.numEnvs,
@@ -84,7 +84,7 @@ export async function restoreAttributes(
   env: VecEnv,
   settings: EnvSettings | undefined,
 ): Promise<string | undefined> {
-  const resuming = resumingOf(env);
+  const resuming = resumeHooksOf(env);
   const isOtherTask = !!settings?.envId && !!env.envId && settings.envId !== env.envId;
   if (!settings || !resuming || isOtherTask) return undefined;
   return resuming.attributes.restore(settings.attributes, (index, one) =>
@@ -102,7 +102,7 @@ export async function resumeEpisodes(
   if (episodes?.state === undefined || episodes.envId !== env.envId || !isSameCount) {
     return void (await restoreAttributes(env, settings));
   }
-  const resuming = resumingOf(env);
+  const resuming = resumeHooksOf(env);
   const { attributes = [], wrappers = [] } = settings ?? {};
   const isAsMade = attributes.length === 0 && !resuming?.attributes.getState();
   const compare = async (): Promise<string | undefined> =>

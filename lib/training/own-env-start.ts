@@ -1,24 +1,24 @@
 // The library's VecEnvs tell each env from a saved one. A user's own is compared as a whole.
 import type { Serializable } from "../../core/serializable.js";
 import type { Env, ResetOptions } from "../../vec-env/env.js";
-import { findDifference, pastOf, readStart } from "../../vec-env/stepping/env-start.js";
+import { findDifference, historyOf, readStart } from "../../vec-env/stepping/env-start.js";
 import type { EnvStart } from "../../vec-env/stepping/env-start.js";
-import { allLayersOf, resumingOf } from "../../vec-env/stepping/resuming.js";
+import { allLayersOf, resumeHooksOf } from "../../vec-env/stepping/resuming.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
 
 const AS_ENVS = new WeakMap<VecEnv, Env>();
 
 export function ownStartOf(env: VecEnv): EnvStart | undefined {
-  return pastOf(asOneEnv(env)).start;
+  return historyOf(asOneEnv(env)).start;
 }
 
 export function setOwnStart(env: VecEnv, start: EnvStart | undefined): void {
-  Object.assign(pastOf(asOneEnv(env)), { start, hasMoved: true });
+  Object.assign(historyOf(asOneEnv(env)), { start, hasStepped: true });
 }
 
 /** Call it just after training has reset `env`. */
 export async function noteOwnStart(env: VecEnv, seed: number | undefined): Promise<void> {
-  if (resumingOf(env) || ownStartOf(env)) return;
+  if (resumeHooksOf(env) || ownStartOf(env)) return;
   setOwnStart(env, await readStart(asOneEnv(env), seed, undefined));
 }
 

@@ -48,9 +48,6 @@ export class Acrobot extends ClassicEnv<number> {
     return canvas.frame;
   }
 
-  protected start({ low, high }: Record<string, number>): void {
-    for (let i = 0; i < 4; i++) this.state[i] = this.random.uniform(low, high);
-  }
 
   protected advance(action: number): number {
     const { state, dt } = this;

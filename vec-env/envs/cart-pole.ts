@@ -47,9 +47,6 @@ export class CartPole extends ClassicEnv<number> {
     return canvas.frame;
   }
 
-  protected start({ low, high }: Record<string, number>): void {
-    for (let i = 0; i < 4; i++) this.state[i] = this.random.uniform(low, high);
-  }
 
   protected advance(action: number): number {
     const { state, massPole, length, tau } = this;

@@ -41,7 +41,7 @@ abstract class Car<Action> extends ClassicEnv<Action> {
     return canvas.frame;
   }
 
-  protected start({ low, high }: Record<string, number>): void {
+  protected override start({ low, high }: Record<string, number>): void {
     this.state[0] = this.random.uniform(low, high);
     this.state[1] = 0;
   }

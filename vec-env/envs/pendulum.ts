@@ -40,7 +40,7 @@ export class Pendulum extends ClassicEnv<ContinuousAction> {
     return canvas.frame;
   }
 
-  protected start({ xInit, yInit }: Record<string, number>): void {
+  protected override start({ xInit, yInit }: Record<string, number>): void {
     this.state[0] = this.random.uniform(-xInit, xInit);
     this.state[1] = this.random.uniform(-yInit, yInit);
   }

@@ -3,7 +3,7 @@ import { inspect } from "../../core/inspect.js";
 import { checkKnownOptions } from "../../core/options/index.js";
 import { noteOptions } from "../stepping/env-kind.js";
 import { blameEnv, checkIsEnv } from "../stepping/env-results.js";
-import { noteRemake } from "../stepping/env-start.js";
+import { noteFactory } from "../stepping/env-start.js";
 import { waitFor } from "../waiting.js";
 import type { Env, EnvSource, ModuleSource } from "../env.js";
 import { callExport, cloneOptions, isModuleSource, resolveModuleSource } from "./module-source.js";
@@ -117,7 +117,7 @@ async function buildEnv(recipe: EnvRecipe, index: number, pythons?: PythonPool):
       "Making the env's wrappers",
       applyWrappers(env, wrappers, index),
     );
-    noteRemake(wrapped, source, () => buildEnv(recipe, index, pythons));
+    noteFactory(wrapped, source, () => buildEnv(recipe, index, pythons));
     return wrapped;
   } catch (error) {
     if (env) await discardEnvs([env]);

@@ -22,12 +22,12 @@ import type { Awaitable, Frame, Info } from "../env.js";
 import { noteAttribute } from "../sources/env-origin.js";
 import { checkSameSpec } from "./local-group.js";
 import { emptyObservations, emptyResult, readObservations, readStep } from "./read-results.js";
-import { offerResuming } from "./resuming.js";
+import { registerResumeHooks } from "./resuming.js";
 import { SplitStep } from "./split-step.js";
 import type { EnvSpec } from "./step-buffers.js";
 import { tileFrames } from "../rendering/tile-frames.js";
 import type { VecActions, VecEnv, VecResetOptions, VecStepResult } from "../vec-env.js";
-import { checkState, ownersOf } from "./vec-env-state.js";
+import { checkState, identitiesOf } from "./vec-env-state.js";
 import type { VecEnvState } from "./vec-env-state.js";
 import { sharedWrapping } from "../wrappers/env/record-wrappers.js";
 import { ActionWriter } from "./write-actions.js";
@@ -101,7 +101,7 @@ export abstract class BaseVecEnv implements VecEnv {
     this.#resetInfos = Array.from({ length: this.numEnvs }, () => ({}));
     this.#seeds = new Array<null>(this.numEnvs).fill(null);
     this.#attributes = new Attributes(this.numEnvs);
-    offerResuming(this, {
+    registerResumeHooks(this, {
       attributes: this.#attributes,
       restoreAttr: async (index, change) => (await this.#ask("restoreAttr", [index], [change]))[0],
       findDifference: (state, trustsObservation) => this.#findDifference(state, trustsObservation),
@@ -209,7 +209,7 @@ export abstract class BaseVecEnv implements VecEnv {
         : await runOnEnvs(this.#groups, "getState", this.#resolveIndices(), () => []);
       if (envs?.includes(undefined)) return undefined;
       return {
-        ...ownersOf(this.#groups),
+        ...identitiesOf(this.#groups),
         envs: envs as SlotState[] | null,
         seeds: [...this.#seeds],
         isSeeded: this.#isSeeded,
@@ -219,7 +219,7 @@ export abstract class BaseVecEnv implements VecEnv {
 
   async setState(state: Serializable): Promise<Batch> {
     this.#checkIdle("setState()");
-    checkState(state, ownersOf(this.#groups));
+    checkState(state, identitiesOf(this.#groups));
     const { envs, seeds, isSeeded } = copyData(state);
     this.#seeds = seeds;
     this.#isSeeded = isSeeded;
@@ -241,7 +241,7 @@ export abstract class BaseVecEnv implements VecEnv {
     trustsObservation: boolean,
   ): Promise<string | undefined> {
     this.#checkIdle("setState()");
-    checkState(state, ownersOf(this.#groups));
+    checkState(state, identitiesOf(this.#groups));
     const { envs } = state;
     if (!envs) return undefined;
     return this.#move("reset()", async () => {

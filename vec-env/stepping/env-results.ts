@@ -23,14 +23,17 @@ export function envError(message: string, envIndex: number | undefined, cause: u
   return error;
 }
 
+/** Those of the members that every env and VecEnv needs which `value` lacks. */
+export function missingMembers(value: unknown): string[] {
+  const env = Object(value) as Record<string, unknown>;
+  return [
+    ...["observationSpace", "actionSpace"].filter((name) => !isSpace(env[name])),
+    ...["reset", "step"].filter((name) => typeof env[name] !== "function").map((name) => `${name}()`),
+  ];
+}
+
 export function checkIsEnv(value: unknown): asserts value is Env {
-  const env = value as Partial<Env> | null | undefined;
-  const missing = [
-    !isSpace(env?.observationSpace) && "observationSpace",
-    !isSpace(env?.actionSpace) && "actionSpace",
-    typeof env?.reset !== "function" && "reset()",
-    typeof env?.step !== "function" && "step()",
-  ].filter(Boolean);
+  const missing = missingMembers(value);
   if (missing.length > 0) {
     throw new EnvError(
       `${inspect(value)} is not an env: it lacks ${missing.join(", ")}. An env has reset(), step() ` +

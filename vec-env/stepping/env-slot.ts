@@ -8,8 +8,8 @@ import { copyData, packState, unpackState } from "./copy-data.js";
 import { EnvFields } from "./env-fields.js";
 import type { Change, Restored } from "./env-fields.js";
 import { findMembers } from "./env-members.js";
-import { findDifference, findReplaced, pastOf, readStart } from "./env-start.js";
-import type { EnvPast, EnvStart } from "./env-start.js";
+import { findDifference, findReplaced, historyOf, readStart } from "./env-start.js";
+import type { EnvHistory, EnvStart } from "./env-start.js";
 import {
   checkInfo,
   checkMaskMethod,
@@ -57,14 +57,14 @@ export class EnvSlot {
   readonly #mask: Uint8Array;
   readonly #choices: number[];
   readonly #fields: EnvFields;
-  readonly #past: EnvPast;
+  readonly #history: EnvHistory;
   #hasCheckedState = false;
 
   constructor(env: Env, buffers: StepBuffers, row: number, autoReset: boolean) {
     const { maskSize, actionSpace } = buffers.spec;
     this.#env = env;
     this.#fields = new EnvFields(env);
-    this.#past = pastOf(env);
+    this.#history = historyOf(env);
     this.#buffers = buffers;
     this.#row = row;
     this.#autoReset = autoReset;
@@ -79,7 +79,7 @@ export class EnvSlot {
       buffers.rewards[this.#row] = 0;
       return undefined;
     }
-    this.#past.hasMoved = true;
+    this.#history.hasStepped = true;
     const result = this.#env.step(buffers.spec.actionSpace.read(buffers.actions, this.#row));
     return isThenable(result) ? this.#recordStepLater(result) : this.#recordStep(result);
   }
@@ -138,8 +138,8 @@ export class EnvSlot {
       if (instance?.isLost) emitWarning(instance.advice, "getState");
     }
     const env = packState(state);
-    const { start } = this.#past;
-    this.#past.hasMoved = false;
+    const { start } = this.#history;
+    this.#history.hasStepped = false;
     if (env === undefined) return undefined;
     return { env, ...this.#buffers.readRow(this.#row), ...(start && { start }) };
   }
@@ -148,7 +148,7 @@ export class EnvSlot {
     if (!this.#env.setState) throw new EnvError("It has no setState().");
     await this.#env.setState(unpackState(state.env));
     this.setRow(state);
-    this.#past.start = state.start ?? this.#past.start;
+    this.#history.start = state.start ?? this.#history.start;
   }
 
   /** Restores what is known about the env's episode, but not the env. */
@@ -212,10 +212,10 @@ export class EnvSlot {
 
   /** The first reset that can be repeated is the one to know the env by. */
   #noteStart({ seed, options }: ResetOptions, observation: unknown): Awaitable<void> {
-    const past = this.#past;
-    const isKnown = past.start && (past.start.seed !== undefined || seed === undefined);
+    const history = this.#history;
+    const isKnown = history.start && (history.start.seed !== undefined || seed === undefined);
     if (isKnown || options || !this.#env.getState || !this.#env.setState) return;
-    return readStart(this.#env, seed, observation).then((start) => void (past.start = start));
+    return readStart(this.#env, seed, observation).then((start) => void (history.start = start));
   }
 
   #recordReset(result: unknown): Info | undefined {

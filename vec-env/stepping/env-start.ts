@@ -10,14 +10,14 @@ import type { Parts } from "./state-parts.js";
 export type EnvStart = { seed: number | undefined; parts: Parts; observation: string };
 
 /** What is known of an env, whichever VecEnvs it has been in. */
-export interface EnvPast {
+export interface EnvHistory {
   start?: EnvStart;
   /** Whether it has stepped since it last gave its state, and so may have changed by itself. */
-  hasMoved: boolean;
+  hasStepped: boolean;
 }
 
 /** Makes another env in the same way. */
-type Remake = () => Awaitable<Env>;
+type EnvFactory = () => Awaitable<Env>;
 
 /** A part that is alike in this many tries is taken not to be drawn at random. */
 const TRIES = 8;
@@ -27,20 +27,20 @@ const STATE_PATIENCE_MS = 2000;
 const BLANK = /^(0|false|null|undefined|-?Infinity|a list of 0|)$/;
 const OBSERVATION = "its first observation";
 
-const PASTS = new WeakMap<Env, EnvPast>();
-const REMAKES = new WeakMap<Env, Remake>();
+const HISTORIES = new WeakMap<Env, EnvHistory>();
+const FACTORIES = new WeakMap<Env, EnvFactory>();
 const IN_USE = new WeakSet<Env>();
 
-export function pastOf(env: Env): EnvPast {
+export function historyOf(env: Env): EnvHistory {
   for (const layer of layersOf(env)) IN_USE.add(layer);
-  if (!PASTS.has(env)) PASTS.set(env, { hasMoved: false });
-  return PASTS.get(env)!;
+  if (!HISTORIES.has(env)) HISTORIES.set(env, { hasStepped: false });
+  return HISTORIES.get(env)!;
 }
 
 /** A function may give its envs one connection to share, which closing a spare one would end. */
-export function noteRemake(env: Env, source: unknown, remake: Remake): void {
+export function noteFactory(env: Env, source: unknown, factory: EnvFactory): void {
   const mayShare = typeof source === "function" && env?.close !== undefined;
-  if (Object(env) === env && !mayShare && !REMAKES.has(env)) REMAKES.set(env, remake);
+  if (Object(env) === env && !mayShare && !FACTORIES.has(env)) FACTORIES.set(env, factory);
 }
 
 /** Call it just after `env.reset({ seed })` gave `observation`. */
@@ -73,20 +73,20 @@ export async function findDifference(
   state: unknown,
   trustsObservation: boolean,
 ): Promise<string | undefined> {
-  const past = pastOf(env);
+  const history = historyOf(env);
   const saved: Parts = { ...start.parts, [OBSERVATION]: start.observation };
   const differsIn = (parts: Parts) => (path: string) =>
     path in parts && parts[path] !== saved[path];
   let suspects = constantParts(start.parts, partsOf(state));
-  const own = past.start;
-  if (own && past.hasMoved) suspects = suspects.filter(differsIn(own.parts));
+  const own = history.start;
+  if (own && history.hasStepped) suspects = suspects.filter(differsIn(own.parts));
 
   const given = await restart(env, start);
   if (!given) return undefined;
   suspects = suspects.filter(differsIn(given));
   // A parameter that the state leaves out, such as a file of data, can still show in what is observed.
   const isUnexplained = Object.keys(saved).filter(differsIn(given)).join() === OBSERVATION;
-  if (trustsObservation && !past.hasMoved && isUnexplained) suspects.push(OBSERVATION);
+  if (trustsObservation && !history.hasStepped && isUnexplained) suspects.push(OBSERVATION);
 
   const keepAlike = (a: Parts | undefined, b: Parts | undefined): void => {
     if (a && b) suspects = suspects.filter((path) => a[path] === b[path]);
@@ -94,7 +94,7 @@ export async function findDifference(
   let twin: Parts | undefined;
   for (let tries = 0; tries < TRIES && suspects.length > 0; tries++) {
     keepAlike(given, await restart(env, start));
-    const next = await startTwin(env, start);
+    const next = await resetNewInstance(env, start);
     keepAlike(twin, next);
     twin = next;
   }
@@ -107,11 +107,11 @@ export async function findDifference(
  * it would replace for good, which may be a parameter or the run's own progress. It resets `env`.
  */
 export async function findReplaced(env: Env, state: unknown): Promise<string | undefined> {
-  const past = pastOf(env);
+  const history = historyOf(env);
   const seed = 0;
   const start = await readStart(env, seed, (await env.reset({ seed }))?.observation);
   if (!start) return undefined;
-  past.start ??= start;
+  history.start ??= start;
   const own = copyData(await env.getState!(), "copy");
   const restartFrom = async (from: unknown): Promise<Parts> => {
     await env.setState!(copyData(from));
@@ -132,9 +132,9 @@ async function restart(env: Env, { seed }: EnvStart): Promise<Parts | undefined>
 }
 
 /** Only other instances show what a constructor draws. */
-async function startTwin(env: Env, start: EnvStart): Promise<Parts | undefined> {
+async function resetNewInstance(env: Env, start: EnvStart): Promise<Parts | undefined> {
   try {
-    const remade = await REMAKES.get(env)?.();
+    const remade = await FACTORIES.get(env)?.();
     const isNew = remade && !layersOf(remade).some((layer) => IN_USE.has(layer));
     const twin = isNew ? remade : newOfClass(env);
     if (!twin) return undefined;

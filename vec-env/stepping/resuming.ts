@@ -1,25 +1,25 @@
 import type { Serializable } from "../../core/serializable.js";
-import type { VecEnv } from "../vec-env.js";
+import { unwrapVecEnv, type VecEnv } from "../vec-env.js";
 import type { Attribute, Attributes } from "./attributes.js";
 import type { Restored } from "./env-fields.js";
 
 /** What a model needs of the library's own VecEnvs, beyond their public face, to go on with a run. */
-export interface Resuming {
+export interface ResumeHooks {
   readonly attributes: Attributes;
   restoreAttr(index: number, attribute: Attribute): Promise<Restored>;
   /** Says how the envs differ from those that gave `state`, if they do. It may reset them. */
   findDifference?(state: Serializable, trustsObservation: boolean): Promise<string | undefined>;
 }
 
-const RESUMING = new WeakMap<VecEnv, Resuming>();
+const HOOKS = new WeakMap<VecEnv, ResumeHooks>();
 
-export function offerResuming(env: VecEnv, resuming: Resuming): void {
-  RESUMING.set(env, resuming);
+export function registerResumeHooks(env: VecEnv, hooks: ResumeHooks): void {
+  HOOKS.set(env, hooks);
 }
 
 /** Looks under all of `env`'s wrappers. */
-export function resumingOf(env: VecEnv): Resuming | undefined {
-  return RESUMING.get(allLayersOf(env).at(-1)!);
+export function resumeHooksOf(env: VecEnv): ResumeHooks | undefined {
+  return HOOKS.get(unwrapVecEnv(env));
 }
 
 /** A VecEnv and everything under it, outermost first. */

@@ -1,4 +1,5 @@
 import { isList } from "../../core/arrays.js";
+import { bytesOf } from "../../core/copy-arrays.js";
 import { isRecord } from "../../core/serializable.js";
 import { crc32 } from "../../host/platform.js";
 
@@ -47,9 +48,7 @@ export function describePart(path: string, given: string, saved: string): string
 
 function checksum(value: unknown, sum: number, outer: Set<unknown>): number {
   if (typeof value !== "object" || value === null) return crc32(`${String(value)},`, sum);
-  if (ArrayBuffer.isView(value)) {
-    return crc32(new Uint8Array(value.buffer, value.byteOffset, value.byteLength), sum);
-  }
+  if (ArrayBuffer.isView(value)) return crc32(bytesOf(value), sum);
   if (Array.isArray(value) && value.every((item) => typeof item === "number"))
     return crc32(`[${value.join()}]`, sum);
   if (outer.has(value)) return sum;

@@ -16,10 +16,10 @@ export type VecEnvState = {
   isSeeded: boolean;
 };
 
-type Owners = Required<Pick<VecEnvState, "kinds" | "options">>;
+type EnvIdentities = Required<Pick<VecEnvState, "kinds" | "options">>;
 
 /** For each env, words for its class, its wrappers and its spaces, and its options' checksum. */
-export function ownersOf(groups: readonly EnvGroup[]): Owners {
+export function identitiesOf(groups: readonly EnvGroup[]): EnvIdentities {
   const { observationSpace, actionSpace } = groups[0].buffers.spec;
   const spaces = `${observationSpace.toString()} and ${actionSpace.toString()}`;
   const all = groups.flatMap(({ kinds }) => kinds);
@@ -32,7 +32,7 @@ export function ownersOf(groups: readonly EnvGroup[]): Owners {
 /** Refuses the state of other envs than these. */
 export function checkState(
   state: unknown,
-  { kinds, options }: Owners,
+  { kinds, options }: EnvIdentities,
 ): asserts state is VecEnvState {
   const given = (state ?? {}) as VecEnvState;
   const fits = (list: unknown): boolean => Array.isArray(list) && list.length === kinds.length;

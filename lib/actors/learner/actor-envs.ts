@@ -9,7 +9,7 @@ import { noteAttribute, noteRecipes } from "../../../vec-env/sources/env-origin.
 import type { EnvRecipe } from "../../../vec-env/sources/env-recipe.js";
 import { cloneOptions } from "../../../vec-env/sources/module-source.js";
 import { Attributes } from "../../../vec-env/stepping/attributes.js";
-import { offerResuming } from "../../../vec-env/stepping/resuming.js";
+import { registerResumeHooks } from "../../../vec-env/stepping/resuming.js";
 import type { VecEnv } from "../../../vec-env/vec-env.js";
 import type { VecNormalizeOptions } from "../../../vec-env/wrappers/vec/vec-normalize.js";
 import type { ActorSeat } from "../local/actor-seat.js";
@@ -63,7 +63,7 @@ export class ActorEnvs implements VecEnv {
     this.#attributes = new Attributes(numEnvs);
     if (earlier) this.#attributes.inherit(earlier.#attributes);
     // The workers are yet to start, and each checks what fits its envs.
-    offerResuming(this, {
+    registerResumeHooks(this, {
       attributes: this.#attributes,
       restoreAttr: () => Promise.resolve("set"),
     });

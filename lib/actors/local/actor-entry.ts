@@ -3,7 +3,7 @@ import { connectToParent } from "../../../host/workers/parent.js";
 import { Rpc } from "../../../host/workers/rpc.js";
 import { markAsEnvWorker } from "../../../host/workers/worker-mark.js";
 import type { Attribute } from "../../../vec-env/stepping/attributes.js";
-import { resumingOf } from "../../../vec-env/stepping/resuming.js";
+import { resumeHooksOf } from "../../../vec-env/stepping/resuming.js";
 import type { VecEnv } from "../../../vec-env/vec-env.js";
 import { heldOpenBy } from "../../../vec-env/waiting.js";
 import { runLearningActor } from "../a3c/learning-actor.js";
@@ -65,7 +65,7 @@ async function stop(): Promise<boolean> {
 }
 
 async function callOn(envs: VecEnv, { method, args }: EnvCall): Promise<unknown> {
-  const resuming = resumingOf(envs)!;
+  const resuming = resumeHooksOf(envs)!;
   if (method === "restoreAttr") return resuming.restoreAttr(...(args as [number, Attribute]));
   const call = (): Promise<unknown[] | undefined> =>
     (envs[method] as (...args: unknown[]) => Promise<unknown[] | undefined>).call(envs, ...args);

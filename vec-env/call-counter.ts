@@ -1,22 +1,22 @@
 type Method = (...args: unknown[]) => unknown;
 
-const MOVES = new WeakMap<object, { count: number }>();
+const COUNTERS = new WeakMap<object, { count: number }>();
 
 /** Nothing but an env itself sees its owner's calls, so its methods get a counter in front of them. */
-export function movesOf(env: object): { readonly count: number } {
-  const known = MOVES.get(env);
+export function countCalls(env: object): { readonly count: number } {
+  const known = COUNTERS.get(env);
   if (known) return known;
-  const moves = { count: 0 };
-  MOVES.set(env, moves);
+  const calls = { count: 0 };
+  COUNTERS.set(env, calls);
   for (const name of ["reset", "step", "setState"]) {
     const method = Reflect.get(env, name) as Method | undefined;
     if (typeof method !== "function") continue;
     const value: Method = function (this: unknown, ...args) {
-      if (this === env) moves.count++;
+      if (this === env) calls.count++;
       return method.apply(this, args);
     };
-    // This fails quietly on a frozen env, whose moves then go unnoticed.
+    // This fails quietly on a frozen env, whose calls then go unnoticed.
     Reflect.defineProperty(env, name, { value, writable: true, configurable: true });
   }
-  return moves;
+  return calls;
 }
