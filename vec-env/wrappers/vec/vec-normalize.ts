@@ -1,7 +1,6 @@
 import { Batch } from "../../../core/batch.js";
-import { BOOLEAN, POSITIVE, checkKnownOptions, checkOption } from "../../../core/options/index.js";
-import { OptionError, SpaceError, UsageError } from "../../../core/errors.js";
-import { inspect } from "../../../core/inspect.js";
+import { BOOLEAN, POSITIVE, checkKnownOptions, checkOption, noEffect } from "../../../core/options/index.js";
+import { SpaceError, UsageError } from "../../../core/errors.js";
 import type { Serializable } from "../../../core/serializable.js";
 import type { Space, SpaceValue } from "../../../core/spaces/index.js";
 import { sameLayout } from "../../../core/transforms/leaves.js";
@@ -235,10 +234,7 @@ function checkHasEffect(options: VecNormalizeOptions): void {
   for (const name of ["clipObs", "normObsKeys"] as const) {
     const value = options[name] ?? NORMALIZE_DEFAULTS[name];
     if (options.normObs !== false || value === NORMALIZE_DEFAULTS[name]) continue;
-    throw new OptionError(
-      `VecNormalize was given ${inspect(value)} as ${name}, which would have no effect. It needs ` +
-        `normObs: true. Otherwise, leave it out.`,
-    );
+    throw noEffect("VecNormalize", name, value, "normObs: true");
   }
 }
 
