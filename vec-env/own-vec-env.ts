@@ -44,7 +44,7 @@ class CompletedVecEnv implements VecEnv {
 
   constructor(env: OwnVecEnv) {
     const missing = missingMembers(env);
-if (!allows(COUNT, env.numEnvs)) missing.unshift("a numEnvs of 1 or more");
+    if (!allows(COUNT, env.numEnvs)) missing.unshift("a numEnvs of 1 or more");
     if (missing.length > 0) {
       throw new OptionError(
         `${inspect(env)} is not a VecEnv: it lacks ${missing.join(", ")}. A VecEnv of your own ` +

@@ -19,4 +19,3 @@ export async function awaitPendingCall(env: VecEnv): Promise<void> {
       "and use a new one: for training, give that to setEnv().",
   );
 }
-

@@ -48,7 +48,6 @@ export class Acrobot extends ClassicEnv<number> {
     return canvas.frame;
   }
 
-
   protected advance(action: number): number {
     const { state, dt } = this;
     const torque = this.choice(action) - 1;

@@ -47,7 +47,6 @@ export class CartPole extends ClassicEnv<number> {
     return canvas.frame;
   }
 
-
   protected advance(action: number): number {
     const { state, massPole, length, tau } = this;
     const force = this.choice(action) === 1 ? this.forceMag : -this.forceMag;

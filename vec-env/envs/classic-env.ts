@@ -106,8 +106,8 @@ export abstract class ClassicEnv<Action> implements Env<Float32Array, Action> {
 
   /** Draws the first state of an episode. */
   protected start({ low, high }: Numbers): void {
-for (let i = 0; i < this.state.length; i++) this.state[i] = this.random.uniform(low, high);
-}
+    for (let i = 0; i < this.state.length; i++) this.state[i] = this.random.uniform(low, high);
+  }
 
   /** Moves the state on by one step, and returns the reward. */
   protected abstract advance(action: Action): number;

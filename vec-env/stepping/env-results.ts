@@ -28,7 +28,9 @@ export function missingMembers(value: unknown): string[] {
   const env = Object(value) as Record<string, unknown>;
   return [
     ...["observationSpace", "actionSpace"].filter((name) => !isSpace(env[name])),
-    ...["reset", "step"].filter((name) => typeof env[name] !== "function").map((name) => `${name}()`),
+    ...["reset", "step"]
+      .filter((name) => typeof env[name] !== "function")
+      .map((name) => `${name}()`),
   ];
 }
 

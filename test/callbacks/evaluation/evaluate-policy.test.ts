@@ -125,7 +125,7 @@ test("bad input is refused", async () => {
   await expect(evaluatePolicy(tinyModel(), "CartPole-v1")).rejects.toThrow(/observation space/);
   await expect(evaluatePolicy(Promise.resolve(), "CartPole-v1")).rejects.toThrow(/is a Promise/);
   await expect(evaluatePolicy(tinyModel(), paying(1), { nEvalEpisodes: 0 })).rejects.toThrow(
-    /is 0/,
+    /given 0 as nEvalEpisodes/,
   );
 });
 

@@ -1,5 +1,11 @@
 import { Batch } from "../../../core/batch.js";
-import { BOOLEAN, POSITIVE, checkKnownOptions, checkOption, noEffect } from "../../../core/options/index.js";
+import {
+  BOOLEAN,
+  POSITIVE,
+  checkKnownOptions,
+  checkOption,
+  noEffect,
+} from "../../../core/options/index.js";
 import { SpaceError, UsageError } from "../../../core/errors.js";
 import type { Serializable } from "../../../core/serializable.js";
 import type { Space, SpaceValue } from "../../../core/spaces/index.js";
