@@ -1,7 +1,7 @@
 import { isList } from "./arrays.js";
 import { OptionError } from "./errors.js";
 import { inspect } from "./inspect.js";
-import { WHOLE, checkOption, integer } from "./options/index.js";
+import { WHOLE, checkOption } from "./options/index.js";
 
 /** The four 32-bit words of a generator. */
 export type RandomState = readonly number[];

@@ -1,6 +1,6 @@
 import { OptionError } from "../core/errors.js";
 import { inspect } from "../core/inspect.js";
-import { BOOLEAN, COUNT, checkOptions, choice } from "../core/options/index.js";
+import { BOOLEAN, COUNT, checkOptions } from "../core/options/index.js";
 import { isRecord } from "../core/serializable.js";
 import { isDeepStrictEqual } from "../host/platform.js";
 

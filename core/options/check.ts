@@ -57,7 +57,7 @@ export function checkKnownOptions(
   // The first test is the usual case, and far quicker.
   if (given?.constructor !== Object && !isRecord(given))
     throw new Refusal(notOptions(owner, given, known, ""));
-  for (const name in given as object) {
+  for (const name in given) {
     if (!known.includes(name)) throw new Refusal(unknownOption(owner, name, known));
   }
 }

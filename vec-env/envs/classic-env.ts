@@ -1,5 +1,5 @@
 import { isList } from "../../core/arrays.js";
-import { FINITE, checkKnownOptions, checkOption, choice } from "../../core/options/index.js";
+import { FINITE, checkKnownOptions, checkOption } from "../../core/options/index.js";
 import { SpaceError, UsageError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import { Random } from "../../core/random.js";
