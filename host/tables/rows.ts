@@ -1,6 +1,6 @@
 import type * as Encoding from "@exodus/bytes/encoding-lite.js";
 import type * as CsvParse from "csv-parse";
-import { Buffer, requirePackage } from "../node.js";
+import { requirePackage } from "../node.js";
 import { Problem } from "./problem.js";
 
 const [CHUNK_BYTES, HEAD_ROWS, MAX_COLUMNS, BYTES_PER_COLUMN] = [1 << 12, 100, 1024, 64];
@@ -9,19 +9,16 @@ const [CHUNK_BYTES, HEAD_ROWS, MAX_COLUMNS, BYTES_PER_COLUMN] = [1 << 12, 100, 1
 export const DELIMITERS = ["\t", ";", "|", ","];
 /** A first cell that begins a comment. Spreadsheets show ####, #N/A and #REF! in place of a value. */
 export const COMMENT = /^#(?!(#{3,}|N\/[AD]|NV|\p{Lu}+[!?])$)/u;
-/** The label of a row that sums up those above it. */
-export const SUMMARY = /^(grand )?(total|sum|gesamt|average|mean|合[計计])\D*$/i;
 
-/** With one kind of line end, since the parser is slower with several. */
-export function asUtf8(contents: string | Uint8Array): Buffer {
-  const { legacyHookDecode } = requirePackage("@exodus/bytes/encoding-lite.js") as typeof Encoding;
-  const text = typeof contents === "string" ? contents : legacyHookDecode(contents);
-  return Buffer.from(text.replace(/\r\n?/g, "\n"));
+/** UTF-8, unless a byte-order mark says otherwise. */
+function decoderFor(bytes: Uint8Array): InstanceType<typeof TextDecoder> {
+  const { getBOMEncoding } = requirePackage("@exodus/bytes/encoding-lite.js") as typeof Encoding;
+  return new TextDecoder(getBOMEncoding(bytes) ?? "utf-8");
 }
 
-/** A few rows at a time, so that a large file's cells are never all in memory. */
+/** A few rows at a time, so that a large file's text and cells are never all in memory. */
 export function* rowsOf(
-  bytes: Buffer,
+  bytes: Uint8Array,
   delimiter: string,
   maxColumns = MAX_COLUMNS,
 ): Generator<string[]> {
@@ -35,10 +32,15 @@ export function* rowsOf(
     relax_quotes: true,
     max_record_size: rowBytes,
   }).on("error", () => {});
-  for (let start = 0; start < bytes.length + CHUNK_BYTES; start += CHUNK_BYTES) {
+  const decoder = decoderFor(bytes);
+  for (let start = 0, text = ""; start < bytes.length + CHUNK_BYTES; start += CHUNK_BYTES) {
     const isEnd = start >= bytes.length;
-    // Line ends make the parser give up its last row without waiting for the stream to end.
-    parser.write(isEnd ? "\n".repeat(8) : bytes.subarray(start, start + CHUNK_BYTES));
+    const endedInCr = text.endsWith("\r");
+    text = decoder.decode(bytes.subarray(start, start + CHUNK_BYTES), { stream: !isEnd });
+    // The parser is slower with several kinds of line end.
+    const lines = text.slice(endedInCr && text[0] === "\n" ? 1 : 0).replace(/\r\n?/g, "\n");
+    // More line ends make it give up its last row without waiting for the stream to end.
+    parser.write(isEnd ? lines + "\n".repeat(8) : lines);
     const isStuck = isEnd && parser.readableLength === 0;
     for (let cells; (cells = parser.read() as string[] | null);) yield cells.map(cleanCell);
     if (parser.errored || isStuck) {
@@ -49,7 +51,7 @@ export function* rowsOf(
 }
 
 /** The first rows, among which the header is looked for. */
-export function headOf(bytes: Buffer, delimiter: string, maxColumns = MAX_COLUMNS): string[][] {
+export function headOf(bytes: Uint8Array, delimiter: string, maxColumns = MAX_COLUMNS): string[][] {
   const head: string[][] = [];
   try {
     for (const cells of rowsOf(
@@ -66,8 +68,8 @@ export function headOf(bytes: Buffer, delimiter: string, maxColumns = MAX_COLUMN
 }
 
 /** How a file begins, for a message that it has no header. A workbook or an archive is refused. */
-export function startOf(bytes: Buffer): string {
-  const start = /.*/.exec(bytes.toString("utf8", 0, 200).trim())![0];
+export function startOf(bytes: Uint8Array): string {
+  const start = /.*/.exec(decoderFor(bytes).decode(bytes.subarray(0, 200)).trim())![0];
   if (/^PK\W|\0/.test(start)) throw new Problem("it is not text. Unpack it, or save it as CSV.");
   return start;
 }

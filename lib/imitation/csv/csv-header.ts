@@ -1,6 +1,5 @@
 import { inspect } from "../../../core/inspect.js";
 import type { Space } from "../../../core/spaces/index.js";
-import type { Buffer } from "../../../host/node.js";
 import { Problem } from "../../../host/tables/problem.js";
 import { DELIMITERS, headOf, startOf } from "../../../host/tables/rows.js";
 import { elementNames, givenNames, looseName } from "./column-names.js";
@@ -42,7 +41,10 @@ const LOOKS_LIKE_MARKER =
 const EXTRA_COLUMNS = 1024;
 
 /** The header is the first of the top rows that has the most of the names that are looked for. */
-export function findCsvHeader(bytes: Buffer, { env, columns = {} }: DatasetCsvOptions): CsvHeader {
+export function findCsvHeader(
+  bytes: Uint8Array,
+  { env, columns = {} }: DatasetCsvOptions,
+): CsvHeader {
   const { observationSpace: observation, actionSpace: action } = env;
   const spaces: Partial<Record<Role, Space>> = {
     observation,

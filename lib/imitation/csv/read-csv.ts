@@ -1,10 +1,8 @@
 import { DatasetError } from "../../../core/errors.js";
 import { readFile } from "../../../host/node.js";
-import type { Buffer } from "../../../host/node.js";
 import { Pacer } from "../../../host/pacer.js";
 import { DecimalMarkFinder } from "../../../host/tables/decimal-mark.js";
 import { Problem } from "../../../host/tables/problem.js";
-import { asUtf8 } from "../../../host/tables/rows.js";
 import { checkTableFile } from "../../../host/tables/table-file.js";
 import type { Steps } from "../dataset/steps.js";
 import { datasetPath } from "../files/layout.js";
@@ -23,7 +21,7 @@ export async function readCsv(
   const input = source instanceof Uint8Array ? source : datasetPath(source, ".csv");
   const isPath = typeof input === "string";
   if (isPath) checkTableFile(input, DatasetError);
-  const bytes = asUtf8(isPath ? await readFile(input) : input);
+  const bytes = isPath ? await readFile(input) : input;
   let header: CsvHeader | undefined;
   try {
     header = findCsvHeader(bytes, options);
@@ -50,7 +48,7 @@ export async function readCsv(
 
 /** Reads on until a number shows the mark, which is usually in the first row. */
 async function findDecimalMark(
-  bytes: Buffer,
+  bytes: Uint8Array,
   header: CsvHeader,
   { decimal }: DatasetCsvOptions,
 ): Promise<DecimalMarkFinder> {

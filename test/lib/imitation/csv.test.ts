@@ -156,6 +156,22 @@ test("an episode's last row may hold an observation alone", async () => {
   expect([chain(dataset), dataset.episodeRewards]).toEqual(["1>2! 3>4|", [5, 6]]);
 });
 
+test("a total is skipped, but not a step with a similar label", async () => {
+  const labelled = (...labels) =>
+    read(["episode,obs,action,reward", ...labels.map((one) => `${one},1,0,0`)].join(" / "));
+  expect((await labelled("spring", "summer", "summer", "Total", "Mean")).size).toBe(3);
+  expect((await labelled("mean", "mean")).size).toBe(2);
+  await expect(labelled("max", "mean", "mean")).rejects.toThrow(/row 3, column 1/);
+});
+
+test("a long file's rows are counted alike with any line end and encoding", async () => {
+  const rows = ["obs,action,reward,note", ...Array(3000).fill("1,0,0,é€"), "x,0,0,"];
+  for (const encoding of ["utf8", "utf16le"]) {
+    const bytes = Buffer.from(`\ufeff${rows.join("\r\n")}`, encoding);
+    await expect(read(bytes)).rejects.toThrow(/row 3002, column 1/);
+  }
+});
+
 test("a second header in an unmarked log starts a new episode", async () => {
   expect(chain(await read(`${log("", "1 2")} / ${log("", "3 4")}`))).toBe("1>2| 3>4|");
 });
@@ -180,6 +196,8 @@ test.each([
   [log("Run", "1,a"), /column 4 \("Run"\) may mark episodes/],
   [log("", "1 abc"), /row 3, column 3 \("obs"\) has "abc" but needs a number/],
   [log("note", "1,x ,y"), /row 3, column 3 \("obs"\) is empty/],
+  ["at,obs,action,reward / a,1,0,0 / #b,2,0,0", /row 3, column 1 .*begins a comment/],
+  [log("note", "1"), /row 2, column 4 \("note"\) is missing/],
   [log("", "50%"), /row 2, column 3 .*plain number/],
   [log("", "300K"), /row 2, column 3 .*plain number/],
   [log("", "1e39"), /row 2, column 3 .*float32/],

@@ -9,7 +9,7 @@ import { DELIMITERS, headOf, startOf } from "../../../host/tables/rows.js";
 const LAYOUTS = ["open high low close", "low high open close", "open close", "close"];
 
 /** The header is the last row that names a closing price before the first row with a date. */
-export function findHeader(bytes: Buffer, columns?: readonly string[]): Header {
+export function findHeader(bytes: Uint8Array, columns?: readonly string[]): Header {
   const given = columns && readHeader(columns);
   if (columns && !given) throw new Problem(`${inspect(columns)} must include "date" and "close".`);
   const heads = DELIMITERS.map((delimiter) => [delimiter, headOf(bytes, delimiter)] as const);

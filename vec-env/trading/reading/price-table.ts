@@ -2,7 +2,7 @@ import { inspect } from "../../../core/inspect.js";
 import { HOUR, type Prices } from "../prices.js";
 import { readStamp, withClock } from "./dates.js";
 import { Problem } from "../../../host/tables/problem.js";
-import { COMMENT, SUMMARY } from "../../../host/tables/rows.js";
+import { COMMENT } from "../../../host/tables/rows.js";
 import type { PriceFormat } from "./format.js";
 import { checkSpacing } from "./gaps.js";
 import { columnName, without, type Header } from "./header.js";
@@ -13,7 +13,7 @@ import { timesOf, type Dates } from "./times.js";
 /** Yahoo and FRED give a day without trading a row that holds nothing but these. */
 const CLOSED = /^(null|\.)$/;
 /** The only rows with a price that need no date: a sum at the end, and yfinance's second header. */
-const NO_PRICES = new RegExp(`${SUMMARY.source}|^ticker$`, "i");
+const NO_PRICES = /^(grand )?(total|sum|gesamt|average|mean|合[計计]|ticker$)\D*$/i;
 const PM = /^p\.? ?m\.?$/i;
 const ASSET =
   /symbol$|ticker$|^(ts|stock|security|asset|instrument|company|product|coin)?(code|name|(?<=.)id)?$|^(isin|cusip|wkn|ric|sym|tic|pair|contract|permno|underlying|(股票|证券)?代码|(銘柄)?コード|종목코드)$/;

@@ -8,7 +8,7 @@ import { findHeader } from "./find-header.js";
 import { FORMAT_RULES, advise, type PriceFormat } from "./format.js";
 import type { Header } from "./header.js";
 import { pricesOf } from "./price-table.js";
-import { asUtf8, rowsOf } from "../../../host/tables/rows.js";
+import { rowsOf } from "../../../host/tables/rows.js";
 
 const isPath = (path: unknown) => path instanceof URL || (typeof path === "string" && path !== "");
 const isContents = (value: unknown) => typeof value === "string" || value instanceof Uint8Array;
@@ -49,7 +49,7 @@ function parseNamed(contents: string | Uint8Array, format: PriceFormat, name: st
   checkOptions("The price format", format, FORMAT_RULES);
   let header: Header | undefined;
   try {
-    const bytes = asUtf8(contents);
+    const bytes = typeof contents === "string" ? new TextEncoder().encode(contents) : contents;
     header = findHeader(bytes, format.columns);
     return pricesOf(rowsOf(bytes, header.delimiter), header, format);
   } catch (error) {
