@@ -4,7 +4,7 @@ import { RecordingBackend } from "../trace/recording-backend.js";
 import { EAGER_REWRITES } from "./eager-rewrites.js";
 import { MENDED_GRADIENTS } from "./mended-gradients.js";
 import { REWRITES } from "./rewrites.js";
-import type { Rewrite, Rewrites } from "./rewrite.js";
+import type { Rewrites } from "./rewrite.js";
 
 /** What we replace or read in TF.js's engine, which keeps some of it private. */
 interface TfEngine {
@@ -74,7 +74,7 @@ function mendedMethods(): Partial<TfEngine> {
   const customGrad = engine.customGrad.bind(engine);
   return {
     runKernel(kernel, inputs, attrs = {}) {
-      const rewritten = (table: Rewrites): ReturnType<Rewrite> =>
+      const rewritten = (table: Rewrites): tf.Tensor | tf.Tensor[] | undefined =>
         table[kernel] && tf.tidy(() => table[kernel]!(inputs as never, attrs as never));
       const isEager = !(tf.backend() instanceof RecordingBackend);
       // A trace with no gradient keeps its kernels whole, for checkpoints and exports.

@@ -59,7 +59,7 @@ export function checkSteps(steps: Steps): void {
   const choices = masks ? maskedElements(actions.space) : [];
   weights.forEach((weight, row) => {
     if (!fitsFloat32(rewards[row]))
-      refuse(row, `has the reward ${rewards[row]}, which is not ${FLOAT32_NUMBER}`);
+      refuse(row, `has the reward ${String(rewards[row])}, which is not ${FLOAT32_NUMBER}`);
     if (!(weight >= 0 && weight < Infinity))
       refuse(row, `has the weight ${weight} but needs a finite one, 0 or more`);
     // No policy can give a forbidden action any probability.
