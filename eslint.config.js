@@ -4,7 +4,7 @@ import globals from "globals";
 import tseslint from "typescript-eslint";
 
 const SOURCE =
-  "core host vec-env compiler policies callbacks lib runtime interop tuning distributed trading viewing cli entries"
+  "core host vec-env compiler policies callbacks lib runtime interop auto tuning distributed trading viewing cli entries"
     .split(" ")
     .map((dir) => `${dir}/**/*.ts`);
 

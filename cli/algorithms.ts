@@ -8,7 +8,7 @@ export function builtInAlgorithm(name: unknown = "ppo"): ModelClass {
   const key = String(name).toLowerCase();
   if (Object.hasOwn(ALGORITHMS, key)) return ALGORITHMS[key];
   throw new OptionError(
-    `There is no algorithm ${inspect(name)}. Choose from ${Object.keys(ALGORITHMS).join(", ")}, ` +
+    `There is no algorithm ${inspect(name)}. Choose from ${Object.keys(ALGORITHMS).join(", ")}, auto, ` +
       `or give the path of your own, as in --algo ./my-algo.js.`,
   );
 }

@@ -35,6 +35,7 @@ export type {
 export { readConfigFile } from "../host/files/config-file.js";
 export { linear, type LinearSchedule, type Schedule } from "../core/schedules.js";
 export * from "../viewing/index.js";
+export * from "../auto/index.js";
 export * from "../tuning/index.js";
 export * from "../trading/index.js";
 export type { RedisOptions } from "../distributed/address.js";

@@ -1,5 +1,5 @@
 import { Command } from "commander";
-import { wholeNumber } from "../arguments.js";
+import { anyNumber, seconds, wholeNumber } from "../arguments.js";
 import { addSettingFlags } from "../setting-flags.js";
 import type { TrainFlags } from "../training/plan.js";
 
@@ -8,6 +8,7 @@ A built-in env gets its tuned preset unless --config or --no-preset is given. Fl
 Write a schedule as "linear(3e-4, 0)", a list as 64,64, and turn a switch off with --no-NAME.
 
 Examples:
+  steady-rl train --algo auto --env ./my-env.js --seconds 60
   steady-rl train --algo ppo --env CartPole-v1
   steady-rl train --env ./my-env.js --n-envs 8 --timesteps 1e6 --out runs/mine
   steady-rl train --out runs/mine --resume
@@ -26,12 +27,16 @@ export async function trainCommand(args: readonly string[]): Promise<Command> {
     .option("--jobs <n>", "Seeds at a time. By default one per core.", wholeNumber(1))
     .option("--redis <url>", "Lets workers on other machines play for IMPALA.")
     .option("--run-name <name>", 'The name under which they find the run. By default "default".')
+    .option("--seconds <n>", "The time for --algo auto. With no other budget, 60.", seconds)
+    .option("--target-reward <n>", "The mean reward at which --algo auto stops.", anyNumber)
     .option("--no-preset", "Starts from the algorithm's defaults.")
     .option("--no-diagnosis", "Does not play at the end to see how the run went.")
     .option("--quiet", "Prints nothing but warnings and errors.")
     .addHelpText("after", NOTES);
   const given = await addSettingFlags(command, args);
   return command.action(async (flags: TrainFlags) => {
+    const { trainIfAuto } = await import("../training/auto.js");
+    if (await trainIfAuto(flags, given)) return;
     const { train } = await import("../training/train.js");
     await train(flags, given);
   });

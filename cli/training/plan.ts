@@ -33,6 +33,8 @@ export interface TrainFlags extends RedisOptions {
   diagnosis?: boolean;
   seeds?: number;
   jobs?: number;
+  seconds?: number;
+  targetReward?: number;
 }
 
 /** What a run is made of, so `--resume` cannot change it. */

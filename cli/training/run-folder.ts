@@ -20,6 +20,7 @@ const FILES = {
   checkpoints: "checkpoints",
   logs: "logs",
   diagnosis: "diagnosis.json",
+  race: "race.json",
   start: "start.json",
   study: "study.jsonl",
   versions: "versions.json",

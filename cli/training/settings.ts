@@ -9,7 +9,7 @@ import { readTextValues } from "../text-values.js";
 /** What a run needs besides its algorithm's options. In a config file they stand side by side. */
 export const RUN_SETTINGS = option.optionSchema("steady-rl train", {
   algo: option.text({
-    description: `The algorithm: ${Object.keys(ALGORITHMS).join(", ")}, or the path of a module with your own.`,
+    description: `The algorithm: ${Object.keys(ALGORITHMS).join(", ")}, auto to have it chosen for you, or the path of a module with your own.`,
     default: "ppo",
   }),
   env: option.text({

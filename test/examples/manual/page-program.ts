@@ -53,7 +53,10 @@ export function writeProgram(page, folder) {
 
 /** Intervals shrink with the budgets, so that callbacks still fire. */
 function withSmallBudgets(code) {
-  return code.replace(/\b\d+(_000)+\b/g, "128").replace(/\bnTrials: \d+/g, "nTrials: 2");
+  return code
+    .replace(/\b\d+(_000)+\b/g, "128")
+    .replace(/\bnTrials: \d+/g, "nTrials: 2")
+    .replace(/(autoTrain\(.*seconds: )\d+/g, (_, before) => `${before}1`);
 }
 
 /** The names that code declares, imports and exports at its top level, and all that it mentions. */

@@ -1,0 +1,89 @@
+import { mean } from "../core/statistics.js";
+import { Pacer } from "../host/pacer.js";
+import { Random, makeVecEnv, type Space, type VecEnv } from "../vec-env/index.js";
+import { randomActions } from "../vec-env/random-actions.js";
+import type { EnvRecipe } from "../vec-env/sources/env-recipe.js";
+import { runsInPython } from "../vec-env/sources/registry.js";
+
+/** What a little random play shows of an env. */
+export interface EnvProfile {
+  observationSpace: Space;
+  actionSpace: Space;
+  /** The time that one more copy takes to make. */
+  setupSeconds: number;
+  stepSeconds: number;
+  /** Whether a step mostly waits, as for a server, so that copies on one thread overlap. */
+  waits: boolean;
+  inPython: boolean;
+  /** Whether another process can make it. */
+  portable: boolean;
+  /** The mean length of an episode, if any ended. */
+  episodeLength: number | undefined;
+}
+
+interface Limits {
+  steps: number;
+  seconds: number;
+  signal?: AbortSignal;
+}
+
+const [ENOUGH_EPISODES, ENOUGH_STEPS] = [5, 3000];
+
+export async function profileEnv(recipe: EnvRecipe, limits: Limits): Promise<EnvProfile> {
+  const { source, ...options } = recipe;
+  const inPython = runsInPython(source);
+  // The first copy also loads the module. Copies in Python share processes, and cost little more.
+  if (!inPython) await (await makeVecEnv(source, options)).close();
+  const start = performance.now();
+  const env = await makeVecEnv(source, { ...options, seed: 0 });
+  const setupSeconds = inPython ? 0 : (performance.now() - start) / 1000;
+  try {
+    const { observationSpace, actionSpace } = env;
+    const { lengths, stepSeconds, busySeconds } = await playAtRandom(env, limits);
+    return {
+      ...{ observationSpace, actionSpace, setupSeconds, stepSeconds, inPython },
+      waits: !inPython && busySeconds < stepSeconds / 5,
+      portable: isPortable(recipe),
+      episodeLength: lengths.length > 0 ? mean(lengths) : undefined,
+    };
+  } finally {
+    await env.close();
+  }
+}
+
+async function playAtRandom(
+  env: VecEnv,
+  { steps, seconds, signal }: Limits,
+): Promise<{ lengths: number[]; stepSeconds: number; busySeconds: number }> {
+  const [random, pacer] = [new Random(0, "profile"), new Pacer()];
+  const [lengths, whole, busy]: number[][] = [[], [], []];
+  const end = performance.now() + 1000 * seconds;
+  let observations = await env.reset();
+  do {
+    const actions = randomActions(env.actionSpace, 1, observations.actionMasks, random);
+    const start = performance.now();
+    const stepping = env.step(actions);
+    busy.push(performance.now() - start);
+    const result = await stepping;
+    whole.push(performance.now() - start);
+    observations = result.observations;
+    if (result.infos[0].episode) lengths.push(result.infos[0].episode.length);
+    if (lengths.length >= ENOUGH_EPISODES && whole.length >= ENOUGH_STEPS) break;
+    await pacer.tick();
+  } while (whole.length < steps && performance.now() < end && !signal?.aborted);
+  return { lengths, stepSeconds: median(whole) / 1000, busySeconds: median(busy) / 1000 };
+}
+
+/** Unlike the mean, it is deaf to the first steps, which run before the code is optimized. */
+function median(values: number[]): number {
+  return values.sort((a, b) => a - b)[values.length >> 1];
+}
+
+export function isPortable(recipe: EnvRecipe): boolean {
+  try {
+    structuredClone(recipe);
+    return true;
+  } catch {
+    return false;
+  }
+}
