@@ -3,32 +3,58 @@ import { defineConfig, globalIgnores } from "eslint/config";
 import globals from "globals";
 import tseslint from "typescript-eslint";
 
-const SOURCE =
-  "core host vec-env compiler policies callbacks lib runtime interop auto tuning distributed trading viewing cli entries"
-    .split(" ")
-    .map((dir) => `${dir}/**/*.ts`);
+/** A folder imports only from the rows before its own. docs/architecture.md explains them. */
+const LAYERS = [
+  ["core"],
+  ["host", "runtime"],
+  ["vec-env", "compiler"],
+  ["policies", "callbacks"],
+  ["lib"],
+];
+/** These are built on the layers, and may use each other. */
+const FEATURES = ["auto", "cli", "distributed", "interop", "trading", "tuning", "viewing"];
+const FOLDERS = [...LAYERS.flat(), ...FEATURES, "entries"];
+const SOURCE = FOLDERS.map((folder) => `${folder}/**/*.ts`);
 
-const DIRECTION =
-  "Imports point leftwards only: core ← vec-env ← compiler ← policies, callbacks ← lib.";
-const noFolders = (...folders) => ({
+/** What is a server or a command by nature. All else reaches Node through host/. */
+const USES_NODE = [
+  "host/**",
+  "cli/**",
+  "distributed/**",
+  "**/*-entry.ts",
+  "viewing/frame-viewer.ts",
+];
+const THROUGH_HOST = "Take it from host/platform.js, or from host/node.js if only Node has it.";
+
+const noFolders = (folders, message) => ({
   regex: `^((\\.\\./)+(${folders.join("|")})/|steady-rl)`,
-  message: DIRECTION,
+  message,
 });
-const noTensorFlow = { regex: "^@tensorflow/", message: "This layer must load without TF.js." };
-const tensorFlowOnce = { regex: "^@tensorflow/tfjs$", message: "Import tf from compiler/tf.js." };
-const noPackages = { regex: "^[^.]", message: "core runs in browsers and has no dependencies." };
+const noPackages = { regex: "^[^.]", message: "This layer has no dependencies." };
+const tensorFlowOnce = { regex: "^@tensorflow/", message: "Import tf from compiler/tf.js." };
 const asAUser = {
-  regex: "^(\\.\\./)+(core|vec-env|compiler|policies|callbacks|lib|build|dist|test)/",
+  regex: `^(\\.\\./)+(${FOLDERS.join("|")}|build|dist|test)/`,
   message: 'An example imports "steady-rl", as a user does.',
 };
-const onlyCore = {
-  regex: "^(?!\\./|\\.\\./core/)",
-  message: "The runtime runs in browsers and imports only core.",
+
+/** What a folder may not import, beyond the later layers. */
+const LIMITS = {
+  core: [noPackages],
+  runtime: [noPackages],
+  callbacks: [noFolders(["compiler"], "Callbacks load without TF.js.")],
 };
-const layer = (folder, ...patterns) => ({
-  files: [`${folder}/**/*.ts`],
-  rules: { "no-restricted-imports": ["error", { patterns }] },
-});
+
+function importsOf(folder) {
+  const row = LAYERS.findIndex((folders) => folders.includes(folder));
+  const above = row < 0 ? [] : [...LAYERS.slice(row).flat(), ...FEATURES];
+  const barred = [...above, "entries"].filter((other) => other !== folder);
+  const direction = noFolders(barred, `${folder}/ imports only from the layers beneath it.`);
+  const patterns = [direction, tensorFlowOnce, ...(LIMITS[folder] ?? [])];
+  return {
+    files: [`${folder}/**/*.ts`],
+    rules: { "no-restricted-imports": ["error", { patterns }] },
+  };
+}
 
 export default defineConfig(
   globalIgnores(["build/", "dist/", ".cache/", "runs/"]),
@@ -54,11 +80,22 @@ export default defineConfig(
       "no-restricted-imports": ["error", { patterns: [asAUser] }],
     },
   },
-  layer("core", noFolders("vec-env", "compiler", "policies", "callbacks", "lib"), noPackages),
-  layer("vec-env", noFolders("compiler", "policies", "callbacks", "lib"), noTensorFlow),
-  layer("compiler", noFolders("policies", "callbacks", "lib"), tensorFlowOnce),
-  layer("policies", noFolders("callbacks", "lib"), tensorFlowOnce),
-  layer("lib", tensorFlowOnce),
-  layer("runtime", onlyCore),
-  layer("callbacks", noFolders("compiler", "policies", "lib"), noTensorFlow),
+  FOLDERS.map(importsOf),
+  {
+    files: SOURCE,
+    ignores: USES_NODE,
+    rules: {
+      "no-restricted-syntax": [
+        "error",
+        { selector: "Literal.source[value=/^node:/]", message: THROUGH_HOST },
+      ],
+      "no-restricted-globals": [
+        "error",
+        ...["process", "Buffer", "setImmediate", "global"].map((name) => ({
+          name,
+          message: THROUGH_HOST,
+        })),
+      ],
+    },
+  },
 );

@@ -1,4 +1,5 @@
 // The parts of TF.js that we use. The package that joins them all would add 200 MB to an install.
+/* eslint-disable no-restricted-imports */
 import "@tensorflow/tfjs-core/dist/register_all_gradients.js";
 import "@tensorflow/tfjs-core/dist/public/chained_ops/register_all_chained_ops.js";
 import "@tensorflow/tfjs-backend-cpu";

@@ -1,4 +1,5 @@
-import type { Awaitable } from "../vec-env/env.js";
+/** A value, or a promise of one. */
+export type Awaitable<Value> = Value | Promise<Value>;
 
 export function isThenable<Value>(value: Awaitable<Value>): value is Promise<Value> {
   return typeof (value as Partial<Promise<Value>> | undefined)?.then === "function";

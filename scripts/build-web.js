@@ -2,7 +2,7 @@
 // They stay apart, so that a bundler can leave out those that a program does not use.
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { posix } from "node:path";
-import { parseAst } from "rolldown/parseAst";
+import { exportedNames } from "./exported-names.js";
 
 const FILES = "Use model.serialize(), and give bytes where a path would stand.";
 
@@ -74,16 +74,10 @@ function withStaticImports(code) {
 }
 
 function standIn(file, code, [what, advice = ""]) {
-  const names = parseAst(code)
-    .body.filter(({ type }) => type === "ExportNamedDeclaration")
-    .flatMap(({ specifiers, declaration }) => [
-      ...specifiers.map(({ exported }) => exported),
-      ...(declaration?.declarations ?? (declaration ? [declaration] : [])).flatMap(
-        ({ id }) => id.properties?.map(({ value }) => value) ?? id,
-      ),
-    ]);
   const message = `${what} needs Node, and this is steady-rl's build for browsers. ${advice}`;
-  return `import { needsNode } from "./${posix.relative(posix.dirname(file), "host/needs-node.js")}";
-const absent = needsNode(${JSON.stringify(message.trim())});
-export { ${names.map(({ name }) => `absent as ${name}`).join(", ")} };\n`;
+  return `import { unavailable } from "./${posix.relative(posix.dirname(file), "host/unavailable.js")}";
+const absent = unavailable(${JSON.stringify(message.trim())});
+export { ${exportedNames(code)
+    .map((name) => `absent as ${name}`)
+    .join(", ")} };\n`;
 }

@@ -3,6 +3,7 @@ import { chmodSync, readFileSync, readdirSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import { build } from "rolldown";
 import { buildWeb } from "./build-web.js";
+import { ON_DEMAND, WHOLE, onDemand } from "./on-demand.js";
 
 const PUBLIC = ["entries/index", "vec-env/index", "runtime/index", "cli/main"];
 
@@ -13,9 +14,15 @@ const STARTED = readdirSync("build", { recursive: true })
   .map(([, name]) => name);
 
 await build({
-  input: Object.fromEntries([...PUBLIC, ...STARTED].map((name) => [name, `build/${name}.js`])),
+  input: Object.fromEntries(
+    [...PUBLIC, ...STARTED, ...ON_DEMAND, ...Object.keys(WHOLE)].map((name) => [
+      name,
+      `build/${name}.js`,
+    ]),
+  ),
   platform: "node",
   external: (id) => !/^(\.|build\/)/.test(id) && !isAbsolute(id),
+  plugins: [onDemand],
   output: {
     dir: "dist",
     cleanDir: true,

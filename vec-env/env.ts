@@ -1,8 +1,8 @@
+import type { Awaitable } from "../core/and-then.js";
 import type { Serializable } from "../core/serializable.js";
 import type { Space } from "../core/spaces/index.js";
 
-/** A value, or a promise of one. */
-export type Awaitable<Value> = Value | Promise<Value>;
+export type { Awaitable };
 
 /** Whatever an env wants to report beside the observation and the reward. */
 export type Info = Record<string, unknown>;

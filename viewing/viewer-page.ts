@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { createHash } from "../host/node.js";
 import { htmlPage } from "./html.js";
 
 /** Asks for the next frame only after drawing the last, so a slow page skips frames and never lags. */

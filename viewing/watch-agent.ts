@@ -1,4 +1,4 @@
-import { setTimeout } from "node:timers/promises";
+import { sleep } from "../host/node.js";
 import { checkOptions, required, rule } from "../core/options/index.js";
 import type { PlayEnv } from "../callbacks/evaluation/play.js";
 import type { Model } from "../callbacks/model.js";
@@ -29,7 +29,7 @@ export async function watchAgent(
     viewer.show(frame, captionOf(playback));
     // After a slow step, go on from now rather than rush to catch up.
     due = Math.max(due + 1000 / fps, performance.now());
-    await setTimeout(Math.max(0, due - performance.now()));
+    await sleep(Math.max(0, due - performance.now()));
   });
 }
 

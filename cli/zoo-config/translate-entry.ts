@@ -2,8 +2,8 @@ import { FormatError, readingPart } from "../../core/file-format.js";
 import { inspect } from "../../core/inspect.js";
 import { without } from "../../core/options/index.js";
 import { asVecNormalize } from "../../core/transforms/normalizer.js";
-import { readLiteral } from "../../interop/import/python/literal.js";
-import { PyName, nameOf } from "../../interop/import/python/values.js";
+import { readLiteral } from "../../host/python/literal.js";
+import { PyName, nameOf } from "../../host/python/values.js";
 import { argumentsIn, inCamelCase, withoutUndefined } from "../../interop/import/sb3/arguments.js";
 import type { Arguments } from "../../interop/import/sb3/arguments.js";
 import {

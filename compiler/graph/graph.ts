@@ -1,13 +1,8 @@
-import type { Shape } from "../../core/arrays.js";
 import type { Slot, SlotDtype } from "../engine.js";
 import type { ElementwiseOp, ReduceOp } from "./scalar-ops.js";
+import type { Layout } from "../../core/layout.js";
 
-/** Where each element of an array lies: at `offset + Σ index[axis] · strides[axis]`. */
-export interface Layout {
-  readonly shape: Shape;
-  readonly strides: readonly number[];
-  readonly offset: number;
-}
+export type { Layout };
 
 /**
  * A window on a node's result. Views are the graph's edges, so reshapes, transposes, slices and

@@ -2,6 +2,9 @@ import { sameShape, sizeOf } from "../../core/arrays.js";
 import type { Shape } from "../../core/arrays.js";
 import { EngineError } from "../../core/errors.js";
 import type { Layout, Node, View } from "./graph.js";
+import { rowMajor, transpose } from "../../core/layout.js";
+
+export { rowMajor, transpose };
 
 /** float32 holds every integer up to this one. */
 const MAX_COUNT = 2 ** 24;
@@ -13,15 +16,6 @@ export function range(count: number): number[] {
     );
   }
   return Array.from({ length: count }, (_, i) => i);
-}
-
-/** The row-major layout of `shape`. */
-export function rowMajor(shape: Shape): Layout {
-  const strides = new Array<number>(shape.length);
-  for (let axis = shape.length - 1, stride = 1; axis >= 0; stride *= shape[axis--]) {
-    strides[axis] = stride;
-  }
-  return { shape, strides, offset: 0 };
 }
 
 /** All of a node's result. */
@@ -85,12 +79,6 @@ export function tryReshape<L extends Layout>(layout: L, shape: Shape): L | undef
     runLength /= shape[axis];
   }
   return { ...layout, shape, strides };
-}
-
-/** The same elements, with axis `axes[i]` as axis `i`. */
-export function transpose<L extends Layout>(layout: L, axes: readonly number[]): L {
-  const shape = axes.map((axis) => layout.shape[axis]);
-  return { ...layout, shape, strides: axes.map((axis) => layout.strides[axis]) };
 }
 
 /** `length` elements along one axis, from `start`, `step` apart. */

@@ -1,5 +1,5 @@
 import type { Socket } from "node:net";
-import { copyData } from "../../vec-env/stepping/copy-data.js";
+import { copyData } from "../../core/copy-data.js";
 import { readFrames, writeFrame } from "./frame-socket.js";
 import type { Channel, Port, Received } from "./channel.js";
 import { SharedMemoryError, deserialize, serialize } from "./structured-clone.js";

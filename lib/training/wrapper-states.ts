@@ -3,7 +3,7 @@ import { Batch } from "../../core/batch.js";
 import { isRecord } from "../../core/serializable.js";
 import type { Serializable } from "../../core/serializable.js";
 import { isDeepStrictEqual } from "../../host/platform.js";
-import { copyData } from "../../vec-env/stepping/copy-data.js";
+import { copyData } from "../../core/copy-data.js";
 import { allLayersOf } from "../../vec-env/stepping/resuming.js";
 import { constantParts, describePart, partsOf } from "../../vec-env/stepping/state-parts.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";

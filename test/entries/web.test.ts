@@ -3,6 +3,7 @@ import { createContext, runInContext } from "node:vm";
 import { build } from "esbuild";
 import * as steady from "steady-rl";
 import { expect, test } from "vitest";
+import { OPTIONAL_PARTS } from "../support/optional-parts.js";
 
 const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 
@@ -59,6 +60,15 @@ test("the build for browsers has every name, and trains PPO2 and SAC with nothin
   }
   // The minifier has renamed them, and checkpoints hold these names.
   expect([web.CartPole.name, web.VecNormalize.name]).toEqual(["CartPole", "VecNormalize"]);
+});
+
+test("a bundle that trains leaves out the parts that it does not use", async () => {
+  const optional = async (names: string) =>
+    (await bundle(`export { ${names} } from "steady-rl"`)).files
+      .map((file) => file.replace("dist/web/", ""))
+      .filter((file) => OPTIONAL_PARTS.test(file));
+  expect(await optional("PPO2, SAC, makeVecEnv, evaluatePolicy")).toEqual([]);
+  expect(await optional("TradingEnv")).toContain("vec-env/trading/trading-env.js");
 });
 
 test("an env's bundle has no TF.js", async () => {

@@ -1,4 +1,5 @@
-import { setImmediate, setTimeout } from "node:timers/promises";
+import { sleep } from "../../host/node.js";
+import { nextTurn } from "../../host/platform.js";
 import { runTrial, type Objective } from "../trial.js";
 import type { TrialEvents, TrialRunner, TrialTask } from "./trial-runner.js";
 
@@ -34,13 +35,13 @@ export class InlineRunner implements TrialRunner {
     const done = this.#latest?.done;
     this.cancel();
     const grace = new AbortController();
-    const deadline = setTimeout(GRACE_MS, undefined, { signal: grace.signal });
+    const deadline = sleep(GRACE_MS, undefined, { signal: grace.signal });
     await Promise.race([done, deadline]).finally(() => grace.abort());
   }
 
   async #run(task: TrialTask, signal: AbortSignal): Promise<void> {
     // Timers and Ctrl-C get a turn, even between objectives that never wait.
-    await setImmediate();
+    await nextTurn();
     if (signal.aborted) return;
     this.#events.started(task.number);
     const outcome = await runTrial(this.#objective, task, {

@@ -3,7 +3,7 @@ import { EnvError, OptionError, messageOf } from "../../core/errors.js";
 import { Random } from "../../core/random.js";
 import { isThenable } from "../../core/and-then.js";
 import { emitWarning } from "../../host/platform.js";
-import { packState, unpackState } from "../stepping/copy-data.js";
+import { packState, unpackState } from "../../core/copy-data.js";
 import { checkIsEnv } from "../stepping/env-results.js";
 import { findInstance } from "../stepping/state-instances.js";
 import type { Env, EnvSource } from "../env.js";

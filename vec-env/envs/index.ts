@@ -1,10 +1,10 @@
 import type { Env } from "../env.js";
-import { TradingEnv } from "../trading/trading-env.js";
 import { Acrobot } from "./acrobot.js";
 import { CartPole } from "./cart-pole.js";
 import { MountainCar, MountainCarContinuous } from "./mountain-car.js";
 import { CartPoleNoVel, PendulumNoVel } from "./no-velocity.js";
 import { Pendulum } from "./pendulum.js";
+import { TradingEnv } from "./trading.js";
 
 export {
   Acrobot,

@@ -13,7 +13,7 @@ import type { Serializable } from "../../core/serializable.js";
 import type { Space } from "../../core/spaces/index.js";
 import { isThenable } from "../../core/and-then.js";
 import { Attributes } from "./attributes.js";
-import { copyData } from "./copy-data.js";
+import { copyData } from "../../core/copy-data.js";
 import { runOnEnvs, settleAll } from "./env-group.js";
 import type { Call, Command, CommandResult, EnvGroup, GroupInfos } from "./env-group.js";
 import { distinctProvenance } from "./env-kind.js";

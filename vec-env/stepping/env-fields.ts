@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "../../host/platform.js";
 import type { Env } from "../env.js";
-import { copyData } from "./copy-data.js";
+import { copyData } from "../../core/copy-data.js";
 import { findMembers } from "./env-members.js";
 import { layersOf } from "./env-results.js";
 import { digestOf } from "./state-parts.js";

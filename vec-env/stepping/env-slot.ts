@@ -4,7 +4,7 @@ import { inspect } from "../../core/inspect.js";
 import type { Serializable } from "../../core/serializable.js";
 import { andThen, isThenable } from "../../core/and-then.js";
 import { emitWarning } from "../../host/platform.js";
-import { copyData, packState, unpackState } from "./copy-data.js";
+import { copyData, packState, unpackState } from "../../core/copy-data.js";
 import { EnvFields } from "./env-fields.js";
 import type { Change, Restored } from "./env-fields.js";
 import { findMembers } from "./env-members.js";

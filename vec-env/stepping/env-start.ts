@@ -1,7 +1,7 @@
 import { isThenable } from "../../core/and-then.js";
 import type { Awaitable, Env, ResetOptions } from "../env.js";
 import { GAVE_UP, waitFor, within } from "../waiting.js";
-import { copyData } from "./copy-data.js";
+import { copyData } from "../../core/copy-data.js";
 import { layersOf } from "./env-results.js";
 import { constantParts, describePart, digestOf, partsOf } from "./state-parts.js";
 import type { Parts } from "./state-parts.js";

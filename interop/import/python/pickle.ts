@@ -1,6 +1,6 @@
 import { asBuffer } from "../../../host/node.js";
 import { FormatError } from "../../../core/file-format.js";
-import { PyName, PyObject, listOf, unexpected } from "./values.js";
+import { PyName, PyObject, listOf, unexpected } from "../../../host/python/values.js";
 
 /** An array of any size is a few instructions. Each makes one value at most, so this bounds memory. */
 const MAX_INSTRUCTIONS = 1_000_000;

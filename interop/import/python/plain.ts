@@ -1,6 +1,6 @@
 import { FormatError } from "../../../core/file-format.js";
-import { isNdArray, toNdArray } from "./numpy.js";
-import { entriesOf, isCallOf, unexpected } from "./values.js";
+import { isNdArray, toNdArray } from "../../../host/python/numpy.js";
+import { entriesOf, isCallOf, unexpected } from "../../../host/python/values.js";
 
 const MAX_DEPTH = 16;
 const MAX_VALUES = 100_000;

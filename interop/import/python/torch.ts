@@ -3,10 +3,17 @@ import type { TypedArray } from "../../../core/arrays.js";
 import { FormatError, LIMITS } from "../../../core/file-format.js";
 import { asBuffer } from "../../../host/node.js";
 import { ZipReader } from "../../../host/zip/read-zip.js";
-import { decodeNumbers, shapeOf } from "./numpy.js";
+import { decodeNumbers, shapeOf } from "../../../host/python/numpy.js";
 import { readPickle } from "./pickle.js";
-import type { Strided } from "./strided.js";
-import { PyName, entriesOf, isCallOf, listOf, nameOf, unexpected } from "./values.js";
+import type { Strided } from "../../../host/python/strided.js";
+import {
+  PyName,
+  entriesOf,
+  isCallOf,
+  listOf,
+  nameOf,
+  unexpected,
+} from "../../../host/python/values.js";
 
 const CODES = new Map([
   ["FloatStorage", "f4"],

@@ -1,6 +1,6 @@
 import { FormatError } from "../../../core/file-format.js";
 import { isRecord } from "../../../core/serializable.js";
-import { PyName, nameOf, unexpected } from "../python/values.js";
+import { PyName, nameOf, unexpected } from "../../../host/python/values.js";
 
 /** Python's keyword arguments, or our options. */
 export type Arguments = Readonly<Record<string, unknown>>;

@@ -3,7 +3,7 @@ import { resolveOptions } from "../../../core/options/index.js";
 import type { OptionSchema } from "../../../core/options/index.js";
 import { FormatError } from "../../../core/file-format.js";
 import { toPlain } from "../python/plain.js";
-import { PyObject, entriesOf, isCallOf, nameOf } from "../python/values.js";
+import { PyObject, entriesOf, isCallOf, nameOf } from "../../../host/python/values.js";
 import type { Sb3Archive } from "./archive.js";
 import { counterpart } from "./arguments.js";
 import type { Arguments } from "./arguments.js";

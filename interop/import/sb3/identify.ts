@@ -1,5 +1,5 @@
 import { FormatError } from "../../../core/file-format.js";
-import { PyName, nameOf } from "../python/values.js";
+import { PyName, nameOf } from "../../../host/python/values.js";
 import type { Sb3Archive } from "./archive.js";
 import type { Arguments } from "./arguments.js";
 

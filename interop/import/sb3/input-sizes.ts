@@ -1,7 +1,7 @@
 import { sizeOf } from "../../../core/arrays.js";
 import { FormatError } from "../../../core/file-format.js";
-import { copyOut } from "../python/strided.js";
-import { entriesOf } from "../python/values.js";
+import { copyOut } from "../../../host/python/strided.js";
+import { entriesOf } from "../../../host/python/values.js";
 import type { Sb3Archive } from "./archive.js";
 
 /**

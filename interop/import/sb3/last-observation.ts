@@ -1,4 +1,4 @@
-import { entriesOf, isCallOf } from "../python/values.js";
+import { entriesOf, isCallOf } from "../../../host/python/values.js";
 import type { Sb3Archive } from "./archive.js";
 
 /**

@@ -1,8 +1,8 @@
 import type { Box, Space } from "../../../core/spaces/index.js";
 import { FormatError } from "../../../core/file-format.js";
-import { toNdArray } from "../python/numpy.js";
-import type { NdArray } from "../python/numpy.js";
-import { entriesOf } from "../python/values.js";
+import { toNdArray } from "../../../host/python/numpy.js";
+import type { NdArray } from "../../../host/python/numpy.js";
+import { entriesOf } from "../../../host/python/values.js";
 import type { Sb3Archive } from "./archive.js";
 import { inputSizes } from "./input-sizes.js";
 

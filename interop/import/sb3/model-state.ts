@@ -11,7 +11,7 @@ import type { ModelState } from "../../../lib/model/saved-model.js";
 import { checkParameterCount } from "../../../lib/parameters/parameter-store.js";
 import { RandomStreams } from "../../../lib/training/random-streams.js";
 import { toPlain } from "../python/plain.js";
-import { inRowMajor } from "../python/strided.js";
+import { inRowMajor } from "../../../host/python/strided.js";
 import type { Tensor } from "../python/torch.js";
 import type { Sb3Archive } from "./archive.js";
 import { argumentsIn, type Arguments } from "./arguments.js";

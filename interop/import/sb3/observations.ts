@@ -5,7 +5,7 @@ import { FrameStack } from "../../../core/transforms/frame-stack.js";
 import { isImage } from "../../../core/transforms/images.js";
 import { withLeaves } from "../../../core/transforms/leaves.js";
 import { transpose } from "../../../compiler/graph/layout.js";
-import { copyOut, inRowMajor } from "../python/strided.js";
+import { copyOut, inRowMajor } from "../../../host/python/strided.js";
 import type { Arguments } from "./arguments.js";
 import { arrangementsOf, type Arrangement, type Clues } from "./arrangement.js";
 import type { PythonSpace } from "./spaces.js";

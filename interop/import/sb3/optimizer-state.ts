@@ -8,7 +8,7 @@ import type { Optimizer } from "../../../lib/optimizers/optimizer.js";
 import { countParameters } from "../../../lib/parameters/parameter-store.js";
 import { FormatError } from "../../../core/file-format.js";
 import type { TorchFile } from "../python/torch.js";
-import { entriesOf, listOf } from "../python/values.js";
+import { entriesOf, listOf } from "../../../host/python/values.js";
 import type { Sb3Archive } from "./archive.js";
 import { countOf } from "./hyperparameters.js";
 import type { SavedWeights } from "./weights.js";

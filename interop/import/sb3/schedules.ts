@@ -1,8 +1,8 @@
 import { linear } from "../../../core/schedules.js";
 import type { LinearSchedule } from "../../../core/schedules.js";
 import { FormatError } from "../../../core/file-format.js";
-import { isNdArray, numberOf } from "../python/numpy.js";
-import { PyObject, entriesOf, isCallOf, listOf, nameOf } from "../python/values.js";
+import { isNdArray, numberOf } from "../../../host/python/numpy.js";
+import { PyObject, entriesOf, isCallOf, listOf, nameOf } from "../../../host/python/values.js";
 
 const MAX_WRAPPERS = 8;
 

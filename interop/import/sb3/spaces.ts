@@ -3,8 +3,8 @@ import type { TypedArray } from "../../../core/arrays.js";
 import { Box, Dict, Discrete, MultiBinary, MultiDiscrete } from "../../../core/spaces/index.js";
 import type { Space } from "../../../core/spaces/index.js";
 import { FormatError } from "../../../core/file-format.js";
-import { codeOf, dtypeOf, numberOf, numbersOf, shapeOf } from "../python/numpy.js";
-import { entriesOf, isCallOf, nameOf, unexpected } from "../python/values.js";
+import { codeOf, dtypeOf, numberOf, numbersOf, shapeOf } from "../../../host/python/numpy.js";
+import { entriesOf, isCallOf, nameOf, unexpected } from "../../../host/python/values.js";
 
 /** Pickles share values, so a few bytes could describe very many large parts. */
 const MAX_PARTS = 1024;

@@ -2,7 +2,7 @@ import { sameShape, sizeOf, type Shape } from "../../../core/arrays.js";
 import { FormatError } from "../../../core/file-format.js";
 import { inspect } from "../../../core/inspect.js";
 import { transpose } from "../../../compiler/graph/layout.js";
-import { copyOut, type Strided } from "../python/strided.js";
+import { copyOut, type Strided } from "../../../host/python/strided.js";
 import type { Tensor } from "../python/torch.js";
 import type { ObservationLayout } from "./observations.js";
 

@@ -3,6 +3,7 @@ import { startProcess, startThread } from "../../../host/workers/launch.js";
 import type { NodeWorker } from "../../../host/workers/launch.js";
 import { Rpc } from "../../../host/workers/rpc.js";
 import { MAX_FAULTS_IN_A_ROW, Supervisor } from "../../../host/workers/supervisor.js";
+import { emitWarning } from "../../../host/platform.js";
 import type { ActorOptions } from "../actor-algorithm.js";
 import type { ActorCode, ActorRun } from "../transport.js";
 import type { ActorMethods, EnvCall, LearnerMethods } from "./protocol.js";
@@ -182,7 +183,7 @@ export class ActorSeat {
 function warnOfSilence(index: number): void {
   if (hasWarned) return;
   hasWarned = true;
-  process.emitWarning(
+  emitWarning(
     `Worker ${index} has sent no rollout for ${WARNING_MS / 1000} s, and is still waited for. If ` +
       `its envs are not just slow, look for an endless loop, or set rolloutTimeout.`,
     "Waiting",

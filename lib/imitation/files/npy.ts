@@ -3,8 +3,8 @@ import { sizeOf } from "../../../core/arrays.js";
 import type { Dtype, Shape, TypedArray } from "../../../core/arrays.js";
 import { inspect } from "../../../core/inspect.js";
 import { Buffer, asBuffer } from "../../../host/node.js";
-import { readLiteral } from "../../../interop/import/python/literal.js";
-import { decodeNumbers, fromColumnMajor, shapeOf } from "../../../interop/import/python/numpy.js";
+import { readLiteral } from "../../../host/python/literal.js";
+import { decodeNumbers, fromColumnMajor, shapeOf } from "../../../host/python/numpy.js";
 import { FormatError } from "../../../core/file-format.js";
 import { dtypeOf } from "../../storage/safetensors.js";
 

@@ -1,12 +1,12 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { Random } from "../../../core/random.js";
-import { readLiteral } from "../../../interop/import/python/literal.js";
-import { decodeNumbers, toNdArray } from "../../../interop/import/python/numpy.js";
+import { readLiteral } from "../../../host/python/literal.js";
+import { decodeNumbers, toNdArray } from "../../../host/python/numpy.js";
 import { readPickle } from "../../../interop/import/python/pickle.js";
 import { toPlain } from "../../../interop/import/python/plain.js";
 import { TorchFile } from "../../../interop/import/python/torch.js";
-import { PyName, PyObject, entriesOf } from "../../../interop/import/python/values.js";
+import { PyName, PyObject, entriesOf } from "../../../host/python/values.js";
 import { FormatError } from "../../../core/file-format.js";
 import { mutate } from "../../support/mutate.js";
 import { ndArray, pickle, pyCall, torchFiles } from "../../support/sb3-files.js";

@@ -5,7 +5,7 @@ import { Batch } from "../../../core/batch.js";
 import { BOOLEAN, COUNT, checkOptions } from "../../../core/options/index.js";
 import { SpaceError } from "../../../core/errors.js";
 import type { Box } from "../../../core/spaces/index.js";
-import { copyData } from "../../stepping/copy-data.js";
+import { copyData } from "../../../core/copy-data.js";
 import { checkStepResult } from "../../stepping/env-results.js";
 import type { Awaitable, Env, StepResult } from "../../env.js";
 import { EnvWrapper } from "./env-wrapper.js";

@@ -1,7 +1,7 @@
 import { UsageError } from "../core/errors.js";
 
-/** What the web build exports in place of a function, a class or a value that only Node can have. */
-export function needsNode(message: string): unknown {
+/** What the web build exports in place of a function, a class or a value that it lacks. */
+export function unavailable(message: string): unknown {
   const refuse = (): never => {
     throw new UsageError(message);
   };

@@ -1,9 +1,9 @@
-import { ARRAY_TYPES, sizeOf } from "../../../core/arrays.js";
-import type { Dtype, Shape, TypedArray } from "../../../core/arrays.js";
-import { inspect } from "../../../core/inspect.js";
-import { Buffer } from "../../../host/node.js";
-import { transpose } from "../../../compiler/graph/layout.js";
-import { FormatError } from "../../../core/file-format.js";
+import { ARRAY_TYPES, sizeOf } from "../../core/arrays.js";
+import type { Dtype, Shape, TypedArray } from "../../core/arrays.js";
+import { inspect } from "../../core/inspect.js";
+import { Buffer } from "../node.js";
+import { transpose } from "../../core/layout.js";
+import { FormatError } from "../../core/file-format.js";
 import { copyOut, inRowMajor } from "./strided.js";
 import { isCallOf, listOf, unexpected } from "./values.js";
 

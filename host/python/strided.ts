@@ -1,7 +1,6 @@
-import { sizeOf } from "../../../core/arrays.js";
-import type { Shape, TypedArray } from "../../../core/arrays.js";
-import type { Layout } from "../../../compiler/graph/graph.js";
-import { rowMajor } from "../../../compiler/graph/layout.js";
+import { sizeOf } from "../../core/arrays.js";
+import type { Shape, TypedArray } from "../../core/arrays.js";
+import { rowMajor, type Layout } from "../../core/layout.js";
 
 /** Numbers, and where each element of an array lies among them. */
 export interface Strided extends Layout {

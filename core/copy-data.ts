@@ -1,7 +1,7 @@
-import type { TypedArray } from "../../core/arrays.js";
-import { Random } from "../../core/random.js";
-import type { RandomState } from "../../core/random.js";
-import type { Serializable } from "../../core/serializable.js";
+import type { TypedArray } from "./arrays.js";
+import { Random } from "./random.js";
+import type { RandomState } from "./random.js";
+import type { Serializable } from "./serializable.js";
 
 /**
  * A deep copy that suits small values, where `structuredClone` takes microseconds. Functions are

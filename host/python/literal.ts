@@ -1,5 +1,5 @@
-import { inspect } from "../../../core/inspect.js";
-import { FormatError } from "../../../core/file-format.js";
+import { inspect } from "../../core/inspect.js";
+import { FormatError } from "../../core/file-format.js";
 import { PyName } from "./values.js";
 
 const MAX_DEPTH = 32;

@@ -1,5 +1,5 @@
-import { inspect } from "../../../core/inspect.js";
-import { FormatError } from "../../../core/file-format.js";
+import { inspect } from "../../core/inspect.js";
+import { FormatError } from "../../core/file-format.js";
 
 /** The name of a Python class or function. Nothing is ever looked up by it. */
 export class PyName {

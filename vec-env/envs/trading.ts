@@ -1,0 +1,2 @@
+// eslint-disable-next-line no-restricted-imports -- This is vec-env/trading.
+export { TradingEnv } from "../trading/index.js";
