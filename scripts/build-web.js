@@ -26,6 +26,7 @@ const NEEDS_NODE = [
     /^compiler\/engines\/(wasm\/blas\/library|tfjs\/native-backend|webgpu\/dawn)/,
     "A native library",
   ],
+  [/^lib\/imitation\/(files\/(read|write)-dataset|csv\/read-csv)/, "Reading or writing a dataset"],
   [/^distributed\//, "Redis"],
   [/^tuning\/(tune|study\/study-file)\.js/, "Tuning"],
   [/^viewing\/(frame-viewer|watch-agent)/, "The viewer", "Draw env.render() on a canvas."],
@@ -43,7 +44,7 @@ export function buildWeb(entries) {
     mkdirSync(posix.dirname(`dist/web/${file}`), { recursive: true });
     writeFileSync(`dist/web/${file}`, code);
   }
-  const manifest = { type: "module", sideEffects: ["./compiler/tensorflow.js"] };
+  const manifest = { type: "module", sideEffects: ["./compiler/tensorflow-core.js"] };
   writeFileSync("dist/web/package.json", JSON.stringify(manifest));
 }
 
@@ -54,7 +55,15 @@ function webVariantOf(file) {
   if (words.length > 0) return standIn(file, code, words);
   if (file.startsWith("host/") && /^(im|ex)port [^;]*"node:/m.test(code))
     return standIn(file, code, ELSE);
-  return keepingNames(withStaticImports(code));
+  return keepingNames(withStaticImports(withoutLayers(code)));
+}
+
+/** A bundler then takes only the operations that are called, and the layers only for a user's `tf`. */
+function withoutLayers(code) {
+  return code.replace(
+    /^import \{ tf \} from "(.*)tf\.js"/m,
+    'import * as tf from "$1tensorflow-core.js"',
+  );
 }
 
 /** Checkpoints and messages hold the names of classes, which a user's minifier would change. */

@@ -22,7 +22,7 @@ import type { Spaces } from "../policy.js";
 import { tf } from "../../compiler/tf.js";
 import { isTraining } from "../training-mode.js";
 import { batchNormalize } from "./batch-norm.js";
-import { applyLayersModel } from "./layers-model.js";
+import { applyLayersModel, isLayersModel } from "./layers-model.js";
 import { dropOut, noiseKey } from "./noise.js";
 import type { ObservationTensors, Observations } from "./observation.js";
 
@@ -168,7 +168,7 @@ export class NetworkBuilder implements Spaces {
     model: tf.LayersModel,
     input: tf.Tensor | readonly tf.Tensor[],
   ): tf.Tensor | tf.Tensor[] {
-    if (!(model instanceof tf.LayersModel)) {
+    if (!isLayersModel(model)) {
       throw new OptionError(
         `net.model needs a tf.LayersModel as its second argument. Put a single layer in tf.sequential.`,
       );

@@ -6,6 +6,12 @@ import { batchNormalize } from "./batch-norm.js";
 import { drawNormal, dropOut } from "./noise.js";
 import { tappedCall } from "./tapped-layers.js";
 
+/** It asks TF.js's registry for the class, so that a page without layers does not bundle them. */
+export function isLayersModel(value: unknown): value is tf.LayersModel {
+  const [LayersModel] = tf.serialization.SerializationMap.getMap().classNameMap.Model ?? [];
+  return LayersModel !== undefined && value instanceof LayersModel;
+}
+
 /** What we read from TF.js's layers, which keep these fields private. */
 type Layer = tf.layers.Layer &
   Partial<Record<"gamma" | "beta" | "movingMean" | "movingVariance", tf.LayerVariable>> &

@@ -1,5 +1,6 @@
 import { fileURLToPath } from "node:url";
 import { createContext, runInContext } from "node:vm";
+import { gzipSync } from "node:zlib";
 import { build } from "esbuild";
 import * as steady from "steady-rl";
 import { expect, test } from "vitest";
@@ -9,7 +10,7 @@ const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 
 /** For the browser platform, esbuild fails on any import of Node's modules, also in a package. */
 async function bundle(contents: string) {
-  const { outputFiles, metafile } = await build({
+  const { outputFiles, metafile, warnings } = await build({
     stdin: { contents, resolveDir: ROOT },
     absWorkingDir: ROOT,
     bundle: true,
@@ -20,7 +21,7 @@ async function bundle(contents: string) {
     globalName: "bundled",
   });
   const [{ inputs, imports }] = Object.values(metafile.outputs);
-  expect(imports).toEqual([]);
+  expect([...imports, ...warnings]).toEqual([]);
   const files = Object.keys(inputs).filter((file) => inputs[file].bytesInOutput > 0);
   return { code: outputFiles[0].text, files };
 }
@@ -40,9 +41,15 @@ test("the bundler does refuse the modules for Node", async () => {
   await expect(bundle(`export * from "#build/host/platform.js"`)).rejects.toThrow(/"node:os"/);
 });
 
-test("the build for browsers has every name, and trains PPO2 and SAC with nothing of Node", async () => {
+test("the build for browsers has every name", async () => {
   const web = run((await bundle(`export * from "steady-rl"`)).code);
   expect(Object.keys(web).sort()).toEqual(Object.keys(steady).sort());
+  expect(Object.keys(web.tf).sort()).toEqual(Object.keys(steady.tf).sort());
+});
+
+test("PPO2 and SAC train with nothing of Node", async () => {
+  const names = "PPO2, SAC, DummyVecEnv, Box, CartPole, VecNormalize";
+  const web = run((await bundle(`export { ${names} } from "steady-rl"`)).code);
   for (const [name, id] of [
     ["PPO2", "CartPole-v1"],
     ["SAC", "Pendulum-v1"],
@@ -69,6 +76,11 @@ test("a bundle that trains leaves out the parts that it does not use", async () 
       .filter((file) => OPTIONAL_PARTS.test(file));
   expect(await optional("PPO2, SAC, makeVecEnv, evaluatePolicy")).toEqual([]);
   expect(await optional("TradingEnv")).toContain("vec-env/trading/trading-env.js");
+});
+
+test("PPO2's bundle is at most 300 KB gzipped", async () => {
+  const { code } = await bundle(`export { PPO2, makeVecEnv } from "steady-rl"`);
+  expect(gzipSync(code).length).toBeLessThan(300_000);
 });
 
 test("an env's bundle has no TF.js", async () => {

@@ -4,7 +4,7 @@ import { isRecord } from "../../../core/serializable.js";
 import type { PolicyName } from "../../../policies/architecture.js";
 import type { CustomNetwork } from "../../../policies/custom/custom-network.js";
 import type { Spaces } from "../../../policies/policy.js";
-import { tf } from "../../../compiler/tf.js";
+import { isLayersModel } from "../../../policies/custom/layers-model.js";
 import type { ModuleSource } from "../../../vec-env/env.js";
 import { callExportSync, isModuleSource } from "../../../vec-env/sources/module-source.js";
 
@@ -72,5 +72,5 @@ export function openNetwork(
 }
 
 function isNetwork(value: unknown): value is CustomNetwork {
-  return typeof value === "function" || value instanceof tf.LayersModel;
+  return typeof value === "function" || isLayersModel(value);
 }
