@@ -90,11 +90,13 @@ function planScoring(
   }: { finalSteps: number; maxEnvs: number; stepsPerSecond: number; hasTarget: boolean },
 ): Plan["scoring"] {
   // An agent may last far longer than random play did.
-  const likely = Math.max(200, episodeLength ?? 0);
+  const likely = episodeLength ? Math.max(episodeLength, Math.min(200, 10 * episodeLength)) : 200;
   const longest = Math.max(10_000, 10 * likely);
   // Parts of episodes can rank models, but a target is the return of a whole one.
-  const stepLimit = Math.ceil(hasTarget ? longest : clamp(0.1 * finalSteps, 2 * likely, longest));
+  const stepLimit = Math.ceil(
+    hasTarget ? longest : clamp(0.1 * finalSteps, 2 * Math.max(200, likely), longest),
+  );
   const length = episodeLength ? likely : Math.min(stepLimit, Math.max(likely, 0.1 * finalSteps));
   const nEnvs = clamp(Math.round((0.025 * finalSteps) / length), 1, maxEnvs);
-  return { nEnvs, stepLimit, seconds: (nEnvs * (episodeLength ?? length)) / stepsPerSecond };
+  return { nEnvs, stepLimit, seconds: (nEnvs * length) / stepsPerSecond };
 }

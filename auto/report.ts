@@ -1,6 +1,8 @@
 import type { Diagnosis } from "../callbacks/index.js";
 import type { BaseModel } from "../lib/index.js";
-import type { TrainConfig } from "./config.js";
+import { configOf, type TrainConfig } from "./config.js";
+import type { Budget } from "./plan.js";
+import type { Race, RaceSetup } from "./race.js";
 import type { Entry } from "./standings.js";
 
 /** What `autoTrain` returns. */
@@ -46,7 +48,27 @@ export function summaryOf({ recipe, stage, timesteps, seconds, best, error }: En
   return { recipe: recipe.name, stage, timesteps, seconds, bestReward, ...(error && { error }) };
 }
 
-export function textOf(report: Omit<AutoReport, "text">, { recipe }: Entry): string {
+/** Of a race that has a leader. */
+export function reportOf(
+  { leader, entries, timesteps, isStopped }: Race,
+  { env, seed }: RaceSetup,
+  { budget, seconds, diagnosis }: { budget: Budget; seconds: number; diagnosis: Diagnosis },
+): AutoReport {
+  const { recipe, settings, best } = leader!;
+  const spent = timesteps / budget.timesteps > seconds / budget.seconds ? "timesteps" : "seconds";
+  const report: Omit<AutoReport, "text"> = {
+    meanReward: diagnosis.agent?.meanReward ?? null,
+    recipe: recipe.name,
+    config: configOf(env, settings, best!.timesteps),
+    ...{ seed, seconds, timesteps },
+    stopReason: best!.reachedTarget ? "targetReward" : isStopped ? "signal" : spent,
+    runs: entries.map(summaryOf),
+    diagnosis,
+  };
+  return { ...report, text: textOf(report, leader!) };
+}
+
+function textOf(report: Omit<AutoReport, "text">, { recipe }: Entry): string {
   const count = (value: number): string => value.toLocaleString("en");
   const { runs, timesteps, seconds, config, diagnosis } = report;
   const nRecipes = new Set(runs.map((run) => run.recipe)).size;

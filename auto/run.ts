@@ -36,6 +36,7 @@ export interface Checkpoint {
   meanReward: number;
   standardError: number;
   reachedTarget: boolean;
+  scoringSeconds: number;
   /** Only if it is the best of its run so far. */
   bytes?: Uint8Array;
 }
@@ -151,11 +152,16 @@ class ScoredTraining {
     }
   }
 
-  async #offer(score: Omit<Checkpoint, "timesteps" | "bytes">): Promise<void> {
+  async #offer(score: Omit<Checkpoint, "timesteps" | "scoringSeconds" | "bytes">): Promise<void> {
     const isBest = score.meanReward >= this.#best || score.reachedTarget;
     if (isBest) this.#best = score.meanReward;
     const bytes = isBest ? await this.model.serialize({ replayBuffer: false }) : undefined;
-    await this.report({ ...score, timesteps: this.model.numTimesteps, bytes });
+    await this.report({
+      ...score,
+      timesteps: this.model.numTimesteps,
+      scoringSeconds: this.#scoringMs / 1000,
+      bytes,
+    });
   }
 }
 
