@@ -51,3 +51,9 @@ export interface Model {
   /** The bytes that `save` would write. */
   serialize(options?: SaveOptions): Promise<Uint8Array>;
 }
+
+/** What playing in an env needs of a model. */
+export type PlayingModel = Pick<
+  Model,
+  "actionSpace" | "provenance" | "playing" | "agent" | "getEnv"
+>;

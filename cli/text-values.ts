@@ -1,6 +1,8 @@
 import { parse } from "yaml";
+import { OptionError } from "../core/errors.js";
 import { allows, isGroup, type Group, type Option } from "../core/options/index.js";
 import { isRecord } from "../core/serializable.js";
+import { checkYamlName } from "../host/files/config-file.js";
 import { parseNumber } from "./arguments.js";
 
 /**
@@ -50,8 +52,11 @@ function asLinear(text: string): unknown {
 /** Lists and objects are written as in YAML or JSON. */
 export function asYaml(text: string): unknown {
   try {
-    return parse(text, { logLevel: "error" });
-  } catch {
+    const check = (name: unknown, value: unknown): unknown =>
+      checkYamlName(text, String(name), value);
+    return parse(text, check, { logLevel: "error" });
+  } catch (error) {
+    if (error instanceof OptionError) throw error;
     return text;
   }
 }

@@ -8,7 +8,8 @@ import type { EvaluationResult } from "../callbacks/evaluation/evaluate-policy.j
 import { connectToParent } from "../host/workers/parent.js";
 import { Rpc } from "../host/workers/rpc.js";
 import { markAsEnvWorker } from "../host/workers/worker-mark.js";
-import { loadModel } from "../lib/algorithms/index.js";
+import { graphModel } from "../lib/acting/graph-model.js";
+import { SavedModel } from "../lib/model/saved-model.js";
 
 markAsEnvWorker();
 let previous: Promise<EvaluationResult> | undefined;
@@ -18,7 +19,7 @@ new Rpc((await connectToParent()).port, {
 } satisfies EvaluatorMethods);
 
 async function evaluate(job: EvaluationJob): Promise<EvaluationResult> {
-  const model = await loadModel(job.model);
+  const model = graphModel(await SavedModel.read(job.model), job.acting);
   try {
     return await evaluatePolicy(model, job.env, job.options);
   } finally {

@@ -1,22 +1,40 @@
+import { isMaskable } from "../../core/acting/action-masks.js";
+import type { NoiseRecipe } from "../../core/acting/noise.js";
+import type { Playing } from "../../core/acting/player.js";
 import { EnvError, OptionError, messageOf } from "../../core/errors.js";
-import { startThread } from "../../host/workers/launch.js";
-import type { NodeWorker } from "../../host/workers/launch.js";
+import { startThread, type NodeWorker } from "../../host/workers/launch.js";
 import { Rpc } from "../../host/workers/rpc.js";
 import { Supervisor, WorkerEnded } from "../../host/workers/supervisor.js";
 import { checkNotInWorker } from "../../host/workers/worker-mark.js";
-import { resolveSource } from "../../vec-env/sources/env-recipe.js";
-import type { EnvRecipe } from "../../vec-env/sources/env-recipe.js";
+import { resolveSource, recipeOf, type EnvRecipe } from "../../vec-env/sources/env-recipe.js";
 import { resolveWrappers } from "../../vec-env/wrappers/env/apply-wrappers.js";
+import type { Model } from "../model.js";
 import type { EvaluateOptions, EvaluationResult } from "./evaluate-policy.js";
-import { recipeOf } from "../../vec-env/sources/env-recipe.js";
 import type { PlayEnv } from "./play.js";
+
+/** How a model acts, as plain data. A thread cannot be sent the class of a user's algorithm. */
+export interface ActingGraph {
+  /** Its `inferenceGraph`, which samples and takes masks where they can apply. */
+  graph: object;
+  noise: NoiseRecipe;
+  stateSize: number;
+  usesMasks: boolean;
+  engine: unknown;
+}
 
 /** What the worker is sent. */
 export interface EvaluationJob {
   model: Uint8Array;
+  acting: ActingGraph;
   env: EnvRecipe;
   options: Omit<EvaluateOptions, "signal">;
 }
+
+/** The public members of every model that an `ActingGraph` is made from. */
+type TraceableModel = Model & {
+  readonly playing: Playing;
+  inferenceGraph(options: { samples: boolean; masked: boolean }): object;
+};
 
 export interface EvaluatorMethods {
   evaluate(job: EvaluationJob): Promise<EvaluationResult>;
@@ -25,6 +43,7 @@ export interface EvaluatorMethods {
 /** Evaluates saved copies of a model on a worker thread, one after another. */
 export class BackgroundEvaluator {
   readonly #env: EvaluationJob["env"];
+  readonly #graphs = new WeakMap<Model, object>();
   #thread: { supervisor: Supervisor<NodeWorker>; rpc: Rpc<EvaluatorMethods> } | undefined;
 
   constructor(env: PlayEnv) {
@@ -49,10 +68,21 @@ export class BackgroundEvaluator {
     this.#thread = { supervisor, rpc: new Rpc(supervisor.handle.port) };
   }
 
-  async evaluate(model: Uint8Array, options: EvaluationJob["options"]): Promise<EvaluationResult> {
+  /** `bytes` are a saved copy of `model`. */
+  async evaluate(
+    model: Model,
+    bytes: Uint8Array,
+    options: EvaluationJob["options"],
+  ): Promise<EvaluationResult> {
     const { supervisor, rpc } = this.#thread!;
     try {
-      return await supervisor.wait(rpc.call("evaluate", { model, env: this.#env, options }));
+      const job = {
+        model: bytes,
+        acting: this.#actingOf(model as TraceableModel),
+        env: this.#env,
+        options,
+      };
+      return await supervisor.wait(rpc.call("evaluate", job));
     } catch (cause) {
       const reason = `${cause instanceof WorkerEnded ? "its thread " : ""}${messageOf(cause)}`;
       throw new EnvError(`A background evaluation failed: ${reason}`, { cause });
@@ -65,5 +95,17 @@ export class BackgroundEvaluator {
     this.#thread = undefined;
     supervisor?.kill();
     await supervisor?.ended;
+  }
+
+  #actingOf(model: TraceableModel): ActingGraph {
+    const masked = isMaskable(model.actionSpace);
+    const graph = this.#graphs.get(model) ?? model.inferenceGraph({ samples: true, masked });
+    this.#graphs.set(model, graph);
+    const {
+      noise: { size, normal, isHeld, rate },
+      stateSize,
+    } = model.playing.policy;
+    const [usesMasks, { engine }] = [model.playing.usesMasks(), model.options];
+    return { graph, noise: { size, normal, isHeld, rate }, stateSize, usesMasks, engine };
   }
 }

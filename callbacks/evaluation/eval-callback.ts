@@ -215,10 +215,8 @@ export class EvalCallback extends BaseCallback {
   }
 
   #send(background: BackgroundEvaluator, copy: ModelCopy, event: StepEvent): void {
-    const result = background.evaluate(
-      copy.bytes,
-      this.#evaluateOptions(event.model, copy.timesteps),
-    );
+    const options = this.#evaluateOptions(event.model, copy.timesteps);
+    const result = background.evaluate(event.model, copy.bytes, options);
     const queued = { ...copy, event, result, isSettled: false };
     const settle = (): boolean => (queued.isSettled = true);
     result.then(settle, settle);

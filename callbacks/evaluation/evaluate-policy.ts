@@ -3,7 +3,7 @@ import { EnvError } from "../../core/errors.js";
 import { deviation, mean } from "../../core/statistics.js";
 import type { VecEnv, VecStepResult } from "../../vec-env/vec-env.js";
 import { successOf } from "../logging/recent-episodes.js";
-import type { Model } from "../model.js";
+import type { PlayingModel } from "../model.js";
 import { notEnded } from "./endless-episodes.js";
 import { play, withVecEnv } from "./play.js";
 import type { PlayEnv, PlayOptions } from "./play.js";
@@ -38,7 +38,7 @@ export interface EvaluationResult {
 
 /** Plays whole episodes and reports their returns. It changes nothing in the model. */
 export async function evaluatePolicy(
-  model: Model,
+  model: PlayingModel,
   env: PlayEnv,
   options: EvaluateOptions = {},
 ): Promise<EvaluationResult> {
@@ -59,7 +59,7 @@ export function episodeShares(episodes: number, nEnvs: number): number[] {
 }
 
 async function evaluate(
-  model: Model,
+  model: PlayingModel,
   env: VecEnv,
   { nEvalEpisodes = 10, stepLimit, render, ...options }: EvaluateOptions,
 ): Promise<EvaluationResult> {

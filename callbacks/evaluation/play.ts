@@ -17,7 +17,7 @@ import type { OwnVecEnv, VecEnv, VecStepResult } from "../../vec-env/vec-env.js"
 import { GAVE_UP, Wait } from "../../vec-env/waiting.js";
 import { rawView } from "../../vec-env/wrappers/vec/raw-view.js";
 import { vecLayersOf } from "../../vec-env/wrappers/vec/transform-layers.js";
-import type { Model } from "../model.js";
+import type { PlayingModel } from "../model.js";
 import { EpisodeLengths } from "./endless-episodes.js";
 
 /** An env to play in, or the source to make one from, alone or with `envOptions` and `wrappers`. */
@@ -69,7 +69,7 @@ type GoOn = (result?: VecStepResult, observations?: Batch, actions?: Batch) => A
 
 /** Resets `env` and lets the model act in it for as long as `goOn` says. */
 export async function play(
-  model: Model,
+  model: PlayingModel,
   env: VecEnv,
   options: LoopOptions,
   goOn: GoOn,
@@ -80,7 +80,7 @@ export async function play(
 
 /** An agent that is about to play in `env`. */
 export async function agentFor(
-  model: Model,
+  model: PlayingModel,
   env: VecEnv,
   { deterministic = true, seed }: PlayOptions,
 ): Promise<Actor> {
@@ -145,7 +145,7 @@ export async function playWith(
 }
 
 /** Refuses an env that the model cannot play in, as far as that shows without a step. */
-export function checkFits(model: Model, env: VecEnv): void {
+export function checkFits(model: PlayingModel, env: VecEnv): void {
   if (typeof model?.agent !== "function") {
     throw new OptionError(
       `The model is ${inspect(model)} but must be a model, such as await loadModel(path) gives.`,
@@ -171,7 +171,7 @@ export function sharesEnvs(a: VecEnv, b: VecEnv): boolean {
 }
 
 /** Whether `env` lacks the RescaleAction of the model's training, which its agent then makes up for. */
-function playsBare({ playing, actionSpace }: Model, env: VecEnv): boolean {
+function playsBare({ playing, actionSpace }: PlayingModel, env: VecEnv): boolean {
   const wrapping = playing?.wrapping?.() ?? [];
   const bare = rescaledBox(wrapping, actionSpace);
   return !!bare?.equals(env.actionSpace) && unrepeatable(wrapping).length === 0;

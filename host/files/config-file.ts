@@ -35,7 +35,7 @@ export async function readConfigFile(
       );
     }
     // This also refuses an alias to its own anchor, which would make the settings endless.
-    JSON.stringify(settings, checkText);
+    JSON.stringify(settings, (name, value) => checkText(name, checkYamlName(text, name, value)));
     return settings;
   } catch (cause) {
     const reason =
@@ -67,6 +67,14 @@ function asStrictYaml(text: string): string {
       .replace(/^( {0,64})\w+: +"[^"\\]*"/gm, (pair, indent: string) =>
         pair.replaceAll("\n", `\n${indent} `),
       )
+  );
+}
+
+/** YAML reads `{size:3}` as the name "size:3" with no value, which an env would ignore. */
+export function checkYamlName(source: string, name: string, value: unknown): unknown {
+  if (value !== null || !/[:=]/.test(name) || source.includes(JSON.stringify(name))) return value;
+  throw new OptionError(
+    `${inspect(name)} has no value. Write a colon and a space, as in { ${name.replace(/ *[:=] */, ": ")} }.`,
   );
 }
 

@@ -47,6 +47,14 @@ test.each([
   expect(() => resolveSettings([{ env }, given])).toThrow(OptionError),
 );
 
+test("a pair without its space is refused, where an env would ignore it", async () => {
+  const advice = /"pay:0" has no value.*\{ pay: 0 \}/;
+  expect(() => resolveSettings([{ env }, { envOptions: "{pay:0}" }])).toThrow(advice);
+  await expect(fromFile("envOptions: {pay:0}")).rejects.toThrow(advice);
+  // As the config.json of a run that was started with that flag has it.
+  expect((await fromFile('{"envOptions": {"pay:0": null}}')).envOptions).toEqual({ "pay:0": null });
+});
+
 test("every preset is valid, and is for a built-in env or a Gymnasium one", () => {
   for (const [algo, presets] of Object.entries(PRESETS)) {
     const ids = Object.keys(presets).filter((id) => !id.startsWith("gym:"));

@@ -1,6 +1,7 @@
 import { appendFileSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import {
+  ALGORITHMS,
   CheckpointCallback,
   DummyVecEnv,
   EvalCallback,
@@ -245,6 +246,35 @@ test("in the background it gives the same scores, best model and weights", async
   expect(foreground.scores).toHaveLength(6);
   expect(await run(true)).toEqual(foreground);
 });
+
+const SPACES_ENV = new URL("../../support/spaces-env.js", import.meta.url);
+const spacesEnv = (observations, actions) => ({
+  module: SPACES_ENV,
+  options: { observations, actions },
+});
+
+test.each([
+  ["SAC", "MlpPolicy", "Pendulum-v1", { useSde: true }, false],
+  ["PPO2", "MlpLstmPolicy", "Pendulum-v1", { nSteps: 8, batchSize: 8 }, true],
+  ["DQN", "MlpPolicy", "CartPole-v1", {}, false],
+  ["A2C", "MultiInputPolicy", spacesEnv("Tuple", "Discrete with masks"), {}, false],
+])(
+  "the background thread plays %s with %s as the model does",
+  async (name, policy, source, options, deterministic) => {
+    const callbacks = [false, true].map(
+      (background) =>
+        new EvalCallback(source, { evalFreq: 8, nEvalEpisodes: 1, background, deterministic }),
+    );
+    const env = new VecNormalize(await makeVecEnv(source, { seed: 0 }));
+    const model = new ALGORITHMS[name.toLowerCase()](policy, env, { seed: 0, ...options });
+    await model.learn(16, { callback: callbacks });
+    const [foreground, background] = callbacks.map(({ evaluations }) =>
+      evaluations.map(({ meanReward }) => meanReward),
+    );
+    expect(foreground).toHaveLength(2);
+    expect(background).toEqual(foreground);
+  },
+);
 
 test("a background result that came after the checkpoint is logged again on a resume", async () => {
   const folder = temporaryFolder();
