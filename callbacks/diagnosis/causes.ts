@@ -124,7 +124,7 @@ function noBetterThanConstant(evidence: Evidence): Explanation {
   let advice =
     "see that the observation shows when to act otherwise, and that trying is not punished too hard. If the payoff comes late, raise gamma";
   if (hasLowEntropy(evidence)) advice = `the agent stopped exploring too soon: use ${MORE_ENTROPY}`;
-  if (trend?.direction === "rising") advice = "train for longer";
+  if (trend?.direction === "rising") advice = `train for longer. Failing that, ${advice}`;
   return {
     message: `The agent is ${isAhead ? "hardly" : "no"} better than always taking the action ${actionText(constant.action)}, which scores ${figure(constant.meanReward)}.`,
     remedy: `If good play needs more than that, ${advice}.`,

@@ -26,11 +26,13 @@ export function trendOf(curve: readonly CurvePoint[], firstTimestep: number): Tr
   ).flatMap((points) => (points.length > 0 ? points.reduce(joinPoints) : []));
   if (parts.length < PARTS || parts.some(({ episodes }) => episodes < MIN_EPISODES)) return null;
 
-  const [before, last] = parts.slice(-2);
+  const [middle, before, last] = parts.slice(-3);
   const best = parts.reduce((a, b) => (b.meanReward > a.meanReward ? b : a));
   const height = best.meanReward - Math.min(...parts.map(({ meanReward }) => meanReward));
   const to = last.meanReward;
-  if (last === best && exceeds(last, before, MIN_SHARE * height)) {
+  // Where episodes are few, a steady rise stands out from the noise only over two fifths.
+  const isClear = exceeds(last, before, 0) || exceeds(last, middle, 0);
+  if (last === best && isClear && to - before.meanReward > MIN_SHARE * height) {
     return { direction: "rising", from: before.meanReward, to };
   }
   return exceeds(best, parts[0], 0) && exceeds(best, last, height / 2)

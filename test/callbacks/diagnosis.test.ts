@@ -219,6 +219,7 @@ test("the trend tells a rise from noise and from a plateau", () => {
     from: expect.closeTo(7.05),
     to: expect.closeTo(9.05),
   });
+  expect(trend(noisy((x) => 6 * x), { count: 50 }).direction).toBe("rising");
   expect(trend((x) => x, { count: 12 })).toBeNull();
 });
 
