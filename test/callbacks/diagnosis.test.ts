@@ -172,21 +172,17 @@ test("an agent that needs to sample is told so", async () => {
   expect(causesOf(await diagnose(model, cues()))).toContain("samplingIsBetter");
 });
 
-test("episodes that never end are cut off, whether all or only the agent's", async () => {
-  const endless = cues({ length: Infinity });
-  const never = await diagnose(playing(endless, matching, { numEpisodes: 0 }), endless, {
-    seconds: 0.2,
-  });
-  expect(never.findings[0].message).toMatch(/No episode ended in 5,000 steps of training/);
-
-  const source = cues({ ends: (action) => action === 1, pay: () => 1 });
-  const lingers = await diagnose(
-    playing(source, () => 0),
-    source,
-    { seconds: 0.5 },
-  );
-  expect(lingers.agent.meanReward).toBe(10_000);
-  expect(lingers.findings[0].message).toMatch(/had not ended after 10,000 steps/);
+test.each([
+  ["all", () => false, 0, /No episode ended in 5,000 steps of training/],
+  ["the agent's", (action) => action === 1, 500, /had not ended after 10,000 steps/],
+])("episodes are cut off where %s never end", async (_, ends, numEpisodes, message) => {
+  const stop = new AbortController();
+  let steps = 0;
+  const source = cues({ ends, pay: () => (++steps === 25_000 && stop.abort(), 1) });
+  const model = playing(source, () => 0, { numEpisodes });
+  const { agent, findings } = await diagnose(model, source, { signal: stop.signal });
+  expect(agent.meanReward).toBe(10_000);
+  expect(findings[0].message).toMatch(message);
 });
 
 test("a slow env gives too few episodes to raise an alarm", async () => {
@@ -219,7 +215,12 @@ test("the trend tells a rise from noise and from a plateau", () => {
     from: expect.closeTo(7.05),
     to: expect.closeTo(9.05),
   });
-  expect(trend(noisy((x) => 6 * x), { count: 50 }).direction).toBe("rising");
+  expect(
+    trend(
+      noisy((x) => 6 * x),
+      { count: 50 },
+    ).direction,
+  ).toBe("rising");
   expect(trend((x) => x, { count: 12 })).toBeNull();
 });
 
