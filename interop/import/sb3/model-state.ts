@@ -2,16 +2,13 @@ import { FormatError, readingPart } from "../../../core/file-format.js";
 import { resolveOptions, saveOptions, without } from "../../../core/options/index.js";
 import { randomSeed } from "../../../core/random.js";
 import type { Serializable } from "../../../core/serializable.js";
-import type { PolicyName } from "../../../policies/architecture.js";
-import { ALGORITHMS } from "../../../lib/algorithms/index.js";
-import type { Algorithm } from "../../../lib/model/algorithm.js";
-import type { ModelClass } from "../../../lib/model/loading.js";
-import type { ModelOptions } from "../../../lib/model/model-options.js";
-import type { ModelState } from "../../../lib/model/saved-model.js";
-import { checkParameterCount } from "../../../lib/parameters/parameter-store.js";
-import { RandomStreams } from "../../../lib/training/random-streams.js";
-import { toPlain } from "../python/plain.js";
+import type { Space } from "../../../core/spaces/index.js";
 import { inRowMajor } from "../../../host/python/strided.js";
+import { ALGORITHMS, type ModelClass } from "../../../lib/index.js";
+import type { Algorithm } from "../../../lib/model/algorithm.js";
+import type { ModelOptions } from "../../../lib/model/model-options.js";
+import { checkParameterCount } from "../../../lib/parameters/parameter-store.js";
+import { toPlain } from "../python/plain.js";
 import type { Tensor } from "../python/torch.js";
 import type { Sb3Archive } from "./archive.js";
 import { argumentsIn, type Arguments } from "./arguments.js";
@@ -22,17 +19,17 @@ import { importLearner, type OptimizerOptions } from "./optimizer-state.js";
 import { translateNetwork } from "./options.js";
 import { importPreprocessing, type EnvSetup } from "./preprocessing.js";
 import { readActionSpace, readSpace } from "./spaces.js";
-import { SavedWeights } from "./weights.js";
+import { SavedWeights, type ParameterSpec } from "./weights.js";
 
 export interface ImportedModel {
   readonly Class: ModelClass;
-  readonly state: ModelState;
+  readonly state: Serializable;
   readonly warnings: readonly string[];
   /** Options that only training needs and that could not be read, and why. */
   readonly unread: ReadonlyMap<string, string>;
 }
 
-/** Translates an SB3 model into the tree of one of our checkpoints. */
+/** Translates an SB3 model into the `state` of one of our checkpoints, as docs/saving.md describes it. */
 export async function readModelState(
   archive: Sb3Archive,
   envSetup: EnvSetup,
@@ -46,8 +43,8 @@ export async function readModelState(
   const savedKwargs = read("policy_kwargs", (saved) => argumentsIn(toPlain(saved)));
   const named = identify(archive, savedKwargs);
   const Class = ALGORITHMS[named.algorithm];
-  const algorithm = (Class as unknown as { definition: Algorithm<ModelOptions> }).definition;
-  const { title } = algorithm.optionSchema;
+  const schema = Class.optionSchema;
+  const { title } = schema;
   const network = translateNetwork(title, named.policy, networkKwargs(savedKwargs, archive));
 
   const actionSpace = read("action_space", readActionSpace);
@@ -69,32 +66,32 @@ export async function readModelState(
   };
   const { options: given, unread } = readHyperparameters(
     archive,
-    algorithm.optionSchema,
+    schema,
     policyKwargs,
     savedKwargs,
   );
-  const options = resolveOptions(algorithm.optionSchema, {
-    ...given,
-    normalize: false,
-  }) as ModelOptions;
+  const options = resolveOptions(schema, { ...given, normalize: false });
   const spaces = { observationSpace: preprocessing.outputSpace, actionSpace };
-  const policy = algorithm.createPolicy(network.policy as PolicyName, spaces, options);
-  checkParameterCount(policy.parameters);
-  weights.checkMatches(policy.parameters);
+  const specs = parametersOf(Class, network.policy, spaces, options);
+  weights.checkMatches(specs);
   if (weights.isSplit) {
     warnings.push(
       "Its actor and critic share layers. Here each has a copy, which acts alike but trains apart.",
     );
   }
 
-  const imported = { policy, weights, policyKwargs: options.policyKwargs as OptimizerOptions };
+  const imported = {
+    parameters: specs,
+    weights,
+    policyKwargs: options.policyKwargs as OptimizerOptions,
+  };
   const learner =
     !unread.has("policyKwargs.optimizer") &&
     (await importLearner(archive, imported, (warning) => warnings.push(warning)));
-  const parameters = policy.parameters.map(
+  const parameters = specs.map(
     (spec) => [spec.name, { shape: [...spec.shape], data: weights.parameter(spec) }] as const,
   );
-  const state: ModelState = {
+  const state = {
     algorithm: title,
     policy: network.policy,
     envId,
@@ -102,7 +99,7 @@ export async function readModelState(
     preprocessing: preprocessing.save(),
     actionSpace: actionSpace.toJSON(),
     parameters: Object.fromEntries(parameters),
-    random: new RandomStreams(options.seed ?? randomSeed()).getState(),
+    random: { seed: (options.seed as number | null) ?? randomSeed(), streams: {} },
     log: { episodes: { rewards: [], lengths: [], successes: [] }, iterations: 0, seconds: 0 },
     engine: undefined,
     training: {
@@ -147,4 +144,20 @@ function progressOf(archive: Sb3Archive): Serializable {
     episodes: countOf(archive, "_episode_num"),
     budget: total > 0 ? { timesteps: total, episodes: Infinity } : undefined,
   };
+}
+
+function parametersOf(
+  Class: ModelClass,
+  policy: string,
+  spaces: Record<"observationSpace" | "actionSpace", Space>,
+  options: object,
+): readonly ParameterSpec[] {
+  const { definition } = Class as unknown as { definition: Algorithm<ModelOptions> };
+  const { parameters } = definition.createPolicy(
+    policy as "MlpPolicy",
+    spaces,
+    options as ModelOptions,
+  );
+  checkParameterCount(parameters);
+  return parameters;
 }

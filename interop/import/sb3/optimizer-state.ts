@@ -1,19 +1,17 @@
 import { sizeOf } from "../../../core/arrays.js";
-import type { Serializable } from "../../../core/serializable.js";
-import type { ParameterSpec } from "../../../policies/parameters.js";
-import type { OffPolicyNetwork } from "../../../policies/off-policy/parts.js";
-import type { Policy } from "../../../policies/policy.js";
-import { createOptimizer } from "../../../lib/optimizers/optimizer-options.js";
-import type { Optimizer } from "../../../lib/optimizers/optimizer.js";
-import { countParameters } from "../../../lib/parameters/parameter-store.js";
 import { FormatError } from "../../../core/file-format.js";
-import type { TorchFile } from "../python/torch.js";
+import type { Serializable } from "../../../core/serializable.js";
 import { entriesOf, listOf } from "../../../host/python/values.js";
+import type { TorchFile } from "../python/torch.js";
 import type { Sb3Archive } from "./archive.js";
 import { countOf } from "./hyperparameters.js";
-import type { SavedWeights } from "./weights.js";
+import type { SavedWeights, ParameterSpec } from "./weights.js";
 
-export type OptimizerOptions = Parameters<typeof createOptimizer>[0];
+/** The part of `policyKwargs` that chooses the optimizer. */
+export interface OptimizerOptions {
+  readonly optimizer: string | null;
+  readonly optimizerKwargs: { readonly momentum: number; readonly betas: readonly number[] };
+}
 
 /** For each part of a network that has an optimizer: SB3's file for it, and its parameters there. */
 const PARTS: Readonly<Record<string, { file: string; owns: RegExp }>> = {
@@ -24,19 +22,11 @@ const PARTS: Readonly<Record<string, { file: string; owns: RegExp }>> = {
   entropy: { file: "ent_coef_optimizer", owns: /^log_ent_coef$/ },
 };
 
-/** PyTorch's names for each array of our optimizers' states. */
-const ARRAYS: Readonly<Record<string, readonly string[]>> = {
-  mean: ["exp_avg"],
-  square: ["exp_avg_sq", "square_avg"],
-  peak: ["max_exp_avg_sq"],
-  velocity: ["momentum_buffer"],
-};
-
-/** `Descent` ignores the state of another optimizer than its own. */
-const AFRESH = { optimizer: "none" };
+/** A model ignores the state of another optimizer than its own. */
+const NO_STATE = { optimizer: "none" };
 
 export interface ImportedNetwork {
-  readonly policy: Policy;
+  readonly parameters: readonly ParameterSpec[];
   readonly weights: SavedWeights;
   readonly policyKwargs: OptimizerOptions;
 }
@@ -47,27 +37,24 @@ export async function importLearner(
   network: ImportedNetwork,
   warn: (warning: string) => void,
 ): Promise<Serializable> {
-  const descentOf = async (
-    part: string,
-    specs: readonly ParameterSpec[],
-  ): Promise<Serializable> => {
+  const specsOf = (part: string): ParameterSpec[] =>
+    network.parameters.filter(({ name }) => PARTS[part].owns.test(name));
+  const descentOf = async (part: string): Promise<Serializable> => {
     try {
       const file = await archive.torchFile(PARTS[part].file);
-      return file ? importDescent(file, PARTS[part].owns, specs, network) : AFRESH;
+      return file ? importDescent(file, PARTS[part].owns, specsOf(part), network) : NO_STATE;
     } catch (error) {
       if (!(error instanceof FormatError)) throw error;
       warn(`The state in ${PARTS[part].file}.pth is left out: ${error.message}`);
-      return AFRESH;
+      return NO_STATE;
     }
   };
   const nUpdates = countOf(archive, "_n_updates");
-  const { parts, parameters } = network.policy as Policy & Partial<OffPolicyNetwork>;
-  if (!parts) return { nUpdates, descent: await descentOf("policy", parameters) };
+  const parts = ["q", "actor", "critic", "entropy"].filter((part) => specsOf(part).length > 0);
+  if (parts.length === 0) return { nUpdates, descent: await descentOf("policy") };
 
   const descents: Record<string, Serializable> = {};
-  for (const [name, part] of Object.entries(parts)) {
-    descents[name] = await descentOf(name, part.parameters);
-  }
+  for (const part of parts) descents[part] = await descentOf(part);
   const timesteps = countOf(archive, "num_timesteps");
   return { nUpdates, timesteps, clock: timesteps, descents };
 }
@@ -79,26 +66,23 @@ function importDescent(
   { weights, policyKwargs }: ImportedNetwork,
 ): Serializable {
   const states = statesByTensor(file, owns, weights);
+  const optimizer = policyKwargs.optimizer ?? "adam";
+  const { momentum, betas } = policyKwargs.optimizerKwargs;
   // Plain SGD has no state, and neither has an optimizer that has taken no step.
-  const isPlainSgd =
-    policyKwargs.optimizer === "sgd" && policyKwargs.optimizerKwargs.momentum === 0;
-  if (states.size === 0 || isPlainSgd) return AFRESH;
+  if (states.size === 0 || (optimizer === "sgd" && momentum === 0)) return NO_STATE;
   const stateOf = (spec: ParameterSpec): ReadonlyMap<unknown, unknown> => {
     const state = states.get(weights.source(spec).id);
     if (!state) throw new FormatError(`it has none for "${spec.name}".`);
     return entriesOf(state);
   };
-  const joined = (names: readonly string[]): Float32Array => {
-    const all = new Float32Array(countParameters(specs));
+  const joined = (name: string): Float32Array => {
+    const all = new Float32Array(specs.reduce((size, { shape }) => size + sizeOf(shape), 0));
     let offset = 0;
     for (const spec of specs) {
-      const saved = names.map((name) => stateOf(spec).get(name)).find(Boolean);
-      if (!saved) throw new FormatError(`it has no ${names[0]} for "${spec.name}".`);
-      weights.convert(
-        spec,
-        file.tensor(saved),
-        all.subarray(offset, (offset += sizeOf(spec.shape))),
-      );
+      const saved = stateOf(spec).get(name);
+      if (!saved) throw new FormatError(`it has no ${name} for "${spec.name}".`);
+      const out = all.subarray(offset, (offset += sizeOf(spec.shape)));
+      weights.convert(spec, file.tensor(saved), out);
     }
     return all;
   };
@@ -111,17 +95,17 @@ function importDescent(
     return Float32Array.of(1 - beta ** steps);
   };
 
-  const [beta1, beta2] = policyKwargs.optimizerKwargs.betas;
-  const scalars: Record<string, () => Float32Array> = {
-    meanMass: () => mass(beta1),
-    squareMass: () => mass(beta2),
-    hasStarted: () => Float32Array.of(1),
-  };
-  const optimizer: Optimizer = createOptimizer(policyKwargs, { optimizer: "adam", eps: 1 });
-  const state = Object.keys(optimizer.stateShapes(0)).map(
-    (name) => [name, name in ARRAYS ? joined(ARRAYS[name]) : scalars[name]()] as const,
-  );
-  return { optimizer: optimizer.name, state: Object.fromEntries(state) };
+  const velocity = momentum > 0 && { velocity: joined("momentum_buffer") };
+  if (optimizer === "sgd") return { optimizer, state: { ...velocity } };
+  if (optimizer.startsWith("rmsprop")) {
+    const state = { square: joined("square_avg"), hasStarted: Float32Array.of(1), ...velocity };
+    return { optimizer: velocity ? `${optimizer} with momentum` : optimizer, state };
+  }
+  const [mean, square] = ["exp_avg", "exp_avg_sq"].map(joined);
+  const [meanMass, squareMass] = betas.map(mass);
+  const state = { mean, square, meanMass, squareMass };
+  if (optimizer !== "amsgrad") return { optimizer: "adam", state };
+  return { optimizer, state: { ...state, peak: joined("max_exp_avg_sq") } };
 }
 
 /** PyTorch numbers an optimizer's parameters in the order of the `state_dict`, each only once. */
