@@ -4,6 +4,7 @@ import { isAbsolute } from "node:path";
 import { build } from "rolldown";
 import { buildWeb } from "./build-web.js";
 import { ON_DEMAND, WHOLE, onDemand } from "./on-demand.js";
+import { bundleTensorFlow, copyTensorFlowTypes } from "./tensorflow.js";
 
 const PUBLIC = ["entries/index", "vec-env/index", "runtime/index", "cli/main"];
 
@@ -36,29 +37,8 @@ chmodSync("dist/cli/main.js", 0o755);
 
 // Not side by side with the build above, which empties dist/.
 buildWeb(["entries/index.js", "vec-env/index.js"]);
-
-// TF.js has its chained operations, such as x.add(y), only as modules for a bundler. Here they are
-// pointed at its package for Node, whose layers bring the gradients along.
-const CORE = "@tensorflow/tfjs-core";
-const RESIZING = `import { image } from "${CORE}";
-export const { resizeBilinear, resizeNearestNeighbor } = image;`;
-await build({
-  input: "build/compiler/tensorflow.js",
-  platform: "node",
-  external: /^@tensorflow\/[^/]+$/,
-  plugins: {
-    name: "chained-operations",
-    resolveId(id) {
-      if (id.includes("register_all_gradients"))
-        return { id: "@tensorflow/tfjs-layers", external: true };
-      if (id.startsWith("../../ops/image/")) return "resizing";
-      return id.startsWith("../../ops/") ? { id: CORE, external: true } : null;
-    },
-    load: (id) => (id === "resizing" ? RESIZING : null),
-  },
-  output: { file: "dist/tensorflow.cjs", format: "cjs" },
-});
-
+await bundleTensorFlow();
+copyTensorFlowTypes();
 await build({
   input: "build/runtime/index.js",
   transform: { target: "es2022" },

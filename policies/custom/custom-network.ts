@@ -26,10 +26,10 @@ export interface PolicyOutputs {
  * A network as plain TF.js code. An extractor returns features; a policy returns its outputs, where
  * a bare tensor is the logits, means or Q values. It is traced, so it runs only a few times.
  */
-export type NetworkFunction = (
-  observation: ObservationTensors,
-  net: NetworkBuilder,
-) => tf.Tensor | PolicyOutputs;
+export type NetworkFunction = {
+  // As a method, it also takes a function that names its Dict's keys.
+  run(this: void, observation: ObservationTensors, net: NetworkBuilder): tf.Tensor | PolicyOutputs;
+}["run"];
 
 /** A policy or an extractor of your own. */
 export type CustomNetwork = NetworkFunction | tf.LayersModel;

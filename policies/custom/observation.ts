@@ -7,8 +7,13 @@ import type { LeafSpace, Space } from "../../core/spaces/index.js";
 import { encodeLeaf } from "../extractors/extractor.js";
 import { tf } from "../../compiler/tf.js";
 
-/** A tensor whose first axis is the batch; for a Dict an object of them, and for a Tuple an array. */
-export type ObservationTensors = tf.Tensor & { readonly [key: string]: ObservationTensors };
+/**
+ * A tensor whose first axis is the batch; for a Dict an object of them, and for a Tuple an array.
+ * Name a Dict's keys, as in `ObservationTensors<"image" | "speed">`, to say that they are there.
+ */
+export type ObservationTensors<Key extends string | number = never> = tf.Tensor & {
+  readonly [key: string]: ObservationTensors;
+} & { readonly [Name in Key]: ObservationTensors };
 
 /** The part of the observation that a tensor is. */
 interface Origin {

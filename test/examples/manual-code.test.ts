@@ -16,6 +16,7 @@ const OPTIONS = {
   module: ts.ModuleKind.NodeNext,
   types: ["node"],
   strict: true,
+  noUncheckedIndexedAccess: true,
   verbatimModuleSyntax: true,
   skipLibCheck: true,
   allowJs: true,

@@ -1,13 +1,5 @@
 import { execFileSync } from "node:child_process";
-import {
-  cpSync,
-  existsSync,
-  mkdtempSync,
-  readdirSync,
-  readFileSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
+import { cpSync, existsSync, lstatSync, mkdtempSync, readFileSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
@@ -74,7 +66,7 @@ for (const vecEnv of ["subproc", "thread"]) {
 }`;
 
 const TYPED = `
-import { Box, Discrete, EvalCallback, PPO2, linear, makeEnv, type Env } from "steady-rl";
+import { Box, Discrete, EvalCallback, PPO2, linear, makeEnv, tf, type Env, type ObservationTensors } from "steady-rl";
 interface Account { cash: number }
 class Trader implements Env {
   observationSpace = new Box({ low: 0, high: 9, shape: [1] });
@@ -87,14 +79,16 @@ class Trader implements Env {
 }
 const env = new Trader();
 const model = new PPO2("MlpPolicy", env, { learningRate: linear(1e-3, 0), policyKwargs: { netArch: [8] } });
+const extractor = ({ prices, cash }: ObservationTensors<"prices" | "cash">) => tf.concat([prices, cash.tanh()], 1);
+new PPO2("MultiInputPolicy", env, { policyKwargs: { extractor } });
 export const nSteps: number = model.options.nSteps;
 env.step(model.agent().act([0]));
 env.step(model.predict<number>([0]).action);
 makeEnv("CartPole-v1").step(model.predict([0]).action);
 new EvalCallback(env, { callbackAfterEval: ({ evaluation }) => evaluation.meanReward < 1 });
 await model.learn(1, { callback: async ({ model, env, logger, observations }) => {
-  model.setOptions({ learningRate: observations.at<Float32Array>(0)[0] });
-  logger.record("cash", (await env.getAttr<Account>("account"))[0].cash);
+  model.setOptions({ learningRate: observations.at<Float32Array>(0)[0]! });
+  logger.record("cash", (await env.getAttr<Account>("account"))[0]!.cash);
 } });
 // @ts-expect-error An unknown option.
 new PPO2("MlpPolicy", env, { n_steps: 8 });
@@ -142,7 +136,7 @@ describe.each(Object.entries(SOURCES))("installed from %s", (_, source) => {
 
     expect(await steadyRl("export run --format web --runtime")).toMatchObject({ status: 0 });
     const play = `
-      import { readFileSync } from "node:fs";
+      import { lstatSync, readFileSync, readdirSync } from "node:fs";
       import { loadAgent } from "steady-rl/runtime";
       console.log((await loadAgent(readFileSync("agent.wasm"), { deterministic: true })).act([0]));`;
     expect(await node(play)).toMatchObject({ status: 0, stdout: "1\n" });
@@ -155,18 +149,24 @@ describe.each(Object.entries(SOURCES))("installed from %s", (_, source) => {
     expect(stderr).toContain('Run "npm install webgpu"');
   });
 
-  test("the types check a user's options", async () => {
+  test("the types check a user's options, and pass without skipLibCheck", async () => {
     writeFileSync(join(app, "typed.mts"), TYPED);
     const args = [
       TSC,
       "--noEmit",
       "--strict",
-      "--skipLibCheck",
+      "--noUncheckedIndexedAccess",
       "--module",
       "nodenext",
       "typed.mts",
     ];
     expect(await start(app, process.execPath, args).ended).toMatchObject({ status: 0, stdout: "" });
+  });
+
+  test("the install is at most 160 MB", () => {
+    const files = readdirSync(join(app, "node_modules"), { recursive: true, encoding: "utf8" });
+    const sizes = files.map((file) => lstatSync(join(app, "node_modules", file)).size);
+    expect(sizes.reduce((sum, size) => sum + size)).toBeLessThan(160e6);
   });
 
   test("the declarations that leave out TF.js pass without skipLibCheck", async () => {
