@@ -54,5 +54,8 @@ export function copyTensorFlowTypes() {
   copyFileSync("build/compiler/tensorflow.d.ts", "dist/types/tensorflow.d.ts");
   const core = readFileSync("build/compiler/tensorflow-core.d.ts", "utf8");
   writeFileSync("dist/types/tensorflow-core.d.ts", core.replace(/^import ".*backend-cpu";/m, ""));
-  writeFileSync("build/compiler/tf.d.ts", `export * as tf from "../../dist/types/tensorflow.js";\n`);
+  writeFileSync(
+    "build/compiler/tf.d.ts",
+    `export * as tf from "../../dist/types/tensorflow.js";\n`,
+  );
 }

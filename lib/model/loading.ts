@@ -24,7 +24,7 @@ export interface LoadOptions {
 export interface ModelClass<Instance = BaseModel, Given = Record<string, unknown>> {
   new (policy: PolicySource, env: EnvLike, options?: Given): Instance;
   readonly optionSchema: OptionSchema;
-  load(source: ModelSource, options?: Given & LoadOptions): Promise<Instance>;
+  load(source: ModelSource, options?: NoInfer<Given> & LoadOptions): Promise<NoInfer<Instance>>;
   /** Whether it makes its envs itself, in workers, and so takes an `ActorEnvSource` for a VecEnv. */
   readonly takesEnvSource?: boolean;
 }
