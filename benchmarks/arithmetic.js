@@ -6,13 +6,13 @@ import { trace } from "#build/compiler/trace/trace.js";
 export function countOperations() {
   const counter = { total: 0 };
   const { prepare } = CpuEngine.prototype;
-  CpuEngine.prototype.prepare = function (signature) {
-    const products = liveNodes(trace(signature)).filter(({ kind }) => kind === "matmul");
+  CpuEngine.prototype.prepare = function (body) {
+    const products = liveNodes(trace(body)).filter(({ kind }) => kind === "matmul");
     const perRun = products.reduce(
       (sum, node) => sum + 2 * node.size * node.operands[0].shape[2],
       0,
     );
-    const program = prepare.call(this, signature);
+    const program = prepare.call(this, body);
     return { run: () => ((counter.total += perRun), program.run()) };
   };
   return counter;

@@ -1,7 +1,6 @@
 import type { tf } from "./tf.js";
 import type { ArrayOf, Shape } from "../core/arrays.js";
-import { flattenSignature } from "./signature.js";
-import type { Signature } from "./signature.js";
+import { bodyOf } from "./slot-trees.js";
 
 export type EngineName = "native" | "wasm" | "webgpu" | "tfjs";
 
@@ -34,6 +33,15 @@ export type Tensors<Tree> = Tree extends Slot
   ? tf.Tensor
   : { readonly [Name in keyof Tree]: Tensors<Tree[Name]> };
 
+/** Inside a program: the values of slots. A read sees what the program has written before it. */
+export interface SlotAccess {
+  readonly read: (slot: Slot) => tf.Tensor;
+  readonly write: (slot: Slot, value: tf.Tensor) => void;
+}
+
+/** What a program does. It may be called only once, to trace it, so all that changes between runs must be a slot. */
+export type ProgramBody = (access: SlotAccess) => void;
+
 export interface Program {
   /** Runs once, or queues a run. Allocates nothing on a compiled engine. */
   run(): void;
@@ -48,24 +56,24 @@ export abstract class Engine {
   abstract slot<Dtype extends SlotDtype = "float32">(shape: Shape, dtype?: Dtype): Slot<Dtype>;
 
   /**
-   * Prepares a program that computes `outputs` from `inputs`. A slot in both is updated in place;
-   * `compute` always sees the values from before the run. To gate a step on a condition, return
-   * `tf.where(condition, updated, current)`.
-   *
-   * `compute` may be called only once, to trace it, so all that changes between runs must be a slot.
+   * Prepares a program that computes `outputs` from `inputs`. A slot in both is updated in place.
+   * To gate a step on a condition, return `tf.where(condition, updated, current)`.
    */
   compile<Inputs extends Slots, Outputs extends Slots>(
     inputs: Inputs,
     outputs: Outputs,
     compute: NoInfer<(inputs: Tensors<Inputs>) => Tensors<Outputs>>,
   ): Program {
-    return this.prepare(
-      flattenSignature(inputs, outputs, compute as unknown as (inputs: unknown) => unknown),
-    );
+    return this.prepare(bodyOf(inputs, outputs, compute));
+  }
+
+  /** Prepares a program that picks its slots as it goes, and may make them. `body` has been called by the end. */
+  record(body: ProgramBody): Program {
+    return this.prepare(body);
   }
 
   /** Frees every slot and program. Their arrays may then become another engine's. */
   abstract dispose(): void;
 
-  protected abstract prepare(signature: Signature): Program;
+  protected abstract prepare(body: ProgramBody): Program;
 }

@@ -9,8 +9,8 @@ import { withMendedTf, withoutCustomGradients } from "./mending/mend.js";
 export function withGradients<Result extends { loss: tf.Tensor }>(
   inputs: readonly tf.Tensor[],
   forward: () => Result,
-): { result: Result; gradients: tf.Tensor[] } {
-  if (inputs.length === 0) return { result: forward(), gradients: [] };
+): { result: Result; gradients: tf.Tensor[]; isUsed: boolean[] } {
+  if (inputs.length === 0) return { result: forward(), gradients: [], isUsed: [] };
   let result!: Result;
   const kept: tf.Tensor[] = [];
   const loss = (): tf.Tensor => {
@@ -23,7 +23,8 @@ export function withGradients<Result extends { loss: tf.Tensor }>(
   };
   try {
     const { grads } = withMendedTf(() => tf.engine().gradients(loss, [...inputs], undefined, true));
-    return { result, gradients: grads.map((gradient, i) => gradient ?? tf.zerosLike(inputs[i])) };
+    const gradients = grads.map((gradient, i) => gradient ?? tf.zerosLike(inputs[i]));
+    return { result, gradients, isUsed: grads.map(Boolean) };
   } catch (error) {
     throw explainMissingGradient(error);
   } finally {

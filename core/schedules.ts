@@ -46,3 +46,8 @@ export function scheduleValue(schedule: Schedule, progressRemaining: number, nam
   }
   return value;
 }
+
+/** Whether a value changes as training goes on: a line or a function. */
+export function isSchedule(value: unknown): boolean {
+  return typeof value === "function" || (value as LinearSchedule | null)?.type === "linear";
+}

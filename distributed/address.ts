@@ -1,16 +1,8 @@
 import { checkOption, rule } from "../core/options/index.js";
 import { OptionError } from "../core/errors.js";
+import type { RedisOptions } from "../lib/actors/transport.js";
 
-/** Where a run meets its workers. Neither setting is saved with a model or a study. */
-export interface RedisOptions {
-  /**
-   * Lets `steady-rl worker` processes join, through this server: `redis://[user:password@]host
-   * [:port][/database]`, or `rediss://` for TLS.
-   */
-  redis?: string;
-  /** Tells runs on one server apart. Workers give it as `--run-name`. Defaults to "default". */
-  runName?: string;
-}
+export type { RedisOptions };
 
 const FORM = "redis://host:6379 or rediss://user:password@host:6379/0";
 const RUN_NAME = rule(

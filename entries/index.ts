@@ -1,14 +1,9 @@
 export * from "../vec-env/index.js";
 export * from "../callbacks/index.js";
 export type { Agent, Model, Parameters, SaveOptions } from "../callbacks/model.js";
-export type { PolicyName } from "../policies/actor-critic.js";
+export type { PolicyName } from "../policies/architecture.js";
 export type { ActionMask } from "../core/acting/action-masks.js";
 export { nameActivation } from "../policies/activations.js";
-export {
-  /** The TensorFlow.js that steady-rl uses. Write custom networks with this one. */
-  tf,
-} from "../compiler/tf.js";
-export { stopGradient } from "../policies/ops.js";
 export type { DenseOptions, NetworkBuilder } from "../policies/custom/builder.js";
 export type {
   CustomNetwork,
@@ -33,9 +28,7 @@ export type {
   OnnxOptions,
 } from "../interop/export/export-model.js";
 export { readConfigFile } from "../host/files/config-file.js";
-export { linear, type LinearSchedule, type Schedule } from "../core/schedules.js";
 export * from "../viewing/index.js";
 export * from "../auto/index.js";
 export * from "../tuning/index.js";
 export * from "../trading/index.js";
-export type { RedisOptions } from "../distributed/address.js";

@@ -20,3 +20,5 @@ export type { LoadOptions, ModelClass } from "./model/loading.js";
 export type { EnvLike } from "./model/model-env.js";
 export { SavedModel, type ModelSource } from "./model/saved-model.js";
 export type { GivenParameters } from "./parameters/parameter-store.js";
+export * from "./toolkit.js";
+export type { RedisOptions } from "./actors/transport.js";

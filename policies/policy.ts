@@ -3,6 +3,7 @@ import type { Space } from "../core/spaces/index.js";
 import type { Distribution } from "./distributions/distribution.js";
 import type { ParameterSpec, Weights } from "./parameters.js";
 import type { tf } from "../compiler/tf.js";
+import type { Networks } from "./networks.js";
 
 export interface Spaces {
   readonly observationSpace: Space;
@@ -50,19 +51,34 @@ export interface Choices {
   readonly state?: tf.Tensor;
 }
 
-/** What every algorithm's networks offer: all that `predict` and a checkpoint need. */
-export interface Policy extends Spaces {
-  /** Every parameter of the model, those of critics and target networks too. */
-  readonly parameters: readonly ParameterSpec[];
+/** A sampled action, with what a rollout keeps of it. Both are `[batch]`, and count as 0 if left out. */
+export interface Sample extends Decision {
+  readonly logProbs?: tf.Tensor;
+  readonly values?: tf.Tensor;
+}
+
+/** How a network chooses actions: all that `predict`, an export and a collector need. */
+export interface Acting {
   readonly noise: Noise;
   /** The floats that it remembers for each env: 0 without a recurrent core. */
   readonly stateSize: number;
   /** Where a critic has a core of its own: the actor's share. Given only that, `act` skips the critic's. */
   readonly actorStateSize?: number;
   /** Samples actions, or without `noise` takes the most likely. */
-  act(weights: Weights, input: PolicyInput, noise?: tf.Tensor): Decision;
+  readonly act: (weights: Weights, input: PolicyInput, noise?: tf.Tensor) => Decision;
+  /** Takes the place of `act` in a rollout. */
+  readonly collect?: (weights: Weights, input: PolicyInput, noise: tf.Tensor) => Sample;
   /** What imitation fits, for actions that are not all one Box. */
-  choices?(weights: Weights, input: PolicyInput): Choices;
+  readonly choices?: (weights: Weights, input: PolicyInput) => Choices;
+}
+
+/** All of a model's networks. */
+export interface Policy extends Spaces, Acting {
+  /** Every parameter of the model, those of critics and target networks too. */
+  readonly parameters: readonly ParameterSpec[];
+  readonly networks: Networks;
+  /** The one network that `act` reads. */
+  readonly actingName: string;
   /** What lies behind the actions, such as probabilities and values. Each tensor has a row per row. */
-  describe?(weights: Weights, input: PolicyInput): Record<string, tf.Tensor>;
+  describe(weights: Weights, input: PolicyInput): Record<string, tf.Tensor>;
 }

@@ -1,50 +1,56 @@
-import { sizeOf } from "../../core/arrays.js";
+import { sameShape, sizeOf } from "../../core/arrays.js";
+import { EngineError } from "../../core/errors.js";
+import { inspect } from "../../core/inspect.js";
 import { tf } from "../tf.js";
-import type { Slot, Slots, Tensors } from "../engine.js";
+import type { ProgramBody, Slot, SlotAccess } from "../engine.js";
 import { createNode } from "../graph/graph.js";
 import type { Graph, Node } from "../graph/graph.js";
 import { viewOf } from "../graph/layout.js";
 import { withMendedTf } from "../mending/mend.js";
-import { flattenSignature, tensorDtype } from "../signature.js";
-import type { Signature } from "../signature.js";
+import { tensorDtype } from "../slot-trees.js";
 import { typed } from "./kernels/lowering.js";
+import type { Value } from "./kernels/lowering.js";
 import { RecordingBackend } from "./recording-backend.js";
 
-/** Calls a program's function once, on tensors with no data, and returns what it would compute. */
-export function trace({ inputs, outputs, compute }: Signature): Graph {
+/**
+ * Calls a program's body once, on tensors with no data, and returns what it would compute. It may
+ * touch only the slots that the engine `owns`.
+ */
+export function trace(body: ProgramBody, owns: (slot: Slot) => boolean = () => true): Graph {
   const nodes = new Map<Slot, Node>();
-  for (const slot of [...inputs, ...outputs]) {
-    nodes.set(slot, createNode({ kind: "slot", slot }, [], sizeOf(slot.shape), slot.dtype));
-  }
-  const backend = new RecordingBackend();
-  const placeholder = (slot: Slot): tf.Tensor => {
-    const value = typed(viewOf(nodes.get(slot)!, slot.shape), tensorDtype(slot.dtype));
-    return tf.engine().makeTensorFromTensorInfo(backend.infoFor(value));
+  const nodeOf = (slot: Slot): Node => {
+    if (!owns(slot)) {
+      throw new EngineError("A program was given a slot of another engine. Copy its data instead.");
+    }
+    if (!nodes.has(slot)) {
+      nodes.set(slot, createNode({ kind: "slot", slot }, [], sizeOf(slot.shape), slot.dtype));
+    }
+    return nodes.get(slot)!;
   };
-
-  let graph: Graph = [];
-  backend.record(() =>
-    tf.tidy(() => {
-      graph = withMendedTf(() => compute(inputs.map(placeholder))).map((result, i) => ({
-        target: nodes.get(outputs[i])!,
-        value: backend.valueFor(result),
-      }));
-    }),
-  );
-  return graph;
+  const backend = new RecordingBackend();
+  const written = new Map<Slot, Value>();
+  const access: SlotAccess = {
+    read(slot) {
+      const value =
+        written.get(slot) ?? typed(viewOf(nodeOf(slot), slot.shape), tensorDtype(slot.dtype));
+      return tf.engine().makeTensorFromTensorInfo(backend.infoFor(value));
+    },
+    write(slot, tensor) {
+      if (!sameShape(tensor.shape, slot.shape)) {
+        throw new EngineError(
+          `A tensor of shape ${inspect(tensor.shape)} was written to a slot of shape ${inspect(slot.shape)}.`,
+        );
+      }
+      written.set(slot, backend.valueFor(tensor));
+    },
+  };
+  backend.record(() => tf.tidy(() => void withMendedTf(() => body(access))));
+  return Array.from(written, ([slot, value]) => ({ target: nodeOf(slot), value }));
 }
 
-/** Calls `look` on tensors that have the shapes of `inputs` but no data. Its result must hold none. */
-export function dryRun<Inputs extends Slots, Result>(
-  inputs: Inputs,
-  look: (inputs: NoInfer<Tensors<Inputs>>) => Result,
-): Result {
+/** Calls `look` on tensors that have the shapes of their slots but no data. Its result must hold none. */
+export function dryRun<Result>(look: (access: SlotAccess) => Result): Result {
   let result!: Result;
-  trace(
-    flattenSignature(inputs, [], (tensors) => {
-      result = look(tensors as never);
-      return [];
-    }),
-  );
+  trace((access) => void (result = look(access)));
   return result;
 }

@@ -6,8 +6,10 @@ import { RunKeys } from "../run-keys.js";
 import { HEARTBEAT_MS, pause } from "../timing.js";
 import { LearnerSession } from "./learner-session.js";
 import { StampChecker, actorKeys, fingerprintOfActors } from "./unroll-list.js";
+import { redisAddress, type RedisOptions } from "../address.js";
 
-export function actorsAt(address: RedisAddress): RemoteActors {
+export function actorsAt(options: RedisOptions): RemoteActors {
+  const address = redisAddress(options)!;
   return {
     key: `${address.toString()} ${address.runName}`,
     start: (run, code) => new RedisActors(run, address, fingerprintOfActors(code)),

@@ -2,14 +2,14 @@ import { actionSize } from "../../core/acting/env-actions.js";
 import { PASS_ROWS, rowsOf, runPass } from "../../core/acting/passes.js";
 import type { ActingPass, Actor, Pass, Query } from "../../core/acting/passes.js";
 import { sizeOf } from "../../core/arrays.js";
-import type { Shape } from "../../core/arrays.js";
 import type { Policy } from "../../policies/policy.js";
-import type { Engine, Program, Slot, Tensors } from "../../compiler/engine.js";
+import type { Engine, Program, Slot } from "../../compiler/engine.js";
 import { ParameterSlot } from "../parameters/parameter-slot.js";
 import type { ParameterStore } from "../parameters/parameter-store.js";
 import { PolicyInputs } from "./input-slots.js";
 import { listReadings, mapReadings, takeReadings } from "./inspection.js";
 import type { Activation, Readings } from "./inspection.js";
+import { readAll, writeAll } from "../../compiler/slot-trees.js";
 
 const [SINGLE, FEW] = PASS_ROWS;
 
@@ -96,18 +96,15 @@ export class Predictor implements Actor {
   #compileReader(rows: number, masked: boolean): Reader {
     const engine = this.#engine;
     const inputs = new PolicyInputs(engine, this.#policy, rows, masked);
-    const slots = { flat: this.#parameters.slot, input: inputs.slots };
-    let shapes!: Readings<Shape>;
-    const compute = ({ flat, input }: Tensors<typeof slots>): ReturnType<typeof takeReadings> => {
-      const tensors = takeReadings(this.#policy, this.#parameters.unpack(flat), input);
-      shapes ??= mapReadings(tensors, (tensor) => tensor.shape);
-      return tensors;
-    };
-    // Only the network knows what it names, so a program without outputs finds the slots to make.
-    engine.compile(slots, {}, compute).run();
-    const readings = mapReadings(shapes, (shape) => engine.slot(shape));
-    const program = engine.compile(slots, { ...readings, ...stateOutput(inputs) }, compute);
-    return { ...passOf(program, inputs, [], listReadings(readings)), readings };
+    let readings: Readings<Slot<"float32">> | undefined;
+    const program = engine.record((access) => {
+      const weights = this.#parameters.unpack(access.read(this.#parameters.slot));
+      const tensors = takeReadings(this.#policy, weights, readAll(access, inputs.slots));
+      // Only the network knows what it names.
+      readings ??= mapReadings(tensors, ({ shape }) => engine.slot(shape));
+      writeAll(access, { ...readings, ...stateOutput(inputs) }, tensors);
+    });
+    return { ...passOf(program, inputs, [], listReadings(readings!)), readings: readings! };
   }
 }
 

@@ -1,17 +1,17 @@
-// What A3C and IMPALA share.
+import { boolean, custom, integer, withDefault } from "../../core/options/index.js";
+import { usableCores } from "../../host/workers/core-share.js";
 import type { ModuleSource } from "../../vec-env/env.js";
-import { boolean, custom, integer, without } from "../../core/options/index.js";
-import { createActorCritic, onPolicyOptions } from "../networks/actor-critic-options.js";
-import { sdeOptions } from "../networks/sde-options.js";
+import { rolloutOptions } from "../data/rollout/options.js";
+import type { ModelOptions, ResolvedAll } from "../model/model-options.js";
+import { actorCriticOptions } from "../networks/actor-critic-options.js";
 
-export const MAX_WORKERS = 1024;
-
-export const actorOptions = {
+/** Those that workers read as they play. */
+export const actorsOwnOptions = {
   nWorkers: integer({
     description: "Workers on this machine, each with its own envs. By default one per core.",
     default: null,
     minimum: 0,
-    maximum: MAX_WORKERS,
+    maximum: 1024,
   }),
   envsPerWorker: integer({
     description: "Envs that step together in each worker.",
@@ -49,8 +49,7 @@ export const actorOptions = {
     default: null,
     minimum: 1,
   }),
-  ...without(onPolicyOptions, "gaeLambda", "normalizeAdvantage"),
-  ...sdeOptions,
+  gamma: rolloutOptions.gamma,
   nSteps: integer({
     description: "Steps that each env takes in a rollout.",
     default: 20,
@@ -58,17 +57,23 @@ export const actorOptions = {
   }),
 };
 
-export const RMSPROP = { optimizer: "rmsprop", eps: 1e-5 } as const;
-
-export const ACTOR_DEFINITION = {
-  defaultOptimizer: (): typeof RMSPROP => RMSPROP,
-  logInterval: 100,
-  moduleOptions: ["augment"],
-  createPolicy: createActorCritic,
+/** The options of `actors()` and `sharedActors()`, and of their network. */
+export const workerOptions = {
+  ...actorsOwnOptions,
+  learningRate: withDefault(rolloutOptions.learningRate, 7e-4),
+  maxGradNorm: rolloutOptions.maxGradNorm,
+  ...actorCriticOptions,
 };
 
-/** Steps that workers have taken are not saved, so their collector has no state. */
-export const NO_COLLECTOR = {
-  getState: (): Record<string, never> => ({}),
-  setState: (): void => {},
-};
+export type ActorOptions = ModelOptions &
+  ResolvedAll<typeof actorsOwnOptions> & { readonly rolloutsPerUpdate?: number };
+
+/** What a source of data from workers has beside a `DataSource`. */
+export interface ActorSource {
+  /** If the workers take the gradient steps: where they find the algorithm's class. */
+  readonly trainedBy?: ModuleSource;
+}
+
+export function countWorkers({ nWorkers }: ActorOptions): number {
+  return nWorkers ?? usableCores();
+}

@@ -43,6 +43,17 @@ export interface ActorGroup {
   close(): Promise<void>;
 }
 
+/** Where a run meets its workers. Neither setting is saved with a model or a study. */
+export interface RedisOptions {
+  /**
+   * Lets `steady-rl worker` processes join, through this server: `redis://[user:password@]host
+   * [:port][/database]`, or `rediss://` for TLS.
+   */
+  redis?: string;
+  /** Tells runs on one server apart. Workers give it as `--run-name`. Defaults to "default". */
+  runName?: string;
+}
+
 /** A way to actors on other machines. */
 export interface RemoteActors {
   /** The same for two that lead to the same place. */
@@ -64,6 +75,8 @@ export interface ActorCode {
   readonly env: EnvRecipe;
   /** A custom policy or extractor. Acting needs it only if it could not be traced into the spec. */
   readonly network?: ModuleSource;
+  /** Where the algorithm's class is, if the actors take the gradient steps. */
+  readonly algorithm?: ModuleSource;
   /** The transforms, if the run has any. */
   readonly augment?: ModuleSource;
 }

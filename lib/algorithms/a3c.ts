@@ -1,70 +1,57 @@
-import { OptionError } from "../../core/errors.js";
-import { checkRolloutFits } from "../buffers/rollout-buffer.js";
-import { SharedLearner } from "../actors/a3c/shared-learner.js";
-import { A3C_COEFFICIENTS } from "../actors/a3c/shared-memory.js";
-import type { ActorAlgorithm } from "../actors/actor-algorithm.js";
-import { toActorEnvs } from "../actors/learner/actor-env-source.js";
-import { ActorModel } from "../actors/learner/actor-model.js";
-import { ActorTraining } from "../actors/learner/actor-training.js";
-import { createOptimizer } from "../optimizers/optimizer-options.js";
-import { integer, optionSchema, withDefault } from "../../core/options/index.js";
-import type { Given, Resolved } from "../../core/options/index.js";
-import type { Objective } from "../data/rollout/objective.js";
-import { A2C_OBJECTIVE } from "./a2c.js";
 import {
-  ACTOR_DEFINITION,
-  MAX_WORKERS,
-  NO_COLLECTOR,
-  RMSPROP,
-  actorOptions,
-} from "../actors/options.js";
-import { onPolicyOptions } from "../networks/actor-critic-options.js";
+  actorCritic,
+  defineAlgorithm,
+  option,
+  policyGradientOptions,
+  rolloutOptions,
+  sharedActors,
+  weighCopies,
+  workerOptions,
+} from "../toolkit.js";
+import type { GivenOptionsOf } from "../toolkit.js";
+import { a2cLoss } from "./a2c.js";
 
-const A3C_OPTIONS = optionSchema("A3C", {
-  ...actorOptions,
-  nWorkers: integer({
+const options = {
+  ...workerOptions,
+  nWorkers: option.integer({
     description: "Worker threads, each with its own envs. By default one per core.",
     default: null,
     minimum: 1,
-    maximum: MAX_WORKERS,
+    maximum: workerOptions.nWorkers.maximum,
   }),
-  queueSize: withDefault(actorOptions.queueSize, 32),
-  learningRate: withDefault(actorOptions.learningRate, 7e-4),
-  gaeLambda: withDefault(onPolicyOptions.gaeLambda, 1),
-  normalizeAdvantage: withDefault(onPolicyOptions.normalizeAdvantage, false),
-});
-
-/** The options of `A3C`. docs/options.md gives their defaults. */
-export type A3cOptions = Given<typeof A3C_OPTIONS>;
-type Options = Resolved<typeof A3C_OPTIONS>;
-
-/** A2C's, which is A3C's in lock step. */
-export function a3cObjective({ policyKwargs, normalizeAdvantage }: Options): Objective {
-  const optimizer = createOptimizer(policyKwargs, RMSPROP);
-  return { optimizer, normalizeAdvantage, ...A2C_OBJECTIVE };
-}
-
-export const a3c: ActorAlgorithm<Options> = {
-  ...ACTOR_DEFINITION,
-  optionSchema: A3C_OPTIONS,
-  liveOptions: A3C_COEFFICIENTS,
-  checkOptions({ nSteps, envsPerWorker, engine }, policy) {
-    checkRolloutFits(policy, nSteps, envsPerWorker);
-    if (engine !== "webgpu" && engine !== "tfjs-node-gpu") return;
-    throw new OptionError(
-      `A3C's workers compute on their own threads, so it cannot use the engine "${engine}". ` +
-        `For a GPU, use IMPALA.`,
-    );
-  },
-  toTrainingEnv: (given, options) => toActorEnvs("A3C", given, options),
-  createTraining: (setup, parts) => new ActorTraining(setup, parts, a3c, true),
-  createTrainer: (setup) => ({
-    collector: NO_COLLECTOR,
-    learner: new SharedLearner(setup, a3cObjective(setup.options()).optimizer),
-  }),
+  queueSize: option.withDefault(workerOptions.queueSize, 32),
+  gaeLambda: option.withDefault(rolloutOptions.gaeLambda, 1),
+  ...policyGradientOptions,
+  normalizeAdvantage: option.withDefault(policyGradientOptions.normalizeAdvantage, false),
 };
 
-/** Asynchronous advantage actor-critic: threads play, and each steps the shared weights itself. */
-export class A3C extends ActorModel<Options, A3cOptions> {
-  static override readonly definition = a3c;
-}
+/** The options of `A3C`. docs/options.md gives their defaults. */
+export type A3cOptions = GivenOptionsOf<typeof options>;
+
+/**
+ * Asynchronous advantage actor-critic: threads play, and each steps the shared weights itself, with
+ * A2C's loss (Mnih et al. 2016, arXiv:1602.01783, algorithm S3).
+ */
+export class A3C extends defineAlgorithm({
+  name: "A3C",
+  options,
+  networks: (setup, options) => ({ policy: actorCritic(setup, options) }),
+  data: sharedActors({ module: "#dist/lib/algorithms/a3c.js", export: "A3C" }),
+  optimizer: () => ({ optimizer: "rmsprop", eps: 1e-5 }),
+
+  update(step) {
+    const { batch, options } = step;
+    const advantages = options.normalizeAdvantage
+      ? step.standardize(batch.advantages)
+      : batch.advantages;
+    return step.descend("policy", (policy) => {
+      const output = policy(batch.input);
+      const logRatios = output.distribution.logProb(batch.actions).sub(batch.oldLogProbs);
+      return a2cLoss(
+        output,
+        options.augment ? weighCopies(advantages, logRatios) : advantages,
+        step,
+      );
+    });
+  },
+}) {}

@@ -1,75 +1,77 @@
-import type { ActorCritic } from "../../policies/actor-critic.js";
-import { RolloutBuffer, checkRolloutFits } from "../buffers/rollout-buffer.js";
-import { linear } from "../../core/schedules.js";
-import type { Algorithm } from "../model/algorithm.js";
-import { BaseModel } from "../model/base-model.js";
-import { kfacOptions } from "../optimizers/kfac/kfac-options.js";
 import {
-  boolean,
-  group,
-  number,
-  optionSchema,
-  withDefault,
-  without,
-} from "../../core/options/index.js";
-import type { Given, Resolved } from "../../core/options/index.js";
-import { ParameterSlot } from "../parameters/parameter-slot.js";
-import { NaturalLearner } from "../training/acktr/natural-learner.js";
-import { RolloutCollector } from "../data/rollout/rollout-collector.js";
-import { A2C_OBJECTIVE } from "./a2c.js";
-import { createActorCritic, onPolicyOptions } from "../networks/actor-critic-options.js";
-import { sdeOptions } from "../networks/sde-options.js";
+  actorCritic,
+  actorCriticOptions,
+  defineAlgorithm,
+  kfacOptions,
+  linear,
+  option,
+  policyGradientOptions,
+  rollout,
+  rolloutOptions,
+  stopGradient,
+  useKfac,
+} from "../toolkit.js";
+import type { GivenOptionsOf } from "../toolkit.js";
+import { a2cLoss } from "./a2c.js";
 
-const ACKTR_OPTIONS = optionSchema("ACKTR", {
-  vfFisherCoef: number({
+const options = {
+  vfFisherCoef: option.number({
     description: "The weight of the critic in the Fisher matrix. More makes its steps smaller.",
     default: 1,
     minimum: 0,
   }),
-  ...onPolicyOptions,
+  ...option.without(rolloutOptions, "sequenceLength"),
+  ...policyGradientOptions,
   ...kfacOptions,
-  ...sdeOptions,
-  learningRate: withDefault(onPolicyOptions.learningRate, linear(0.25, 0)),
-  nSteps: withDefault(onPolicyOptions.nSteps, 20),
-  gaeLambda: withDefault(onPolicyOptions.gaeLambda, 1),
-  entCoef: withDefault(onPolicyOptions.entCoef, 0.01),
-  vfCoef: withDefault(onPolicyOptions.vfCoef, 0.25),
-  normalizeAdvantage: boolean({
+  ...actorCriticOptions,
+  learningRate: option.withDefault(rolloutOptions.learningRate, linear(0.25, 0)),
+  nSteps: option.withDefault(rolloutOptions.nSteps, 20),
+  gaeLambda: option.withDefault(rolloutOptions.gaeLambda, 1),
+  entCoef: option.withDefault(policyGradientOptions.entCoef, 0.01),
+  vfCoef: option.withDefault(policyGradientOptions.vfCoef, 0.25),
+  normalizeAdvantage: option.boolean({
     description: "Whether advantages are standardised. By default, those of Box actions are.",
     default: null,
   }),
-  policyKwargs: group(
+  policyKwargs: option.group(
     "The network.",
-    without(onPolicyOptions.policyKwargs.properties, "optimizer", "optimizerKwargs"),
+    option.without(actorCriticOptions.policyKwargs.properties, "optimizer", "optimizerKwargs"),
   ),
-});
-
-/** The options of `ACKTR`. docs/options.md gives their defaults. */
-export type AcktrOptions = Given<typeof ACKTR_OPTIONS>;
-type Options = Resolved<typeof ACKTR_OPTIONS>;
-
-export const acktr: Algorithm<Options, ActorCritic> = {
-  optionSchema: ACKTR_OPTIONS,
-  liveOptions: ["learningRate", "gamma", "gaeLambda", "entCoef", "vfCoef", "kfacUpdate"],
-  logInterval: 100,
-  createPolicy: createActorCritic,
-  checkOptions: (options, policy, nEnvs) => checkRolloutFits(policy, options.nSteps, nEnvs),
-  createTrainer(setup) {
-    const { engine, policy, store, nEnvs, masked } = setup;
-    const { nSteps, normalizeAdvantage } = setup.options();
-    const parameters = new ParameterSlot(engine, store);
-    const rollout = new RolloutBuffer(engine, policy, { nSteps, nEnvs, masked });
-    return {
-      collector: new RolloutCollector(setup, parameters, rollout),
-      learner: new NaturalLearner(setup, parameters, rollout, {
-        ...A2C_OBJECTIVE,
-        normalizeAdvantage: normalizeAdvantage ?? policy.actionSpace.type === "Box",
-      }),
-    };
-  },
+  // Those layers are trained with Adam, for which K-FAC's rate is far too high.
+  extraLossLearningRate: option.withDefault(rolloutOptions.extraLossLearningRate, 1e-3),
 };
 
+/** The options of `ACKTR`. docs/options.md gives their defaults. */
+export type AcktrOptions = GivenOptionsOf<typeof options>;
+
 /** A2C with natural gradient steps: K-FAC in a trust region (Wu et al. 2017, arXiv:1708.05144). */
-export class ACKTR extends BaseModel<Options, AcktrOptions> {
-  static override readonly definition = acktr;
-}
+export class ACKTR extends defineAlgorithm({
+  name: "ACKTR",
+  options,
+  networks: (setup, options) => ({ policy: actorCritic(setup, options) }),
+  data: rollout(),
+  logInterval: 100,
+
+  update: {
+    programs(setup) {
+      // Actor and critic as one distribution (section 3.1). The rollout's actions are the policy's
+      // own draws, and a value is drawn by adding noise to the critic's.
+      const measureFisher = useKfac(setup, "policy", ({ batch, options, normal }) => {
+        const noise = normal(batch.weights.shape, "fisher");
+        return (policy) => {
+          const { distribution, values } = policy(batch.input);
+          const error = values.sub(stopGradient(values)).sub(noise);
+          return distribution.logProb(batch.actions).sub(error.square().mul(options.vfFisherCoef));
+        };
+      });
+      const naturalStep = setup.compile((step) => {
+        const { input, advantages } = step.batch;
+        const normalizes =
+          step.options.normalizeAdvantage ?? step.policy.actionSpace.type === "Box";
+        const used = normalizes ? step.standardize(advantages) : advantages;
+        return step.descend("policy", (policy) => a2cLoss(policy(input), used, step));
+      });
+      return { before: measureFisher, step: naturalStep.run };
+    },
+  },
+}) {}

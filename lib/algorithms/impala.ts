@@ -1,106 +1,123 @@
-import { isRecord } from "../../core/serializable.js";
-import type { LearnOptions } from "../../callbacks/session.js";
-import { checkRolloutFits } from "../buffers/rollout-buffer.js";
-import type { ActorAlgorithm } from "../actors/actor-algorithm.js";
-import { ImpalaLearner } from "../actors/impala/impala-learner.js";
-import { toActorEnvs } from "../actors/learner/actor-env-source.js";
-import { ActorModel } from "../actors/learner/actor-model.js";
-import { ActorTraining } from "../actors/learner/actor-training.js";
-import { redisAddress, type RedisOptions } from "../../distributed/address.js";
-import { actorsAt } from "../../distributed/impala/redis-actors.js";
-import { createOptimizer } from "../optimizers/optimizer-options.js";
 import {
-  choice,
-  integer,
-  needs,
-  number,
-  optionSchema,
-  withDefault,
-} from "../../core/options/index.js";
-import { setting } from "../model/option-needs.js";
-import type { Given, Resolved } from "../../core/options/index.js";
-import { ACTOR_DEFINITION, NO_COLLECTOR, RMSPROP, actorOptions } from "../actors/options.js";
+  actorCritic,
+  actors,
+  defineAlgorithm,
+  option,
+  policyGradientOptions,
+  stopGradient,
+  tdLambda,
+  tf,
+  vtrace,
+  weighCopies,
+  workerOptions,
+} from "../toolkit.js";
+import type {
+  ActorCriticOutput,
+  GivenOptionsOf,
+  Metrics,
+  OptionsOf,
+  Step,
+  Unrolls,
+} from "../toolkit.js";
 
-const VTRACE = setting("targets", "vtrace");
+const VTRACE = option.setting("targets", "vtrace");
 
-const IMPALA_OPTIONS = optionSchema("IMPALA", {
-  targets: choice(["vtrace", "tdLambda"], {
+const options = {
+  targets: option.choice(["vtrace", "tdLambda"], {
     description: "V-trace corrects for the actors' older weights, and TD(λ) does not.",
     default: "vtrace",
   }),
-  traceLambda: number({
+  traceLambda: option.number({
     description: "The λ of either: from one-step targets (0) to n-step ones (1).",
     default: 1,
     minimum: 0,
     maximum: 1,
   }),
-  clipRho: needs(
-    number({
+  clipRho: option.needs(
+    option.number({
       description: "V-trace's ρ̄: the largest importance weight of a step's own error.",
       default: 1,
       exclusiveMinimum: 0,
     }),
     VTRACE,
   ),
-  clipTrace: needs(
-    number({
+  clipTrace: option.needs(
+    option.number({
       description: "V-trace's c̄: the largest importance weight that passes later errors back.",
       default: 1,
       exclusiveMinimum: 0,
     }),
     VTRACE,
   ),
-  clipPgRho: needs(
-    number({
+  clipPgRho: option.needs(
+    option.number({
       description: "The largest importance weight in the policy gradient.",
       default: 1,
       exclusiveMinimum: 0,
     }),
     VTRACE,
   ),
-  rolloutsPerUpdate: integer({
+  rolloutsPerUpdate: option.integer({
     description: "Rollouts, from any workers, in each gradient step.",
     default: 1,
     minimum: 1,
   }),
-  ...actorOptions,
-  envsPerWorker: withDefault(actorOptions.envsPerWorker, 8),
-  entCoef: withDefault(actorOptions.entCoef, 0.01),
-  learningRate: withDefault(actorOptions.learningRate, 7e-4),
-});
-
-/** The options of `IMPALA`. docs/options.md gives their defaults. */
-export type ImpalaOptions = Given<typeof IMPALA_OPTIONS>;
-type Options = Resolved<typeof IMPALA_OPTIONS>;
-
-export const impala: ActorAlgorithm<Options> = {
-  ...ACTOR_DEFINITION,
-  optionSchema: IMPALA_OPTIONS,
-  liveOptions: [
-    ...["learningRate", "entCoef", "vfCoef", "maxGradNorm"],
-    ...["traceLambda", "clipRho", "clipTrace", "clipPgRho"],
-  ],
-  checkOptions: ({ nSteps, envsPerWorker, rolloutsPerUpdate }, policy) =>
-    checkRolloutFits(policy, nSteps, envsPerWorker * rolloutsPerUpdate),
-  toTrainingEnv: (given, options) => toActorEnvs("IMPALA", given, options),
-  createTraining: (setup, parts) => new ActorTraining(setup, parts, impala, false),
-  createTrainer(setup) {
-    const { policyKwargs } = setup.options();
-    const optimizer = createOptimizer(policyKwargs, RMSPROP);
-    return { collector: NO_COLLECTOR, learner: new ImpalaLearner(setup, optimizer) };
-  },
+  ...workerOptions,
+  envsPerWorker: option.withDefault(workerOptions.envsPerWorker, 8),
+  entCoef: option.withDefault(policyGradientOptions.entCoef, 0.01),
+  vfCoef: policyGradientOptions.vfCoef,
 };
 
-/** Actor processes play at their own pace, and one learner corrects for their lag with V-trace. */
-export class IMPALA extends ActorModel<Options, ImpalaOptions> {
-  static override readonly definition = impala;
+/** The options of `IMPALA`. docs/options.md gives their defaults. */
+export type ImpalaOptions = GivenOptionsOf<typeof options>;
 
-  /** With `redis`, workers on other machines may join this machine's. */
-  override async learn(timesteps?: number, options?: LearnOptions & RedisOptions): Promise<this> {
-    const { redis, runName, ...others }: LearnOptions & RedisOptions = options ?? {};
-    const address = redisAddress({ redis, runName });
-    this.setRemoteActors(address && actorsAt(address));
-    // What is no object of options goes on as it is, to be refused.
-    return super.learn(timesteps, isRecord(options) ? others : options);
-  }
+/** Actor processes play at their own pace, and one learner corrects for their lag with V-trace. */
+export class IMPALA extends defineAlgorithm({
+  name: "IMPALA",
+  options,
+  networks: (setup, options) => ({ policy: actorCritic(setup, options) }),
+  data: actors(),
+  optimizer: () => ({ optimizer: "rmsprop", eps: 1e-5 }),
+  update: (step) => step.descend("policy", (policy) => impalaLoss(policy(step.batch.input), step)),
+}) {}
+
+type ImpalaStep = Pick<
+  Step<OptionsOf<typeof options>, never, Unrolls>,
+  "batch" | "coefs" | "options" | "mean"
+>;
+
+/** IMPALA's loss (Espeholt et al. 2018, arXiv:1802.01561, section 4.2), as means over the steps. */
+export function impalaLoss(
+  { distribution, values: allValues }: ActorCriticOutput,
+  { batch, coefs, options, mean: meanOfRows }: ImpalaStep,
+): Metrics & { loss: tf.Tensor } {
+  const { nSteps, targets: kind, augment } = options;
+  /** `[steps, sequences]`, from step `first` on. */
+  const steps = (rows: tf.Tensor, first = 0): tf.Tensor =>
+    rows.reshape([nSteps + 1, -1]).slice(first, nSteps);
+  const mean = (x: tf.Tensor): tf.Tensor => meanOfRows(x.flatten(), steps(batch.weights).flatten());
+  const variance = (x: tf.Tensor): tf.Tensor => mean(x.sub(mean(x)).square());
+
+  const logProbs = steps(distribution.logProb(batch.actions));
+  const logRatios = stopGradient(logProbs).sub(steps(batch.oldLogProbs));
+  const estimates = stopGradient(allValues);
+  const sequences = {
+    rewards: steps(batch.rewards),
+    discounts: tf.where(steps(batch.dones).greater(0), 0, options.gamma),
+    values: steps(estimates),
+    nextValues: steps(estimates, 1),
+    lambda: coefs.traceLambda,
+  };
+  const { targets, advantages } =
+    kind === "vtrace" ? vtrace(sequences, logRatios.exp(), coefs) : tdLambda(sequences);
+
+  const errors = targets.sub(steps(allValues));
+  const weighted = augment && kind !== "vtrace" ? weighCopies(advantages, logRatios) : advantages;
+  const policyLoss = mean(logProbs.mul(weighted)).neg();
+  const valueLoss = mean(errors.square());
+  const entropyLoss = mean(steps(distribution.entropy(batch.actions))).neg();
+  const loss = policyLoss.add(valueLoss.mul(coefs.vfCoef)).add(entropyLoss.mul(coefs.entCoef));
+  const approxKl = mean(logRatios.exp().sub(1).sub(logRatios));
+  const explainedVariance = tf.sub(1, variance(errors).div(variance(targets).add(1e-8)));
+  return { loss, policyLoss, valueLoss, entropyLoss, approxKl, explainedVariance };
 }

@@ -14,6 +14,7 @@ import { IMPALA } from "./impala.js";
 import { PPO2 } from "./ppo.js";
 import { SAC } from "./sac.js";
 import { DDPG, TD3 } from "./td3.js";
+import { checkOption, rule } from "../../core/options/index.js";
 
 export { A2C, type A2cOptions } from "./a2c.js";
 export { A3C, type A3cOptions } from "./a3c.js";
@@ -40,18 +41,35 @@ export const ALGORITHMS: Readonly<Record<string, ModelClass>> = {
   impala: IMPALA,
 };
 
-/** Loads a saved model of any algorithm. See `PPO2.load`. */
+/** Loads a saved model of any algorithm, built in or among `algorithms`. See `PPO2.load`. */
 export async function loadModel(
   source: ModelSource,
-  options?: LoadOptions & Record<string, unknown>,
+  given?: LoadOptions & { algorithms?: readonly ModelClass<unknown, never>[] } & Record<
+      string,
+      unknown
+    >,
 ): Promise<BaseModel> {
+  const { algorithms = [], ...others } = given ?? {};
+  checkOption("loadModel", "algorithms", algorithms, CLASSES);
   const saved = await SavedModel.read(source);
-  const Class = Object.values(ALGORITHMS).find(
+  const Class = [...algorithms, ...Object.values(ALGORITHMS)].find(
     ({ optionSchema }) => optionSchema.title === saved.algorithm,
   );
-  if (Class) return restoreModel(Class, saved, options);
+  if (Class)
+    return restoreModel(
+      Class as ModelClass,
+      saved,
+      given && "algorithms" in given ? others : given,
+    );
   throw new CheckpointError(
-    `The model's algorithm is ${inspect(saved.algorithm)}, which this version of steady-rl does ` +
-      `not have. Update steady-rl.`,
+    `The model's algorithm is ${inspect(saved.algorithm)}, which this version of steady-rl does not have. If it ` +
+      `comes from defineAlgorithm, give its class: loadModel(path, { algorithms: [TheClass] }), or ` +
+      `--algo with its module. Otherwise, update steady-rl.`,
   );
 }
+
+const CLASSES = rule(
+  "a list of classes from defineAlgorithm",
+  (list) =>
+    Array.isArray(list) && list.every((Class: Partial<ModelClass> | null) => Class?.optionSchema),
+);

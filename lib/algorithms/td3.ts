@@ -1,139 +1,130 @@
-import { lowest } from "../../policies/off-policy/critics.js";
-import { DeterministicPolicy } from "../../policies/off-policy/deterministic-policy.js";
-import { clamp } from "../../policies/ops.js";
-import type { tf } from "../../compiler/tf.js";
-import { modelOptions } from "../model/model-options.js";
 import {
-  group,
-  integer,
-  needs,
-  number,
-  optionSchema,
-  withDefault,
-} from "../../core/options/index.js";
-import { aboveZero } from "../model/option-needs.js";
-import type { Given, Resolved } from "../../core/options/index.js";
-import { criticLoss } from "../data/replay/objective.js";
-import type { Objective, Step, Transitions } from "../data/replay/objective.js";
-import { offPolicyAlgorithm } from "../data/replay/off-policy-algorithm.js";
-import { OffPolicyModel } from "../data/replay/off-policy-model.js";
-import { actorCriticKwargs, actorCriticOptions } from "../data/replay/options.js";
+  actionNoiseOptions,
+  clamp,
+  criticErrors,
+  criticOptions,
+  critics,
+  defineAlgorithm,
+  deterministicActor,
+  lowest,
+  option,
+  replay,
+  replayOptions,
+  tf,
+  withTarget,
+} from "../toolkit.js";
+import type {
+  GivenOptionsOf,
+  Metrics,
+  NetworkSetup,
+  OptionsOf,
+  ReplayBatch,
+  Step,
+} from "../toolkit.js";
 
 const shared = {
-  ...actorCriticOptions,
-  learningRate: withDefault(actorCriticOptions.learningRate, 1e-3),
+  ...actionNoiseOptions,
+  ...replayOptions,
+  ...criticOptions,
+  learningRate: option.withDefault(criticOptions.learningRate, 1e-3),
 };
 
-const TD3_OPTIONS = optionSchema("TD3", {
-  policyDelay: integer({
+const td3Options = {
+  policyDelay: option.integer({
     description: "Gradient steps of the critics for each one of the actor and the targets.",
     default: 2,
     minimum: 1,
   }),
-  targetPolicyNoise: number({
+  targetPolicyNoise: option.number({
     description: "The standard deviation of the noise on a target's action.",
     default: 0.2,
     minimum: 0,
   }),
-  targetNoiseClip: needs(
-    number({ description: "The most that noise may be.", default: 0.5, minimum: 0 }),
-    aboveZero("targetPolicyNoise"),
+  targetNoiseClip: option.needs(
+    option.number({ description: "The most that noise may be.", default: 0.5, minimum: 0 }),
+    option.aboveZero("targetPolicyNoise"),
   ),
   ...shared,
-  policyKwargs: group("The networks and their optimizer.", actorCriticKwargs),
-  ...modelOptions,
-});
+};
 
-const DDPG_OPTIONS = optionSchema("DDPG", {
+const kwargs = criticOptions.policyKwargs.properties;
+const ddpgOptions = {
   ...shared,
-  policyKwargs: group("The networks and their optimizer.", {
-    ...actorCriticKwargs,
-    nCritics: withDefault(actorCriticKwargs.nCritics, 1),
+  policyKwargs: option.group("The networks and their optimizer.", {
+    ...kwargs,
+    nCritics: option.withDefault(kwargs.nCritics, 1),
   }),
-  ...modelOptions,
-});
+};
 
 /** The options of `TD3`. docs/options.md gives their defaults. */
-export type Td3Options = Given<typeof TD3_OPTIONS>;
+export type Td3Options = GivenOptionsOf<typeof td3Options>;
 /** The options of `DDPG`. docs/options.md gives their defaults. */
-export type DdpgOptions = Given<typeof DDPG_OPTIONS>;
-type Part = "actor" | "critic";
-type Results = Record<string, tf.Tensor>;
+export type DdpgOptions = GivenOptionsOf<typeof ddpgOptions>;
 
-/** Clipped double Q-learning on smoothed actions (Fujimoto et al. 2018, arXiv:1802.09477, alg. 1). */
-function criticStep(policy: DeterministicPolicy, step: Step<Part, Transitions>): Results {
-  const { input, actions, rewards, discounts, nextInput, weights } = step.batch;
-  const { targetPolicyNoise: std, targetNoiseClip: limit } = step.coefs;
-  let nextActions = policy.actions(step.target("actor"), nextInput);
-  if (step.noise.length > 0) {
-    nextActions = clamp(nextActions.add(clamp(step.noise[0].mul(std), limit.neg(), limit)), -1, 1);
-  }
-  const next = { input: nextInput, actions: nextActions };
-  const nextValues = lowest(policy.critics.apply(step.target("critic"), next));
-  const targets = rewards.add(discounts.mul(nextValues));
-  const { loss, errors } = step.descend("critic", (critic) =>
-    criticLoss(policy.critics.apply(critic, { input, actions }), targets, weights),
-  );
-  return { criticLoss: loss, errors };
+function networks(setup: NetworkSetup, options: OptionsOf<typeof shared>) {
+  const actor = deterministicActor(setup, options);
+  return { actor: withTarget(actor), critic: withTarget(critics(setup, options, actor)) };
+}
+
+type TwinStep = Omit<Step<unknown, ReturnType<typeof networks>, ReplayBatch>, "coefs">;
+
+/** Clipped double Q-learning (Fujimoto et al. 2018, arXiv:1802.09477, alg. 1). `noise` smooths the targets. */
+function criticStep(
+  { batch, targets, descend, mean, prioritize }: TwinStep,
+  noise?: tf.Tensor,
+): Metrics {
+  const { input, actions, rewards, discounts, nextInput } = batch;
+  const { actions: chosen } = targets.actor(nextInput);
+  const nextActions = noise ? clamp(chosen.add(noise), -1, 1) : chosen;
+  const wanted = rewards.add(discounts.mul(lowest(targets.critic(nextInput, nextActions))));
+  const { loss, errors } = descend("critic", (critic) => {
+    const { squared, absolute } = criticErrors(critic(input, actions), wanted);
+    return { loss: mean(squared), errors: absolute };
+  });
+  prioritize(errors);
+  return { criticLoss: loss };
 }
 
 /** The deterministic policy gradient (Lillicrap et al. 2016, arXiv:1509.02971, eq. 6). */
-function actorStep(policy: DeterministicPolicy, step: Step<Part, Transitions>): Results {
-  const { input } = step.batch;
-  const critic = step.weights("critic");
-  const { loss } = step.descend("actor", (actor) => {
-    const [values] = policy.critics.apply(critic, { input, actions: policy.actions(actor, input) });
-    return { loss: values.mean().neg() };
+function actorStep({ batch, networks, descend, mean, follow }: TwinStep): Metrics {
+  const { loss } = descend("actor", (actor) => {
+    const [values] = networks.critic(batch.input, actor(batch.input).actions);
+    // Priorities weigh only the critics' errors.
+    return { loss: mean(values, batch.weights.sign()).neg() };
   });
+  follow("actor", "critic");
   return { actorLoss: loss };
 }
 
-function phases(policy: DeterministicPolicy, policyDelay: number): Objective<Part>["phases"] {
-  return [
-    {
-      trains: ["critic"],
-      follows: [],
-      metrics: ["criticLoss"],
-      run: (step) => criticStep(policy, step),
-    },
-    {
-      every: policyDelay,
-      trains: ["actor"],
-      follows: ["actor", "critic"],
-      metrics: ["actorLoss"],
-      run: (step) => actorStep(policy, step),
-    },
-  ];
-}
-
-const SMOOTHING = ["targetPolicyNoise", "targetNoiseClip"];
-
-export const td3 = offPolicyAlgorithm<Resolved<typeof TD3_OPTIONS>, DeterministicPolicy>({
-  optionSchema: TD3_OPTIONS,
-  liveOptions: SMOOTHING,
-  createPolicy: (name, spaces, { policyKwargs }) =>
-    new DeterministicPolicy("TD3", name, spaces, policyKwargs),
-  objective: (policy, { policyDelay, batchSize }) => ({
-    phases: phases(policy, policyDelay),
-    coefficients: SMOOTHING,
-    noise: [[batchSize, policy.actionSpace.size]],
-  }),
-});
-
-export const ddpg = offPolicyAlgorithm<Resolved<typeof DDPG_OPTIONS>, DeterministicPolicy>({
-  optionSchema: DDPG_OPTIONS,
-  liveOptions: [],
-  createPolicy: (name, spaces, { policyKwargs }) =>
-    new DeterministicPolicy("DDPG", name, spaces, policyKwargs),
-  objective: (policy) => ({ phases: phases(policy, 1) }),
-});
-
 /** Twin delayed DDPG, for continuous actions. It explores only through `actionNoise`. */
-export class TD3 extends OffPolicyModel<Resolved<typeof TD3_OPTIONS>, Td3Options> {
-  static override readonly definition = td3;
-}
+export class TD3 extends defineAlgorithm({
+  name: "TD3",
+  options: td3Options,
+  networks,
+  data: replay(),
+  update: {
+    programs({ compile, options, nUpdates }) {
+      const critic = compile((step) => {
+        const { targetPolicyNoise: std, targetNoiseClip: limit } = step.coefs;
+        const noise = step.normal(step.batch.actions.shape).mul(std);
+        return criticStep(step, clamp(noise, limit.neg(), limit));
+      });
+      const actor = compile(actorStep);
+      return {
+        step() {
+          critic.run();
+          if (nUpdates() % options().policyDelay === 0) actor.run();
+        },
+      };
+    },
+  },
+}) {}
 
 /** Deep deterministic policy gradient: TD3 with one critic, no delay and no smoothing. */
-export class DDPG extends OffPolicyModel<Resolved<typeof DDPG_OPTIONS>, DdpgOptions> {
-  static override readonly definition = ddpg;
-}
+export class DDPG extends defineAlgorithm({
+  name: "DDPG",
+  options: ddpgOptions,
+  networks,
+  data: replay(),
+  update: (step) => ({ ...criticStep(step), ...actorStep(step) }),
+}) {}

@@ -13,6 +13,8 @@ import type { SavedState } from "../storage/saved-state.js";
 import { GIB, inGib, machineMemory } from "./machine-memory.js";
 import { MAX_SEQUENCE_LENGTH, cutSequences } from "./sequences.js";
 import type { Sequences } from "./sequences.js";
+import type { Spaces } from "../../policies/policy.js";
+import type { VecStepResult } from "../../vec-env/vec-env.js";
 
 /** WebAssembly addresses 4 GiB, and the network needs its share. */
 const MAX_BYTES = 3 * GIB;
@@ -27,6 +29,8 @@ export type RolloutSlots = {
   readonly oldValues: Slot<"float32">;
   readonly advantages: Slot<"float32">;
   readonly returns: Slot<"float32">;
+  /** 1 unless something sets them. See `Rows`. */
+  readonly weights: Slot<"float32">;
 };
 
 export interface RolloutShape {
@@ -46,14 +50,21 @@ export class RolloutBuffer implements Trajectories {
   readonly sequences: Sequences | undefined;
   readonly inputs: PolicyInputs;
   readonly slots: RolloutSlots;
+  /** With γ V(final observation) added where a time limit cut an episode. */
   readonly rewards: Float32Array;
   readonly dones: Uint8Array;
   readonly values: Float32Array;
   readonly lastValues: Float32Array;
+  readonly weights: Float32Array;
   /** The steps stored so far. */
   position = 0;
   readonly #masked: boolean;
-  readonly #slotList: readonly Slot[];
+  readonly #slotList: Slot[];
+  readonly #engine: Engine;
+  readonly #spaces: Spaces;
+  /** These are kept only once a program has asked for them. */
+  #envRewards: Slot<"float32"> | undefined;
+  #nextInputs: PolicyInputs | undefined;
 
   constructor(engine: Engine, spaces: InputShape, shape: RolloutShape) {
     const { nSteps, nEnvs, masked, sequenceLength = nSteps } = shape;
@@ -64,7 +75,10 @@ export class RolloutBuffer implements Trajectories {
       oldValues: engine.slot([size]),
       advantages: engine.slot([size]),
       returns: engine.slot([size]),
+      weights: engine.slot([size]),
     };
+    columns.weights.data.fill(1);
+    columns.weights.upload();
     this.nSteps = nSteps;
     this.nEnvs = nEnvs;
     this.size = size;
@@ -76,6 +90,9 @@ export class RolloutBuffer implements Trajectories {
     this.dones = new Uint8Array(size);
     this.values = columns.oldValues.data;
     this.lastValues = new Float32Array(nEnvs);
+    this.weights = columns.weights.data;
+    this.#engine = engine;
+    this.#spaces = { observationSpace: spaces.observationSpace, actionSpace: spaces.actionSpace };
     this.#masked = masked;
     this.#slotList = [
       ...this.inputs.list,
@@ -88,6 +105,41 @@ export class RolloutBuffer implements Trajectories {
   get evidence(): Evidence {
     const observations = this.slots.input.observations.map((slot) => slot.data);
     return { rewards: this.rewards, observations };
+  }
+
+  /** From now on, keeps the rewards as the envs gave them. */
+  keepEnvRewards(): Slot<"float32"> {
+    if (!this.#envRewards) this.#slotList.push((this.#envRewards = this.#engine.slot([this.size])));
+    return this.#envRewards;
+  }
+
+  /** From now on, keeps the observations that each step led to. */
+  keepNextInputs(): PolicyInputs {
+    if (this.#nextInputs) return this.#nextInputs;
+    this.#nextInputs = new PolicyInputs(this.#engine, this.#spaces, this.size, false);
+    this.#slotList.push(...this.#nextInputs.list);
+    return this.#nextInputs;
+  }
+
+  /** Stores what was asked for of the step at `position`. */
+  storeOutcome({ rewards, observations, dones, infos }: VecStepResult): void {
+    const first = this.position * this.nEnvs;
+    this.#envRewards?.data.set(rewards, first);
+    if (!this.#nextInputs) return;
+    const columns = this.#nextInputs.list.map(({ data }) => data);
+    columns.forEach((data, i) =>
+      data.set(observations.columns[i], (first * data.length) / this.size),
+    );
+    dones.forEach((done, env) => {
+      if (done) observations.space.write(infos[env].terminalObservation, columns, first + env);
+    });
+  }
+
+  /** Puts other rewards in place of the envs'. Call `finish` afterwards. */
+  replaceRewards(rewards: Float32Array): void {
+    const { data } = this.keepEnvRewards();
+    for (let row = 0; row < this.size; row++) this.rewards[row] += rewards[row] - data[row];
+    data.set(rewards);
   }
 
   /** Stores what the policy remembers as it takes the step at `position`. */
@@ -132,6 +184,7 @@ export class RolloutBuffer implements Trajectories {
     if (saved.count("nSteps") !== nSteps || saved.count("nEnvs") !== nEnvs) return;
     if (saved.flag("masked") !== this.#masked) return;
     if (this.sequences && saved.count("sequences") !== this.sequences.firstSteps.length) return;
+    if (this.#askedFor().some(([name]) => !saved.has(name))) return;
     this.position = saved.count("position", nSteps);
     const { memory } = this.slots.input;
     if (memory) saved.copyInto("states", memory.state.data, this.#statesStored);
@@ -156,7 +209,16 @@ export class RolloutBuffer implements Trajectories {
       ["values", this.values],
       ["rewards", this.rewards],
       ["dones", this.dones],
+      ...this.#askedFor(),
     ];
+  }
+
+  #askedFor(): [string, TypedArray][] {
+    const next = (this.#nextInputs?.list ?? []).map(({ data }, i): [string, TypedArray] => [
+      `next${i}`,
+      data,
+    ]);
+    return this.#envRewards ? [["envRewards", this.#envRewards.data], ...next] : next;
   }
 }
 
@@ -174,8 +236,8 @@ export function checkRolloutFits(
     );
   }
   const memoryBytes = spaces.stateSize ? 4 + (4 * spaces.stateSize) / sequenceLength : 0;
-  // Five floats and a flag per row, and its place in the shuffled order.
-  const rowBytes = observationBytes(spaces) + memoryBytes + 4 * actionSize(spaces.actionSpace) + 25;
+  // Six floats and a flag per row, and its place in the shuffled order.
+  const rowBytes = observationBytes(spaces) + memoryBytes + 4 * actionSize(spaces.actionSpace) + 29;
   const limit = Math.min(MAX_BYTES, machineMemory());
   if (nSteps * nEnvs * rowBytes <= limit) return;
   throw new OptionError(

@@ -5,7 +5,7 @@ import { longestSequence } from "../buffers/sequences.js";
 import { scheduleValue } from "../../core/schedules.js";
 import { checkHasCode } from "../model/custom/custom-part.js";
 import type { ModelOptions } from "../model/model-options.js";
-import type { ModelCore } from "../model/model-core.js";
+import type { ModelInternals } from "../model/base-model.js";
 import type { ModelParts } from "../model/model-parts.js";
 import { ModelEngines } from "../model/model-engines.js";
 import { estimateWorkload } from "../model/workload.js";
@@ -33,7 +33,7 @@ interface Plan {
 
 /** Behavioural cloning, for any model. See `BaseModel.pretrain`. */
 export async function pretrain(
-  model: Pick<ModelCore<ModelOptions>, "parts" | "training" | "provenance">,
+  model: ModelInternals,
   dataset: ExpertDataset,
   options: PretrainOptions,
 ): Promise<PretrainResult> {

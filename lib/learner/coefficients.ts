@@ -1,30 +1,38 @@
 import type { Engine, Slot } from "../../compiler/engine.js";
-import { remainingFor, scheduleValue } from "../../core/schedules.js";
+import { isSchedule, remainingFor, scheduleValue } from "../../core/schedules.js";
 import type { ProgressRemaining, Schedule } from "../../core/schedules.js";
 
 /** Options that enter programs as scalar slots, so that schedules and `setOptions` can move them. */
 export class Coefficients {
-  /** A slot for each of the named options that is not null. */
-  readonly slots: Readonly<Record<string, Slot<"float32">>>;
+  /** Those that have a slot. */
+  readonly names: string[] = [];
   /** What `update` last wrote, before rounding to float32. */
   readonly values: Record<string, number> = {};
-  readonly #names: readonly string[];
+  readonly #slots: Record<string, Slot<"float32">> = {};
+  readonly #engine: Engine;
   readonly #options: () => Readonly<Record<string, unknown>>;
 
-  constructor(engine: Engine, options: () => object, names: readonly string[]) {
-    this.#options = options as () => Record<string, unknown>;
-    this.#names = names.filter((name) => this.#options()[name] !== null);
-    this.slots = Object.fromEntries(this.#names.map((name) => [name, engine.slot([])]));
+  constructor(engine: Engine, options: () => Readonly<Record<string, unknown>>) {
+    this.#engine = engine;
+    this.#options = options;
+  }
+
+  /** Nothing, for an option that is neither a number nor a schedule. */
+  slotOf(name: string): Slot<"float32"> | undefined {
+    const value = this.#options()[name];
+    if (typeof value !== "number" && !isSchedule(value)) return undefined;
+    if (!this.names.includes(name)) this.names.push(name);
+    return (this.#slots[name] ??= this.#engine.slot([]));
   }
 
   update(progressRemaining: ProgressRemaining): void {
     const options = this.#options();
-    for (const name of this.#names) {
+    for (const name of this.names) {
       const remaining = remainingFor(name, progressRemaining);
       const value = scheduleValue(options[name] as Schedule, remaining, name);
       if (value === this.values[name]) continue;
-      this.slots[name].data[0] = this.values[name] = value;
-      this.slots[name].upload();
+      this.#slots[name].data[0] = this.values[name] = value;
+      this.#slots[name].upload();
     }
   }
 }

@@ -1,19 +1,26 @@
 /** 1 − Var[actual − predicted] / Var[actual]: 1 is perfect, and NaN means `actual` is constant. */
-export function explainedVariance(predicted: Float32Array, actual: Float32Array): number {
-  const count = actual.length;
+export function explainedVariance(
+  predicted: Float32Array,
+  actual: Float32Array,
+  weights?: Float32Array,
+): number {
+  let total = 0;
   let actualSum = 0;
   let errorSum = 0;
-  for (let i = 0; i < count; i++) {
-    actualSum += actual[i];
-    errorSum += actual[i] - predicted[i];
+  for (let i = 0; i < actual.length; i++) {
+    const weight = weights ? weights[i] : 1;
+    total += weight;
+    actualSum += weight * actual[i];
+    errorSum += weight * (actual[i] - predicted[i]);
   }
   let actualSpread = 0;
   let errorSpread = 0;
-  for (let i = 0; i < count; i++) {
-    const deviation = actual[i] - actualSum / count;
-    const errorDeviation = actual[i] - predicted[i] - errorSum / count;
-    actualSpread += deviation * deviation;
-    errorSpread += errorDeviation * errorDeviation;
+  for (let i = 0; i < actual.length; i++) {
+    const weight = weights ? weights[i] : 1;
+    const deviation = actual[i] - actualSum / total;
+    const errorDeviation = actual[i] - predicted[i] - errorSum / total;
+    actualSpread += weight * deviation * deviation;
+    errorSpread += weight * errorDeviation * errorDeviation;
   }
   return actualSpread === 0 ? NaN : 1 - errorSpread / actualSpread;
 }

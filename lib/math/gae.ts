@@ -9,6 +9,8 @@ export interface Trajectories {
   readonly values: Float32Array;
   /** `[nEnvs]`: the values of the observations after the last step. */
   readonly lastValues: Float32Array;
+  /** A step of weight 0 did not happen: the step before it leads to the one after it. */
+  readonly weights?: Float32Array;
 }
 
 /**
@@ -24,11 +26,16 @@ export function gae(
   advantages: Float32Array,
   returns: Float32Array,
 ): void {
-  const { nSteps, nEnvs, rewards, dones, values, lastValues } = trajectories;
+  const { nSteps, nEnvs, rewards, dones, values, lastValues, weights } = trajectories;
   for (let env = 0; env < nEnvs; env++) {
     let advantage = 0;
     let nextValue = lastValues[env];
     for (let i = (nSteps - 1) * nEnvs + env; i >= 0; i -= nEnvs) {
+      if (weights?.[i] === 0) {
+        advantages[i] = 0;
+        returns[i] = values[i];
+        continue;
+      }
       // Envs reset themselves, so after a done the next row is another episode.
       const discount = dones[i] ? 0 : gamma;
       advantage = rewards[i] + discount * nextValue - values[i] + discount * lambda * advantage;

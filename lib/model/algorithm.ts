@@ -1,46 +1,39 @@
-import type { Preprocessing } from "../../core/transforms/preprocessing.js";
-import type { PolicyName } from "../../policies/actor-critic.js";
-import type { Policy, Spaces } from "../../policies/policy.js";
-import type { VecEnv } from "../../vec-env/vec-env.js";
-import type { DefaultOptimizer } from "../optimizers/optimizer-options.js";
 import type { OptionSchema } from "../../core/options/index.js";
-import type { ResumableTraining, TrainingSetup } from "../training/resumable-training.js";
-import type { SavableTrainer, Trainer, TrainerSetup } from "../training/trainer.js";
+import type { NetworkSetup, Networks } from "../../policies/networks.js";
+import type { DataSource, Feed, Situation } from "../data/data-source.js";
+import type { Update } from "../learner/step.js";
+import type { Optimizer } from "../optimizers/optimizer.js";
+import { createOptimizer } from "../optimizers/optimizer-options.js";
+import type { DefaultOptimizer } from "../optimizers/optimizer-options.js";
 import type { ModelOptions } from "./model-options.js";
-import type { ModelParts } from "./model-parts.js";
+
+/** The parts of a definition that read the options. */
+export interface Behavior<Options, Nets extends Networks, Data extends Feed> {
+  /** Builds the networks, by name. It refuses spaces that they cannot handle. */
+  networks(setup: NetworkSetup, options: Options): Nets;
+  /** Learns from each batch of the data. */
+  readonly update: Update<Options, NoInfer<Nets>, NoInfer<Data>>;
+  /** What trains the networks unless `policyKwargs` says otherwise. By default Adam, with an ε of 1e-8. */
+  optimizer?(options: Options): DefaultOptimizer;
+  /** Throws where options do not go together. */
+  check?(options: Options, situation: Situation): void;
+  /** Updates between rows of the log, unless `learn` is told otherwise. By default the data's own. */
+  readonly logInterval?: number;
+}
 
 /** All that sets one algorithm apart. `BaseModel` supplies the rest. */
-export interface Algorithm<
-  Options extends ModelOptions,
-  Network extends Policy = Policy,
-  Halves extends SavableTrainer = Trainer,
-> {
+export interface Algorithm extends Behavior<Readonly<Record<string, unknown>>, Networks, Feed> {
   /** Its title is the algorithm's name. */
   readonly optionSchema: OptionSchema;
-  /** Options that a trainer reads afresh at each update. Changing another one builds a new trainer. */
-  readonly liveOptions: readonly string[];
-  /** Updates between rows of the log, unless `learn` is told otherwise. */
-  readonly logInterval: number;
-  /** Replaces it where the options decide how often updates come. */
-  logIntervalFor?(options: Options): number;
-  /** Refuses spaces that the algorithm cannot handle. It allocates nothing by their size. */
-  createPolicy(name: PolicyName, spaces: Spaces, options: Options): Network;
-  /** Refuses options that cannot work with this many envs, such as buffers beyond memory. */
-  checkOptions(options: Options, policy: Policy, nEnvs: number, preprocessing: Preprocessing): void;
-  /** What follows the progress of training though it is no `Schedule`, such as an ε: its name, by the option of its first value. */
-  builtInSchedules?(options: Options): Record<string, string>;
-  /** One of those options, where a change of others begins its schedule anew. */
-  restartsSchedule?(before: Options, after: Options): string | undefined;
-  /** For an algorithm that has `policyKwargs.optimizer`. */
-  defaultOptimizer?(options: Options): DefaultOptimizer;
-  createTrainer(setup: TrainerSetup<Options, Network>): Halves;
-  /** Options that name modules. Like functions, they are not saved. */
-  readonly moduleOptions?: readonly string[];
-  /** For an algorithm that takes its envs in another form. A new model has no options at first. */
-  toTrainingEnv?(given: unknown, options?: Options): VecEnv;
-  /** For an algorithm with a loop of its own. */
-  createTraining?(
-    setup: TrainingSetup<Halves>,
-    parts: ModelParts<Options>,
-  ): ResumableTraining<Halves>;
+  readonly data: DataSource;
+}
+
+const ADAM = { optimizer: "adam", eps: 1e-8 } as const;
+
+export function defaultOptimizerOf(algorithm: Algorithm, options: ModelOptions): DefaultOptimizer {
+  return algorithm.optimizer?.(options) ?? ADAM;
+}
+
+export function optimizerOf(algorithm: Algorithm, options: ModelOptions): Optimizer {
+  return createOptimizer(options.policyKwargs, defaultOptimizerOf(algorithm, options));
 }

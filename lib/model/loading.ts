@@ -2,7 +2,6 @@ import { BOOLEAN, checkOption, type OptionSchema } from "../../core/options/inde
 import { CheckpointError, OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import { isRecord } from "../../core/serializable.js";
-import type { PolicyName } from "../../policies/actor-critic.js";
 import type { ActorEnvSource } from "../actors/learner/actor-env-source.js";
 import type { BaseModel } from "./base-model.js";
 import { isNetworkSource, takeCode } from "./custom/given-code.js";
@@ -22,9 +21,10 @@ export interface LoadOptions {
 
 /** An algorithm's class, such as `PPO2`. */
 export interface ModelClass<Instance = BaseModel, Given = Record<string, unknown>> {
-  new (policy: PolicySource, env: EnvLike, options?: Given): Instance;
+  new (policy: PolicySource | SavedModel, env: EnvLike, options?: Given): Instance;
   readonly optionSchema: OptionSchema;
   load(source: ModelSource, options?: NoInfer<Given> & LoadOptions): Promise<NoInfer<Instance>>;
+  readonly parametersFor: typeof BaseModel.parametersFor;
   /** Whether it makes its envs itself, in workers, and so takes an `ActorEnvSource` for a VecEnv. */
   readonly takesEnvSource?: boolean;
 }
@@ -42,7 +42,7 @@ export function restoreModel<Instance, Given>(
         `which takes any algorithm.`,
     );
   }
-  return new Class(saved.policy as PolicyName, saved as unknown as EnvLike, options);
+  return new Class(saved, undefined as never, options);
 }
 
 /** Parts what `load` was given into its own options and changes to the algorithm's. */

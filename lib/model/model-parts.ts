@@ -2,7 +2,7 @@ import type { Wrapping } from "../../core/acting/wrapping.js";
 import { randomSeed } from "../../core/random.js";
 import { isRecord } from "../../core/serializable.js";
 import type { Preprocessing } from "../../core/transforms/preprocessing.js";
-import type { PolicyName } from "../../policies/actor-critic.js";
+import type { PolicyName } from "../../policies/architecture.js";
 import type { Policy } from "../../policies/policy.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
 import { wrappingOf } from "../../vec-env/wrappers/vec/preprocessing-chain.js";
@@ -11,7 +11,6 @@ import { ParameterStore, matchParameters } from "../parameters/parameter-store.j
 import type { GivenParameters } from "../parameters/parameter-store.js";
 import { markUnchanging } from "../storage/index.js";
 import { RandomStreams } from "../training/random-streams.js";
-import type { SavableTrainer } from "../training/trainer.js";
 import type { Algorithm } from "./algorithm.js";
 import {
   CUSTOM_POLICY,
@@ -27,9 +26,14 @@ import type { ModelOptions } from "./model-options.js";
 import { followOptions, networkSpaces, newPreprocessing } from "./normalizing.js";
 import { asDamage, withPadding } from "./saved-model.js";
 import type { ModelState, SavedModel } from "./saved-model.js";
+import type { ParameterSpec } from "../../policies/parameters.js";
+import { EXTRA_PREFIX } from "../learner/extra-loss.js";
+import { createPolicy, withSavedExtraLoss } from "./create-policy.js";
 
 /** What a model starts from, whether it is new or loaded. */
-export interface ModelParts<Options> {
+export interface ModelParts<Options = ModelOptions> {
+  /** Its name. */
+  readonly algorithm: string;
   options: Options;
   /** Options that were functions when the model was saved. */
   missingFunctions: string[];
@@ -43,8 +47,13 @@ export interface ModelParts<Options> {
   random: RandomStreams;
 }
 
+/** What it takes to build, save and restore an algorithm's networks. */
+export interface NetworkRecipe extends Pick<Algorithm, "optionSchema" | "networks"> {
+  readonly data: Pick<Algorithm["data"], "moduleOptions">;
+}
+
 export function newParts<Options extends ModelOptions>(
-  algorithm: Algorithm<Options, Policy, SavableTrainer>,
+  algorithm: NetworkRecipe,
   source: PolicySource,
   env: VecEnv,
   given: unknown,
@@ -56,12 +65,18 @@ export function newParts<Options extends ModelOptions>(
   const spaces = networkSpaces(preprocessing, env.actionSpace, options);
   const custom = code && newCustomPart(code, spaces, options);
   const policyName = (code?.isWholePolicy ? CUSTOM_POLICY : source) as PolicyName;
-  const policy = algorithm.createPolicy(policyName, spaces, withCustomPart(options, custom));
+  const policy = createPolicy(
+    algorithm,
+    { ...spaces, policyName },
+    withCustomPart(options, custom),
+    () => parts.options,
+  );
   followOptions(preprocessing, options, policy);
   const random = new RandomStreams(options.seed ?? randomSeed());
   const store = new ParameterStore(policy.parameters);
   store.initialize(random.seed);
-  return {
+  const parts: ModelParts<Options> = {
+    algorithm: algorithm.optionSchema.title,
     options,
     missingFunctions: [],
     preprocessing,
@@ -72,11 +87,12 @@ export function newParts<Options extends ModelOptions>(
     store,
     random,
   };
+  return parts;
 }
 
 /** The entries of a checkpoint that `restoreParts` reads. */
 export function saveParts(
-  { moduleOptions = [] }: Pick<Algorithm<ModelOptions>, "moduleOptions">,
+  { data: { moduleOptions = [] } }: NetworkRecipe,
   parts: ModelParts<ModelOptions>,
 ): Omit<ModelState, "algorithm" | "envId" | "log" | "engine" | "training"> {
   const { policyName, custom, options, missingFunctions, preprocessing, policy, store, random } =
@@ -97,44 +113,62 @@ export function saveParts(
 }
 
 export function restoreParts<Options extends ModelOptions>(
-  algorithm: Algorithm<Options, Policy, SavableTrainer>,
+  algorithm: NetworkRecipe,
   saved: SavedModel,
   given: unknown,
 ): ModelParts<Options> {
   const { state, preprocessing, actionSpace } = saved;
   const { options: stored, missing } = restoreOptions(algorithm.optionSchema, state.raw("options"));
   // Whatever the file says, a stored path is never imported.
-  const { plain: options, dropped } = withoutModules(stored, algorithm.moduleOptions ?? []);
+  const { plain: options, dropped } = withoutModules(stored, algorithm.data.moduleOptions ?? []);
   const random = new RandomStreams(0);
   random.setState(state.part("random"));
   const spaces = networkSpaces(preprocessing, actionSpace, options as Options);
   const { code } = takeCode(isRecord(given) && given.policy, given);
   const custom = savedCustomPart(saved, code, spaces, options as Options);
-  return asDamage(() => {
-    const policyName = saved.policy as PolicyName;
-    const policy = algorithm.createPolicy(
-      policyName,
-      spaces,
+  const policyName = saved.policy as PolicyName;
+  const parameters = state.raw("parameters") as GivenParameters;
+  const own = asDamage(() =>
+    createPolicy(
+      algorithm,
+      { ...spaces, policyName },
       withCustomPart(options as Options, custom),
-    );
+      () => parts.options,
+    ),
+  );
+  const policy = withSavedExtraLoss(
+    own,
+    parameters,
+    options as Options,
+    (given as { extraLoss?: unknown } | undefined)?.extraLoss,
+  );
+  const store = asDamage(() => {
     followOptions(preprocessing, options as Options, policy);
     // Only once the file is seen to hold these parameters is memory set aside for them.
-    const parameters = state.raw("parameters") as GivenParameters;
-    matchParameters(policy.parameters, parameters, true);
+    const isSaved = ({ name }: ParameterSpec): boolean =>
+      name in parameters || !name.startsWith(EXTRA_PREFIX);
+    matchParameters(policy.parameters.filter(isSaved), parameters, true);
     const store = new ParameterStore(policy.parameters);
-    for (const { name } of store.specs) store.view(name).set(parameters[name].data);
-    return {
-      options: options as Options,
-      missingFunctions: [...missing, ...dropped],
-      preprocessing,
-      wrapping: saved.wrapping,
-      policyName,
-      custom,
-      policy,
-      store,
-      random,
-    };
+    store.initialize(
+      random.seed,
+      store.specs.filter((spec) => !isSaved(spec)),
+    );
+    for (const { name } of store.specs.filter(isSaved)) store.view(name).set(parameters[name].data);
+    return store;
   });
+  const parts: ModelParts<Options> = {
+    algorithm: algorithm.optionSchema.title,
+    options: options as Options,
+    missingFunctions: [...missing, ...dropped],
+    preprocessing,
+    wrapping: saved.wrapping,
+    policyName,
+    custom,
+    policy,
+    store,
+    random,
+  };
+  return parts;
 }
 
 function withoutModules(

@@ -19,6 +19,12 @@ export class ModelPhase {
     this.#runningCall = undefined;
   }
 
+  /** Runs `work` as `learn` runs. */
+  during<Result>(call: string, work: () => Promise<Result>): Promise<Result> {
+    this.begin(call);
+    return work().finally(() => this.end());
+  }
+
   dispose(): void {
     this.checkIdle("dispose()");
     this.#isDisposed = true;

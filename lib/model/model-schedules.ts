@@ -1,36 +1,44 @@
 import { OptionError } from "../../core/errors.js";
-import { isRecord } from "../../core/serializable.js";
-import { scheduleValue } from "../../core/schedules.js";
+import { isSchedule, scheduleValue } from "../../core/schedules.js";
 import type { Schedule } from "../../core/schedules.js";
 import { isDeepStrictEqual } from "../../host/platform.js";
 import type { Progress } from "../training/progress.js";
 import { newSpan, remainingAt } from "../training/schedule-spans.js";
 import type { Span } from "../training/schedule-spans.js";
-import type { Algorithm } from "./algorithm.js";
 import type { ModelOptions } from "./model-options.js";
 import type { ModelParts } from "./model-parts.js";
+import { hasEpsilon } from "../data/epsilon.js";
 
 /** At 0, these stop all learning. */
 const RATES = /learningRate$|^clipRange/i;
 /** With less than this share left, a rate on its way to 0 has run out. */
 const RUN_OUT = 0.1;
 
-type Definition<Options extends ModelOptions> = Pick<
-  Algorithm<Options>,
-  "builtInSchedules" | "restartsSchedule"
->;
-
 /** The options that follow the progress of training, each with what errors call it. */
-export function schedulesIn<Options extends ModelOptions>(
-  algorithm: Definition<Options>,
-  options: Options,
-): Record<string, string> {
-  const given = Object.entries<unknown>(options)
-    .filter(
-      ([, value]) => typeof value === "function" || (isRecord(value) && value.type === "linear"),
-    )
-    .map(([name]) => [name, name] as const);
-  return { ...Object.fromEntries(given), ...algorithm.builtInSchedules?.(options) };
+export function schedulesIn(options: object): Record<string, string> {
+  const given = Object.entries(options).filter(
+    ([name, value]) => isSchedule(value) && name !== "extraLoss",
+  );
+  const schedules = Object.fromEntries(given.map(([name]) => [name, name]));
+  // These are no `Schedule`, but follow one of their own from that first value.
+  if (
+    hasEpsilon(options) &&
+    options.explorationFraction > 0 &&
+    options.explorationInitialEps !== options.explorationFinalEps
+  ) {
+    schedules.explorationInitialEps = "The exploration rate ε";
+  }
+  const { prioritizedReplay, prioritizedReplayBeta0 } = options as Record<string, number>;
+  if (prioritizedReplay && prioritizedReplayBeta0 < 1)
+    schedules.prioritizedReplayBeta0 = "Prioritized replay's β";
+  return schedules;
+}
+
+/** The schedules that were functions when the model was saved. */
+export function missingSchedules({
+  missingFunctions,
+}: Pick<ModelParts, "missingFunctions">): string[] {
+  return missingFunctions.filter((name) => name !== "extraLoss");
 }
 
 /**
@@ -38,12 +46,10 @@ export function schedulesIn<Options extends ModelOptions>(
  * and goes on from where it stands whenever its end moves.
  */
 export class ModelSchedules<Options extends ModelOptions> {
-  readonly #algorithm: Definition<Options>;
   readonly #parts: ModelParts<Options>;
   readonly #progress: Progress;
 
-  constructor(algorithm: Definition<Options>, parts: ModelParts<Options>, progress: Progress) {
-    this.#algorithm = algorithm;
+  constructor(parts: ModelParts<Options>, progress: Progress) {
     this.#parts = parts;
     this.#progress = progress;
   }
@@ -51,14 +57,14 @@ export class ModelSchedules<Options extends ModelOptions> {
   /** Refuses schedules that have no end in a run that ends at `last`. */
   checkEnd(last: number, options: Options = this.#parts.options): void {
     if (options.scheduleTimesteps !== null || last < Infinity) return;
-    const [label] = Object.values(schedulesIn(this.#algorithm, options));
+    const [label] = Object.values(schedulesIn(options));
     if (label) throw endless(label);
   }
 
   /** For a loop of the user's own, where only an earlier `learn` call can have set a last timestep. */
   checkOwnLoop(): void {
     this.checkEnd(this.#progress.budget?.timesteps ?? Infinity);
-    for (const [name, label] of Object.entries(schedulesIn(this.#algorithm, this.#parts.options))) {
+    for (const [name, label] of Object.entries(schedulesIn(this.#parts.options))) {
       const { since, end, remaining } = this.#progress.schedules.get(name)!;
       if (end <= since && remaining === 1) throw endless(label);
     }
@@ -86,9 +92,14 @@ export class ModelSchedules<Options extends ModelOptions> {
   follow(before: Options, named: readonly string[], missing: readonly string[]): void {
     const { options, missingFunctions } = this.#parts;
     const isNewLength = options.scheduleTimesteps !== before.scheduleTimesteps;
-    const restarted = this.#algorithm.restartsSchedule?.(before, options);
-    const known = schedulesIn(this.#algorithm, before);
-    for (const name of Object.keys(schedulesIn(this.#algorithm, options))) {
+    // An ε that has fallen cannot take longer over it, except by falling again.
+    const fallsLonger =
+      hasEpsilon(before) &&
+      hasEpsilon(options) &&
+      options.explorationFraction > before.explorationFraction;
+    const restarted = fallsLonger ? "explorationInitialEps" : undefined;
+    const known = schedulesIn(before);
+    for (const name of Object.keys(schedulesIn(options))) {
       const [was, is] = [before[name as keyof Options], options[name as keyof Options]];
       const isSame = missing.includes(name)
         ? typeof is === "function" || missingFunctions.includes(name)
@@ -101,9 +112,9 @@ export class ModelSchedules<Options extends ModelOptions> {
 
   /** Points each schedule at its end. One that has no span yet has run since step 0. */
   aim(last = this.#progress.budget?.timesteps ?? Infinity): void {
-    const { options, missingFunctions } = this.#parts;
+    const { options } = this.#parts;
     const { schedules } = this.#progress;
-    const names = [...Object.keys(schedulesIn(this.#algorithm, options)), ...missingFunctions];
+    const names = [...Object.keys(schedulesIn(options)), ...missingSchedules(this.#parts)];
     for (const name of schedules.keys()) if (!names.includes(name)) schedules.delete(name);
     for (const name of names) {
       const span = schedules.get(name);

@@ -12,8 +12,10 @@ import { copiedFrom } from "./assignments.js";
 import { takeCode } from "./custom/given-code.js";
 import type { ModelOptions } from "./model-options.js";
 import type { ModelParts } from "./model-parts.js";
-import { schedulesIn } from "./model-schedules.js";
+import { missingSchedules, schedulesIn } from "./model-schedules.js";
 import type { Situation } from "./option-needs.js";
+import { defaultOptimizerOf } from "./algorithm.js";
+import { modelOptions } from "./model-options.js";
 
 /** `current` with a user's changes, which must leave the network as it is. */
 export function changeOptions<Options extends ModelOptions>(
@@ -53,7 +55,7 @@ function networkSettings(options: ModelOptions & { useSde?: boolean }): Record<s
 
 /** Refuses `given` options that can have no effect. A model that is not new would change to `changed`. */
 export function checkEffects<Options extends ModelOptions>(
-  algorithm: Algorithm<Options>,
+  algorithm: Algorithm,
   parts: ModelParts<Options>,
   given: unknown,
   changed?: Options,
@@ -66,9 +68,8 @@ export function checkEffects<Options extends ModelOptions>(
     policy: parts.policy,
     isCustom: parts.custom !== undefined,
     isNew: !changed,
-    hasSchedule:
-      Object.keys(schedulesIn(algorithm, options)).length + parts.missingFunctions.length > 0,
-    optimizer: chosen ?? algorithm.defaultOptimizer?.(options).optimizer,
+    hasSchedule: Object.keys(schedulesIn(options)).length + missingSchedules(parts).length > 0,
+    optimizer: chosen ?? defaultOptimizerOf(algorithm, options).optimizer,
   };
   const inherited = changed ? parts.options : copiedFrom(given);
   checkNeeds(optionSchema.title, givenOptions(optionSchema, given), situation, inherited);
@@ -97,11 +98,12 @@ export function checkFrozen({ frozenParameters }: ModelOptions, { parameters }: 
 export function structuralChanges<Options extends ModelOptions>(
   before: Options,
   after: Options,
-  liveOptions: readonly string[],
+  isLive: (name: string) => boolean,
 ): string[] {
   const isSwitch = (value: unknown): boolean => value === null || typeof value === "string";
   return changedNames(before, after).filter(
-    (name) => !liveOptions.includes(name) || isSwitch(before[name]) || isSwitch(after[name]),
+    (name) =>
+      name in modelOptions || !isLive(name) || isSwitch(before[name]) || isSwitch(after[name]),
   );
 }
 

@@ -6,8 +6,8 @@ import { slotDtype } from "../../core/acting/observation-fit.js";
 import { captureGraph } from "../../compiler/portable/capture.js";
 import type { PortableGraph } from "../../compiler/portable/portable-graph.js";
 import type { Sources } from "../../compiler/portable/record-calls.js";
-import { tensorDtype } from "../../compiler/signature.js";
 import { VALUE_OUTPUTS } from "../acting/inspection.js";
+import { tensorDtype } from "../../compiler/slot-trees.js";
 
 /** Begins the name of a graph's output that is a named activation. */
 export const ACTIVATION = "activation.";

@@ -1,6 +1,6 @@
 import { sizeOf } from "../../core/arrays.js";
 import type { Serializable } from "../../core/serializable.js";
-import type { Weights } from "../../policies/parameters.js";
+import type { ParameterSpec, Weights } from "../../policies/parameters.js";
 import { tf } from "../../compiler/tf.js";
 import { inTraining } from "../../policies/training-mode.js";
 import type { Engine, Slot, Tensors } from "../../compiler/engine.js";
@@ -29,6 +29,8 @@ export interface Pass<Result> {
   gradient: tf.Tensor;
   /** The parameters, with what layers such as batch norms have noted in the forward pass. */
   withoutStep: tf.Tensor;
+  /** False if the loss uses none of the parameters, though all could be trained. */
+  isConnected?: boolean;
 }
 
 export interface Step<Result> {
@@ -45,11 +47,13 @@ export interface Step<Result> {
 export class Descent {
   /** Pass these to a program as inputs and as outputs. */
   readonly slots: DescentSlots;
-  readonly #parameters: ParameterSlot;
+  readonly parameters: ParameterSlot;
+  readonly frozen: ReadonlySet<string>;
+  /** Those that are neither frozen nor of a kind that no gradient trains. */
+  readonly trainable: readonly ParameterSpec[];
+  /** See `Optimizer`. */
+  readonly limitsSteps: boolean;
   readonly #optimizer: Optimizer;
-  readonly #frozen: ReadonlySet<string>;
-  /** The frozen parameters, and those that no gradient trains. */
-  readonly #held: ReadonlySet<string>;
 
   constructor(
     engine: Engine,
@@ -60,13 +64,13 @@ export class Descent {
     const shapes = Object.entries(optimizer.stateShapes(parameters.slot.data.length));
     const state = Object.fromEntries(shapes.map(([name, shape]) => [name, engine.slot(shape)]));
     this.slots = { parameters: parameters.slot, state };
-    this.#parameters = parameters;
+    this.parameters = parameters;
     this.#optimizer = optimizer;
-    this.#frozen = frozen;
-    const held = parameters.specs.filter(
-      ({ name, trainable }) => trainable === false || frozen.has(name),
+    this.frozen = frozen;
+    this.trainable = parameters.specs.filter(
+      ({ name, trainable }) => trainable !== false && !frozen.has(name),
     );
-    this.#held = new Set(held.map(({ name }) => name));
+    this.limitsSteps = optimizer.limitsSteps ?? false;
   }
 
   /** Inside a program: one step down the gradient of the loss that `forward` computes. */
@@ -75,7 +79,12 @@ export class Descent {
     rates: Rates,
     forward: (weights: Weights) => Result,
   ): Step<Result> {
-    return this.apply(current, rates, this.differentiate(current.parameters, forward));
+    const [pass] = differentiate(
+      [this],
+      () => current.parameters,
+      ([weights]) => forward(weights),
+    );
+    return this.apply(current, rates, pass);
   }
 
   /** The second half of `step`. The gradient may be of older parameters than `current`. */
@@ -91,14 +100,13 @@ export class Descent {
       scale ? gradient.mul(scale) : gradient,
       current.state,
       learningRate,
-      this.#parameters.specs.map(({ shape }) => shape),
+      this.parameters.specs.map(({ shape }) => shape),
     );
 
     const isFinite = result.loss.add(gradientNorm).abs().less(Infinity);
     const proceeds = result.skip ? isFinite.logicalAnd(result.skip.logicalNot()) : isFinite;
     // A zero gradient does not hold a parameter still: momentum and weight decay go on.
-    const moved =
-      this.#held.size > 0 ? tf.where(this.#trainableMask(), parameters, withoutStep) : parameters;
+    const moved = this.keepHeld(parameters, withoutStep);
     const gated = Object.keys(state).map(
       (name) => [name, tf.where(proceeds, state[name], current.state[name])] as const,
     );
@@ -127,37 +135,50 @@ export class Descent {
     }
   }
 
-  /** The first half of `step`. */
-  differentiate<Result extends LossResult>(
-    flat: tf.Tensor,
-    forward: (weights: Weights) => Result,
-  ): Pass<Result> {
-    const { specs } = this.#parameters;
-    const weights = this.#parameters.unpack(flat);
-    const trainable = specs.filter(({ name }) => !this.#held.has(name));
-    const learning = Object.entries(weights).filter(([name]) => !this.#frozen.has(name));
-    const { result: pass, gradients } = withGradients(
-      trainable.map(({ name }) => weights[name]),
-      () => {
-        const trained = inTraining(Object.fromEntries(learning), () => forward(weights));
-        return { ...trained, loss: trained.result.loss };
-      },
+  /** `moved`, but `held` for the parameters that are not trainable. */
+  keepHeld(moved: tf.Tensor, held: tf.Tensor): tf.Tensor {
+    const { specs } = this.parameters;
+    if (this.trainable.length === specs.length) return moved;
+    const parts = specs.map((spec) =>
+      tf.fill([sizeOf(spec.shape)], this.trainable.includes(spec) ? 1 : 0, "float32"),
     );
-    const { result, updated } = pass;
-    const withoutStep =
-      Object.keys(updated).length > 0
-        ? tf.concat(specs.map(({ name }) => (updated[name] ?? weights[name]).flatten()))
-        : flat;
+    return tf.where(tf.concat(parts).greater(0), moved, held);
+  }
+}
+
+/** The first half of `step`, for several descents that share a loss. */
+export function differentiate<Result extends LossResult>(
+  descents: readonly Descent[],
+  read: (slot: Slot) => tf.Tensor,
+  forward: (weights: Weights[]) => Result,
+): Pass<Result>[] {
+  const flats = descents.map(({ parameters }) => read(parameters.slot));
+  const each = descents.map(({ parameters }, i) => parameters.unpack(flats[i]));
+  const weights = Object.assign({}, ...each) as Weights;
+  const trainable = descents.flatMap((descent) => descent.trainable);
+  const learning = Object.entries(weights).filter(([name]) => !descents[0].frozen.has(name));
+  const {
+    result: pass,
+    gradients,
+    isUsed,
+  } = withGradients(
+    trainable.map(({ name }) => weights[name]),
+    () => {
+      const trained = inTraining(Object.fromEntries(learning), () => forward(each));
+      return { ...trained, loss: trained.result.loss };
+    },
+  );
+  const { result, updated } = pass;
+  return descents.map(({ parameters: { specs }, frozen }, i) => {
+    const withoutStep = specs.some(({ name }) => name in updated)
+      ? tf.concat(specs.map(({ name }) => (updated[name] ?? weights[name]).flatten()))
+      : flats[i];
     const parts = specs.map(
       (spec) => gradients[trainable.indexOf(spec)]?.flatten() ?? tf.zeros([sizeOf(spec.shape)]),
     );
-    return { result, gradient: tf.concat(parts), withoutStep };
-  }
-
-  #trainableMask(): tf.Tensor {
-    const parts = this.#parameters.specs.map(({ name, shape }) =>
-      tf.fill([sizeOf(shape)], this.#held.has(name) ? 0 : 1, "float32"),
+    const isConnected = specs.some(
+      (spec) => isUsed[trainable.indexOf(spec)] || frozen.has(spec.name),
     );
-    return tf.concat(parts).greater(0);
-  }
+    return { result, gradient: tf.concat(parts), withoutStep, isConnected };
+  });
 }

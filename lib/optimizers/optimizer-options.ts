@@ -25,7 +25,7 @@ const ADAMW_DECAY = 0.01;
 export type OptimizerName = keyof typeof OPTIMIZERS;
 
 /** Smaller values would round to 0 in float32 arithmetic, and 0 / 0 would follow. */
-export const MIN_EPS = 1e-30;
+const MIN_EPS = 1e-30;
 
 /** An algorithm's choices, for where `policyKwargs` is silent. */
 export interface DefaultOptimizer {
@@ -51,14 +51,21 @@ const MOMENTUM_IS_TAKEN = need<WithKwargs>(
     !ADAMS.includes(optimizer!) || options.policyKwargs.optimizerKwargs.momentum === 0,
 );
 
-/** What an algorithm's `rmsPropEps` needs. */
-export const OWN_RMSPROP_EPS = [
+const OWN_RMSPROP_EPS = [
   oneOf(...RMSPROPS),
   need<WithKwargs>(
     "policyKwargs.optimizerKwargs.eps left out, which replaces it",
     ({ options }) => options.policyKwargs.optimizerKwargs.eps === null,
   ),
 ];
+
+/** For an algorithm whose default is RMSprop. */
+export const rmsPropOptions = {
+  rmsPropEps: needs(
+    number({ description: "RMSprop's epsilon.", default: 1e-5, minimum: MIN_EPS }),
+    ...OWN_RMSPROP_EPS,
+  ),
+};
 
 /** The part of `policyKwargs` that chooses the optimizer. */
 export const optimizerOptions = {
@@ -125,11 +132,17 @@ type OptimizerOptions = {
   readonly [Name in keyof typeof optimizerOptions]: Resolved<(typeof optimizerOptions)[Name]>;
 };
 
+/** For an algorithm whose `policyKwargs` has no choice of optimizer. */
+const DEFAULT_KWARGS = Object.fromEntries(
+  Object.entries(optimizerOptions.optimizerKwargs.properties).map(([name, option]) => [
+    name,
+    option.default,
+  ]),
+) as OptimizerOptions["optimizerKwargs"];
+
 /** The optimizer that `policyKwargs` asks for, with the algorithm's choices where it is silent. */
-export function createOptimizer(
-  { optimizer, optimizerKwargs }: OptimizerOptions,
-  fallback: DefaultOptimizer,
-): Optimizer {
+export function createOptimizer(policyKwargs: object, fallback: DefaultOptimizer): Optimizer {
+  const { optimizer, optimizerKwargs = DEFAULT_KWARGS } = policyKwargs as Partial<OptimizerOptions>;
   const name = optimizer ?? fallback.optimizer;
   const eps = optimizerKwargs.eps ?? fallback.eps;
   const weightDecay = optimizerKwargs.weightDecay ?? (name === "adamw" ? ADAMW_DECAY : 0);

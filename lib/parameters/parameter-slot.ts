@@ -13,8 +13,9 @@ import type { ParameterStore } from "./parameter-store.js";
 export class ParameterSlot {
   readonly specs: readonly ParameterSpec[];
   readonly slot: Slot<"float32">;
+  /** Their part of the store. */
+  readonly host: Float32Array;
   readonly #store: ParameterStore;
-  readonly #host: Float32Array;
   #edits = -1;
 
   constructor(engine: Engine, store: ParameterStore, specs = store.specs) {
@@ -23,7 +24,7 @@ export class ParameterSlot {
     this.specs = specs;
     this.slot = engine.slot([size]);
     this.#store = store;
-    this.#host = store.values.subarray(offset, offset + size);
+    this.host = store.values.subarray(offset, offset + size);
   }
 
   /** Inside a program: the slot's tensor as named weights. It costs nothing once compiled. */
@@ -33,7 +34,7 @@ export class ParameterSlot {
 
   /** Copies the store's values to the engine. */
   load(): void {
-    copyInto(this.slot.data, this.#host);
+    copyInto(this.slot.data, this.host);
     this.slot.upload();
     this.#edits = this.#store.edits;
   }
@@ -46,7 +47,7 @@ export class ParameterSlot {
   /** After `slot.download()`: hands trained values to the store, unless it was edited meanwhile. */
   commit(): void {
     if (this.#edits !== this.#store.edits) return this.load();
-    copyInto(this.#host, this.slot.data);
+    copyInto(this.host, this.slot.data);
     this.#store.version++;
   }
 }

@@ -39,8 +39,8 @@ export class ParameterStore {
   }
 
   /** Each parameter draws from a stream of its own, so adding a layer changes no other. */
-  initialize(seed: number): void {
-    for (const { name, shape, initialize, copyOf = name } of this.specs) {
+  initialize(seed: number, specs = this.specs): void {
+    for (const { name, shape, initialize, copyOf = name } of specs) {
       initialize(this.view(name), shape, new Random(seed, `parameter ${copyOf}`));
       checkValue({ name, shape }, { shape, data: this.view(name) });
     }
@@ -48,7 +48,11 @@ export class ParameterStore {
 
   /** One parameter's part of `values`. */
   view(name: string): Float32Array {
-    return this.#views.get(name)!.data;
+    return this.find(name)!;
+  }
+
+  find(name: string): Float32Array | undefined {
+    return this.#views.get(name)?.data;
   }
 
   get(prefixes?: readonly string[]): Parameters {

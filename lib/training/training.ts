@@ -7,24 +7,25 @@ import { checkRewards } from "../../vec-env/stepping/env-results.js";
 import type { VecEnv, VecStepResult } from "../../vec-env/vec-env.js";
 import { givenEnv, givenStep } from "../../vec-env/wrappers/vec/normalized-view.js";
 import { ResumableTraining } from "./resumable-training.js";
-import type { Trainer } from "./trainer.js";
 
 /**
  * The loop that every synchronous algorithm runs: collect until an update is due, then update.
  * Its whole position is in `getState`, so a run can stop at any hook and go on, here or elsewhere.
  */
-export class Training extends ResumableTraining<Trainer> {
+export class Training extends ResumableTraining {
   readonly #pacer = new Pacer();
 
   async prepare(env: VecEnv, session?: Session): Promise<void> {
     try {
       await this.safePoints.enter();
       // Counting on from the seed keeps a loaded run from replaying its first episodes.
-      const seed = (this.setup.random.seed + this.progress.timesteps) % Number.MAX_SAFE_INTEGER;
+      const seed =
+        (this.setup.parts.random.seed + this.progress.timesteps) % Number.MAX_SAFE_INTEGER;
       const started = await this.link.start(env, seed, session);
       if (!started) return session?.stop();
       const { observations, isResumed } = started;
-      const { collector } = await this.trainerFor(observations.size, !!observations.actionMasks);
+      const { learner } = await this.trainerFor(observations.size, !!observations.actionMasks);
+      const collector = learner.feed.collector!;
       if (!isResumed) await collector.cutEpisodes();
       collector.observe(observations);
     } finally {
@@ -43,7 +44,8 @@ export class Training extends ResumableTraining<Trainer> {
   async #loop(env: VecEnv, session: Session): Promise<void> {
     const { stepping } = this.link;
     const { progress, safePoints } = this;
-    const { collector, learner } = this.trainer!;
+    const { learner } = this.trainer!;
+    const collector = learner.feed.collector!;
     const end = progress.budget!.timesteps;
     // Most calls below finish at once, and an await for each would cost more than a small step.
     let wait: Awaitable<void>;
@@ -79,7 +81,7 @@ export class Training extends ResumableTraining<Trainer> {
 
       if ((wait = safePoints.enter())) await wait;
       if ((wait = collector.finish())) await wait;
-      const metrics = await learner.update(progress.remaining);
+      const metrics = await learner.update();
       safePoints.leave();
       if ((wait = session.update(metrics))) await wait;
       if (session.stopReason) return;

@@ -1,36 +1,53 @@
 import type { Box, Discrete } from "../../core/spaces/index.js";
-import type { Architecture } from "../architecture.js";
-import type { Module } from "../parameters.js";
+import { architecture } from "../architecture.js";
+import type { NetworkOptions } from "../architecture.js";
+import { kwargsOf } from "../networks.js";
+import type { Network, NetworkSetup } from "../networks.js";
+import type { Weights } from "../parameters.js";
 import type { PolicyInput } from "../policy.js";
 import { tf } from "../../compiler/tf.js";
-import { perceptron } from "./parts.js";
+import { perceptron, splitWidths } from "./parts.js";
+import type { ActorCriticWidths, JudgedActor } from "./parts.js";
+
+export interface CriticKwargs extends NetworkOptions {
+  netArch: ActorCriticWidths;
+  nCritics: number;
+}
 
 /**
  * Q functions side by side, on one extractor. Given continuous actions, from −1 to 1, each gives
  * `[batch]`. For discrete ones they take none, and give `[batch, actions]`.
  */
-export type Critics = Module<{ input: PolicyInput; actions?: tf.Tensor }, tf.Tensor[]>;
+export type Critics = Network<[input: PolicyInput, actions?: tf.Tensor], tf.Tensor[]>;
 
+/** The critics of a `softActor` or a `deterministicActor`. They take `criticOptions`. */
 export function critics(
-  parts: Architecture,
-  actionSpace: Box | Discrete,
-  widths: readonly number[],
-  count: number,
+  setup: NetworkSetup,
+  options: { readonly policyKwargs: CriticKwargs },
+  actor: JudgedActor,
 ): Critics {
-  const net = parts.critic("q");
+  const kwargs = kwargsOf(setup, options, "nCritics", "criticOptions");
+  const net = architecture(setup.policyName, setup.observationSpace, kwargs).critic("q");
+  const { qf } = splitWidths(kwargs.netArch, actor.defaultWidths);
+  const space = setup.actionSpace as Box | Discrete;
   const extractor = net.extractor("critic.");
-  const [actionSize, outputs] =
-    actionSpace.type === "Box" ? [actionSpace.size, 1] : [0, actionSpace.n];
-  const heads = Array.from({ length: count }, (_, i) =>
-    perceptron(net, `critic.qf${i}`, extractor.outputSize + actionSize, widths, outputs),
+  const [actionSize, outputs] = space.type === "Box" ? [space.size, 1] : [0, space.n];
+  const heads = Array.from({ length: kwargs.nCritics }, (_, i) =>
+    perceptron(net, `critic.qf${i}`, extractor.outputSize + actionSize, qf, outputs),
   );
+  const apply = (weights: Weights, input: PolicyInput, actions?: tf.Tensor): tf.Tensor[] => {
+    const features = extractor.apply(weights, input.observations);
+    if (!actions) return heads.map((head) => head.apply(weights, features));
+    const joined = tf.concat([features, actions], 1);
+    return heads.map((head) => head.apply(weights, joined).reshape([-1]));
+  };
   return {
     parameters: [extractor, ...heads].flatMap((module) => module.parameters),
-    apply(weights, { input, actions }) {
-      const features = extractor.apply(weights, input.observations);
-      if (!actions) return heads.map((head) => head.apply(weights, features));
-      const joined = tf.concat([features, actions], 1);
-      return heads.map((head) => head.apply(weights, joined).reshape([-1]));
+    apply,
+    describe(weights, input): Record<string, tf.Tensor> {
+      if (space.type === "Discrete") return { qValues: lowest(apply(weights, input)) };
+      const values = apply(weights, input, actor.mode(weights, input));
+      return { value: lowest(values.slice(0, actor.valuedBy)) };
     },
   };
 }
@@ -38,4 +55,17 @@ export function critics(
 /** The most cautious of the critics' estimates. */
 export function lowest(values: readonly tf.Tensor[]): tf.Tensor {
   return values.reduce((least, value) => least.minimum(value));
+}
+
+/** For each row: the sum of the critics' squared errors, and the mean size of those errors. */
+export function criticErrors(
+  values: readonly tf.Tensor[],
+  targets: tf.Tensor,
+): Record<"squared" | "absolute", tf.Tensor> {
+  const errors = values.map((value) => value.sub(targets));
+  const sum = (terms: tf.Tensor[]): tf.Tensor => terms.reduce((total, term) => total.add(term));
+  return {
+    squared: sum(errors.map((error) => error.square())),
+    absolute: sum(errors.map((error) => error.abs())).div(errors.length),
+  };
 }

@@ -1,20 +1,18 @@
 import { OptionError, SpaceError } from "../../core/errors.js";
 import type { Box, Space } from "../../core/spaces/index.js";
 import type { Architecture } from "../architecture.js";
-import type { Layer, ParameterSpec } from "../parameters.js";
-import type { Policy } from "../policy.js";
+import type { Layer, Weights } from "../parameters.js";
+import type { PolicyInput } from "../policy.js";
+import type { tf } from "../../compiler/tf.js";
 
-/** Neighbouring parameters that one optimizer trains, and any target network that trails them. */
-export interface NetworkPart {
-  readonly parameters: readonly ParameterSpec[];
-  readonly target?: readonly ParameterSpec[];
-}
-
-/** The networks of an off-policy algorithm. */
-export interface OffPolicyNetwork<Name extends string = string> extends Policy {
-  readonly parts: Readonly<Record<Name, NetworkPart>>;
-  /** The one part that `act` reads. */
-  readonly actingPart: Name;
+/** An actor as its critics see it. */
+export interface JudgedActor {
+  /** The widths of each critic, unless the options give some. */
+  readonly defaultWidths: readonly number[];
+  /** How many of the critics it follows. By default all. */
+  readonly valuedBy?: number;
+  /** For continuous actions: the most likely, from −1 to 1. */
+  readonly mode: (weights: Weights, input: PolicyInput) => tf.Tensor;
 }
 
 /** Layer widths: the same for actor and critics, or `{ pi, qf }`. Null is the algorithm's default. */
@@ -30,20 +28,6 @@ export function splitWidths(
   return { pi, qf };
 }
 
-/** `critic.x` gets a copy `critic_target.x`, which starts with the same values. */
-export function withTarget(parameters: readonly ParameterSpec[]): NetworkPart {
-  const target = parameters.map((spec) => ({
-    ...spec,
-    name: spec.name.replace(/^[^.]+/, "$&_target"),
-    copyOf: spec.name,
-  }));
-  return { parameters, target };
-}
-
-export function listParameters(parts: Readonly<Record<string, NetworkPart>>): ParameterSpec[] {
-  return Object.values(parts).flatMap(({ parameters, target = [] }) => [...parameters, ...target]);
-}
-
 /** An MLP and a last linear layer, which is numbered on from the hidden ones as in SB3. */
 export function perceptron(
   net: Architecture,
@@ -51,11 +35,13 @@ export function perceptron(
   inputSize: number,
   widths: readonly number[],
   outputSize: number,
-): Layer {
+): Layer & Record<"body" | "head", Layer> {
   const body = net.body(name, inputSize, widths);
   const head = net.head(`${name}.${2 * widths.length}`, body.outputSize, outputSize);
   return {
     outputSize,
+    body,
+    head,
     parameters: [...body.parameters, ...head.parameters],
     apply: (weights, x) => head.apply(weights, body.apply(weights, x)),
   };

@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { Box, Discrete, MultiBinary, MultiDiscrete } from "steady-rl";
 import { hessianVectorProduct, withGradients } from "../../compiler/gradients.js";
 import { tf } from "../../compiler/tf.js";
-import { ActorCritic } from "../../policies/actor-critic.js";
+import { actorCritic } from "../../policies/actor-critic.js";
 import { stopGradient } from "../../policies/ops.js";
 import { ENGINES, noise, runOnEngine } from "../support/engines.js";
 
@@ -69,8 +69,17 @@ function products(describe, values, vectors, { kl, information }) {
 describe.each(ENGINES)("%s", (engine) => {
   test.each(Object.keys(CASES))("the Fisher-vector product of a policy: %s", async (label) => {
     const [name, observationSpace, actionSpace, activation, family] = CASES[label];
-    const options = { activation, netArch: [4, 5], featuresDim: 4, shareFeaturesExtractor: true };
-    const policy = new ActorCritic(name, { observationSpace, actionSpace }, options);
+    const options = {
+      activation,
+      netArch: [4, 5],
+      featuresDim: 4,
+      shareFeaturesExtractor: true,
+      sharedLstm: false,
+    };
+    const policy = actorCritic(
+      { policyName: name, observationSpace, actionSpace },
+      { policyKwargs: options },
+    );
     const { parameters } = policy;
     const inputs = [0, 1].flatMap((seed) =>
       parameters.map(({ shape }, i) => {

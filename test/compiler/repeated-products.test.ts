@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { schedule } from "../../compiler/passes/schedule.js";
-import { trace } from "../../compiler/trace/trace.js";
 import { tf } from "../../compiler/tf.js";
 import { differentiated, expectEnginesToAgree, noise } from "../support/engines.js";
+import { graphOf } from "../support/graphs.js";
 
 const recurrence = differentiated((h, weight) => {
   for (let step = 0; step < 6; step++) h = tf.matMul(h, weight).tanh();
@@ -18,7 +18,7 @@ test("that gradient is one product, and the weight is transposed once", () => {
     [5, 9],
     [9, 9],
   ].map((shape) => ({ shape, dtype: "float32" }));
-  const graph = trace({
+  const graph = graphOf({
     inputs: [h, weight],
     outputs: [{ ...h }, { ...h }, { ...weight }],
     compute: (tensors) => recurrence(...tensors),

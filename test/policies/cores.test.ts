@@ -71,11 +71,14 @@ test.each([
 ])("with %j, the value's gradient reaches %j", (sharing, expected) => {
   const policyKwargs = { lstmHiddenSize: 2, netArch: [], ...sharing };
   const options = resolveOptions(PPO2.optionSchema, { policyKwargs });
-  const policy = PPO2.definition.createPolicy("MlpLstmPolicy", new Script(), options);
+  const policy = PPO2.definition.networks(
+    { ...new Script(), policyName: "MlpLstmPolicy" },
+    options,
+  ).policy;
   const gradients = runOnEngine("tfjs", randomParameters(policy), (...values) => {
     const memory = { state: tf.ones([1, policy.stateSize]), episodeStarts: tf.zeros([1]) };
     const input = { observations: [tf.ones([1, 1])], memory };
-    const forward = () => ({ loss: policy.forward(named(policy, values), input).values.sum() });
+    const forward = () => ({ loss: policy.apply(named(policy, values), input).values.sum() });
     return withGradients(values, forward).gradients;
   });
   const reached = policy.parameters.filter((_, i) => gradients[i].some((x) => x !== 0));

@@ -7,7 +7,8 @@ import { trainerOf } from "../support/trainers.js";
 const FILES = { "ppo-discrete": PPO2, "ppo-continuous": PPO2, a2c: A2C };
 
 function fill(rollout, batch) {
-  const { input, ...columns } = rollout.slots;
+  const { input, actions, oldLogProbs, oldValues, advantages, returns } = rollout.slots;
+  const columns = { actions, oldLogProbs, oldValues, advantages, returns };
   const slots = { observations: input.observations[0], ...columns };
   for (const [name, slot] of Object.entries(slots)) slot.data.set(batch[name].data);
   uploadAll(Object.values(slots));
@@ -16,7 +17,7 @@ function fill(rollout, batch) {
 /** Programs never store a gradient, but each optimizer keeps a moving average that reveals it. */
 async function gradientReader(learner, { type, betas, alpha }) {
   const [name, decay] = type === "Adam" ? ["mean", betas[0]] : ["square", alpha];
-  const average = async () => (await learner.getState()).descent.state[name];
+  const average = async () => (await learner.getState()).descents.policy.state[name];
   const before = await average();
   return {
     expected: (gradient) => (type === "Adam" ? gradient : gradient ** 2),
@@ -46,7 +47,7 @@ describe.each(ENGINES)("updates on %s against Stable-Baselines3", (engine) => {
     for (const step of reference.steps) {
       fill(rollout, step.batch);
       const gradient = await gradientReader(learner, reference.optimizers.policy);
-      const metrics = await learner.update(1);
+      const metrics = await learner.update();
 
       const logged = { ...camelCased(step.logged), gradNorm: step.gradNormBeforeClip };
       for (const [what, value] of Object.entries(logged))

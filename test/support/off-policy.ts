@@ -20,17 +20,14 @@ export function replayOf({ observationSpace, actionSpace }, capacity, transforms
  * programs read them, and `trainer` is there once it has trained.
  */
 export function openModel(Class, policy, env, options) {
-  const opened = {};
-  class Opened extends Class {
-    static definition = {
-      ...Class.definition,
-      createTrainer(setup) {
-        opened.setup = setup;
-        return (opened.trainer = Class.definition.createTrainer(setup));
-      },
-    };
-  }
-  opened.model = new Opened(policy, env, { seed: 0, threads: 1, ...options });
+  const model = new Class(policy, env, { seed: 0, threads: 1, ...options });
+  const opened = {
+    model,
+    get trainer() {
+      const { learner } = opened.model.internals.training.trainer;
+      return { learner, ...learner.feed };
+    },
+  };
   opened.random = opened.model.internals.parts.random;
   opened.sample = async (progressRemaining = 1) => {
     const { sampler } = opened.trainer;

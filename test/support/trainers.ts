@@ -1,21 +1,38 @@
 import { onTestFinished } from "vitest";
 import { resolveOptions } from "../../core/options/index.js";
+import { Learner } from "../../lib/learner/learner.js";
+import { optimizerOf } from "../../lib/model/algorithm.js";
+import { createPolicy } from "../../lib/model/create-policy.js";
 import { ParameterStore } from "../../lib/parameters/parameter-store.js";
+import { Progress } from "../../lib/training/progress.js";
 import { RandomStreams } from "../../lib/training/random-streams.js";
 import { andThen } from "../../core/and-then.js";
 import { openEngine } from "./engines.js";
 
 /** The collector and learner that a model of `Class` trains with, for a test to drive by hand. */
 export function trainerOf(Class, spaces, given, { nEnvs = 1, masked = false } = {}) {
-  const options = resolveOptions(Class.optionSchema, given);
-  const policy = Class.definition.createPolicy("MlpPolicy", spaces, options);
+  const { definition, optionSchema } = Class;
+  const { observationSpace, actionSpace } = spaces;
+  const options = resolveOptions(optionSchema, given);
+  const policy = createPolicy(
+    definition,
+    { observationSpace, actionSpace, policyName: "MlpPolicy" },
+    options,
+  );
   const store = new ParameterStore(policy.parameters);
   store.initialize(0);
   return andThen(openEngine(options.engine), (engine) => {
     onTestFinished(() => engine.dispose());
-    const random = new RandomStreams(0);
-    const setup = { engine, policy, store, random, nEnvs, masked, options: () => options };
-    return { ...Class.definition.createTrainer(setup), store };
+    const known = { algorithm: optionSchema.title, engine, policy, store, nEnvs, masked };
+    const learner = new Learner(
+      { ...known, random: new RandomStreams(0), progress: new Progress(), options: () => options },
+      {
+        ...definition,
+        open: definition.data.open,
+        optimizer: () => optimizerOf(definition, options),
+      },
+    );
+    return { learner, collector: learner.feed.collector, rollout: learner.feed.buffer, store };
   });
 }
 

@@ -1,16 +1,15 @@
 import { sizeOf } from "../../../core/arrays.js";
 import type { ArrayOf, Shape } from "../../../core/arrays.js";
-import { EngineError, UsageError } from "../../../core/errors.js";
 import { availableParallelism, isNode } from "../../../host/platform.js";
+import { UsageError } from "../../../core/errors.js";
 import { Engine } from "../../engine.js";
-import type { Program, Slot, SlotDtype } from "../../engine.js";
+import type { Program, ProgramBody, Slot, SlotDtype } from "../../engine.js";
 import type { Step } from "../../graph/steps.js";
 import type { Module } from "../../kernels/ir.js";
 import { ModuleBuilder } from "../../kernels/module.js";
 import type { Target } from "../../kernels/target.js";
 import { chunkWindows } from "../../passes/chunk-windows.js";
 import { schedule } from "../../passes/schedule.js";
-import type { Signature } from "../../signature.js";
 import { trace } from "../../trace/trace.js";
 import type { Blas } from "../wasm/blas/find-blas.js";
 import { compilePhases } from "./compile-phases.js";
@@ -71,12 +70,10 @@ export abstract class CpuEngine extends Engine {
     this.#live = undefined;
   }
 
-  protected prepare(signature: Signature): Program {
-    if (![...signature.inputs, ...signature.outputs].every((slot) => this.#slots.has(slot))) {
-      throw new EngineError("A program was given a slot of another engine. Copy its data instead.");
-    }
+  protected prepare(body: ProgramBody): Program {
+    const graph = trace(body, (slot) => this.#slots.has(slot));
     const { heap, team } = this.#parts();
-    const steps = splitSteps(schedule(chunkWindows(trace(signature), this.target)), this.target);
+    const steps = splitSteps(schedule(chunkWindows(graph, this.target)), this.target);
     const library = this.libraryFor?.(steps);
     const threads = library?.isThreadSafe === false ? 1 : this.#threads;
     const phases = arrangeInPhases(steps, threads, this.target);

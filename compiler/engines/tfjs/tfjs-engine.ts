@@ -2,10 +2,9 @@ import { tf } from "../../tf.js";
 import { ARRAY_TYPES, sizeOf } from "../../../core/arrays.js";
 import type { ArrayOf, Shape } from "../../../core/arrays.js";
 import { Engine } from "../../engine.js";
-import type { Program, Slot, SlotDtype } from "../../engine.js";
+import type { Program, ProgramBody, Slot, SlotAccess, SlotDtype } from "../../engine.js";
 import { withMendedTf } from "../../mending/mend.js";
-import { tensorDtype } from "../../signature.js";
-import type { Signature } from "../../signature.js";
+import { tensorDtype } from "../../slot-trees.js";
 
 class TfjsSlot<Dtype extends SlotDtype = SlotDtype> implements Slot<Dtype> {
   readonly data: ArrayOf[Dtype];
@@ -50,18 +49,37 @@ export class TfjsEngine extends Engine {
     return slot;
   }
 
-  protected prepare(signature: Signature): Program {
-    const run = (): void => {
-      const results = signature
-        .compute(signature.inputs.map((slot) => (slot as TfjsSlot).tensor))
-        // A cast is a new tensor even when the result is an input that is about to be replaced.
-        .map((result, i) => tf.cast(result, tensorDtype(signature.outputs[i].dtype)));
-      signature.outputs.forEach((slot, i) => ((slot as TfjsSlot).tensor = results[i]));
-    };
-    return { run: () => withMendedTf(() => tf.tidy(run)) };
+  override record(body: ProgramBody): Program {
+    tf.dispose([...evaluate(body).values()]);
+    return this.prepare(body);
+  }
+
+  protected prepare(body: ProgramBody): Program {
+    return { run: () => evaluate(body).forEach((tensor, slot) => (slot.tensor = tensor)) };
   }
 
   dispose(): void {
     for (const slot of this.#slots.splice(0)) slot.tensor.dispose();
   }
+}
+
+/** What `body` writes. The caller owns the tensors. */
+function evaluate(body: ProgramBody): Map<TfjsSlot, tf.Tensor> {
+  const written = new Map<Slot, tf.Tensor>();
+  const access: SlotAccess = {
+    // Clones, so that a write cannot free what was read before it.
+    read: (slot) => (written.get(slot) ?? (slot as TfjsSlot).tensor).clone(),
+    write(slot, tensor) {
+      const next = tf.keep(tf.cast(tensor, tensorDtype(slot.dtype)));
+      written.get(slot)?.dispose();
+      written.set(slot, next);
+    },
+  };
+  try {
+    withMendedTf(() => tf.tidy(() => body(access)));
+  } catch (error) {
+    tf.dispose([...written.values()]);
+    throw error;
+  }
+  return written as Map<TfjsSlot, tf.Tensor>;
 }

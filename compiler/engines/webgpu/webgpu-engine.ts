@@ -1,12 +1,10 @@
 import { ARRAY_TYPES, sizeOf } from "../../../core/arrays.js";
 import type { ArrayOf, Shape } from "../../../core/arrays.js";
-import { EngineError } from "../../../core/errors.js";
 import { Engine } from "../../engine.js";
-import type { Program, Slot, SlotDtype } from "../../engine.js";
+import type { Program, ProgramBody, Slot, SlotDtype } from "../../engine.js";
 import type { Node } from "../../graph/graph.js";
 import { planMemory } from "../../passes/plan-memory.js";
 import { schedule } from "../../passes/schedule.js";
-import type { Signature } from "../../signature.js";
 import { trace } from "../../trace/trace.js";
 import { Arena } from "./arena.js";
 import type { Address } from "./arena.js";
@@ -51,11 +49,9 @@ export class WebGpuEngine extends Engine {
     this.#queue.close();
   }
 
-  protected prepare(signature: Signature): Program {
-    if (![...signature.inputs, ...signature.outputs].every((slot) => this.#addresses.has(slot))) {
-      throw new EngineError("A program was given a slot of another engine. Copy its data instead.");
-    }
-    const steps = splitSums(schedule(trace(signature)));
+  protected prepare(body: ProgramBody): Program {
+    const graph = trace(body, (slot) => this.#addresses.has(slot));
+    const steps = splitSums(schedule(graph));
     const plan = planMemory(steps);
     const workspace = this.#arena.allocate(plan.bytes);
 

@@ -9,7 +9,7 @@ import { schedule } from "../../../compiler/passes/schedule.js";
 import { forRows, mapValues } from "../../../compiler/portable/portable-graph.js";
 import type { PortableGraph } from "../../../compiler/portable/portable-graph.js";
 import { replayGraph } from "../../../compiler/portable/replay.js";
-import { flattenSignature } from "../../../compiler/signature.js";
+import { bodyOf } from "../../../compiler/slot-trees.js";
 import { encodeWasm } from "../../../compiler/targets/wasm/encode.js";
 import { WASM } from "../../../compiler/targets/wasm/target.js";
 import { trace } from "../../../compiler/trace/trace.js";
@@ -48,10 +48,10 @@ export function compilePasses(
     const actions = image.slot(shapeOf(graph.outputs.actions));
     for (const chosen of ["actions", "sampledActions"]) {
       const outputs = { [chosen]: actions, ...(inputs.state && { nextState: inputs.state }) };
-      const signature = flattenSignature({ inputs, parameters }, outputs, (tensors) =>
+      const body = bodyOf({ inputs, parameters }, outputs, (tensors) =>
         replayGraph(graph, rows, tensors as Tensors<Record<"inputs" | "parameters", NamedSlots>>),
       );
-      const steps = schedule(chunkWindows(trace(signature), WASM));
+      const steps = schedule(chunkWindows(trace(body), WASM));
       compilePhases(module, [[steps]], image);
     }
     return {

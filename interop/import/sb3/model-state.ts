@@ -2,12 +2,8 @@ import { FormatError, readingPart } from "../../../core/file-format.js";
 import { resolveOptions, saveOptions, without } from "../../../core/options/index.js";
 import { randomSeed } from "../../../core/random.js";
 import type { Serializable } from "../../../core/serializable.js";
-import type { Space } from "../../../core/spaces/index.js";
 import { inRowMajor } from "../../../host/python/strided.js";
 import { ALGORITHMS, type ModelClass } from "../../../lib/index.js";
-import type { Algorithm } from "../../../lib/model/algorithm.js";
-import type { ModelOptions } from "../../../lib/model/model-options.js";
-import { checkParameterCount } from "../../../lib/parameters/parameter-store.js";
 import { toPlain } from "../python/plain.js";
 import type { Tensor } from "../python/torch.js";
 import type { Sb3Archive } from "./archive.js";
@@ -72,7 +68,7 @@ export async function readModelState(
   );
   const options = resolveOptions(schema, { ...given, normalize: false });
   const spaces = { observationSpace: preprocessing.outputSpace, actionSpace };
-  const specs = parametersOf(Class, network.policy, spaces, options);
+  const specs = Class.parametersFor(network.policy as "MlpPolicy", spaces, options);
   weights.checkMatches(specs);
   if (weights.isSplit) {
     warnings.push(
@@ -144,20 +140,4 @@ function progressOf(archive: Sb3Archive): Serializable {
     episodes: countOf(archive, "_episode_num"),
     budget: total > 0 ? { timesteps: total, episodes: Infinity } : undefined,
   };
-}
-
-function parametersOf(
-  Class: ModelClass,
-  policy: string,
-  spaces: Record<"observationSpace" | "actionSpace", Space>,
-  options: object,
-): readonly ParameterSpec[] {
-  const { definition } = Class as unknown as { definition: Algorithm<ModelOptions> };
-  const { parameters } = definition.createPolicy(
-    policy as "MlpPolicy",
-    spaces,
-    options as ModelOptions,
-  );
-  checkParameterCount(parameters);
-  return parameters;
 }

@@ -51,10 +51,8 @@ export async function importLearner(
   };
   const nUpdates = countOf(archive, "_n_updates");
   const parts = ["q", "actor", "critic", "entropy"].filter((part) => specsOf(part).length > 0);
-  if (parts.length === 0) return { nUpdates, descent: await descentOf("policy") };
-
   const descents: Record<string, Serializable> = {};
-  for (const part of parts) descents[part] = await descentOf(part);
+  for (const part of parts.length > 0 ? parts : ["policy"]) descents[part] = await descentOf(part);
   const timesteps = countOf(archive, "num_timesteps");
   return { nUpdates, timesteps, clock: timesteps, descents };
 }

@@ -11,7 +11,6 @@ import type { VecEnv, VecStepResult } from "../../../vec-env/vec-env.js";
 import { givenStep, learningView } from "../../../vec-env/wrappers/vec/normalized-view.js";
 import { RolloutBuffer } from "../../buffers/rollout-buffer.js";
 import { createEngine, type EngineChoice } from "../../../compiler/create-engine.js";
-import type { Engine } from "../../../compiler/engine.js";
 import { fitEnv } from "../../model/model-env.js";
 import { ParameterSlot } from "../../parameters/parameter-slot.js";
 import { EnvLink } from "../../training/env-link.js";
@@ -28,6 +27,9 @@ import type { ActorCode, ActorLink } from "../transport.js";
 import { loadTransforms } from "./transforms.js";
 import type { Transform } from "./transforms.js";
 import { VecCopies } from "./vec-copies.js";
+import type { TrainerSetup } from "../../data/data-source.js";
+import { Progress } from "../../training/progress.js";
+import type { ActorOptions } from "../options.js";
 
 type Seat = Pick<ActorLink, "index" | "serial" | "signal">;
 
@@ -35,7 +37,7 @@ type Seat = Pick<ActorLink, "index" | "serial" | "signal">;
 export class Actor {
   /** Without the model's normaliser and frame stack. */
   readonly envs: VecEnv;
-  readonly engine: Engine;
+  readonly setup: TrainerSetup<ActorOptions>;
   readonly parameters: ParameterSlot;
   readonly rollout: RolloutBuffer;
   readonly collector: RolloutCollector;
@@ -96,16 +98,17 @@ export class Actor {
     this.weightsFormat = new WeightsFormat(store.values.length, nStatistics);
 
     // The workers are the parallelism, so each computes on one thread.
-    const engine = (this.engine = createEngine(engineOf(parts), {
-      threads: 1,
-      blas: options.blas,
-    }));
+    const engine = createEngine(engineOf(parts), { threads: 1, blas: options.blas });
     const random = new RandomStreams(this.#seed);
-    const setup = { engine, policy, store, random, nEnvs: width, masked, options: () => options };
+    const known = { algorithm: parts.algorithm, engine, policy, store, random, masked };
+    this.setup = { ...known, progress: new Progress(), nEnvs: width, options: () => options };
     this.parameters = new ParameterSlot(engine, store);
     this.parameters.load();
     this.rollout = new RolloutBuffer(engine, policy, { nSteps, nEnvs: width, masked });
-    this.collector = new RolloutCollector(setup, this.parameters, this.rollout);
+    this.collector = new RolloutCollector(
+      { ...this.setup, parameters: this.parameters },
+      this.rollout,
+    );
   }
 
   /** Whether it has played the episodes after which its envs are to be made anew. */
@@ -155,7 +158,7 @@ export class Actor {
   }
 
   async close(): Promise<void> {
-    this.engine.dispose();
+    this.setup.engine.dispose();
     await this.envs.close();
   }
 

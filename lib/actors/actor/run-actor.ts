@@ -1,5 +1,4 @@
 import type { VecEnv } from "../../../vec-env/vec-env.js";
-import { impala } from "../../algorithms/impala.js";
 import { readSpec } from "../messages/spec.js";
 import type { ActorCode, ActorLink } from "../transport.js";
 import { Actor } from "./actor.js";
@@ -17,7 +16,7 @@ export async function runActor(
   link: ActorLink,
   onOpen?: OnOpen,
 ): Promise<void> {
-  const actor = await Actor.open(await readSpec(impala, spec, code.network), code, link);
+  const actor = await Actor.open(await readSpec(spec, code.network), code, link);
   await keepPlaying(actor, onOpen, async () => {
     const weights = await link.weights();
     if (weights) actor.load(actor.weightsFormat.decode(weights));

@@ -6,9 +6,9 @@ import { Pacer } from "../../../host/pacer.js";
 import type { VecEnv } from "../../../vec-env/vec-env.js";
 import type { ModelParts } from "../../model/model-parts.js";
 import { ResumableTraining } from "../../training/resumable-training.js";
-import type { TrainingSetup } from "../../training/resumable-training.js";
-import { countWorkers } from "../actor-algorithm.js";
-import type { ActorAlgorithm, ActorOptions, ActorTrainer } from "../actor-algorithm.js";
+import type { Trainer } from "../../training/resumable-training.js";
+import { countWorkers } from "../options.js";
+import type { ActorOptions, ActorSource } from "../options.js";
 import { loadTransforms } from "../actor/transforms.js";
 import { LocalActors } from "../local/local-actors.js";
 import { writeSpec } from "../messages/spec.js";
@@ -18,11 +18,17 @@ import { actorEnvsOf } from "./actor-env-source.js";
 import type { ActorEnvs } from "./actor-envs.js";
 import { Fleet } from "./fleet.js";
 import { UnrollSteps } from "./unroll-steps.js";
+import type { Serializable } from "../../../core/serializable.js";
+import { SharedLearner } from "../shared/shared-learner.js";
+import type { UnrollFeed } from "./unroll-feed.js";
 
 /** A fleet, and how far the learner has come with its unrolls. It outlasts a `learn` call. */
 interface Running {
   readonly envs: ActorEnvs;
-  readonly trainer: ActorTrainer;
+  readonly trainer: Trainer;
+  /** What takes the unrolls. */
+  readonly sink: UnrollFeed | SharedLearner;
+  readonly shared: SharedLearner | undefined;
   readonly fleet: Fleet;
   readonly steps: UnrollSteps;
   readonly remoteKey: string | undefined;
@@ -34,26 +40,23 @@ interface Running {
 const ABANDONED = new FinalizationRegistry((fleet: Fleet) => void fleet.close());
 
 /** The loop of asynchronous algorithms: tell the hooks of each unroll that arrives, then update. */
-export class ActorTraining<Options extends ActorOptions> extends ResumableTraining<ActorTrainer> {
+export class ActorTraining extends ResumableTraining {
   remote: RemoteActors | undefined;
   faults: readonly string[] = [];
-  readonly #algorithm: ActorAlgorithm<Options>;
-  readonly #parts: ModelParts<Options>;
-  readonly #workersTrain: boolean;
+  readonly trainedBy = (this.setup.algorithm.data as ActorSource).trainedBy;
+  readonly #parts = this.setup.parts as ModelParts<ActorOptions>;
   readonly #pacer = new Pacer();
   #running: Running | undefined;
+  #shared: SharedLearner | undefined;
   #needsNewActors = false;
 
-  constructor(
-    setup: TrainingSetup<ActorTrainer>,
-    parts: ModelParts<Options>,
-    algorithm: ActorAlgorithm<Options>,
-    workersTrain: boolean,
-  ) {
-    super(setup);
-    this.#parts = parts;
-    this.#algorithm = algorithm;
-    this.#workersTrain = workersTrain;
+  /** Workers have a copy of the options, so only coefficients can change under them. */
+  override isLive(name: string): boolean {
+    return (
+      !!this.trainer?.learner.coefficients.names.includes(name) &&
+      name !== "gamma" &&
+      super.isLive(name)
+    );
   }
 
   override invalidate(): void {
@@ -84,7 +87,7 @@ export class ActorTraining<Options extends ActorOptions> extends ResumableTraini
   async run(_env: VecEnv, session: Session): Promise<void> {
     const { progress } = this;
     const running = this.#running!;
-    const { fleet, trainer } = running;
+    const { fleet, shared } = running;
     let wait: Awaitable<void>;
     fleet.setActive(true);
     try {
@@ -100,7 +103,7 @@ export class ActorTraining<Options extends ActorOptions> extends ResumableTraini
       await this.#stopActors();
       throw error;
     } finally {
-      trainer.learner.shared?.allow(0);
+      shared?.allow(0);
       fleet.setActive(false);
     }
   }
@@ -110,11 +113,15 @@ export class ActorTraining<Options extends ActorOptions> extends ResumableTraini
     super.dispose();
   }
 
+  protected override trainerState(withReplay?: boolean): Promise<Serializable> {
+    if (this.#shared?.learner === this.trainer?.learner) this.#shared?.pull();
+    return super.trainerState(withReplay);
+  }
+
   /** Takes unrolls, and tells the session their steps, until an update is due or the session stops. */
   async #gather(running: Running, session: Session): Promise<void> {
     const { progress } = this;
-    const { fleet, steps } = running;
-    const { learner } = running.trainer;
+    const { fleet, steps, sink, shared } = running;
     let wait: Awaitable<void>;
     while (!session.stopReason) {
       if (!steps.isDone) {
@@ -125,11 +132,11 @@ export class ActorTraining<Options extends ActorOptions> extends ResumableTraini
         continue;
       }
       if ((wait = this.#pacer.tick())) await wait;
-      if (running.added === learner.rolloutsPerUpdate) return;
-      learner.shared?.allow(this.#unrollsWanted(fleet), progress.remaining);
+      if (running.added === sink.rolloutsPerUpdate) return;
+      shared?.allow(this.#unrollsWanted(fleet), progress.remaining);
       const unroll = fleet.take();
       if (unroll) {
-        learner.add(unroll, running.added++);
+        sink.add(unroll, running.added++);
         steps.begin(unroll);
       } else {
         await fleet.queue.wait();
@@ -148,12 +155,12 @@ export class ActorTraining<Options extends ActorOptions> extends ResumableTraini
   }
 
   async #update(running: Running): Promise<UpdateMetrics> {
-    const { fleet, trainer } = running;
+    const { fleet, trainer, shared } = running;
     try {
       const wait = this.safePoints.enter();
       if (wait) await wait;
       running.added = 0;
-      const metrics = await trainer.learner.update(this.progress.remaining);
+      const metrics = await (shared ?? trainer.learner).update();
       return { ...metrics, queueLength: fleet.queue.length, workersLost: fleet.losses };
     } finally {
       this.safePoints.leave();
@@ -165,14 +172,14 @@ export class ActorTraining<Options extends ActorOptions> extends ResumableTraini
     const { options } = parts;
     const { nSteps, envsPerWorker: nEnvs } = options;
     const { masked } = envs.plan.facts;
-    const code = actorCode(parts, envs.plan.recipe, this.#workersTrain);
+    const code = actorCode(parts, envs.plan.recipe, this.trainedBy);
     const copies = (await loadTransforms(code.augment, envs, masked)).length;
     const width = nEnvs * (1 + copies);
     const trainer = await this.trainerFor(width, masked);
-    const { shared } = trainer.learner;
-    const nMetrics = shared?.nMetrics ?? 0;
+    const shared = (this.#shared = this.trainedBy && new SharedLearner(trainer.learner, parts));
+    const nMetrics = shared?.names.metrics.length ?? 0;
     const facts = { masked, copies, nMetrics, firstTimestep: this.progress.timesteps };
-    const spec = await writeSpec(this.#algorithm, parts, facts);
+    const spec = await writeSpec(parts, facts, shared && this.setup.algorithm);
 
     const fleet = new Fleet(parts, spec, { nSteps, nEnvs, width, masked, nMetrics });
     const remoteKey = this.remote?.key;
@@ -197,7 +204,8 @@ export class ActorTraining<Options extends ActorOptions> extends ResumableTraini
     envs.workers = { seats: local.seats, hasRemote: !!remote, close: fleet.close.bind(fleet) };
     ABANDONED.register(this, fleet, fleet);
     const steps = new UnrollSteps(parts.policy, fleet.format.shape);
-    this.#running = { envs, trainer, fleet, steps, remoteKey, added: 0 };
+    const sink = shared ?? (trainer.learner.feed as UnrollFeed);
+    this.#running = { envs, trainer, sink, shared, fleet, steps, remoteKey, added: 0 };
     this.#needsNewActors = false;
     this.faults = fleet.faults;
   }

@@ -1,7 +1,7 @@
 import { UsageError } from "../../../core/errors.js";
 import type { Normalizer } from "../../../core/transforms/normalizer.js";
 import type { ModelParts } from "../../model/model-parts.js";
-import { countWorkers, type ActorOptions } from "../actor-algorithm.js";
+import { countWorkers, type ActorOptions } from "../options.js";
 import { FlatStatistics } from "../messages/statistics.js";
 import { FIRST_ENV, UnrollFormat, VERSION } from "../messages/unroll.js";
 import type { Unroll, UnrollShape } from "../messages/unroll.js";

@@ -6,7 +6,7 @@ import type { Attribute } from "../../../vec-env/stepping/attributes.js";
 import { resumeHooksOf } from "../../../vec-env/stepping/resuming.js";
 import type { VecEnv } from "../../../vec-env/vec-env.js";
 import { heldOpenBy } from "../../../vec-env/waiting.js";
-import { runLearningActor } from "../a3c/learning-actor.js";
+import { runLearningActor } from "../shared/learning-actor.js";
 import { runActor } from "../actor/run-actor.js";
 import type { ActorLink } from "../transport.js";
 import type { ActorMethods, Changed, EnvCall, LearnerMethods, Start } from "./protocol.js";

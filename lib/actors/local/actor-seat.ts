@@ -4,7 +4,7 @@ import type { NodeWorker } from "../../../host/workers/launch.js";
 import { Rpc } from "../../../host/workers/rpc.js";
 import { MAX_FAULTS_IN_A_ROW, Supervisor } from "../../../host/workers/supervisor.js";
 import { emitWarning } from "../../../host/platform.js";
-import type { ActorOptions } from "../actor-algorithm.js";
+import type { ActorOptions } from "../options.js";
 import type { ActorCode, ActorRun } from "../transport.js";
 import type { ActorMethods, EnvCall, LearnerMethods } from "./protocol.js";
 

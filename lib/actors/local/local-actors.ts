@@ -1,4 +1,4 @@
-import { countWorkers } from "../actor-algorithm.js";
+import { countWorkers } from "../options.js";
 import type { ActorGroup } from "../transport.js";
 import { ActorSeat } from "./actor-seat.js";
 import type { SeatSetup } from "./actor-seat.js";

@@ -1,14 +1,18 @@
 import { OptionError } from "../../../core/errors.js";
 import { isDeepStrictEqual } from "../../../host/platform.js";
-import type { ActorCritic } from "../../../policies/actor-critic.js";
 import type { ModuleSource } from "../../../vec-env/env.js";
 import { CUSTOM_POLICY } from "../../model/custom/custom-part.js";
 import { restoreParts, saveParts } from "../../model/model-parts.js";
 import type { ModelParts } from "../../model/model-parts.js";
 import { SavedModel } from "../../model/saved-model.js";
 import { serializeCheckpoint } from "../../storage/index.js";
-import type { ActorAlgorithm, ActorOptions } from "../actor-algorithm.js";
+import { workerOptions } from "../options.js";
+import type { ActorOptions } from "../options.js";
 import { MessageError } from "../transport.js";
+import { optionSchema } from "../../../core/options/index.js";
+import { actorCritic } from "../../../policies/actor-critic.js";
+import type { NetworkRecipe } from "../../model/model-parts.js";
+import { modelOptions } from "../../model/model-options.js";
 
 /** What a run's actors must know beside the model. */
 export type RunFacts = {
@@ -20,19 +24,36 @@ export type RunFacts = {
   readonly firstTimestep: number;
 };
 
-export interface Spec<Options extends ActorOptions = ActorOptions> extends RunFacts {
-  readonly parts: ModelParts<Options> & { policy: ActorCritic };
+export interface Spec extends RunFacts {
+  readonly parts: ModelParts<ActorOptions>;
   /** The parameters that no gradient trains, which a network's graph does not tell. */
   readonly untrained: readonly string[];
 }
 
-/** A spec is a checkpoint without its training, so it is checked as one, and holds no code. */
-export function writeSpec<Options extends ActorOptions>(
-  algorithm: ActorAlgorithm<Options>,
-  parts: ModelParts<Options>,
+/** All that an actor needs of an algorithm to play for it, so that it needs none of its code. */
+const PLAYER: NetworkRecipe = {
+  optionSchema: optionSchema("An actor", { ...workerOptions, ...modelOptions }),
+  networks: (setup, options) => ({ policy: actorCritic(setup, options as never) }),
+  data: { moduleOptions: ["augment"] },
+};
+
+/**
+ * A spec is a checkpoint without its training, so it is checked as one, and holds no code. Only
+ * actors that take the gradient steps need the `algorithm`.
+ */
+export function writeSpec(
+  parts: ModelParts<ActorOptions>,
   facts: RunFacts,
+  algorithm = PLAYER,
 ): Promise<Uint8Array> {
-  const options = { ...parts.options, logDir: null, tensorboardLog: null };
+  const known = Object.entries(parts.options).filter(
+    ([name]) => name in algorithm.optionSchema.properties,
+  );
+  const options = {
+    ...(Object.fromEntries(known) as ActorOptions),
+    logDir: null,
+    tensorboardLog: null,
+  };
   const { specs } = parts.store;
   return serializeCheckpoint({
     algorithm: algorithm.optionSchema.title,
@@ -45,19 +66,19 @@ export function writeSpec<Options extends ActorOptions>(
   });
 }
 
-export async function readSpec<Options extends ActorOptions>(
-  algorithm: ActorAlgorithm<Options>,
+export async function readSpec(
   bytes: Uint8Array,
   network: ModuleSource | undefined,
-): Promise<Spec<Options>> {
+  algorithm = PLAYER,
+): Promise<Spec> {
   const saved = await SavedModel.read(bytes);
   if (saved.algorithm !== algorithm.optionSchema.title) {
-    throw new MessageError(`The run is not one of ${algorithm.optionSchema.title}.`);
+    throw new MessageError("The run is of another algorithm than this actor plays for.");
   }
   const isWhole = saved.policy === CUSTOM_POLICY;
   const given =
     network && (isWhole ? { policy: network } : { policyKwargs: { extractor: network } });
-  const parts = restoreParts(algorithm, saved, given) as Spec<Options>["parts"];
+  const parts = restoreParts<ActorOptions>(algorithm, saved, given);
   const facts = saved.state.part("actors");
   const order = parts.store.specs.map(({ name }) => name);
   if (!isDeepStrictEqual(order, facts.raw("order"))) {

@@ -2,7 +2,7 @@ import { Batch } from "../../../core/batch.js";
 import type { Random } from "../../../core/random.js";
 import type { Serializable } from "../../../core/serializable.js";
 import type { Box, Discrete } from "../../../core/spaces/index.js";
-import type { OffPolicyNetwork } from "../../../policies/off-policy/parts.js";
+import type { Policy } from "../../../policies/policy.js";
 import { andThen } from "../../../core/and-then.js";
 import type { Awaitable } from "../../../vec-env/env.js";
 import { actionSize, writeEnvActions } from "../../../core/acting/env-actions.js";
@@ -26,10 +26,11 @@ export interface ExplorerOptions {
 
 export interface ExplorerSetup<Options extends ExplorerOptions = ExplorerOptions> {
   readonly engine: Engine;
-  readonly policy: OffPolicyNetwork;
-  /** The policy's acting part. */
+  readonly policy: Policy;
+  /** Those of the network that acts. */
   readonly parameters: ParameterSlot;
   readonly experience: Experience;
+  readonly progress: { readonly timesteps: number };
   readonly random: Random;
   readonly nEnvs: number;
   readonly masked: boolean;
@@ -125,11 +126,11 @@ export class Explorer {
   }
 
   #randomShare(): number {
-    const { experience, policy, explorationRate } = this.#setup;
+    const { experience, progress, policy, explorationRate } = this.#setup;
     const { learningStarts, useSdeAtWarmup } = this.#setup.options();
     // Neither a trained model with an empty buffer nor a new one with a full buffer warms up.
     const isWarmingUp =
-      experience.timesteps() < learningStarts && experience.replay.ring.added < learningStarts;
+      progress.timesteps < learningStarts && experience.replay.ring.added < learningStarts;
     if (isWarmingUp && !(useSdeAtWarmup && policy.noise.isHeld)) return 1;
     return explorationRate?.() ?? 0;
   }

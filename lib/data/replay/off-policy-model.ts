@@ -4,8 +4,6 @@ import { UsageError } from "../../../core/errors.js";
 import { Random } from "../../../core/random.js";
 import type { Serializable } from "../../../core/serializable.js";
 import type { SpaceValue } from "../../../core/spaces/index.js";
-import type { OffPolicyNetwork } from "../../../policies/off-policy/parts.js";
-import type { Policy } from "../../../policies/policy.js";
 import { checkKnownOptions, checkNoneMissing } from "../../../core/options/index.js";
 import { missingMask, type ActionMask } from "../../../core/acting/action-masks.js";
 import { checkTransitionKeys } from "../../buffers/replay/given-transition.js";
@@ -15,13 +13,13 @@ import { Replay } from "../../buffers/replay/replay.js";
 import { BaseModel } from "../../model/base-model.js";
 import { SavedModel } from "../../model/saved-model.js";
 import type { Experience, OffPolicySetup } from "./experience.js";
-import type { OffPolicyTrainer } from "./off-policy-trainer.js";
-import type { TrainerSetup } from "../../training/trainer.js";
 import { EnvRewards } from "./env-rewards.js";
 import { ExploredObservation } from "./explored-observation.js";
-import type { OffPolicyAlgorithm } from "./off-policy-algorithm.js";
 import type { OffPolicyOptions } from "./options.js";
 import { OwnExplorer } from "./own-explorer.js";
+import type { FeedSetup } from "../data-source.js";
+import { explorationRateOf } from "../epsilon.js";
+import type { ReplayFeed } from "./replay-feed.js";
 
 /** The options of `model.explore`. */
 export interface ExploreOptions {
@@ -48,7 +46,7 @@ export abstract class OffPolicyModel<
     super(policy, env, options);
     const { parts, training } = this.internals;
     const saved = (key: string): Serializable =>
-      env instanceof SavedModel ? (env.state.raw(key) as Serializable) : undefined;
+      policy instanceof SavedModel ? (policy.state.raw(key) as Serializable) : undefined;
     const owner = {
       actionSpace: this.actionSpace,
       preprocessing: () => parts.preprocessing,
@@ -58,26 +56,23 @@ export abstract class OffPolicyModel<
     const { progress } = training;
     const experience: Experience = {
       replay: new Replay(owner, saved("replayBuffer")),
-      timesteps: () => progress.timesteps,
-      progressRemaining: progress.remaining,
       rawRewards: (rewards) => this.#envRewards().raw(rewards),
       computeReward: (achieved, desired) => this.#envRewards().compute(achieved, desired),
     };
-    if (env instanceof SavedModel && env.state.has("replayStatistics")) {
-      experience.replay.statistics.setState(env.state.part("replayStatistics"));
+    if (policy instanceof SavedModel && policy.state.has("replayStatistics")) {
+      experience.replay.statistics.setState(policy.state.part("replayStatistics"));
     }
-    const { explorationRate } = new.target.definition as OffPolicyAlgorithm<Options>;
     this.#experience = experience;
     this.#replayBuffer = new ReplayBuffer(experience.replay, new Random(this.seed, "sample"));
     this.#explorer = new OwnExplorer(
       {
-        policy: parts.policy as OffPolicyNetwork,
+        policy: parts.policy,
+        progress,
         store: parts.store,
         experience,
         random: parts.random.get("explore"),
         options: () => parts.options,
-        explorationRate:
-          explorationRate && (() => explorationRate(parts.options, experience.progressRemaining)),
+        explorationRate: explorationRateOf(() => parts.options, progress),
         createEngine: () => this.internals.engines.forActing(parts.options),
       },
       saved("ownExplorer"),
@@ -85,7 +80,7 @@ export abstract class OffPolicyModel<
   }
 
   override async learn(...given: Parameters<BaseModel<Options, Given>["learn"]>): Promise<this> {
-    this.internals.checkAlive("learn()");
+    this.internals.phase.checkAlive("learn()");
     const { replay } = this.#experience;
     if (replay.statistics.learner) replay.statistics.catchUp(replay.ring);
     return super.learn(...given);
@@ -93,7 +88,7 @@ export abstract class OffPolicyModel<
 
   /** The transitions that the model learns from. */
   get replayBuffer(): ReplayBuffer {
-    this.internals.checkAlive("replayBuffer");
+    this.internals.phase.checkAlive("replayBuffer");
     return this.#replayBuffer;
   }
 
@@ -137,17 +132,17 @@ export abstract class OffPolicyModel<
    * transitions have been stored, it does nothing and gives undefined.
    */
   async trainStep(): Promise<UpdateMetrics | undefined> {
-    const { parts, training, exclusively } = this.internals;
+    const { parts, training, phase } = this.internals;
     this.#checkReady("trainStep()");
     checkNoneMissing(parts.missingFunctions);
     const { ring, statistics } = this.#experience.replay;
     if (ring.size === 0 || ring.added < parts.options.learningStarts) return undefined;
     statistics.catchUp(ring);
     const nEnvs = this.getEnv()?.numEnvs;
-    return exclusively("trainStep()", () =>
-      training.withTrainer(nEnvs, ring.hasMasks, async (trainer) => {
-        const { learner } = trainer as OffPolicyTrainer;
-        return { ...(await learner.train(1, this.#experience.progressRemaining)) };
+    return phase.during("trainStep()", () =>
+      training.withTrainer(nEnvs, ring.hasMasks, async ({ learner }) => {
+        (learner.feed as ReplayFeed).plannedSteps = 1;
+        return { ...(await learner.update()) };
       }),
     );
   }
@@ -158,8 +153,10 @@ export abstract class OffPolicyModel<
     this.#experience.replay.dispose();
   }
 
-  protected override trainerSetup(setup: TrainerSetup<Options, Policy>): OffPolicySetup<Options> {
-    return { ...setup, policy: setup.policy as OffPolicyNetwork, experience: this.#experience };
+  protected override extendSetup(
+    setup: FeedSetup,
+  ): OffPolicySetup<ReturnType<FeedSetup["options"]>> {
+    return { ...setup, experience: this.#experience };
   }
 
   protected override ownState(withReplayBuffer: boolean): Record<string, Serializable> {
@@ -172,8 +169,8 @@ export abstract class OffPolicyModel<
   }
 
   #checkReady(call: string): void {
-    const { parts, checkAlive, schedules } = this.internals;
-    checkAlive(call);
+    const { parts, phase, schedules } = this.internals;
+    phase.checkAlive(call);
     if (this.#checked === parts.options) return;
     schedules.checkOwnLoop();
     this.#checked = parts.options;

@@ -1,12 +1,8 @@
 import { OptionError } from "../../../core/errors.js";
 import type { Box } from "../../../core/spaces/index.js";
-import type { Preprocessing } from "../../../core/transforms/preprocessing.js";
-import type { ActorCriticWidths } from "../../../policies/off-policy/parts.js";
-import type { Policy } from "../../../policies/policy.js";
 import { GOAL_STRATEGIES, goalLeaves } from "../../buffers/replay/hindsight.js";
 import { checkReplayFits } from "../../buffers/replay/replay.js";
 import type { ModelOptions, ResolvedAll } from "../../model/model-options.js";
-import { optimizerOptions } from "../../optimizers/optimizer-options.js";
 import {
   boolean,
   choice,
@@ -16,15 +12,16 @@ import {
   needs,
   number,
   schedule,
-  withDefault,
 } from "../../../core/options/index.js";
-import { aboveZero, need, setting } from "../../model/option-needs.js";
+import { RECURRENT, aboveZero, need, setting } from "../../model/option-needs.js";
 import type { JsonSchema } from "../../../core/options/index.js";
 import { checkActionNoise } from "./action-noise.js";
 import type { ActionNoise } from "./action-noise.js";
 import { splitTrainFreq } from "./replay-collector.js";
 import type { TrainFreq } from "./replay-collector.js";
-import { PLACE_FOR_LAYERS, WIDTHS, networkOptions } from "../../networks/network-options.js";
+import { MAX_SEQUENCE_LENGTH } from "../../buffers/sequences.js";
+import { extraLossOptions } from "../../learner/extra-loss.js";
+import type { Situation } from "../data-source.js";
 
 /** The `replayBufferClass` for hindsight experience replay. */
 export const HerReplayBuffer = "HerReplayBuffer";
@@ -34,17 +31,8 @@ const COUNT: JsonSchema = { type: "integer", minimum: 1 };
 const PRIORITIES = setting("prioritizedReplay");
 const HINDSIGHT = setting("replayBufferClass", HerReplayBuffer);
 
-/** SAC's entropy weight learns at `learningRate` whatever the other rates are. */
-const PART_WITHOUT_RATE = need(
-  "actorLearningRate or criticLearningRate left out, which replace it",
-  ({ options }) =>
-    options.actorLearningRate === null ||
-    options.criticLearningRate === null ||
-    typeof options.entCoef === "string",
-);
-
-/** The options that off-policy algorithms share, with SAC's defaults. */
-export const offPolicyOptions = {
+/** The options of `replay()`, with SAC's defaults. */
+export const replayOptions = {
   learningRate: schedule({ description: "The optimizer's step size.", default: 3e-4 }),
   bufferSize: integer({
     description: "The transitions that the replay buffer keeps, of all envs together.",
@@ -148,6 +136,29 @@ export const offPolicyOptions = {
       HINDSIGHT,
     ),
   }),
+  ...extraLossOptions,
+};
+
+/** With these too, `replay()` can train a recurrent network. */
+export const replaySequenceOptions = {
+  sequenceLength: needs(
+    integer({
+      description: "The steps of each sequence that a recurrent policy learns from.",
+      default: 16,
+      minimum: 1,
+      maximum: MAX_SEQUENCE_LENGTH,
+    }),
+    RECURRENT,
+  ),
+  burnIn: needs(
+    integer({
+      description: "The steps before a sequence that only warm up the recurrent state.",
+      default: 8,
+      minimum: 0,
+      maximum: MAX_SEQUENCE_LENGTH,
+    }),
+    RECURRENT,
+  ),
 };
 
 const perElement = (each: JsonSchema): JsonSchema => ({
@@ -160,16 +171,8 @@ const DRIFTING = need<{ actionNoise: ActionNoise | null }>(
     noise?.type !== "normal" || (noise.theta ?? noise.dt) === undefined,
 );
 
-/** The options of algorithms with an actor and critics. */
-export const actorCriticOptions = {
-  actorLearningRate: schedule({
-    description: "Replaces learningRate for the actor.",
-    default: null,
-  }),
-  criticLearningRate: schedule({
-    description: "Replaces learningRate for the critics.",
-    default: null,
-  }),
+/** With this too, `replay()` can add noise to continuous actions. */
+export const actionNoiseOptions = {
   actionNoise: needs(
     custom<ActionNoise | null>({
       description: "Added to continuous actions while exploring, in units of half their range.",
@@ -188,53 +191,10 @@ export const actorCriticOptions = {
     }),
     DRIFTING,
   ),
-  ...offPolicyOptions,
-  learningRate: needs(offPolicyOptions.learningRate, PART_WITHOUT_RATE),
-};
-
-/** The part of `policyKwargs` that every off-policy algorithm has. */
-export const offPolicyKwargs = {
-  ...networkOptions,
-  activation: withDefault(networkOptions.activation, "relu"),
-  ...optimizerOptions,
-};
-
-/** And that of the algorithms with an actor and critics. */
-export const actorCriticKwargs = {
-  netArch: needs(
-    custom<ActorCriticWidths>({
-      description:
-        "The widths of the hidden layers. By default [256, 256], and for TD3 and DDPG without a CNN [400, 300].",
-      default: null,
-      title: "a list of layer widths, or { pi, qf } with one for the actor and one for the critics",
-      anyOf: [
-        WIDTHS,
-        { type: "object", properties: { pi: WIDTHS, qf: WIDTHS }, additionalProperties: false },
-      ],
-    }),
-    PLACE_FOR_LAYERS,
-  ),
-  nCritics: integer({
-    description: "The critics, of whose estimates a target takes the lowest.",
-    default: 2,
-    minimum: 1,
-    maximum: 32,
-  }),
-  ...offPolicyKwargs,
 };
 
 export type OffPolicyOptions = ModelOptions &
-  ResolvedAll<typeof offPolicyOptions> & {
-    readonly policyKwargs: ResolvedAll<typeof optimizerOptions>;
-    readonly actionNoise?: ActionNoise | null;
-  };
-
-/** See `Algorithm.liveOptions`. */
-export const LIVE_OFF_POLICY_OPTIONS = [
-  ...["learningRate", "actorLearningRate", "criticLearningRate", "maxGradNorm", "tau", "gamma"],
-  ...["learningStarts", "gradientSteps", "actionNoise"],
-  ...["prioritizedReplayAlpha", "prioritizedReplayBeta0", "prioritizedReplayEps"],
-];
+  ResolvedAll<typeof replayOptions> & { readonly actionNoise?: ActionNoise | null };
 
 /** About 1,000 steps of each env, or 4 episodes. */
 export function offPolicyLogInterval({ trainFreq }: OffPolicyOptions): number {
@@ -242,18 +202,15 @@ export function offPolicyLogInterval({ trainFreq }: OffPolicyOptions): number {
   return Math.ceil((unit === "step" ? 1000 : 4) / count);
 }
 
-/** See `Algorithm.builtInSchedules`. */
-export function annealedBeta(options: OffPolicyOptions): Record<string, string> {
-  const isAnnealed = options.prioritizedReplay && options.prioritizedReplayBeta0 < 1;
-  return isAnnealed ? { prioritizedReplayBeta0: "Prioritized replay's β" } : {};
-}
-
 export function checkOffPolicyOptions(
   options: OffPolicyOptions,
-  { actionSpace, stateSize }: Policy,
-  _nEnvs: number,
-  preprocessing: Preprocessing,
+  { policy: { actionSpace, stateSize }, preprocessing }: Situation,
 ): void {
+  if (stateSize > 0 && !("burnIn" in options)) {
+    throw new OptionError(
+      "This algorithm cannot train a recurrent policy: its options lack replaySequenceOptions.",
+    );
+  }
   checkReplayFits(preprocessing, actionSpace, options.bufferSize);
   if (options.actionNoise) {
     if (actionSpace.type !== "Box") {

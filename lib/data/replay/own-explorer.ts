@@ -120,7 +120,7 @@ export class OwnExplorer {
       this.#parked = this.getState();
       this.dispose();
       const engine = this.#setup.createEngine();
-      const specs = policy.parts[policy.actingPart].parameters;
+      const specs = policy.networks[policy.actingName].parameters;
       const own = { engine, parameters: new ParameterSlot(engine, store, specs), nEnvs, masked };
       const explorer = new Explorer({ ...this.#setup, ...own });
       if (this.#parked !== undefined) explorer.setState(this.#savedState());

@@ -9,7 +9,7 @@ import { TERMINATED, TRUNCATED } from "../../buffers/replay/transition-ring.js";
 import type { Entry } from "../../buffers/replay/transition-ring.js";
 import type { SavedState } from "../../storage/saved-state.js";
 import { observationError } from "../../training/divergence.js";
-import type { Collector } from "../../training/trainer.js";
+import type { Collector } from "../data-source.js";
 import type { OffPolicySetup } from "./experience.js";
 import type { Explorer } from "./explorer.js";
 

@@ -1,8 +1,10 @@
 import type { Random } from "../../../core/random.js";
 import { tf } from "../../../compiler/tf.js";
 import type { RolloutBuffer } from "../../buffers/rollout-buffer.js";
-import type { Engine, Slot, Tensors } from "../../../compiler/engine.js";
-import type { Minibatch } from "./objective.js";
+import type { Engine, Slot, SlotAccess } from "../../../compiler/engine.js";
+import type { PolicyInput } from "../../../policies/policy.js";
+import type { InputSlots } from "../../acting/input-slots.js";
+import { uploadAll } from "../../../compiler/transfer.js";
 
 /** Which part of a rollout a program reads. */
 export type Selection = {
@@ -23,6 +25,8 @@ export class Minibatches {
   /** The rows, or the sequences, in this epoch's order. */
   readonly #order: Int32Array;
   readonly #perMinibatch: number;
+  readonly #newSelection: (units: number) => Selection;
+  #everything: Selection | undefined;
 
   constructor(engine: Engine, rollout: RolloutBuffer, batchSize = Infinity) {
     const { sequences, nEnvs, size } = rollout;
@@ -30,10 +34,10 @@ export class Minibatches {
     const total = sequences ? sequences.firstSteps.length * nEnvs : size;
     const count = batchSize >= size ? total : Math.max(1, Math.round(batchSize / length));
     const isWhole = count === total && (!sequences || sequences.firstSteps.length === 1);
-    const selection = (units: number): Selection => ({
+    const selection = (this.#newSelection = (units: number): Selection => ({
       rows: engine.slot([units * length], "int32"),
       ...(sequences && { sequences: engine.slot([units], "int32") }),
-    });
+    }));
     const full = new Array<Selection | undefined>(Math.floor(total / count));
     full.fill(isWhole ? undefined : selection(count));
     this.selections = total % count > 0 ? [...full, selection(total % count)] : full;
@@ -49,6 +53,19 @@ export class Minibatches {
 
   shuffle(random: Random): void {
     random.shuffle(this.#order);
+  }
+
+  /** A selection of everything, in order. There is none where that is the rollout as it is stored. */
+  everything(): Selection | undefined {
+    const { sequences, nEnvs } = this.#rollout;
+    if (!sequences || sequences.firstSteps.length === 1) return undefined;
+    if (this.#everything) return this.#everything;
+    const selection = (this.#everything = this.#newSelection(sequences.firstSteps.length * nEnvs));
+    const { data } = selection.sequences!;
+    data.forEach((_, i) => (data[i] = i));
+    this.#writeRows(data, selection.rows.data);
+    uploadAll([selection.rows, selection.sequences!]);
+    return selection;
   }
 
   /** Fills the selection of one minibatch. */
@@ -76,22 +93,23 @@ export class Minibatches {
   }
 }
 
-/** Inside a program: the part of the rollout that `selection` names. */
-export function gatherMinibatch(
-  { input, ...columns }: Minibatch,
-  selection: Tensors<Selection>,
-): Minibatch {
-  const rows = (column: tf.Tensor): tf.Tensor => tf.gather(column, selection.rows);
-  const gathered = Object.entries(columns).map(([name, column]) => [name, rows(column)] as const);
+/** Inside a program: readers of the rows that `selection` names, or without it of all. */
+export function selectRows(
+  access: SlotAccess,
+  selection: Selection | undefined,
+): { rows: (column: Slot) => tf.Tensor; input: (slots: InputSlots) => PolicyInput } {
+  const pick = (column: Slot, indices: Slot | undefined): tf.Tensor =>
+    indices ? tf.gather(access.read(column), access.read(indices)) : access.read(column);
+  const rows = (column: Slot): tf.Tensor => pick(column, selection?.rows);
   return {
-    ...(Object.fromEntries(gathered) as typeof columns),
-    input: {
-      observations: input.observations.map(rows),
-      actionMasks: input.actionMasks && rows(input.actionMasks),
-      memory: input.memory && {
-        state: tf.gather(input.memory.state, selection.sequences!),
-        episodeStarts: rows(input.memory.episodeStarts),
+    rows,
+    input: ({ observations, actionMasks, memory }) => ({
+      observations: observations.map(rows),
+      actionMasks: actionMasks && rows(actionMasks),
+      memory: memory && {
+        state: pick(memory.state, selection?.sequences),
+        episodeStarts: rows(memory.episodeStarts),
       },
-    },
+    }),
   };
 }

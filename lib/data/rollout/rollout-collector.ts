@@ -2,7 +2,6 @@ import { Batch } from "../../../core/batch.js";
 import { findNonFinite } from "../../../core/non-finite.js";
 import type { Random } from "../../../core/random.js";
 import type { Serializable } from "../../../core/serializable.js";
-import type { ActorCritic } from "../../../policies/actor-critic.js";
 import { andThen } from "../../../core/and-then.js";
 import { copyInto } from "../../../core/copy-arrays.js";
 import type { Awaitable } from "../../../vec-env/env.js";
@@ -13,26 +12,32 @@ import { RunningMemory } from "../../acting/running-memory.js";
 import type { RolloutBuffer } from "../../buffers/rollout-buffer.js";
 import type { Program, Slot } from "../../../compiler/engine.js";
 import { downloadAll, uploadAll } from "../../../compiler/transfer.js";
-import type { ParameterSlot } from "../../parameters/parameter-slot.js";
 import { allFinite, divergenceError, observationError } from "../../training/divergence.js";
 import type { SavedState } from "../../storage/saved-state.js";
-import type { Collector, TrainerSetup } from "../../training/trainer.js";
+import { noiseFrom, type Noise } from "../../../core/acting/noise.js";
+import { tf } from "../../../compiler/tf.js";
+import type { Sample } from "../../../policies/policy.js";
+import type { Collector, FeedSetup } from "../data-source.js";
+import { explorationRateOf } from "../epsilon.js";
+import { readAll, writeAll } from "../../../compiler/slot-trees.js";
 
-interface Options {
+export interface CollectorOptions {
   readonly gamma: number;
   readonly gaeLambda?: number;
   readonly sdeSampleFreq?: number;
 }
-export type CollectorSetup = TrainerSetup<Options, ActorCritic>;
+export type CollectorSetup = FeedSetup<CollectorOptions>;
 type Outputs = Readonly<Record<"actions" | "logProbs" | "values", Slot<"float32">>> & {
   readonly state?: Slot;
 };
 
 /** Fills a rollout buffer. One program samples actions and gives every value that GAE needs. */
 export class RolloutCollector implements Collector {
+  /** Whether the network gives values. Without them, returns end where the rollout does. */
+  hasValues = false;
   readonly #setup: CollectorSetup;
   readonly #rollout: RolloutBuffer;
-  readonly #parameters: ParameterSlot;
+  readonly #noiseSource: Noise;
   readonly #random: Random;
   /** Between steps, the observations that the envs last gave. */
   protected readonly inputs: PolicyInputs;
@@ -44,11 +49,21 @@ export class RolloutCollector implements Collector {
   readonly #envActions: Batch;
   #finalObservations: Batch | undefined;
 
-  constructor(setup: CollectorSetup, parameters: ParameterSlot, rollout: RolloutBuffer) {
-    const { engine, policy, nEnvs } = setup;
+  constructor(setup: CollectorSetup, rollout: RolloutBuffer) {
+    const { engine, policy, parameters, nEnvs } = setup;
+    const epsilon = explorationRateOf(setup.options, setup.progress);
     this.#setup = setup;
     this.#rollout = rollout;
-    this.#parameters = parameters;
+    this.#noiseSource =
+      epsilon && "rate" in policy.noise
+        ? noiseFrom({
+            size: policy.noise.size,
+            normal: [],
+            get rate() {
+              return epsilon();
+            },
+          })
+        : policy.noise;
     this.#random = setup.random.get("actions");
     this.#envActions = new Batch(policy.actionSpace, nEnvs);
     this.inputs = new PolicyInputs(engine, policy, nEnvs, setup.masked);
@@ -65,15 +80,17 @@ export class RolloutCollector implements Collector {
       ...(this.#memory && { state: this.#memory.next }),
     };
     this.#outputList = Object.values(this.#outputs);
-    this.#program = engine.compile(
-      { flat: parameters.slot, input: this.inputs.slots, noise: this.#noise },
-      this.#outputs,
-      ({ flat, input, noise }) => {
-        const { distribution, values, state } = policy.forward(parameters.unpack(flat), input);
-        const actions = distribution.sample(noise);
-        return { actions, logProbs: distribution.logProb(actions), values, state };
-      },
-    );
+    this.#program = engine.record((access) => {
+      const { flat, input, noise } = readAll(access, {
+        flat: parameters.slot,
+        input: this.inputs.slots,
+        noise: this.#noise,
+      });
+      const sample: Sample = (policy.collect ?? policy.act)(parameters.unpack(flat), input, noise);
+      const { logProbs = tf.zeros([nEnvs]), values = tf.zeros([nEnvs]) } = sample;
+      this.hasValues = !!sample.values;
+      writeAll(access, this.#outputs, { ...sample, logProbs, values });
+    });
   }
 
   get hasBegun(): boolean {
@@ -89,7 +106,7 @@ export class RolloutCollector implements Collector {
   }
 
   act(): Awaitable<Batch> {
-    const { noise } = this.#setup.policy;
+    const noise = this.#noiseSource;
     if (!noise.isHeld || this.#isDrawDue()) {
       noise.fill(this.#noise.data, this.#random);
       this.#noise.upload();
@@ -105,6 +122,7 @@ export class RolloutCollector implements Collector {
       dones[row] = result.dones[env] ? 1 : 0;
       hasTimeLimit ||= hitTimeLimit(result, env);
     }
+    this.#rollout.storeOutcome(result);
     this.#rollout.position++;
     this.#memory?.advance();
     return hasTimeLimit ? this.#bootstrapTimeLimits(result) : this.#observeResult(result);
@@ -161,7 +179,7 @@ export class RolloutCollector implements Collector {
   }
 
   #run(): Promise<unknown> | undefined {
-    this.#parameters.refresh();
+    this.#setup.parameters.refresh();
     this.#program.run();
     return downloadAll(this.#outputList);
   }

@@ -1,12 +1,10 @@
-import type { ActorCritic } from "../../../policies/actor-critic.js";
 import { PolicyInputs } from "../../acting/input-slots.js";
 import type { ByteRows } from "./byte-rows.js";
 import { tailRows } from "./segment-batch.js";
 import type { SegmentBatch } from "./segment-batch.js";
 import type { Program, Slot } from "../../../compiler/engine.js";
 import { uploadAll } from "../../../compiler/transfer.js";
-import type { ParameterSlot } from "../../parameters/parameter-slot.js";
-import type { TrainerSetup } from "../../training/trainer.js";
+import type { FeedSetup } from "../data-source.js";
 
 /** Works out the rewards and discounts of a batch of segments, valuing its tails with today's weights. */
 export class Bootstrapper {
@@ -22,8 +20,7 @@ export class Bootstrapper {
   readonly #program: Program;
 
   constructor(
-    { engine, policy, nEnvs, masked }: TrainerSetup<unknown, ActorCritic>,
-    parameters: ParameterSlot,
+    { engine, policy, parameters, nEnvs, masked }: FeedSetup<unknown>,
     batch: SegmentBatch,
   ) {
     const shape = [batch.rollout.nSteps, nEnvs];
@@ -39,7 +36,7 @@ export class Bootstrapper {
     this.#program = engine.compile(
       { flat: parameters.slot, input: inputs.slots },
       { values: this.#values },
-      ({ flat, input }) => ({ values: policy.forward(parameters.unpack(flat), input).values }),
+      ({ flat, input }) => ({ values: policy.describe(parameters.unpack(flat), input).value }),
     );
   }
 

@@ -6,7 +6,6 @@ import type { ByteRows } from "./byte-rows.js";
 import { restoreByteList, saveByteList } from "./byte-lists.js";
 import { tailRows } from "./segment-batch.js";
 import type { SegmentBatch } from "./segment-batch.js";
-import type { ParameterSlot } from "../../parameters/parameter-slot.js";
 import { RolloutCollector } from "../rollout/rollout-collector.js";
 import type { CollectorSetup } from "../rollout/rollout-collector.js";
 import { damaged } from "../../storage/saved-state.js";
@@ -21,8 +20,8 @@ export class SegmentCollector extends RolloutCollector {
   readonly #steps: Int32Array;
   readonly #tailRows: ByteRows;
 
-  constructor(setup: CollectorSetup, parameters: ParameterSlot, batch: SegmentBatch) {
-    super(setup, parameters, batch.rollout);
+  constructor(setup: CollectorSetup, batch: SegmentBatch) {
+    super(setup, batch.rollout);
     this.#batch = batch;
     this.#steps = new Int32Array(setup.nEnvs);
     this.#tailRows = tailRows(this.#steps, this.inputs);

@@ -1,4 +1,3 @@
-import type { OffPolicyNetwork } from "../../../policies/off-policy/parts.js";
 import type { Weights } from "../../../policies/parameters.js";
 import type { Policy } from "../../../policies/policy.js";
 import { tf } from "../../../compiler/tf.js";
@@ -67,7 +66,11 @@ export class Cloner {
     const { policy, store, rows } = setup;
     this.#policy = policy;
     this.#store = store;
-    this.#parameters = new ParameterSlot(engine, store, actingPart(policy)?.parameters);
+    this.#parameters = new ParameterSlot(
+      engine,
+      store,
+      policy.networks[policy.actingName].parameters,
+    );
     this.#inputs = new PolicyInputs(engine, policy, rows, setup.masked, setup.width);
     const batch = (this.#batch = {
       input: this.#inputs.slots,
@@ -141,7 +144,7 @@ export class Cloner {
     await downloadAll([slot]);
     if (!allFinite(slot.data)) return false;
     this.#parameters.commit();
-    for (const { name, copyOf } of actingPart(this.#policy)?.target ?? []) {
+    for (const { name, copyOf } of this.#policy.networks[this.#policy.actingName].target ?? []) {
       this.#store.view(name).set(this.#store.view(copyOf!));
     }
     // The algorithm's own trainer holds a copy, which is now out of date.
@@ -175,10 +178,4 @@ export class Cloner {
     sums.data.fill(0);
     sums.upload();
   }
-}
-
-/** Of an off-policy algorithm's networks, the one that acts. Its critics are left out of cloning. */
-function actingPart(policy: Policy): OffPolicyNetwork["parts"][string] | undefined {
-  const { parts, actingPart: name } = policy as Partial<OffPolicyNetwork>;
-  return parts?.[name!];
 }

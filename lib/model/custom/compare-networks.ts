@@ -8,7 +8,7 @@ import { tf } from "../../../compiler/tf.js";
 import { withMendedTf } from "../../../compiler/mending/mend.js";
 import { slotDtype } from "../../../core/acting/observation-fit.js";
 import { isDeepStrictEqual } from "../../../host/platform.js";
-import { tensorDtype } from "../../../compiler/signature.js";
+import { tensorDtype } from "../../../compiler/slot-trees.js";
 import { ParameterStore } from "../../parameters/parameter-store.js";
 
 const TRIAL_ROWS = 4;

@@ -9,7 +9,7 @@ import { naturalGradient } from "./natural-gradient.js";
 
 /**
  * Natural gradient descent with momentum, in a trust region (Wu et al. 2017, arXiv:1708.05144,
- * section 3.2). Its state includes an estimate of the Fisher matrix, which `Curvature` keeps up.
+ * section 3.2). Its state includes an estimate of the Fisher matrix, which `useKfac` keeps up.
  * The first `coldIter` steps, while that has seen little, follow the clipped plain gradient.
  */
 export function kfac(layout: FisherLayout, options: KfacOptions): Optimizer {

@@ -4,16 +4,16 @@ import { suitsSparse } from "../../../compiler/kernels/products/sparse.js";
 import { chunkWindows } from "../../../compiler/passes/chunk-windows.js";
 import { schedule } from "../../../compiler/passes/schedule.js";
 import { WASM } from "../../../compiler/targets/wasm/target.js";
-import { trace } from "../../../compiler/trace/trace.js";
 import { withGradients } from "../../../compiler/gradients.js";
 import { tf } from "../../../compiler/tf.js";
 import { noise, runOnEngine } from "../../support/engines.js";
+import { graphOf } from "../../support/graphs.js";
 
 /** Whether each product that `compute` makes of inputs of these shapes skips zeros. */
 function skipping(shapes, compute) {
   const slot = (shape) => ({ shape, dtype: "float32" });
   const total = (inputs) => [tf.addN([compute(...inputs)].flat().map((result) => result.max()))];
-  const graph = trace({ inputs: shapes.map(slot), outputs: [slot([])], compute: total });
+  const graph = graphOf({ inputs: shapes.map(slot), outputs: [slot([])], compute: total });
   return schedule(chunkWindows(graph, WASM))
     .filter(({ kind }) => kind === "matmul")
     .map(({ reads }) => suitsSparse(reads));

@@ -8,7 +8,6 @@ import { arrangeInPhases } from "../../../compiler/engines/cpu/threads/phases.js
 import { splitSteps } from "../../../compiler/engines/cpu/threads/split-step.js";
 import { Team } from "../../../compiler/engines/cpu/threads/team.js";
 import { schedule } from "../../../compiler/passes/schedule.js";
-import { trace } from "../../../compiler/trace/trace.js";
 import { tf } from "../../../compiler/tf.js";
 import { WASM } from "../../../compiler/targets/wasm/target.js";
 import { linkPhases } from "../../support/link-phases.js";
@@ -18,6 +17,7 @@ import {
   expectEnginesToAgree,
   noise,
 } from "../../support/engines.js";
+import { graphOf } from "../../support/graphs.js";
 
 const mlp = (x, w1, w2) => x.matMul(w1).tanh().matMul(w2).tanh();
 const NETWORKS = {
@@ -79,7 +79,7 @@ function build({ shapes, forward }, threads, target) {
     const gradients = differentiated(forward)(...inputs).slice(-inputs.length);
     return inputs.map((input, i) => input.sub(gradients[i].mul(0.1)));
   };
-  const steps = splitSteps(schedule(trace({ inputs: slots, outputs: slots, compute })), target);
+  const steps = splitSteps(schedule(graphOf({ inputs: slots, outputs: slots, compute })), target);
   const phases = arrangeInPhases(steps, threads, target);
   const program = linkPhases(phases, heap, target);
   const resultOf = (runPhase) => {
@@ -147,7 +147,7 @@ test("a product of middling size is cut only if nothing else could run beside it
     const inputs = Array.from({ length: count }, () => ({ shape: [256, 200], dtype: "float32" }));
     const outputs = inputs.map(() => ({ shape: [], dtype: "float32" }));
     const compute = (xs) => xs.map((x) => x.matMul(x.slice(0, 200)).max());
-    const steps = splitSteps(schedule(trace({ inputs, outputs, compute })), WASM);
+    const steps = splitSteps(schedule(graphOf({ inputs, outputs, compute })), WASM);
     return steps.filter((step) => step.kind === "matmul").length;
   };
   expect([productsOf(1), productsOf(2)]).toEqual([2, 2]);

@@ -13,11 +13,12 @@ import { schedule } from "../../../compiler/passes/schedule.js";
 import { forRows, mapValues } from "../../../compiler/portable/portable-graph.js";
 import { replayGraph } from "../../../compiler/portable/replay.js";
 import { tf } from "../../../compiler/tf.js";
-import { dryRun, trace } from "../../../compiler/trace/trace.js";
+import { dryRun } from "../../../compiler/trace/trace.js";
 import { readGraph } from "../../../lib/model/custom/read-graph.js";
 import { NATIVE_TARGETS, differentiated, noise } from "../../support/engines.js";
 import { linkPhases } from "../../support/link-phases.js";
 import { randomPrograms } from "../../support/random-programs.js";
+import { graphOf } from "../../support/graphs.js";
 
 const PAGE = 4096;
 const GUARD = 0xa5;
@@ -48,9 +49,9 @@ function runFenced(target, inputs, compute, atEnd) {
 
   try {
     const slots = inputs.map(({ dtype = "float32", ...input }) => ({ ...input, dtype }));
-    const shapes = dryRun(slots.map(asSlot), (tensors) => compute(...tensors).map((y) => y.shape));
+    const shapes = dryRun(({ read }) => compute(...slots.map(read)).map((y) => y.shape));
     const outputs = shapes.map((shape) => ({ shape, dtype: "float32" }));
-    const steps = schedule(trace({ inputs: slots, outputs, compute: (xs) => compute(...xs) }));
+    const steps = schedule(graphOf({ inputs: slots, outputs, compute: (xs) => compute(...xs) }));
     // Intermediate results and constants become slots too.
     const homes = new Map();
     const rehoused = (view) => {
@@ -79,8 +80,6 @@ function runFenced(target, inputs, compute, atEnd) {
     heap.release();
   }
 }
-
-const asSlot = (input) => ({ ...input, upload() {}, download() {} });
 
 /** Gives the results, which are the same on each instruction set and at either end of the pages. */
 function expectToStayInside(inputs, compute, targets = NATIVE_TARGETS) {

@@ -168,7 +168,7 @@ test.each(["adam", "amsgrad", "rmsprop"])(
     expect(weightsOf(a3c)).toEqual(weightsOf(a2c).map((x) => expect.closeTo(x, 5)));
     const optimizerOf = async (model) => {
       const { state } = (await readCheckpoint(await model.serialize())).training.trainer.learner
-        .descent;
+        .descents.policy;
       return Object.values(state).flatMap((part) => [...part]);
     };
     expect(await optimizerOf(a3c)).toEqual(

@@ -12,11 +12,10 @@ import {
   tf,
 } from "steady-rl";
 import { Normalizer } from "../../../core/transforms/normalizer.js";
-import { impala } from "../../../lib/algorithms/impala.js";
-import { SharedMemory } from "../../../lib/actors/a3c/shared-memory.js";
+import { impalaLoss } from "../../../lib/algorithms/impala.js";
+import { SharedMemory } from "../../../lib/actors/shared/shared-memory.js";
 import { Actor } from "../../../lib/actors/actor/actor.js";
 import { runActor } from "../../../lib/actors/actor/run-actor.js";
-import { impalaLoss } from "../../../lib/actors/impala/impala-loss.js";
 import { UnrollQueue } from "../../../lib/actors/learner/unroll-queue.js";
 import { readSpec } from "../../../lib/actors/messages/spec.js";
 import { FlatStatistics } from "../../../lib/actors/messages/statistics.js";
@@ -76,15 +75,17 @@ describe("IMPALA", () => {
       oldLogProbs: tf.tensor(ratios).log().neg().sub(1),
       rewards: tf.tensor([1, 3, 4, 0]),
       dones: tf.tensor([0, 1, 0, 0]),
+      weights: tf.ones([4]),
     };
-    const numbers = { gamma: 0.5, traceLambda: 1, clipRho: 1, clipTrace: 1, clipPgRho: 1 };
+    const numbers = { traceLambda: 1, clipRho: 1, clipTrace: 1, clipPgRho: 1 };
     const coefs = Object.fromEntries(
       Object.entries({ ...numbers, vfCoef: 0.5, entCoef: 0.1 }).map(([k, x]) => [k, tf.scalar(x)]),
     );
     const loss = (logProbs, values, entropy) => {
       const distribution = { logProb: () => logProbs, entropy: () => entropy };
-      const options = { nSteps: 3, targets: "vtrace", augment: null };
-      return impalaLoss({ distribution, values }, batch, coefs, options).loss.mul(3);
+      const options = { nSteps: 3, targets: "vtrace", augment: null, gamma: 0.5 };
+      const mean = (rows, weights) => rows.mul(weights).mean();
+      return impalaLoss({ distribution, values }, { batch, coefs, options, mean }).loss.mul(3);
     };
     const gradients = tf.grads(loss)([tf.fill([4], -1), tf.tensor([1, 2, 2, 8]), tf.ones([4])]);
     // v[2] − V[2] = 0.25 (4 + 0.5·8 − 2) = 1.5       v[1] − V[1] = 0.5 (3 − 2) = 0.5
@@ -99,12 +100,12 @@ describe("IMPALA", () => {
   test("has compiled actors when its learner is on native TensorFlow", async () => {
     const model = new InProcess("MlpPolicy", masked, SMALL);
     await model.learn(8);
-    const spec = await readSpec(impala, model.run.spec, undefined);
+    const spec = await readSpec(model.run.spec, undefined);
     model.dispose();
     const parts = { ...spec.parts, options: { ...spec.parts.options, engine: "tfjs-node-gpu" } };
     const code = { env: masked.plan.recipe };
     const actor = await Actor.open({ ...spec, parts }, code, { index: 0, serial: 0 });
-    expect(actor.engine.name).toBe(CPU_ENGINES[0]);
+    expect(actor.setup.engine.name).toBe(CPU_ENGINES[0]);
     await actor.close();
   });
 
@@ -238,7 +239,7 @@ describe("IMPALA", () => {
 });
 
 test("A3C's lock is taken from its holder only when no steps are being taken", () => {
-  const memory = new SharedMemory({ parameters: { data: new Float32Array(1) }, state: {} }, 0);
+  const memory = new SharedMemory({ parameters: { data: new Float32Array(1) }, state: {} }, 0, 0);
   let nWaits = 0;
   const wait = vi.spyOn(Atomics, "wait").mockImplementation(() => {
     if (++nWaits < 3) memory.weights.version[0]++;

@@ -111,7 +111,7 @@ describe("storage", () => {
     const env = new VecFrameStack(await makeVecEnv(script, { nEnvs: 2 }), 4);
     const opened = openModel(DQN, "MlpPolicy", env, { policyKwargs: { netArch: [] } });
     await opened.model.learn(40);
-    const { pages } = opened.setup.experience.replay.getState().frames;
+    const { pages } = opened.trainer.sampler.setup.replay.getState().frames;
     // Four episodes of ten steps have eleven frames each.
     expect(pages).toEqual([[expect.any(Uint8Array)]]);
     expect(pages[0][0].length).toBe(44 * 64);

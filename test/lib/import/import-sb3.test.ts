@@ -30,7 +30,7 @@ test("an imported model acts, and finishes its run with the optimizer that it ha
   await model.learn();
   expect(model.numTimesteps).toBe(24);
   const { training } = (await readCheckpoint(await model.serialize())) as never;
-  expect(training.trainer.learner.descent.state.meanMass[0]).toBeCloseTo(1 - 0.9 ** 3, 6);
+  expect(training.trainer.learner.descents.policy.state.meanMass[0]).toBeCloseTo(1 - 0.9 ** 3, 6);
 });
 
 test("the command finds the zoo's statistics, and replaces no file unasked", async () => {

@@ -52,7 +52,7 @@ describe("options", () => {
     [{ n_steps: 8 }, /nSteps/],
     [{ lam: 0.9 }, /gaeLambda/],
     [{ batchSize: 1 }, /normalizeAdvantage needs two or more/],
-    [{ nSteps: 1e9 }, /takes 41\.9 GiB.*Lower nSteps/],
+    [{ nSteps: 1e9 }, /takes 45\.6 GiB.*Lower nSteps/],
     [{ policyKwargs: { netArch: [1e5, 1e5] } }, /20001\d+ parameters/],
     [{ frozenParameters: ["action"] }, /"action" names no parameter/],
     [{ frozenParameters: ["mlp_extractor", "action_net", "value_net"] }, /nothing to train/],

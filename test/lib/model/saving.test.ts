@@ -302,7 +302,7 @@ describe("a well-formed file with wrong contents", () => {
     ],
     [
       "short optimizer state",
-      (tree) => (tree.training.trainer.learner.descent.state.mean = new Float32Array(1)),
+      (tree) => (tree.training.trainer.learner.descents.policy.state.mean = new Float32Array(1)),
     ],
   ])("%s is a CheckpointError", async (_name, edit) => {
     const bytes = await edited(edit);

@@ -1,18 +1,15 @@
 import { Matrix, solve } from "ml-matrix";
 import { expect, onTestFinished, test } from "vitest";
 import { Random } from "../../../core/random.js";
-import { Descent } from "../../../lib/optimizers/descent.js";
-import { Curvature } from "../../../lib/optimizers/kfac/curvature.js";
-import { fisherLayout } from "../../../lib/optimizers/kfac/fisher-layout.js";
-import { kfac } from "../../../lib/optimizers/kfac/kfac.js";
-import { findSites } from "../../../lib/optimizers/kfac/measure-fisher.js";
-import { dryRun } from "../../../compiler/trace/trace.js";
-import { ParameterSlot } from "../../../lib/parameters/parameter-slot.js";
+import { useKfac } from "../../../lib/optimizers/kfac/curvature.js";
 import { ParameterStore } from "../../../lib/parameters/parameter-store.js";
 import { constant } from "../../../policies/initializers.js";
 import { conv2d, dense } from "../../../policies/layers.js";
 import { tf } from "../../../compiler/tf.js";
 import { ENGINES, openEngine } from "../../support/engines.js";
+import { SingleBatchFeed } from "../../../lib/data/data-source.js";
+import { Learner } from "../../../lib/learner/learner.js";
+import { Progress } from "../../../lib/training/progress.js";
 
 const ROWS = 6;
 const [RATE, DAMPING, DECAY] = [0.5, 0.01, 0.75];
@@ -39,40 +36,47 @@ async function stepper(engineName, network, sizes, { blockSize = 128, ...options
   onTestFinished(() => engine.dispose());
   const store = new ParameterStore(network.parameters);
   store.initialize(0);
-  const parameters = new ParameterSlot(engine, store);
-  parameters.load();
   const data = { x: engine.slot([ROWS, sizes[0]]), scores: engine.slot([ROWS, sizes[1]]) };
-  const gradient = engine.slot(parameters.slot.shape);
-  const logLikelihood =
-    ({ x, scores }) =>
-    (weights) =>
-      network.apply(weights, x).reshape([ROWS, -1]).mul(scores).sum(1);
-  const sites = dryRun({ data, flat: parameters.slot }, ({ data, flat }) =>
-    findSites(() => logLikelihood(data)(parameters.unpack(flat))),
-  );
-  const layout = fisherLayout(store.specs, sites, new Set(), blockSize);
-  const descent = new Descent(
-    engine,
-    parameters,
-    kfac(layout, { ...OPTIONS, ...options }),
-    new Set(),
-  );
-  const source = { parameters, data, logLikelihood };
-  const curvature = new Curvature(
-    engine,
-    descent.slots.state,
-    { layout, sites, decay: DECAY },
-    source,
-  );
-  const program = engine.compile({ slots: descent.slots, gradient }, descent.slots, (current) => {
-    const forward = (weights) => ({
-      loss: tf
-        .concat(store.specs.map(({ name }) => weights[name].flatten()))
-        .mul(current.gradient)
-        .sum(),
-    });
-    return descent.step(current.slots, { learningRate: tf.scalar(RATE) }, forward).next;
+  const gradient = engine.slot([store.values.length]);
+  const policy = { parameters: store.specs, networks: { network }, actingName: "network" };
+  const settings = {
+    ...OPTIONS,
+    statsDecay: DECAY,
+    kfacBlockSize: blockSize,
+    kfacUpdate: 1,
+    ...options,
+  };
+  const all = { ...settings, learningRate: RATE, frozenParameters: [] };
+  const batch = ({ read }) => ({
+    input: read(data.x),
+    scores: read(data.scores),
+    weights: tf.ones([ROWS]),
   });
+  const programs = (setup) => ({
+    before: useKfac(
+      setup,
+      "network",
+      ({ batch }) =>
+        (network) =>
+          network(batch.input).reshape([ROWS, -1]).mul(batch.scores).sum(1),
+    ),
+    step: setup.compile(({ descend, read }) =>
+      descend("network", (network) => ({ loss: network().mul(read(gradient)).sum() })),
+    ).run,
+  });
+  // Without an input, the network gives its own weights, for the loss.
+  const flat = (weights) => tf.concat(store.specs.map(({ name }) => weights[name].flatten()));
+  policy.networks.network = {
+    ...network,
+    apply: (weights, x) => (x ? network.apply(weights, x) : flat(weights)),
+  };
+  const learner = new Learner(
+    { engine, policy, store, progress: new Progress(), options: () => all },
+    {
+      update: { programs },
+      open: () => new SingleBatchFeed(batch, () => ({ rewards: [], observations: [] })),
+    },
+  );
   const step = async (x, scores, given) => {
     for (const [slot, values] of [
       [data.x, x.to1DArray()],
@@ -82,11 +86,14 @@ async function stepper(engineName, network, sizes, { blockSize = 128, ...options
       slot.data.set(values);
       slot.upload();
     }
-    const before = [...parameters.slot.data];
-    if (!(await curvature.update(1))) return undefined;
-    program.run();
-    await parameters.slot.download();
-    return before.map((value, i) => (value - parameters.slot.data[i]) / RATE);
+    const before = [...store.values];
+    try {
+      await learner.update();
+    } catch (error) {
+      if (error.message.includes("the Fisher matrix")) return undefined;
+      throw error;
+    }
+    return before.map((value, i) => (value - store.values[i]) / RATE);
   };
   return { step, store };
 }

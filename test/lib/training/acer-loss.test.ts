@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { acerLoss } from "../../../lib/data/segments/acer-loss.js";
+import { acerLoss } from "../../../lib/algorithms/acer.js";
 import { tf } from "../../../compiler/tf.js";
 
 const near = (values) => values.map((value) => expect.closeTo(value, 3));
@@ -20,6 +20,7 @@ function gradients({ behavior, average, entCoef = 0, delta = 1 }) {
         discounts: tf.zeros([1, 2]),
       },
       Object.fromEntries(coefs.map(([name, value]) => [name, tf.scalar(value)])),
+      (rows) => rows.mean(),
     ).loss;
   // The third action is masked. V = 0.5·1 + 0.5·3 = 2, so the advantage is 5 − 2 = 3.
   const both = tf.grads(loss)([twice([0.5, 0.5, 0]), twice([1, 3, 7])]);

@@ -24,7 +24,7 @@ test.each([
   ],
   [
     () => new DQN("MlpPolicy", "CartPole-v1").learn(Infinity, { maxEpisodes: 1 }),
-    /DQN's ε.*scheduleTimesteps/,
+    /exploration rate ε.*scheduleTimesteps/,
   ],
   [
     () => new DQN("MlpPolicy", "CartPole-v1", { replayBufferKwargs: { nSampledGoal: 4 } }),

@@ -2,20 +2,15 @@ import type { AsyncAtomics } from "../../../host/channels/memory-channel.js";
 import type { DescentSlots } from "../../optimizers/descent.js";
 import { Packing } from "../messages/packing.js";
 import type { Weights } from "../messages/weights.js";
+import type { Learner } from "../../learner/learner.js";
 
-/** The options that workers read afresh for each gradient step. */
-export const A3C_COEFFICIENTS = ["learningRate", "maxGradNorm", "entCoef", "vfCoef"] as const;
-
-/** What a worker reports of each. */
-export const A3C_METRICS = [
-  "loss",
-  "gradNorm",
-  "policyLoss",
-  "valueLoss",
-  "entropyLoss",
-  "explainedVariance",
-  "policyLag",
-] as const;
+/** The options that workers read afresh for each gradient step, and what they report of it. */
+export function sharedNames(learner: Learner): Record<"coefficients" | "metrics", string[]> {
+  return {
+    coefficients: learner.coefficients.names.toSorted(),
+    metrics: [...learner.metricNames, "explainedVariance", "policyLag"],
+  };
+}
 
 /** The lock, the gradient steps begun, and how many may be. The counts wrap around together. */
 const [LOCK, BEGUN, LIMIT] = [0, 1, 2];
@@ -38,10 +33,15 @@ export class SharedMemory {
   readonly #slots: DescentSlots;
 
   /** `slots` are this thread's own copy. Without `buffer`, it makes one. */
-  constructor(slots: DescentSlots, nStatistics: number, buffer?: SharedArrayBuffer) {
+  constructor(
+    slots: DescentSlots,
+    nStatistics: number,
+    nCoefficients: number,
+    buffer?: SharedArrayBuffer,
+  ) {
     const packing = new Packing<Views>((take) => ({
       control: take("int32", 3),
-      coefficients: take("float32", A3C_COEFFICIENTS.length),
+      coefficients: take("float32", nCoefficients),
       version: take("float64", 1),
       statistics: take("float64", nStatistics),
       parameters: take("float32", slots.parameters.data.length),

@@ -1,0 +1,28 @@
+import { RolloutBuffer } from "../../buffers/rollout-buffer.js";
+import { SingleBatchFeed } from "../../data/data-source.js";
+import type { FeedSetup } from "../../data/data-source.js";
+import { readRollout } from "../../data/rollout/rollout.js";
+import type { RolloutBatch } from "../../data/rollout/rollout.js";
+import type { ActorOptions } from "../options.js";
+
+/** A worker's rollout as one batch. The main thread has one too, to learn what the workers will report. */
+export class WholeRolloutFeed extends SingleBatchFeed<RolloutBatch> {
+  static open({
+    engine,
+    policy,
+    nEnvs,
+    masked,
+    options,
+  }: FeedSetup<ActorOptions>): WholeRolloutFeed {
+    return new WholeRolloutFeed(
+      new RolloutBuffer(engine, policy, { nSteps: options().nSteps, nEnvs, masked }),
+    );
+  }
+
+  constructor(buffer: RolloutBuffer) {
+    super(
+      (access) => readRollout(access, buffer),
+      () => buffer.evidence,
+    );
+  }
+}

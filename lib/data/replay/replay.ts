@@ -1,0 +1,24 @@
+import { without } from "../../../core/options/index.js";
+import type { DataSource, FeedSetup } from "../data-source.js";
+import type { OffPolicySetup } from "./experience.js";
+import { OffPolicyModel } from "./off-policy-model.js";
+import { checkOffPolicyOptions, offPolicyLogInterval, replayOptions } from "./options.js";
+import type { OffPolicyOptions } from "./options.js";
+import { ReplayFeed } from "./replay-feed.js";
+
+/**
+ * Off-policy data: samples of a replay buffer, with n-step returns, priorities and hindsight. It
+ * takes `replayOptions`. Its models also have `replayBuffer`, `explore`, `remember` and `trainStep`.
+ */
+export function replay(): DataSource<ReplayFeed, "offPolicy"> {
+  const needed = without(replayOptions, "tau", "maxGradNorm", "extraLoss", "extraLossLearningRate");
+  return {
+    kind: "offPolicy",
+    Model: OffPolicyModel,
+    needs: { bundle: "replayOptions", options: Object.keys(needed) },
+    logInterval: offPolicyLogInterval,
+    check: checkOffPolicyOptions,
+    open: (setup: FeedSetup<OffPolicyOptions>) =>
+      new ReplayFeed(setup as OffPolicySetup<OffPolicyOptions>),
+  };
+}

@@ -1,0 +1,157 @@
+import type { SlotAccess } from "../../../compiler/engine.js";
+import type { tf } from "../../../compiler/tf.js";
+import type { Random } from "../../../core/random.js";
+import type { PolicyInput } from "../../../policies/policy.js";
+import { RolloutBuffer, checkRolloutFits } from "../../buffers/rollout-buffer.js";
+import { longestSequence } from "../../buffers/sequences.js";
+import type { SequenceOptions } from "../../buffers/sequences.js";
+import { withMeanOne } from "../../learner/row-weights.js";
+import { explainedVariance } from "../../math/explained-variance.js";
+import type { ParameterStore } from "../../parameters/parameter-store.js";
+import type { Evidence } from "../../training/divergence.js";
+import { NO_MORE, lazily } from "../data-source.js";
+import type { BatchReader, DataSource, Feed, FeedSetup, Rows } from "../data-source.js";
+import { Minibatches, selectRows } from "./minibatches.js";
+import type { Selection } from "./minibatches.js";
+import { RolloutCollector } from "./rollout-collector.js";
+import type { CollectorOptions } from "./rollout-collector.js";
+
+/** Some rows of a rollout. Those of a recurrent policy are time-major sequences. All but the inputs and actions are `[rows]`. */
+export interface RolloutBatch extends Rows {
+  /** `[rows, action size]`, as sampled: a Box's are not clipped, and choices count from 0. */
+  readonly actions: tf.Tensor;
+  /** What the network gave as it chose them. One without a critic gives values of 0. */
+  readonly oldLogProbs: tf.Tensor;
+  readonly oldValues: tf.Tensor;
+  /** By generalized advantage estimation. */
+  readonly advantages: tf.Tensor;
+  /** The λ-returns: `advantages + oldValues`. */
+  readonly returns: tf.Tensor;
+  readonly rewards: tf.Tensor;
+  /** The observations that the actions led to, also where an episode ended. */
+  readonly nextInput: PolicyInput;
+}
+
+interface Options extends CollectorOptions, SequenceOptions {
+  readonly nEpochs?: number;
+}
+
+/**
+ * On-policy data: `nSteps` steps of each env with the current policy, used for one update. It takes
+ * `rolloutOptions`, and with `minibatchOptions` it deals them out in shuffled minibatches.
+ */
+export function rollout(): DataSource<RolloutFeed, "plain"> {
+  return {
+    kind: "plain",
+    needs: { bundle: "rolloutOptions", options: ["nSteps", "gamma"] },
+    logInterval: () => 1,
+    check: (options: Options, { policy, nEnvs }) =>
+      checkRolloutFits(policy, options.nSteps, nEnvs, sequenceLengthOf(options)),
+    open: (setup: FeedSetup<Options>) => new RolloutFeed(setup),
+  };
+}
+
+/** Without the option, each env's steps are one sequence. */
+function sequenceLengthOf(options: Options): number {
+  return "sequenceLength" in options ? longestSequence(options) : options.nSteps;
+}
+
+export class RolloutFeed implements Feed<RolloutBatch> {
+  readonly buffer: RolloutBuffer;
+  readonly collector: RolloutCollector;
+  readonly layouts: readonly BatchReader<RolloutBatch>[];
+  readonly whole: BatchReader<RolloutBatch>;
+  /** The epochs that have begun. */
+  count = 0;
+  readonly #setup: FeedSetup<Options>;
+  readonly #minibatches: Minibatches;
+  readonly #random: Random;
+  /** Of the next minibatch in its epoch. */
+  #index = 0;
+
+  constructor(setup: FeedSetup<Options>) {
+    const { engine, policy, nEnvs, masked } = setup;
+    const options = setup.options();
+    const shape = {
+      nSteps: options.nSteps,
+      nEnvs,
+      masked,
+      sequenceLength: sequenceLengthOf(options),
+    };
+    this.#setup = setup;
+    this.buffer = new RolloutBuffer(engine, policy, shape);
+    this.collector = new RolloutCollector(setup, this.buffer);
+    this.#minibatches = new Minibatches(engine, this.buffer, options.batchSize);
+    this.#random = setup.random.get("minibatches");
+    const distinct = [...new Set(this.#minibatches.selections)];
+    this.layouts = distinct.map(
+      (selection) => (access) => readRollout(access, this.buffer, selection),
+    );
+    this.whole = (access) => readRollout(access, this.buffer, this.#minibatches.everything());
+  }
+
+  get evidence(): Evidence {
+    return this.buffer.evidence;
+  }
+
+  begin(): boolean {
+    this.#minibatches.restart();
+    this.count = this.#index = 0;
+    return true;
+  }
+
+  next(): number {
+    const { selections } = this.#minibatches;
+    if (this.#index === 0) {
+      if (this.count >= (this.#setup.options().nEpochs ?? 1)) return NO_MORE;
+      this.count++;
+      this.#minibatches.shuffle(this.#random);
+    }
+    const index = this.#index;
+    this.#index = (index + 1) % selections.length;
+    this.#minibatches.select(index);
+    return selections[index] === selections[0] ? 0 : 1;
+  }
+
+  /** Before the first batch, where a step reads `batch.rewards`: puts these in their place, and works out advantages anew. */
+  setRewards(rewards: Float32Array): void {
+    const { gamma, gaeLambda = 1 } = this.#setup.options();
+    this.buffer.replaceRewards(rewards);
+    this.buffer.finish(gamma, gaeLambda);
+  }
+
+  report(metrics: Record<string, number>): void {
+    const { values, slots } = this.buffer;
+    if (this.collector.hasValues) {
+      metrics.explainedVariance = explainedVariance(values, slots.returns.data, slots.weights.data);
+    }
+    reportStd(this.#setup.store, metrics);
+  }
+}
+
+/** Inside a program: the rows of `buffer` that `selection` names, or without it all. */
+export function readRollout(
+  access: SlotAccess,
+  buffer: RolloutBuffer,
+  selection?: Selection,
+): RolloutBatch {
+  const { rows, input } = selectRows(access, selection);
+  const { slots } = buffer;
+  return lazily<RolloutBatch>({
+    input: () => input(slots.input),
+    actions: () => rows(slots.actions),
+    oldLogProbs: () => rows(slots.oldLogProbs),
+    oldValues: () => rows(slots.oldValues),
+    advantages: () => rows(slots.advantages),
+    returns: () => rows(slots.returns),
+    weights: () => withMeanOne(rows(slots.weights)),
+    rewards: () => rows(buffer.keepEnvRewards()),
+    nextInput: () => input(buffer.keepNextInputs().slots),
+  });
+}
+
+/** The mean standard deviation of continuous actions, where it is a parameter. */
+export function reportStd(store: ParameterStore, metrics: Record<string, number>): void {
+  const logStd = store.find("log_std");
+  if (logStd) metrics.std = logStd.reduce((sum, x) => sum + Math.exp(x), 0) / logStd.length;
+}

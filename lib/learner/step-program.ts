@@ -1,0 +1,134 @@
+import { OptionError } from "../../core/errors.js";
+import { inspect } from "../../core/inspect.js";
+import type { Random } from "../../core/random.js";
+import type { Program, Slot, SlotAccess } from "../../compiler/engine.js";
+import { tf } from "../../compiler/tf.js";
+import type { Networks } from "../../policies/networks.js";
+import type { BatchReader, Rows } from "../data/data-source.js";
+import type { ParameterSlot } from "../parameters/parameter-slot.js";
+import type { Metrics, StepFunction } from "./step.js";
+import { traceStep } from "./trace-step.js";
+import type { StepContext, StepNotes } from "./trace-step.js";
+
+export type AnyStepFunction = StepFunction<Record<string, unknown>, Networks, Rows>;
+
+/** The first two totals count the runs that diverged, and those that asked to end the update. */
+const [DIVERGED, SKIPPED, FIRST_METRIC] = [0, 1, 2];
+
+/** A step function, compiled for each layout of batch, with its noise and the sums of its metrics. */
+export class StepProgram implements Program, StepNotes {
+  readonly written: ParameterSlot[] = [];
+  readonly noise: { slot: Slot<"float32">; random: Random; isNormal: boolean }[][];
+  /** Whether a run can end the update. */
+  canSkip = false;
+  totals!: Slot<"float32">;
+  readonly #context: StepContext;
+  readonly #programs: readonly Program[];
+  readonly #layout: () => number;
+  #names: readonly string[] | undefined;
+  /** Metrics that are coefficients are logged as the host has them, unrounded. */
+  #coefficients: readonly (string | undefined)[] = [];
+  #runs = 0;
+
+  constructor(
+    context: StepContext,
+    step: AnyStepFunction,
+    readers: readonly BatchReader<Rows>[],
+    layout: () => number,
+  ) {
+    this.#context = context;
+    this.#layout = layout;
+    this.noise = readers.map(() => []);
+    this.#programs = readers.map((reader, index) =>
+      context.engine.record((access) => this.#record(access, step, reader, index)),
+    );
+  }
+
+  get metricNames(): readonly string[] {
+    return this.#names!;
+  }
+
+  get hasDiverged(): boolean {
+    return this.totals.data[DIVERGED] > 0;
+  }
+
+  get hasSkipped(): boolean {
+    return this.totals.data[SKIPPED] > 0;
+  }
+
+  readonly run = (): void => {
+    const layout = this.#layout();
+    for (const { slot, random, isNormal } of this.noise[layout]) {
+      if (isNormal) random.fillNormal(slot.data);
+      else random.fillUniform(slot.data);
+      slot.upload();
+    }
+    if (this.#runs++ === 0)
+      for (const changed of this.written) this.#context.networks.noteChange(changed);
+    this.#programs[layout].run();
+  };
+
+  /** Call before each update. */
+  clear(): void {
+    this.#runs = 0;
+    this.totals.data.fill(0);
+    this.totals.upload();
+  }
+
+  /** A program that has not run leaves its last readings, or rows of the log could always miss them. */
+  report(metrics: Record<string, number | undefined>): void {
+    const names = this.#names!;
+    for (let i = 0; i < names.length && this.#runs > 0; i++) {
+      const coefficient = this.#coefficients[i];
+      metrics[names[i]] = coefficient
+        ? this.#context.coefficients.values[coefficient]
+        : this.totals.data[FIRST_METRIC + i] / this.#runs;
+    }
+  }
+
+  #record(
+    access: SlotAccess,
+    step: AnyStepFunction,
+    reader: BatchReader<Rows>,
+    layout: number,
+  ): void {
+    const traced = traceStep(this.#context, this, access, reader(access), layout);
+    const metrics = {
+      ...this.#checked(step(traced.step) ?? {}),
+      ...this.#checked(traced.extraMetrics),
+    };
+    if (!this.#names) {
+      this.#names = Object.keys(metrics);
+      this.#coefficients = Object.values(metrics).map((x) => traced.coefficientOf.get(x));
+      this.totals = this.#context.engine.slot([FIRST_METRIC + this.#names.length]);
+      this.canSkip = traced.skips.length > 0;
+    }
+    const anyOf = (flags: tf.Tensor[]): tf.Tensor =>
+      flags.reduce((any, flag) => any.logicalOr(flag), tf.scalar(false, "bool"));
+    const flags = [traced.finite.map((flag) => flag.logicalNot()), traced.skips].map(anyOf);
+    const scalars = [...flags, ...this.#names.map((name) => metrics[name])];
+    const added = tf.stack(scalars.map((x) => tf.cast(x, "float32").reshape([])));
+    access.write(this.totals, access.read(this.totals).add(added));
+  }
+
+  #checked(given: Metrics): Record<string, tf.Tensor> {
+    const { algorithm } = this.#context;
+    if (typeof given !== "object" || given instanceof tf.Tensor || given instanceof Promise) {
+      throw new OptionError(
+        `${algorithm}'s update must return an object of scalars to log, such as { loss }, or nothing. It cannot be async.`,
+      );
+    }
+    const entries = Object.entries(given).filter(([, value]) => value !== undefined);
+    for (const [name, value] of entries) {
+      if (value instanceof tf.Tensor && value.size === 1) continue;
+      const what =
+        value instanceof tf.Tensor
+          ? `has the shape ${inspect(value.shape)}`
+          : `is ${inspect(value)}`;
+      throw new OptionError(
+        `${algorithm}'s metric "${name}" ${what}, but must be a scalar tensor. Take its mean(), or leave it out.`,
+      );
+    }
+    return Object.fromEntries(entries) as Record<string, tf.Tensor>;
+  }
+}
