@@ -2,9 +2,7 @@ import { isMaskable } from "../../core/acting/action-masks.js";
 import type { NoiseRecipe } from "../../core/acting/noise.js";
 import type { Playing } from "../../core/acting/player.js";
 import { EnvError, OptionError, messageOf } from "../../core/errors.js";
-import { startThread, type NodeWorker } from "../../host/workers/launch.js";
-import { Rpc } from "../../host/workers/rpc.js";
-import { Supervisor, WorkerEnded } from "../../host/workers/supervisor.js";
+import { startTaskThread, type TaskThread } from "../../host/workers/task-thread.js";
 import { checkNotInWorker } from "../../host/workers/worker-mark.js";
 import { resolveSource, recipeOf, type EnvRecipe } from "../../vec-env/sources/env-recipe.js";
 import { resolveWrappers } from "../../vec-env/wrappers/env/apply-wrappers.js";
@@ -36,15 +34,11 @@ type TraceableModel = Model & {
   inferenceGraph(options: { samples: boolean; masked: boolean }): object;
 };
 
-export interface EvaluatorMethods {
-  evaluate(job: EvaluationJob): Promise<EvaluationResult>;
-}
-
 /** Evaluates saved copies of a model on a worker thread, one after another. */
 export class BackgroundEvaluator {
   readonly #env: EvaluationJob["env"];
   readonly #graphs = new WeakMap<Model, object>();
-  #thread: { supervisor: Supervisor<NodeWorker>; rpc: Rpc<EvaluatorMethods> } | undefined;
+  #thread: TaskThread<EvaluationJob, EvaluationResult> | undefined;
 
   constructor(env: PlayEnv) {
     checkNotInWorker("background EvalCallback");
@@ -62,10 +56,8 @@ export class BackgroundEvaluator {
 
   /** Starts the thread, which loads the library while training begins. */
   async start(): Promise<void> {
-    if (this.#thread) return;
     // Only lib/ can load a model, so the worker is found by its path and not imported.
-    const supervisor = new Supervisor(() => startThread("#dist/entries/evaluation-worker.js"));
-    this.#thread = { supervisor, rpc: new Rpc(supervisor.handle.port) };
+    this.#thread ??= await startTaskThread("#dist/entries/evaluation-worker.js");
   }
 
   /** `bytes` are a saved copy of `model`. */
@@ -74,7 +66,6 @@ export class BackgroundEvaluator {
     bytes: Uint8Array,
     options: EvaluationJob["options"],
   ): Promise<EvaluationResult> {
-    const { supervisor, rpc } = this.#thread!;
     try {
       const job = {
         model: bytes,
@@ -82,19 +73,17 @@ export class BackgroundEvaluator {
         env: this.#env,
         options,
       };
-      return await supervisor.wait(rpc.call("evaluate", job));
+      return await this.#thread!.run(job);
     } catch (cause) {
-      const reason = `${cause instanceof WorkerEnded ? "its thread " : ""}${messageOf(cause)}`;
-      throw new EnvError(`A background evaluation failed: ${reason}`, { cause });
+      throw new EnvError(`A background evaluation failed: ${messageOf(cause)}`, { cause });
     }
   }
 
   /** Ends the thread, and with it any evaluation that is still running. */
   async stop(): Promise<void> {
-    const supervisor = this.#thread?.supervisor;
+    const thread = this.#thread;
     this.#thread = undefined;
-    supervisor?.kill();
-    await supervisor?.ended;
+    await thread?.stop();
   }
 
   #actingOf(model: TraceableModel): ActingGraph {

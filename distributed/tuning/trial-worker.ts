@@ -69,7 +69,8 @@ export class TrialWorker {
       prefix: keys.prefix,
       concurrency: this.#runner.capacity,
       lockDuration: LOCK_MS,
-      // The study finds lost workers itself, since it must do so also when Redis has lost the job.
+      // The study finds lost workers by their heartbeats. BullMQ would go by a job's lock, which is
+      // lost whenever Redis restarts empty or stays away, and would rerun trials that still run.
       skipStalledCheck: true,
       skipVersionCheck: true,
       drainDelay: 1,

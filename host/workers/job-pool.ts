@@ -46,7 +46,10 @@ interface JobWorker {
   readonly own: PoolMethods;
 }
 
-/** Runs jobs in child processes, which start when needed, serve many jobs and divide the cores. */
+/**
+ * Runs jobs in child processes, which start when needed, serve many jobs and divide the cores. Not
+ * on tinypool, which does not tell how a job's process ended, and cannot ask it to save and stop.
+ */
 export class JobPool<Job, Result, Question = never> {
   readonly #entry: Entry;
   readonly #size: number;
