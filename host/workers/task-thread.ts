@@ -11,7 +11,9 @@ export interface TaskThread<Task, Result> {
 }
 
 /** Runs the default export of `entry` on tinypool, which loads only now. */
-export async function startTaskThread<Task, Result>(entry: Entry): Promise<TaskThread<Task, Result>> {
+export async function startTaskThread<Task, Result>(
+  entry: Entry,
+): Promise<TaskThread<Task, Result>> {
   const { Tinypool } = await import("tinypool");
   const filename = pathToFileURL(entryPath(entry)).href;
   // Threads inherit --input-type, under which Node refuses to start from a file.
