@@ -37,11 +37,22 @@ const asAUser = {
   message: 'An example imports "steady-rl", as a user does.',
 };
 
+const publicModels = {
+  regex: "^(\\.\\./)+(lib/(?!index\\.js$)|policies/)",
+  message: "This is built on the models' public names. Import them from lib/index.js.",
+};
+
 /** What a folder may not import, beyond the later layers. */
 const LIMITS = {
   core: [noPackages],
   runtime: [noPackages],
   callbacks: [noFolders(["compiler"], "Callbacks load without TF.js.")],
+  ...Object.fromEntries(
+    ["auto", "cli", "interop", "trading", "tuning", "viewing"].map((name) => [
+      name,
+      [publicModels],
+    ]),
+  ),
 };
 
 function importsOf(folder) {

@@ -1,13 +1,8 @@
-import { ALGORITHMS, type BaseModel } from "../lib/index.js";
-import type { PolicyName } from "../policies/architecture.js";
-import {
-  VecFrameStack,
-  makeVecEnv,
-  type MakeVecEnvOptions,
-  type VecEnv,
-} from "../vec-env/index.js";
+import { VecFrameStack, makeVecEnv } from "../vec-env/index.js";
+import type { MakeVecEnvOptions, VecEnv } from "../vec-env/index.js";
 import type { EnvRecipe } from "../vec-env/sources/env-recipe.js";
 import { runsInPython } from "../vec-env/sources/registry.js";
+import { ALGORITHMS, type BaseModel, type PolicyName } from "../lib/index.js";
 
 /** The settings of one run: the algorithm's options, beside these. */
 export interface RunSettings {

@@ -1,7 +1,7 @@
 import { OptionError } from "../core/errors.js";
 import { inspect } from "../core/inspect.js";
 import { importExport } from "../vec-env/sources/module-source.js";
-import { ALGORITHMS, type ModelClass, type SavedModel } from "../lib/index.js";
+import { ALGORITHMS, BaseModel, type ModelClass, type SavedModel } from "../lib/index.js";
 import { isModulePath } from "./env-source.js";
 
 export function builtInAlgorithm(name: unknown = "ppo"): ModelClass {
@@ -16,11 +16,15 @@ export function builtInAlgorithm(name: unknown = "ppo"): ModelClass {
 /** What `--algo` stands for: a built-in algorithm, or the default export of a module. */
 export async function findAlgorithm(algo: unknown): Promise<ModelClass> {
   if (!isModulePath(algo)) return builtInAlgorithm(algo);
-  const exported = (await importExport({ module: algo as string })) as ModelClass | null;
-  if (typeof exported?.load === "function" && exported.optionSchema) return exported;
+  const module = algo as string;
+  const exported = (await importExport({ module })) as ModelClass | null;
+  if (exported?.prototype instanceof BaseModel) return exported;
   throw new OptionError(
-    `The default export of ${algo as string} is ${inspect(exported)} but must be an algorithm, ` +
-      `as in "export default defineAlgorithm({ … });".`,
+    exported?.optionSchema
+      ? `${module} imports another copy of steady-rl than this command's. Run the command of that ` +
+          `copy: npx steady-rl, in the module's project.`
+      : `The default export of ${module} is ${inspect(exported)} but must be an algorithm, as in ` +
+          `"export default defineAlgorithm({ … });".`,
   );
 }
 

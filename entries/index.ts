@@ -1,7 +1,6 @@
 export * from "../vec-env/index.js";
 export * from "../callbacks/index.js";
 export type { Agent, Model, Parameters, SaveOptions } from "../callbacks/model.js";
-export type { PolicyName } from "../policies/architecture.js";
 export type { ActionMask } from "../core/acting/action-masks.js";
 export { nameActivation } from "../policies/activations.js";
 export type { DenseOptions, NetworkBuilder } from "../policies/custom/builder.js";

@@ -1,4 +1,5 @@
 // The public names of lib/. What is built on the models imports only these, as a user does.
+export type { PolicyName } from "../policies/architecture.js";
 export type { NetworkSource, PolicySource } from "./model/custom/given-code.js";
 export type { Activation, Inspection } from "./acting/inspection.js";
 export * from "./algorithms/index.js";

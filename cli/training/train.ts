@@ -3,7 +3,7 @@ import { readConfigFile } from "../../host/files/config-file.js";
 import type { VecEnv } from "../../vec-env/index.js";
 import { EvalCallback, TrainingHistory, type BaseCallback } from "../../callbacks/index.js";
 import { IMPALA, type BaseModel } from "../../lib/index.js";
-import { redisAddress, type RedisOptions } from "../../distributed/address.js";
+import { redisAddress } from "../../distributed/address.js";
 import { findAlgorithm } from "../algorithms.js";
 import { interruptibly } from "../interrupts.js";
 import { flagOf } from "../option-flags.js";
@@ -19,16 +19,12 @@ import { refuseFlags } from "./setting-checks.js";
 import type { Settings } from "./settings.js";
 import { withModel, evaluationOf, type ModelOrigin } from "./setup.js";
 
-interface Run {
+interface Run extends ModelOrigin {
   model: BaseModel;
   settings: Settings;
   folder: RunFolder;
   evalEnv: VecEnv | undefined;
-  quiet: boolean;
-  diagnosis: boolean | undefined;
-  remote: RedisOptions;
   resumed: Resumed | undefined;
-  typed: ModelOrigin["typed"];
 }
 
 /** `steady-rl train`. `given` holds the settings from the flags. */
@@ -56,13 +52,12 @@ export async function train(flags: TrainFlags, given: readonly object[]): Promis
 /** Trains a new run, or goes on with one. Says whether it reached its end. */
 export async function trainRun(
   settings: Settings,
-  { out, quiet = false, diagnosis, redis, runName }: Partial<TrainFlags>,
+  flags: Partial<TrainFlags>,
   origin: ModelOrigin,
 ): Promise<boolean> {
-  if (redis !== undefined && (await findAlgorithm(settings.algo)) !== IMPALA) {
+  if (flags.redis !== undefined && (await findAlgorithm(settings.algo)) !== IMPALA) {
     throw new OptionError(`--redis needs --algo impala, but the run is one of ${settings.algo}.`);
   }
-  const remote = redis === undefined ? {} : { redis, runName };
   for (const name of OUTPUTS) {
     if (settings[name]) checkWritable(flagOf([name]), settings[name] as string, "folder");
   }
@@ -71,20 +66,10 @@ export async function trainRun(
     // The envs and the model come first, so that wrong settings leave no folder behind.
     const needs = { evaluates: settings.evalFreq !== null, ...origin };
     return await withModel(settings, needs, async (model, evalEnv, resumed) => {
-      const folder = origin.folder ?? RunFolder.create(out, model.algorithm, settings.env);
+      const folder = origin.folder ?? RunFolder.create(flags.out, model.algorithm, settings.env);
       unlock ??= folder.lock();
-      const run = {
-        model,
-        settings,
-        folder,
-        evalEnv,
-        quiet,
-        diagnosis,
-        remote,
-        resumed,
-        typed: origin.typed,
-      };
-      await interruptibly((signal) => learnAndSave(run, signal), { saves: true });
+      const run = { ...origin, model, settings, folder, evalEnv, resumed };
+      await interruptibly((signal) => learnAndSave(run, flags, signal), { saves: true });
       return model.stopReason !== "signal";
     });
   } finally {
@@ -92,8 +77,13 @@ export async function trainRun(
   }
 }
 
-async function learnAndSave(run: Run, signal: AbortSignal): Promise<void> {
-  const { model, settings, folder, quiet, resumed } = run;
+async function learnAndSave(
+  run: Run,
+  flags: Partial<TrainFlags>,
+  signal: AbortSignal,
+): Promise<void> {
+  const { model, settings, folder, resumed } = run;
+  const { quiet = false, redis, runName } = flags;
   const say = sayUnless(quiet);
   const logs = folder.file("logs");
   model.setOptions({
@@ -122,7 +112,7 @@ async function learnAndSave(run: Run, signal: AbortSignal): Promise<void> {
 
   const from = start.timestep > 0 ? ` from step ${start.timestep}` : "";
   if (left > 0) say(`Training ${model.algorithm} on ${settings.env}${from}, in ${folder.path}`);
-  sayHowToJoin(run.remote, say);
+  sayHowToJoin(flags, say);
   const history = new TrainingHistory();
   try {
     // With none left, it still finishes a last rollout that was cut short.
@@ -135,7 +125,7 @@ async function learnAndSave(run: Run, signal: AbortSignal): Promise<void> {
       progressBar: left > 0 && !quiet && model.options.verbose === 0,
       logInterval: settings.logInterval ?? undefined,
       signal,
-      ...run.remote,
+      ...(redis !== undefined && { redis, runName }),
     });
   } catch (error) {
     // Only a fault in training spoils the weights. The error is the one to show, whatever the save does.
@@ -156,8 +146,8 @@ async function learnAndSave(run: Run, signal: AbortSignal): Promise<void> {
     wasFinished ? nothingToDo : `Saved ${path} at step ${model.numTimesteps}, after ${seconds} s`,
   );
   if (model.stopReason === "signal") say(`To go on: steady-rl train --out ${folder.path} --resume`);
-  else if (run.diagnosis && !wasFinished)
-    await reportDiagnosis({ ...run, history }, +seconds, signal);
+  else if (flags.diagnosis && !wasFinished)
+    await reportDiagnosis({ ...run, quiet, history }, +seconds, signal);
 }
 
 function callbacksOf({ model, settings, folder, evalEnv }: Run): BaseCallback[] {

@@ -3,7 +3,7 @@ import { resolveOptions, saveOptions, without } from "../../../core/options/inde
 import { randomSeed } from "../../../core/random.js";
 import type { Serializable } from "../../../core/serializable.js";
 import { inRowMajor } from "../../../host/python/strided.js";
-import { ALGORITHMS, type ModelClass } from "../../../lib/index.js";
+import { ALGORITHMS, type ModelClass, type PolicyName } from "../../../lib/index.js";
 import { toPlain } from "../python/plain.js";
 import type { Tensor } from "../python/torch.js";
 import type { Sb3Archive } from "./archive.js";
@@ -68,7 +68,7 @@ export async function readModelState(
   );
   const options = resolveOptions(schema, { ...given, normalize: false });
   const spaces = { observationSpace: preprocessing.outputSpace, actionSpace };
-  const specs = Class.parametersFor(network.policy as "MlpPolicy", spaces, options);
+  const specs = Class.parametersFor(network.policy as PolicyName, spaces, options);
   weights.checkMatches(specs);
   if (weights.isSplit) {
     warnings.push(
