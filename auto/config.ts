@@ -6,7 +6,7 @@ import { ALGORITHMS, type BaseModel, type PolicyName } from "../lib/index.js";
 
 /** The settings of one run: the algorithm's options, beside these. */
 export interface RunSettings {
-  algo: "ppo" | "sac" | "dqn";
+  algo: "ppo" | "sac";
   policy: PolicyName;
   nEnvs: number;
   vecEnv: NonNullable<MakeVecEnvOptions["vecEnv"]>;

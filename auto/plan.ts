@@ -1,7 +1,7 @@
 import { clamp } from "../core/arrays.js";
 import type { RunSettings } from "./config.js";
 import type { EnvProfile } from "./profile.js";
-import { hasImage, recipesFor, type Recipe } from "./recipes.js";
+import { SHORT_RUN, hasImage, recipesFor, type Recipe } from "./recipes.js";
 
 /** What a race may spend. Either may be Infinity. */
 export interface Budget {
@@ -19,6 +19,9 @@ export interface Plan {
   vecEnv: RunSettings["vecEnv"];
   /** A guess at the speed of a run, until its heat has shown it. */
   stepsPerSecond: number;
+  /** The lengths of run that settings are made for. */
+  steps: { heat: number; final: number };
+  randomReward: number | undefined;
   scoring: { nEnvs: number; stepLimit: number; seconds: number };
 }
 
@@ -30,6 +33,8 @@ const SHORTEST_HEAT = { timesteps: 6000, seconds: 1.5 };
 const SLOW_STEP_SECONDS = 50e-6;
 /** From this cost on, a process is as fast as a thread, and it is safer. */
 const VERY_SLOW_STEP_SECONDS = 1e-3;
+/** With fewer steps than these, SAC can learn more than PPO2. It adds about this time to each. */
+const [FEW_STEPS, REPLAY_SECONDS] = [200_000, 2e-4];
 /** Starting Python for a run's envs. */
 const PYTHON_SECONDS = 1.5;
 
@@ -52,21 +57,23 @@ export function planRace(
   const steps = Math.min(budget.timesteps, inTime);
   const canRace = portable && !isSlow && !seesImages;
   const lanes = canRace ? cores : 1;
+  const inAllLanes = Math.min(budget.timesteps, lanes * inTime);
   const heatSeconds = SHORTEST_HEAT.seconds + (inPython ? 2 * PYTHON_SECONDS : 0);
   const nHeats = Math.floor(
     HEATS_SHARE *
-      Math.min(
-        Math.min(budget.timesteps, lanes * inTime) / SHORTEST_HEAT.timesteps,
-        (lanes * budget.seconds) / heatSeconds,
-      ),
+      Math.min(inAllLanes / SHORTEST_HEAT.timesteps, (lanes * budget.seconds) / heatSeconds),
   );
   const finalSteps = Math.ceil(nHeats < 2 ? steps : (1 - HEATS_SHARE) * steps);
-  const recipes = recipesFor({ ...profile, steps: finalSteps, maxEnvs }).slice(
-    0,
-    Math.max(1, nHeats),
-  );
+  const replays = finalSteps < Math.min(FEW_STEPS, budget.seconds / REPLAY_SECONDS);
+  const recipes = recipesFor({ ...profile, replays, maxEnvs }).slice(0, Math.max(1, nHeats));
+  const heatSteps = (HEATS_SHARE * inAllLanes) / recipes.length;
   return {
-    ...{ recipes, vecEnv, stepsPerSecond },
+    ...{ recipes, vecEnv, stepsPerSecond, randomReward: profile.randomReward },
+    // Where it can, a heat has the settings of the final, and so shows its speed too.
+    steps: {
+      heat: Math.min(finalSteps, heatSteps < SHORT_RUN ? heatSteps : Infinity),
+      final: finalSteps,
+    },
     lanes: Math.min(lanes, recipes.length),
     // Finalists share the steps, but not the time.
     finalists: budget.timesteps < lanes * inTime ? 1 : Math.min(lanes, recipes.length),

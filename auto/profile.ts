@@ -1,6 +1,12 @@
 import { mean } from "../core/statistics.js";
 import { Pacer } from "../host/pacer.js";
-import { Random, makeVecEnv, type Space, type VecEnv } from "../vec-env/index.js";
+import {
+  Random,
+  makeVecEnv,
+  type EpisodeStats,
+  type Space,
+  type VecEnv,
+} from "../vec-env/index.js";
 import { randomActions } from "../vec-env/random-actions.js";
 import type { EnvRecipe } from "../vec-env/sources/env-recipe.js";
 import { runsInPython } from "../vec-env/sources/registry.js";
@@ -19,6 +25,8 @@ export interface EnvProfile {
   portable: boolean;
   /** The mean length of an episode, if any ended. */
   episodeLength: number | undefined;
+  /** Their mean return. */
+  randomReward: number | undefined;
 }
 
 interface Limits {
@@ -39,12 +47,15 @@ export async function profileEnv(recipe: EnvRecipe, limits: Limits): Promise<Env
   const setupSeconds = inPython ? 0 : (performance.now() - start) / 1000;
   try {
     const { observationSpace, actionSpace } = env;
-    const { lengths, stepSeconds, busySeconds } = await playAtRandom(env, limits);
+    const { episodes, stepSeconds, busySeconds } = await playAtRandom(env, limits);
+    const meanOf = (key: keyof EpisodeStats): number | undefined =>
+      episodes.length > 0 ? mean(episodes.map((episode) => episode[key])) : undefined;
     return {
       ...{ observationSpace, actionSpace, setupSeconds, stepSeconds, inPython },
       waits: !inPython && busySeconds < stepSeconds / 5,
       portable: isPortable(recipe),
-      episodeLength: lengths.length > 0 ? mean(lengths) : undefined,
+      episodeLength: meanOf("length"),
+      randomReward: meanOf("reward"),
     };
   } finally {
     await env.close();
@@ -54,9 +65,10 @@ export async function profileEnv(recipe: EnvRecipe, limits: Limits): Promise<Env
 async function playAtRandom(
   env: VecEnv,
   { steps, seconds, signal }: Limits,
-): Promise<{ lengths: number[]; stepSeconds: number; busySeconds: number }> {
+): Promise<{ episodes: EpisodeStats[]; stepSeconds: number; busySeconds: number }> {
   const [random, pacer] = [new Random(0, "profile"), new Pacer()];
-  const [lengths, whole, busy]: number[][] = [[], [], []];
+  const episodes: EpisodeStats[] = [];
+  const [whole, busy]: number[][] = [[], []];
   const end = performance.now() + 1000 * seconds;
   let observations = await env.reset();
   do {
@@ -67,11 +79,11 @@ async function playAtRandom(
     const result = await stepping;
     whole.push(performance.now() - start);
     observations = result.observations;
-    if (result.infos[0].episode) lengths.push(result.infos[0].episode.length);
-    if (lengths.length >= ENOUGH_EPISODES && whole.length >= ENOUGH_STEPS) break;
+    if (result.infos[0].episode) episodes.push(result.infos[0].episode);
+    if (episodes.length >= ENOUGH_EPISODES && whole.length >= ENOUGH_STEPS) break;
     await pacer.tick();
   } while (whole.length < steps && performance.now() < end && !signal?.aborted);
-  return { lengths, stepSeconds: median(whole) / 1000, busySeconds: median(busy) / 1000 };
+  return { episodes, stepSeconds: median(whole) / 1000, busySeconds: median(busy) / 1000 };
 }
 
 /** Unlike the mean, it is deaf to the first steps, which run before the code is optimized. */

@@ -123,18 +123,18 @@ export class Race {
     }: Pick<Run, "deadline" | "timesteps"> & { stepsPerSecond: number },
   ): Promise<Entry | undefined> {
     const { env, evalEnv, seed, cores, targetReward } = this.#setup;
-    const { vecEnv, lanes, scoring } = plan;
+    const { vecEnv, lanes, scoring, randomReward } = plan;
     const start = Date.now();
     if (start >= deadline && this.leader) return undefined;
     const expected = Math.min(timesteps, (stepsPerSecond * (deadline - start)) / 1000);
     const settings = {
-      ...recipe.settings,
+      ...recipe.settingsFor(plan.steps[stage]),
       normalize: true,
       vecEnv,
       seed: seedFor(seed, `run ${this.entries.length}`),
       scheduleTimesteps: Math.max(1, Math.round(expected)),
     };
-    const entry: Entry = { recipe, stage, settings, timesteps: 0, seconds: 0 };
+    const entry: Entry = { recipe, stage, settings, randomReward, timesteps: 0, seconds: 0 };
     this.entries.push(entry);
     const run: Run = {
       ...{ env, settings, deadline, timesteps, targetReward },

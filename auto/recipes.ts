@@ -1,15 +1,15 @@
 // The settings that autoTrain races. They were chosen on benchmarks/suite, and none names an env.
 import { linear } from "../core/schedules.js";
 import { isImage } from "../core/transforms/images.js";
-import { Box, Discrete, type Space } from "../vec-env/index.js";
+import { Box, type Space } from "../vec-env/index.js";
 import type { RunSettings } from "./config.js";
 
-/** What a recipe is fitted to. */
+/** What recipes are fitted to. */
 export interface Task {
   observationSpace: Space;
   actionSpace: Space;
-  /** About how many steps the longest run will take. */
-  steps: number;
+  /** Whether steps are so few, and time so ample, that replaying each many times pays. */
+  replays: boolean;
   /** The most copies of the env that there is time to make. */
   maxEnvs: number;
 }
@@ -18,28 +18,36 @@ export interface Recipe {
   name: string;
   /** Whether its agent acts on more than the present observation. */
   remembers: boolean;
-  settings: Pick<RunSettings, "algo" | "policy" | "nEnvs" | "frameStack"> & Record<string, unknown>;
+  /** For a run of about so many steps. */
+  settingsFor(
+    steps: number,
+  ): Pick<RunSettings, "algo" | "policy" | "nEnvs" | "frameStack"> & Record<string, unknown>;
 }
 
-/** Below so many steps, replaying them learns more than PPO2 does, and takes little time. */
-const FEW_STEPS = 200_000;
+/** Below this, a run needs more updates from each step than large batches give. */
+export const SHORT_RUN = 60_000;
 /** The Nature CNN reads no smaller image. */
 const SMALLEST_SIDE = 36;
 
+/** PPO2's sizes, for runs of fewer steps than `below`. Large batches are the fastest. */
+const SIZES = [
+  { below: 30_000, nEnvs: 8, rollout: 256, batchSize: 128, nEpochs: 10 },
+  { below: SHORT_RUN, nEnvs: 8, rollout: 512, batchSize: 128, nEpochs: 10 },
+  { below: 1_500_000, nEnvs: 16, rollout: 2048, batchSize: 256, nEpochs: 8 },
+  { below: Infinity, nEnvs: 64, rollout: 4096, batchSize: 512, nEpochs: 4 },
+];
+
 /** The recipes that suit a task. Where there is time for only a few, the first ones run. */
 export function recipesFor(task: Task): Recipe[] {
-  const { actionSpace, observationSpace, steps } = task;
+  const { actionSpace, observationSpace, replays } = task;
   if (hasImage(observationSpace)) {
-    const slowly = { rate: 2.5e-4, clipRange: 0.1 };
-    const sized = { ...task, steps: Math.min(steps, FEW_STEPS) };
-    return [ppo("ppo", sized, slowly), ppo("ppo-frames", sized, { ...slowly, frameStack: 4 })];
+    const gently = { learningRate: falling(2.5e-4), clipRange: 0.1, nEpochs: 4 };
+    return [ppo("ppo", task, gently), ppo("ppo-frames", task, { ...gently, frameStack: 4 })];
   }
   const isContinuous = actionSpace instanceof Box;
-  const isFew = steps < FEW_STEPS;
-  const recipes = [
-    isFew && isContinuous && isBounded(actionSpace) && sac(task),
+  return [
+    ...(replays && isContinuous && isBounded(actionSpace) ? [sac(task)] : []),
     ppo("ppo", task),
-    isFew && actionSpace instanceof Discrete && dqn(task),
     ppo("ppo-far-sighted", task, {
       gamma: 0.999,
       gaeLambda: 0.98,
@@ -53,101 +61,55 @@ export function recipesFor(task: Task): Recipe[] {
       policyKwargs: { layerNorm: true },
     }),
     ppo("ppo-lstm", task, {
-      core: "Lstm",
+      policy: "MlpLstmPolicy",
       policyKwargs: { lstmHiddenSize: 32, netArch: [64] },
       sequenceLength: 32,
     }),
-    ppo("ppo-muon", task, {
-      batchSize: 2 * ppoSize(steps).batchSize,
-      policyKwargs: { optimizer: "muon" },
-    }),
+    ppo("ppo-muon", task, { batchScale: 2, policyKwargs: { optimizer: "muon" } }),
   ];
-  return recipes.filter((recipe) => recipe !== false);
 }
 
-interface PpoChanges {
-  rate?: number;
-  core?: "" | "Lstm";
-  frameStack?: number;
-  [option: string]: unknown;
-}
-
-function ppo(name: string, task: Task, changes: PpoChanges = {}): Recipe {
-  const size = ppoSize(task.steps);
-  const { rate = size.rate, core = "", frameStack = 1, ...options } = changes;
-  const nEnvs = Math.min(size.nEnvs, task.maxEnvs);
-  const nSteps = Math.max(2, Math.floor(Math.min(size.rollout, task.steps / 4) / nEnvs));
+function ppo(
+  name: string,
+  { observationSpace, maxEnvs }: Task,
+  { batchScale = 1, ...changes }: Partial<RunSettings> & { batchScale?: number } = {},
+): Recipe {
   return {
     name,
-    remembers: core !== "" || frameStack > 1,
-    settings: {
-      ...{ algo: "ppo", policy: `${extractorOf(task.observationSpace)}${core}Policy` },
-      ...{ nEnvs, frameStack, nSteps, nEpochs: size.nEpochs },
-      batchSize: Math.min(size.batchSize, nEnvs * nSteps),
-      learningRate: falling(rate),
-      entCoef: size.entCoef,
-      gaeLambda: size.gaeLambda,
-      ...options,
+    remembers: "frameStack" in changes || "sequenceLength" in changes,
+    settingsFor(steps) {
+      const size = SIZES.find(({ below }) => steps < below)!;
+      const nEnvs = Math.min(size.nEnvs, maxEnvs);
+      const nSteps = Math.max(2, Math.floor(Math.min(size.rollout, steps / 4) / nEnvs));
+      return {
+        ...{ algo: "ppo", policy: policyFor(observationSpace), nEnvs, frameStack: 1, nSteps },
+        batchSize: Math.min(batchScale * size.batchSize, nEnvs * nSteps),
+        nEpochs: size.nEpochs,
+        ...(steps < SHORT_RUN
+          ? { learningRate: falling(2e-3), entCoef: 0.003, gaeLambda: 0.9 }
+          : { learningRate: falling(3e-3), entCoef: 0.01 }),
+        ...changes,
+      };
     },
   };
 }
 
-interface PpoSize {
-  nEnvs: number;
-  /** The steps of all envs between updates. */
-  rollout: number;
-  batchSize: number;
-  nEpochs: number;
-  rate: number;
-  entCoef: number;
-  gaeLambda: number;
-}
-
-/** A long run is fastest with large batches, and a short one needs more updates from each step. */
-function ppoSize(steps: number): PpoSize {
-  if (steps < 60_000) {
-    return {
-      nEnvs: 8,
-      rollout: steps < 30_000 ? 256 : 512,
-      batchSize: 128,
-      nEpochs: 10,
-      rate: 2e-3,
-      entCoef: 0.003,
-      gaeLambda: 0.9,
-    };
-  }
-  const shared = { rate: 3e-3, entCoef: 0.01, gaeLambda: 0.95 };
-  return steps < 1_500_000
-    ? { ...shared, nEnvs: 16, rollout: 2048, batchSize: 256, nEpochs: 8 }
-    : { ...shared, nEnvs: 64, rollout: 4096, batchSize: 512, nEpochs: 4 };
-}
-
-function sac(task: Task): Recipe {
-  const policyKwargs = { netArch: [64, 64], layerNorm: true };
-  const own = { learningRate: falling(2e-3), tau: 0.02, entCoef: "auto_0.01", policyKwargs };
-  return { name: "sac", remembers: false, settings: { algo: "sac", ...replaying(task), ...own } };
-}
-
-function dqn(task: Task): Recipe {
-  const own = {
-    learningRate: falling(1e-3),
-    targetUpdateInterval: task.steps < 20_000 ? 100 : 250,
-    explorationFraction: 0.2,
-  };
-  return { name: "dqn", remembers: false, settings: { algo: "dqn", ...replaying(task), ...own } };
-}
-
-function replaying({
-  steps,
-  maxEnvs,
-}: Task): Pick<RunSettings, "policy" | "nEnvs" | "frameStack"> & Record<string, unknown> {
-  const nEnvs = Math.min(8, maxEnvs, Math.ceil(steps / 16));
+function sac({ maxEnvs }: Task): Recipe {
   return {
-    ...{ policy: "MlpPolicy", nEnvs, frameStack: 1, trainFreq: 1, nSteps: 3, batchSize: 128 },
-    gradientSteps: steps < 20_000 ? nEnvs : Math.ceil(nEnvs / 4),
-    gamma: steps < 20_000 ? 0.98 : 0.99,
-    learningStarts: Math.min(500, Math.floor(steps / 10)),
-    bufferSize: 2 * FEW_STEPS,
+    name: "sac",
+    remembers: false,
+    settingsFor(steps) {
+      const nEnvs = Math.min(8, maxEnvs, Math.ceil(steps / 16));
+      return {
+        ...{ algo: "sac", policy: "MlpPolicy", nEnvs, frameStack: 1, nSteps: 3, batchSize: 128 },
+        ...{ learningRate: falling(2e-3), tau: 0.02, entCoef: "auto_0.01", bufferSize: 400_000 },
+        ...(steps < 20_000
+          ? { gradientSteps: nEnvs, gamma: 0.98 }
+          : { gradientSteps: Math.ceil(nEnvs / 4) }),
+        learningStarts: Math.min(500, Math.floor(steps / 10)),
+        policyKwargs: { netArch: [64, 64], layerNorm: true },
+      };
+    },
   };
 }
 
@@ -156,9 +118,9 @@ function falling(rate: number): unknown {
   return linear(rate, rate / 20);
 }
 
-function extractorOf(space: Space): "Mlp" | "Cnn" | "MultiInput" {
-  if (!hasImage(space)) return "Mlp";
-  return space instanceof Box ? "Cnn" : "MultiInput";
+function policyFor(space: Space): RunSettings["policy"] {
+  if (!hasImage(space)) return "MlpPolicy";
+  return space instanceof Box ? "CnnPolicy" : "MultiInputPolicy";
 }
 
 export function hasImage({ leaves }: Space): boolean {

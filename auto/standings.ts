@@ -8,6 +8,7 @@ export interface Entry {
   recipe: Recipe;
   stage: "heat" | "final";
   settings: RunSettings;
+  randomReward: number | undefined;
   timesteps: number;
   seconds: number;
   stepsPerSecond?: number;
@@ -23,12 +24,18 @@ export function byStanding(a: Entry, b: Entry): number {
   return at < 0 ? 0 : ofA[at] > ofB[at] ? -1 : 1;
 }
 
-/** An agent with memory is harder to use, so it must win by more than chance. */
-function standingOf({ best, recipe, stage }: Entry): number[] {
+function standingOf({ best, recipe, stage, randomReward }: Entry): number[] {
+  if (!best) return [-1];
   return [
-    Number(best?.reachedTarget ?? -1),
-    best ? best.meanReward - (recipe.remembers ? best.standardError : 0) : 0,
+    Number(best.reachedTarget),
+    best.meanReward - (recipe.remembers ? handicapOf(best, randomReward) : 0),
     Number(!recipe.remembers),
     Number(stage === "final"),
   ];
+}
+
+/** An agent with memory is harder to use, so it must win by more than chance, and by enough to matter. */
+function handicapOf({ meanReward, standardError }: Checkpoint, randomReward = meanReward): number {
+  if (!Number.isFinite(meanReward)) return 0;
+  return standardError + 0.02 * Math.min(Math.abs(meanReward), Math.abs(meanReward - randomReward));
 }

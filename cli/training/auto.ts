@@ -98,7 +98,9 @@ async function race(
       await writeJson(folder.file("race"), rest);
       say(report.text);
       if (settings.prices) {
-        say("It was chosen on the validation prices, which flatters these scores. Judge it with steady-rl backtest.");
+        say(
+          "It was chosen on the validation prices, which flatters these scores. Judge it with steady-rl backtest.",
+        );
       }
     } catch (error) {
       if (error !== signal.reason) throw error;

@@ -28,9 +28,10 @@ test("one seed gives one model, in one process or in two, and without memory tha
   const stages = raced.report.runs.map(({ recipe, stage }) => `${stage} ${recipe}`);
   expect(stages.slice(0, 4)).toEqual([
     "heat ppo",
-    "heat dqn",
+
     "heat ppo-far-sighted",
     "heat ppo-frames",
+    "heat ppo-short-sighted",
   ]);
   expect(raced.report.config).toMatchObject({ frameStack: 1, policy: "MlpPolicy" });
   expect(raced.report.timesteps).toBeLessThanOrEqual(72_000);

@@ -7,14 +7,14 @@ import Thermometer from "../support/auto-envs.js";
 const CHEAP: EnvProfile = {
   observationSpace: new Box({ low: 0, high: 1, shape: [4] }),
   actionSpace: new Box({ low: 0, high: 1, shape: [1] }),
-  ...{ setupSeconds: 1e-4, stepSeconds: 1e-6, episodeLength: 200 },
+  ...{ setupSeconds: 1e-4, stepSeconds: 1e-6, episodeLength: 200, randomReward: 0 },
   ...{ waits: false, inPython: false, portable: true },
 };
 const MINUTE = { seconds: 60, timesteps: Infinity };
 const plan = (changes: Partial<EnvProfile>, budget = MINUTE) =>
   planRace({ ...CHEAP, ...changes }, budget, 2);
 const algos = (changes: Partial<EnvProfile>) =>
-  plan(changes).recipes.map(({ settings }) => settings.algo);
+  plan(changes).recipes.map((recipe) => recipe.settingsFor(1e6).algo);
 
 test("a cheap env races PPO2's recipes on every core, some with memory", () => {
   const { recipes, ...rest } = plan({});
@@ -27,7 +27,8 @@ test("a slow env gets the cores for its steps, and recipes that replay them", ()
   expect(plan({ stepSeconds: 2e-4 })).toMatchObject({ lanes: 1, vecEnv: "thread" });
   expect(plan({ stepSeconds: 2e-2 })).toMatchObject({ lanes: 1, vecEnv: "subproc" });
   expect(algos({ stepSeconds: 2e-2 })).toEqual(["sac"]);
-  expect(algos({ stepSeconds: 2e-3, actionSpace: new Discrete(3) })).toContain("dqn");
+  // Few steps for want of time are no reason to spend more on each.
+  expect(plan({}, { ...MINUTE, seconds: 0.5 }).recipes[0].name).toBe("ppo");
 });
 
 test.each([{ waits: true }, { portable: false }, { inPython: true }])(
@@ -40,7 +41,9 @@ test.each([{ waits: true }, { portable: false }, { inPython: true }])(
 test("an env that is slow to make gets few copies", () => {
   // 1% of a minute is time for two.
   const { recipes, scoring } = plan({ setupSeconds: 0.25 });
-  expect(Math.max(scoring.nEnvs, ...recipes.map(({ settings }) => settings.nEnvs))).toBe(2);
+  expect(Math.max(scoring.nEnvs, ...recipes.map((recipe) => recipe.settingsFor(1e7).nEnvs))).toBe(
+    2,
+  );
 });
 
 test("images get a CNN, if it can read them", () => {
@@ -48,7 +51,7 @@ test("images get a CNN, if it can read them", () => {
     new Box({ low: 0, high: 255, shape: [side, side, 3], dtype: "uint8" });
   const spaces = [image(64), new Dict({ camera: image(64), gear: new Discrete(3) }), image(8)];
   const policies = spaces.map(
-    (observationSpace) => plan({ observationSpace }).recipes[0].settings.policy,
+    (observationSpace) => plan({ observationSpace }).recipes[0].settingsFor(1e6).policy,
   );
   expect(policies).toEqual(["CnnPolicy", "MultiInputPolicy", "MlpPolicy"]);
 });
