@@ -7,6 +7,8 @@ export { isDeepStrictEqual } from "node:util";
 export { crc32 } from "node:zlib";
 
 export const isNode: boolean = true;
+/** Whether threads can share memory, and whether this one may sleep on it. */
+export const [sharesMemory, maySleep]: boolean[] = [true, true];
 
 export const environment: Readonly<Record<string, string | undefined>> = process.env;
 

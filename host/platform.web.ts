@@ -4,6 +4,8 @@ import { circularDeepEqual } from "fast-equals";
 import type * as Platform from "./platform.js";
 
 export const isNode = false;
+export const sharesMemory = globalThis.crossOriginIsolated === true;
+export const maySleep = typeof document === "undefined";
 
 export const environment: typeof Platform.environment = {};
 

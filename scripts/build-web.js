@@ -2,6 +2,7 @@
 // They stay apart, so that a bundler can leave out those that a program does not use.
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { posix } from "node:path";
+import { build } from "rolldown";
 import { exportedNames } from "./exported-names.js";
 
 const FILES = "Use model.serialize(), and give bytes where a path would stand.";
@@ -33,10 +34,18 @@ const NEEDS_NODE = [
 ];
 const ELSE = ["Using files, modules by their path, or other processes", FILES];
 
-export function buildWeb(entries) {
+export async function buildWeb(entries) {
+  mkdirSync("dist/web");
+  const manifest = { type: "module", sideEffects: ["./compiler/tensorflow-core.js"] };
+  writeFileSync("dist/web/package.json", JSON.stringify(manifest));
+  await writeModules(entries);
+}
+
+/** Writes these modules and all that they import. */
+async function writeModules(entries) {
   const files = new Set(entries);
   for (const file of files) {
-    const code = webVariantOf(file);
+    const code = await withWorkerInline(webVariantOf(file));
     for (const [, path] of code.matchAll(/(?:\bfrom|^import) "(\.[^"]+\.js)"/gm)) {
       const imported = posix.join(file, "..", path);
       if (existsSync(`build/${imported}`)) files.add(imported);
@@ -44,8 +53,15 @@ export function buildWeb(entries) {
     mkdirSync(posix.dirname(`dist/web/${file}`), { recursive: true });
     writeFileSync(`dist/web/${file}`, code);
   }
-  const manifest = { type: "module", sideEffects: ["./compiler/tensorflow-core.js"] };
-  writeFileSync("dist/web/package.json", JSON.stringify(manifest));
+}
+
+/** The text "#inline/….js" becomes the code of that module, as one script. */
+async function withWorkerInline(code) {
+  const [text, file] = /"#inline\/(.+?)"/.exec(code) ?? [];
+  if (!file) return code;
+  await writeModules([file]);
+  const { output } = await build({ input: `dist/web/${file}`, output: { format: "iife", minify: true }, treeshake: { moduleSideEffects: false }, write: false });
+  return code.replace(text, () => JSON.stringify(output[0].code));
 }
 
 function webVariantOf(file) {

@@ -36,7 +36,7 @@ await build({
 chmodSync("dist/cli/main.js", 0o755);
 
 // Not side by side with the build above, which empties dist/.
-buildWeb(["entries/index.js", "vec-env/index.js"]);
+await buildWeb(["entries/index.js", "vec-env/index.js"]);
 await bundleTensorFlow();
 copyTensorFlowTypes();
 await build({

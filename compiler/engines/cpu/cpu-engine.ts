@@ -1,6 +1,6 @@
 import { sizeOf } from "../../../core/arrays.js";
 import type { ArrayOf, Shape } from "../../../core/arrays.js";
-import { availableParallelism, isNode } from "../../../host/platform.js";
+import { availableParallelism, sharesMemory } from "../../../host/platform.js";
 import { UsageError } from "../../../core/errors.js";
 import { Engine } from "../../engine.js";
 import type { Program, ProgramBody, Slot, SlotDtype } from "../../engine.js";
@@ -55,7 +55,7 @@ export abstract class CpuEngine extends Engine {
     { threads }: CpuOptions,
   ) {
     super();
-    this.#threads = isNode ? Math.min(threads ?? availableParallelism(), MAX_THREADS) : 1;
+    this.#threads = sharesMemory ? Math.min(threads ?? availableParallelism(), MAX_THREADS) : 1;
   }
 
   slot<Dtype extends SlotDtype = "float32">(shape: Shape, dtype = "float32" as Dtype): Slot<Dtype> {

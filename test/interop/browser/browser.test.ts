@@ -49,28 +49,33 @@ function makeSite(reportTo: string, inWorker: boolean) {
   return site;
 }
 
-const serve = (folder: string) =>
+const ISOLATING = {
+  "Cross-Origin-Opener-Policy": "same-origin",
+  "Cross-Origin-Embedder-Policy": "require-corp",
+};
+
+const serve = (folder: string, headers: object) =>
   listen(({ url }, response) => {
     if (url !== "/" && !url.endsWith(".js")) return response.writeHead(404).end();
-    response.setHeader("content-type", url === "/" ? "text/html" : "text/javascript");
+    response.writeHead(200, { ...headers, "content-type": url === "/" ? "text/html" : "text/javascript" });
     response.end(readFileSync(join(folder, url === "/" ? "index.html" : url)));
   });
 
 /** Each gives the address of the site. */
 const BUNDLERS = {
-  async esbuild(site: string) {
+  async esbuild(site: string, headers: object) {
     const entryPoints = ["main.js", "worker.js"];
     const options = { entryPoints, bundle: true, minify: true, format: "esm", outdir: "out" };
     expect((await esbuild.build({ ...options, absWorkingDir: site })).warnings).toEqual([]);
     cpSync(join(site, "index.html"), join(site, "out/index.html"));
-    return serve(join(site, "out"));
+    return serve(join(site, "out"), headers);
   },
-  async "vite build"(root: string) {
+  async "vite build"(root: string, headers: object) {
     await vite.build({ root, logLevel: "error" });
-    return serve(join(root, "dist"));
+    return serve(join(root, "dist"), headers);
   },
-  async "vite dev"(root: string) {
-    const server = await vite.createServer({ root, logLevel: "error", server: { port: 0 } });
+  async "vite dev"(root: string, headers: object) {
+    const server = await vite.createServer({ root, logLevel: "error", server: { port: 0, headers } });
     onTestFinished(() => server.close());
     return (await server.listen()).resolvedUrls.local[0];
   },
@@ -97,8 +102,10 @@ const BROWSERS = {
 test.each([
   ["esbuild", "Chromium", "page"],
   ["esbuild", "Firefox", "worker"],
+  ["esbuild", "Chromium", "page, isolated"],
   ["vite build", "Chromium", "worker"],
   ["vite build", "Firefox", "page"],
+  ["vite build", "Firefox", "worker, isolated"],
   ["vite dev", "Chromium", "page"],
   ["vite dev", "Firefox", "worker"],
 ])("under %s, models train in a %s %s, and go on in Node", async (bundler, browser, place) => {
@@ -108,10 +115,12 @@ test.each([
     receive(await json(request));
     response.end();
   });
-  await BROWSERS[browser](await BUNDLERS[bundler](makeSite(reportTo, place === "worker")));
+  const isIsolated = place.endsWith("isolated");
+  const site = makeSite(reportTo, place.startsWith("worker"));
+  await BROWSERS[browser](await BUNDLERS[bundler](site, isIsolated ? ISOLATING : {}));
   const { error, ppo, sac, layers, messages, ...page } = await report;
   expect(error).toBeUndefined();
-  expect(page).toEqual({ sharesSpaces: true, isIsolated: false });
+  expect(page).toEqual({ sharesSpaces: true, isIsolated, threads: { wasHelped: isIsolated, isSame: true } });
 
   // Random play scores 22 and -0.55.
   expect(ppo.reward).toBeGreaterThan(150);

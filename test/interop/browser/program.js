@@ -17,6 +17,9 @@ import {
 import { loadAgent } from "steady-rl/runtime";
 import { Box as SameBox } from "steady-rl/vec-env";
 
+/** The state of a helper thread that waits for work. */
+const IDLE = -2;
+
 /** Pays for an action near half of the observation. */
 class Aim {
   observationSpace = new Box({ low: -1, high: 1, shape: [1] });
@@ -77,6 +80,26 @@ async function trainLayers() {
   return (await model.learn(64)).numTimesteps;
 }
 
+/** Trains a network that is worth sharing out, and sees whether helpers got ready for work. */
+async function trainOnThreads() {
+  const mailboxes = [];
+  const { postMessage } = Worker.prototype;
+  Worker.prototype.postMessage = function (message) {
+    if (message instanceof Int32Array) mailboxes.push(message);
+    postMessage.call(this, message);
+  };
+  const options = { seed: 0, nSteps: 256, batchSize: 256, nEpochs: 4, policyKwargs: { netArch: [128, 128] } };
+  const [shared, alone] = [2, 1].map((threads) => new PPO2("MlpPolicy", "CartPole-v1", { ...options, threads }));
+  const hasHelper = () => mailboxes.some(([state]) => state === IDLE);
+  do await shared.learn(1024);
+  while (mailboxes.length > 0 && !hasHelper());
+  const wasHelped = hasHelper();
+  await shared.learn(2048);
+  await alone.learn(shared.numTimesteps);
+  const [a, b] = [shared, alone].map((model) => JSON.stringify(model.getParameters()));
+  return { wasHelped, isSame: a === b };
+}
+
 async function misuse() {
   const model = (options) => new PPO2("MlpPolicy", "CartPole-v1", { nSteps: 64, ...options });
   const calls = {
@@ -103,6 +126,7 @@ export async function run() {
     ppo: await trainPpo(),
     sac: await trainSac(),
     layers: await trainLayers(),
+    threads: await trainOnThreads(),
     messages: await misuse(),
   };
 }

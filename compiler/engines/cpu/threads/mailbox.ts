@@ -1,3 +1,5 @@
+import { maySleep } from "../../../../host/platform.js";
+
 /**
  * The one shared word through which the main thread hands a helper its work. A positive value is
  * the number of a task on offer. Either side may claim it, so a slow helper holds nobody up.
@@ -12,9 +14,10 @@ const SLEEPERS = 32;
 /** About 100 µs: longer than the gap between two minibatches, and cheaper than waking up. */
 const SPINS = 10_000;
 
-/** Waits for the mailbox to change from `state`, spinning briefly before it sleeps. */
+/** Waits for the mailbox to change from `state`, spinning briefly before it sleeps. It may return early. */
 export function waitWhile(mailbox: Int32Array, state: number, timeout?: number): void {
   for (let spin = 0; spin < SPINS; spin++) if (Atomics.load(mailbox, 0) !== state) return;
+  if (!maySleep) return;
   Atomics.add(mailbox, SLEEPERS, 1);
   Atomics.wait(mailbox, 0, state, timeout);
   Atomics.sub(mailbox, SLEEPERS, 1);

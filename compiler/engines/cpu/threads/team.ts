@@ -1,15 +1,11 @@
 import { EngineError } from "../../../../core/errors.js";
-import { entryPath } from "../../../../host/workers/entry-path.js";
-import { behindGate } from "../../../../host/workers/loading-gate.js";
-import type { Gate } from "../../../../host/workers/loading-gate.js";
-import { Worker } from "../../../../host/node.js";
 import type { CompiledProgram, Task } from "../instantiate.js";
 import { MAILBOX_BYTES, Mailbox, swap, waitWhile, wake } from "./mailbox.js";
+import { startHelper, type HelperThread } from "./start-helper.js";
 
 interface Helper {
   readonly mailbox: Int32Array;
-  worker?: Worker;
-  gate?: Gate;
+  thread?: HelperThread;
 }
 
 /** An engine's helper threads. They start when first offered work, and never keep a process alive. */
@@ -22,7 +18,7 @@ export class Team {
   /** Makes a program's tasks known to the helpers, and returns the number of its first. */
   enrol(program: CompiledProgram, tasks: readonly Task[]): number {
     this.#programs.push(program);
-    for (const { worker } of this.#helpers) worker?.postMessage(program);
+    for (const { thread } of this.#helpers) thread?.send(program);
     return this.#tasks.push(...tasks) - tasks.length + 1;
   }
 
@@ -65,21 +61,11 @@ export class Team {
 
   /** Ends the helpers now. Between runs none is at work. */
   dismiss(): void {
-    for (const { gate, worker } of this.#helpers.splice(0)) {
-      gate?.shut();
-      void worker?.terminate();
-    }
+    for (const { thread } of this.#helpers.splice(0)) thread?.stop();
   }
 
   #start(helper: Helper): void {
-    const entry = entryPath("#dist/compiler/engines/cpu/threads/helper.js");
-    const [worker, gate] = behindGate(
-      () => new Worker(entry, { workerData: helper.mailbox, execArgv: [] }),
-    );
-    // A helper that cannot start is never offered work, which costs only speed.
-    worker.on("error", () => {}).unref();
-    worker.on("exit", gate.forget);
-    for (const program of this.#programs) worker.postMessage(program);
-    Object.assign(helper, { worker, gate });
+    helper.thread = startHelper(helper.mailbox);
+    for (const program of this.#programs) helper.thread.send(program);
   }
 }
