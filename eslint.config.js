@@ -37,6 +37,10 @@ const asAUser = {
   message: 'An example imports "steady-rl", as a user does.',
 };
 
+const onlyToolkit = {
+  regex: "^(?!\\./|(\\.\\./)+toolkit\\.js$)",
+  message: "An algorithm uses only what a user can use. Import it from toolkit.js.",
+};
 const publicModels = {
   regex: "^(\\.\\./)+(lib/(?!index\\.js$)|policies/)",
   message: "This is built on the models' public names. Import them from lib/index.js.",
@@ -92,6 +96,11 @@ export default defineConfig(
     },
   },
   FOLDERS.map(importsOf),
+  {
+    files: ["lib/algorithms/**/*.ts"],
+    ignores: ["lib/algorithms/index.ts"],
+    rules: { "no-restricted-imports": ["error", { patterns: [onlyToolkit] }] },
+  },
   {
     files: SOURCE,
     ignores: USES_NODE,

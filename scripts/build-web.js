@@ -60,7 +60,12 @@ async function withWorkerInline(code) {
   const [text, file] = /"#inline\/(.+?)"/.exec(code) ?? [];
   if (!file) return code;
   await writeModules([file]);
-  const { output } = await build({ input: `dist/web/${file}`, output: { format: "iife", minify: true }, treeshake: { moduleSideEffects: false }, write: false });
+  const { output } = await build({
+    input: `dist/web/${file}`,
+    output: { format: "iife", minify: true },
+    treeshake: { moduleSideEffects: false },
+    write: false,
+  });
   return code.replace(text, () => JSON.stringify(output[0].code));
 }
 
@@ -71,15 +76,19 @@ function webVariantOf(file) {
   if (words.length > 0) return standIn(file, code, words);
   if (file.startsWith("host/") && /^(im|ex)port [^;]*"node:/m.test(code))
     return standIn(file, code, ELSE);
-  return keepingNames(withStaticImports(withoutLayers(code)));
+  return keepingNames(withStaticImports(withoutLayers(file, code)));
 }
 
 /** A bundler then takes only the operations that are called, and the layers only for a user's `tf`. */
-function withoutLayers(code) {
-  return code.replace(
-    /^import \{ tf \} from "(.*)tf\.js"/m,
-    'import * as tf from "$1tensorflow-core.js"',
-  );
+function withoutLayers(file, code) {
+  const core = `./${posix.relative(posix.dirname(file), "compiler/tensorflow-core.js")}`;
+  return code.replace(/^import \{([^}]*)\} from (".*");/gm, (line, list, path) => {
+    const names = list.split(",").map((name) => name.trim());
+    if (!names.includes("tf")) return line;
+    const others = names.filter((name) => name && name !== "tf");
+    const rest = others.length > 0 ? `\nimport { ${others.join(", ")} } from ${path};` : "";
+    return `import * as tf from "${core}";${rest}`;
+  });
 }
 
 /** Checkpoints and messages hold the names of classes, which a user's minifier would change. */

@@ -11,17 +11,10 @@ export const ON_DEMAND = [
   "viewing/index",
   "interop/import/import-sb3",
   "interop/export/export-model",
-  "distributed/address",
-  "distributed/impala/redis-actors",
 ];
 
 /** The modules that get stand-ins. All others import the real thing. */
-const IMPORTERS = [
-  "entries/index",
-  "vec-env/index",
-  "vec-env/envs/trading",
-  "lib/algorithms/impala",
-];
+const IMPORTERS = ["entries/index", "vec-env/index", "vec-env/envs/trading"];
 
 /** For each public entry, one that loads all at once. Bundlers take it, and so does Jest. */
 export const WHOLE = { "entries/whole": "entries/index", "vec-env/whole": "vec-env/index" };

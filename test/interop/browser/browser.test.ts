@@ -57,7 +57,10 @@ const ISOLATING = {
 const serve = (folder: string, headers: object) =>
   listen(({ url }, response) => {
     if (url !== "/" && !url.endsWith(".js")) return response.writeHead(404).end();
-    response.writeHead(200, { ...headers, "content-type": url === "/" ? "text/html" : "text/javascript" });
+    response.writeHead(200, {
+      ...headers,
+      "content-type": url === "/" ? "text/html" : "text/javascript",
+    });
     response.end(readFileSync(join(folder, url === "/" ? "index.html" : url)));
   });
 
@@ -75,7 +78,11 @@ const BUNDLERS = {
     return serve(join(root, "dist"), headers);
   },
   async "vite dev"(root: string, headers: object) {
-    const server = await vite.createServer({ root, logLevel: "error", server: { port: 0, headers } });
+    const server = await vite.createServer({
+      root,
+      logLevel: "error",
+      server: { port: 0, headers },
+    });
     onTestFinished(() => server.close());
     return (await server.listen()).resolvedUrls.local[0];
   },
@@ -120,7 +127,11 @@ test.each([
   await BROWSERS[browser](await BUNDLERS[bundler](site, isIsolated ? ISOLATING : {}));
   const { error, ppo, sac, layers, messages, ...page } = await report;
   expect(error).toBeUndefined();
-  expect(page).toEqual({ sharesSpaces: true, isIsolated, threads: { wasHelped: isIsolated, isSame: true } });
+  expect(page).toEqual({
+    sharesSpaces: true,
+    isIsolated,
+    threads: { wasHelped: isIsolated, isSame: true },
+  });
 
   // Random play scores 22 and -0.55.
   expect(ppo.reward).toBeGreaterThan(150);

@@ -88,8 +88,16 @@ async function trainOnThreads() {
     if (message instanceof Int32Array) mailboxes.push(message);
     postMessage.call(this, message);
   };
-  const options = { seed: 0, nSteps: 256, batchSize: 256, nEpochs: 4, policyKwargs: { netArch: [128, 128] } };
-  const [shared, alone] = [2, 1].map((threads) => new PPO2("MlpPolicy", "CartPole-v1", { ...options, threads }));
+  const options = {
+    seed: 0,
+    nSteps: 256,
+    batchSize: 256,
+    nEpochs: 4,
+    policyKwargs: { netArch: [128, 128] },
+  };
+  const [shared, alone] = [2, 1].map(
+    (threads) => new PPO2("MlpPolicy", "CartPole-v1", { ...options, threads }),
+  );
   const hasHelper = () => mailboxes.some(([state]) => state === IDLE);
   do await shared.learn(1024);
   while (mailboxes.length > 0 && !hasHelper());

@@ -4,6 +4,6 @@ import type { CompiledProgram } from "../instantiate.js";
 import { serve } from "./serve.js";
 
 await serve(workerData as Int32Array, function* () {
-  for (let received; (received = receiveMessageOnPort(parentPort!)); )
+  for (let received; (received = receiveMessageOnPort(parentPort!));)
     yield received.message as CompiledProgram;
 });

@@ -16,23 +16,23 @@ export async function serve(
     for (const program of await receive()) tasks.push(...instantiate(program));
   };
   try {
-  await receivePrograms();
-  Atomics.store(mailbox, 0, Mailbox.IDLE);
-  for (;;) {
-    const start = performance.now();
-    waitWhile(mailbox, Mailbox.IDLE, IDLE_MILLISECONDS);
-    const offer = Atomics.load(mailbox, 0);
-    if (offer > tasks.length) {
-      await receivePrograms();
-    } else if (offer > 0 && swap(mailbox, offer, Mailbox.BUSY)) {
-      tasks[offer - 1]();
-      Atomics.store(mailbox, 0, Mailbox.IDLE);
-      wake(mailbox);
-    } else if (performance.now() - start > IDLE_MILLISECONDS / 2) {
-      if (swap(mailbox, Mailbox.IDLE, Mailbox.ABSENT)) return;
+    await receivePrograms();
+    Atomics.store(mailbox, 0, Mailbox.IDLE);
+    for (;;) {
+      const start = performance.now();
+      waitWhile(mailbox, Mailbox.IDLE, IDLE_MILLISECONDS);
+      const offer = Atomics.load(mailbox, 0);
+      if (offer > tasks.length) {
+        await receivePrograms();
+      } else if (offer > 0 && swap(mailbox, offer, Mailbox.BUSY)) {
+        tasks[offer - 1]();
+        Atomics.store(mailbox, 0, Mailbox.IDLE);
+        wake(mailbox);
+      } else if (performance.now() - start > IDLE_MILLISECONDS / 2) {
+        if (swap(mailbox, Mailbox.IDLE, Mailbox.ABSENT)) return;
+      }
     }
+  } finally {
+    if (swap(mailbox, Mailbox.BUSY, Mailbox.FAILED)) wake(mailbox);
   }
-} finally {
-  if (swap(mailbox, Mailbox.BUSY, Mailbox.FAILED)) wake(mailbox);
-}
 }
