@@ -2,7 +2,7 @@ import { OptionError, SteadyError, TrainingError } from "../../core/errors.js";
 import { readConfigFile } from "../../host/files/config-file.js";
 import type { VecEnv } from "../../vec-env/index.js";
 import { EvalCallback, TrainingHistory, type BaseCallback } from "../../callbacks/index.js";
-import { IMPALA, type BaseModel } from "../../lib/index.js";
+import type { BaseModel } from "../../lib/index.js";
 import { redisAddress } from "../../distributed/address.js";
 import { findAlgorithm } from "../algorithms.js";
 import { interruptibly } from "../interrupts.js";
@@ -55,8 +55,10 @@ export async function trainRun(
   flags: Partial<TrainFlags>,
   origin: ModelOrigin,
 ): Promise<boolean> {
-  if (flags.redis !== undefined && (await findAlgorithm(settings.algo)) !== IMPALA) {
-    throw new OptionError(`--redis needs --algo impala, but the run is one of ${settings.algo}.`);
+  if (flags.redis !== undefined && !(await findAlgorithm(settings.algo)).takesRemoteActors) {
+    throw new OptionError(
+      `--redis needs --algo impala, or your own with data: actors(), but the run is one of ${settings.algo}.`,
+    );
   }
   for (const name of OUTPUTS) {
     if (settings[name]) checkWritable(flagOf([name]), settings[name] as string, "folder");

@@ -5,8 +5,8 @@ import { resolveWrappers } from "../../vec-env/wrappers/env/apply-wrappers.js";
 import type { ActorWork } from "../../distributed/impala/join-learner.js";
 import { envSource, isModulePath } from "../env-source.js";
 import { envOptionsOf } from "../training/env-options.js";
-import { planRun } from "../training/plan.js";
-import type { Settings } from "../training/settings.js";
+import { planRun, ownAlgorithm } from "../training/plan.js";
+import { lastValue, type Settings } from "../training/settings.js";
 import { trainingObjective } from "../tuning/training-objective.js";
 import type { CodeFlags, WorkPlan } from "./plan.js";
 
@@ -22,7 +22,12 @@ export async function planTraining(flags: CodeFlags, given: readonly object[]): 
       };
     },
     async forLearner() {
-      const { settings } = await planRun(flags, [{ algo: "impala" }, ...given, { from: null }]);
+      const isOwn = await ownAlgorithm({ config: flags.config, algo: lastValue(given, "algo") });
+      const { settings } = await planRun(flags, [
+        isOwn ? {} : { algo: "impala" },
+        ...given,
+        { from: null },
+      ]);
       return actorCodeOf(settings, flags.export);
     },
   };

@@ -27,6 +27,8 @@ export interface ModelClass<Instance = BaseModel, Given = Record<string, unknown
   readonly parametersFor: typeof BaseModel.parametersFor;
   /** Whether it makes its envs itself, in workers, and so takes an `ActorEnvSource` for a VecEnv. */
   readonly takesEnvSource?: boolean;
+  /** Whether workers on other machines can play for it. */
+  readonly takesRemoteActors?: boolean;
 }
 
 /** Builds a model of class `Class` from a checkpoint. */

@@ -4,7 +4,7 @@ import type { VecEnv } from "../../../vec-env/vec-env.js";
 import { BaseModel } from "../../model/base-model.js";
 import type { EnvLike } from "../../model/model-env.js";
 import type { ResumableTraining, TrainingSetup } from "../../training/resumable-training.js";
-import type { ActorOptions } from "../options.js";
+import type { ActorOptions, ActorSource } from "../options.js";
 import type { RedisOptions, RemoteActors } from "../transport.js";
 import { toActorEnvs } from "./actor-env-source.js";
 import type { ActorEnvSource } from "./actor-env-source.js";
@@ -16,6 +16,11 @@ export abstract class ActorModel<
   Given = Record<string, unknown>,
 > extends BaseModel<Options, Given, ActorEnvSource | EnvLike> {
   static override readonly takesEnvSource = true;
+
+  /** Whether `learn` takes `redis`. Actors that train shared weights must be on this machine. */
+  static get takesRemoteActors(): boolean {
+    return !(this.definition.data as ActorSource).trainedBy;
+  }
 
   /** What happened to the last 100 workers that were lost and replaced. */
   get workerFaults(): string[] {
