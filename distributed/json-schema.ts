@@ -20,6 +20,9 @@ let ajv: Package.Ajv | undefined;
  * NaN and the infinities are not numbers.
  */
 export function fits(schema: JsonSchema, value: unknown): boolean {
-  ajv ??= new (requirePackage("ajv") as typeof Package).Ajv(SETTINGS);
+  if (!ajv) {
+    const { Ajv } = requirePackage("ajv") as typeof Package;
+    ajv = new Ajv(SETTINGS);
+  }
   return ajv.validate(schema, value);
 }
