@@ -110,6 +110,11 @@ export class Preprocessing {
     }
   }
 
+  /** What the model's env, with the wrappers that the model adds, shows to its users. */
+  get shownSpace(): Space {
+    return this.isOwn ? this.inputSpace : this.outputSpace;
+  }
+
   /** What takes a critic's estimates to the units of the env that the model was given. */
   get valueUnit(): number {
     return this.isOwn ? this.normalizer!.rewardUnit : 1;

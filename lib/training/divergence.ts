@@ -15,8 +15,8 @@ export function divergenceError(what: string, { rewards, observations }: Evidenc
   const largestReward = largest(rewards);
   const largestObservation = observations.reduce((most, leaf) => Math.max(most, largest(leaf)), 0);
   const tooLarge = (inputs: string, size: number): string =>
-    `${inputs} as large as ${size.toExponential(1)}. Scale them in the env, or wrap it in ` +
-    `VecNormalize. If they were a mistake and the model has a replayBuffer, clear() that too`;
+    `${inputs} as large as ${size.toExponential(1)}. Scale them in the env, or give the ` +
+    `model normalize: true. If they were a mistake and the model has a replayBuffer, clear() that too`;
 
   let cause = "too high a learning rate. Lower learningRate, and go on from an earlier checkpoint";
   if (largestObservation > SUSPICIOUS) cause = tooLarge("observations", largestObservation);

@@ -91,7 +91,7 @@ export class Actor {
 
     const [nSteps, width, nStatistics] = [options.nSteps, env.numEnvs, this.#statistics.size];
     const shape = { nSteps, nEnvs: envs.numEnvs, width, masked, nStatistics, nMetrics };
-    this.#format = new UnrollFormat(policy, shape);
+    this.#format = new UnrollFormat(policy, shape, parts.preprocessing);
     this.#bytes = new Uint8Array(this.#format.byteLength);
     this.unroll = this.#format.open(this.#bytes);
     this.unroll.header[FIRST_ENV] = seat.index * envs.numEnvs;
@@ -170,10 +170,15 @@ export class Actor {
     copies.copyChoices(actions, logProbs);
   }
 
-  #report({ rewards, terminated, truncated, infos }: VecStepResult): void {
-    const { envRewards, flags } = this.unroll;
+  #report({ observations, rewards, terminated, truncated, infos }: VecStepResult): void {
+    const { envObservations, envRewards, flags } = this.unroll;
+    const { position, nSteps } = this.rollout;
+    for (let leaf = 0; leaf < envObservations.length; leaf++) {
+      const [from, to] = [observations.columns[leaf], envObservations[leaf]];
+      for (let i = 0, size = to.length / nSteps; i < size; i++) to[position * size + i] = from[i];
+    }
     const count = this.envs.numEnvs;
-    for (let env = 0, row = this.rollout.position * count; env < count; env++, row++) {
+    for (let env = 0, row = position * count; env < count; env++, row++) {
       envRewards[row] = rewards[env];
       flags[row] = (terminated[env] ? TERMINATED : 0) | (truncated[env] ? TRUNCATED : 0);
       if (infos[env].episode) this.#episodes++;

@@ -55,7 +55,7 @@ export class UnrollSteps {
 
   #readRows({ observations, dones }: VecStepResult): void {
     const { nSteps, nEnvs, width } = this.#shape;
-    const { inputs, actions } = this.#unroll!;
+    const { inputs, actions, envObservations } = this.#unroll!;
     writeEnvActions(
       actions.subarray((this.#step * actions.length) / nSteps),
       nEnvs,
@@ -65,8 +65,9 @@ export class UnrollSteps {
     observations.episodeStarts = [...dones];
     inputs.forEach((input, i) => {
       const size = input.length / (nSteps + 1) / width;
-      const start = (this.#step + 1) * width * size;
-      const rows = input.subarray(start, start + nEnvs * size);
+      const given = envObservations[i]?.length ? envObservations[i] : undefined;
+      const start = (given ? this.#step * nEnvs : (this.#step + 1) * width) * size;
+      const rows = (given ?? input).subarray(start, start + nEnvs * size);
       if (i < observations.columns.length) observations.columns[i].set(rows);
       else observations.actionMasks = Uint8Array.from(rows);
     });

@@ -2,6 +2,7 @@ import type { TypedArray } from "../../../core/arrays.js";
 import { EnvError, messageOf } from "../../../core/errors.js";
 import { isRecord } from "../../../core/serializable.js";
 import { deserialize, serialize } from "../../../host/channels/structured-clone.js";
+import type { Preprocessing } from "../../../core/transforms/preprocessing.js";
 import type { Policy } from "../../../policies/policy.js";
 import type { VecInfo } from "../../../vec-env/vec-env.js";
 import { slotDtype } from "../../../core/acting/observation-fit.js";
@@ -36,6 +37,8 @@ export interface UnrollArrays {
   readonly logProbs: Float32Array;
   readonly rewards: Float32Array;
   readonly dones: Uint8Array;
+  /** `[steps, envs, size]`, for hooks: each leaf that the model normalised, as the envs gave it. */
+  readonly envObservations: readonly TypedArray[];
   /** `[steps, envs]`, as the envs gave them, for hooks and logs. */
   readonly envRewards: Float64Array;
   readonly flags: Uint8Array;
@@ -59,7 +62,8 @@ export class UnrollFormat extends Packing<UnrollArrays> {
   readonly shape: UnrollShape;
   readonly #choices: readonly number[];
 
-  constructor({ observationSpace, actionSpace, stateSize }: Policy, shape: UnrollShape) {
+  constructor(policy: Policy, shape: UnrollShape, preprocessing?: Preprocessing) {
+    const { observationSpace, actionSpace, stateSize } = policy;
     const { nSteps, nEnvs, width, masked } = shape;
     const choices = actionChoices(actionSpace);
     const maskSize = choices.reduce((sum, n) => sum + n);
@@ -78,6 +82,10 @@ export class UnrollFormat extends Packing<UnrollArrays> {
       logProbs: take("float32", rows),
       rewards: take("float32", rows),
       dones: take("uint8", rows),
+      envObservations: (preprocessing?.isOwn ? preprocessing.inputSpace.leaves : []).map(
+        ({ space: { dtype, size } }, leaf) =>
+          take(dtype, preprocessing!.normalizer!.leafRms[leaf] ? nSteps * nEnvs * size : 0),
+      ),
       envRewards: take("float64", nSteps * nEnvs),
       flags: take("uint8", nSteps * nEnvs),
       statistics: take("float64", shape.nStatistics),
