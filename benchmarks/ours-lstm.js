@@ -7,6 +7,7 @@ const start = performance.now();
 const seconds = () => (performance.now() - start) / 1000;
 
 const model = new PPO2("MlpLstmPolicy", env, {
+  normalize: false,
   ...options,
   seed,
   nSteps,

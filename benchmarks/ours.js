@@ -14,6 +14,7 @@ steady.registerEnv("noise-84x84x4", () => new NoiseFrames());
 const makeEnv = () => steady.makeVecEnv(workload.env, { nEnvs: workload.nEnvs, seed });
 const makeModel = (env, options) =>
   new steady[workload.algo.toUpperCase()](workload.policy, env, {
+    normalize: false,
     ...workload.options,
     ...job.options,
     ...options,

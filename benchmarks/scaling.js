@@ -39,7 +39,7 @@ async function workers() {
   for (const Algorithm of [IMPALA, A3C]) {
     const run = (nWorkers) =>
       measure(
-        new Algorithm("MlpPolicy", waiting({ ms: 5 }), { nWorkers, envsPerWorker: 1 }),
+        new Algorithm("MlpPolicy", waiting({ ms: 5 }), { nWorkers, envsPerWorker: 1, normalize: false }),
         nWorkers,
       );
     const [one, eight] = [await run(1), await run(8)];
@@ -56,10 +56,10 @@ async function uneven() {
   const envs = await makeVecEnv(source, { nEnvs: 8, vecEnv: "subproc", nWorkers: 8, seed: 0 });
   // One epoch, so that PPO2 too spends next to nothing on learning.
   const ppo = await measure(
-    new PPO2("MlpPolicy", envs, { nSteps: 20, batchSize: 160, nEpochs: 1 }),
+    new PPO2("MlpPolicy", envs, { nSteps: 20, batchSize: 160, nEpochs: 1, normalize: false }),
   );
   const impala = await measure(
-    new IMPALA("MlpPolicy", source, { nWorkers: 8, envsPerWorker: 1, seed: 0 }),
+    new IMPALA("MlpPolicy", source, { nWorkers: 8, envsPerWorker: 1, normalize: false, seed: 0 }),
     8,
   );
   console.log(

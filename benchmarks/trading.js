@@ -36,5 +36,5 @@ await time(`Take ${ROWS} steps`, () => {
   env.reset({ seed: 0 });
   for (let step = 0; step < ROWS; step++) if (env.step(step % 3).truncated) env.reset();
 });
-const model = new PPO2("MlpPolicy", env, { seed: 0 });
+const model = new PPO2("MlpPolicy", env, { normalize: false, seed: 0 });
 await time("Backtest on all rows", () => backtest(model, prices));

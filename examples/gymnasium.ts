@@ -1,13 +1,13 @@
 // Trains on real Gymnasium envs, in the Python that STEADY_RL_PYTHON names. Choose one: classic (the
 // default), box2d, robot or atari. The last three need Box2D, MuJoCo or ale-py in that Python.
-import { PPO2, VecFrameStack, VecNormalize, evaluatePolicy, makeVecEnv } from "steady-rl";
+import { PPO2, VecFrameStack, evaluatePolicy, makeVecEnv } from "steady-rl";
 
 const quick = process.argv.includes("--quick");
 
 const TASKS = {
   classic: async () => {
     const env = await makeVecEnv("gym:Acrobot-v1", { nEnvs: 16 });
-    const model = new PPO2("MlpPolicy", new VecNormalize(env), { nSteps: 256, nEpochs: 4 });
+    const model = new PPO2("MlpPolicy", env, { nSteps: 256, nEpochs: 4 });
     return { env, model, timesteps: 200_000 };
   },
   box2d: async () => {
@@ -17,7 +17,7 @@ const TASKS = {
   },
   robot: async () => {
     const env = await makeVecEnv("gym:Hopper-v5", { nEnvs: 8 });
-    const model = new PPO2("MlpPolicy", new VecNormalize(env), { nSteps: 256 });
+    const model = new PPO2("MlpPolicy", env, { nSteps: 256 });
     return { env, model, timesteps: 1_000_000 };
   },
   atari: async () => {

@@ -1,12 +1,12 @@
-// Trains under a frame stack and a normaliser. The model's file holds both, so that once loaded it
-// plays on a bare env exactly as it did before.
-import { PPO2, VecFrameStack, VecNormalize, evaluatePolicy, linear, makeVecEnv } from "steady-rl";
+// Trains under a frame stack. The model's file holds that and the statistics by which it scales
+// observations, so that once loaded it plays on a bare env exactly as it did before.
+import { PPO2, VecFrameStack, evaluatePolicy, linear, makeVecEnv } from "steady-rl";
 
 const quick = process.argv.includes("--quick");
 
 // This pendulum hides its velocity, which several frames reveal.
 const bare = await makeVecEnv("PendulumNoVel-v1", { nEnvs: 8 });
-const env = new VecNormalize(new VecFrameStack(bare, 4), { gamma: 0.9 });
+const env = new VecFrameStack(bare, 4);
 const model = new PPO2("MlpPolicy", env, {
   nSteps: 256,
   batchSize: 128,
@@ -24,5 +24,5 @@ const after = await evaluatePolicy(
   await makeVecEnv("PendulumNoVel-v1", { nEnvs: 8 }),
   episodes,
 );
-console.log(`With the wrappers: ${before.meanReward.toFixed(3)}`);
+console.log(`With the frame stack: ${before.meanReward.toFixed(3)}`);
 console.log(`Loaded, on bare envs: ${after.meanReward.toFixed(3)}`);

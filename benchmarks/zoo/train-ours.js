@@ -19,7 +19,9 @@ const CURVE_POINTS = 20;
 export const EVALUATION = { episodes: 100, nEnvs: 10, seed: 1_000_000 };
 
 export async function trainOurs(settings, seed, signal) {
-  const config = JSON.stringify({ ...settings, seed, threads: 1, statsWindowSize: 10 });
+  // As Stable-Baselines3 trains: under a VecNormalize, or with nothing scaled.
+  const normalize = !!settings.normalize && { epsilon: 1e-8, normActions: false };
+  const config = JSON.stringify({ ...settings, normalize, seed, threads: 1, statsWindowSize: 10 });
   const name = createHash("sha256").update(config).digest("hex").slice(0, 16);
   const folder = new RunFolder(join(CACHE, "zoo", name));
   const file = join(folder.path, "settings.json");

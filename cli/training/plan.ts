@@ -112,7 +112,8 @@ async function planNew(
     usesPreset && !isModulePath(algo)
       ? presetFor(Algorithm.optionSchema.title, lastValue(known, "env"))
       : undefined;
-  const merged = resolveSettings([preset, ...known], Algorithm);
+  const scaling = preset && { normalize: asVecNormalize(preset.normalize ?? false) };
+  const merged = resolveSettings([preset, scaling, ...known], Algorithm);
   const settings = withFullPaths(start?.complete(merged, changes) ?? merged);
   // A seed that is written down makes every run repeatable.
   return { Algorithm, settings: { ...settings, seed: settings.seed ?? randomSeed() } };

@@ -1,5 +1,4 @@
 import { linear } from "../../core/schedules.js";
-import { asVecNormalize } from "../../core/transforms/normalizer.js";
 
 type Preset = Readonly<Record<string, unknown>>;
 
@@ -281,8 +280,7 @@ export const PRESETS: Readonly<Record<string, Readonly<Record<string, Preset>>>>
   },
 };
 
-/** They were tuned as Stable-Baselines3 trains: under a VecNormalize, or with nothing scaled. */
+/** Its `normalize` is as in the zoo: whether it was tuned under a VecNormalize, or with nothing scaled. */
 export function presetFor(algorithm: string, env: unknown): Preset | undefined {
-  const preset = Object.entries(PRESETS[algorithm] ?? {}).find(([id]) => id === env)?.[1];
-  return preset && { ...preset, normalize: asVecNormalize(preset.normalize ?? false) };
+  return Object.entries(PRESETS[algorithm] ?? {}).find(([id]) => id === env)?.[1];
 }

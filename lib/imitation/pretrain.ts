@@ -152,8 +152,8 @@ async function runEpochs(
     if (signal?.aborted) break;
     if (!Number.isFinite(trained.loss) || !(await cloner.commit())) {
       throw new TrainingError(
-        "pretrain stopped because the loss turned NaN or infinite. Lower learningRate, or wrap the env " +
-          "in VecNormalize if observations are huge. The model keeps the weights of its last whole epoch.",
+        "pretrain stopped because the loss turned NaN or infinite. Lower learningRate, or give the model " +
+          "normalize: true if observations are huge. The model keeps the weights of its last whole epoch.",
       );
     }
 

@@ -1,5 +1,5 @@
 import { fileURLToPath } from "node:url";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import * as rl from "steady-rl";
 
 const CART = fileURLToPath(new URL("../../support/units-env.js", import.meta.url));
@@ -65,4 +65,165 @@ describe("units do not matter", () => {
       expect(Math.max(...offset.map((x, i) => Math.abs(x - plain[i])))).toBeLessThan(1e-4);
     },
   );
+});
+
+const LARGE = { observations: 2 ** 10, offset: 300, rewards: 2 ** 12, actions: 2 ** 8 };
+const PLACE = [0.5, 0, 3, 0];
+const LARGE_PLACE = PLACE.map((value) => (value + 300) * 2 ** 10);
+const actionOf = (model, observation = LARGE_PLACE) =>
+  model.predict(observation, { deterministic: true }).action[0];
+
+describe("users see the env's own units", () => {
+  test.each(["PPO2", "SAC"])("in what %s predicts and estimates", async (name) => {
+    const [plain, large] = [await trained(name), await trained(name, LARGE)];
+    const [small, big] = [plain.inspect(PLACE), large.inspect(LARGE_PLACE)];
+    expect(actionOf(large) / 2 ** 8).toBeCloseTo(actionOf(plain, PLACE), 4);
+    expect(big.mean[0] / 2 ** 8).toBeCloseTo(small.mean[0], 4);
+    expect(big.value / 2 ** 12 / small.value).toBeCloseTo(1, 3);
+    expect(large.agent({ deterministic: true }).act(LARGE_PLACE)[0]).toBe(actionOf(large));
+  });
+
+  test("in Q values", async () => {
+    const plain = (await trained("DQN")).inspect(PLACE).qValues;
+    const large = (await trained("DQN", { rewards: 2 ** 12 })).inspect(PLACE).qValues;
+    expect(large.map((value) => value / 2 ** 12)).toEqual(plain);
+  });
+
+  test.each(["PPO2", "SAC", "IMPALA"])("in the hooks of %s", async (name) => {
+    const model = await create(name, LARGE);
+    const steps = [];
+    const onStep = (event) => void steps.push(event);
+    await model.learn(48, { callback: { onStep } });
+    for (const { env, observations, rewards, dones, infos } of steps) {
+      const [x, , constant] = dones[0] ? infos[0].terminalObservation : observations.at(0);
+      expect(constant).toBe(303 * 2 ** 10);
+      expect(rewards[0]).toBe(-Math.abs(x / 2 ** 10 - 300) * 2 ** 12);
+      expect(env).toBe(model.getEnv());
+    }
+    expect(steps.some(({ dones }) => dones[0])).toBe(true);
+  });
+
+  test("in the env and the replay buffer", async () => {
+    let env;
+    const model = await trained("SAC", LARGE, {}, (given) => (env = given));
+    expect(model.getEnv()).toBe(env);
+    expect(model.observationSpace.equals(env.observationSpace)).toBe(true);
+    for (const { nextObservation, reward } of model.replayBuffer) {
+      expect(reward).toBe(-Math.abs(nextObservation[0] / 2 ** 10 - 300) * 2 ** 12);
+    }
+  });
+
+  test("in a loop of their own", async () => {
+    const loop = async (units) => {
+      const model = await create("SAC", units);
+      const env = await carts(units, 1);
+      let observation = (await env.reset()).at(0);
+      while (model.numTimesteps < 40) {
+        const action = model.explore(observation);
+        const { observations, rewards, truncated, infos } = await env.step([action]);
+        const nextObservation = infos[0].terminalObservation ?? observations.at(0);
+        const ending = { terminated: false, truncated: truncated[0] };
+        model.remember({ observation, action, reward: rewards[0], nextObservation, ...ending });
+        await model.trainStep();
+        observation = observations.at(0);
+      }
+      return weightsOf(model);
+    };
+    expect(await loop({ ...LARGE, offset: 0 })).toEqual(await loop({}));
+  });
+});
+
+describe("with a VecNormalize", () => {
+  const normalized = (env) => new rl.VecNormalize(env);
+
+  test("an env is normalised once", async () => {
+    const wrapped = await trained("DQN", LARGE, {}, normalized);
+    const alone = await trained("DQN", LARGE, { normalize: false }, normalized);
+    expect(weightsOf(wrapped)).toEqual(weightsOf(alone));
+  });
+
+  test("a model that has its own statistics keeps to them", async () => {
+    const goOn = async (wrap) => {
+      const model = await trained("PPO2", LARGE);
+      model.setEnv(wrap(await carts(LARGE)));
+      return weightsOf(await model.learn(64));
+    };
+    expect(await goOn(normalized)).toEqual(await goOn((env) => env));
+  });
+
+  test.each(["PPO2", "SAC"])("an epsilon gives %s just what the wrapper does", async (name) => {
+    const normalize = { epsilon: 1e-8, normActions: false };
+    const own = await trained(name, {}, { normalize });
+    const wrapped = await trained(name, {}, { normalize: false }, normalized);
+    expect(weightsOf(own)).toEqual(weightsOf(wrapped));
+  });
+
+  test("settings that it would override are refused", async () => {
+    await expect(create("A2C", {}, { normalize: { clipObs: 5 } }, normalized)).rejects.toThrow(
+      /Give clipObs to that/,
+    );
+  });
+});
+
+describe("statistics go with the weights", () => {
+  test("into a file, whose setting cannot change", async () => {
+    const model = await trained("PPO2", LARGE);
+    const bytes = await model.serialize();
+    expect(actionOf(await rl.PPO2.load(bytes))).toBe(actionOf(model));
+    await expect(rl.PPO2.load(bytes, { normalize: false })).rejects.toThrow(/cannot change/);
+  });
+
+  test("to another model, also in a changed copy", async () => {
+    const model = await trained("PPO2", LARGE);
+    const other = await create("A2C", LARGE);
+    const copies = Object.entries(model.getParameters()).map(([name, { shape, data }]) => [
+      name,
+      { shape, data: data.map((x) => x) },
+    ]);
+    other.setParameters(Object.fromEntries(copies));
+    expect(actionOf(other)).toBe(actionOf(model));
+    expect(other.inspect(LARGE_PLACE).value).toBe(model.inspect(LARGE_PLACE).value);
+  });
+
+  test("and stand still under a frozen body", async () => {
+    const model = await trained("PPO2", LARGE);
+    const frozenParameters = ["mlp_extractor"];
+    const moved = await create("PPO2", { ...LARGE, offset: 301 }, { frozenParameters });
+    moved.setParameters(model.getParameters(frozenParameters), { exactMatch: false });
+    await moved.learn(64);
+    const [before, after] = [model, moved].map((one) => one.inspect(LARGE_PLACE).activations.actor);
+    expect(after).toEqual(before);
+  });
+
+  test("or the weights are refused", async () => {
+    const [scaled, plain] = [await create("A2C"), await create("A2C", {}, { normalize: false })];
+    const narrow = await create("A2C", {}, { normalize: { normActions: false } });
+    expect(() => scaled.setParameters(plain.getParameters())).toThrow(/observations unscaled/);
+    expect(() => plain.setParameters(scaled.getParameters())).toThrow(/observations normalised/);
+    expect(() => narrow.setParameters(scaled.getParameters())).toThrow(/actions normalised/);
+  });
+
+  test("and a copy that has lost them is warned of", async () => {
+    const warn = vi.spyOn(process, "emitWarning").mockImplementation(() => {});
+    const parameters = structuredClone((await trained("A2C")).getParameters());
+    (await create("A2C")).setParameters(parameters);
+    expect(warn.mock.calls.join()).toMatch(/use save\(\) and load\(\)/);
+  });
+
+  test("and not to a second model on the env", async () => {
+    let env;
+    const first = await trained("PPO2", LARGE, {}, (given) => (env = given));
+    const action = actionOf(first);
+    await trained("A2C", LARGE, {}, () => env);
+    expect(actionOf(first)).toBe(action);
+  });
+
+  test("and learn nothing while training is false", async () => {
+    const model = await trained("PPO2", LARGE, { learningRate: 1e-30 });
+    const action = actionOf(model);
+    model.setOptions({ normalize: { training: false } });
+    expect(actionOf(await model.learn(64))).toBe(action);
+    model.setOptions({ normalize: true });
+    expect(actionOf(await model.learn(64))).not.toBe(action);
+  });
 });
