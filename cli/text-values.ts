@@ -21,6 +21,8 @@ export function readTextValues(group: Group, settings: unknown): unknown {
 function readValue(option: Option, value: unknown): unknown {
   if (isGroup(option))
     return readTextValues(option, typeof value === "string" ? asYaml(value) : value);
+  const parts = option.anyOf?.find(({ properties }) => properties);
+  if (parts && isRecord(value)) return readTextValues(parts as Group, value);
   if (typeof value !== "string") return value;
   if (option.default === null && /^(null|none)$/i.test(value)) return null;
 

@@ -19,7 +19,7 @@ test.each([
   ["envOptions: { maxEpisodeSteps: 2_000 }", /Write it as 2000/],
   ["envOptions: { maxEpisodeSteps: [9] }", /^envOptions\.maxEpisodeSteps is \[9\]/],
   ['envOptions: { g: "9.8" }', /envOptions\.g is text/],
-  ["normalize: { normObs: no }", /normalize\.normObs is text\. Write it as false/],
+  ["normalize: { normObs: never }", /"never".* as normalize .*normObs/],
   ['wrappers: [{ name: FrameSkip, options: { skip: "2" } }]', /options\.skip is text/],
   ["split: { test: 0.1 }", /Pendulum-v1 has no prices, so it takes no split/],
   ["normalize: { normObs: false, clipObs: 5 }", /clipObs/],
