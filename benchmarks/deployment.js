@@ -37,7 +37,11 @@ function makeModel({ space, policy = "MlpPolicy", kwargs, wrap = (env) => env })
     reset: unused,
     step: unused,
   };
-  return new PPO2(policy, wrap(new DummyVecEnv([() => env])), { policyKwargs: kwargs, normalize: false, seed: 0 });
+  return new PPO2(policy, wrap(new DummyVecEnv([() => env])), {
+    policyKwargs: kwargs,
+    normalize: false,
+    seed: 0,
+  });
 }
 
 function microseconds(call) {

@@ -22,7 +22,12 @@ async function train(task, seed) {
   const env = ALGORITHMS[algo].takesEnvSource
     ? { source, normalize: scaling }
     : wrap(await makeVecEnv(source, { nEnvs, seed }));
-  const model = new ALGORITHMS[algo](policy, env, { ...options, normalize: false, seed, threads: 1 });
+  const model = new ALGORITHMS[algo](policy, env, {
+    ...options,
+    normalize: false,
+    seed,
+    threads: 1,
+  });
   const evaluate = async (nEvalEpisodes, envSeed) => {
     const fresh = await makeVecEnv(source, { nEnvs: 8, seed: envSeed });
     const { meanReward } = await evaluatePolicy(model, fresh, { nEvalEpisodes });

@@ -50,7 +50,11 @@ if (process.argv.includes("--huge")) {
   const observationSpace = new Box({ low: 0, high: 255, shape: [2 ** 16], dtype: "uint8" });
   const env = { observationSpace, actionSpace: new Discrete(2), reset() {}, step() {} };
   const size = 4.5 * 2 ** 14;
-  const model = new DQN("MlpPolicy", env, { bufferSize: size, normalize: false, policyKwargs: { netArch: [] } });
+  const model = new DQN("MlpPolicy", env, {
+    bufferSize: size,
+    normalize: false,
+    policyKwargs: { netArch: [] },
+  });
   const frame = (i) => new Uint8Array(observationSpace.size).fill(i % 251);
   for (let i = 0; i < size; i++) {
     model.replayBuffer.add({

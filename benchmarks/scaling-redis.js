@@ -43,7 +43,13 @@ async function measure(redis, { policy = "MlpPolicy", env, nWorkers = 1, ...opti
     spawn(process.execPath, args, { stdio: "inherit" }),
   );
   const exits = workers.map((worker) => once(worker, "exit"));
-  const model = new IMPALA(policy, env, { nWorkers: 0, normalize: false, threads: 1, seed: 0, ...options });
+  const model = new IMPALA(policy, env, {
+    nWorkers: 0,
+    normalize: false,
+    threads: 1,
+    seed: 0,
+    ...options,
+  });
   const sample = () => ({
     ms: performance.now(),
     cpu: process.cpuUsage(),

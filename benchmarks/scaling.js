@@ -39,7 +39,11 @@ async function workers() {
   for (const Algorithm of [IMPALA, A3C]) {
     const run = (nWorkers) =>
       measure(
-        new Algorithm("MlpPolicy", waiting({ ms: 5 }), { nWorkers, envsPerWorker: 1, normalize: false }),
+        new Algorithm("MlpPolicy", waiting({ ms: 5 }), {
+          nWorkers,
+          envsPerWorker: 1,
+          normalize: false,
+        }),
         nWorkers,
       );
     const [one, eight] = [await run(1), await run(8)];

@@ -61,11 +61,13 @@ const DISCRETE_TARGET_SHARE = 0.5;
 
 /** The logarithm of the entropy's weight, as a network. */
 export function logEntCoef(
-  { algorithm }: NetworkSetup,
+  { algorithm, normReward }: NetworkSetup,
   { entCoef }: EntropyOptions,
 ): SoftNetworks["entropy"] {
   const isGiven = typeof entCoef === "string" && entCoef !== "auto";
-  const first = isGiven ? Number(entCoef.slice("auto_".length)) : 1;
+  // Normalised rewards are small, and a weight of 1 would drown them for many thousands of steps.
+  const usual = normReward ? 0.1 : 1;
+  const first = isGiven ? Number(entCoef.slice("auto_".length)) : usual;
   if (first > 0 && first < Infinity) return parameter("log_ent_coef", [1], Math.log(first));
   throw new OptionError(
     `${algorithm}'s entCoef is ${JSON.stringify(entCoef)}, but "auto_" must be followed by a number above 0.`,

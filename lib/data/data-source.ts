@@ -63,6 +63,8 @@ export interface TrainerSetup<Given = Options> {
   readonly nEnvs: number;
   /** Whether the envs give action masks. */
   readonly masked: boolean;
+  /** Absent in a worker. */
+  readonly preprocessing?: Preprocessing;
   /** The options now. One that is read in `open` cannot change during `learn`. */
   readonly options: () => Given;
 }

@@ -198,7 +198,7 @@ export abstract class BaseModel<
   /** That of `getEnv()`: after any VecFrameStack and VecNormalize. */
   get observationSpace(): Space {
     const { preprocessing, policy } = this.#parts;
-    return preprocessing.isOwn ? preprocessing.inputSpace : policy.observationSpace;
+    return preprocessing.isOwn ? preprocessing.shownSpace : policy.observationSpace;
   }
 
   get actionSpace(): Space {

@@ -61,9 +61,13 @@ export function newParts<Options extends ModelOptions>(
   const { code, options: plain } = takeCode(source, given);
   const options = resolveOptions(algorithm.optionSchema, plain) as Options;
   prepareImages(env, source, options.policyKwargs);
-  const preprocessing = newPreprocessing(env, options, source);
-  const spaces = networkSpaces(preprocessing, env.actionSpace, options);
-  const custom = code && newCustomPart(code, spaces, options);
+  const prepare = (readsRaw: boolean) => {
+    const preprocessing = newPreprocessing(env, options, source, readsRaw);
+    const spaces = networkSpaces(preprocessing, env.actionSpace, options);
+    return { preprocessing, spaces, custom: code && newCustomPart(code, spaces, options) };
+  };
+  const first = prepare(false);
+  const { preprocessing, spaces, custom } = first.custom?.readsRaw ? prepare(true) : first;
   const policyName = (code?.isWholePolicy ? CUSTOM_POLICY : source) as PolicyName;
   const policy = createPolicy(
     algorithm,

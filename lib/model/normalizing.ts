@@ -62,8 +62,16 @@ export const normalizeOption = custom<boolean | NormalizeSettings>({
 /** The settings that the weights do not depend on, so that they may change. */
 const LIVE = ["training", "clipReward", "gamma"];
 
-/** What stands between `env` and a new model. `policy` is a name, or else the user's own network. */
-export function newPreprocessing(env: VecEnv, options: Options, policy: unknown): Preprocessing {
+/**
+ * What stands between `env` and a new model. `policy` is a name, or else the user's own network,
+ * which may have said that it `readsRaw` observations.
+ */
+export function newPreprocessing(
+  env: VecEnv,
+  options: Options,
+  policy: unknown,
+  readsRaw: boolean,
+): Preprocessing {
   const wrapped = preprocessingOf(env);
   if (!options.normalize) return wrapped;
   const given = settingsOf(options);
@@ -73,7 +81,7 @@ export function newPreprocessing(env: VecEnv, options: Options, policy: unknown)
     return wrapped;
   }
   checkHasEffect(given);
-  const normObsKeys = given.normObsKeys ?? scalableKeys(wrapped, options, policy);
+  const normObsKeys = given.normObsKeys ?? (readsRaw ? [] : scalableKeys(wrapped, options, policy));
   const normalizer = new Normalizer(rawSpace, {
     epsilon: null,
     ...given,

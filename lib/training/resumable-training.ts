@@ -160,7 +160,12 @@ export abstract class ResumableTraining {
     const { policy, store, random } = parts;
     const known = { algorithm: parts.algorithm, engine, policy, store, random, nEnvs, masked };
     return new Learner(
-      { ...known, progress: this.progress, options: () => parts.options },
+      {
+        ...known,
+        preprocessing: parts.preprocessing,
+        progress: this.progress,
+        options: () => parts.options,
+      },
       {
         update: algorithm.update,
         open: (setup) => algorithm.data.open(this.setup.extendSetup(setup) as FeedSetup<never>),

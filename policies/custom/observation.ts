@@ -23,6 +23,7 @@ interface Origin {
 
 /** A batch of observations in the forms that custom networks take. */
 export class Observations {
+  wasReadRaw = false;
   readonly #space: Space;
   readonly #leaves: readonly tf.Tensor[];
   readonly #normalizeImages: boolean;
@@ -41,6 +42,7 @@ export class Observations {
 
   /** As the env gave them. */
   get raw(): ObservationTensors {
+    this.wasReadRaw = true;
     return this.#nest(true);
   }
 

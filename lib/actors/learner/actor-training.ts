@@ -203,7 +203,10 @@ export class ActorTraining extends ResumableTraining {
     fleet.setActive(false);
     envs.workers = { seats: local.seats, hasRemote: !!remote, close: fleet.close.bind(fleet) };
     ABANDONED.register(this, fleet, fleet);
-    const spaces = { observationSpace: parts.preprocessing.shownSpace, actionSpace: envs.actionSpace };
+    const spaces = {
+      observationSpace: parts.preprocessing.shownSpace,
+      actionSpace: envs.actionSpace,
+    };
     const steps = new UnrollSteps(spaces, fleet.format.shape);
     const sink = shared ?? (trainer.learner.feed as UnrollFeed);
     this.#running = { envs, trainer, sink, shared, fleet, steps, remoteKey, added: 0 };

@@ -40,7 +40,11 @@ export class Fleet implements ActorRun {
     this.#parts = parts;
     this.#normalizer = parts.preprocessing.normalizer;
     this.statistics = new FlatStatistics(this.#normalizer);
-    this.format = new UnrollFormat(parts.policy, { ...shape, nStatistics: this.statistics.size }, parts.preprocessing);
+    this.format = new UnrollFormat(
+      parts.policy,
+      { ...shape, nStatistics: this.statistics.size },
+      parts.preprocessing,
+    );
     this.queue = new UnrollQueue(parts.options.queueSize);
     this.#weightsFormat = new WeightsFormat(parts.store.values.length, this.statistics.size);
   }

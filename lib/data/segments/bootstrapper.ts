@@ -11,6 +11,7 @@ export class Bootstrapper {
   /** `[steps, envs]`, as `retrace` takes them. */
   readonly slots: Readonly<Record<"rewards" | "discounts", Slot<"float32">>>;
   readonly #batch: SegmentBatch;
+  readonly #inputs: PolicyInputs;
   readonly #inputSlots: readonly Slot[];
   /** For each tail that awaits its value: the step that it follows, and its env. */
   readonly #steps: Int32Array;
@@ -28,6 +29,7 @@ export class Bootstrapper {
     const { memory } = inputs.slots;
     this.slots = { rewards: engine.slot(shape), discounts: engine.slot(shape) };
     this.#batch = batch;
+    this.#inputs = inputs;
     this.#inputSlots = memory ? [...inputs.list, memory.state] : inputs.list;
     this.#steps = new Int32Array(nEnvs);
     this.#envs = new Int32Array(nEnvs);
@@ -41,7 +43,7 @@ export class Bootstrapper {
   }
 
   async update(gamma: number): Promise<void> {
-    const { rollout, tails } = this.#batch;
+    const { rollout, tails, units } = this.#batch;
     const { rewards, discounts } = this.slots;
     rewards.data.set(rollout.rewards);
     for (let row = 0; row < rollout.size; row++)
@@ -52,6 +54,7 @@ export class Bootstrapper {
       for (const piece of tails[env]) {
         for (let offset = 0; offset < piece.length;) {
           offset = this.#tailRows.unpack(waiting, piece, offset);
+          units.convert(env, this.#inputs, waiting);
           this.#envs[waiting++] = env;
           if (waiting < tails.length) continue;
           await this.#addValues(waiting, gamma);

@@ -9,22 +9,21 @@ import type { PolicyInputs } from "../../acting/input-slots.js";
 export class SegmentUnits {
   /** A row for each env: the unit of rewards, then a mean and a scale for each element. */
   readonly stored: Float64Array;
-  readonly #preprocessing: Preprocessing;
+  readonly #preprocessing: Preprocessing | undefined;
   readonly #width: number;
 
-  constructor(preprocessing: Preprocessing, nEnvs: number) {
-    const { isOwn, normalizer } = preprocessing;
-    const sizes = normalizer?.leafRms.map((rms) => rms?.mean.length ?? 0) ?? [];
+  constructor(preprocessing: Preprocessing | undefined, nEnvs: number) {
+    const sizes = preprocessing?.normalizer?.leafRms.map((rms) => rms?.mean.length ?? 0) ?? [];
     this.#preprocessing = preprocessing;
-    this.#width = isOwn ? sizes.reduce((width, size) => width + 2 * size, 1) : 0;
+    this.#width = preprocessing?.isOwn ? sizes.reduce((width, size) => width + 2 * size, 1) : 0;
     this.stored = new Float64Array(nEnvs * this.#width);
   }
 
   /** Every env's segment is in today's units. */
   note(): void {
     const { stored } = this;
-    const normalizer = this.#preprocessing.normalizer!;
-    for (let at = 0; at < stored.length; ) {
+    for (let at = 0; at < stored.length;) {
+      const normalizer = this.#preprocessing!.normalizer!;
       stored[at++] = normalizer.rewardUnit;
       for (const rms of normalizer.leafRms) {
         for (let i = 0; rms && i < rms.mean.length; i++) {
@@ -38,13 +37,13 @@ export class SegmentUnits {
   /** What takes the rewards of an env's segment to today's units. */
   rewardFactor(env: number): number {
     if (this.#width === 0) return 1;
-    return this.stored[env * this.#width] / this.#preprocessing.valueUnit;
+    return this.stored[env * this.#width] / this.#preprocessing!.valueUnit;
   }
 
   /** Rewrites every `stride`th row of `inputs` from `first` on, which are of `env`'s segment. */
   convert(env: number, inputs: PolicyInputs, first: number, stride = Infinity): void {
-    const { normalizer, stack } = this.#preprocessing;
     if (this.#width === 0) return;
+    const { normalizer, stack } = this.#preprocessing!;
     let from = env * this.#width + 1;
     normalizer!.leafRms.forEach((rms, leaf) => {
       if (!rms) return;
@@ -57,10 +56,15 @@ export class SegmentUnits {
         const shift = (this.stored[from] - rms.mean[i]) * scale;
         const factor = this.stored[from + 1] && scale / this.stored[from + 1];
         const oldest = (i - (i % run)) * slots + (i % run);
-        for (let start = first * size * slots; start < data.length; start += stride * size * slots) {
+        for (
+          let start = first * size * slots;
+          start < data.length;
+          start += stride * size * slots
+        ) {
           for (let age = slots - 1, at = start + oldest; age >= 0; age--, at += run) {
             // Frames from before an episode's start stay zeros.
-            if (age === 0 || data[at] !== 0) data[at] = clamp(data[at] * factor + shift, -high, high);
+            if (age === 0 || data[at] !== 0)
+              data[at] = clamp(data[at] * factor + shift, -high, high);
           }
         }
       }

@@ -16,6 +16,7 @@ import { Bootstrapper } from "./bootstrapper.js";
 import { SegmentBatch } from "./segment-batch.js";
 import { SegmentCollector } from "./segment-collector.js";
 import { SegmentReplay, checkSegmentsFit, countSegments } from "./segment-replay.js";
+import { SegmentUnits } from "./segment-units.js";
 
 const { learningRate, nSteps, gamma, maxGradNorm } = rolloutOptions;
 
@@ -105,7 +106,9 @@ export class SegmentFeed implements Feed<Segments> {
     const { engine, policy, parameters, nEnvs, masked } = setup;
     const { nSteps, bufferSize } = setup.options();
     const rollout = new RolloutBuffer(engine, policy, { nSteps, nEnvs, masked });
-    const batch = (this.#batch = new SegmentBatch(engine, rollout, maskLength(policy.actionSpace)));
+    const units = new SegmentUnits(setup.preprocessing, nEnvs);
+    const batch = new SegmentBatch(engine, rollout, maskLength(policy.actionSpace), units);
+    this.#batch = batch;
     const { input, actions, weights } = rollout.slots;
     const { behavior, fixedBytes } = batch;
     this.#options = setup.options;
@@ -138,8 +141,10 @@ export class SegmentFeed implements Feed<Segments> {
 
   async next(): Promise<number> {
     const batch = this.#batch;
-    if (this.count === 0) this.#recordBehavior.run();
-    else {
+    if (this.count === 0) {
+      batch.units.note();
+      this.#recordBehavior.run();
+    } else {
       if (this.count === 1) await this.#keepNewSegments();
       if (this.count > this.#replays) return NO_MORE;
       for (let env = 0; env < batch.rollout.nEnvs; env++)

@@ -33,19 +33,22 @@ export function codedNetwork(
   network: CustomNetwork,
   spaces: Spaces,
   { isWholePolicy, normalizeImages, isEager }: CodedOptions,
-): { module: CustomModule; graph?: PortableGraph } {
+): { module: CustomModule; graph?: PortableGraph; readsRaw: boolean } {
+  let readsRaw = false;
   const run = (
     leaves: readonly tf.Tensor[],
     prefix: string,
     resolve: (spec: ParameterSpec) => tf.Tensor,
   ): Outputs => {
     const observations = new Observations(spaces.observationSpace, leaves, normalizeImages);
-    return runNetwork(
+    const outputs = runNetwork(
       network,
       isWholePolicy,
       { spaces, observations, prefix, resolve },
       leaves[0].shape[0],
     );
+    readsRaw ||= observations.wasReadRaw;
+    return outputs;
   };
 
   const specs = new Map<string, ParameterSpec>();
@@ -75,7 +78,7 @@ export function codedNetwork(
         );
       }),
   });
-  return { module: { sizes, instance }, graph };
+  return { module: { sizes, instance }, graph, readsRaw };
 }
 
 function checkedGraph(probe: Captured): PortableGraph {

@@ -28,6 +28,8 @@ export interface CustomPart {
   readonly isWholePolicy: boolean;
   /** Without the code it can act, but not train: a graph has no dropout and no custom gradients. */
   readonly hasCode: boolean;
+  /** Whether its code asks for `net.raw`, and so for observations as the env gave them. */
+  readonly readsRaw?: boolean;
   /** Where the code is, if it was given as a module. It is never saved. */
   readonly source?: ModuleSource;
 }

@@ -1,6 +1,12 @@
 import { fileURLToPath } from "node:url";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import * as rl from "steady-rl";
+import { createEngine } from "../../../compiler/create-engine.js";
+import { Normalizer } from "../../../core/transforms/normalizer.js";
+import { Preprocessing } from "../../../core/transforms/preprocessing.js";
+import { RolloutBuffer } from "../../../lib/buffers/rollout-buffer.js";
+import { SegmentBatch } from "../../../lib/data/segments/segment-batch.js";
+import { SegmentUnits } from "../../../lib/data/segments/segment-units.js";
 
 const CART = fileURLToPath(new URL("../../support/units-env.js", import.meta.url));
 const NET = { policyKwargs: { netArch: [8] }, seed: 1, threads: 1, normalize: true };
@@ -225,5 +231,59 @@ describe("statistics go with the weights", () => {
     expect(actionOf(await model.learn(64))).toBe(action);
     model.setOptions({ normalize: true });
     expect(actionOf(await model.learn(64))).not.toBe(action);
+  });
+});
+
+describe("what must come to no harm", () => {
+  const mixed = () => ({
+    observationSpace: new rl.Dict({
+      camera: new rl.Box({ low: 0, high: 255, shape: [36, 36, 1], dtype: "uint8" }),
+      kelvin: new rl.Box({ low: 0, high: 400, shape: [1] }),
+      token: new rl.Box({ low: 0, high: 9, shape: [1], dtype: "int32" }),
+    }),
+    actionSpace: new rl.Discrete(2),
+    reset() {},
+    step() {},
+  });
+  const scaledBy = (policy) => {
+    const { normalizer, rawSpace } = new rl.PPO2(policy, mixed(), {
+      normalize: true,
+    }).playing.preprocessing();
+    return rawSpace.leaves.filter((_, leaf) => normalizer.leafRms[leaf]).map(({ path }) => path);
+  };
+
+  test("images, and what a user's network may take for indices, stay as they are", () => {
+    const heads = (x, net) => ({ logits: net.dense("pi", x, 2), value: net.dense("vf", x, 1) });
+    expect(scaledBy("MultiInputPolicy")).toEqual(["kelvin", "token"]);
+    expect(scaledBy(({ kelvin }, net) => heads(kelvin, net))).toEqual(["kelvin"]);
+    expect(scaledBy((_, net) => heads(net.raw.kelvin, net))).toEqual([]);
+  });
+
+  test("a replayed segment is in today's units", () => {
+    const space = new rl.Box({ low: -Infinity, high: Infinity, shape: [1] });
+    const normalizer = new Normalizer(space, { epsilon: null });
+    const engine = createEngine("wasm");
+    onTestFinished(() => engine.dispose());
+    const policy = { observationSpace: space, actionSpace: new rl.Discrete(2), stateSize: 0 };
+    const rollout = new RolloutBuffer(engine, policy, { nSteps: 2, nEnvs: 1, masked: false });
+    const units = new SegmentUnits(new Preprocessing(space, { normalizer, isOwn: true }), 1);
+    const batch = new SegmentBatch(engine, rollout, 2, units);
+    const { data } = rollout.inputs.slots.observations[0];
+    const see = (values, largestReturn) => {
+      normalizer.countObservations([Float32Array.from(values)]);
+      normalizer.retRms.update(Float64Array.of(-largestReturn, largestReturn));
+    };
+    const scaled = () => [...normalizer.normalize(rl.Batch.from(space, [[300], [302]])).columns[0]];
+
+    see([300, 302], 1);
+    data.set(scaled());
+    rollout.rewards.fill(normalizer.normalizeReward(1));
+    units.note();
+    const segment = batch.pack(0);
+    see([310, 320, 330], 7);
+    batch.unpack(0, segment);
+    scaled().forEach((value, i) => expect(data[i]).toBeCloseTo(value, 6));
+    // The returns −7, −1, 1 and 7 have a deviation of 5.
+    expect(rollout.rewards[0]).toBeCloseTo(1 / 5, 6);
   });
 });
