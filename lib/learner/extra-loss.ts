@@ -19,6 +19,8 @@ import {
 } from "../networks/coded-layers.js";
 import type { Resolve } from "../networks/coded-layers.js";
 import { weightedMean } from "./row-weights.js";
+import { checkLoss, strictly } from "./mistakes.js";
+import { withGradients } from "../../compiler/gradients.js";
 
 /** The name of its layers among a model's networks, and the beginning of their parameters' names. */
 export const EXTRA_LOSS = "extraLoss";
@@ -96,19 +98,18 @@ export function extraLossParameters(
     const weights = Object.fromEntries(
       acting.parameters.map(({ name, shape }) => [name, zeros(shape)]),
     );
-    const [rewards, returns, actions] = [
-      [rows],
-      [rows],
-      [rows, actionSize(policy.actionSpace)],
-    ].map((shape) => zeros(shape));
-    const batch = { input, nextInput: input, actions, rewards, returns, weights: zeros([rows]) };
-    call(extraLoss, resolve, {
-      policy,
-      options,
-      batch,
-      output: acting.apply(weights, input),
-      weights: () => weights,
-    });
+    const [rewards, returns, rowWeights] = [0, 1, 2].map(() => zeros([rows]));
+    const actions = zeros([rows, actionSize(policy.actionSpace)]);
+    const batch = { input, nextInput: input, actions, rewards, returns, weights: rowWeights };
+    const output = { features: zeros(acting.apply(weights, input).features.shape) };
+    let hasLayers = false;
+    const noting: Resolve = (spec) => ((hasLayers = true), resolve(spec));
+    const around = { policy, options, batch, output, weights: () => weights };
+    const { isUsed } = withGradients([output.features], () => call(extraLoss, noting, around));
+    if (isUsed[0] || hasLayers) return;
+    throw new OptionError(
+      "The extraLoss depends on neither the features nor layers of its own, so it would change nothing.",
+    );
   });
 }
 
@@ -140,7 +141,13 @@ function call(extraLoss: ExtraLoss, resolve: Resolve, around: Surroundings): Ret
   };
   // A sequence has further steps, in which its returns end.
   const features = output.features.slice(0, weights.size);
-  return extraLoss({ features, batch: seen, mean: (rows) => weightedMean(rows, weights) }, net);
+  const strict = strictly(
+    "extraLoss's batch",
+    Object.keys(seen),
+    (name) => seen[name as keyof typeof seen],
+  );
+  const mean = (rows: tf.Tensor): tf.Tensor => weightedMean(rows, weights);
+  return checkLoss("extraLoss", extraLoss({ features, batch: strict as typeof seen, mean }, net));
 }
 
 function bootstrappedReturns(batch: ReplayBatch, { policy, weights }: Surroundings): tf.Tensor {

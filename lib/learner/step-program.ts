@@ -1,14 +1,14 @@
 import { OptionError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
 import type { Random } from "../../core/random.js";
 import type { Program, Slot, SlotAccess } from "../../compiler/engine.js";
 import { tf } from "../../compiler/tf.js";
 import type { Networks } from "../../policies/networks.js";
 import type { BatchReader, Rows } from "../data/data-source.js";
 import type { ParameterSlot } from "../parameters/parameter-slot.js";
-import type { Metrics, StepFunction } from "./step.js";
+import type { StepFunction } from "./step.js";
 import { traceStep } from "./trace-step.js";
 import type { StepContext, StepNotes } from "./trace-step.js";
+import { checkMetrics } from "./mistakes.js";
 
 export type AnyStepFunction = StepFunction<Record<string, unknown>, Networks, Rows>;
 
@@ -93,10 +93,14 @@ export class StepProgram implements Program, StepNotes {
     layout: number,
   ): void {
     const traced = traceStep(this.#context, this, access, reader(access), layout);
-    const metrics = {
-      ...this.#checked(step(traced.step) ?? {}),
-      ...this.#checked(traced.extraMetrics),
-    };
+    const { algorithm } = this.#context;
+    const own = checkMetrics(`${algorithm}'s update`, step(traced.step) ?? {});
+    const taken = Object.keys(traced.extraMetrics).find((name) => name in own);
+    if (taken)
+      throw new OptionError(
+        `extraLoss has a metric "${taken}", but so has ${algorithm}. Give it another name.`,
+      );
+    const metrics = { ...own, ...checkMetrics("extraLoss", traced.extraMetrics) };
     if (!this.#names) {
       this.#names = Object.keys(metrics);
       this.#coefficients = Object.values(metrics).map((x) => traced.coefficientOf.get(x));
@@ -109,26 +113,5 @@ export class StepProgram implements Program, StepNotes {
     const scalars = [...flags, ...this.#names.map((name) => metrics[name])];
     const added = tf.stack(scalars.map((x) => tf.cast(x, "float32").reshape([])));
     access.write(this.totals, access.read(this.totals).add(added));
-  }
-
-  #checked(given: Metrics): Record<string, tf.Tensor> {
-    const { algorithm } = this.#context;
-    if (typeof given !== "object" || given instanceof tf.Tensor || given instanceof Promise) {
-      throw new OptionError(
-        `${algorithm}'s update must return an object of scalars to log, such as { loss }, or nothing. It cannot be async.`,
-      );
-    }
-    const entries = Object.entries(given).filter(([, value]) => value !== undefined);
-    for (const [name, value] of entries) {
-      if (value instanceof tf.Tensor && value.size === 1) continue;
-      const what =
-        value instanceof tf.Tensor
-          ? `has the shape ${inspect(value.shape)}`
-          : `is ${inspect(value)}`;
-      throw new OptionError(
-        `${algorithm}'s metric "${name}" ${what}, but must be a scalar tensor. Take its mean(), or leave it out.`,
-      );
-    }
-    return Object.fromEntries(entries) as Record<string, tf.Tensor>;
   }
 }

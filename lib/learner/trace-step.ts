@@ -1,7 +1,5 @@
 import type { Shape } from "../../core/arrays.js";
 import { OptionError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
-import { nearestName } from "../../core/options/index.js";
 import type { Random } from "../../core/random.js";
 import type { Slot, SlotAccess } from "../../compiler/engine.js";
 import { readAll, writeAll } from "../../compiler/slot-trees.js";
@@ -20,6 +18,7 @@ import { standardize, weightedMean } from "./row-weights.js";
 import type { Metrics, Step } from "./step.js";
 import { moveTarget } from "./target-clock.js";
 import type { NetworksSetup, TrainedNetworks } from "./trained-networks.js";
+import { checkLoss, strictly } from "./mistakes.js";
 
 /** What all of a learner's steps work on. */
 export interface StepContext extends NetworksSetup {
@@ -130,7 +129,7 @@ export function traceStep(
       const all = (): Weights =>
         Object.assign({}, ...names.map((name) => weightsOf(name))) as Weights;
       const given = { policy, options, batch, output: actingOutput!, weights: all };
-      const added = checkLoss("extraLoss", runExtraLoss(extra, extraWeights, given));
+      const added = runExtraLoss(extra, extraWeights, given);
       const extraMetrics = { extraLoss: added.loss, ...added.metrics };
       return { ...result, loss: result.loss.add(added.loss), extraMetrics };
     });
@@ -233,31 +232,4 @@ export function traceStep(
 
 function isFinite(values: tf.Tensor): tf.Tensor {
   return values.sum().abs().less(Infinity);
-}
-
-function checkLoss<Result extends LossResult>(what: string, result: Result): Result {
-  const loss: unknown = result?.loss;
-  if (loss instanceof tf.Tensor && loss.rank === 0) return result;
-  throw new OptionError(
-    loss instanceof tf.Tensor
-      ? `${what} has the shape ${inspect(loss.shape)}, but must be a scalar. Take its mean().`
-      : `${what} must be returned as { loss }, where loss is a scalar tensor.`,
-  );
-}
-
-/** An object with these names, which refuses any other: a typo would otherwise pass as undefined. */
-function strictly(
-  what: string,
-  names: readonly string[],
-  valueOf: (name: string) => unknown,
-): object {
-  return new Proxy(Object.fromEntries(names.map((name) => [name, undefined])), {
-    get(known, name) {
-      if (typeof name === "symbol") return undefined;
-      if (Object.hasOwn(known, name)) return valueOf(name);
-      throw new OptionError(
-        `"${name}" is not in ${what}. Did you mean "${nearestName(name, names)}"? There are ${names.join(", ")}.`,
-      );
-    },
-  });
 }

@@ -104,6 +104,48 @@ new PPO2("MlpPolicy", env, { n_steps: 8 });
 // @ts-expect-error A wrong type.
 new PPO2("MlpPolicy", env, { gamma: "0.9" });`;
 
+/** Trains the example's class, also with a stop in the middle of a rollout, and plays its export. */
+const ownAlgorithm = (name: string, nEnvs: number) => `
+import { evaluatePolicy, exportBytes, loadModel, makeVecEnv } from "steady-rl";
+import { loadAgent } from "steady-rl/runtime";
+import Own from "./${name}.mjs";
+const makeEnvs = () => makeVecEnv("CartPole-v1", { nEnvs: ${nEnvs} });
+const whole = await new Own("MlpPolicy", await makeEnvs(), { seed: 0 }).learn(500_000);
+const first = new Own("MlpPolicy", await makeEnvs(), { seed: 0 });
+await first.learn(500_000, { callback: ({ numTimesteps }) => numTimesteps < 123_456 });
+const resumed = await loadModel(await first.save("${name}"), { algorithms: [Own], env: await makeEnvs() });
+await resumed.learn();
+const agent = await loadAgent(await exportBytes(resumed, { format: "web" }), { deterministic: true });
+const observations = Array.from({ length: 50 }, (_, i) => [0, 0, (i - 25) / 200, 0]);
+console.log(JSON.stringify({
+  score: (await evaluatePolicy(whole, await makeEnvs(), { nEvalEpisodes: 32, seed: 1 })).meanReward,
+  weights: [whole, resumed].map((model) => Object.values(model.getParameters()).flatMap(({ data }) => [...data])),
+  actions: [agent, whole.agent({ deterministic: true })].map((player) => observations.map((x) => player.act(x))),
+  onnxBytes: (await exportBytes(resumed, { format: "onnx" })).length,
+}));`;
+
+/** Each built-in algorithm, copied out of the package, beside the original. */
+const COPIES = `
+import * as library from "steady-rl";
+import { readdirSync } from "node:fs";
+const same = {};
+for (const file of readdirSync("copied").filter((name) => name.endsWith(".js"))) {
+  for (const [name, Copy] of Object.entries(await import("./copied/" + file))) {
+    if (!Copy.optionSchema) continue;
+    const env = ["DQN", "QRDQN", "ACER"].includes(name) ? "CartPole-v1" : "Pendulum-v1";
+    const small = { seed: 0, policyKwargs: { netArch: [8] }, ...(Copy.takesEnvSource && { nWorkers: 1 }) };
+    const models = [Copy, library[name]].map((Class) => new Class("MlpPolicy", env, small));
+    const before = JSON.stringify(models[0].getParameters());
+    const results = [];
+    for (const model of models) {
+      results.push(JSON.stringify((await model.learn(name === "ARS" ? 4000 : 300)).getParameters()));
+      model.dispose();
+    }
+    same[name] = results[0] !== before && (Copy.takesEnvSource || results[0] === results[1]);
+  }
+}
+console.log(JSON.stringify({ same, all: [...new Set(Object.values(library.ALGORITHMS))].map(({ name }) => name) }));`;
+
 afterAll(() => rmSync(scratch, { recursive: true, force: true }));
 
 describe.each(Object.entries(SOURCES))("installed from %s", (_, source) => {
@@ -149,6 +191,49 @@ describe.each(Object.entries(SOURCES))("installed from %s", (_, source) => {
       import { loadAgent } from "steady-rl/runtime";
       console.log((await loadAgent(readFileSync("agent.wasm"), { deterministic: true })).act([0]));`;
     expect(await node(play)).toMatchObject({ status: 0, stdout: "1\n" });
+  });
+
+  const compile = async (...args: string[]) => {
+    const strict = "--strict --module nodenext --target es2022 --types node".split(" ");
+    expect(await start(app, process.execPath, [TSC, ...strict, ...args]).ended).toMatchObject({
+      status: 0,
+      stdout: "",
+    });
+  };
+
+  test.each([
+    ["reinforce", 8],
+    ["pqn", 32],
+  ])("the example %s solves CartPole, resumes exactly and exports", async (name, nEnvs) => {
+    cpSync(join(app, `node_modules/steady-rl/examples/${name}.ts`), join(app, `${name}.mts`));
+    await compile(`${name}.mts`);
+    const { stdout, stderr } = await node(ownAlgorithm(name, nEnvs));
+    expect(stderr).toBe("");
+    const { score, weights, actions, onnxBytes } = JSON.parse(stdout);
+    expect(score).toBeGreaterThanOrEqual(475);
+    expect(weights[1]).toEqual(weights[0]);
+    expect(actions[0]).toEqual(actions[1]);
+    expect(new Set(actions[0])).toEqual(new Set([0, 1]));
+    expect(onnxBytes).toBeGreaterThan(weights[0].length);
+  });
+
+  test("every built-in algorithm can be copied out of the package, and trains as it did there", async () => {
+    const folder = join(app, "copied");
+    cpSync(join(ROOT, "lib/algorithms"), folder, {
+      recursive: true,
+      filter: (path) => !path.endsWith("index.ts"),
+    });
+    const files = readdirSync(folder).map((name) => join(folder, name));
+    for (const file of files) {
+      const source = readFileSync(file, "utf8").replaceAll('"../toolkit.js"', '"steady-rl"');
+      writeFileSync(file, source.replace(/"#dist\/.*?"/, "import.meta.url"));
+    }
+    writeFileSync(join(folder, "package.json"), '{ "type": "module" }');
+    await compile(...files);
+    const { stdout, stderr } = await node(COPIES);
+    expect(stderr).toBe("");
+    const { same, all } = JSON.parse(stdout);
+    expect(same).toEqual(Object.fromEntries(all.map((name) => [name, true])));
   });
 
   test("the GPU packages stay out, and asking for one says what to install", async () => {

@@ -115,9 +115,14 @@ export class RolloutFeed implements Feed<RolloutBatch> {
 
   /** Before the first batch, where a step reads `batch.rewards`: puts these in their place, and works out advantages anew. */
   setRewards(rewards: Float32Array): void {
-    const { gamma, gaeLambda = 1 } = this.#setup.options();
     this.buffer.replaceRewards(rewards);
-    this.buffer.finish(gamma, gaeLambda);
+    this.#estimateAdvantages();
+  }
+
+  /** Before the first batch: gives each row of the rollout a weight, until the next call. Advantages pass over those of 0. */
+  setWeights(weights: ArrayLike<number>): void {
+    this.buffer.weights.set(weights);
+    this.#estimateAdvantages();
   }
 
   report(metrics: Record<string, number>): void {
@@ -126,6 +131,11 @@ export class RolloutFeed implements Feed<RolloutBatch> {
       metrics.explainedVariance = explainedVariance(values, slots.returns.data, slots.weights.data);
     }
     reportStd(this.#setup.store, metrics);
+  }
+
+  #estimateAdvantages(): void {
+    const { gamma, gaeLambda = 1 } = this.#setup.options();
+    this.buffer.finish(gamma, gaeLambda);
   }
 }
 

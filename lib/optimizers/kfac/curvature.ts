@@ -13,6 +13,7 @@ import { SIDES, estimateShapes, fisherLayout } from "./fisher-layout.js";
 import { kfac } from "./kfac.js";
 import type { KfacOptions } from "./kfac-options.js";
 import { findSites, measureFisher } from "./measure-fisher.js";
+import type { Weights } from "../../../policies/parameters.js";
 
 type Factor = Readonly<Record<"moments" | "basis", Slot<"float32">>>;
 
@@ -55,11 +56,13 @@ export function useKfac<
     const current = readAll(step, averages);
     const perRow = logLikelihood(step);
     const weights = unpackParameters(specs, step.parameters(name));
-    const next = measureFisher(measurement, current, weights, (tapped) =>
-      perRow(((...inputs: never) => network.apply(tapped, ...inputs)) as BoundNetwork<
-        Nets[Name]
-      >).mul(step.batch.weights.sqrt()),
-    );
+    const bind =
+      (tapped: Weights) =>
+      (...inputs: never) =>
+        network.apply(tapped, ...inputs);
+    const likelihood = (tapped: Weights): tf.Tensor =>
+      perRow(bind(tapped) as BoundNetwork<Nets[Name]>);
+    const next = measureFisher(measurement, current, weights, likelihood, step.batch.weights);
     const finite = tf
       .addN(keys.map((key) => next[key].sum()))
       .abs()

@@ -45,6 +45,7 @@ export function measureFisher(
   estimate: OptimizerState,
   weights: Weights,
   logLikelihood: LogLikelihood,
+  rowWeights: tf.Tensor,
 ): OptimizerState {
   const probes = sites.map(({ shape }) => tf.fill([...shape], 0));
   const uses: LayerUse[] = [];
@@ -56,7 +57,7 @@ export function measureFisher(
   try {
     const loose = layout.loose.map(({ name }) => weights[name]);
     const { result, gradients } = withGradients([...probes, ...loose], () => {
-      const perRow = withTap(tap, () => logLikelihood(weights));
+      const perRow = withTap(tap, () => logLikelihood(weights)).mul(rowWeights.sqrt());
       return { loss: perRow.sum(), rows: perRow.size };
     });
 
@@ -67,11 +68,15 @@ export function measureFisher(
 
     for (const layer of layout.layers) {
       const own = [...uses.keys()].filter((i) => uses[i].name === layer.name);
-      let inputs = tf.concat(own.map((i) => inputSamples(uses[i])));
+      const samples = own.map((i) => inputSamples(uses[i]));
+      const counts = tf.concat(
+        samples.map(({ shape }, nth) => sampleWeights(rowWeights, uses[own[nth]], nth, shape[0])),
+      );
+      let inputs = tf.concat(samples);
       if (isCentered(layer)) {
-        inputs = inputs.sub(blend(`${layer.name}.mean`, inputs.mean(0)).div(mass));
+        inputs = inputs.sub(blend(`${layer.name}.mean`, inputs.mul(counts).mean(0)).div(mass));
       }
-      const extended = tf.concat([inputs, tf.ones([inputs.shape[0], 1])], 1);
+      const extended = tf.concat([inputs, tf.ones([inputs.shape[0], 1])], 1).mul(counts.sqrt());
       blend(`${layer.name}.inputs.moments`, secondMoments(extended, layer.inputs));
 
       const outputs = tf.concat(own.map((i) => gradients[i].reshape([-1, layer.outputs.length])));
@@ -86,4 +91,18 @@ export function measureFisher(
   } finally {
     tf.dispose(uses.map(({ input }) => input));
   }
+}
+
+/** `[count, 1]`: the weights of the samples of a layer's `nth` use, which covers all rows or one step of their sequences. */
+function sampleWeights(
+  rowWeights: tf.Tensor,
+  { input }: LayerUse,
+  nth: number,
+  count: number,
+): tf.Tensor {
+  const rows = rowWeights.size;
+  const covered = Math.min(rows, input.shape[0]);
+  const rowOf = (_: unknown, i: number): number =>
+    (nth * covered + Math.floor((i * covered) / count)) % rows;
+  return tf.gather(rowWeights, Array.from({ length: count }, rowOf)).reshape([count, 1]);
 }
