@@ -44,6 +44,7 @@ export function recipesFor(task: Task): Recipe[] {
     const gently = { learningRate: falling(2.5e-4), clipRange: 0.1, nEpochs: 4 };
     return [ppo("ppo", task, gently), ppo("ppo-frames", task, { ...gently, frameStack: 4 })];
   }
+  const canStack = observationSpace.leaves.some(({ space }) => space instanceof Box);
   const isContinuous = actionSpace instanceof Box;
   return [
     ...(replays && isContinuous && isBounded(actionSpace) ? [sac(task)] : []),
@@ -54,7 +55,7 @@ export function recipesFor(task: Task): Recipe[] {
       // Noise that is held for a while reaches places that noise drawn at each step never does.
       ...(isContinuous && { useSde: true, sdeSampleFreq: 32, entCoef: 0 }),
     }),
-    ppo("ppo-frames", task, { frameStack: 4 }),
+    ...(canStack ? [ppo("ppo-frames", task, { frameStack: 4 })] : []),
     ppo("ppo-short-sighted", task, {
       gamma: 0.95,
       gaeLambda: 0.8,
