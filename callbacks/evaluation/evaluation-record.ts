@@ -92,7 +92,7 @@ export class EvaluationRecord {
 }
 
 /** The timestep of an evaluation that a signal cut short, kept in a file if there is one for it. */
-export class OwedEvaluation {
+class OwedEvaluation {
   path: string | undefined;
   #timesteps: number | undefined;
 

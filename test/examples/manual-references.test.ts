@@ -28,7 +28,7 @@ async function unknownWords([name, ...words]) {
   const { commands } = await createProgram([name, ...words]);
   const command = commands.find((one) => one.name() === name);
   if (!command) return [name];
-  const known = command.options.map(({ long }) => long);
+  const known = ["--help", ...command.options.map(({ long }) => long)];
   return words.filter((word) => word.startsWith("--") && !known.includes(word));
 }
 

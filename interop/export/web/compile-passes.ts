@@ -1,7 +1,7 @@
 import { slotDtype } from "../../../core/acting/observation-fit.js";
 import { PASS_ROWS } from "../../../core/acting/passes.js";
 import type { Space } from "../../../core/spaces/index.js";
-import type { Slot, Tensors } from "../../../compiler/engine.js";
+import type { Slot } from "../../../compiler/engine.js";
 import { compilePhases } from "../../../compiler/engines/cpu/compile-phases.js";
 import { ModuleBuilder } from "../../../compiler/kernels/module.js";
 import { chunkWindows } from "../../../compiler/passes/chunk-windows.js";
@@ -49,7 +49,7 @@ export function compilePasses(
     for (const chosen of ["actions", "sampledActions"]) {
       const outputs = { [chosen]: actions, ...(inputs.state && { nextState: inputs.state }) };
       const body = bodyOf({ inputs, parameters }, outputs, (tensors) =>
-        replayGraph(graph, rows, tensors as Tensors<Record<"inputs" | "parameters", NamedSlots>>),
+        replayGraph(graph, rows, tensors),
       );
       const steps = schedule(chunkWindows(trace(body), WASM));
       compilePhases(module, [[steps]], image);

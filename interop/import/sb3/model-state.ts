@@ -15,7 +15,7 @@ import { importLearner, type OptimizerOptions } from "./optimizer-state.js";
 import { translateNetwork } from "./options.js";
 import { importPreprocessing, type EnvSetup } from "./preprocessing.js";
 import { readActionSpace, readSpace } from "./spaces.js";
-import { SavedWeights, type ParameterSpec } from "./weights.js";
+import { SavedWeights } from "./weights.js";
 
 export interface ImportedModel {
   readonly Class: ModelClass;
