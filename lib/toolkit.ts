@@ -61,14 +61,16 @@ export type { PolicyInput } from "../policies/policy.js";
 export type { Distribution } from "../policies/distributions/distribution.js";
 export { actor, actorCritic, type ActorCriticOutput } from "../policies/actor-critic.js";
 export { actorCriticOptions, actorOptions } from "./networks/actor-critic-options.js";
-export { qNetwork, valuesAt } from "../policies/off-policy/q-network.js";
+export { qNetwork, valuesAt, type QOutput } from "../policies/off-policy/q-network.js";
 export { softActor, type SoftOutput } from "../policies/off-policy/soft-actor.js";
 export { deterministicActor } from "../policies/off-policy/deterministic-actor.js";
 export { criticErrors, critics, lowest } from "../policies/off-policy/critics.js";
-export { criticOptions, qNetworkOptions, softActorOptions } from "./networks/off-policy-options.js";
+export { needContinuous } from "../policies/off-policy/parts.js";
+export { batchRenormKwargs, criticOptions, qNetworkOptions, quantileKwargs, softActorOptions } from "./networks/off-policy-options.js";
 export { network } from "./networks/coded-layers.js";
 
 // Optimizers.
+export { adam } from "./optimizers/adam.js";
 export { rmsPropOptions } from "./optimizers/optimizer-options.js";
 export { kfacOptions } from "./optimizers/kfac/kfac-options.js";
 export { useKfac } from "./optimizers/kfac/curvature.js";
@@ -81,5 +83,6 @@ export {
 export { hessianVectorProduct } from "../compiler/gradients.js";
 export { clamp, logSoftmax, oneHot, stopGradient } from "../policies/ops.js";
 export { allowedOnly } from "../policies/distributions/categorical.js";
+export { quantileLoss } from "./math/quantile-loss.js";
 export { retrace } from "./math/retrace.js";
 export { tdLambda, vtrace } from "./math/vtrace.js";

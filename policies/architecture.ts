@@ -9,7 +9,7 @@ import type { Extractor } from "./extractors/extractor.js";
 import { createExtractor, kindFor } from "./extractors/index.js";
 import type { EncoderName, ExtractorKind } from "./extractors/index.js";
 import { dense, mlp } from "./layers.js";
-import type { ActivationName } from "./layers.js";
+import type { ActivationName, MlpLayers } from "./layers.js";
 import type { Layer } from "./parameters.js";
 
 const EXTRACTORS = { Mlp: "mlp", Cnn: "cnn", MultiInput: "multiInput" } as const;
@@ -84,7 +84,7 @@ export interface Architecture {
 export function architecture(
   name: PolicyName,
   observationSpace: Space,
-  options: NetworkOptions,
+  options: NetworkOptions & MlpLayers,
 ): Architecture {
   const { custom } = options;
   if (custom && options.extractor !== "custom") {
@@ -125,8 +125,8 @@ export function architecture(
   return extended;
 }
 
-function builtIn(preset: Preset, observationSpace: Space, options: NetworkOptions): Architecture {
-  const { activation, lstmHiddenSize: hiddenSize, nLstmLayers: layers } = options;
+function builtIn(preset: Preset, observationSpace: Space, options: NetworkOptions & MlpLayers): Architecture {
+  const { activation, linear = dense, between, lstmHiddenSize: hiddenSize, nLstmLayers: layers } = options;
   const core = options.core ?? preset.core;
   const layerNorm = options.layerNorm ?? preset.layerNorm;
   const kind = preset.kind === "mlp" && options.extractor ? "cnn" : preset.kind;
@@ -143,8 +143,8 @@ function builtIn(preset: Preset, observationSpace: Space, options: NetworkOption
     core: (name, inputSize) =>
       core ? recurrentCore(name, inputSize, { kind: core, hiddenSize, layers }) : undefined,
     body: (name, inputSize, widths, gain) =>
-      mlp(name, inputSize, { widths, activation, layerNorm, gain }),
-    head: dense,
+      mlp(name, inputSize, { widths, activation, layerNorm, gain, linear, between }),
+    head: linear,
     critic: () => parts,
   };
   return parts;

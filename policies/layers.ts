@@ -80,7 +80,15 @@ export function conv2d(name: string, image: ImageShape, options: ConvolutionOpti
   };
 }
 
-export interface MlpOptions {
+/** Other layers for an MLP to be made of. */
+export interface MlpLayers {
+  /** Takes the place of `dense`. */
+  linear?: typeof dense;
+  /** Goes before each dense layer and after the last, as CrossQ's norms do. */
+  between?: (name: string, size: number) => Layer;
+}
+
+export interface MlpOptions extends MlpLayers {
   /** The width of each layer. With none, the input passes through. */
   widths: readonly number[];
   activation: ActivationName;
@@ -92,22 +100,22 @@ export interface MlpOptions {
 
 /**
  * Dense layers, each followed by the activation. They are numbered 0, 2, 4, … as in SB3, and any
- * norms 1, 3, 5, ….
+ * norms 1, 3, 5, …. Layers `between` them take 0, 3, 6, …, and the rest move up.
  */
 export function mlp(name: string, inputSize: number, options: MlpOptions): Layer {
-  const { widths, activation, gain } = options;
-  const blocks = widths.map((width, i) => [
-    dense(`${name}.${2 * i}`, i === 0 ? inputSize : widths[i - 1], width, gain),
-    ...(options.layerNorm ? [layerNorm(`${name}.${2 * i + 1}`, width)] : []),
-  ]);
+  const { widths, activation, gain, linear = dense, between } = options;
+  const activate: Module = { parameters: [], apply: (_weights, x) => ACTIVATIONS[activation](x) };
+  const layers: Module[] = between ? [between(`${name}.0`, inputSize)] : [];
+  widths.forEach((width, i) => {
+    const at = between ? 3 * i + 1 : 2 * i;
+    layers.push(linear(`${name}.${at}`, i === 0 ? inputSize : widths[i - 1], width, gain));
+    if (options.layerNorm) layers.push(layerNorm(`${name}.${at + 1}`, width));
+    layers.push(activate);
+    if (between) layers.push(between(`${name}.${at + 2}`, width));
+  });
   return {
     outputSize: widths.at(-1) ?? inputSize,
-    parameters: blocks.flat().flatMap((layer) => layer.parameters),
-    apply: (weights, input) =>
-      blocks.reduce(
-        (x, block) =>
-          ACTIVATIONS[activation](block.reduce((y, layer) => layer.apply(weights, y), x)),
-        input,
-      ),
+    parameters: layers.flatMap((layer) => layer.parameters),
+    apply: (weights, input) => layers.reduce((x, layer) => layer.apply(weights, x), input),
   };
 }

@@ -28,6 +28,8 @@ export interface Inspection<Value = number> {
   value?: Value;
   /** The value of each action, where the model has a Q network. */
   qValues?: Float32Array;
+  /** Of the return, at evenly spaced levels: QRDQN's for each action in turn, and TQC's for its mean action. */
+  quantiles?: Float32Array;
   /** As `predict` would return it. */
   state: RecurrentState | null;
   /** The tensors that the network names with `nameActivation`. */
@@ -35,7 +37,7 @@ export interface Inspection<Value = number> {
 }
 
 /** The outputs of `Policy.describe` that are sums of rewards. */
-export const VALUE_OUTPUTS = ["value", "qValues"];
+export const VALUE_OUTPUTS = ["value", "qValues", "quantiles"];
 
 /** Something for each of a policy's `describe` outputs and for each named activation. */
 export type Readings<Item> = Readonly<Record<"outputs" | "activations", Record<string, Item>>>;

@@ -9,11 +9,14 @@ import { A2C } from "./a2c.js";
 import { A3C } from "./a3c.js";
 import { ACER } from "./acer.js";
 import { ACKTR } from "./acktr.js";
+import { CrossQ } from "./crossq.js";
 import { DQN } from "./dqn.js";
 import { IMPALA } from "./impala.js";
 import { PPO2 } from "./ppo.js";
+import { QRDQN } from "./qrdqn.js";
 import { SAC } from "./sac.js";
 import { DDPG, TD3 } from "./td3.js";
+import { TQC } from "./tqc.js";
 import { checkOption, rule } from "../../core/options/index.js";
 
 export { A2C, type A2cOptions } from "./a2c.js";
@@ -22,7 +25,10 @@ export { IMPALA, type ImpalaOptions } from "./impala.js";
 export { ACER, type AcerOptions } from "./acer.js";
 export { ACKTR, type AcktrOptions } from "./acktr.js";
 export { DQN, type DqnOptions } from "./dqn.js";
+export { QRDQN, type QrDqnOptions } from "./qrdqn.js";
 export { SAC, type SacOptions } from "./sac.js";
+export { TQC, type TqcOptions } from "./tqc.js";
+export { CrossQ, type CrossQOptions } from "./crossq.js";
 export { DDPG, TD3, type DdpgOptions, type Td3Options } from "./td3.js";
 export { PPO2, PPO2 as PPO, type PpoOptions } from "./ppo.js";
 
@@ -34,9 +40,12 @@ export const ALGORITHMS: Readonly<Record<string, ModelClass>> = {
   acktr: ACKTR,
   acer: ACER,
   dqn: DQN,
+  qrdqn: QRDQN,
   ddpg: DDPG,
   td3: TD3,
   sac: SAC,
+  tqc: TQC,
+  crossq: CrossQ,
   a3c: A3C,
   impala: IMPALA,
 };

@@ -7,6 +7,11 @@ import { aboveZero, need } from "../model/option-needs.js";
 
 const FRACTION = { minimum: 0, maximum: 1 };
 
+const NO_NOISY_LAYERS = need(
+  "policyKwargs.noisy: false, since noisy layers explore in place of ε",
+  ({ options }) => hasEpsilon(options),
+);
+
 const TWO_RATES = need(
   "an explorationInitialEps that differs from explorationFinalEps",
   ({ options }) =>
@@ -29,22 +34,25 @@ export const epsilonOptions = {
       default: 0.1,
       ...FRACTION,
     }),
+    NO_NOISY_LAYERS,
     TWO_RATES,
   ),
   explorationInitialEps: needs(
     number({ description: "The first ε.", default: 1, ...FRACTION }),
+    NO_NOISY_LAYERS,
     TIME_TO_FALL,
   ),
-  explorationFinalEps: number({
+  explorationFinalEps: needs(number({
     description: "The last ε, and that of predict() when it samples.",
     default: 0.05,
     ...FRACTION,
-  }),
+  }), NO_NOISY_LAYERS),
   explorationDecay: needs(
     choice(["linear", "exponential"], {
       description: "Whether ε falls by equal amounts or by equal factors.",
       default: "linear",
     }),
+    NO_NOISY_LAYERS,
     TWO_RATES,
     aboveZero("explorationFraction"),
   ),
@@ -52,8 +60,10 @@ export const epsilonOptions = {
 
 export type EpsilonOptions = ResolvedAll<typeof epsilonOptions>;
 
+/** Whether a model with these options explores ε-greedily. */
 export function hasEpsilon(options: object): options is EpsilonOptions {
-  return "explorationFinalEps" in options;
+  const { policyKwargs } = options as { policyKwargs?: { noisy?: boolean } };
+  return "explorationFinalEps" in options && !policyKwargs?.noisy;
 }
 
 /** The share of random actions in training, for an algorithm that has these options. */

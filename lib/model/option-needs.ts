@@ -34,9 +34,9 @@ export function aboveZero(name: string): Need {
 /** The names of parameters are part of the file format, so they tell reliably what was built. */
 const LAYERS = {
   cnn: /features_extractor\./,
-  hidden: /mlp_extractor\.|latent_pi\.|^(q_net\.q_net|actor\.mu|critic\.qf\d+)\.2\./,
-  head: /^(action_net|value_net|q_net)\./,
-  duelingHead: /^q_net\.value_net\./,
+  hidden: /mlp_extractor\.|latent_pi\.|^(q\w*_net\.q\w*_net|actor\.mu|critic\.qf\d+)\.[23]\./,
+  head: /^(action_net|value_net|q_net|quantile_net)\./,
+  duelingHead: /^(q|quantile)_net\.value_net\./,
   logStd: /^log_std$/,
 };
 

@@ -19,6 +19,16 @@ const BUILT_IN_HEAD = need<{ policyKwargs: { dueling: boolean } }>(
   (model) => !model.options.policyKwargs.dueling || has(model, "duelingHead"),
 );
 
+const NOISY = need<{ policyKwargs: { noisy: boolean } }>(
+  "policyKwargs.noisy: true",
+  ({ options }) => options.policyKwargs.noisy,
+);
+
+const BATCH_NORM = need<{ policyKwargs: { batchNorm: boolean } }>(
+  "policyKwargs.batchNorm: true",
+  ({ options }) => options.policyKwargs.batchNorm,
+);
+
 /** SAC's entropy weight learns at `learningRate` whatever the other rates are. */
 const PART_WITHOUT_RATE = need(
   "actorLearningRate or criticLearningRate left out, which replace it",
@@ -38,7 +48,7 @@ const actorCriticKwargs = {
   netArch: needs(
     custom<ActorCriticWidths>({
       description:
-        "The widths of the hidden layers. By default [256, 256], and for TD3 and DDPG without a CNN [400, 300].",
+        "The widths of the hidden layers. By default [256, 256], but [400, 300] for TD3 and DDPG without a CNN, and [1024, 1024] for CrossQ's critics.",
       default: null,
       title: "a list of layer widths, or { pi, qf } with one for the actor and one for the critics",
       anyOf: [
@@ -55,6 +65,47 @@ const actorCriticKwargs = {
     maximum: 32,
   }),
   ...offPolicyKwargs,
+};
+
+/** With this among `policyKwargs`, a `qNetwork` and the `critics` of continuous actions give quantiles. */
+export const quantileKwargs = {
+  nQuantiles: integer({
+    description: "The quantiles that stand for the distribution of a return.",
+    default: 25,
+    minimum: 1,
+    maximum: 1000,
+  }),
+};
+
+/** With these among `policyKwargs`, a `softActor` and `critics` normalise each dense layer's input. */
+export const batchRenormKwargs = {
+  batchNorm: boolean({
+    description: "Whether batch renormalisation goes before each dense layer.",
+    default: true,
+  }),
+  batchNormMomentum: needs(
+    number({
+      description: "How far the running statistics move towards each batch's.",
+      default: 0.01,
+      exclusiveMinimum: 0,
+      maximum: 1,
+    }),
+    BATCH_NORM,
+  ),
+  batchNormEps: needs(
+    number({ description: "Added to each variance.", default: 0.001, minimum: 1e-30 }),
+    BATCH_NORM,
+  ),
+  renormWarmupSteps: needs(
+    integer({
+      description: "A network's gradient steps before batches are corrected towards the running statistics.",
+      default: 100_000,
+      minimum: 0,
+      // The count is a float32.
+      maximum: 10_000_000,
+    }),
+    BATCH_NORM,
+  ),
 };
 
 /** The options of `qNetwork`. */
@@ -75,6 +126,19 @@ export const qNetworkOptions = {
         default: true,
       }),
       BUILT_IN_HEAD,
+    ),
+    noisy: boolean({
+      description: "Whether the layers of netArch and the head explore by learned noise, in place of ε.",
+      default: false,
+    }),
+    noisyStdInit: needs(
+      number({
+        description: "The first standard deviation of that noise, times the root of a layer's inputs.",
+        default: 0.5,
+        exclusiveMinimum: 0,
+        maximum: 100,
+      }),
+      NOISY,
     ),
     ...offPolicyKwargs,
   }),

@@ -6,17 +6,21 @@ import type { Network, NetworkSetup } from "../networks.js";
 import type { Weights } from "../parameters.js";
 import type { PolicyInput } from "../policy.js";
 import { tf } from "../../compiler/tf.js";
+import { renormOf } from "./batch-renorm.js";
+import type { BatchRenormKwargs } from "./batch-renorm.js";
 import { perceptron, splitWidths } from "./parts.js";
 import type { ActorCriticWidths, JudgedActor } from "./parts.js";
 
-export interface CriticKwargs extends NetworkOptions {
+export interface CriticKwargs extends NetworkOptions, Partial<BatchRenormKwargs> {
   netArch: ActorCriticWidths;
   nCritics: number;
+  nQuantiles?: number;
 }
 
 /**
  * Q functions side by side, on one extractor. Given continuous actions, from −1 to 1, each gives
- * `[batch]`. For discrete ones they take none, and give `[batch, actions]`.
+ * `[batch]`, or with `quantileKwargs` `[batch, nQuantiles]`. For discrete ones they take none, and
+ * give `[batch, actions]`.
  */
 export type Critics = Network<[input: PolicyInput, actions?: tf.Tensor], tf.Tensor[]>;
 
@@ -27,19 +31,22 @@ export function critics(
   actor: JudgedActor,
 ): Critics {
   const kwargs = kwargsOf(setup, options, "nCritics", "criticOptions");
-  const net = architecture(setup.policyName, setup.observationSpace, kwargs).critic("q");
+  const { nQuantiles } = kwargs;
+  const between = renormOf(kwargs);
+  const net = architecture(setup.policyName, setup.observationSpace, { ...kwargs, between }).critic("q");
   const { qf } = splitWidths(kwargs.netArch, actor.defaultWidths);
   const space = setup.actionSpace as Box | Discrete;
   const extractor = net.extractor("critic.");
-  const [actionSize, outputs] = space.type === "Box" ? [space.size, 1] : [0, space.n];
+  const [actionSize, outputs] = space.type === "Box" ? [space.size, nQuantiles ?? 1] : [0, space.n];
   const heads = Array.from({ length: kwargs.nCritics }, (_, i) =>
-    perceptron(net, `critic.qf${i}`, extractor.outputSize + actionSize, qf, outputs),
+    perceptron(net, `critic.qf${i}`, extractor.outputSize + actionSize, qf, outputs, !!between),
   );
   const apply = (weights: Weights, input: PolicyInput, actions?: tf.Tensor): tf.Tensor[] => {
     const features = extractor.apply(weights, input.observations);
     if (!actions) return heads.map((head) => head.apply(weights, features));
     const joined = tf.concat([features, actions], 1);
-    return heads.map((head) => head.apply(weights, joined).reshape([-1]));
+    const values = heads.map((head) => head.apply(weights, joined));
+    return nQuantiles ? values : values.map((value) => value.reshape([-1]));
   };
   return {
     parameters: [extractor, ...heads].flatMap((module) => module.parameters),
@@ -47,6 +54,10 @@ export function critics(
     describe(weights, input): Record<string, tf.Tensor> {
       if (space.type === "Discrete") return { qValues: lowest(apply(weights, input)) };
       const values = apply(weights, input, actor.mode(weights, input));
+      if (nQuantiles) {
+        const quantiles = tf.addN(values).div(values.length);
+        return { value: quantiles.mean(1), quantiles };
+      }
       return { value: lowest(values.slice(0, actor.valuedBy)) };
     },
   };

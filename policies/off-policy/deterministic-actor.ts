@@ -7,7 +7,7 @@ import type { Weights } from "../parameters.js";
 import type { PolicyInput } from "../policy.js";
 import type { tf } from "../../compiler/tf.js";
 import type { CriticKwargs } from "./critics.js";
-import { boundedBox, checkFeedForward, perceptron, splitWidths } from "./parts.js";
+import { checkFeedForward, needContinuous, perceptron, splitWidths } from "./parts.js";
 import type { JudgedActor } from "./parts.js";
 
 export interface DeterministicOutput extends ActingOutput {
@@ -21,8 +21,7 @@ export function deterministicActor(
   options: { readonly policyKwargs: CriticKwargs },
 ): ActingNetwork<DeterministicOutput> & JudgedActor {
   const kwargs = kwargsOf(setup, options, "nCritics", "criticOptions");
-  const advice = "but needs a Box. For discrete actions, use DQN, SAC or PPO2.";
-  const box = boundedBox(setup.algorithm, setup.actionSpace, advice);
+  const box = needContinuous(setup, "DQN, SAC or PPO2");
   const net = architecture(setup.policyName, setup.observationSpace, kwargs);
   checkFeedForward(setup.algorithm, net);
   const defaultWidths = net.kind === "cnn" ? [256, 256] : [400, 300];

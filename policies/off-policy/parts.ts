@@ -1,6 +1,7 @@
 import { OptionError, SpaceError } from "../../core/errors.js";
 import type { Box, Space } from "../../core/spaces/index.js";
 import type { Architecture } from "../architecture.js";
+import type { NetworkSetup } from "../networks.js";
 import type { Layer, Weights } from "../parameters.js";
 import type { PolicyInput } from "../policy.js";
 import type { tf } from "../../compiler/tf.js";
@@ -35,9 +36,11 @@ export function perceptron(
   inputSize: number,
   widths: readonly number[],
   outputSize: number,
+  hasLayersBetween = false,
 ): Layer & Record<"body" | "head", Layer> {
   const body = net.body(name, inputSize, widths);
-  const head = net.head(`${name}.${2 * widths.length}`, body.outputSize, outputSize);
+  const last = hasLayersBetween ? 3 * widths.length + 1 : 2 * widths.length;
+  const head = net.head(`${name}.${last}`, body.outputSize, outputSize);
   return {
     outputSize,
     body,
@@ -53,6 +56,11 @@ export function checkFeedForward(algorithm: string, net: Architecture): void {
     `${algorithm} was given a recurrent policy but needs a feed-forward one. For a task that needs ` +
       `memory, use VecFrameStack, or PPO2 or DQN with that policy.`,
   );
+}
+
+/** Refuses all actions but a Box with finite bounds, and names the `others` that take discrete ones. */
+export function needContinuous({ algorithm, actionSpace }: NetworkSetup, others: string): Box {
+  return boundedBox(algorithm, actionSpace, `but needs a Box. For discrete actions, use ${others}.`);
 }
 
 /** The space as a Box with finite bounds, which an actor's outputs from −1 to 1 can span. */

@@ -15,6 +15,7 @@ import { clamp, logSoftmax } from "../ops.js";
 import type { Module, Weights } from "../parameters.js";
 import type { Choices, PolicyInput } from "../policy.js";
 import type { tf } from "../../compiler/tf.js";
+import { renormOf } from "./batch-renorm.js";
 import type { CriticKwargs } from "./critics.js";
 import { boundedBox, checkFeedForward, splitWidths } from "./parts.js";
 import type { JudgedActor } from "./parts.js";
@@ -51,10 +52,11 @@ export function softActor(
       `useSde needs continuous actions, but they are ${actionSpace.toString()}.`,
     );
   }
-  const net = architecture(setup.policyName, setup.observationSpace, kwargs);
-  checkFeedForward(algorithm, net);
   const defaultWidths = [256, 256];
   const { pi } = splitWidths(kwargs.netArch, defaultWidths);
+  const between = pi.length > 0 ? renormOf(kwargs) : undefined;
+  const net = architecture(setup.policyName, setup.observationSpace, { ...kwargs, between });
+  checkFeedForward(algorithm, net);
   const extractor = net.extractor("actor.");
   const body = net.body("actor.latent_pi", extractor.outputSize, pi);
   const size = box?.size ?? (actionSpace as Discrete).n;

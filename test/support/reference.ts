@@ -20,7 +20,9 @@ export function expectNear(actual, expected, { absolute = 1e-5, relative = 1e-5,
 
 /** PyTorch's tensors by name, with dense weights turned from [out, in] to [in, out]. */
 export function fromTorch(tensors) {
-  const convert = ({ shape, data }) => {
+  const convert = (tensor) => {
+    if (typeof tensor === "number") return { shape: [], data: [tensor] };
+    const { shape, data } = tensor;
     if (shape.length !== 2) return { shape, data };
     const [rows, columns] = shape;
     const transposed = data.map((_, i) => data[(i % rows) * columns + Math.floor(i / rows)]);
