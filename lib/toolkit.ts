@@ -66,7 +66,13 @@ export { softActor, type SoftOutput } from "../policies/off-policy/soft-actor.js
 export { deterministicActor } from "../policies/off-policy/deterministic-actor.js";
 export { criticErrors, critics, lowest } from "../policies/off-policy/critics.js";
 export { needContinuous } from "../policies/off-policy/parts.js";
-export { batchRenormKwargs, criticOptions, qNetworkOptions, quantileKwargs, softActorOptions } from "./networks/off-policy-options.js";
+export {
+  batchRenormKwargs,
+  criticOptions,
+  qNetworkOptions,
+  quantileKwargs,
+  softActorOptions,
+} from "./networks/off-policy-options.js";
 export { network } from "./networks/coded-layers.js";
 
 // Optimizers.

@@ -125,8 +125,18 @@ export function architecture(
   return extended;
 }
 
-function builtIn(preset: Preset, observationSpace: Space, options: NetworkOptions & MlpLayers): Architecture {
-  const { activation, linear = dense, between, lstmHiddenSize: hiddenSize, nLstmLayers: layers } = options;
+function builtIn(
+  preset: Preset,
+  observationSpace: Space,
+  options: NetworkOptions & MlpLayers,
+): Architecture {
+  const {
+    activation,
+    linear = dense,
+    between,
+    lstmHiddenSize: hiddenSize,
+    nLstmLayers: layers,
+  } = options;
   const core = options.core ?? preset.core;
   const layerNorm = options.layerNorm ?? preset.layerNorm;
   const kind = preset.kind === "mlp" && options.extractor ? "cnn" : preset.kind;

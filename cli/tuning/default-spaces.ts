@@ -44,6 +44,8 @@ export function defaultSpaceFor(schema: OptionSchema, { timesteps, nEnvs }: Sett
     tau: defaultOf("tau") < 1 && log(0.002, 0.05),
     targetUpdateInterval:
       defaultOf("targetUpdateInterval") > 1 && search.int(10, 10_000, { log: true }),
+    "policyKwargs.nQuantiles": search.choice([10, 25, 50]),
+    topQuantilesToDropPerNet: search.int(0, 5),
     explorationFraction: search.float(0.05, 0.5),
     explorationFinalEps: log(0.01, 0.1),
     // An actor with an entropy bonus explores by itself.

@@ -37,7 +37,12 @@ const options = {
   policyKwargs: option.group("The networks and their optimizer.", {
     ...quantileKwargs,
     ...kwargs,
-    nCritics: option.integer({ description: "The critics, whose quantiles a target pools.", default: 2, minimum: 1, maximum: 32 }),
+    nCritics: option.integer({
+      description: "The critics, whose quantiles a target pools.",
+      default: 2,
+      minimum: 1,
+      maximum: 32,
+    }),
   }),
 };
 

@@ -42,11 +42,14 @@ export const epsilonOptions = {
     NO_NOISY_LAYERS,
     TIME_TO_FALL,
   ),
-  explorationFinalEps: needs(number({
-    description: "The last ε, and that of predict() when it samples.",
-    default: 0.05,
-    ...FRACTION,
-  }), NO_NOISY_LAYERS),
+  explorationFinalEps: needs(
+    number({
+      description: "The last ε, and that of predict() when it samples.",
+      default: 0.05,
+      ...FRACTION,
+    }),
+    NO_NOISY_LAYERS,
+  ),
   explorationDecay: needs(
     choice(["linear", "exponential"], {
       description: "Whether ε falls by equal amounts or by equal factors.",

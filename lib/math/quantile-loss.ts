@@ -18,7 +18,11 @@ export function quantileLoss(quantiles: tf.Tensor, targets: tf.Tensor): tf.Tenso
     const errors = wanted.sub((given as tf.Tensor).transpose());
     const clipped = errors.clipByValue(-1, 1);
     const slopes = clipped.mul(tf.where(errors.less(0), tf.sub(1, levels), levels));
-    const value = slopes.mul(errors.sub(clipped.mul(0.5))).sum(0).sum(0).div(pairs);
+    const value = slopes
+      .mul(errors.sub(clipped.mul(0.5)))
+      .sum(0)
+      .sum(0)
+      .div(pairs);
     const slope = tf.keep(slopes.sum(0).div(-pairs));
     return { value, gradFunc: (dy: tf.Tensor) => slope.mul(dy).transpose() };
   })(quantiles);

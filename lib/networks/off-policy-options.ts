@@ -98,7 +98,8 @@ export const batchRenormKwargs = {
   ),
   renormWarmupSteps: needs(
     integer({
-      description: "A network's gradient steps before batches are corrected towards the running statistics.",
+      description:
+        "A network's gradient steps before batches are corrected towards the running statistics.",
       default: 100_000,
       minimum: 0,
       // The count is a float32.
@@ -128,12 +129,14 @@ export const qNetworkOptions = {
       BUILT_IN_HEAD,
     ),
     noisy: boolean({
-      description: "Whether the layers of netArch and the head explore by learned noise, in place of ε.",
+      description:
+        "Whether the layers of netArch and the head explore by learned noise, in place of ε.",
       default: false,
     }),
     noisyStdInit: needs(
       number({
-        description: "The first standard deviation of that noise, times the root of a layer's inputs.",
+        description:
+          "The first standard deviation of that noise, times the root of a layer's inputs.",
         default: 0.5,
         exclusiveMinimum: 0,
         maximum: 100,

@@ -47,7 +47,10 @@ export function batchRenorm(name: string, size: number, kwargs: BatchRenormKwarg
 
       const mean = x.mean(0);
       const centered = x.sub(mean);
-      const variance = centered.square().sum(0).div(rows - 1);
+      const variance = centered
+        .square()
+        .sum(0)
+        .div(rows - 1);
       const correction = (value: tf.Tensor, none: number): tf.Tensor =>
         stopGradient(tf.where(steps.greater(renormWarmupSteps), value, tf.fill([size], none)));
       const ratio = correction(

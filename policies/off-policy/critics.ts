@@ -33,7 +33,9 @@ export function critics(
   const kwargs = kwargsOf(setup, options, "nCritics", "criticOptions");
   const { nQuantiles } = kwargs;
   const between = renormOf(kwargs);
-  const net = architecture(setup.policyName, setup.observationSpace, { ...kwargs, between }).critic("q");
+  const net = architecture(setup.policyName, setup.observationSpace, { ...kwargs, between }).critic(
+    "q",
+  );
   const { qf } = splitWidths(kwargs.netArch, actor.defaultWidths);
   const space = setup.actionSpace as Box | Discrete;
   const extractor = net.extractor("critic.");

@@ -60,7 +60,11 @@ export function checkFeedForward(algorithm: string, net: Architecture): void {
 
 /** Refuses all actions but a Box with finite bounds, and names the `others` that take discrete ones. */
 export function needContinuous({ algorithm, actionSpace }: NetworkSetup, others: string): Box {
-  return boundedBox(algorithm, actionSpace, `but needs a Box. For discrete actions, use ${others}.`);
+  return boundedBox(
+    algorithm,
+    actionSpace,
+    `but needs a Box. For discrete actions, use ${others}.`,
+  );
 }
 
 /** The space as a Box with finite bounds, which an actor's outputs from −1 to 1 can span. */

@@ -52,8 +52,8 @@ export function qNetwork(
   if (net.givesHead && (nQuantiles || noisy)) {
     throw new OptionError(
       `The custom policy gives its own Q values, but ${setup.algorithm} must add ` +
-        `${nQuantiles ? "a layer of quantiles" : "noisy layers"}. Return { actor: features }, or ` +
-        `pass the network as policyKwargs.extractor.`,
+        `${nQuantiles ? "a layer of quantiles" : "noisy layers"}. Return { actor: features }, ` +
+        `pass the network as policyKwargs.extractor, or use DQN without noisy layers.`,
     );
   }
   const name = nQuantiles ? "quantile_net" : "q_net";
@@ -62,7 +62,11 @@ export function qNetwork(
   const core = net.core(`${name}.lstm`, extractor.outputSize);
   const body = net.body(`${name}.${name}`, (core ?? extractor).outputSize, widths);
   const perAction = nQuantiles ?? 1;
-  const actionHead = net.head(`${name}.${name}.${2 * widths.length}`, body.outputSize, perAction * n);
+  const actionHead = net.head(
+    `${name}.${name}.${2 * widths.length}`,
+    body.outputSize,
+    perAction * n,
+  );
   const valueHead =
     kwargs.dueling && !net.givesHead
       ? net.head(`${name}.value_net`, body.outputSize, perAction)
@@ -79,7 +83,9 @@ export function qNetwork(
     // The dueling head (Wang et al. 2016, arXiv:1511.06581, eq. 9).
     const value = valueHead && byAction(valueHead.apply(weights, features), 1);
     const values = value ? scores.add(value.sub(scores.mean(-1, true))) : scores;
-    const outputs = nQuantiles ? { qValues: values.mean(1), quantiles: values } : { qValues: values };
+    const outputs = nQuantiles
+      ? { qValues: values.mean(1), quantiles: values }
+      : { qValues: values };
     return { ...outputs, features, state: recurred?.state };
   };
   const choose = ({ qValues, state }: QOutput, masks?: tf.Tensor, noise?: tf.Tensor): Sample => {
@@ -115,7 +121,11 @@ export function qNetwork(
     describe(weights, input) {
       const output = apply(weights, input);
       const quantiles = output.quantiles?.transpose([0, 2, 1]);
-      return { qValues: output.qValues, value: bestValues(output, input), ...(quantiles && { quantiles }) };
+      return {
+        qValues: output.qValues,
+        value: bestValues(output, input),
+        ...(quantiles && { quantiles }),
+      };
     },
   };
 }

@@ -15,7 +15,12 @@ const FILES = {
   crossq: { Class: CrossQ, noise: ["nextActions", "actions"] },
 };
 const PARTS = { policy: "q", actor: "actor", critic: "critic", ent_coef: "entropy" };
-const OWNS = { policy: /^q\w*_net\./, actor: /^actor\./, critic: /^critic\./, ent_coef: /^log_ent/ };
+const OWNS = {
+  policy: /^q\w*_net\./,
+  actor: /^actor\./,
+  critic: /^critic\./,
+  ent_coef: /^log_ent/,
+};
 
 /**
  * Where a norm removes the effect of a bias, its gradient is only rounding, which Adam magnifies to
@@ -58,78 +63,89 @@ function fill(buffer, batch, isDiscrete) {
   );
 }
 
-describe.each(ENGINES)("off-policy updates on %s against Stable-Baselines3 and sb3-contrib", (engine) => {
-  test.each(Object.keys(FILES))("%s", async (file) => {
-    const reference = readReference(`updates/${file}`);
-    const { Class, options, kwargs, noise } = FILES[file];
-    const { activation, ...network } = camelCased(reference.network);
-    const isDiscrete = reference.actionSpace.type === "Discrete";
-    const given = camelCased(reference.hyperparameters);
-    const schema = Class.optionSchema.properties;
-    const spaces = [reference.observationSpace, reference.actionSpace].map(spaceFromJson);
-    const opened = openModel(Class, "MlpPolicy", new Quiz(...spaces), {
-      // DDPG's are those of TD3 that it fixes.
-      ...knownTo(schema, given),
-      ...options,
-      policyKwargs: { ...knownTo(schema.policyKwargs.properties, network), activation: activation.toLowerCase(), ...kwargs },
-      learningStarts: 0,
-      ...(isDiscrete && { scheduleTimesteps: 100 }),
-      engine,
-    });
-    const { model, random } = opened;
-    model.setParameters(fromTorch(reference.initialParameters));
-    // The generators give each row in turn, and the draws that SB3 made.
-    let row = 0;
-    random.get("replay").integer = (size) => row++ % size;
-    const draws = [];
-    random.get("gradient noise").fillNormal = (out) => out.set(draws.shift());
-    let means = {};
-    const peaks = {};
+describe.each(ENGINES)(
+  "off-policy updates on %s against Stable-Baselines3 and sb3-contrib",
+  (engine) => {
+    test.each(Object.keys(FILES))("%s", async (file) => {
+      const reference = readReference(`updates/${file}`);
+      const { Class, options, kwargs, noise } = FILES[file];
+      const { activation, ...network } = camelCased(reference.network);
+      const isDiscrete = reference.actionSpace.type === "Discrete";
+      const given = camelCased(reference.hyperparameters);
+      const schema = Class.optionSchema.properties;
+      const spaces = [reference.observationSpace, reference.actionSpace].map(spaceFromJson);
+      const opened = openModel(Class, "MlpPolicy", new Quiz(...spaces), {
+        // DDPG's are those of TD3 that it fixes.
+        ...knownTo(schema, given),
+        ...options,
+        policyKwargs: {
+          ...knownTo(schema.policyKwargs.properties, network),
+          activation: activation.toLowerCase(),
+          ...kwargs,
+        },
+        learningStarts: 0,
+        ...(isDiscrete && { scheduleTimesteps: 100 }),
+        engine,
+      });
+      const { model, random } = opened;
+      model.setParameters(fromTorch(reference.initialParameters));
+      // The generators give each row in turn, and the draws that SB3 made.
+      let row = 0;
+      random.get("replay").integer = (size) => row++ % size;
+      const draws = [];
+      random.get("gradient noise").fillNormal = (out) => out.set(draws.shift());
+      let means = {};
+      const peaks = {};
 
-    for (const [index, step] of reference.steps.entries()) {
-      fill(model.replayBuffer, step.batch, isDiscrete);
-      const scale = given.targetPolicyNoise ?? 1;
-      const drawn = noise.filter((name) => name in step.noise);
-      draws.push(...drawn.map((name) => step.noise[name].data.map((x) => x / scale)));
-      const metrics = await model.trainStep();
+      for (const [index, step] of reference.steps.entries()) {
+        fill(model.replayBuffer, step.batch, isDiscrete);
+        const scale = given.targetPolicyNoise ?? 1;
+        const drawn = noise.filter((name) => name in step.noise);
+        draws.push(...drawn.map((name) => step.noise[name].data.map((x) => x / scale)));
+        const metrics = await model.trainStep();
 
-      const logged = camelCased(step.logged);
-      if (Class === DQN) logged.gradNorm = step.gradNormBeforeClip;
-      for (const [what, value] of Object.entries(logged))
-        expectNear([metrics[what]], [value], { what });
+        const logged = camelCased(step.logged);
+        if (Class === DQN) logged.gradNorm = step.gradNormBeforeClip;
+        for (const [what, value] of Object.entries(logged))
+          expectNear([metrics[what]], [value], { what });
 
-      // Programs never store a gradient, but Adam's moving average reveals it.
-      const { descents } = await opened.trainer.learner.getState();
-      const gradients = fromTorch(step.gradients);
-      for (const [name, { betas }] of Object.entries(reference.optimizers)) {
-        const parameters = Object.entries(model.getParameters()).filter(([x]) => OWNS[name].test(x));
-        if (!(parameters[0][0] in gradients)) continue;
-        const { mean } = descents[PARTS[name]].state;
-        const gradient = mean.map(
-          (x, i) => (x - betas[0] * (means[name]?.[i] ?? 0)) / (1 - betas[0]),
+        // Programs never store a gradient, but Adam's moving average reveals it.
+        const { descents } = await opened.trainer.learner.getState();
+        const gradients = fromTorch(step.gradients);
+        for (const [name, { betas }] of Object.entries(reference.optimizers)) {
+          const parameters = Object.entries(model.getParameters()).filter(([x]) =>
+            OWNS[name].test(x),
+          );
+          if (!(parameters[0][0] in gradients)) continue;
+          const { mean } = descents[PARTS[name]].state;
+          const gradient = mean.map(
+            (x, i) => (x - betas[0] * (means[name]?.[i] ?? 0)) / (1 - betas[0]),
+          );
+          means = { ...means, [name]: mean };
+          const expected = parameters.flatMap(
+            ([x, { data }]) => gradients[x]?.data ?? Array.from(data, () => 0),
+          );
+          expectNear(gradient, expected, {
+            what: `${name}'s gradient`,
+            absolute: 3e-6,
+            relative: 1e-4,
+          });
+        }
+
+        // SB3 copies DQN's target in the env step after a gradient step, and we do before the next.
+        const expected = fromTorch(step.parameters);
+        const earlier = fromTorch(
+          reference.steps[index - 1]?.parameters ?? reference.initialParameters,
         );
-        means = { ...means, [name]: mean };
-        const expected = parameters.flatMap(([x, { data }]) => gradients[x]?.data ?? Array.from(data, () => 0));
-        expectNear(gradient, expected, {
-          what: `${name}'s gradient`,
-          absolute: 3e-6,
-          relative: 1e-4,
-        });
+        if (Class === CrossQ) adoptRounding(model, gradients, expected, peaks);
+        for (const [what, { data }] of Object.entries(model.getParameters())) {
+          const source = what.includes("_net_target") ? earlier : expected;
+          expectNear(data, source[what].data, { what, absolute: 3e-5 });
+        }
+        if (isDiscrete) model.remember(model.replayBuffer.at(0));
       }
-
-      // SB3 copies DQN's target in the env step after a gradient step, and we do before the next.
-      const expected = fromTorch(step.parameters);
-      const earlier = fromTorch(
-        reference.steps[index - 1]?.parameters ?? reference.initialParameters,
-      );
-      if (Class === CrossQ) adoptRounding(model, gradients, expected, peaks);
-      for (const [what, { data }] of Object.entries(model.getParameters())) {
-        const source = what.includes("_net_target") ? earlier : expected;
-        expectNear(data, source[what].data, { what, absolute: 3e-5 });
-      }
-      if (isDiscrete) model.remember(model.replayBuffer.at(0));
-    }
-    expect(reference.steps.length).toBeGreaterThan(2);
-    expect(draws).toEqual([]);
-  });
-});
+      expect(reference.steps.length).toBeGreaterThan(2);
+      expect(draws).toEqual([]);
+    });
+  },
+);

@@ -126,6 +126,38 @@ export const CASES = {
       replayBufferKwargs: { goalSelectionStrategy: "episode" },
     },
   },
+  "DQN with noisy layers and an LSTM": {
+    algorithm: "dqn",
+    env: () => shortEpisodes("CartPole-v1", 2, 11),
+    options: {
+      ...replay,
+      sequenceLength: 3,
+      burnIn: 1,
+      policyKwargs: { netArch: [8], noisy: true, core: "lstm", lstmHiddenSize: 4 },
+    },
+  },
+  "QRDQN as Rainbow, with action masks": {
+    algorithm: "qrdqn",
+    env: () => makeVecEnv(() => new Interrupted(), { nEnvs: 2 }),
+    options: {
+      ...replay,
+      doubleQ: true,
+      prioritizedReplay: true,
+      nSteps: 3,
+      targetUpdateInterval: 20,
+      policyKwargs: { netArch: [8], nQuantiles: 5, dueling: true, noisy: true },
+    },
+  },
+  "TQC with priorities": {
+    algorithm: "tqc",
+    env: () => shortEpisodes("Pendulum-v1", 2, 13),
+    options: { ...replay, prioritizedReplay: true, policyKwargs: { netArch: [8], nQuantiles: 4 } },
+  },
+  "CrossQ with gSDE, and a warm-up that ends in the second half": {
+    algorithm: "crossq",
+    env: () => shortEpisodes("Pendulum-v1", 2, 13),
+    options: { ...replay, useSde: true, policyKwargs: { netArch: [8], renormWarmupSteps: 15 } },
+  },
   "TD3 with drifting noise, trained after each episode": {
     algorithm: "td3",
     env: () => shortEpisodes("Pendulum-v1", 2, 12),

@@ -36,7 +36,9 @@ const EACH_ALGORITHM = [...new Set(Object.values(ALGORITHMS))]
   .map((Algorithm) => [Algorithm.name, Algorithm]);
 
 function tinyModel(Algorithm, engine) {
-  const env = ["DDPG", "TD3", "SAC"].includes(Algorithm.name) ? "Pendulum-v1" : "CartPole-v1";
+  const env = ["DDPG", "TD3", "SAC", "TQC", "CrossQ"].includes(Algorithm.name)
+    ? "Pendulum-v1"
+    : "CartPole-v1";
   const replay = "learningStarts" in Algorithm.optionSchema.properties && {
     learningStarts: 32,
     batchSize: 16,

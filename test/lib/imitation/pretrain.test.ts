@@ -76,7 +76,15 @@ describe("it learns", () => {
       ([x]) => [4 + x],
     ],
   };
-  const REFUSED = ["ACER amounts", "DQN amounts", "DDPG choices", "TD3 choices"];
+  const REFUSED = [
+    "ACER amounts",
+    "DQN amounts",
+    "DDPG choices",
+    "TD3 choices",
+    "QRDQN amounts",
+    "TQC choices",
+    "CrossQ choices",
+  ];
   const cases = [...new Set(Object.values(ALGORITHMS))]
     .filter((Algorithm) => !Algorithm.takesEnvSource)
     .flatMap((Algorithm) => Object.keys(tasks).map((task) => [Algorithm.name, task, Algorithm]))

@@ -2,7 +2,21 @@
 import { inspect } from "node:util";
 import { runInThisContext } from "node:vm";
 import { describe, expect, test } from "vitest";
-import { A2C, A3C, ACER, ACKTR, DDPG, DQN, IMPALA, PPO2, SAC, TD3 } from "steady-rl";
+import {
+  A2C,
+  A3C,
+  ACER,
+  ACKTR,
+  CrossQ,
+  DDPG,
+  DQN,
+  IMPALA,
+  PPO2,
+  QRDQN,
+  SAC,
+  TD3,
+  TQC,
+} from "steady-rl";
 import { ALGORITHMS, OptionError, linear } from "steady-rl";
 import { GIVEN } from "../../../core/options/index.js";
 import { featuresPolicy, headPolicy, noisyFeatures } from "../../support/custom-networks.js";
@@ -16,7 +30,7 @@ const SDE = { useSde: true, actions: "Box" };
 const PRIORITIES = { prioritizedReplay: true };
 
 function build(Class, { policy = "MlpPolicy", observations = "Box", actions, ...options }) {
-  actions ??= [SAC, TD3, DDPG].includes(Class) ? "Box" : "Discrete";
+  actions ??= [SAC, TQC, CrossQ, TD3, DDPG].includes(Class) ? "Box" : "Discrete";
   const env = Class.takesEnvSource ? "CartPole-v1" : new SpacesEnv({ observations, actions });
   const buffer = "learningStarts" in Class.optionSchema.properties && { bufferSize: 8 };
   return new Class(policy, env, { ...buffer, ...options });
@@ -29,6 +43,12 @@ const CASES = [
   [SAC, kwargs({ clipMean: 1 }), "useSde", SDE],
   [SAC, { useSdeAtWarmup: true }, "useSde", SDE],
   [SAC, { entCoef: 0.1, targetEntropy: -1 }, 'entCoef: "auto"', { entCoef: "auto" }],
+  [TQC, { entCoef: 0.1, targetEntropy: -1 }, 'entCoef: "auto"', { entCoef: "auto" }],
+  [CrossQ, kwargs({ batchNorm: false, batchNormEps: 1 }), "batchNorm", kwargs({ batchNormEps: 1 })],
+  [DQN, kwargs({ noisyStdInit: 0.1 }), "noisy: true", kwargs({ noisyStdInit: 0.1, noisy: true })],
+  [DQN, { explorationFinalEps: 0.1, ...kwargs({ noisy: true }) }, "noisy: false", kwargs({})],
+  [QRDQN, { explorationFraction: 0.5, ...kwargs({ noisy: true }) }, "noisy: false", kwargs({})],
+  [QRDQN, kwargs({ activation: "tanh", netArch: [] }), "netArch", kwargs({ activation: "tanh" })],
   [PPO2, { sdeSampleFreq: 4 }, "useSde", SDE],
   [ACKTR, kwargs({ fullStd: false }), "useSde", SDE],
   [A2C, kwargs({ useExpln: true }), "useSde", SDE],

@@ -1,5 +1,5 @@
 // Models that between them use all that an export carries, and recordings of how each plays.
-import { A2C, ACER, ACKTR, DDPG, DQN, PPO2, SAC, TD3, tf } from "steady-rl";
+import { A2C, ACER, ACKTR, CrossQ, DDPG, DQN, PPO2, QRDQN, SAC, TD3, TQC, tf } from "steady-rl";
 import { Box, Dict, Discrete, MultiBinary, MultiDiscrete, Random, Tuple } from "steady-rl";
 import { Batch, DummyVecEnv, VecFrameStack, VecNormalize } from "steady-rl";
 
@@ -109,6 +109,14 @@ export const CASES = {
     actionSpace: new Discrete(4),
     options: { ...OFF_POLICY, explorationFinalEps: 0.4 },
   },
+  rainbow: {
+    Algorithm: QRDQN,
+    observationSpace: vector(3),
+    actionSpace: new Discrete(4),
+    masked: true,
+    options: OFF_POLICY,
+    kwargs: { nQuantiles: 5, dueling: true, noisy: true },
+  },
   sac: { Algorithm: SAC, observationSpace: vector(3), actionSpace: torque, options: OFF_POLICY },
   td3: { Algorithm: TD3, observationSpace: vector(3), actionSpace: torque, options: OFF_POLICY },
 };
@@ -116,6 +124,10 @@ export const CASES = {
 /** Too slow for the unit tests, and they add no logic of the runtime's. */
 export const MORE_CASES = {
   ddpg: { ...CASES.td3, Algorithm: DDPG },
+  qrdqn: { ...CASES.dqn, Algorithm: QRDQN, kwargs: { nQuantiles: 5 } },
+  "noisy dqn": { ...CASES.dqn, options: OFF_POLICY, kwargs: { noisy: true } },
+  tqc: { ...CASES.sac, Algorithm: TQC },
+  crossq: { ...CASES.sac, Algorithm: CrossQ, kwargs: { batchNormMomentum: 0.5 } },
   "discrete sac": { ...CASES.dqn, Algorithm: SAC, options: OFF_POLICY },
   "recurrent dqn": {
     ...CASES.dqn,
