@@ -16,9 +16,14 @@ const [VERSION, UTF8_NAMES] = [45, 0x800];
 /** 1 January 2000. A fixed date makes equal models equal files. */
 const DATE = (20 << 9) | (1 << 5) | 1;
 
+const checksums = new WeakMap<readonly Uint8Array[], number>();
+
+/** The CRC-32 of a file, whose pieces may not change afterwards. It is taken once. */
 export function checksumOf(pieces: readonly Uint8Array[]): number {
   // Given no bytes, zlib may start a checksum anew.
-  return pieces.reduce((sum, piece) => (piece.length > 0 ? crc32(piece, sum) : sum), 0);
+  const add = (sum: number, piece: Uint8Array): number => (piece.length ? crc32(piece, sum) : sum);
+  if (!checksums.has(pieces)) checksums.set(pieces, pieces.reduce(add, 0));
+  return checksums.get(pieces)!;
 }
 
 /** The pieces of a zip64, which share the files' memory. Weights hardly compress, so they are stored. */
