@@ -5,7 +5,7 @@ import { posix } from "node:path";
 import { build } from "rolldown";
 import { exportedNames } from "./exported-names.js";
 
-const FILES = "Use model.serialize(), and give bytes where a path would stand.";
+const FILES = "To keep a model, use model.serialize(), and load those bytes.";
 
 /**
  * The modules that need Node, with the words that their exports throw in its absence. So does each
@@ -32,7 +32,7 @@ const NEEDS_NODE = [
   [/^tuning\/(tune|study\/study-file)\.js/, "Tuning"],
   [/^viewing\/(frame-viewer|watch-agent)/, "The viewer", "Draw env.render() on a canvas."],
 ];
-const ELSE = ["Using files, modules by their path, or other processes", FILES];
+const ELSE = ["Using a file, a module's path or a worker", FILES];
 
 export async function buildWeb(entries) {
   mkdirSync("dist/web");

@@ -90,7 +90,10 @@ const BUNDLERS = {
 
 const BROWSERS = {
   async Chromium(address: string) {
-    const browser = await launchChromium();
+    const browser = await launchChromium([
+      "--enable-unsafe-webgpu",
+      "--use-webgpu-adapter=swiftshader",
+    ]);
     onTestFinished(() => browser.close());
     await (await browser.newPage()).goto(address, { waitUntil: "commit", timeout: 0 });
   },
@@ -125,7 +128,7 @@ test.each([
   const isIsolated = place.endsWith("isolated");
   const site = makeSite(reportTo, place.startsWith("worker"));
   await BROWSERS[browser](await BUNDLERS[bundler](site, isIsolated ? ISOLATING : {}));
-  const { error, ppo, sac, layers, messages, ...page } = await report;
+  const { error, ppo, sac, layers, gpuError, messages, ...page } = await report;
   expect(error).toBeUndefined();
   expect(page).toEqual({
     sharesSpaces: true,
@@ -138,6 +141,7 @@ test.each([
   expect(sac.reward).toBeGreaterThan(-0.1);
   expect(sac.timesteps).toBe(2100);
   expect(layers).toBe(64);
+  if (browser === "Chromium") expect(gpuError).toBeLessThan(1e-4);
   expect(ppo.turns).toBeGreaterThan(3);
   expect(ppo.actions).toEqual(Array(3).fill([0, 0, 1, 1]));
   expect(Object.entries(messages).filter(([, text]) => !/needs Node/.test(text))).toEqual([]);

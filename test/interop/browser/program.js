@@ -108,6 +108,25 @@ async function trainOnThreads() {
   return { wasHelped, isSame: a === b };
 }
 
+/** How far an update on WebGPU ends from the same one on wasm. */
+async function trainOnGpu() {
+  if (!(await navigator.gpu?.requestAdapter())) return undefined;
+  const weights = [];
+  for (const engine of ["webgpu", "wasm"]) {
+    const options = {
+      engine,
+      seed: 0,
+      nSteps: 16,
+      batchSize: 16,
+      nEpochs: 1,
+      policyKwargs: { netArch: [8] },
+    };
+    const model = await new PPO2("MlpPolicy", "CartPole-v1", options).learn(16);
+    weights.push(Object.values(model.getParameters()).flatMap(({ data }) => [...data]));
+  }
+  return Math.max(...weights[0].map((weight, i) => Math.abs(weight - weights[1][i])));
+}
+
 async function misuse() {
   const model = (options) => new PPO2("MlpPolicy", "CartPole-v1", { nSteps: 64, ...options });
   const calls = {
@@ -134,6 +153,7 @@ export async function run() {
     ppo: await trainPpo(),
     sac: await trainSac(),
     layers: await trainLayers(),
+    gpuError: await trainOnGpu(),
     threads: await trainOnThreads(),
     messages: await misuse(),
   };
