@@ -29,8 +29,6 @@ export type RolloutSlots = {
   readonly oldValues: Slot<"float32">;
   readonly advantages: Slot<"float32">;
   readonly returns: Slot<"float32">;
-  /** 1 unless something sets them. See `Rows`. */
-  readonly weights: Slot<"float32">;
 };
 
 export interface RolloutShape {
@@ -55,7 +53,8 @@ export class RolloutBuffer implements Trajectories {
   readonly dones: Uint8Array;
   readonly values: Float32Array;
   readonly lastValues: Float32Array;
-  readonly weights: Float32Array;
+  /** Absent until `keepWeights`, while every row counts alike. */
+  weightSlot: Slot<"float32"> | undefined;
   /** The steps stored so far. */
   position = 0;
   readonly #masked: boolean;
@@ -75,10 +74,7 @@ export class RolloutBuffer implements Trajectories {
       oldValues: engine.slot([size]),
       advantages: engine.slot([size]),
       returns: engine.slot([size]),
-      weights: engine.slot([size]),
     };
-    columns.weights.data.fill(1);
-    columns.weights.upload();
     this.nSteps = nSteps;
     this.nEnvs = nEnvs;
     this.size = size;
@@ -90,7 +86,6 @@ export class RolloutBuffer implements Trajectories {
     this.dones = new Uint8Array(size);
     this.values = columns.oldValues.data;
     this.lastValues = new Float32Array(nEnvs);
-    this.weights = columns.weights.data;
     this.#engine = engine;
     this.#spaces = { observationSpace: spaces.observationSpace, actionSpace: spaces.actionSpace };
     this.#masked = masked;
@@ -105,6 +100,16 @@ export class RolloutBuffer implements Trajectories {
   get evidence(): Evidence {
     const observations = this.slots.input.observations.map((slot) => slot.data);
     return { rewards: this.rewards, observations };
+  }
+
+  get weights(): Float32Array | undefined {
+    return this.weightSlot?.data;
+  }
+
+  /** From now on, has a weight for each row. They begin as 1. */
+  keepWeights(): Float32Array {
+    if (!this.weightSlot) this.#slotList.push((this.weightSlot = this.#engine.slot([this.size])));
+    return this.weightSlot.data.fill(1);
   }
 
   /** From now on, keeps the rewards as the envs gave them. */

@@ -3,7 +3,7 @@ import { isThenable } from "../../core/and-then.js";
 import type { Shape } from "../../core/arrays.js";
 import { OptionError } from "../../core/errors.js";
 import type { Serializable } from "../../core/serializable.js";
-import type { Slot } from "../../compiler/engine.js";
+import type { Program, Slot } from "../../compiler/engine.js";
 import { downloadAll } from "../../compiler/transfer.js";
 import { Pacer } from "../../host/pacer.js";
 import type { Networks } from "../../policies/networks.js";
@@ -19,6 +19,7 @@ import type { ProgramSetup, Update, UpdateParts } from "./step.js";
 import { TargetClock } from "./target-clock.js";
 import type { StepContext } from "./trace-step.js";
 import { TrainedNetworks } from "./trained-networks.js";
+import { tf } from "../../compiler/tf.js";
 
 type Options = Readonly<Record<string, unknown>>;
 
@@ -50,6 +51,9 @@ export class Learner<Data extends Feed = Feed> {
   readonly #parts: UpdateParts;
   readonly #programs: StepProgram[] = [];
   readonly #totals: readonly Slot[];
+  /** A finite gradient can still carry a weight to infinity, and then this sum is not finite. */
+  readonly #sumOfWeights: Slot;
+  readonly #addUpWeights: Program;
   readonly #variables = new Map<string, Variable>();
   readonly #clock: TargetClock;
   readonly #rates: readonly string[];
@@ -95,7 +99,14 @@ export class Learner<Data extends Feed = Feed> {
         : update.programs(programs);
     this.#checkParts(context);
     this.#clock = new TargetClock(setup.engine, networks, context.intervals);
-    this.#totals = this.#programs.map(({ totals }) => totals);
+    const trained = Object.keys(setup.policy.networks).map(
+      (name) => networks.parameters(name).slot,
+    );
+    const sum = (this.#sumOfWeights = setup.engine.slot([]));
+    this.#addUpWeights = setup.engine.compile(trained, [sum], (flats) => [
+      tf.addN(flats.map((flat) => flat.sum())),
+    ]);
+    this.#totals = [sum, ...this.#programs.map(({ totals }) => totals)];
     this.#rates = coefficients.names.filter((name) => /learningRate$/i.test(name));
     this.#checksEachStep =
       !!this.feed.checksEachStep || this.#programs.some(({ canSkip }) => canSkip);
@@ -128,9 +139,12 @@ export class Learner<Data extends Feed = Feed> {
         }
         if ((wait = this.#pacer.tick())) await wait;
       }
+      this.#addUpWeights.run();
       if ((wait = downloadAll(this.#totals))) await wait;
       if ((wait = networks.download())) await wait;
-      if (this.#programs.some(hasDiverged)) throw divergenceError("the loss", feed.evidence);
+      const isFinite =
+        Number.isFinite(this.#sumOfWeights.data[0]) && !this.#programs.some(hasDiverged);
+      if (!isFinite) throw divergenceError("the loss", feed.evidence);
     } catch (error) {
       networks.revert();
       for (const variable of this.#variables.values()) variable.hasValue = !variable.start;

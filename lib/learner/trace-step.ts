@@ -42,7 +42,7 @@ export interface StepNotes {
 
 export interface TracedStep {
   readonly step: Step;
-  /** The conditions that each change was finite, and those under which a descent was withheld. */
+  /** The conditions that each gradient was finite, and those under which a descent was withheld. */
   readonly finite: tf.Tensor[];
   readonly skips: tf.Tensor[];
   readonly extraMetrics: Metrics;
@@ -174,8 +174,7 @@ export function traceStep(
         );
         writeAll(access, descent.slots, taken.next);
         change(networks.parameters(name));
-        // A finite gradient can still carry a weight to infinity.
-        traced.finite.push(taken.isFinite, isFinite(taken.next.parameters));
+        traced.finite.push(taken.isFinite);
         return taken.gradientNorm;
       });
       const { skip, ...passedOn } = result;
@@ -216,7 +215,6 @@ export function traceStep(
       const parameters = networks.parameters(name);
       write(parameters.slot, networks.descent(name).keepHeld(flat, read(parameters.slot)));
       change(parameters);
-      traced.finite.push(isFinite(flat));
     },
     mean: (rows: tf.Tensor, weights = rowWeights) => weightedMean(rows, weights),
     standardize: (rows: tf.Tensor) => standardize(rows, rowWeights),
@@ -228,8 +226,4 @@ export function traceStep(
     uniform: noise(false),
   };
   return { ...traced, step: step as Step };
-}
-
-function isFinite(values: tf.Tensor): tf.Tensor {
-  return values.sum().abs().less(Infinity);
 }

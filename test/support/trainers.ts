@@ -10,7 +10,7 @@ import { andThen } from "../../core/and-then.js";
 import { openEngine } from "./engines.js";
 
 /** The collector and learner that a model of `Class` trains with, for a test to drive by hand. */
-export function trainerOf(Class, spaces, given, { nEnvs = 1, masked = false } = {}) {
+export function trainerOf(Class, spaces, given, { nEnvs = 1, masked = false, onOpen } = {}) {
   const { definition, optionSchema } = Class;
   const { observationSpace, actionSpace } = spaces;
   const options = resolveOptions(optionSchema, given);
@@ -28,7 +28,11 @@ export function trainerOf(Class, spaces, given, { nEnvs = 1, masked = false } = 
       { ...known, random: new RandomStreams(0), progress: new Progress(), options: () => options },
       {
         ...definition,
-        open: definition.data.open,
+        open(setup) {
+          const feed = definition.data.open(setup);
+          onOpen?.(feed);
+          return feed;
+        },
         optimizer: () => optimizerOf(definition, options),
       },
     );

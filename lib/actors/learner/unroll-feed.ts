@@ -11,6 +11,7 @@ import type { ParameterStore } from "../../parameters/parameter-store.js";
 import { VERSION } from "../messages/unroll.js";
 import type { Unroll } from "../messages/unroll.js";
 import type { ActorOptions } from "../options.js";
+import { equalWeights } from "../../learner/row-weights.js";
 
 /** Time-major rows: `nSteps + 1` for each env. The last step has only its input, to bootstrap from. */
 export interface Unrolls extends Rows {
@@ -43,9 +44,12 @@ export class UnrollFeed extends SingleBatchFeed<Unrolls> {
       rewards: engine.slot([buffer.size]),
       dones: engine.slot([buffer.size], "uint8"),
     };
-    const { input, actions, oldLogProbs, weights } = buffer.slots;
+    const { input, actions, oldLogProbs } = buffer.slots;
     super(
-      (access) => readAll(access, { input, actions, oldLogProbs, weights, ...outcomes }),
+      (access) => ({
+        ...readAll(access, { input, actions, oldLogProbs, ...outcomes }),
+        weights: equalWeights(buffer.size),
+      }),
       () => ({ ...buffer.evidence, rewards: outcomes.rewards.data }),
     );
     this.rolloutsPerUpdate = rolloutsPerUpdate;

@@ -122,8 +122,7 @@ export class GradientStep {
       memory.push();
       return memory.weights.version[0]++ - version;
     });
-    const { returns, weights } = rollout.slots;
-    const explained = explainedVariance(rollout.values, returns.data, weights.data);
+    const explained = explainedVariance(rollout.values, rollout.slots.returns.data);
     const metrics: Record<string, number | undefined> = {
       ...measured,
       explainedVariance: explained,

@@ -5,7 +5,7 @@ import type { PolicyInput } from "../../../policies/policy.js";
 import { RolloutBuffer, checkRolloutFits } from "../../buffers/rollout-buffer.js";
 import { longestSequence } from "../../buffers/sequences.js";
 import type { SequenceOptions } from "../../buffers/sequences.js";
-import { withMeanOne } from "../../learner/row-weights.js";
+import { equalWeights, withMeanOne } from "../../learner/row-weights.js";
 import { explainedVariance } from "../../math/explained-variance.js";
 import type { ParameterStore } from "../../parameters/parameter-store.js";
 import type { Evidence } from "../../training/divergence.js";
@@ -15,6 +15,7 @@ import { Minibatches, selectRows } from "./minibatches.js";
 import type { Selection } from "./minibatches.js";
 import { RolloutCollector } from "./rollout-collector.js";
 import type { CollectorOptions } from "./rollout-collector.js";
+import { UsageError } from "../../../core/errors.js";
 
 /** Some rows of a rollout. Those of a recurrent policy are time-major sequences. All but the inputs and actions are `[rows]`. */
 export interface RolloutBatch extends Rows {
@@ -68,6 +69,7 @@ export class RolloutFeed implements Feed<RolloutBatch> {
   readonly #random: Random;
   /** Of the next minibatch in its epoch. */
   #index = 0;
+  #isRead = false;
 
   constructor(setup: FeedSetup<Options>) {
     const { engine, policy, nEnvs, masked } = setup;
@@ -84,10 +86,12 @@ export class RolloutFeed implements Feed<RolloutBatch> {
     this.#minibatches = new Minibatches(engine, this.buffer, options.batchSize);
     this.#random = setup.random.get("minibatches");
     const distinct = [...new Set(this.#minibatches.selections)];
-    this.layouts = distinct.map(
-      (selection) => (access) => readRollout(access, this.buffer, selection),
-    );
-    this.whole = (access) => readRollout(access, this.buffer, this.#minibatches.everything());
+    const read = (access: SlotAccess, selection: Selection | undefined): RolloutBatch => {
+      this.#isRead = true;
+      return readRollout(access, this.buffer, selection);
+    };
+    this.layouts = distinct.map((selection) => (access) => read(access, selection));
+    this.whole = (access) => read(access, this.#minibatches.everything());
   }
 
   get evidence(): Evidence {
@@ -119,16 +123,24 @@ export class RolloutFeed implements Feed<RolloutBatch> {
     this.#estimateAdvantages();
   }
 
-  /** Before the first batch: gives each row of the rollout a weight, until the next call. Advantages pass over those of 0. */
-  setWeights(weights: ArrayLike<number>): void {
-    this.buffer.weights.set(weights);
-    this.#estimateAdvantages();
+  /**
+   * Call it before compiling any step. What it returns gives each row of the rollout a weight, and
+   * is called before an update's first batch. Advantages pass over the rows of weight 0.
+   */
+  weighRows(): (weights: ArrayLike<number>) => void {
+    if (this.#isRead)
+      throw new UsageError("weighRows() was called after compile(). Call it first.");
+    const kept = this.buffer.keepWeights();
+    return (weights) => {
+      kept.set(weights);
+      this.#estimateAdvantages();
+    };
   }
 
   report(metrics: Record<string, number>): void {
-    const { values, slots } = this.buffer;
+    const { values, slots, weights } = this.buffer;
     if (this.collector.hasValues) {
-      metrics.explainedVariance = explainedVariance(values, slots.returns.data, slots.weights.data);
+      metrics.explainedVariance = explainedVariance(values, slots.returns.data, weights);
     }
     reportStd(this.#setup.store, metrics);
   }
@@ -146,7 +158,7 @@ export function readRollout(
   selection?: Selection,
 ): RolloutBatch {
   const { rows, input } = selectRows(access, selection);
-  const { slots } = buffer;
+  const { slots, weightSlot } = buffer;
   return lazily<RolloutBatch>({
     input: () => input(slots.input),
     actions: () => rows(slots.actions),
@@ -154,7 +166,10 @@ export function readRollout(
     oldValues: () => rows(slots.oldValues),
     advantages: () => rows(slots.advantages),
     returns: () => rows(slots.returns),
-    weights: () => withMeanOne(rows(slots.weights)),
+    weights: () =>
+      weightSlot
+        ? withMeanOne(rows(weightSlot))
+        : equalWeights(selection?.rows.shape[0] ?? buffer.size),
     rewards: () => rows(buffer.keepEnvRewards()),
     nextInput: () => input(buffer.keepNextInputs().slots),
   });

@@ -17,6 +17,7 @@ import { SegmentBatch } from "./segment-batch.js";
 import { SegmentCollector } from "./segment-collector.js";
 import { SegmentReplay, checkSegmentsFit, countSegments } from "./segment-replay.js";
 import { SegmentUnits } from "./segment-units.js";
+import { equalWeights } from "../../learner/row-weights.js";
 
 const { learningRate, nSteps, gamma, maxGradNorm } = rolloutOptions;
 
@@ -109,7 +110,7 @@ export class SegmentFeed implements Feed<Segments> {
     const units = new SegmentUnits(setup.preprocessing, nEnvs);
     const batch = new SegmentBatch(engine, rollout, maskLength(policy.actionSpace), units);
     this.#batch = batch;
-    const { input, actions, weights } = rollout.slots;
+    const { input, actions } = rollout.slots;
     const { behavior, fixedBytes } = batch;
     this.#options = setup.options;
     this.#random = setup.random.get("replay");
@@ -118,8 +119,10 @@ export class SegmentFeed implements Feed<Segments> {
     const format = { nSteps, fixedBytes, tailBytes: this.collector.tailBytes };
     this.replay = new SegmentReplay(format, countSegments(bufferSize, nSteps, nEnvs));
     this.layouts = [
-      (access) =>
-        readAll(access, { input, actions, weights, behavior, ...this.#bootstrapper.slots }),
+      (access) => ({
+        ...readAll(access, { input, actions, behavior, ...this.#bootstrapper.slots }),
+        weights: equalWeights(rollout.size),
+      }),
     ];
     this.#recordBehavior = engine.compile(
       { flat: parameters.slot, input },

@@ -34,19 +34,23 @@ describe.each(ENGINES)("on %s", (engine) => {
   async function update(Class, options, rows) {
     const given = {
       ...options,
+      gamma: 0.9,
+      gaeLambda: 0.8,
       engine,
       nSteps: rows.length,
       normalizeAdvantage: true,
       normalize: false,
     };
-    const { learner, rollout, store } = await trainerOf(Class, new Script(), given);
+    let setWeights = () => rollout.finish(given.gamma, given.gaeLambda);
+    const onOpen = (feed) => rows.some((x) => "weight" in x) && (setWeights = feed.weighRows());
+    const { learner, rollout, store } = await trainerOf(Class, new Script(), given, { onOpen });
     const { input, actions, oldLogProbs, oldValues } = rollout.slots;
     input.observations[0].data.set(rows.map((x) => x.observation));
     actions.data.set(rows.map((x) => x.action));
     oldLogProbs.data.set(rows.map((x) => x.logProb));
     oldValues.data.set(rows.map((x) => x.value));
     rollout.rewards.set(rows.map((x) => x.reward));
-    learner.feed.setWeights(rows.map((x) => x.weight ?? 1));
+    setWeights(rows.map((x) => x.weight ?? 1));
     return { metrics: { ...(await learner.update()) }, parameters: [...store.values] };
   }
 
