@@ -61,3 +61,6 @@ export {
   type VecVideoRecorderOptions,
 } from "./wrappers/vec/vec-video-recorder.js";
 export * from "./trading/index.js";
+export * from "./multi-agent/multi-agent-env.js";
+export { BoardGame, type BoardState } from "./envs/board-game.js";
+export { ConnectFour, TicTacToe } from "./envs/line-games.js";
