@@ -3,6 +3,7 @@
 import { SteadyError } from "../../core/errors.js";
 import type { ModuleSource } from "../../vec-env/env.js";
 import type { EnvRecipe } from "../../vec-env/sources/env-recipe.js";
+import type { VecEnv } from "../../vec-env/vec-env.js";
 
 /** Bytes from another process are not what they should be. Nothing has been taken from them. */
 export class MessageError extends SteadyError {
@@ -89,6 +90,8 @@ export interface ActorLink {
   readonly serial: number;
   /** Makes the actor close its envs and return. Calls that are waiting should then settle. */
   readonly signal: AbortSignal;
+  /** Is given the actor's envs before their first reset. */
+  open?(envs: VecEnv): Promise<void>;
   /** Asked before each unroll: the latest weights, or nothing to go on with those it has. */
   weights(): Promise<Uint8Array | undefined>;
   /** Resolves when the actor may play on. */

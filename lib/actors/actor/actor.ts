@@ -31,7 +31,7 @@ import type { TrainerSetup } from "../../data/data-source.js";
 import { Progress } from "../../training/progress.js";
 import type { ActorOptions } from "../options.js";
 
-type Seat = Pick<ActorLink, "index" | "serial" | "signal">;
+type Identity = Pick<ActorLink, "index" | "serial" | "signal">;
 
 /** Some envs and a copy of the policy, which plays on them one rollout at a time. */
 export class Actor {
@@ -57,20 +57,20 @@ export class Actor {
   readonly #seed: number;
   #episodes = 0;
 
-  static async open(spec: Spec, code: ActorCode, seat: Seat): Promise<Actor> {
+  static async open(spec: Spec, code: ActorCode, identity: Identity): Promise<Actor> {
     const count = spec.parts.options.envsPerWorker;
-    const made = await buildEnvs(new Array<EnvRecipe>(count).fill(code.env), seat.index * count);
+    const made = await buildEnvs(new Array<EnvRecipe>(count).fill(code.env), identity.index * count);
     const envs = new DummyVecEnv(made.map((env) => () => env));
     try {
       checkMasks(typeof made[0].actionMask === "function", spec.masked);
-      return new Actor(spec, seat, envs, await loadTransforms(code.augment, envs, spec.masked));
+      return new Actor(spec, identity, envs, await loadTransforms(code.augment, envs, spec.masked));
     } catch (error) {
       await envs.close().catch(() => {});
       throw error;
     }
   }
 
-  private constructor(spec: Spec, seat: Seat, envs: VecEnv, transforms: readonly Transform[]) {
+  private constructor(spec: Spec, identity: Identity, envs: VecEnv, transforms: readonly Transform[]) {
     const { parts, masked, nMetrics } = spec;
     const { policy, store, options } = parts;
     if (transforms.length !== spec.copies) {
@@ -84,8 +84,8 @@ export class Actor {
     this.envs = envs;
     this.#env = learningView(env, preprocessing);
     this.#spec = spec;
-    this.#signal = seat.signal;
-    const stream = `actor ${seat.serial} from ${spec.firstTimestep}`;
+    this.#signal = identity.signal;
+    const stream = `actor ${identity.serial} from ${spec.firstTimestep}`;
     this.#seed = new Random(parts.random.seed, stream).integer(2 ** 30);
     this.#statistics = new FlatStatistics(preprocessing.normalizer);
 
@@ -94,7 +94,7 @@ export class Actor {
     this.#format = new UnrollFormat(policy, shape, parts.preprocessing);
     this.#bytes = new Uint8Array(this.#format.byteLength);
     this.unroll = this.#format.open(this.#bytes);
-    this.unroll.header[FIRST_ENV] = seat.index * envs.numEnvs;
+    this.unroll.header[FIRST_ENV] = identity.index * envs.numEnvs;
     this.weightsFormat = new WeightsFormat(store.values.length, nStatistics);
 
     // The workers are the parallelism, so each computes on one thread.
@@ -112,7 +112,7 @@ export class Actor {
   }
 
   /** Whether it has played the episodes after which its envs are to be made anew. */
-  get isSpent(): boolean {
+  get needsRecycling(): boolean {
     return this.#episodes >= (this.#spec.parts.options.recycleEpisodes ?? Infinity);
   }
 

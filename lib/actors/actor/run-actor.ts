@@ -1,10 +1,6 @@
-import type { VecEnv } from "../../../vec-env/vec-env.js";
 import { readSpec } from "../messages/spec.js";
 import type { ActorCode, ActorLink } from "../transport.js";
 import { Actor } from "./actor.js";
-
-/** Is given an actor's envs before their first reset. */
-export type OnOpen = (envs: VecEnv) => Promise<void>;
 
 /**
  * Plays for an IMPALA learner until the link's signal aborts, or the envs are due to be recycled.
@@ -14,10 +10,9 @@ export async function runActor(
   spec: Uint8Array,
   code: ActorCode,
   link: ActorLink,
-  onOpen?: OnOpen,
 ): Promise<void> {
   const actor = await Actor.open(await readSpec(spec, code.network), code, link);
-  await keepPlaying(actor, onOpen, async () => {
+  await keepPlaying(actor, link, async () => {
     const weights = await link.weights();
     if (weights) actor.load(actor.weightsFormat.decode(weights));
     if (await actor.collect()) await link.send(actor.pack());
@@ -25,15 +20,15 @@ export async function runActor(
   });
 }
 
-/** Calls `playRollout` until it gives false or the actor is spent, and then closes the actor. */
+/** Calls `playRollout` until it gives false or the envs are due to be recycled, and then closes the actor. */
 export async function keepPlaying(
   actor: Actor,
-  onOpen: OnOpen | undefined,
+  link: ActorLink,
   playRollout: () => Promise<boolean>,
 ): Promise<void> {
   try {
-    await onOpen?.(actor.envs);
-    while ((await playRollout()) && !actor.isSpent);
+    await link.open?.(actor.envs);
+    while ((await playRollout()) && !actor.needsRecycling);
   } catch (error) {
     // The first error is the cause; any from closing would only hide it.
     await actor.close().catch(() => {});

@@ -12,7 +12,7 @@ import { Attributes } from "../../../vec-env/stepping/attributes.js";
 import { registerResumeHooks } from "../../../vec-env/stepping/resuming.js";
 import type { VecEnv } from "../../../vec-env/vec-env.js";
 import type { VecNormalizeOptions } from "../../../vec-env/wrappers/vec/vec-normalize.js";
-import type { ActorSeat } from "../local/actor-seat.js";
+import type { ActorWorker } from "../local/actor-worker.js";
 import type { EnvFacts } from "../local/probe-env.js";
 import type { Changed, EnvCall } from "../local/protocol.js";
 
@@ -26,7 +26,7 @@ export interface EnvPlan {
 }
 
 export interface Workers {
-  readonly seats: readonly ActorSeat[];
+  readonly local: readonly ActorWorker[];
   /** Whether other machines have envs of the same run. */
   readonly hasRemote: boolean;
   close(): Promise<void>;
@@ -110,7 +110,7 @@ export class ActorEnvs implements VecEnv {
   }
 
   async render(): Promise<Frame | undefined> {
-    const frames = this.#seats("render").map((seat) => seat.call({ method: "render", args: [] }));
+    const frames = this.#localWorkers("render").map((worker) => worker.call({ method: "render", args: [] }));
     return tileFrames((await Promise.all(frames)) as (Frame | undefined)[]);
   }
 
@@ -155,17 +155,17 @@ export class ActorEnvs implements VecEnv {
     indices: readonly number[] | undefined,
   ): Promise<Value[]> {
     if (this.workers?.hasRemote && !indices && method !== "getAttr") throw cannotReach(method);
-    const seats = this.#seats(method);
-    const count = this.numEnvs / seats.length;
+    const workers = this.#localWorkers(method);
+    const count = this.numEnvs / workers.length;
     const answers = this.#resolve(indices).map(async (index) => {
       const call = { method, args: [...args, [index % count]] };
-      return ((await seats[Math.floor(index / count)].call(call)) as Value[] | undefined)?.[0];
+      return ((await workers[Math.floor(index / count)].call(call)) as Value[] | undefined)?.[0];
     });
     return (await Promise.all(answers)) as Value[];
   }
 
-  #seats(method: string): readonly ActorSeat[] {
-    if (this.workers?.seats.length) return this.workers.seats;
+  #localWorkers(method: string): readonly ActorWorker[] {
+    if (this.workers?.local.length) return this.workers.local;
     throw new UsageError(
       `${method}() needs envs on this machine, and those begin with learn(). Call it from a ` +
         `callback, or after learn().`,

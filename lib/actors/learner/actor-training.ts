@@ -16,20 +16,20 @@ import type { RemoteActors } from "../transport.js";
 import { actorCode } from "./actor-code.js";
 import { actorEnvsOf } from "./actor-env-source.js";
 import type { ActorEnvs } from "./actor-envs.js";
-import { Fleet } from "./fleet.js";
+import { ActorPool } from "./actor-pool.js";
 import { UnrollSteps } from "./unroll-steps.js";
 import type { Serializable } from "../../../core/serializable.js";
 import { SharedLearner } from "../shared/shared-learner.js";
 import type { UnrollFeed } from "./unroll-feed.js";
 
-/** A fleet, and how far the learner has come with its unrolls. It outlasts a `learn` call. */
+/** A pool of actors, and how far the learner has come with its unrolls. It outlasts a `learn` call. */
 interface Running {
   readonly envs: ActorEnvs;
   readonly trainer: Trainer;
   /** What takes the unrolls. */
   readonly sink: UnrollFeed | SharedLearner;
   readonly shared: SharedLearner | undefined;
-  readonly fleet: Fleet;
+  readonly pool: ActorPool;
   readonly steps: UnrollSteps;
   readonly remoteKey: string | undefined;
   /** The unrolls that the next update has been given. */
@@ -37,7 +37,7 @@ interface Running {
 }
 
 /** Ends the workers of a model that was dropped without `dispose`. */
-const ABANDONED = new FinalizationRegistry((fleet: Fleet) => void fleet.close());
+const ABANDONED = new FinalizationRegistry((pool: ActorPool) => void pool.close());
 
 /** The loop of asynchronous algorithms: tell the hooks of each unroll that arrives, then update. */
 export class ActorTraining extends ResumableTraining {
@@ -71,7 +71,7 @@ export class ActorTraining extends ResumableTraining {
       running?.envs === envs &&
       running.trainer === this.trainer &&
       running.remoteKey === this.remote?.key;
-    if (isAsLeft && running.fleet.isUsable && !this.#needsNewActors) return;
+    if (isAsLeft && running.pool.isUsable && !this.#needsNewActors) return;
     await this.#stopActors();
     await this.link.adopt(env);
     // New actors begin a new run, for which a trainer must have nothing left from the old.
@@ -87,9 +87,9 @@ export class ActorTraining extends ResumableTraining {
   async run(_env: VecEnv, session: Session): Promise<void> {
     const { progress } = this;
     const running = this.#running!;
-    const { fleet, shared } = running;
+    const { pool, shared } = running;
     let wait: Awaitable<void>;
-    fleet.setActive(true);
+    pool.setActive(true);
     try {
       while (progress.timesteps < progress.budget!.timesteps || running.added > 0) {
         if (running.added === 0 && (wait = session.rolloutStart())) await wait;
@@ -104,7 +104,7 @@ export class ActorTraining extends ResumableTraining {
       throw error;
     } finally {
       shared?.allow(0);
-      fleet.setActive(false);
+      pool.setActive(false);
     }
   }
 
@@ -121,7 +121,7 @@ export class ActorTraining extends ResumableTraining {
   /** Takes unrolls, and tells the session their steps, until an update is due or the session stops. */
   async #gather(running: Running, session: Session): Promise<void> {
     const { progress } = this;
-    const { fleet, steps, sink, shared } = running;
+    const { pool, steps, sink, shared } = running;
     let wait: Awaitable<void>;
     while (!session.stopReason) {
       if (!steps.isDone) {
@@ -133,19 +133,19 @@ export class ActorTraining extends ResumableTraining {
       }
       if ((wait = this.#pacer.tick())) await wait;
       if (running.added === sink.rolloutsPerUpdate) return;
-      shared?.allow(this.#unrollsWanted(fleet), progress.remaining);
-      const unroll = fleet.take();
+      shared?.allow(this.#unrollsWanted(pool), progress.remaining);
+      const unroll = pool.take();
       if (unroll) {
         sink.add(unroll, running.added++);
         steps.begin(unroll);
       } else {
-        await fleet.queue.wait();
+        await pool.queue.wait();
       }
     }
   }
 
   /** No more than the budget needs or the queue holds. A lost worker may have taken one with it. */
-  #unrollsWanted({ format, losses }: Fleet): number {
+  #unrollsWanted({ format, losses }: ActorPool): number {
     const { budget, timesteps } = this.progress;
     const needed = Math.ceil(
       (budget!.timesteps - timesteps) / format.shape.nSteps / format.shape.nEnvs,
@@ -155,13 +155,13 @@ export class ActorTraining extends ResumableTraining {
   }
 
   async #update(running: Running): Promise<UpdateMetrics> {
-    const { fleet, trainer, shared } = running;
+    const { pool, trainer, shared } = running;
     try {
       const wait = this.safePoints.enter();
       if (wait) await wait;
       running.added = 0;
       const metrics = await (shared ?? trainer.learner).update();
-      return { ...metrics, queueLength: fleet.queue.length, workersLost: fleet.losses };
+      return { ...metrics, queueLength: pool.queue.length, workersLost: pool.losses };
     } finally {
       this.safePoints.leave();
     }
@@ -181,9 +181,9 @@ export class ActorTraining extends ResumableTraining {
     const facts = { masked, copies, nMetrics, firstTimestep: this.progress.timesteps };
     const spec = await writeSpec(parts, facts, shared && this.setup.algorithm);
 
-    const fleet = new Fleet(parts, spec, { nSteps, nEnvs, width, masked, nMetrics });
+    const pool = new ActorPool(parts, spec, { nSteps, nEnvs, width, masked, nMetrics });
     const remoteKey = this.remote?.key;
-    const remote = this.remote?.start(fleet, code);
+    const remote = this.remote?.start(pool, code);
     if (remote) envs.checkNoneSet();
     await remote?.open?.();
     if (!remote && countWorkers(options) === 0) {
@@ -192,33 +192,33 @@ export class ActorTraining extends ResumableTraining {
       );
     }
     const local = new LocalActors({
-      run: fleet,
+      run: pool,
       code,
       options,
-      shared: shared?.open(fleet.statistics),
+      shared: shared?.open(pool.statistics),
       firstCalls: (index) => envs.attributeCalls(index * nEnvs, nEnvs),
     });
-    if (shared) local.mayBeHeld = () => fleet.queue.length > 1;
-    fleet.groups.push(local, ...(remote ? [remote] : []));
-    fleet.setActive(false);
-    envs.workers = { seats: local.seats, hasRemote: !!remote, close: fleet.close.bind(fleet) };
-    ABANDONED.register(this, fleet, fleet);
+    if (shared) local.mayBeHeld = () => pool.queue.length > 1;
+    pool.groups.push(local, ...(remote ? [remote] : []));
+    pool.setActive(false);
+    envs.workers = { local: local.workers, hasRemote: !!remote, close: pool.close.bind(pool) };
+    ABANDONED.register(this, pool, pool);
     const spaces = {
       observationSpace: parts.preprocessing.shownSpace,
       actionSpace: envs.actionSpace,
     };
-    const steps = new UnrollSteps(spaces, fleet.format.shape);
+    const steps = new UnrollSteps(spaces, pool.format.shape);
     const sink = shared ?? (trainer.learner.feed as UnrollFeed);
-    this.#running = { envs, trainer, sink, shared, fleet, steps, remoteKey, added: 0 };
+    this.#running = { envs, trainer, sink, shared, pool, steps, remoteKey, added: 0 };
     this.#needsNewActors = false;
-    this.faults = fleet.faults;
+    this.faults = pool.faults;
   }
 
   async #stopActors(): Promise<void> {
     const running = this.#running;
     if (!running) return;
     this.#running = running.envs.workers = undefined;
-    ABANDONED.unregister(running.fleet);
-    await running.fleet.close();
+    ABANDONED.unregister(running.pool);
+    await running.pool.close();
   }
 }

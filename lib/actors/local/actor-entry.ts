@@ -47,13 +47,13 @@ function play(start: Start): Promise<void> {
         learner.call("deliver", unroll).then(resolve, reject);
       });
     },
+    async open(envs) {
+      for (const call of start.calls) await callOn(envs, call);
+      openEnvs = envs;
+      learner.notify("ready");
+    },
   };
-  const onOpen = async (envs: VecEnv): Promise<void> => {
-    for (const call of start.calls) await callOn(envs, call);
-    openEnvs = envs;
-    learner.notify("ready");
-  };
-  return shared ? runLearningActor(start, link, onOpen) : runActor(spec, code, link, onOpen);
+  return shared ? runLearningActor(start, link) : runActor(spec, code, link);
 }
 
 async function stop(): Promise<boolean> {

@@ -1,7 +1,6 @@
 // What a learner and the worker of one of its local actors can ask of each other.
 import type { Change } from "../../../vec-env/stepping/env-fields.js";
-import type { OnOpen } from "../actor/run-actor.js";
-import type { ActorCode, ActorLink } from "../transport.js";
+import type { ActorCode } from "../transport.js";
 
 /** A method of a worker's VecEnv, and its arguments. */
 export type EnvCall = {
@@ -23,9 +22,6 @@ export interface Start {
   weights?: Uint8Array;
   shared?: SharedArrayBuffer;
 }
-
-/** Runs an actor inside its worker. */
-export type Play = (start: Start, link: ActorLink, onOpen: OnOpen) => Promise<void>;
 
 export interface ActorMethods {
   /** Resolves once the envs are closed, because the actor was stopped or is due to be recycled. */

@@ -14,7 +14,7 @@ import { UnrollQueue } from "./unroll-queue.js";
 const FAULTS_KEPT = 100;
 
 /** The actors of one run, as the learner has them: weights go out, and unrolls come in. */
-export class Fleet implements ActorRun {
+export class ActorPool implements ActorRun {
   readonly spec: Uint8Array;
   readonly format: UnrollFormat;
   readonly statistics: FlatStatistics;

@@ -11,7 +11,7 @@ import type { ActorMethods, EnvCall, LearnerMethods } from "./protocol.js";
 const WARNING_MS = 20_000;
 let hasWarned = false;
 
-export interface SeatSetup {
+export interface WorkerSetup {
   readonly run: ActorRun;
   readonly code: ActorCode;
   readonly options: ActorOptions;
@@ -29,8 +29,8 @@ interface PendingCall {
 }
 
 /** One actor on this machine. When its worker is lost, or due to be recycled, another takes over. */
-export class ActorSeat {
-  readonly #setup: SeatSetup;
+export class ActorWorker {
+  readonly #setup: WorkerSetup;
   readonly #index: number;
   readonly #supervisor: Supervisor<NodeWorker>;
   readonly #pending = new Set<PendingCall>();
@@ -41,7 +41,7 @@ export class ActorSeat {
   #silentMs = 0;
   #isActive = true;
 
-  constructor(setup: SeatSetup, index: number) {
+  constructor(setup: WorkerSetup, index: number) {
     this.#setup = setup;
     this.#index = index;
     const start = setup.shared ? startThread : startProcess;
