@@ -1,5 +1,4 @@
-import { clamp } from "../core/arrays.js";
-import { randomSeed } from "../core/random.js";
+import { clamp, randomSeed } from "../core/index.js";
 import { process } from "../host/node.js";
 import { isNode } from "../host/platform.js";
 import { usableCores } from "../host/workers/core-share.js";

@@ -1,5 +1,4 @@
-import { OptionError } from "../core/errors.js";
-import { inspect } from "../core/inspect.js";
+import { OptionError, inspect } from "../core/index.js";
 import { nearestName } from "../core/options/index.js";
 import type {
   EpisodeEndEvent,

@@ -1,5 +1,4 @@
-import { flattenCallbacks } from "./callback.js";
-import type { Callback } from "./callback.js";
+import { flattenCallbacks, type Callback } from "./callback.js";
 import { StopTrainingOnTime } from "./stop-training.js";
 
 /** The longest that a timer can be set for. */

@@ -1,7 +1,6 @@
 import { ANYTHING, COUNT, checkOptions, required } from "../core/options/index.js";
 import { Cadence } from "./cadence.js";
-import { BaseCallback, flattenCallbacks } from "./callback.js";
-import type { Callback, HookResult } from "./callback.js";
+import { BaseCallback, flattenCallbacks, type Callback, type HookResult } from "./callback.js";
 import type { StepEvent, TrainingEndEvent, TrainingStartEvent } from "./events.js";
 import { ChildCallback } from "./hooks.js";
 

@@ -1,5 +1,4 @@
-import { andThen, isThenable } from "../core/and-then.js";
-import { OptionError } from "../core/errors.js";
+import { OptionError, andThen, isThenable } from "../core/index.js";
 import type { Awaitable } from "../vec-env/env.js";
 import { HOOK_NAMES, flattenCallbacks } from "./callback.js";
 import type { BaseCallback, Callback, HookName, HookResult } from "./callback.js";

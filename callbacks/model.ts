@@ -1,8 +1,5 @@
 import type { Agent, Playing } from "../core/acting/player.js";
-import type { Batch } from "../core/batch.js";
-import type { Shape } from "../core/arrays.js";
-import type { Serializable } from "../core/serializable.js";
-import type { Space, SpaceValue } from "../core/spaces/index.js";
+import type { Batch, Serializable, Shape, Space, SpaceValue } from "../core/index.js";
 import type { VecEnv } from "../vec-env/vec-env.js";
 
 export type { Agent };

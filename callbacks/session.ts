@@ -1,5 +1,4 @@
-import type { Batch } from "../core/batch.js";
-import { OptionError } from "../core/errors.js";
+import { OptionError, type Batch } from "../core/index.js";
 import {
   ANYTHING,
   BOOLEAN,

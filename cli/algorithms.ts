@@ -1,5 +1,4 @@
-import { OptionError } from "../core/errors.js";
-import { inspect } from "../core/inspect.js";
+import { OptionError, inspect } from "../core/index.js";
 import { importExport } from "../vec-env/sources/module-source.js";
 import { ALGORITHMS, BaseModel, type ModelClass, type SavedModel } from "../lib/index.js";
 import { isModulePath } from "./env-source.js";

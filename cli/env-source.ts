@@ -1,6 +1,5 @@
 import { existsSync } from "node:fs";
-import { OptionError } from "../core/errors.js";
-import { inspect } from "../core/inspect.js";
+import { OptionError, inspect } from "../core/index.js";
 import type { ModuleSource } from "../vec-env/env.js";
 import { envIds } from "../vec-env/sources/registry.js";
 

@@ -1,6 +1,5 @@
 #!/usr/bin/env node
-import { SteadyError } from "../core/errors.js";
-import { hidePasswords } from "../core/inspect.js";
+import { SteadyError, hidePasswords } from "../core/index.js";
 import { placeOf } from "./error-place.js";
 import { createProgram } from "./program.js";
 

@@ -1,6 +1,5 @@
 import { Command } from "commander";
-import { OptionError } from "../core/errors.js";
-import { hidePasswords } from "../core/inspect.js";
+import { OptionError, hidePasswords } from "../core/index.js";
 import { versionOf } from "../host/version.js";
 import { backtestCommand } from "./commands/backtest.js";
 import { checkCommand } from "./commands/check.js";

@@ -1,7 +1,6 @@
 import { parse } from "yaml";
-import { OptionError } from "../core/errors.js";
+import { OptionError, isRecord } from "../core/index.js";
 import { allows, isGroup, type Group, type Option } from "../core/options/index.js";
-import { isRecord } from "../core/serializable.js";
 import { checkYamlName } from "../host/files/config-file.js";
 import { parseNumber } from "./arguments.js";
 

@@ -1,7 +1,5 @@
 import { tf } from "./tf.js";
-import { sameShape } from "../core/arrays.js";
-import { EngineError } from "../core/errors.js";
-import { inspect } from "../core/inspect.js";
+import { EngineError, inspect, sameShape } from "../core/index.js";
 import type { ProgramBody, Slot, SlotAccess, SlotDtype, Slots, Tensors } from "./engine.js";
 
 /** The program that computes `outputs` from `inputs`. */

@@ -1,5 +1,4 @@
-import { ARRAY_TYPES } from "./arrays.js";
-import type { TypedArray } from "./arrays.js";
+import { ARRAY_TYPES, type TypedArray } from "./arrays.js";
 import { OptionError } from "./errors.js";
 import { inspect } from "./inspect.js";
 import type { Dict, Space, SpaceValue, Tuple } from "./spaces/index.js";

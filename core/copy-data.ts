@@ -1,6 +1,5 @@
 import type { TypedArray } from "./arrays.js";
-import { Random } from "./random.js";
-import type { RandomState } from "./random.js";
+import { Random, type RandomState } from "./random.js";
 import type { Serializable } from "./serializable.js";
 
 /**

@@ -1,18 +1,15 @@
-export type { Dtype, Shape, TypedArray } from "./arrays.js";
-export { Batch, type BatchData } from "./batch.js";
-export {
-  CheckpointError,
-  DatasetError,
-  EngineError,
-  EnvError,
-  LogError,
-  OptionError,
-  RedisError,
-  SpaceError,
-  SteadyError,
-  TrainingError,
-  UsageError,
-} from "./errors.js";
-export { Random, type RandomState } from "./random.js";
-export type { Serializable } from "./serializable.js";
+// What the other layers take from core/. public.ts has the part that users see.
+export * from "./and-then.js";
+export * from "./arrays.js";
+export * from "./batch.js";
+export * from "./copy-arrays.js";
+export * from "./copy-data.js";
+export * from "./errors.js";
+export * from "./file-format.js";
+export * from "./inspect.js";
+export * from "./non-finite.js";
+export * from "./random.js";
+export * from "./schedules.js";
+export * from "./serializable.js";
 export * from "./spaces/index.js";
+export * from "./statistics.js";

@@ -1,6 +1,5 @@
 import { setTimeout } from "node:timers/promises";
-import { Redis, ReplyError } from "ioredis";
-import type { RedisOptions } from "ioredis";
+import { Redis, ReplyError, type RedisOptions } from "ioredis";
 import { RedisError, messageOf } from "../core/errors.js";
 import type { RedisAddress } from "./address.js";
 import { nameKey } from "./run-keys.js";

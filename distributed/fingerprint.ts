@@ -2,8 +2,7 @@ import { createHash } from "node:crypto";
 import { win32 } from "node:path";
 import { unescape } from "node:querystring";
 import { inspect } from "node:util";
-import { RedisError } from "../core/errors.js";
-import { isRecord } from "../core/serializable.js";
+import { RedisError, isRecord } from "../core/index.js";
 import type { ModuleSource } from "../vec-env/env.js";
 import { exactly, type JsonSchema } from "../core/options/schema.js";
 

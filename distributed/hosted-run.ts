@@ -1,7 +1,6 @@
 import { RedisError } from "../core/errors.js";
 import { warnUser, type RedisAddress } from "./address.js";
-import { writeAnnouncement } from "./announcement.js";
-import type { Announcement } from "./announcement.js";
+import { writeAnnouncement, type Announcement } from "./announcement.js";
 import { RedisConnection } from "./connection.js";
 import { lease, type RunKeys } from "./run-keys.js";
 import { FAREWELL_MS, HEARTBEAT_MS, LEASE_MS, repeat, within } from "./timing.js";

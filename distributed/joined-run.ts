@@ -1,5 +1,4 @@
-import { readAnnouncement } from "./announcement.js";
-import type { Announcement } from "./announcement.js";
+import { readAnnouncement, type Announcement } from "./announcement.js";
 import type { RedisConnection } from "./connection.js";
 import { RunKeys, nameKey } from "./run-keys.js";
 import { LEASE_MS, pause, repeat } from "./timing.js";

@@ -1,7 +1,6 @@
 // What the background thread of an EvalCallback runs.
 import type { EvaluationJob } from "../callbacks/evaluation/background-evaluator.js";
-import { evaluatePolicy } from "../callbacks/evaluation/evaluate-policy.js";
-import type { EvaluationResult } from "../callbacks/evaluation/evaluate-policy.js";
+import { evaluatePolicy, type EvaluationResult } from "../callbacks/evaluation/evaluate-policy.js";
 import { inheritTsx } from "../host/workers/inherit-tsx.js";
 import { markAsEnvWorker } from "../host/workers/worker-mark.js";
 import { graphModel } from "../lib/acting/graph-model.js";

@@ -1,15 +1,11 @@
-import { OptionError } from "../core/errors.js";
-import { inspect } from "../core/inspect.js";
-import type { Space } from "../core/spaces/index.js";
-import { recurrentCore } from "./cores/core.js";
-import type { Core, CoreKind } from "./cores/core.js";
+import { OptionError, inspect, type Space } from "../core/index.js";
+import { recurrentCore, type Core, type CoreKind } from "./cores/core.js";
 import { customExtractor, wholePolicy } from "./custom/custom-architecture.js";
 import type { CustomModule, OutputName } from "./custom/custom-network.js";
 import type { Extractor } from "./extractors/extractor.js";
 import { createExtractor, kindFor } from "./extractors/index.js";
 import type { EncoderName, ExtractorKind } from "./extractors/index.js";
-import { dense, mlp } from "./layers.js";
-import type { ActivationName, MlpLayers } from "./layers.js";
+import { dense, mlp, type ActivationName, type MlpLayers } from "./layers.js";
 import type { Layer } from "./parameters.js";
 
 const EXTRACTORS = { Mlp: "mlp", Cnn: "cnn", MultiInput: "multiInput" } as const;

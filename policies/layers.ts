@@ -1,5 +1,4 @@
-import { sizeOf } from "../core/arrays.js";
-import type { Shape } from "../core/arrays.js";
+import { sizeOf, type Shape } from "../core/arrays.js";
 import { constant, fanInUniform, orthogonal } from "./initializers.js";
 import { layerNorm } from "./layer-norm.js";
 import type { Layer, Module, ParameterSpec } from "./parameters.js";

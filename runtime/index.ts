@@ -2,6 +2,6 @@
 export type { ActionMask } from "../core/acting/action-masks.js";
 export type { RecurrentState } from "../core/acting/given-state.js";
 export type { Agent, AgentOptions, PredictOptions, Prediction } from "../core/acting/player.js";
-export * from "../core/index.js";
+export * from "../core/public.js";
 export type { WebModelSource } from "./read-module.js";
 export { loadAgent, loadModel, type WebModel } from "./web-model.js";

@@ -3,12 +3,10 @@ import { actionSize } from "../core/acting/env-actions.js";
 import { slotDtype } from "../core/acting/observation-fit.js";
 import type { ActingPass, Actor } from "../core/acting/passes.js";
 import type { Playing } from "../core/acting/player.js";
-import { ARRAY_TYPES } from "../core/arrays.js";
-import type { ArrayOf, Dtype } from "../core/arrays.js";
+import { ARRAY_TYPES, type ArrayOf, type Dtype } from "../core/arrays.js";
 import { COUNT, FUNCTION, WHOLE, checkOption, choice } from "../core/options/index.js";
 import { createMemory } from "../core/wasm-memory.js";
-import { SECTIONS } from "./format.js";
-import type { Manifest, PassLayout } from "./format.js";
+import { SECTIONS, type Manifest, type PassLayout } from "./format.js";
 import { importsWith } from "./sandbox.js";
 
 /** Runs the programs of an exported module, in a memory of its own. */

@@ -1,5 +1,4 @@
-import { noiseFrom } from "../core/acting/noise.js";
-import type { NoiseRecipe } from "../core/acting/noise.js";
+import { noiseFrom, type NoiseRecipe } from "../core/acting/noise.js";
 import type { Actor } from "../core/acting/passes.js";
 import { Player } from "../core/acting/player.js";
 import type {
@@ -14,14 +13,11 @@ import { BOOLEAN, FRACTION, WHOLE, checkOption } from "../core/options/index.js"
 import { messageOf } from "../core/errors.js";
 import { inspect } from "../core/inspect.js";
 import { Random, randomSeed } from "../core/random.js";
-import { spaceFromJson } from "../core/spaces/index.js";
-import type { Space, SpaceValue } from "../core/spaces/index.js";
+import { spaceFromJson, type Space, type SpaceValue } from "../core/spaces/index.js";
 import { Preprocessing } from "../core/transforms/preprocessing.js";
-import { SECTIONS, WEB_FORMAT_VERSION, decodeManifest } from "./format.js";
-import type { Manifest } from "./format.js";
+import { SECTIONS, WEB_FORMAT_VERSION, decodeManifest, type Manifest } from "./format.js";
 import { ModuleActor } from "./module-actor.js";
-import { cannotLoad, notAnAgent, readModule } from "./read-module.js";
-import type { WebModelSource } from "./read-module.js";
+import { cannotLoad, notAnAgent, readModule, type WebModelSource } from "./read-module.js";
 import { foreignImport } from "./sandbox.js";
 
 const NO_OPTIONS = {};

@@ -1,7 +1,5 @@
 import { unrepeatable } from "../core/acting/wrapping.js";
-import { isThenable } from "../core/and-then.js";
-import { OptionError } from "../core/errors.js";
-import { inspect } from "../core/inspect.js";
+import { OptionError, inspect, isThenable } from "../core/index.js";
 import { checkKnownOptions } from "../core/options/index.js";
 import { Pacer } from "../host/pacer.js";
 import { isDeepStrictEqual } from "../host/platform.js";

@@ -1,7 +1,5 @@
-import { OptionError } from "../core/errors.js";
-import { inspect } from "../core/inspect.js";
+import { OptionError, inspect, isRecord } from "../core/index.js";
 import { BOOLEAN, COUNT, checkOptions } from "../core/options/index.js";
-import { isRecord } from "../core/serializable.js";
 import { isDeepStrictEqual } from "../host/platform.js";
 
 /** Numbers from `low` to `high`, both included. */

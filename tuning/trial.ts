@@ -1,5 +1,4 @@
-import { messageOf, OptionError, SteadyError, TrainingError } from "../core/errors.js";
-import { inspect } from "../core/inspect.js";
+import { OptionError, SteadyError, TrainingError, inspect, messageOf } from "../core/index.js";
 import type { Awaitable } from "../vec-env/env.js";
 import type { TrainableModel, TrialLearnOptions } from "./learn-and-score.js";
 import type { TrialOutcome, TrialTask } from "./running/trial-runner.js";

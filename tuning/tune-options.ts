@@ -16,8 +16,7 @@ import {
   rule,
   type Option,
 } from "../core/options/index.js";
-import { OptionError } from "../core/errors.js";
-import { inspect } from "../core/inspect.js";
+import { OptionError, inspect } from "../core/index.js";
 import type { Awaitable, ModuleSource } from "../vec-env/env.js";
 import { isModuleSource } from "../vec-env/sources/module-source.js";
 import type { RedisOptions } from "../distributed/address.js";

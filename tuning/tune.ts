@@ -1,6 +1,5 @@
 import { Backlog } from "../host/files/backlog.js";
-import { OptionError, TrainingError } from "../core/errors.js";
-import { randomSeed } from "../core/random.js";
+import { OptionError, TrainingError, randomSeed } from "../core/index.js";
 import { usableCores } from "../host/workers/core-share.js";
 import { redisAddress } from "../distributed/address.js";
 import { checkNotInJob } from "../host/workers/worker-mark.js";

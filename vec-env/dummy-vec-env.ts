@@ -1,6 +1,4 @@
-import { OptionError } from "../core/errors.js";
-import { inspect } from "../core/inspect.js";
-import { isThenable } from "../core/and-then.js";
+import { OptionError, inspect, isThenable } from "../core/index.js";
 import type { Awaitable, Env, EnvSource } from "./env.js";
 import { checkOptions } from "../core/options/index.js";
 import { completeVecEnv } from "./own-vec-env.js";
@@ -16,12 +14,10 @@ import {
 import type { EnvRecipe } from "./sources/env-recipe.js";
 import { noteRecipes } from "./sources/env-origin.js";
 import { makeEnv } from "./sources/registry.js";
-import { BaseVecEnv, VEC_ENV_OPTIONS } from "./stepping/base-vec-env.js";
-import type { VecEnvOptions } from "./stepping/base-vec-env.js";
+import { BaseVecEnv, VEC_ENV_OPTIONS, type VecEnvOptions } from "./stepping/base-vec-env.js";
 import { noteFactory } from "./stepping/env-start.js";
 import { LocalGroup } from "./stepping/local-group.js";
-import { isVecEnv } from "./vec-env.js";
-import type { OwnVecEnv, VecEnv } from "./vec-env.js";
+import { isVecEnv, type OwnVecEnv, type VecEnv } from "./vec-env.js";
 
 /**
  * Envs that run on the caller's thread: the fastest choice unless a step takes tens of

@@ -1,6 +1,4 @@
-import type { Awaitable } from "../core/and-then.js";
-import type { Serializable } from "../core/serializable.js";
-import type { Space } from "../core/spaces/index.js";
+import type { Awaitable, Serializable, Space } from "../core/index.js";
 
 export type { Awaitable };
 

@@ -1,4 +1,4 @@
-export * from "../core/index.js";
+export * from "../core/public.js";
 export type * from "./env.js";
 export type * from "./vec-env.js";
 export {

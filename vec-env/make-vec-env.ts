@@ -11,18 +11,14 @@ import {
 import { OptionError } from "../core/errors.js";
 import { VEC_ENV_OPTIONS } from "./stepping/base-vec-env.js";
 import { buildDummyVecEnv } from "./dummy-vec-env.js";
-import { resolveSource, sharedEnvId } from "./sources/env-recipe.js";
-import type { EnvRecipe } from "./sources/env-recipe.js";
+import { resolveSource, sharedEnvId, type EnvRecipe } from "./sources/env-recipe.js";
 import type { EnvSource } from "./env.js";
-import { runsInPython } from "./sources/registry.js";
-import type { MakeEnvOptions } from "./sources/registry.js";
+import { runsInPython, type MakeEnvOptions } from "./sources/registry.js";
 import { WORKER_OPTIONS, buildWorkerVecEnv } from "./remote/worker-vec-envs.js";
 import type { WorkerVecEnvOptions } from "./remote/worker-vec-envs.js";
 import type { VecEnv } from "./vec-env.js";
-import { resolveWrappers } from "./wrappers/env/apply-wrappers.js";
-import type { WrapperSource } from "./wrappers/env/apply-wrappers.js";
-import { VecMonitor } from "./wrappers/vec/vec-monitor.js";
-import type { VecMonitorOptions } from "./wrappers/vec/vec-monitor.js";
+import { resolveWrappers, type WrapperSource } from "./wrappers/env/apply-wrappers.js";
+import { VecMonitor, type VecMonitorOptions } from "./wrappers/vec/vec-monitor.js";
 
 /** The options of `makeVecEnv`. */
 export interface MakeVecEnvOptions extends WorkerVecEnvOptions {

@@ -1,8 +1,5 @@
-import { Batch } from "../core/batch.js";
-import { EnvError, OptionError, UsageError } from "../core/errors.js";
-import { inspect } from "../core/inspect.js";
-import type { Serializable } from "../core/serializable.js";
-import type { Space } from "../core/spaces/index.js";
+import { Batch, EnvError, OptionError, UsageError, inspect } from "../core/index.js";
+import type { Serializable, Space } from "../core/index.js";
 import { COUNT, allows } from "../core/options/index.js";
 import { countCalls } from "./call-counter.js";
 import type { Frame, Info } from "./env.js";

@@ -1,7 +1,5 @@
 import { maskLength, maskedElements } from "../core/acting/action-masks.js";
-import { Batch } from "../core/batch.js";
-import type { Random } from "../core/random.js";
-import type { Space } from "../core/spaces/index.js";
+import { Batch, type Random, type Space } from "../core/index.js";
 
 /** A random action for each of `count` envs, among those that any `masks` allow. */
 export function randomActions(

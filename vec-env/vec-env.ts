@@ -1,6 +1,4 @@
-import type { Batch } from "../core/batch.js";
-import type { Serializable } from "../core/serializable.js";
-import type { Space, SpaceValue } from "../core/spaces/index.js";
+import type { Batch, Serializable, Space, SpaceValue } from "../core/index.js";
 import type { Awaitable, Frame, Info } from "./env.js";
 
 /** A finished episode, as the env itself scored it: rewards are never normalised here. */

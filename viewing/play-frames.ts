@@ -1,5 +1,4 @@
-import { play, withVecEnv } from "../callbacks/evaluation/play.js";
-import type { PlayEnv, PlayOptions } from "../callbacks/evaluation/play.js";
+import { play, withVecEnv, type PlayEnv, type PlayOptions } from "../callbacks/evaluation/play.js";
 import type { Model } from "../callbacks/model.js";
 import { BOOLEAN, COUNT, SIGNAL, WHOLE, number } from "../core/options/index.js";
 import { EnvError } from "../core/errors.js";

@@ -1,8 +1,7 @@
 import { LIMITS, MANIFEST_FILE } from "../../core/file-format.js";
 import { whenFree } from "../../host/files/busy-file.js";
 import { ZipReader } from "../../host/zip/read-zip.js";
-import { idOfUnmarked, isLineage } from "../lineage.js";
-import type { Ancestor } from "../lineage.js";
+import { idOfUnmarked, isLineage, type Ancestor } from "../lineage.js";
 
 /** The parts of a checkpoint's `model.json` that say where it came from. */
 interface Manifest {

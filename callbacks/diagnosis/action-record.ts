@@ -1,5 +1,4 @@
-import { Batch } from "../../core/batch.js";
-import type { Space } from "../../core/spaces/index.js";
+import { Batch, type Space } from "../../core/index.js";
 import type { Actor } from "../evaluation/play.js";
 
 /** An element of a Box that an agent holds at one of its bounds. */

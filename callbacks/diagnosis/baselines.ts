@@ -1,7 +1,4 @@
-import type { TypedArray } from "../../core/arrays.js";
-import { Batch } from "../../core/batch.js";
-import type { Random } from "../../core/random.js";
-import type { Space } from "../../core/spaces/index.js";
+import { Batch, type Random, type Space, type TypedArray } from "../../core/index.js";
 import type { LeafSpace } from "../../core/spaces/space.js";
 import { obeyMasks, randomActions } from "../../vec-env/random-actions.js";
 import type { Actor } from "../evaluation/play.js";

@@ -1,8 +1,7 @@
 import { deviation, mean } from "../../core/statistics.js";
 import { Pacer } from "../../host/pacer.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
-import { playWith } from "../evaluation/play.js";
-import type { Actor } from "../evaluation/play.js";
+import { playWith, type Actor } from "../evaluation/play.js";
 
 /** How one way of playing did. */
 export interface Score {

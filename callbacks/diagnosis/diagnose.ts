@@ -1,16 +1,11 @@
 import { SIGNAL, WHOLE, checkOptions, number, rule } from "../../core/options/index.js";
-import { UsageError } from "../../core/errors.js";
-import { Random } from "../../core/random.js";
-import { checkFits, sharesEnvs, withVecEnv } from "../evaluation/play.js";
-import type { PlayEnv } from "../evaluation/play.js";
+import { Random, UsageError } from "../../core/index.js";
+import { checkFits, sharesEnvs, withVecEnv, type PlayEnv } from "../evaluation/play.js";
 import type { Model } from "../model.js";
-import { findCauses } from "./causes.js";
-import type { Finding } from "./causes.js";
+import { findCauses, type Finding } from "./causes.js";
 import type { Score } from "./contest.js";
-import { gatherEvidence } from "./evidence.js";
-import type { Evidence, Rival } from "./evidence.js";
-import { TrainingHistory } from "./training-history.js";
-import type { CurvePoint } from "./training-history.js";
+import { gatherEvidence, type Evidence, type Rival } from "./evidence.js";
+import { TrainingHistory, type CurvePoint } from "./training-history.js";
 import type { Trend } from "./trend.js";
 import { actionText, scoreLine, trendLine } from "./wording.js";
 

@@ -1,18 +1,13 @@
-import type { Batch } from "../../core/batch.js";
-import { Random } from "../../core/random.js";
-import type { Space } from "../../core/spaces/index.js";
+import { Random, type Batch, type Space } from "../../core/index.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
 import { rawView } from "../../vec-env/wrappers/vec/raw-view.js";
 import { agentFor } from "../evaluation/play.js";
 import type { Model } from "../model.js";
-import { ActionRecord } from "./action-record.js";
-import type { StuckAction } from "./action-record.js";
+import { ActionRecord, type StuckAction } from "./action-record.js";
 import { RandomActor, constantActions, constantActor } from "./baselines.js";
-import { Contest, Entrant, leadOf } from "./contest.js";
-import type { Score, Verdict } from "./contest.js";
+import { Contest, Entrant, leadOf, type Score, type Verdict } from "./contest.js";
 import type { TrainingHistory } from "./training-history.js";
-import { trendOf } from "./trend.js";
-import type { Trend } from "./trend.js";
+import { trendOf, type Trend } from "./trend.js";
 
 /** Another way of playing, beside the agent's. */
 export interface Rival extends Score {

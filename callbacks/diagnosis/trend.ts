@@ -1,5 +1,4 @@
-import { joinPoints } from "./training-history.js";
-import type { CurvePoint } from "./training-history.js";
+import { joinPoints, type CurvePoint } from "./training-history.js";
 
 /** How the returns of training were moving when it ended. */
 export interface Trend {

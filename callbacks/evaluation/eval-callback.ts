@@ -1,8 +1,5 @@
-import { Batch } from "../../core/batch.js";
-import { OptionError } from "../../core/errors.js";
+import { Batch, OptionError, Random, mean } from "../../core/index.js";
 import { ANYTHING, BOOLEAN, COUNT, PATH, WHOLE, checkOptions } from "../../core/options/index.js";
-import { Random } from "../../core/random.js";
-import { mean } from "../../core/statistics.js";
 import { toVecEnv } from "../../vec-env/dummy-vec-env.js";
 import { recipeOf, type EnvRecipe } from "../../vec-env/sources/env-recipe.js";
 import { isVecEnv, type VecEnv } from "../../vec-env/vec-env.js";

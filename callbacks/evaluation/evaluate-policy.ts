@@ -1,12 +1,10 @@
 import { BOOLEAN, COUNT, SIGNAL, WHOLE, checkOptions } from "../../core/options/index.js";
-import { EnvError } from "../../core/errors.js";
-import { deviation, mean } from "../../core/statistics.js";
+import { EnvError, deviation, mean } from "../../core/index.js";
 import type { VecEnv, VecStepResult } from "../../vec-env/vec-env.js";
 import { successOf } from "../logging/recent-episodes.js";
 import type { PlayingModel } from "../model.js";
 import { notEnded } from "./endless-episodes.js";
-import { play, withVecEnv } from "./play.js";
-import type { PlayEnv, PlayOptions } from "./play.js";
+import { play, withVecEnv, type PlayEnv, type PlayOptions } from "./play.js";
 
 /** Beyond any price file or real episode. Reaching it takes long, so a warning comes first. */
 const DEFAULT_STEP_LIMIT = 100_000_000;

@@ -1,9 +1,6 @@
 import { rescaledBox, unrepeatable } from "../../core/acting/wrapping.js";
-import { isThenable } from "../../core/and-then.js";
-import type { Batch } from "../../core/batch.js";
-import { OptionError, SpaceError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
-import type { Space } from "../../core/spaces/index.js";
+import { OptionError, SpaceError, inspect, isThenable } from "../../core/index.js";
+import type { Batch, Space } from "../../core/index.js";
 import { sameLayout } from "../../core/transforms/leaves.js";
 import { Pacer } from "../../host/pacer.js";
 import { DummyVecEnv, toVecEnv } from "../../vec-env/dummy-vec-env.js";

@@ -1,6 +1,4 @@
-import { isList } from "../../core/arrays.js";
-import { OptionError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
+import { OptionError, inspect, isList } from "../../core/index.js";
 import type { Frame } from "../../vec-env/env.js";
 import { isFrame } from "../../vec-env/rendering/tile-frames.js";
 

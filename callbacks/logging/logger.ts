@@ -1,6 +1,4 @@
-import { OptionError, messageOf } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
-import { isRecord } from "../../core/serializable.js";
+import { OptionError, inspect, isRecord, messageOf } from "../../core/index.js";
 import { emitWarning } from "../../host/platform.js";
 import { toLogValue } from "./log-value.js";
 import type { LogRow, LogValue, LogWriter, Recordable } from "./log-value.js";

@@ -1,7 +1,6 @@
 import { readFileSync } from "../../host/node.js";
 import { crc32 } from "../../host/platform.js";
-import { originOf } from "../../vec-env/sources/env-origin.js";
-import type { EnvOrigin } from "../../vec-env/sources/env-origin.js";
+import { originOf, type EnvOrigin } from "../../vec-env/sources/env-origin.js";
 import type { EnvRecipe } from "../../vec-env/sources/env-recipe.js";
 import { isModuleSource } from "../../vec-env/sources/module-source.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
@@ -12,8 +11,7 @@ import { VecMonitor } from "../../vec-env/wrappers/vec/vec-monitor.js";
 import { VecNormalize } from "../../vec-env/wrappers/vec/vec-normalize.js";
 import { VecVideoRecorder } from "../../vec-env/wrappers/vec/vec-video-recorder.js";
 import type { Model } from "../model.js";
-import { CODE, settingValue } from "./setting-value.js";
-import type { SettingValue } from "./setting-value.js";
+import { CODE, settingValue, type SettingValue } from "./setting-value.js";
 
 /** All that is known to shape a run, by name. Null stands for what is not used. */
 export type RunSettings = Record<string, SettingValue>;

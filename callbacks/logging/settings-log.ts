@@ -1,7 +1,6 @@
 import { isRecord } from "../../core/serializable.js";
 import { Buffer, existsSync, join, readFileSync } from "../../host/node.js";
-import { LogFile, rewind, startsWith } from "./log-file.js";
-import type { FileMark } from "./log-file.js";
+import { LogFile, rewind, startsWith, type FileMark } from "./log-file.js";
 import { SETTINGS_NAME } from "./log-value.js";
 import type { RunSettings } from "./run-settings.js";
 

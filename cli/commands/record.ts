@@ -2,8 +2,7 @@ import type { Command } from "commander";
 import { wholeNumber } from "../arguments.js";
 import { interruptibly } from "../interrupts.js";
 import { roundNumber } from "../output.js";
-import { playOptions, showingCommand } from "../playing-command.js";
-import type { PlayingFlags } from "../playing-command.js";
+import { playOptions, showingCommand, type PlayingFlags } from "../playing-command.js";
 
 interface RecordFlags extends PlayingFlags {
   out: string;

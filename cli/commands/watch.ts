@@ -1,8 +1,7 @@
 import type { Command } from "commander";
 import { wholeNumber } from "../arguments.js";
 import { interruptibly } from "../interrupts.js";
-import { playOptions, showingCommand } from "../playing-command.js";
-import type { PlayingFlags } from "../playing-command.js";
+import { playOptions, showingCommand, type PlayingFlags } from "../playing-command.js";
 
 export function watchCommand(): Command {
   return showingCommand("watch")

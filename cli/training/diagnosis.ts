@@ -1,5 +1,4 @@
-import { diagnose } from "../../callbacks/index.js";
-import type { TrainingHistory } from "../../callbacks/index.js";
+import { diagnose, type TrainingHistory } from "../../callbacks/index.js";
 import type { Model } from "../../callbacks/model.js";
 import { messageOf } from "../../core/errors.js";
 import type { VecEnv } from "../../vec-env/index.js";

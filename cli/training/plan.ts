@@ -1,11 +1,8 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { OptionError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
+import { OptionError, inspect, isRecord, randomSeed } from "../../core/index.js";
 import { isGroup, type Option } from "../../core/options/index.js";
-import { randomSeed } from "../../core/random.js";
-import { isRecord } from "../../core/serializable.js";
 import { asVecNormalize } from "../../core/transforms/normalizer.js";
 import { isModuleSource, resolveModuleSource } from "../../vec-env/sources/module-source.js";
 import type { ModelClass } from "../../lib/index.js";

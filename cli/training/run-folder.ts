@@ -1,8 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, readdirSync, renameSync, statSync } from "node:fs";
 import { arch, platform } from "node:os";
 import { join, parse } from "node:path";
-import { OptionError } from "../../core/errors.js";
-import { isRecord } from "../../core/serializable.js";
+import { OptionError, isRecord } from "../../core/index.js";
 import { readConfigFile } from "../../host/files/config-file.js";
 import { versionOf } from "../../host/version.js";
 import { supersededPath } from "../../callbacks/logging/log-file.js";

@@ -1,5 +1,4 @@
-import { OptionError, SteadyError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
+import { OptionError, SteadyError, inspect } from "../../core/index.js";
 import { COUNT, allows, describeValues } from "../../core/options/index.js";
 import { BUILT_IN_ENVS } from "../../vec-env/sources/registry.js";
 import { parseNumber } from "../arguments.js";

@@ -1,6 +1,5 @@
-import { OptionError } from "../../core/errors.js";
+import { OptionError, isRecord } from "../../core/index.js";
 import * as option from "../../core/options/index.js";
-import { isRecord } from "../../core/serializable.js";
 import type { WrapperSource } from "../../vec-env/index.js";
 import { ALGORITHMS } from "../../lib/index.js";
 import { builtInAlgorithm } from "../algorithms.js";

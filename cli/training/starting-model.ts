@@ -1,8 +1,6 @@
 import { resolve } from "node:path";
-import { OptionError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
+import { OptionError, inspect, isRecord } from "../../core/index.js";
 import { restoreOptions, stillMissing, without } from "../../core/options/index.js";
-import { isRecord } from "../../core/serializable.js";
 import { asVecNormalize } from "../../core/transforms/normalizer.js";
 import { checkpointPath } from "../../host/files/file-path.js";
 import { tradingProvenance } from "../../vec-env/trading/provenance.js";

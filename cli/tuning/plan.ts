@@ -1,7 +1,6 @@
 import { existsSync } from "node:fs";
 import { parse, resolve } from "node:path";
-import { OptionError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
+import { OptionError, inspect } from "../../core/index.js";
 import { exportedSpace } from "../../tuning/running/loading.js";
 import { checkSpace, type Params, type SearchSpace } from "../../tuning/search-space.js";
 import { holdsStudy, readStudy } from "../../tuning/study/study-file.js";

@@ -1,6 +1,4 @@
-import { messageOf, OptionError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
-import { isRecord } from "../../core/serializable.js";
+import { OptionError, inspect, isRecord, messageOf } from "../../core/index.js";
 import { search, type Dimension, type SearchSpace } from "../../tuning/search-space.js";
 import { parseNumber } from "../arguments.js";
 import { readConfigFile } from "../../host/files/config-file.js";

@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { OptionError } from "../../core/errors.js";
-import { isRecord } from "../../core/serializable.js";
+import { OptionError, isRecord } from "../../core/index.js";
 import { entryPath } from "../../host/workers/entry-path.js";
 import type { ModuleSource } from "../../vec-env/env.js";
 import type { ModelClass } from "../../lib/index.js";

@@ -1,5 +1,4 @@
-import { FormatError, readingPart } from "../../core/file-format.js";
-import { inspect } from "../../core/inspect.js";
+import { FormatError, inspect, readingPart } from "../../core/index.js";
 import { without } from "../../core/options/index.js";
 import { asVecNormalize } from "../../core/transforms/normalizer.js";
 import { readLiteral } from "../../host/python/literal.js";

@@ -1,8 +1,6 @@
-import { inspect } from "../../core/inspect.js";
-import { isRecord } from "../../core/serializable.js";
+import { FormatError, inspect, isRecord } from "../../core/index.js";
 import { argumentsIn, counterpart, inCamelCase } from "../../interop/import/sb3/arguments.js";
 import type { Arguments } from "../../interop/import/sb3/arguments.js";
-import { FormatError } from "../../core/file-format.js";
 
 /** The wrappers that do here what they do in Python, and any arguments with other names. */
 const WRAPPERS: Readonly<Record<string, Readonly<Record<string, string>>>> = {

@@ -1,9 +1,6 @@
 import { parse } from "node:path";
-import { OptionError, messageOf } from "../../core/errors.js";
-import { FormatError } from "../../core/file-format.js";
-import { inspect } from "../../core/inspect.js";
+import { FormatError, OptionError, inspect, isRecord, messageOf } from "../../core/index.js";
 import { without } from "../../core/options/index.js";
-import { isRecord } from "../../core/serializable.js";
 import { ALGORITHMS } from "../../lib/index.js";
 import type { Arguments } from "../../interop/import/sb3/arguments.js";
 import { findAlgorithm } from "../algorithms.js";

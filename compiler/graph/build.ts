@@ -1,11 +1,7 @@
-import { sizeOf } from "../../core/arrays.js";
-import type { Shape } from "../../core/arrays.js";
-import { EngineError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
+import { EngineError, inspect, sizeOf, type Shape } from "../../core/index.js";
 import { foldConstants } from "../passes/fold-constants.js";
 import { filled } from "./constants.js";
-import { createNode } from "./graph.js";
-import type { Layout, View } from "./graph.js";
+import { createNode, type Layout, type View } from "./graph.js";
 import {
   broadcast,
   commonShape,
@@ -15,8 +11,7 @@ import {
   tryReshape,
   viewOf,
 } from "./layout.js";
-import { REDUCE_START } from "./scalar-ops.js";
-import type { ElementwiseOp, ReduceOp } from "./scalar-ops.js";
+import { REDUCE_START, type ElementwiseOp, type ReduceOp } from "./scalar-ops.js";
 
 /** Applies `op` to operands that broadcast against each other. */
 export function apply(op: ElementwiseOp, ...given: readonly (View | number)[]): View {

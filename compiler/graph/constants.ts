@@ -1,6 +1,5 @@
 import type { Shape } from "../../core/arrays.js";
-import { createNode } from "./graph.js";
-import type { View } from "./graph.js";
+import { createNode, type View } from "./graph.js";
 import { broadcast, range, viewOf } from "./layout.js";
 
 export function filled(value: number, shape: Shape = []): View {

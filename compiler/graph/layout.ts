@@ -1,6 +1,4 @@
-import { sameShape, sizeOf } from "../../core/arrays.js";
-import type { Shape } from "../../core/arrays.js";
-import { EngineError } from "../../core/errors.js";
+import { EngineError, sameShape, sizeOf, type Shape } from "../../core/index.js";
 import type { Layout, Node, View } from "./graph.js";
 import { rowMajor, transpose } from "../../core/layout.js";
 

@@ -1,8 +1,5 @@
-import { sameShape } from "../../core/arrays.js";
-import { EngineError } from "../../core/errors.js";
-import type { View } from "../graph/graph.js";
-import { isContiguous, liesWithin } from "../graph/layout.js";
-import type { Step } from "../graph/steps.js";
+import { EngineError, sameShape } from "../../core/index.js";
+import { isContiguous, liesWithin, type Step, type View } from "../graph/index.js";
 
 /**
  * Proves that a step's kernel stays inside its buffers, since machine code has no sandbox. A kernel

@@ -1,14 +1,11 @@
 import { sizeOf } from "../../core/arrays.js";
-import { mergeAxes, range } from "../graph/layout.js";
+import { mergeAxes, range, type LoopBody } from "../graph/index.js";
 import { REDUCE_START } from "../graph/scalar-ops.js";
-import type { LoopBody } from "../graph/steps.js";
 import type { FunctionBuilder } from "./function-builder.js";
-import { advance, constant, op } from "./ir.js";
-import type { Lanes, Local, Pointer, Vector } from "./ir.js";
+import { advance, constant, op, type Lanes, type Local, type Pointer, type Vector } from "./ir.js";
 import { costOf, emitTerms } from "./terms.js";
 import { emitTransposition } from "./transposition.js";
-import { axesOf, load, store } from "./vector-access.js";
-import type { Access, Axis } from "./vector-access.js";
+import { axesOf, load, store, type Access, type Axis } from "./vector-access.js";
 
 type Pointers = readonly Pointer[];
 type Totals = readonly Local<"vector">[];

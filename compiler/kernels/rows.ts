@@ -1,12 +1,10 @@
 import type { SlotDtype } from "../engine.js";
-import { COPY, fillWith } from "../graph/steps.js";
-import type { LoopBody } from "../graph/steps.js";
+import { COPY, fillWith, type LoopBody } from "../graph/steps.js";
 import type { FunctionBuilder } from "./function-builder.js";
 import { addressOf, integer, op, plus, times, wordAt } from "./ir.js";
 import type { Pointer, Scalar, Vector } from "./ir.js";
 import { emitLoop } from "./loop.js";
-import { bytesPer } from "./vector-access.js";
-import type { Access } from "./vector-access.js";
+import { bytesPer, type Access } from "./vector-access.js";
 
 const ADD: LoopBody = {
   terms: [{ read: 0 }, { read: 1 }, { op: "add", operands: [0, 1] }],

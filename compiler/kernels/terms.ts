@@ -1,7 +1,6 @@
 import type { Term } from "../graph/steps.js";
 import type { FunctionBuilder } from "./function-builder.js";
-import { HOST_FUNCTIONS, constant, op } from "./ir.js";
-import type { Vector } from "./ir.js";
+import { HOST_FUNCTIONS, constant, op, type Vector } from "./ir.js";
 import { FORMULAS } from "./vector-math.js";
 
 const COMPARISONS = { equal: true, notEqual: true, less: true, lessEqual: true };

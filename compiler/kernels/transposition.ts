@@ -1,10 +1,7 @@
-import { isCopy } from "../graph/steps.js";
-import type { LoopBody } from "../graph/steps.js";
+import { isCopy, type LoopBody } from "../graph/steps.js";
 import type { FunctionBuilder } from "./function-builder.js";
-import { advance, op } from "./ir.js";
-import type { Pointer, Vector } from "./ir.js";
-import { axesOf, load, store } from "./vector-access.js";
-import type { Access } from "./vector-access.js";
+import { advance, op, type Pointer, type Vector } from "./ir.js";
+import { axesOf, load, store, type Access } from "./vector-access.js";
 
 /**
  * Emits a loop four lines at a time if it only transposes floats, and tells whether it does. Each

@@ -2,8 +2,7 @@ import { ARRAY_TYPES } from "../../core/arrays.js";
 import type { SlotDtype } from "../engine.js";
 import type { Layout } from "../graph/graph.js";
 import type { FunctionBuilder } from "./function-builder.js";
-import { op } from "./ir.js";
-import type { Lanes, Vector } from "./ir.js";
+import { op, type Lanes, type Vector } from "./ir.js";
 
 /** How a kernel walks one buffer. Its pointer already includes any offset. */
 export interface Access extends Layout {

@@ -1,6 +1,5 @@
 import type { FunctionBuilder } from "./function-builder.js";
-import { constant, constantBits, op } from "./ir.js";
-import type { Vector } from "./ir.js";
+import { constant, constantBits, op, type Vector } from "./ir.js";
 
 /** Horner's rule; `coefficients` start with the highest power. */
 function polynomial(x: Vector, [first, second, ...rest]: number[]): Vector {

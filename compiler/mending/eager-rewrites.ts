@@ -5,8 +5,7 @@ import { positiveAxis } from "../trace/kernels/lowering.js";
 import { geometry } from "../trace/kernels/pooling.js";
 import { stridedSliceInfo } from "../trace/kernels/shapes.js";
 import { paddings } from "../trace/kernels/windows.js";
-import { runKernel } from "./rewrite.js";
-import type { Inputs, Rewrite, Rewrites } from "./rewrite.js";
+import { runKernel, type Inputs, type Rewrite, type Rewrites } from "./rewrite.js";
 
 /** The cpu kernels skip a 1×1 pooling that keeps the shape, though padding may have moved it. */
 function pooling(kernel: string, ofNoPixel: number): Rewrite {

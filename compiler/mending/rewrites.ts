@@ -4,8 +4,7 @@ import { tf } from "../tf.js";
 import { planEinsum } from "../trace/kernels/einsum.js";
 import { positiveAxis } from "../trace/kernels/lowering.js";
 import { ACTIVATION_KERNELS } from "../trace/kernels/products.js";
-import { runKernel } from "./rewrite.js";
-import type { Inputs, Rewrite, Rewrites } from "./rewrite.js";
+import { runKernel, type Inputs, type Rewrite, type Rewrites } from "./rewrite.js";
 import { WINDOW_REWRITES } from "./window-rewrites.js";
 
 /** One of TF.js's fused kernels: `kernel`, then a bias and an activation. */

@@ -3,10 +3,8 @@ import { tf } from "../tf.js";
 import { range } from "../graph/layout.js";
 import { geometry } from "../trace/kernels/convolutions.js";
 import { geometry as poolGeometry } from "../trace/kernels/pooling.js";
-import { paddings } from "../trace/kernels/windows.js";
-import type { Geometry } from "../trace/kernels/windows.js";
-import { runKernel } from "./rewrite.js";
-import type { Inputs, Rewrite, Rewrites } from "./rewrite.js";
+import { paddings, type Geometry } from "../trace/kernels/windows.js";
+import { runKernel, type Inputs, type Rewrite, type Rewrites } from "./rewrite.js";
 
 /** The same windows, with their rounding stated as padding. */
 function unrounded(kernel: string, inputs: Inputs, attrs: object, g: Geometry): tf.Tensor {

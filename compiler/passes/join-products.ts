@@ -1,6 +1,5 @@
-import { apply, concat, matmul, reshape } from "../graph/build.js";
-import type { Graph, Node, View } from "../graph/graph.js";
-import { flip, isWhole } from "../graph/layout.js";
+import { apply, concat, flip, isWhole, matmul, reshape } from "../graph/index.js";
+import type { Graph, Node, View } from "../graph/index.js";
 import { liveNodes } from "./live-nodes.js";
 import { rewrite } from "./rewrite.js";
 

@@ -1,9 +1,7 @@
 import type { Shape } from "../../core/arrays.js";
-import { uniformValue } from "../graph/constants.js";
-import type { Node, View } from "../graph/graph.js";
-import { isWhole, tryReshape, viewOf } from "../graph/layout.js";
+import { isWhole, tryReshape, uniformValue, viewOf } from "../graph/index.js";
+import type { Node, Step, Term, View } from "../graph/index.js";
 import type { ReduceOp } from "../graph/scalar-ops.js";
-import type { Step, Term } from "../graph/steps.js";
 
 /** Past this size a loop spills registers and addresses, and gains nothing by growing. */
 const MAX_NODES = 48;

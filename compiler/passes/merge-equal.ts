@@ -1,5 +1,4 @@
-import type { Graph, Layout, Node } from "../graph/graph.js";
-import { mergeAxes } from "../graph/layout.js";
+import { mergeAxes, type Graph, type Layout, type Node } from "../graph/index.js";
 import { rewrite } from "./rewrite.js";
 
 /** Larger constants are rarely equal, and costly to compare. */

@@ -1,7 +1,5 @@
 import { ARRAY_TYPES } from "../../core/arrays.js";
-import type { Node, View } from "../graph/graph.js";
-import { isWhole } from "../graph/layout.js";
-import type { Step } from "../graph/steps.js";
+import { isWhole, type Node, type Step, type View } from "../graph/index.js";
 
 /** A cache line. */
 export const ALIGNMENT = 64;

@@ -1,8 +1,4 @@
-import { createNode } from "../graph/graph.js";
-import type { View } from "../graph/graph.js";
-import { isWhole, viewOf } from "../graph/layout.js";
-import { COPY } from "../graph/steps.js";
-import type { Step } from "../graph/steps.js";
+import { COPY, createNode, isWhole, viewOf, type Step, type View } from "../graph/index.js";
 
 /**
  * A program sees its inputs as they were before the run. Where a slot would be overwritten while its

@@ -1,5 +1,4 @@
-import { createNode } from "../graph/graph.js";
-import type { Graph, Node, View } from "../graph/graph.js";
+import { createNode, type Graph, type Node, type View } from "../graph/graph.js";
 import { liveNodes } from "./live-nodes.js";
 
 /** Rebuilds a graph, with each node swapped for one that has the same result. */

@@ -1,5 +1,4 @@
-import type { Graph } from "../graph/graph.js";
-import type { Step } from "../graph/steps.js";
+import type { Graph, Step } from "../graph/index.js";
 import { expandThinProducts } from "./expand-thin-products.js";
 import { fuse } from "./fuse.js";
 import { joinProducts } from "./join-products.js";

@@ -1,5 +1,4 @@
-import { copy, matmul } from "../graph/build.js";
-import type { Graph, Node, View } from "../graph/graph.js";
+import { copy, matmul, type Graph, type Node, type View } from "../graph/index.js";
 import { liveNodes } from "./live-nodes.js";
 import { rewrite } from "./rewrite.js";
 

@@ -1,9 +1,7 @@
 import { EngineError, UsageError } from "../../core/errors.js";
 import { isDeepStrictEqual } from "../../host/platform.js";
-import { mapValues } from "./portable-graph.js";
-import type { PortableGraph } from "./portable-graph.js";
-import { recordCalls } from "./record-calls.js";
-import type { Captured } from "./record-calls.js";
+import { mapValues, type PortableGraph } from "./portable-graph.js";
+import { recordCalls, type Captured } from "./record-calls.js";
 
 /** Two sizes show how each number grows with the batch, and the third confirms it. */
 const ROWS = [3, 5, 7];

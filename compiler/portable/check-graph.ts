@@ -1,14 +1,9 @@
-import { sameShape, sizeOf } from "../../core/arrays.js";
-import type { Shape } from "../../core/arrays.js";
-import { EngineError, messageOf } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
-import type { Layout, Node, View } from "../graph/graph.js";
-import { liesWithin } from "../graph/layout.js";
+import { EngineError, inspect, messageOf, sameShape, sizeOf } from "../../core/index.js";
+import type { Shape } from "../../core/index.js";
+import { liesWithin, type Layout, type Node, type View } from "../graph/index.js";
 import { KERNELS } from "../trace/kernels/index.js";
-import { unknownValue } from "../trace/kernels/lowering.js";
-import type { Value } from "../trace/kernels/lowering.js";
-import { attrsForRows, forRows, mapValues } from "./portable-graph.js";
-import type { PortableGraph } from "./portable-graph.js";
+import { unknownValue, type Value } from "../trace/kernels/lowering.js";
+import { attrsForRows, forRows, mapValues, type PortableGraph } from "./portable-graph.js";
 
 /** The elements that a graph may read and write for each row, beside those that follow from its parameters. */
 const ELEMENTS_PER_ROW = 2 ** 28;

@@ -1,11 +1,8 @@
-import { sizeOf } from "../../core/arrays.js";
-import type { Shape } from "../../core/arrays.js";
-import { UsageError } from "../../core/errors.js";
+import { UsageError, sizeOf, type Shape } from "../../core/index.js";
 import { tf } from "../tf.js";
 import { withMendedTf } from "../mending/mend.js";
 import { unknownValue } from "../trace/kernels/lowering.js";
-import { RecordingBackend } from "../trace/recording-backend.js";
-import type { KernelCall } from "../trace/recording-backend.js";
+import { RecordingBackend, type KernelCall } from "../trace/recording-backend.js";
 import { mapValues } from "./portable-graph.js";
 import type { PortableDtype, PortableGraph, PortableNode } from "./portable-graph.js";
 

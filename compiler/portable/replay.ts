@@ -1,9 +1,7 @@
-import { sameShape } from "../../core/arrays.js";
-import { EngineError } from "../../core/errors.js";
+import { EngineError, sameShape } from "../../core/index.js";
 import { tf } from "../tf.js";
 import { checkGraph } from "./check-graph.js";
-import { attrsForRows, forRows, mapValues } from "./portable-graph.js";
-import type { PortableGraph } from "./portable-graph.js";
+import { attrsForRows, forRows, mapValues, type PortableGraph } from "./portable-graph.js";
 
 type Named = Readonly<Record<string, tf.Tensor | undefined>>;
 

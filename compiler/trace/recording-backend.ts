@@ -1,10 +1,8 @@
 import { EngineError, messageOf } from "../../core/errors.js";
 import { tf } from "../tf.js";
-import { reshape } from "../graph/build.js";
-import { constant } from "../graph/constants.js";
+import { constant, reshape } from "../graph/index.js";
 import { KERNELS } from "./kernels/index.js";
-import { typed } from "./kernels/lowering.js";
-import type { Lowering, Value } from "./kernels/lowering.js";
+import { typed, type Lowering, type Value } from "./kernels/lowering.js";
 
 /** Unique, because two copies of this package may share one TF.js. */
 const NAME = `steady-rl-${crypto.randomUUID()}`;

@@ -1,15 +1,10 @@
-import { sameShape, sizeOf } from "../../core/arrays.js";
-import { EngineError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
+import { EngineError, inspect, sameShape, sizeOf } from "../../core/index.js";
 import { tf } from "../tf.js";
 import type { ProgramBody, Slot, SlotAccess } from "../engine.js";
-import { createNode } from "../graph/graph.js";
-import type { Graph, Node } from "../graph/graph.js";
-import { viewOf } from "../graph/layout.js";
+import { createNode, viewOf, type Graph, type Node } from "../graph/index.js";
 import { withMendedTf } from "../mending/mend.js";
 import { tensorDtype } from "../slot-trees.js";
-import { typed } from "./kernels/lowering.js";
-import type { Value } from "./kernels/lowering.js";
+import { typed, type Value } from "./kernels/lowering.js";
 import { RecordingBackend } from "./recording-backend.js";
 
 /**

@@ -1,5 +1,4 @@
-import { sameShape } from "../arrays.js";
-import type { Shape } from "../arrays.js";
+import { sameShape, type Shape } from "../arrays.js";
 import type { LeafSpace, Space } from "../spaces/index.js";
 
 /** Bytes stay bytes and choices stay integers. Networks compute everything else in float32. */

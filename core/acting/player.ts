@@ -6,19 +6,15 @@ import { Random } from "../random.js";
 import type { Box, Space, SpaceValue } from "../spaces/index.js";
 import { sameLayout } from "../transforms/leaves.js";
 import type { Preprocessing } from "../transforms/preprocessing.js";
-import { MaskReader, missingMask } from "./action-masks.js";
-import type { ActionMask } from "./action-masks.js";
+import { MaskReader, missingMask, type ActionMask } from "./action-masks.js";
 import { checkFinite } from "./finite-observations.js";
-import { readState } from "./given-state.js";
-import type { RecurrentState } from "./given-state.js";
+import { readState, type RecurrentState } from "./given-state.js";
 import { NoiseSource } from "./noise-source.js";
 import type { Noise } from "./noise.js";
 import { observationsFit } from "./observation-fit.js";
-import { chooseActions } from "./passes.js";
-import type { Actor, Query } from "./passes.js";
+import { chooseActions, type Actor, type Query } from "./passes.js";
 import { Rescaling } from "./rescaled-actions.js";
-import { checkRepeatable, rescaledBox } from "./wrapping.js";
-import type { Wrapping } from "./wrapping.js";
+import { checkRepeatable, rescaledBox, type Wrapping } from "./wrapping.js";
 
 /** Plays with a model on raw observations. It keeps any frame stack and recurrent state itself. */
 export interface Agent {

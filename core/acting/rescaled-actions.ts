@@ -1,5 +1,4 @@
-import { clamp, isList } from "../arrays.js";
-import type { TypedArray } from "../arrays.js";
+import { clamp, isList, type TypedArray } from "../arrays.js";
 import { Batch } from "../batch.js";
 import type { Box, Space } from "../spaces/index.js";
 

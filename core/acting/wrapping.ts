@@ -1,6 +1,5 @@
 import { UsageError } from "../errors.js";
-import { spaceFromJson } from "../spaces/index.js";
-import type { Box, Space, SpaceJson } from "../spaces/index.js";
+import { spaceFromJson, type Box, type Space, type SpaceJson } from "../spaces/index.js";
 
 /** A wrapper that changes what a model sees or does, as plain data. */
 export type WrapperRecord = {

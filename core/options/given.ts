@@ -1,6 +1,5 @@
 import { isRecord } from "../serializable.js";
-import { isGroup } from "./schema.js";
-import type { Group, Option } from "./schema.js";
+import { isGroup, type Group, type Option } from "./schema.js";
 
 /**
  * For a caller that merges presets, saved settings and the user's own into one set of options.

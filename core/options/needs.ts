@@ -1,7 +1,6 @@
 import { OptionError } from "../errors.js";
 import { inspect } from "../inspect.js";
-import { valueAt } from "./given.js";
-import type { GivenOption } from "./given.js";
+import { valueAt, type GivenOption } from "./given.js";
 import type { Need, Option } from "./schema.js";
 
 /** As defaults, these ask for nothing, so nothing is ignored. */

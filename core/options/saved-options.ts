@@ -1,6 +1,5 @@
 import { CheckpointError, OptionError } from "../errors.js";
-import { isRecord } from "../serializable.js";
-import type { Serializable } from "../serializable.js";
+import { isRecord, type Serializable } from "../serializable.js";
 import { allows } from "./allows.js";
 import { valueAt } from "./given.js";
 import { resolveOptions } from "./resolve.js";

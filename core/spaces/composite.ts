@@ -2,8 +2,7 @@ import type { TypedArray } from "../arrays.js";
 import { SpaceError, messageOf } from "../errors.js";
 import { inspect } from "../inspect.js";
 import type { Random } from "../random.js";
-import { Space, isSpace } from "./space.js";
-import type { Leaf, SpaceJson, SpaceValue } from "./space.js";
+import { Space, isSpace, type Leaf, type SpaceJson, type SpaceValue } from "./space.js";
 
 /** What Dict and Tuple share: a value made of keyed parts, each in its own space. */
 export abstract class CompositeSpace<Value> extends Space<Value> {

@@ -4,8 +4,7 @@ import { SpaceError } from "../errors.js";
 import { inspect } from "../inspect.js";
 import type { Random } from "../random.js";
 import { checkCount } from "./array-space.js";
-import { Space } from "./space.js";
-import type { Leaf, SpaceJson } from "./space.js";
+import { Space, type Leaf, type SpaceJson } from "./space.js";
 
 /** The `n` integers from `start` (default 0) upwards. */
 export class Discrete extends Space<number> {

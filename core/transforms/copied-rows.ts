@@ -1,5 +1,4 @@
-import { Batch, lastReadNormalized } from "../batch.js";
-import type { Origin } from "../batch.js";
+import { Batch, lastReadNormalized, type Origin } from "../batch.js";
 import { sameLayout } from "./leaves.js";
 
 /**

@@ -1,9 +1,7 @@
-import { isList } from "../arrays.js";
-import type { TypedArray } from "../arrays.js";
+import { isList, type TypedArray } from "../arrays.js";
 import { Batch } from "../batch.js";
 import { UsageError } from "../errors.js";
-import { clearRow } from "./frame-stack.js";
-import type { FrameStack } from "./frame-stack.js";
+import { clearRow, type FrameStack } from "./frame-stack.js";
 
 export type SavedHistory = { columns: readonly TypedArray[]; depths: Int32Array };
 

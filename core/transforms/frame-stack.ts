@@ -1,11 +1,9 @@
-import { ARRAY_TYPES } from "../arrays.js";
-import type { TypedArray } from "../arrays.js";
+import { ARRAY_TYPES, type TypedArray } from "../arrays.js";
 import type { Batch } from "../batch.js";
 import { COUNT, checkOption } from "../options/index.js";
 import { OptionError, SpaceError } from "../errors.js";
 import { inspect } from "../inspect.js";
-import { Box } from "../spaces/index.js";
-import type { LeafSpace, Space } from "../spaces/index.js";
+import { Box, type LeafSpace, type Space } from "../spaces/index.js";
 import { isUnder, withLeaves } from "./leaves.js";
 
 /** The axis along which frames are joined: one for all, or one for each key of a Dict. */

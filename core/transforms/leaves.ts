@@ -1,6 +1,5 @@
 import { sameShape } from "../arrays.js";
-import { Dict, Tuple } from "../spaces/index.js";
-import type { Space } from "../spaces/index.js";
+import { Dict, Tuple, type Space } from "../spaces/index.js";
 
 /** A space of the same structure, with `leaves` in place of its own, in order. */
 export function withLeaves(space: Space, leaves: readonly Space[]): Space {

@@ -1,18 +1,15 @@
-import { clamp, isFloat } from "../arrays.js";
-import type { TypedArray } from "../arrays.js";
+import { clamp, isFloat, type TypedArray } from "../arrays.js";
 import { Batch } from "../batch.js";
 import { BOOLEAN, FRACTION, POSITIVE, checkOption } from "../options/index.js";
 import { OptionError, SpaceError } from "../errors.js";
 import { inspect } from "../inspect.js";
 import { LARGEST_FLOAT32 } from "../non-finite.js";
 import { isRecord } from "../serializable.js";
-import { Box } from "../spaces/index.js";
-import type { Space } from "../spaces/index.js";
+import { Box, type Space } from "../spaces/index.js";
 import type { FrameStack } from "./frame-stack.js";
 import { isImage } from "./images.js";
 import { isUnder, withLeaves } from "./leaves.js";
-import { RunningMeanStd } from "./running-mean-std.js";
-import type { Moments } from "./running-mean-std.js";
+import { RunningMeanStd, type Moments } from "./running-mean-std.js";
 import { RunningSpread } from "./running-spread.js";
 
 export type NormalizeOptions = {

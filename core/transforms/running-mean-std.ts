@@ -1,5 +1,4 @@
-import { isList } from "../arrays.js";
-import type { TypedArray } from "../arrays.js";
+import { isList, type TypedArray } from "../arrays.js";
 import { OptionError } from "../errors.js";
 import { inspect } from "../inspect.js";
 

@@ -1,6 +1,5 @@
 import type { TypedArray } from "../arrays.js";
-import { RunningMeanStd } from "./running-mean-std.js";
-import type { Moments } from "./running-mean-std.js";
+import { RunningMeanStd, type Moments } from "./running-mean-std.js";
 
 /**
  * Running moments and extremes that start from nothing. No number enters them but the values, so

@@ -1,12 +1,11 @@
 import type { ActorGroup, ActorRun, RemoteActors } from "../../lib/actors/transport.js";
-import { warnUser, type RedisAddress } from "../address.js";
+import { redisAddress, warnUser, type RedisAddress, type RedisOptions } from "../address.js";
 import type { Fingerprint } from "../fingerprint.js";
 import type { HostedRun } from "../hosted-run.js";
 import { RunKeys } from "../run-keys.js";
 import { HEARTBEAT_MS, pause } from "../timing.js";
 import { LearnerSession } from "./learner-session.js";
 import { StampChecker, actorKeys, fingerprintOfActors } from "./unroll-list.js";
-import { redisAddress, type RedisOptions } from "../address.js";
 
 export function actorsAt(options: RedisOptions): RemoteActors {
   const address = redisAddress(options)!;

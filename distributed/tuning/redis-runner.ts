@@ -6,8 +6,7 @@ import { HostedRun } from "../hosted-run.js";
 import { readMessage } from "../messages.js";
 import { RunKeys } from "../run-keys.js";
 import { FAREWELL_MS, HEARTBEAT_MS, within } from "../timing.js";
-import { QUESTION } from "./trial-messages.js";
-import type { Answer, Question } from "./trial-messages.js";
+import { QUESTION, type Answer, type Question } from "./trial-messages.js";
 import { TrialQueue } from "./trial-queue.js";
 
 /** Counted in heartbeats, so that time in which Redis or this process stood still is left out. */

@@ -2,8 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { JoinedRun } from "../joined-run.js";
 import { readMessage } from "../messages.js";
 import { pause } from "../timing.js";
-import { ANSWER } from "./trial-messages.js";
-import type { Answer, Question, TrialNews } from "./trial-messages.js";
+import { ANSWER, type Answer, type Question, type TrialNews } from "./trial-messages.js";
 
 const ASK_AGAIN_MS = 500;
 

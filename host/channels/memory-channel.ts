@@ -1,5 +1,4 @@
-import { receiveMessageOnPort } from "node:worker_threads";
-import type { MessagePort } from "node:worker_threads";
+import { receiveMessageOnPort, type MessagePort } from "node:worker_threads";
 import type { Channel, Received } from "./channel.js";
 
 /** What a mailbox holds. */

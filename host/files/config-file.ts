@@ -1,8 +1,6 @@
 import { createReadStream } from "node:fs";
 import { buffer } from "node:stream/consumers";
-import { messageOf, OptionError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
-import { isRecord } from "../../core/serializable.js";
+import { OptionError, inspect, isRecord, messageOf } from "../../core/index.js";
 
 const MAX_BYTES = 2 ** 16;
 /** A run's own config.json spells everything out, so it may be far longer than what it came from. */

@@ -1,5 +1,4 @@
-import { OptionError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
+import { OptionError, inspect } from "../../core/index.js";
 import { extname, fileURLToPath } from "../node.js";
 
 /** Adds `.zip` to a path with no extension. */

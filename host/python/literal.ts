@@ -1,5 +1,4 @@
-import { inspect } from "../../core/inspect.js";
-import { FormatError } from "../../core/file-format.js";
+import { FormatError, inspect } from "../../core/index.js";
 import { PyName } from "./values.js";
 
 const MAX_DEPTH = 32;

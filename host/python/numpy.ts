@@ -1,9 +1,7 @@
-import { ARRAY_TYPES, sizeOf } from "../../core/arrays.js";
-import type { Dtype, Shape, TypedArray } from "../../core/arrays.js";
-import { inspect } from "../../core/inspect.js";
+import { ARRAY_TYPES, FormatError, inspect, sizeOf } from "../../core/index.js";
+import type { Dtype, Shape, TypedArray } from "../../core/index.js";
 import { Buffer } from "../node.js";
 import { transpose } from "../../core/layout.js";
-import { FormatError } from "../../core/file-format.js";
 import { copyOut, inRowMajor } from "./strided.js";
 import { isCallOf, listOf, unexpected } from "./values.js";
 

@@ -1,5 +1,4 @@
-import { sizeOf } from "../../core/arrays.js";
-import type { Shape, TypedArray } from "../../core/arrays.js";
+import { sizeOf, type Shape, type TypedArray } from "../../core/arrays.js";
 import { rowMajor, type Layout } from "../../core/layout.js";
 
 /** Numbers, and where each element of an array lies among them. */

@@ -1,5 +1,4 @@
-import { inspect } from "../../core/inspect.js";
-import { FormatError } from "../../core/file-format.js";
+import { FormatError, inspect } from "../../core/index.js";
 
 /** The name of a Python class or function. Nothing is ever looked up by it. */
 export class PyName {

@@ -1,7 +1,6 @@
 import { shareCores } from "./core-share.js";
 import type { Entry } from "./entry-path.js";
-import { startProcess } from "./launch.js";
-import type { NodeWorker } from "./launch.js";
+import { startProcess, type NodeWorker } from "./launch.js";
 import { Rpc } from "./rpc.js";
 import { Supervisor, WorkerEnded } from "./supervisor.js";
 

@@ -5,23 +5,19 @@ import type { Socket } from "node:net";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { deserialize, serialize } from "node:v8";
-import { MessageChannel, Worker } from "node:worker_threads";
-import type { MessagePort } from "node:worker_threads";
+import { MessageChannel, Worker, type MessagePort } from "node:worker_threads";
 import type { Channel, Port } from "../channels/channel.js";
 import { CHANNEL_BYTES, MemoryChannel } from "../channels/memory-channel.js";
 import { SocketChannel } from "../channels/socket-channel.js";
 import { usableCores } from "./core-share.js";
-import { entryPath } from "./entry-path.js";
-import type { Entry } from "./entry-path.js";
+import { entryPath, type Entry } from "./entry-path.js";
 import { inheritedOptions } from "./exec-argv.js";
 import { behindGate } from "./loading-gate.js";
-import { packError, unpackError } from "./packed-error.js";
-import type { PackedError } from "./packed-error.js";
+import { packError, unpackError, type PackedError } from "./packed-error.js";
 import { CHANNEL_FD, HAS_PROCESS_GROUPS, LIFELINE_FD, TRACE_FD } from "./process-group.js";
 import { killGroup, runningRow } from "./process-group.js";
 import type { Trace } from "./process-group.js";
-import { WorkerEnded } from "./supervisor.js";
-import type { Ending, WorkerHandle } from "./supervisor.js";
+import { WorkerEnded, type Ending, type WorkerHandle } from "./supervisor.js";
 
 /** How long a child's watchdog gets to say which env is running, before the child is killed. */
 const WATCHDOG_MS = 1000;

@@ -10,8 +10,7 @@ import { entryPath } from "./entry-path.js";
 import { inheritTsx } from "./inherit-tsx.js";
 import type { ThreadData } from "./launch.js";
 import { packError } from "./packed-error.js";
-import { CHANNEL_FD, killSelf, runningRow, writeTrace } from "./process-group.js";
-import type { Trace } from "./process-group.js";
+import { CHANNEL_FD, killSelf, runningRow, writeTrace, type Trace } from "./process-group.js";
 
 export interface Parent {
   readonly channel: Channel;

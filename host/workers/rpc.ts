@@ -1,6 +1,5 @@
 import type { Port } from "../channels/channel.js";
-import { packError, unpackError } from "./packed-error.js";
-import type { PackedError } from "./packed-error.js";
+import { packError, unpackError, type PackedError } from "./packed-error.js";
 
 type Methods<Self> = { [Name in keyof Self]: (...args: never[]) => unknown };
 

@@ -1,6 +1,5 @@
 import { UsageError } from "../../core/errors.js";
-import { unpackError } from "./packed-error.js";
-import type { PackedError } from "./packed-error.js";
+import { unpackError, type PackedError } from "./packed-error.js";
 
 /** Faults with no progress between them. More mean a bug that no restart will mend. */
 export const MAX_FAULTS_IN_A_ROW = 3;

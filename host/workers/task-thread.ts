@@ -1,6 +1,5 @@
 import { pathToFileURL } from "node:url";
-import { entryPath } from "./entry-path.js";
-import type { Entry } from "./entry-path.js";
+import { entryPath, type Entry } from "./entry-path.js";
 import { behindGate } from "./loading-gate.js";
 
 /** A thread that runs stateless tasks, one after another. */

@@ -1,5 +1,4 @@
-import { messageOf } from "../../core/errors.js";
-import { damaged, FormatError } from "../../core/file-format.js";
+import { FormatError, damaged, messageOf } from "../../core/index.js";
 import { withBytes } from "../files/byte-source.js";
 import { existsSync, join, resolve, stat } from "../node.js";
 import { ZipReader } from "./read-zip.js";

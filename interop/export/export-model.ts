@@ -6,8 +6,7 @@ import {
   choice,
   required,
 } from "../../core/options/index.js";
-import { CheckpointError, OptionError, messageOf } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
+import { CheckpointError, OptionError, inspect, messageOf } from "../../core/index.js";
 import { writeAtomically } from "../../host/files/atomic-write.js";
 import { entryPath } from "../../host/workers/entry-path.js";
 import { dirname, extname, fileURLToPath, join, readFile, stat } from "../../host/node.js";

@@ -1,8 +1,6 @@
-import type { TypedArray } from "../../core/arrays.js";
-import type { Batch } from "../../core/batch.js";
+import { copyInto, type Batch, type TypedArray } from "../../core/index.js";
 import { slotDtype } from "../../core/acting/observation-fit.js";
 import type { Spaces } from "../../policies/policy.js";
-import { copyInto } from "../../core/copy-arrays.js";
 import type { Engine, Slot } from "../../compiler/engine.js";
 import { maskLength } from "../../core/acting/action-masks.js";
 

@@ -1,10 +1,8 @@
-import type { Shape } from "../../core/arrays.js";
+import { EngineError, inspect, type Shape } from "../../core/index.js";
 import { collectActivations } from "../../policies/activations.js";
 import type { Weights } from "../../policies/parameters.js";
 import type { Policy, PolicyInput } from "../../policies/policy.js";
 import type { tf } from "../../compiler/tf.js";
-import { EngineError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
 import { mapValues } from "../../compiler/portable/portable-graph.js";
 import type { RecurrentState } from "../../core/acting/given-state.js";
 

@@ -3,13 +3,12 @@ import { PASS_ROWS, rowsOf, runPass } from "../../core/acting/passes.js";
 import type { ActingPass, Actor, Pass, Query } from "../../core/acting/passes.js";
 import { sizeOf } from "../../core/arrays.js";
 import type { Policy } from "../../policies/policy.js";
-import type { Engine, Program, Slot } from "../../compiler/engine.js";
+import { readAll, writeAll, type Engine, type Program, type Slot } from "../../compiler/index.js";
 import { ParameterSlot } from "../parameters/parameter-slot.js";
 import type { ParameterStore } from "../parameters/parameter-store.js";
 import { PolicyInputs } from "./input-slots.js";
 import { listReadings, mapReadings, takeReadings } from "./inspection.js";
 import type { Activation, Readings } from "./inspection.js";
-import { readAll, writeAll } from "../../compiler/slot-trees.js";
 
 const [SINGLE, FEW] = PASS_ROWS;
 

@@ -6,8 +6,7 @@ import { checkRolloutFits } from "../buffers/rollout-buffer.js";
 import type { DataSource, FeedSetup, Situation } from "../data/data-source.js";
 import { ActorModel } from "./learner/actor-model.js";
 import { UnrollFeed } from "./learner/unroll-feed.js";
-import { actorsOwnOptions } from "./options.js";
-import type { ActorOptions, ActorSource } from "./options.js";
+import { actorsOwnOptions, type ActorOptions, type ActorSource } from "./options.js";
 import { WholeRolloutFeed } from "./shared/whole-rollout-feed.js";
 
 export type { Unrolls } from "./learner/unroll-feed.js";

@@ -14,14 +14,12 @@ import {
   softActorOptions,
   stopGradient,
   tf,
-} from "../toolkit.js";
-import type {
-  GivenOptionsOf,
-  Metrics,
-  NetworkSetup,
-  OptionsOf,
-  ReplayBatch,
-  Step,
+  type GivenOptionsOf,
+  type Metrics,
+  type NetworkSetup,
+  type OptionsOf,
+  type ReplayBatch,
+  type Step,
 } from "../toolkit.js";
 import { actorStep, drawNoise, entCoefOf, entropyOptions, logEntCoef } from "./max-entropy.js";
 

@@ -10,14 +10,12 @@ import {
   vtrace,
   weighCopies,
   workerOptions,
-} from "../toolkit.js";
-import type {
-  ActorCriticOutput,
-  GivenOptionsOf,
-  Metrics,
-  OptionsOf,
-  Step,
-  Unrolls,
+  type ActorCriticOutput,
+  type GivenOptionsOf,
+  type Metrics,
+  type OptionsOf,
+  type Step,
+  type Unrolls,
 } from "../toolkit.js";
 
 const VTRACE = option.setting("targets", "vtrace");

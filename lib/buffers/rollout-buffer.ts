@@ -1,18 +1,14 @@
-import type { TypedArray } from "../../core/arrays.js";
-import { OptionError } from "../../core/errors.js";
-import type { Serializable } from "../../core/serializable.js";
+import { OptionError, type Serializable, type TypedArray } from "../../core/index.js";
 import { actionSize } from "../../core/acting/env-actions.js";
 import { PolicyInputs, observationBytes } from "../acting/input-slots.js";
 import type { InputShape, InputSlots, MemorySlots } from "../acting/input-slots.js";
 import type { Engine, Slot } from "../../compiler/engine.js";
 import { uploadAll } from "../../compiler/transfer.js";
-import { gae } from "../math/gae.js";
-import type { Trajectories } from "../math/gae.js";
+import { gae, type Trajectories } from "../math/gae.js";
 import type { Evidence } from "../training/divergence.js";
 import type { SavedState } from "../storage/saved-state.js";
 import { GIB, inGib, machineMemory } from "./machine-memory.js";
-import { MAX_SEQUENCE_LENGTH, cutSequences } from "./sequences.js";
-import type { Sequences } from "./sequences.js";
+import { MAX_SEQUENCE_LENGTH, cutSequences, type Sequences } from "./sequences.js";
 import type { Spaces } from "../../policies/policy.js";
 import type { VecStepResult } from "../../vec-env/vec-env.js";
 

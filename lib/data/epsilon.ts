@@ -1,7 +1,5 @@
-import { OptionError } from "../../core/errors.js";
+import { OptionError, remainingFor, type ProgressRemaining } from "../../core/index.js";
 import { choice, needs, number } from "../../core/options/index.js";
-import { remainingFor } from "../../core/schedules.js";
-import type { ProgressRemaining } from "../../core/schedules.js";
 import type { ResolvedAll } from "../model/model-options.js";
 import { aboveZero, need } from "../model/option-needs.js";
 

@@ -1,18 +1,12 @@
-import type { Batch } from "../../core/batch.js";
-import { DatasetError, OptionError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
-import type { Space } from "../../core/spaces/index.js";
+import { DatasetError, OptionError, inspect, type Batch, type Space } from "../../core/index.js";
 import { isSpace } from "../../core/spaces/space.js";
 import type { Spaces } from "../../policies/policy.js";
 import { checkKnownOptions } from "../../core/options/index.js";
-import { checkCsvOptions } from "./csv/csv-options.js";
-import type { DatasetCsvOptions } from "./csv/csv-options.js";
-import { packEpisodes } from "./dataset/given-episodes.js";
-import type { Episode } from "./dataset/given-episodes.js";
+import { checkCsvOptions, type DatasetCsvOptions } from "./csv/csv-options.js";
+import { packEpisodes, type Episode } from "./dataset/given-episodes.js";
 import { joinProvenance } from "./dataset/provenance.js";
 import { StepsBuilder } from "./dataset/steps-builder.js";
-import { checkSteps, episodeRewards } from "./dataset/steps.js";
-import type { Steps } from "./dataset/steps.js";
+import { checkSteps, episodeRewards, type Steps } from "./dataset/steps.js";
 import { transitionsOf } from "./dataset/transitions.js";
 import type { RecordedTransition, TransitionOptions } from "./dataset/transitions.js";
 

@@ -10,10 +10,9 @@ import {
   rule,
   schedule,
 } from "../../core/options/index.js";
-import { OptionError } from "../../core/errors.js";
+import { OptionError, type Schedule } from "../../core/index.js";
 import type { Awaitable } from "../../vec-env/env.js";
 import { MAX_SEQUENCE_LENGTH } from "../buffers/sequences.js";
-import type { Schedule } from "../../core/schedules.js";
 import { ExpertDataset } from "./expert-dataset.js";
 
 /** How one pass over the data went. Accuracies are left out for continuous actions. */

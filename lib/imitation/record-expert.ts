@@ -4,17 +4,13 @@ import { agentFor, playWith, withVecEnv } from "../../callbacks/evaluation/play.
 import type { Actor, PlayEnv, PlayOptions } from "../../callbacks/evaluation/play.js";
 import type { Model } from "../../callbacks/model.js";
 import { inUnitsOf } from "../../core/acting/rescaled-actions.js";
-import { Batch } from "../../core/batch.js";
-import { EnvError, SpaceError, messageOf } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
-import type { SpaceValue } from "../../core/spaces/index.js";
-import { isThenable } from "../../core/and-then.js";
+import { Batch, EnvError, SpaceError, inspect, isThenable, messageOf } from "../../core/index.js";
+import type { SpaceValue } from "../../core/index.js";
 import type { Info } from "../../vec-env/env.js";
 import { distinctProvenance } from "../../vec-env/stepping/env-kind.js";
 import type { VecEnv, VecStepResult } from "../../vec-env/vec-env.js";
 import { rawView } from "../../vec-env/wrappers/vec/raw-view.js";
-import { StepsBuilder } from "./dataset/steps-builder.js";
-import type { StepSource } from "./dataset/steps-builder.js";
+import { StepsBuilder, type StepSource } from "./dataset/steps-builder.js";
 import type { Steps } from "./dataset/steps.js";
 import { ExpertDataset } from "./expert-dataset.js";
 

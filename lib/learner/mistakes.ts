@@ -1,6 +1,5 @@
 // Checks of what an update or an extra loss does, as it is traced.
-import { OptionError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
+import { OptionError, inspect } from "../../core/index.js";
 import { nearestName } from "../../core/options/index.js";
 import { tf } from "../../compiler/tf.js";
 import type { LossResult } from "../optimizers/descent.js";

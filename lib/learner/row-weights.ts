@@ -1,6 +1,5 @@
 // A batch's rows have weights whose mean is 1, or for priorities at most 1. A row of weight 0 is left out.
-import { OptionError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
+import { OptionError, inspect } from "../../core/index.js";
 import { tf } from "../../compiler/tf.js";
 
 const TINY = 1e-30;

@@ -1,13 +1,10 @@
-import { OptionError } from "../../core/errors.js";
-import type { Random } from "../../core/random.js";
-import type { Program, Slot, SlotAccess } from "../../compiler/engine.js";
-import { tf } from "../../compiler/tf.js";
+import { OptionError, type Random } from "../../core/index.js";
+import { tf, type Program, type Slot, type SlotAccess } from "../../compiler/index.js";
 import type { Networks } from "../../policies/networks.js";
 import type { BatchReader, Rows } from "../data/data-source.js";
 import type { ParameterSlot } from "../parameters/parameter-slot.js";
 import type { StepFunction } from "./step.js";
-import { traceStep } from "./trace-step.js";
-import type { StepContext, StepNotes } from "./trace-step.js";
+import { traceStep, type StepContext, type StepNotes } from "./trace-step.js";
 import { checkMetrics } from "./mistakes.js";
 
 export type AnyStepFunction = StepFunction<Record<string, unknown>, Networks, Rows>;

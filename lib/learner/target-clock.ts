@@ -1,5 +1,4 @@
-import type { Engine, Program, Slot } from "../../compiler/engine.js";
-import { tf } from "../../compiler/tf.js";
+import { tf, type Engine, type Program, type Slot } from "../../compiler/index.js";
 import type { SavedState } from "../storage/saved-state.js";
 import type { TrainedNetworks } from "./trained-networks.js";
 

@@ -1,14 +1,11 @@
-import { OptionError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
-import type { Serializable } from "../../core/serializable.js";
+import { OptionError, inspect, type Serializable } from "../../core/index.js";
 import type { Engine, Slot } from "../../compiler/engine.js";
 import { downloadAll } from "../../compiler/transfer.js";
 import type { Policy } from "../../policies/policy.js";
 import { Descent } from "../optimizers/descent.js";
 import type { Optimizer } from "../optimizers/optimizer.js";
 import { ParameterSlot } from "../parameters/parameter-slot.js";
-import { selectParameters } from "../parameters/parameter-store.js";
-import type { ParameterStore } from "../parameters/parameter-store.js";
+import { selectParameters, type ParameterStore } from "../parameters/parameter-store.js";
 import type { SavedState } from "../storage/saved-state.js";
 
 export interface NetworksSetup {

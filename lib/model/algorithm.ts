@@ -3,8 +3,7 @@ import type { NetworkSetup, Networks } from "../../policies/networks.js";
 import type { DataSource, Feed, Situation } from "../data/data-source.js";
 import type { Update } from "../learner/step.js";
 import type { Optimizer } from "../optimizers/optimizer.js";
-import { createOptimizer } from "../optimizers/optimizer-options.js";
-import type { DefaultOptimizer } from "../optimizers/optimizer-options.js";
+import { createOptimizer, type DefaultOptimizer } from "../optimizers/optimizer-options.js";
 import type { ModelOptions } from "./model-options.js";
 
 /** The parts of a definition that read the options. */

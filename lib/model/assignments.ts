@@ -1,6 +1,5 @@
 // Python lets one assign to a model's settings. Here that would change nothing, so it is refused.
-import { OptionError } from "../../core/errors.js";
-import { isRecord } from "../../core/serializable.js";
+import { OptionError, isRecord } from "../../core/index.js";
 import { plain, type OptionSchema } from "../../core/options/index.js";
 import { nested, optionMeant } from "../../core/options/unknown-option.js";
 

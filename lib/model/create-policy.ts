@@ -1,9 +1,6 @@
-import { sameShape } from "../../core/arrays.js";
-import { OptionError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
+import { OptionError, inspect, sameShape } from "../../core/index.js";
 import { constant } from "../../policies/initializers.js";
-import { joinNetworks } from "../../policies/networks.js";
-import type { NetworkSetup } from "../../policies/networks.js";
+import { joinNetworks, type NetworkSetup } from "../../policies/networks.js";
 import type { ParameterSpec } from "../../policies/parameters.js";
 import type { Policy } from "../../policies/policy.js";
 import { hasEpsilon } from "../data/epsilon.js";

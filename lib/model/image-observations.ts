@@ -1,5 +1,4 @@
-import { SpaceError } from "../../core/errors.js";
-import type { Box } from "../../core/spaces/index.js";
+import { SpaceError, type Box } from "../../core/index.js";
 import type { NetworkOptions } from "../../policies/architecture.js";
 import { readsAsImage } from "../../policies/extractors/image.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";

@@ -1,7 +1,5 @@
 import { BOOLEAN, checkOption, type OptionSchema } from "../../core/options/index.js";
-import { CheckpointError, OptionError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
-import { isRecord } from "../../core/serializable.js";
+import { CheckpointError, OptionError, inspect, isRecord } from "../../core/index.js";
 import type { ActorEnvSource } from "../actors/learner/actor-env-source.js";
 import type { BaseModel } from "./base-model.js";
 import { isNetworkSource, takeCode } from "./custom/given-code.js";

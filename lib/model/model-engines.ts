@@ -1,5 +1,4 @@
-import { EngineError } from "../../core/errors.js";
-import type { Serializable } from "../../core/serializable.js";
+import { EngineError, type Serializable } from "../../core/index.js";
 import { usableCores } from "../../host/workers/core-share.js";
 import { isUngated } from "../../host/workers/loading-gate.js";
 import { canStart, createEngine, startEngine } from "../../compiler/create-engine.js";

@@ -1,6 +1,5 @@
 import type { Wrapping } from "../../core/acting/wrapping.js";
-import { randomSeed } from "../../core/random.js";
-import { isRecord } from "../../core/serializable.js";
+import { isRecord, randomSeed } from "../../core/index.js";
 import type { Preprocessing } from "../../core/transforms/preprocessing.js";
 import type { PolicyName } from "../../policies/architecture.js";
 import type { Policy } from "../../policies/policy.js";
@@ -19,13 +18,11 @@ import {
   withCustomPart,
 } from "./custom/custom-part.js";
 import type { CustomPart } from "./custom/custom-part.js";
-import { takeCode } from "./custom/given-code.js";
-import type { PolicySource } from "./custom/given-code.js";
+import { takeCode, type PolicySource } from "./custom/given-code.js";
 import { prepareImages } from "./image-observations.js";
 import type { ModelOptions } from "./model-options.js";
 import { followOptions, networkSpaces, newPreprocessing } from "./normalizing.js";
-import { asDamage, withPadding } from "./saved-model.js";
-import type { ModelState, SavedModel } from "./saved-model.js";
+import { asDamage, withPadding, type ModelState, type SavedModel } from "./saved-model.js";
 import type { ParameterSpec } from "../../policies/parameters.js";
 import { EXTRA_PREFIX } from "../learner/extra-loss.js";
 import { createPolicy, withSavedExtraLoss } from "./create-policy.js";

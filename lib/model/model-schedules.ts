@@ -1,10 +1,7 @@
-import { OptionError } from "../../core/errors.js";
-import { isSchedule, scheduleValue } from "../../core/schedules.js";
-import type { Schedule } from "../../core/schedules.js";
+import { OptionError, isSchedule, scheduleValue, type Schedule } from "../../core/index.js";
 import { isDeepStrictEqual } from "../../host/platform.js";
 import type { Progress } from "../training/progress.js";
-import { newSpan, remainingAt } from "../training/schedule-spans.js";
-import type { Span } from "../training/schedule-spans.js";
+import { newSpan, remainingAt, type Span } from "../training/schedule-spans.js";
 import type { ModelOptions } from "./model-options.js";
 import type { ModelParts } from "./model-parts.js";
 import { hasEpsilon } from "../data/epsilon.js";

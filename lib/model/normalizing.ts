@@ -1,7 +1,5 @@
-import { OptionError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
+import { OptionError, inspect, type LeafSpace, type Space } from "../../core/index.js";
 import { custom } from "../../core/options/index.js";
-import type { LeafSpace, Space } from "../../core/spaces/index.js";
 import { isImage } from "../../core/transforms/images.js";
 import { NORMALIZE_DEFAULTS, Normalizer } from "../../core/transforms/normalizer.js";
 import type { NormalizerOptions } from "../../core/transforms/normalizer.js";

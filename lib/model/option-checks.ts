@@ -1,21 +1,18 @@
 import type { LearnOptions } from "../../callbacks/session.js";
-import { OptionError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
+import { OptionError, inspect } from "../../core/index.js";
 import type { Policy } from "../../policies/policy.js";
 import { optimizerOptions, type OptimizerName } from "../optimizers/optimizer-options.js";
 import { checkNeeds, givenOptions, resolveOptions } from "../../core/options/index.js";
 import type { OptionSchema } from "../../core/options/index.js";
 import { isDeepStrictEqual } from "../../host/platform.js";
 import { selectParameters } from "../parameters/parameter-store.js";
-import type { Algorithm } from "./algorithm.js";
+import { defaultOptimizerOf, type Algorithm } from "./algorithm.js";
 import { copiedFrom } from "./assignments.js";
 import { takeCode } from "./custom/given-code.js";
-import type { ModelOptions } from "./model-options.js";
+import { modelOptions, type ModelOptions } from "./model-options.js";
 import type { ModelParts } from "./model-parts.js";
 import { missingSchedules, schedulesIn } from "./model-schedules.js";
 import type { Situation } from "./option-needs.js";
-import { defaultOptimizerOf } from "./algorithm.js";
-import { modelOptions } from "./model-options.js";
 
 /** `current` with a user's changes, which must leave the network as it is. */
 export function changeOptions<Options extends ModelOptions>(

@@ -1,13 +1,12 @@
 import type { Space } from "../../core/spaces/index.js";
 import type { Policy } from "../../policies/policy.js";
-import type { tf } from "../../compiler/tf.js";
+import { tensorDtype, type tf } from "../../compiler/index.js";
 import { maskLength } from "../../core/acting/action-masks.js";
 import { slotDtype } from "../../core/acting/observation-fit.js";
 import { captureGraph } from "../../compiler/portable/capture.js";
 import type { PortableGraph } from "../../compiler/portable/portable-graph.js";
 import type { Sources } from "../../compiler/portable/record-calls.js";
 import { VALUE_OUTPUTS } from "../acting/inspection.js";
-import { tensorDtype } from "../../compiler/slot-trees.js";
 
 /** Begins the name of a graph's output that is a named activation. */
 export const ACTIVATION = "activation.";

@@ -1,11 +1,7 @@
 import type { Parameters } from "../../callbacks/model.js";
 import type { Wrapping } from "../../core/acting/wrapping.js";
-import { sizeOf } from "../../core/arrays.js";
-import type { Shape } from "../../core/arrays.js";
-import { CheckpointError, messageOf } from "../../core/errors.js";
-import { isRecord, type Serializable } from "../../core/serializable.js";
-import { spaceFromJson } from "../../core/spaces/index.js";
-import type { Box, Space, SpaceJson } from "../../core/spaces/index.js";
+import { CheckpointError, isRecord, messageOf, sizeOf, spaceFromJson } from "../../core/index.js";
+import type { Box, Serializable, Shape, Space, SpaceJson } from "../../core/index.js";
 import { Preprocessing } from "../../core/transforms/preprocessing.js";
 import type { PortableGraph } from "../../compiler/portable/portable-graph.js";
 import { readCheckpoint } from "../storage/index.js";

@@ -1,15 +1,12 @@
 // Layers that an algorithm or an extra loss writes as code, with a custom network's builder.
 import { actionSize } from "../../core/acting/env-actions.js";
 import { slotDtype } from "../../core/acting/observation-fit.js";
-import type { Shape } from "../../core/arrays.js";
-import { EngineError, UsageError } from "../../core/errors.js";
+import { EngineError, UsageError, type Shape } from "../../core/index.js";
 import { createEngine } from "../../compiler/create-engine.js";
-import type { Slot, SlotDtype } from "../../compiler/engine.js";
-import type { tf } from "../../compiler/tf.js";
+import type { Slot, SlotDtype, tf } from "../../compiler/index.js";
 import { dryRun } from "../../compiler/trace/trace.js";
 import { NetworkBuilder } from "../../policies/custom/builder.js";
-import { Observations } from "../../policies/custom/observation.js";
-import type { ObservationTensors } from "../../policies/custom/observation.js";
+import { Observations, type ObservationTensors } from "../../policies/custom/observation.js";
 import type { Network, NetworkSetup } from "../../policies/networks.js";
 import type { ParameterSpec, Weights } from "../../policies/parameters.js";
 import type { PolicyInput, Spaces } from "../../policies/policy.js";

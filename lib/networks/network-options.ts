@@ -1,10 +1,7 @@
-import { CELLS } from "../../policies/cores/core.js";
-import type { CoreKind } from "../../policies/cores/core.js";
+import { CELLS, type CoreKind } from "../../policies/cores/core.js";
 import { readsAsImage } from "../../policies/extractors/image.js";
-import { ENCODERS } from "../../policies/extractors/index.js";
-import type { EncoderName } from "../../policies/extractors/index.js";
-import { ACTIVATIONS } from "../../policies/layers.js";
-import type { ActivationName } from "../../policies/layers.js";
+import { ENCODERS, type EncoderName } from "../../policies/extractors/index.js";
+import { ACTIVATIONS, type ActivationName } from "../../policies/layers.js";
 import type { NetworkSource } from "../model/custom/given-code.js";
 import { boolean, choice, custom, integer, needs } from "../../core/options/index.js";
 import { RECURRENT, has, need } from "../model/option-needs.js";

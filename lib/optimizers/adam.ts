@@ -1,6 +1,5 @@
 import { tf } from "../../compiler/tf.js";
-import { movingAverage, withWeightDecay } from "./optimizer.js";
-import type { Optimizer } from "./optimizer.js";
+import { movingAverage, withWeightDecay, type Optimizer } from "./optimizer.js";
 
 export interface AdamOptions {
   betas: readonly number[];

@@ -1,8 +1,6 @@
-import { sizeOf } from "../../core/arrays.js";
-import type { Shape } from "../../core/arrays.js";
+import { sizeOf, type Shape } from "../../core/arrays.js";
 import { tf } from "../../compiler/tf.js";
-import { adam } from "./adam.js";
-import type { AdamOptions } from "./adam.js";
+import { adam, type AdamOptions } from "./adam.js";
 import type { Optimizer } from "./optimizer.js";
 
 /** The polynomial a·s + b·s³ + c·s⁵ that each round applies to the singular values. */

@@ -1,12 +1,10 @@
 import { boolean, choice, custom, group, needs, number } from "../../core/options/index.js";
 import { need } from "../model/option-needs.js";
 import type { Need, Resolved } from "../../core/options/index.js";
-import { adam } from "./adam.js";
-import type { AdamOptions } from "./adam.js";
+import { adam, type AdamOptions } from "./adam.js";
 import { muon } from "./muon.js";
 import type { Optimizer } from "./optimizer.js";
-import { rmsprop } from "./rmsprop.js";
-import type { RmspropOptions } from "./rmsprop.js";
+import { rmsprop, type RmspropOptions } from "./rmsprop.js";
 import { sgd } from "./sgd.js";
 
 const OPTIMIZERS = {

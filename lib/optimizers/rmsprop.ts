@@ -1,6 +1,5 @@
 import { tf } from "../../compiler/tf.js";
-import { movingAverage, withMomentum, withWeightDecay } from "./optimizer.js";
-import type { Optimizer } from "./optimizer.js";
+import { movingAverage, withMomentum, withWeightDecay, type Optimizer } from "./optimizer.js";
 
 export interface RmspropOptions {
   alpha: number;

@@ -1,5 +1,4 @@
-import { withMomentum, withWeightDecay } from "./optimizer.js";
-import type { Optimizer } from "./optimizer.js";
+import { withMomentum, withWeightDecay, type Optimizer } from "./optimizer.js";
 
 export interface SgdOptions {
   momentum: number;

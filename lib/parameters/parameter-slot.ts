@@ -1,10 +1,7 @@
-import { sizeOf } from "../../core/arrays.js";
+import { copyInto, sizeOf } from "../../core/index.js";
 import type { ParameterSpec, Weights } from "../../policies/parameters.js";
-import { tf } from "../../compiler/tf.js";
-import { copyInto } from "../../core/copy-arrays.js";
-import type { Engine, Slot } from "../../compiler/engine.js";
-import { countParameters } from "./parameter-store.js";
-import type { ParameterStore } from "./parameter-store.js";
+import { tf, type Engine, type Slot } from "../../compiler/index.js";
+import { countParameters, type ParameterStore } from "./parameter-store.js";
 
 /**
  * Neighbouring parameters of a store (by default all) as one flat slot of an engine, so that a

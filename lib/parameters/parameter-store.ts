@@ -1,7 +1,6 @@
 import { isRecord } from "../../core/serializable.js";
 import type { Parameters } from "../../callbacks/model.js";
-import { isList, sameShape, sizeOf } from "../../core/arrays.js";
-import type { Shape } from "../../core/arrays.js";
+import { isList, sameShape, sizeOf, type Shape } from "../../core/arrays.js";
 import { OptionError } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import { Random } from "../../core/random.js";

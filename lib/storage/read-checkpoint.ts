@@ -1,19 +1,17 @@
-import type { TypedArray } from "../../core/arrays.js";
-import { CheckpointError } from "../../core/errors.js";
-import type { Serializable } from "../../core/serializable.js";
-import { allows, type JsonSchema } from "../../core/options/index.js";
-import { openModelZip, reasonFor } from "../../host/zip/open-model.js";
-import { crc32 } from "../../host/platform.js";
-import { checkpointPath } from "../../host/files/file-path.js";
 import {
-  damaged,
+  CheckpointError,
   FORMAT,
   FORMAT_VERSION,
   FormatError,
   LIMITS,
   MANIFEST_FILE,
-  type Manifest,
-} from "../../core/file-format.js";
+  damaged,
+} from "../../core/index.js";
+import type { Manifest, Serializable, TypedArray } from "../../core/index.js";
+import { allows, type JsonSchema } from "../../core/options/index.js";
+import { openModelZip, reasonFor } from "../../host/zip/open-model.js";
+import { crc32 } from "../../host/platform.js";
+import { checkpointPath } from "../../host/files/file-path.js";
 import { decodeSafetensors } from "./safetensors.js";
 import { joinTree } from "./tree.js";
 import { baseName, type ZipReader } from "../../host/zip/read-zip.js";

@@ -1,7 +1,6 @@
-import { ARRAY_TYPES, sizeOf, type Dtype, type Shape, type TypedArray } from "../../core/arrays.js";
+import { ARRAY_TYPES, LIMITS, bytesOf, damaged, joinBytes, sizeOf } from "../../core/index.js";
+import type { Dtype, Shape, TypedArray } from "../../core/index.js";
 import { allows, type JsonSchema } from "../../core/options/index.js";
-import { bytesOf, joinBytes } from "../../core/copy-arrays.js";
-import { damaged, LIMITS } from "../../core/file-format.js";
 import { keepBytes } from "./unchanging.js";
 
 export interface Tensor {

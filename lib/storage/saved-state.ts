@@ -1,7 +1,5 @@
-import type { TypedArray } from "../../core/arrays.js";
-import { CheckpointError, messageOf } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
-import { isRecord } from "../../core/serializable.js";
+import { CheckpointError, inspect, isRecord, messageOf } from "../../core/index.js";
+import type { TypedArray } from "../../core/index.js";
 
 /** A part of a checkpoint. Every value is checked as it is read, since the file may be anything. */
 export class SavedState {

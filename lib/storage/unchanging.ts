@@ -1,5 +1,4 @@
-import type { TypedArray } from "../../core/arrays.js";
-import { bytesOf } from "../../core/copy-arrays.js";
+import { bytesOf, type TypedArray } from "../../core/index.js";
 
 const UNCHANGING = new WeakSet<ArrayBufferLike>();
 

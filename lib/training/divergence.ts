@@ -1,5 +1,4 @@
-import type { TypedArray } from "../../core/arrays.js";
-import { EnvError, TrainingError } from "../../core/errors.js";
+import { EnvError, TrainingError, type TypedArray } from "../../core/index.js";
 
 /** Inputs beyond this are far outside what any network is tuned for. */
 const SUSPICIOUS = 1e6;

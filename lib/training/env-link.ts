@@ -1,12 +1,9 @@
-import type { Batch } from "../../core/batch.js";
-import { UsageError, messageOf } from "../../core/errors.js";
-import { findNonFinite } from "../../core/non-finite.js";
-import type { Serializable } from "../../core/serializable.js";
+import { UsageError, findNonFinite, messageOf } from "../../core/index.js";
+import type { Batch, Serializable } from "../../core/index.js";
 import { emitWarning } from "../../host/platform.js";
 import { awaitPendingCall, notePendingCall } from "../../vec-env/pending-call.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
-import { GAVE_UP, PATIENCE_MS, Wait, within } from "../../vec-env/waiting.js";
-import type { Limits } from "../../vec-env/waiting.js";
+import { GAVE_UP, PATIENCE_MS, Wait, within, type Limits } from "../../vec-env/waiting.js";
 import type { SavedState } from "../storage/saved-state.js";
 import { splitTree } from "../storage/tree.js";
 import { observationError } from "./divergence.js";

@@ -1,7 +1,4 @@
-import type { Batch } from "../../core/batch.js";
-import { UsageError } from "../../core/errors.js";
-import { isRecord } from "../../core/serializable.js";
-import type { Serializable } from "../../core/serializable.js";
+import { UsageError, isRecord, type Batch, type Serializable } from "../../core/index.js";
 import { emitWarning } from "../../host/platform.js";
 import type { SavedAttributes } from "../../vec-env/stepping/attributes.js";
 import type { EnvStart } from "../../vec-env/stepping/env-start.js";

@@ -1,6 +1,4 @@
-import { OptionError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
-import type { Serializable } from "../../core/serializable.js";
+import { OptionError, inspect, type Serializable } from "../../core/index.js";
 import type { SavedState } from "../storage/saved-state.js";
 import { readSpans, remainingAt, saveSpans, type Span } from "./schedule-spans.js";
 

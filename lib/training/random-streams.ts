@@ -1,5 +1,4 @@
-import { Random } from "../../core/random.js";
-import type { RandomState } from "../../core/random.js";
+import { Random, type RandomState } from "../../core/random.js";
 import type { SavedState } from "../storage/saved-state.js";
 
 /** A model's generators. Each use has its own, so that one never disturbs another. */

@@ -1,9 +1,5 @@
-import { isList } from "../../core/arrays.js";
-import { Batch } from "../../core/batch.js";
-import { isRecord } from "../../core/serializable.js";
-import type { Serializable } from "../../core/serializable.js";
+import { Batch, copyData, isList, isRecord, type Serializable } from "../../core/index.js";
 import { isDeepStrictEqual } from "../../host/platform.js";
-import { copyData } from "../../core/copy-data.js";
 import { allLayersOf } from "../../vec-env/stepping/resuming.js";
 import { constantParts, describePart, partsOf } from "../../vec-env/stepping/state-parts.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";

@@ -1,6 +1,5 @@
 import { tf } from "../../compiler/tf.js";
-import { gateParameters, toGates } from "./cell.js";
-import type { Cell, CellShape } from "./cell.js";
+import { gateParameters, toGates, type Cell, type CellShape } from "./cell.js";
 
 /**
  * A gated recurrent unit (Cho et al. 2014, arXiv:1406.1078). As in PyTorch, the reset gate comes

@@ -1,7 +1,6 @@
 import { layerNorm } from "../layer-norm.js";
 import { tf } from "../../compiler/tf.js";
-import { gateParameters, toGates } from "./cell.js";
-import type { Cell, CellShape } from "./cell.js";
+import { gateParameters, toGates, type Cell, type CellShape } from "./cell.js";
 
 /** Long short-term memory with a forget gate (Gers et al. 2000). Its state is h, then c. */
 export function lstmCell(shape: CellShape): Cell {

@@ -1,5 +1,4 @@
-import { sizeOf } from "../../core/arrays.js";
-import type { Shape } from "../../core/arrays.js";
+import { OptionError, inspect, sizeOf, type Shape, type Space } from "../../core/index.js";
 import {
   ANYTHING,
   COUNT,
@@ -9,9 +8,6 @@ import {
   number,
   rule,
 } from "../../core/options/index.js";
-import { OptionError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
-import type { Space } from "../../core/spaces/index.js";
 import { nameActivation } from "../activations.js";
 import { constant, fanInUniform } from "../initializers.js";
 import { layerNorm } from "../layer-norm.js";

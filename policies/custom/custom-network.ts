@@ -1,9 +1,7 @@
-import { OptionError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
+import { OptionError, inspect } from "../../core/index.js";
 import type { Module } from "../parameters.js";
 import { tf } from "../../compiler/tf.js";
-import { NetworkBuilder } from "./builder.js";
-import type { BuilderSetup } from "./builder.js";
+import { NetworkBuilder, type BuilderSetup } from "./builder.js";
 import type { ObservationTensors } from "./observation.js";
 
 /** What a whole policy gives. The algorithm's own layers supply a critic that it leaves out. */

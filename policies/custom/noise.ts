@@ -1,5 +1,4 @@
-import { sizeOf } from "../../core/arrays.js";
-import type { Shape } from "../../core/arrays.js";
+import { sizeOf, type Shape } from "../../core/arrays.js";
 import type { ParameterSpec } from "../parameters.js";
 import { tf } from "../../compiler/tf.js";
 import { update } from "../training-mode.js";

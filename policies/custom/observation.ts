@@ -1,9 +1,6 @@
-import { sameShape, sizeOf } from "../../core/arrays.js";
-import type { Shape } from "../../core/arrays.js";
-import { OptionError, SpaceError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
+import { OptionError, SpaceError, inspect, sameShape, sizeOf } from "../../core/index.js";
+import type { LeafSpace, Shape, Space } from "../../core/index.js";
 import type { CompositeSpace } from "../../core/spaces/composite.js";
-import type { LeafSpace, Space } from "../../core/spaces/index.js";
 import { encodeLeaf } from "../extractors/extractor.js";
 import { tf } from "../../compiler/tf.js";
 

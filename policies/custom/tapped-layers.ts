@@ -1,5 +1,4 @@
-import { isTapped, tapped } from "../taps.js";
-import type { LayerUse } from "../taps.js";
+import { isTapped, tapped, type LayerUse } from "../taps.js";
 import type { tf } from "../../compiler/tf.js";
 
 /** What we read from TF.js's dense and convolution layers, which keep these fields private. */

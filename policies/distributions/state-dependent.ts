@@ -1,5 +1,4 @@
-import { normalNoise } from "../../core/acting/noise.js";
-import type { Noise } from "../../core/acting/noise.js";
+import { normalNoise, type Noise } from "../../core/acting/noise.js";
 import { constant } from "../initializers.js";
 import { stopGradient } from "../ops.js";
 import type { Module } from "../parameters.js";

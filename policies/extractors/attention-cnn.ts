@@ -1,9 +1,7 @@
 import { nameActivation } from "../activations.js";
-import { dense } from "../layers.js";
-import type { ImageLayer, ImageShape } from "../layers.js";
+import { dense, type ImageLayer, type ImageShape } from "../layers.js";
 import { tf } from "../../compiler/tf.js";
-import { chain } from "./encoder.js";
-import type { Encoder } from "./encoder.js";
+import { chain, type Encoder } from "./encoder.js";
 import { natureCnn } from "./nature-cnn.js";
 
 /**

@@ -1,5 +1,4 @@
-import { SpaceError } from "../../core/errors.js";
-import type { LeafSpace } from "../../core/spaces/index.js";
+import { SpaceError, type LeafSpace } from "../../core/index.js";
 import { isImage } from "../../core/transforms/images.js";
 import { oneHot } from "../ops.js";
 import type { Layer } from "../parameters.js";

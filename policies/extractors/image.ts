@@ -1,9 +1,6 @@
-import { sizeOf } from "../../core/arrays.js";
-import { SpaceError } from "../../core/errors.js";
-import type { Box, LeafSpace } from "../../core/spaces/index.js";
+import { SpaceError, sizeOf, type Box, type LeafSpace } from "../../core/index.js";
 import { isImage } from "../../core/transforms/images.js";
-import { mlp } from "../layers.js";
-import type { ImageShape } from "../layers.js";
+import { mlp, type ImageShape } from "../layers.js";
 import type { Layer } from "../parameters.js";
 import { attentionCnn } from "./attention-cnn.js";
 import type { Encoder } from "./encoder.js";

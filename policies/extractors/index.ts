@@ -1,11 +1,8 @@
-import { SpaceError } from "../../core/errors.js";
-import type { Space } from "../../core/spaces/index.js";
+import { SpaceError, type Space } from "../../core/index.js";
 import type { Layer } from "../parameters.js";
 import { tf } from "../../compiler/tf.js";
-import { encodeLeaf } from "./extractor.js";
-import type { Extractor } from "./extractor.js";
-import { ENCODERS, imageLayer, readsAsImage } from "./image.js";
-import type { ImageOptions } from "./image.js";
+import { encodeLeaf, type Extractor } from "./extractor.js";
+import { ENCODERS, imageLayer, readsAsImage, type ImageOptions } from "./image.js";
 
 export { ENCODERS } from "./image.js";
 export type { EncoderName } from "./image.js";

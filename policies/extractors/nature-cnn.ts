@@ -1,6 +1,5 @@
 import { conv2d } from "../layers.js";
-import { chain, relu } from "./encoder.js";
-import type { Encoder } from "./encoder.js";
+import { chain, relu, type Encoder } from "./encoder.js";
 
 /** DQN's three convolutions (Mnih et al. 2015, doi:10.1038/nature14236), named as in SB3. */
 export const natureCnn: Encoder = {

@@ -1,8 +1,6 @@
-import { conv2d } from "../layers.js";
-import type { ImageLayer, ImageShape } from "../layers.js";
+import { conv2d, type ImageLayer, type ImageShape } from "../layers.js";
 import { tf } from "../../compiler/tf.js";
-import { chain, relu } from "./encoder.js";
-import type { Encoder } from "./encoder.js";
+import { chain, relu, type Encoder } from "./encoder.js";
 
 const STAGE_FILTERS = [16, 32, 32];
 

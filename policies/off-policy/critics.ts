@@ -1,15 +1,11 @@
 import type { Box, Discrete } from "../../core/spaces/index.js";
-import { architecture } from "../architecture.js";
-import type { NetworkOptions } from "../architecture.js";
-import { kwargsOf } from "../networks.js";
-import type { Network, NetworkSetup } from "../networks.js";
+import { architecture, type NetworkOptions } from "../architecture.js";
+import { kwargsOf, type Network, type NetworkSetup } from "../networks.js";
 import type { Weights } from "../parameters.js";
 import type { PolicyInput } from "../policy.js";
 import { tf } from "../../compiler/tf.js";
-import { renormOf } from "./batch-renorm.js";
-import type { BatchRenormKwargs } from "./batch-renorm.js";
-import { perceptron, splitWidths } from "./parts.js";
-import type { ActorCriticWidths, JudgedActor } from "./parts.js";
+import { renormOf, type BatchRenormKwargs } from "./batch-renorm.js";
+import { perceptron, splitWidths, type ActorCriticWidths, type JudgedActor } from "./parts.js";
 
 export interface CriticKwargs extends NetworkOptions, Partial<BatchRenormKwargs> {
   netArch: ActorCriticWidths;

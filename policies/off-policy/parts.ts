@@ -1,5 +1,4 @@
-import { OptionError, SpaceError } from "../../core/errors.js";
-import type { Box, Space } from "../../core/spaces/index.js";
+import { OptionError, SpaceError, type Box, type Space } from "../../core/index.js";
 import type { Architecture } from "../architecture.js";
 import type { NetworkSetup } from "../networks.js";
 import type { Layer, Weights } from "../parameters.js";

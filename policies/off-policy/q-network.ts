@@ -1,11 +1,8 @@
 import { noiseFrom, normalNoise } from "../../core/acting/noise.js";
-import { OptionError, SpaceError } from "../../core/errors.js";
-import type { Discrete } from "../../core/spaces/index.js";
-import { architecture } from "../architecture.js";
-import type { NetworkOptions } from "../architecture.js";
+import { OptionError, SpaceError, type Discrete } from "../../core/index.js";
+import { architecture, type NetworkOptions } from "../architecture.js";
 import { allowedOnly, categorical } from "../distributions/categorical.js";
-import { kwargsOf } from "../networks.js";
-import type { ActingNetwork, ActingOutput, NetworkSetup } from "../networks.js";
+import { kwargsOf, type ActingNetwork, type ActingOutput, type NetworkSetup } from "../networks.js";
 import { oneHot } from "../ops.js";
 import type { Weights } from "../parameters.js";
 import type { PolicyInput, Sample } from "../policy.js";

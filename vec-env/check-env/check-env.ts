@@ -7,15 +7,13 @@ import { packState, unpackState } from "../../core/copy-data.js";
 import { checkIsEnv } from "../stepping/env-results.js";
 import { findInstance } from "../stepping/state-instances.js";
 import type { Env, EnvSource } from "../env.js";
-import { buildEnvs, discardEnvs, recipeOf } from "../sources/env-recipe.js";
-import type { EnvRecipe } from "../sources/env-recipe.js";
+import { buildEnvs, discardEnvs, recipeOf, type EnvRecipe } from "../sources/env-recipe.js";
 import { checkFrame } from "../rendering/tile-frames.js";
 import { isVecEnv } from "../vec-env.js";
 import { checkPlay } from "./check-play.js";
 import { checkSpaces } from "./check-spaces.js";
 import { Findings } from "./findings.js";
-import { Trial, during, sameMoments, sameObservation } from "./trial.js";
-import type { Moment } from "./trial.js";
+import { Trial, during, sameMoments, sameObservation, type Moment } from "./trial.js";
 
 /** The options of `checkEnv`. */
 export interface CheckEnvOptions {

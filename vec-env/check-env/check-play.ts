@@ -1,7 +1,6 @@
 import { Random } from "../../core/random.js";
 import type { Findings } from "./findings.js";
-import { sameObservation } from "./trial.js";
-import type { Moment, Trial } from "./trial.js";
+import { sameObservation, type Moment, type Trial } from "./trial.js";
 
 /** An episode of random play, which may not have ended. */
 interface Episode {

@@ -1,8 +1,6 @@
-import { isFloat } from "../../core/arrays.js";
-import type { Box } from "../../core/spaces/index.js";
+import { isFloat, type Box } from "../../core/index.js";
 import type { Env } from "../env.js";
-import { partName } from "./findings.js";
-import type { Findings } from "./findings.js";
+import { partName, type Findings } from "./findings.js";
 
 /** No image has fewer rows or columns, or more channels. */
 const IMAGE_SIDE = 16;

@@ -1,10 +1,6 @@
 import { maskLength, maskedChoices } from "../../core/acting/action-masks.js";
-import type { TypedArray } from "../../core/arrays.js";
-import { Batch } from "../../core/batch.js";
-import { EnvError, messageOf } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
-import { fitsFloat32 } from "../../core/non-finite.js";
-import { Random } from "../../core/random.js";
+import { Batch, EnvError, Random, fitsFloat32, inspect, messageOf } from "../../core/index.js";
+import type { TypedArray } from "../../core/index.js";
 import {
   checkInfo,
   checkMaskMethod,
@@ -16,8 +12,7 @@ import {
 import type { Env, ResetOptions, ResetResult } from "../env.js";
 import { randomActions } from "../random-actions.js";
 import { waitFor } from "../waiting.js";
-import { partName } from "./findings.js";
-import type { Findings } from "./findings.js";
+import { partName, type Findings } from "./findings.js";
 
 /** One moment of play, copied, so that two runs can be compared. */
 export interface Moment {

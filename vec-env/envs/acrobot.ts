@@ -1,5 +1,4 @@
-import { clamp } from "../../core/arrays.js";
-import { Box, Discrete } from "../../core/spaces/index.js";
+import { Box, Discrete, clamp } from "../../core/index.js";
 import type { Frame } from "../env.js";
 import { wrapAngle } from "./angles.js";
 import { BLUE, Canvas, GREEN, INK, ORANGE, towards } from "../rendering/canvas.js";

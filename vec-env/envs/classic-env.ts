@@ -1,11 +1,6 @@
-import { isList } from "../../core/arrays.js";
+import { Random, SpaceError, UsageError, inspect, isList } from "../../core/index.js";
+import type { Box, Discrete, RandomState, Serializable } from "../../core/index.js";
 import { FINITE, checkKnownOptions, checkOption } from "../../core/options/index.js";
-import { SpaceError, UsageError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
-import { Random } from "../../core/random.js";
-import type { RandomState } from "../../core/random.js";
-import type { Serializable } from "../../core/serializable.js";
-import type { Box, Discrete } from "../../core/spaces/index.js";
 import type { Env, Frame, ResetOptions, ResetResult, StepResult } from "../env.js";
 
 type Numbers = Record<string, number>;

@@ -1,10 +1,7 @@
-import { clamp } from "../../core/arrays.js";
-import { Box, Discrete } from "../../core/spaces/index.js";
+import { Box, Discrete, clamp } from "../../core/index.js";
 import type { Frame } from "../env.js";
-import { BLUE, Canvas, GREEN, GREY, INK, towards } from "../rendering/canvas.js";
-import type { Point } from "../rendering/canvas.js";
-import { ClassicEnv } from "./classic-env.js";
-import type { ContinuousAction } from "./classic-env.js";
+import { BLUE, Canvas, GREEN, GREY, INK, towards, type Point } from "../rendering/canvas.js";
+import { ClassicEnv, type ContinuousAction } from "./classic-env.js";
 
 const PARAMETERS = { gravity: 0.0025, force: 0.001, goalPosition: 0.5, goalVelocity: 0 };
 const CONTINUOUS_PARAMETERS = { ...PARAMETERS, force: 0.0015, goalPosition: 0.45 };

@@ -1,10 +1,8 @@
-import { clamp } from "../../core/arrays.js";
-import { Box } from "../../core/spaces/index.js";
+import { Box, clamp } from "../../core/index.js";
 import type { Frame } from "../env.js";
 import { wrapAngle } from "./angles.js";
 import { Canvas, GREY, INK, ORANGE, towards } from "../rendering/canvas.js";
-import { ClassicEnv } from "./classic-env.js";
-import type { ContinuousAction } from "./classic-env.js";
+import { ClassicEnv, type ContinuousAction } from "./classic-env.js";
 
 const PARAMETERS = { g: 10, m: 1, l: 1, dt: 0.05 };
 const MAX_SPEED = 8;

@@ -1,6 +1,4 @@
-import { messageOf } from "../../core/errors.js";
-import { Random } from "../../core/random.js";
-import { isThenable } from "../../core/and-then.js";
+import { Random, isThenable, messageOf } from "../../core/index.js";
 import type { Call, Command, CommandResult, EnvGroup, GroupInfos } from "../stepping/env-group.js";
 import type { Change } from "../stepping/env-fields.js";
 import type { SlotState } from "../stepping/env-slot.js";

@@ -1,11 +1,8 @@
-import { isThenable } from "../../core/and-then.js";
-import { OptionError, UsageError, messageOf } from "../../core/errors.js";
-import { spaceFromJson } from "../../core/spaces/index.js";
+import { OptionError, UsageError, isThenable, messageOf, spaceFromJson } from "../../core/index.js";
 import type { Channel } from "../../host/channels/channel.js";
 import type { NodeWorker } from "../../host/workers/launch.js";
 import { unpackError } from "../../host/workers/packed-error.js";
-import { Supervisor } from "../../host/workers/supervisor.js";
-import type { WorkerEnded } from "../../host/workers/supervisor.js";
+import { Supervisor, type WorkerEnded } from "../../host/workers/supervisor.js";
 import type { Awaitable } from "../env.js";
 import type { Call, Command, CommandResult, EnvGroup, GroupInfos } from "../stepping/env-group.js";
 import type { EnvKind } from "../stepping/env-kind.js";

@@ -1,6 +1,5 @@
 // What a worker of a SubprocVecEnv or a ThreadVecEnv runs: it makes its envs and answers requests.
-import { isThenable } from "../../core/and-then.js";
-import { EnvError, messageOf } from "../../core/errors.js";
+import { EnvError, isThenable, messageOf } from "../../core/index.js";
 import type { Channel } from "../../host/channels/channel.js";
 import { packError } from "../../host/workers/packed-error.js";
 import { connectToParent, traceExit } from "../../host/workers/parent.js";

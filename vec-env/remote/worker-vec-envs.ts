@@ -1,10 +1,8 @@
 import { OptionError } from "../../core/errors.js";
-import { BaseVecEnv, VEC_ENV_OPTIONS } from "../stepping/base-vec-env.js";
-import type { VecEnvOptions } from "../stepping/base-vec-env.js";
+import { BaseVecEnv, VEC_ENV_OPTIONS, type VecEnvOptions } from "../stepping/base-vec-env.js";
 import type { EnvGroup } from "../stepping/env-group.js";
 import { noteRecipes } from "../sources/env-origin.js";
-import { checkSources, resolveSource, sharedEnvId } from "../sources/env-recipe.js";
-import type { EnvRecipe } from "../sources/env-recipe.js";
+import { checkSources, resolveSource, sharedEnvId, type EnvRecipe } from "../sources/env-recipe.js";
 import type { EnvSource } from "../env.js";
 import { BOOLEAN, COUNT, checkOptions, number, orInfinity } from "../../core/options/index.js";
 

@@ -1,5 +1,4 @@
-import { EnvError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
+import { EnvError, inspect } from "../../core/index.js";
 import type { Frame } from "../env.js";
 
 /** Whether `frame` is an RGB picture whose data fits its size. */

@@ -1,5 +1,4 @@
-import { OptionError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
+import { OptionError, inspect } from "../../core/index.js";
 import { checkKnownOptions } from "../../core/options/index.js";
 import { noteOptions } from "../stepping/env-kind.js";
 import { blameEnv, checkIsEnv } from "../stepping/env-results.js";
@@ -10,8 +9,7 @@ import { callExport, cloneOptions, isModuleSource, resolveModuleSource } from ".
 import { allOptions, isEnvMaker, makeEnv, resolveEnvId, runsInPython } from "./registry.js";
 import type { MakeEnvOptions } from "./registry.js";
 import type { PythonPool } from "../remote/gym/gym-env.js";
-import { applyWrappers } from "../wrappers/env/apply-wrappers.js";
-import type { WrapperSource } from "../wrappers/env/apply-wrappers.js";
+import { applyWrappers, type WrapperSource } from "../wrappers/env/apply-wrappers.js";
 import { TimeLimit } from "../wrappers/env/time-limit.js";
 
 /** How to make one env. Without functions in it, it can be sent to a worker. */

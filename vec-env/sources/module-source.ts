@@ -1,5 +1,4 @@
-import { OptionError, UsageError, messageOf } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
+import { OptionError, UsageError, inspect, messageOf } from "../../core/index.js";
 import {
   existsSync,
   fileURLToPath,

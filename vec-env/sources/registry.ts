@@ -1,8 +1,5 @@
-import { OptionError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
-import type { Serializable } from "../../core/serializable.js";
-import type { SpaceValue } from "../../core/spaces/index.js";
-import { isThenable } from "../../core/and-then.js";
+import { OptionError, inspect, isThenable } from "../../core/index.js";
+import type { Serializable, SpaceValue } from "../../core/index.js";
 import type {
   Awaitable,
   Env,

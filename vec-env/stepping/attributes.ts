@@ -1,6 +1,5 @@
 import { emitWarning } from "../../host/platform.js";
-import { isPlain } from "./env-fields.js";
-import type { Change, Restored } from "./env-fields.js";
+import { isPlain, type Change, type Restored } from "./env-fields.js";
 import { digestOf } from "./state-parts.js";
 
 /** The latest change to a field. */

@@ -1,5 +1,6 @@
 import type { Wrapping } from "../../core/acting/wrapping.js";
-import type { Batch } from "../../core/batch.js";
+import { OptionError, UsageError, copyData, inspect, isThenable } from "../../core/index.js";
+import type { Batch, Serializable, Space } from "../../core/index.js";
 import {
   ANYTHING,
   BOOLEAN,
@@ -7,13 +8,7 @@ import {
   checkKnownOptions,
   checkOption,
 } from "../../core/options/index.js";
-import { OptionError, UsageError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
-import type { Serializable } from "../../core/serializable.js";
-import type { Space } from "../../core/spaces/index.js";
-import { isThenable } from "../../core/and-then.js";
 import { Attributes } from "./attributes.js";
-import { copyData } from "../../core/copy-data.js";
 import { runOnEnvs, settleAll } from "./env-group.js";
 import type { Call, Command, CommandResult, EnvGroup, GroupInfos } from "./env-group.js";
 import { distinctProvenance } from "./env-kind.js";
@@ -27,8 +22,7 @@ import { SplitStep } from "./split-step.js";
 import type { EnvSpec } from "./step-buffers.js";
 import { tileFrames } from "../rendering/tile-frames.js";
 import type { VecActions, VecEnv, VecResetOptions, VecStepResult } from "../vec-env.js";
-import { checkState, identitiesOf } from "./vec-env-state.js";
-import type { VecEnvState } from "./vec-env-state.js";
+import { checkState, identitiesOf, type VecEnvState } from "./vec-env-state.js";
 import { sharedWrapping } from "../wrappers/env/record-wrappers.js";
 import { ActionWriter } from "./write-actions.js";
 

@@ -1,6 +1,5 @@
 import type { Wrapping } from "../../core/acting/wrapping.js";
-import { isList } from "../../core/arrays.js";
-import type { Serializable } from "../../core/serializable.js";
+import { isList, type Serializable } from "../../core/index.js";
 import { crc32, isDeepStrictEqual } from "../../host/platform.js";
 import type { Env } from "../env.js";
 import { recordWrappers } from "../wrappers/env/record-wrappers.js";

@@ -1,5 +1,4 @@
-import { EnvError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
+import { EnvError, inspect } from "../../core/index.js";
 import { layersOf } from "./env-results.js";
 import type { Env } from "../env.js";
 import { nearestName } from "../../core/options/index.js";

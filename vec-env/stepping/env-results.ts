@@ -1,10 +1,8 @@
-import { isList } from "../../core/arrays.js";
-import type { TypedArray } from "../../core/arrays.js";
+import { isList, type TypedArray } from "../../core/arrays.js";
 import { EnvError, messageOf } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import { FLOAT32_NUMBER, fitsFloat32 } from "../../core/non-finite.js";
-import { isSpace } from "../../core/spaces/index.js";
-import type { Space } from "../../core/spaces/index.js";
+import { isSpace, type Space } from "../../core/spaces/index.js";
 import type { Env, ResetResult, StepResult } from "../env.js";
 
 const STEP_RESULT = "{ observation, reward, terminated, truncated }";

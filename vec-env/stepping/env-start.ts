@@ -1,10 +1,8 @@
-import { isThenable } from "../../core/and-then.js";
+import { copyData, isThenable } from "../../core/index.js";
 import type { Awaitable, Env, ResetOptions } from "../env.js";
 import { GAVE_UP, waitFor, within } from "../waiting.js";
-import { copyData } from "../../core/copy-data.js";
 import { layersOf } from "./env-results.js";
-import { constantParts, describePart, digestOf, partsOf } from "./state-parts.js";
-import type { Parts } from "./state-parts.js";
+import { constantParts, describePart, digestOf, partsOf, type Parts } from "./state-parts.js";
 
 /** An env just after its first reset. It shows later whether a saved state is another env's. */
 export type EnvStart = { seed: number | undefined; parts: Parts; observation: string };

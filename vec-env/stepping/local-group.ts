@@ -1,15 +1,12 @@
 import { maskLength } from "../../core/acting/action-masks.js";
-import { OptionError, SpaceError } from "../../core/errors.js";
-import { isThenable } from "../../core/and-then.js";
+import { OptionError, SpaceError, isThenable } from "../../core/index.js";
 import { settleAll } from "./env-group.js";
 import type { Call, Command, CommandResult, EnvGroup, GroupInfos } from "./env-group.js";
 import { blameEnv, checkIsEnv, checkMaskMethod, layersOf } from "./env-results.js";
 import { EnvSlot } from "./env-slot.js";
 import type { Awaitable, Env } from "../env.js";
-import { kindOf } from "./env-kind.js";
-import type { EnvKind } from "./env-kind.js";
-import { StepBuffers } from "./step-buffers.js";
-import type { EnvSpec } from "./step-buffers.js";
+import { kindOf, type EnvKind } from "./env-kind.js";
+import { StepBuffers, type EnvSpec } from "./step-buffers.js";
 import type { VecInfo } from "../vec-env.js";
 import { waitFor, within } from "../waiting.js";
 

@@ -1,8 +1,6 @@
-import { Batch } from "../../core/batch.js";
-import { copyInto } from "../../core/copy-arrays.js";
+import { Batch, copyInto } from "../../core/index.js";
 import type { EnvGroup, GroupInfos } from "./env-group.js";
-import { STARTED, TERMINATED, TRUNCATED } from "./step-buffers.js";
-import type { EnvSpec } from "./step-buffers.js";
+import { STARTED, TERMINATED, TRUNCATED, type EnvSpec } from "./step-buffers.js";
 import type { VecInfo, VecStepResult } from "../vec-env.js";
 
 export function emptyObservations({ observationSpace, maskSize }: EnvSpec, numEnvs: number): Batch {

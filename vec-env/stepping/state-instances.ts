@@ -1,5 +1,4 @@
-import { Random } from "../../core/random.js";
-import { isRecord } from "../../core/serializable.js";
+import { Random, isRecord } from "../../core/index.js";
 
 /** An instance of a class in an env's state, of which a checkpoint keeps only the public fields. */
 export interface StateInstance {

@@ -1,6 +1,4 @@
-import { isList } from "../../core/arrays.js";
-import { bytesOf } from "../../core/copy-arrays.js";
-import { isRecord } from "../../core/serializable.js";
+import { bytesOf, isList, isRecord } from "../../core/index.js";
 import { crc32 } from "../../host/platform.js";
 
 /** Short texts for the parts of a state, by path, so that two states can be compared part by part. */

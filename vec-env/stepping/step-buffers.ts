@@ -1,5 +1,4 @@
-import { ARRAY_TYPES } from "../../core/arrays.js";
-import type { ArrayOf, Dtype, TypedArray } from "../../core/arrays.js";
+import { ARRAY_TYPES, type ArrayOf, type Dtype, type TypedArray } from "../../core/arrays.js";
 import type { Space, SpaceValue } from "../../core/spaces/index.js";
 
 /** What all envs of a VecEnv have in common. */

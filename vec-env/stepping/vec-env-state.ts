@@ -1,5 +1,4 @@
-import { UsageError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
+import { UsageError, inspect } from "../../core/index.js";
 import type { EnvGroup } from "./env-group.js";
 import type { SlotState } from "./env-slot.js";
 

@@ -1,11 +1,6 @@
 import { inUnitsOf } from "../../core/acting/rescaled-actions.js";
-import { isFloat, isList } from "../../core/arrays.js";
-import type { TypedArray } from "../../core/arrays.js";
-import type { Batch } from "../../core/batch.js";
-import { SpaceError, messageOf } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
-import type { LeafSpace, Space } from "../../core/spaces/index.js";
-import { copyFrom } from "../../core/copy-arrays.js";
+import { SpaceError, copyFrom, inspect, isFloat, isList, messageOf } from "../../core/index.js";
+import type { Batch, LeafSpace, Space, TypedArray } from "../../core/index.js";
 import type { EnvGroup } from "./env-group.js";
 import type { VecActions } from "../vec-env.js";
 

@@ -1,6 +1,5 @@
 import type { Frame } from "../env.js";
-import { BLUE, Canvas, GREEN, GREY, ORANGE } from "../rendering/canvas.js";
-import type { Color } from "../rendering/canvas.js";
+import { BLUE, Canvas, GREEN, GREY, ORANGE, type Color } from "../rendering/canvas.js";
 
 /** How many steps a picture looks back. */
 export const TRAIL = 120;

@@ -1,11 +1,8 @@
-import { OptionError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
+import { OptionError, inspect } from "../../core/index.js";
 import { crc32 } from "../../host/platform.js";
-import { makeFeature } from "./features.js";
-import type { Feature } from "./features.js";
+import { makeFeature, type Feature } from "./features.js";
 import type { FeatureStatistics, ResolvedOptions } from "./options.js";
-import { describePeriod, formatTime, hasOpens, rowsUpTo } from "./prices.js";
-import type { Prices } from "./prices.js";
+import { describePeriod, formatTime, hasOpens, rowsUpTo, type Prices } from "./prices.js";
 
 /** Standardised features are cut off at this many standard deviations. */
 export const CLIP = 10;

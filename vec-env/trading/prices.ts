@@ -1,6 +1,5 @@
 import { FRACTION, checkOptions, rule } from "../../core/options/index.js";
-import { OptionError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
+import { OptionError, inspect } from "../../core/index.js";
 
 export const HOUR = 3_600_000;
 export const DAY = 24 * HOUR;

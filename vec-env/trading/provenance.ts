@@ -1,5 +1,4 @@
-import { OptionError } from "../../core/errors.js";
-import type { Serializable } from "../../core/serializable.js";
+import { OptionError, type Serializable } from "../../core/index.js";
 import { isDeepStrictEqual } from "../../host/platform.js";
 import type { TradingSettings } from "./options.js";
 

@@ -1,17 +1,11 @@
-import { SpaceError, UsageError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
-import { Random } from "../../core/random.js";
-import type { RandomState } from "../../core/random.js";
-import type { Serializable } from "../../core/serializable.js";
-import { Box, Discrete } from "../../core/spaces/index.js";
+import { Box, Discrete, Random, SpaceError, UsageError, inspect } from "../../core/index.js";
+import type { RandomState, Serializable } from "../../core/index.js";
 import type { Env, Frame, ResetOptions, ResetResult, StepResult } from "../env.js";
 import { checkKnownOptions } from "../../core/options/index.js";
-import { Account, newAccountState } from "./account.js";
-import type { AccountState } from "./account.js";
+import { Account, newAccountState, type AccountState } from "./account.js";
 import { TRAIL, drawTrading } from "./draw-trading.js";
 import { CLIP, Market } from "./market.js";
-import { resolveOptions } from "./options.js";
-import type { TradingOptions, TradingSettings } from "./options.js";
+import { resolveOptions, type TradingOptions, type TradingSettings } from "./options.js";
 import type { TradingProvenance } from "./provenance.js";
 
 /** The position and the profit since the last trade. */

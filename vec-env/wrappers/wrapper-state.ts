@@ -1,6 +1,4 @@
-import { UsageError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
-import type { Serializable } from "../../core/serializable.js";
+import { UsageError, inspect, type Serializable } from "../../core/index.js";
 
 type WrapperState = { wrapper: string; own: Serializable; inner: Serializable };
 

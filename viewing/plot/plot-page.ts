@@ -1,5 +1,4 @@
-import { LogError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
+import { LogError, inspect } from "../../core/index.js";
 import { nearestName } from "../../core/options/index.js";
 import { writeOutput } from "../../host/files/cannot-write.js";
 import { escapeHtml, htmlPage, printable } from "../html.js";

@@ -1,6 +1,5 @@
 import { CsvError, parse } from "csv-parse";
-import { LogError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
+import { LogError, inspect } from "../../core/index.js";
 import { createReadStream, dirname, existsSync, realpath, stat } from "../../host/node.js";
 import { CSV_NAME, TIMESTEP_KEY } from "../../callbacks/logging/log-value.js";
 import { findLogs } from "./find-logs.js";

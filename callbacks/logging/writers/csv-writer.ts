@@ -12,8 +12,7 @@ import {
   writeFileSync,
 } from "../../../host/node.js";
 import { replaceLog, rewind } from "../log-file.js";
-import { TIMESTEP_KEY } from "../log-value.js";
-import type { LogRow, LogWriter } from "../log-value.js";
+import { TIMESTEP_KEY, type LogRow, type LogWriter } from "../log-value.js";
 
 const MAX_BUFFERED_ROWS = 1000;
 const CHUNK_BYTES = 1 << 20;

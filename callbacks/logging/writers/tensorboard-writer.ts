@@ -1,7 +1,6 @@
 import crc32c from "crc-32/crc32c.js";
 import { Buffer, join, readdirSync, rmSync } from "../../../host/node.js";
-import { LogFile, keepCopy, rewind, sizeOfFile, startsWith } from "../log-file.js";
-import type { FileMark } from "../log-file.js";
+import { LogFile, keepCopy, rewind, sizeOfFile, startsWith, type FileMark } from "../log-file.js";
 import type { LogRow } from "../log-value.js";
 import type { FileFormat, FileWriter } from "../run-files.js";
 import { encodeRestart, encodeRow, encodeVersion } from "../tensorboard/encode-event.js";

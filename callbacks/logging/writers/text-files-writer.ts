@@ -1,9 +1,7 @@
 import { pino } from "pino";
 import { Buffer, join, readFileSync } from "../../../host/node.js";
-import { LogFile, rewind, sizeOfFile, startsWith } from "../log-file.js";
-import type { FileMark } from "../log-file.js";
-import { CSV_NAME, JSON_NAME } from "../log-value.js";
-import type { LogRow } from "../log-value.js";
+import { LogFile, rewind, sizeOfFile, startsWith, type FileMark } from "../log-file.js";
+import { CSV_NAME, JSON_NAME, type LogRow } from "../log-value.js";
 import type { FileFormat, FileWriter } from "../run-files.js";
 import { CsvWriter } from "./csv-writer.js";
 import { PinoWriter, rowOfLine } from "./pino-writer.js";

@@ -3,8 +3,7 @@ import { checkStep } from "../../kernels/check-step.js";
 import type { ModuleBuilder } from "../../kernels/module.js";
 import { callStep } from "../../kernels/step.js";
 import { bytesPer } from "../../kernels/vector-access.js";
-import { planPhases } from "../../passes/plan-memory.js";
-import type { Phase } from "../../passes/plan-memory.js";
+import { planPhases, type Phase } from "../../passes/plan-memory.js";
 import type { Heap } from "./heap.js";
 
 /** Gives every buffer its address, and adds each task of each phase to `module`. */

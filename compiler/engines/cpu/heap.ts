@@ -1,7 +1,4 @@
-import { ARRAY_TYPES } from "../../../core/arrays.js";
-import type { ArrayOf } from "../../../core/arrays.js";
-import { bytesOf } from "../../../core/copy-arrays.js";
-import { EngineError } from "../../../core/errors.js";
+import { ARRAY_TYPES, EngineError, bytesOf, type ArrayOf } from "../../../core/index.js";
 import { createMemory } from "../../../core/wasm-memory.js";
 import type { SlotDtype } from "../../engine.js";
 import { ALIGNMENT } from "../../passes/plan-memory.js";

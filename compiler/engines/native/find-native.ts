@@ -1,5 +1,4 @@
-import { EngineError, messageOf } from "../../../core/errors.js";
-import { inspect } from "../../../core/inspect.js";
+import { EngineError, inspect, messageOf } from "../../../core/index.js";
 import { process } from "../../../host/node.js";
 import { isNode } from "../../../host/platform.js";
 import type { Target } from "../../kernels/target.js";

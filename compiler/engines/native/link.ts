@@ -4,8 +4,7 @@ import type { Target } from "../../kernels/target.js";
 import { encodeX86 } from "../../targets/x86/encode.js";
 import type { Code } from "../cpu/instantiate.js";
 import { addressOfMemory } from "./ffi.js";
-import { hostFunction, loadCode } from "./system.js";
-import type { Pages } from "./system.js";
+import { hostFunction, loadCode, type Pages } from "./system.js";
 
 /** Makes machine code that works on `memory`. The caller frees its pages. */
 export function linkNative(

@@ -1,11 +1,9 @@
 import type { Module } from "../../kernels/ir.js";
 import type { Target } from "../../kernels/target.js";
-import { CpuEngine } from "../cpu/cpu-engine.js";
-import type { CpuOptions } from "../cpu/cpu-engine.js";
+import { CpuEngine, type CpuOptions } from "../cpu/cpu-engine.js";
 import type { Code } from "../cpu/instantiate.js";
 import { linkNative } from "./link.js";
-import { freeCode } from "./system.js";
-import type { Pages } from "./system.js";
+import { freeCode, type Pages } from "./system.js";
 
 function freeAll(pages: Pages[]): void {
   pages.splice(0).forEach(freeCode);

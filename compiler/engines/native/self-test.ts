@@ -1,5 +1,4 @@
-import { range } from "../../graph/layout.js";
-import type { LoopBody } from "../../graph/steps.js";
+import { range, type LoopBody } from "../../graph/index.js";
 import { integer } from "../../kernels/ir.js";
 import { ModuleBuilder } from "../../kernels/module.js";
 import { callLoop } from "../../kernels/products/blocks.js";

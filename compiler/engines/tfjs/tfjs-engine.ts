@@ -1,6 +1,5 @@
 import { tf } from "../../tf.js";
-import { ARRAY_TYPES, sizeOf } from "../../../core/arrays.js";
-import type { ArrayOf, Shape } from "../../../core/arrays.js";
+import { ARRAY_TYPES, sizeOf, type ArrayOf, type Shape } from "../../../core/arrays.js";
 import { Engine } from "../../engine.js";
 import type { Program, ProgramBody, Slot, SlotAccess, SlotDtype } from "../../engine.js";
 import { withMendedTf } from "../../mending/mend.js";

@@ -4,12 +4,10 @@ import type { Module } from "../../kernels/ir.js";
 import { suitsBlas } from "../../kernels/products/sgemm.js";
 import { encodeWasm, hasRelaxedSimd } from "../../targets/wasm/encode.js";
 import { WASM } from "../../targets/wasm/target.js";
-import { CpuEngine } from "../cpu/cpu-engine.js";
-import type { CpuOptions } from "../cpu/cpu-engine.js";
+import { CpuEngine, type CpuOptions } from "../cpu/cpu-engine.js";
 import { MAX_PAGES } from "../cpu/heap.js";
 import type { Code } from "../cpu/instantiate.js";
-import { findBlas } from "./blas/find-blas.js";
-import type { Blas } from "./blas/find-blas.js";
+import { findBlas, type Blas } from "./blas/find-blas.js";
 
 const IMPORTS = `(import "engine" "memory"(memory 1 ${MAX_PAGES} shared))
   (import "engine" "sgemm"(func $sgemm(param${" i32".repeat(11)})))`;

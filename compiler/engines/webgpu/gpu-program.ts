@@ -1,16 +1,13 @@
-import { ARRAY_TYPES } from "../../../core/arrays.js";
-import { EngineError } from "../../../core/errors.js";
+import { ARRAY_TYPES, EngineError } from "../../../core/index.js";
 import type { Node } from "../../graph/graph.js";
 import type { Address } from "./arena.js";
 import { USAGE } from "./device.js";
 import type { GpuStep } from "./split-sums.js";
-import { workOf } from "./submissions.js";
-import type { Submissions } from "./submissions.js";
+import { workOf, type Submissions } from "./submissions.js";
 import { loopKernel } from "./wgsl/loop.js";
 import { matmulKernel } from "./wgsl/matmul.js";
 import { gatherKernel, scatterKernel } from "./wgsl/rows.js";
-import { uniformsFor } from "./wgsl/shader.js";
-import type { Access, Code, Kernel } from "./wgsl/shader.js";
+import { uniformsFor, type Access, type Code, type Kernel } from "./wgsl/shader.js";
 
 /** A uniform binding starts at a multiple of this many words, on any device. */
 const UNIFORM_ALIGNMENT = 64;

@@ -1,9 +1,6 @@
 import { sizeOf } from "../../../core/arrays.js";
-import { createNode } from "../../graph/graph.js";
-import { viewOf } from "../../graph/layout.js";
+import { COPY, createNode, viewOf, type Step } from "../../graph/index.js";
 import type { ReduceOp } from "../../graph/scalar-ops.js";
-import { COPY } from "../../graph/steps.js";
-import type { Step } from "../../graph/steps.js";
 import { countTiles } from "./wgsl/matmul.js";
 
 /** A step that writes `parts` partial results, one after the other, to its first write. */

@@ -1,8 +1,6 @@
-import { EngineError } from "../../../core/errors.js";
-import { inspect } from "../../../core/inspect.js";
+import { EngineError, inspect } from "../../../core/index.js";
 import { tf } from "../../tf.js";
-import { openDevice } from "./device.js";
-import type { Gpu } from "./device.js";
+import { openDevice, type Gpu } from "./device.js";
 import { WebGpuEngine } from "./webgpu-engine.js";
 
 /** GPUs that have passed the check, by name. */

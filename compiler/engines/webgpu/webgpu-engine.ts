@@ -1,13 +1,10 @@
-import { ARRAY_TYPES, sizeOf } from "../../../core/arrays.js";
-import type { ArrayOf, Shape } from "../../../core/arrays.js";
-import { Engine } from "../../engine.js";
-import type { Program, ProgramBody, Slot, SlotDtype } from "../../engine.js";
+import { ARRAY_TYPES, sizeOf, type ArrayOf, type Shape } from "../../../core/arrays.js";
+import { Engine, type Program, type ProgramBody, type Slot, type SlotDtype } from "../../engine.js";
 import type { Node } from "../../graph/graph.js";
 import { planMemory } from "../../passes/plan-memory.js";
 import { schedule } from "../../passes/schedule.js";
 import { trace } from "../../trace/trace.js";
-import { Arena } from "./arena.js";
-import type { Address } from "./arena.js";
+import { Arena, type Address } from "./arena.js";
 import { CommandQueue } from "./command-queue.js";
 import { GpuProgram } from "./gpu-program.js";
 import { splitSums } from "./split-sums.js";

@@ -1,9 +1,7 @@
 // What the dense and the sparse product both do with blocks of a matrix.
-import { range } from "../../graph/layout.js";
-import type { LoopBody } from "../../graph/steps.js";
+import { range, type LoopBody } from "../../graph/index.js";
 import type { FunctionBuilder } from "../function-builder.js";
-import { addressOf, advance } from "../ir.js";
-import type { Lanes, Pointer } from "../ir.js";
+import { addressOf, advance, type Lanes, type Pointer } from "../ir.js";
 import { emitLoop } from "../loop.js";
 import type { Access } from "../vector-access.js";
 

@@ -1,7 +1,6 @@
 import { range } from "../../graph/layout.js";
 import type { FunctionBuilder } from "../function-builder.js";
-import { advance, constant, op } from "../ir.js";
-import type { Pointer, Vector } from "../ir.js";
+import { advance, constant, op, type Pointer, type Vector } from "../ir.js";
 import { load, store } from "../vector-access.js";
 import { floatAt, inBytes, vectorsAt } from "./blocks.js";
 

@@ -1,11 +1,9 @@
 import { COPY } from "../../graph/steps.js";
 import type { FunctionBuilder } from "../function-builder.js";
-import { addressOf, advance } from "../ir.js";
-import type { Pointer } from "../ir.js";
+import { addressOf, advance, type Pointer } from "../ir.js";
 import type { Access } from "../vector-access.js";
 import { callLoop, inBytes } from "./blocks.js";
-import { emitStrip } from "./dense-strip.js";
-import type { Strip } from "./dense-strip.js";
+import { emitStrip, type Strip } from "./dense-strip.js";
 
 /** The most floats that a target may pack: of a block of B, in whole tiles, and of a strip of A. */
 export const MAX_PACKED = { b: 256 * 256, a: 4096 };

@@ -1,7 +1,6 @@
 // The two inner loops of the sparse product. A term is an element of A that is not zero, followed by
 // the address of the row of B's panel that it multiplies.
-import { range } from "../../graph/layout.js";
-import { COPY } from "../../graph/steps.js";
+import { COPY, range } from "../../graph/index.js";
 import type { FunctionBuilder } from "../function-builder.js";
 import { addressOf, advance, constant, differ, op, plus, times, wordAt } from "../ir.js";
 import type { Pointer } from "../ir.js";

@@ -1,7 +1,5 @@
-import type { View } from "../../graph/graph.js";
+import { COPY, fillWith, type LoopBody, type View } from "../../graph/index.js";
 import { isSparse } from "../../graph/sparsity.js";
-import { COPY, fillWith } from "../../graph/steps.js";
-import type { LoopBody } from "../../graph/steps.js";
 import type { FunctionBuilder } from "../function-builder.js";
 import { addressOf } from "../ir.js";
 import type { Access } from "../vector-access.js";

@@ -1,8 +1,6 @@
 import assemble from "watr/compile";
-import { HOST_FUNCTIONS } from "../../kernels/ir.js";
-import type { Module } from "../../kernels/ir.js";
-import { renderKernel } from "./render-kernel.js";
-import type { Code } from "./render-kernel.js";
+import { HOST_FUNCTIONS, type Module } from "../../kernels/ir.js";
+import { renderKernel, type Code } from "./render-kernel.js";
 
 let isRelaxed: boolean | undefined;
 

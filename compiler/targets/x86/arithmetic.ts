@@ -1,11 +1,8 @@
 // The IR's vector operations. Where x86 treats NaN or a signed zero otherwise, several instructions mend that.
-import { constant } from "../../kernels/ir.js";
-import type { Vector, VectorOp } from "../../kernels/ir.js";
-import { X86 } from "./forms.js";
-import type { Form } from "./forms.js";
+import { constant, type Vector, type VectorOp } from "../../kernels/ir.js";
+import { X86, type Form } from "./forms.js";
 import type { Listing } from "./listing.js";
-import { MASK, Register } from "./operands.js";
-import type { Operand } from "./operands.js";
+import { MASK, Register, type Operand } from "./operands.js";
 
 /** Evaluates the IR's vectors. */
 export interface Values {

@@ -1,6 +1,5 @@
 import type { Form } from "./forms.js";
-import { Memory, instruction } from "./operands.js";
-import type { Instruction, Operand, Register } from "./operands.js";
+import { Memory, instruction, type Instruction, type Operand, type Register } from "./operands.js";
 
 /** Each constant has a cache line, which is the longest vector. */
 const CONSTANT_WORDS = 16;

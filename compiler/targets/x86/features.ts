@@ -1,7 +1,6 @@
 import { Assembler } from "./assembler.js";
 import { BARE, X86 } from "./forms.js";
-import { GENERAL, RAX, RBX, RCX } from "./operands.js";
-import type { Register } from "./operands.js";
+import { GENERAL, RAX, RBX, RCX, type Register } from "./operands.js";
 
 /** Runs code that returns a 32-bit integer, under either calling convention. */
 export type Ask = (code: Uint8Array) => number;

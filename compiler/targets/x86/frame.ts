@@ -2,8 +2,7 @@ import { EngineError } from "../../../core/errors.js";
 import { allocate } from "./allocate.js";
 import type { Assembler } from "./assembler.js";
 import { BARE, X86 } from "./forms.js";
-import { ARGUMENTS } from "./listing.js";
-import type { Listing } from "./listing.js";
+import { ARGUMENTS, type Listing } from "./listing.js";
 import { GENERAL, HEAP, Memory, RSP, VECTORS } from "./operands.js";
 import type { Instruction, Register } from "./operands.js";
 

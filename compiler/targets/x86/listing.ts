@@ -1,7 +1,6 @@
 import type { Assembler } from "./assembler.js";
 import type { Form } from "./forms.js";
-import { Memory, Register, instruction } from "./operands.js";
-import type { Instruction, Operand } from "./operands.js";
+import { Memory, Register, instruction, type Instruction, type Operand } from "./operands.js";
 
 /** A place to jump to. Its position is known once it has been assembled. */
 export interface Label {

@@ -3,8 +3,7 @@ import type { Lanes } from "../../kernels/ir.js";
 import { bytesPer } from "../../kernels/vector-access.js";
 import { X86 } from "./forms.js";
 import type { Listing } from "./listing.js";
-import { MASK, Register } from "./operands.js";
-import type { Memory } from "./operands.js";
+import { MASK, Register, type Memory } from "./operands.js";
 
 /** The place that many bytes after the first element. */
 export type Place = (bytes: number) => Memory;

@@ -1,14 +1,10 @@
 import type { Block, Comparison, HostFunction, Kernel, Local, Pointer } from "../../kernels/ir.js";
 import type { Scalar, Statement, Vector } from "../../kernels/ir.js";
-import { SELECTORS, swapLanes } from "./arithmetic.js";
-import type { Values } from "./arithmetic.js";
+import { SELECTORS, swapLanes, type Values } from "./arithmetic.js";
 import { BARE, BRANCH, X86 } from "./forms.js";
-import { ARGUMENTS, newLabel } from "./listing.js";
-import type { Listing } from "./listing.js";
-import { firstLanes, joinQuads, loadLanes, storeLanes, zeros } from "./moves.js";
-import type { Place } from "./moves.js";
-import { HEAP, Memory, RSP, Register, VECTORS } from "./operands.js";
-import type { Operand } from "./operands.js";
+import { ARGUMENTS, newLabel, type Listing } from "./listing.js";
+import { firstLanes, joinQuads, loadLanes, storeLanes, zeros, type Place } from "./moves.js";
+import { HEAP, Memory, RSP, Register, VECTORS, type Operand } from "./operands.js";
 
 /** What a kernel may call. */
 export interface Callees {

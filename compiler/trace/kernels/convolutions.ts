@@ -1,17 +1,10 @@
-import { sameShape } from "../../../core/arrays.js";
-import type { Shape } from "../../../core/arrays.js";
-import { EngineError } from "../../../core/errors.js";
-import { inspect } from "../../../core/inspect.js";
+import { EngineError, inspect, sameShape, type Shape } from "../../../core/index.js";
 import { tf } from "../../tf.js";
-import { matmul, reduce, reshape } from "../../graph/build.js";
-import type { View } from "../../graph/graph.js";
-import { flip } from "../../graph/layout.js";
+import { flip, matmul, reduce, reshape, type View } from "../../graph/index.js";
 import { mul } from "./formulas.js";
-import { typed } from "./lowering.js";
-import type { Lowerings, Value } from "./lowering.js";
+import { typed, type Lowerings, type Value } from "./lowering.js";
 import { finishLayer } from "./products.js";
-import { sumWindows, windowShape, windowsOf } from "./windows.js";
-import type { Geometry } from "./windows.js";
+import { sumWindows, windowShape, windowsOf, type Geometry } from "./windows.js";
 
 type Shape4 = [number, number, number, number];
 export type Attrs = Pick<tf.Conv2DAttrs, "strides" | "pad"> & Partial<tf.Conv2DAttrs>;

@@ -1,12 +1,7 @@
-import { sizeOf } from "../../../core/arrays.js";
-import type { Shape } from "../../../core/arrays.js";
+import { sizeOf, type Shape } from "../../../core/arrays.js";
 import { tf } from "../../tf.js";
-import { matmul, reduce, reshape } from "../../graph/build.js";
-import { filled } from "../../graph/constants.js";
-import type { View } from "../../graph/graph.js";
-import { transpose } from "../../graph/layout.js";
-import { commonDtype, typed } from "./lowering.js";
-import type { Lowerings } from "./lowering.js";
+import { filled, matmul, reduce, reshape, transpose, type View } from "../../graph/index.js";
+import { commonDtype, typed, type Lowerings } from "./lowering.js";
 
 /** A tensor with a number for each axis. Equal numbers are the same letter of the equation. */
 interface Operand {

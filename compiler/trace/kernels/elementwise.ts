@@ -1,11 +1,9 @@
 import { tf } from "../../tf.js";
-import { apply } from "../../graph/build.js";
-import type { View } from "../../graph/graph.js";
+import { apply, type View } from "../../graph/index.js";
 import type { ElementwiseOp } from "../../graph/scalar-ops.js";
 import { add, clip, div, erf, expm1, less, log1p, mul, pow } from "./formulas.js";
 import { select, sigmoid, sign, softplus, sub } from "./formulas.js";
-import { typed } from "./lowering.js";
-import type { Lowering, Lowerings } from "./lowering.js";
+import { typed, type Lowering, type Lowerings } from "./lowering.js";
 
 type Formula<Operands extends View[]> = ElementwiseOp | ((...operands: Operands) => View);
 

@@ -1,6 +1,4 @@
-import { apply } from "../../graph/build.js";
-import { uniformValue } from "../../graph/constants.js";
-import type { View } from "../../graph/graph.js";
+import { apply, uniformValue, type View } from "../../graph/index.js";
 
 type Operand = View | number;
 

@@ -1,12 +1,9 @@
 import { sizeOf } from "../../../core/arrays.js";
 import type { tf } from "../../tf.js";
-import { apply, gather, reshape, scatter } from "../../graph/build.js";
-import { counting } from "../../graph/constants.js";
-import type { View } from "../../graph/graph.js";
-import { transpose } from "../../graph/layout.js";
+import { apply, counting, gather, reshape, scatter, transpose } from "../../graph/index.js";
+import type { View } from "../../graph/index.js";
 import { add, less, mul, select } from "./formulas.js";
-import { positiveAxis, typed } from "./lowering.js";
-import type { Lowerings } from "./lowering.js";
+import { positiveAxis, typed, type Lowerings } from "./lowering.js";
 
 export const INDEXING_KERNELS: Lowerings = {
   OneHot({ indices }, { depth, onValue, offValue, dtype }: tf.OneHotAttrs) {

@@ -1,10 +1,7 @@
-import { sizeOf } from "../../../core/arrays.js";
-import type { Shape } from "../../../core/arrays.js";
+import { sizeOf, type Shape } from "../../../core/arrays.js";
 import { tf } from "../../tf.js";
 import type { Slot } from "../../engine.js";
-import { createNode } from "../../graph/graph.js";
-import type { View } from "../../graph/graph.js";
-import { viewOf } from "../../graph/layout.js";
+import { createNode, viewOf, type View } from "../../graph/index.js";
 
 /** A tensor while tracing: where its values come from, and the dtype that TF.js sees. */
 export interface Value extends View {

@@ -1,13 +1,9 @@
 import { tf } from "../../tf.js";
-import { apply, reduce, reshape } from "../../graph/build.js";
-import { counting, filled } from "../../graph/constants.js";
-import type { View } from "../../graph/graph.js";
-import { broadcast } from "../../graph/layout.js";
+import { apply, broadcast, counting, filled, reduce, reshape } from "../../graph/index.js";
+import type { View } from "../../graph/index.js";
 import { div, select } from "./formulas.js";
-import { typed } from "./lowering.js";
-import type { Lowerings } from "./lowering.js";
-import { sumWindows, windowShape, windowsOf } from "./windows.js";
-import type { Geometry } from "./windows.js";
+import { typed, type Lowerings } from "./lowering.js";
+import { sumWindows, windowShape, windowsOf, type Geometry } from "./windows.js";
 
 const WITHIN_WINDOW = [3, 4];
 

@@ -1,14 +1,10 @@
-import { sizeOf } from "../../../core/arrays.js";
-import { EngineError } from "../../../core/errors.js";
-import { inspect } from "../../../core/inspect.js";
+import { EngineError, inspect, sizeOf } from "../../../core/index.js";
 import type { tf } from "../../tf.js";
-import { broadcastShape, matmul, reshape } from "../../graph/build.js";
-import type { View } from "../../graph/graph.js";
-import { broadcast, range, transpose } from "../../graph/layout.js";
+import { broadcast, broadcastShape, matmul, range, reshape, transpose } from "../../graph/index.js";
+import type { View } from "../../graph/index.js";
 import { ELEMENTWISE_KERNELS } from "./elementwise.js";
 import { add } from "./formulas.js";
-import { typed } from "./lowering.js";
-import type { Lowerings, Value } from "./lowering.js";
+import { typed, type Lowerings, type Value } from "./lowering.js";
 
 function product(inputs: Record<string, Value>, attrs: tf.BatchMatMulAttrs): View {
   const a = attrs.transposeA ? swapLastAxes(inputs.a) : inputs.a;

@@ -1,14 +1,9 @@
 import { sizeOf } from "../../../core/arrays.js";
 import { tf } from "../../tf.js";
-import { apply, pad, reduce, reshape } from "../../graph/build.js";
-import { counting } from "../../graph/constants.js";
-import type { View } from "../../graph/graph.js";
-import { slice } from "../../graph/layout.js";
-import { REDUCE_START } from "../../graph/scalar-ops.js";
-import type { ReduceOp } from "../../graph/scalar-ops.js";
+import { apply, counting, pad, reduce, reshape, slice, type View } from "../../graph/index.js";
+import { REDUCE_START, type ReduceOp } from "../../graph/scalar-ops.js";
 import { div, select, sub } from "./formulas.js";
-import { positiveAxis, typed } from "./lowering.js";
-import type { Lowering, Lowerings, Value } from "./lowering.js";
+import { positiveAxis, typed, type Lowering, type Lowerings, type Value } from "./lowering.js";
 
 function reduction(
   compute: (x: View, axes: number[]) => View,

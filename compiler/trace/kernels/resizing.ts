@@ -1,12 +1,8 @@
 import { sizeOf } from "../../../core/arrays.js";
 import type { tf } from "../../tf.js";
-import { gather, reshape } from "../../graph/build.js";
-import { constant } from "../../graph/constants.js";
-import type { View } from "../../graph/graph.js";
-import { range, transpose } from "../../graph/layout.js";
+import { constant, gather, range, reshape, transpose, type View } from "../../graph/index.js";
 import { add, mul } from "./formulas.js";
-import { typed } from "./lowering.js";
-import type { Lowering, Lowerings } from "./lowering.js";
+import { typed, type Lowering, type Lowerings } from "./lowering.js";
 
 type Attrs = tf.ResizeBilinearAttrs;
 

@@ -1,12 +1,10 @@
-import { sizeOf } from "../../../core/arrays.js";
-import { EngineError } from "../../../core/errors.js";
+import { EngineError, sizeOf } from "../../../core/index.js";
 import { tf } from "../../tf.js";
 import { concat, pad, reshape } from "../../graph/build.js";
 import { constant, filled } from "../../graph/constants.js";
 import type { View } from "../../graph/graph.js";
 import { broadcast, range, slice, transpose } from "../../graph/layout.js";
-import { commonDtype, positiveAxis, typed } from "./lowering.js";
-import type { Lowerings, Value } from "./lowering.js";
+import { commonDtype, positiveAxis, typed, type Lowerings, type Value } from "./lowering.js";
 
 function withShape(x: Value, shape: readonly number[]): Value {
   return typed(reshape(x, shape), x.dtype);

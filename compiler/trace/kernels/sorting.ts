@@ -7,8 +7,7 @@ import { counting } from "../../graph/constants.js";
 import type { View } from "../../graph/graph.js";
 import { broadcast, slice, transpose } from "../../graph/layout.js";
 import { less, select } from "./formulas.js";
-import { typed } from "./lowering.js";
-import type { Lowerings } from "./lowering.js";
+import { typed, type Lowerings } from "./lowering.js";
 
 /** Both are `[length, rows]`: each row of the input is a column here. */
 interface Columns {

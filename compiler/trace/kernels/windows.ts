@@ -1,8 +1,6 @@
 import type { Shape } from "../../../core/arrays.js";
 import type { tf } from "../../tf.js";
-import { overlapAdd, pad } from "../../graph/build.js";
-import type { Layout, View } from "../../graph/graph.js";
-import { rowMajor, slice } from "../../graph/layout.js";
+import { overlapAdd, pad, rowMajor, slice, type Layout, type View } from "../../graph/index.js";
 
 /** The geometry of a convolution or a pooling, as TF.js works it out. */
 export type Geometry = tf.backend_util.Conv2DInfo;

@@ -1,9 +1,7 @@
 import type { NoiseRecipe } from "../../../core/acting/noise.js";
-import { isFloat } from "../../../core/arrays.js";
-import type { LeafSpace, Space } from "../../../core/spaces/index.js";
+import { isFloat, type LeafSpace, type Space } from "../../../core/index.js";
 import { ROWS, leafPort } from "./observations.js";
-import { BATCH } from "./onnx-builder.js";
-import type { Name, OnnxBuilder } from "./onnx-builder.js";
+import { BATCH, type Name, type OnnxBuilder } from "./onnx-builder.js";
 import type { ElementType } from "./protobuf.js";
 
 /** The largest float64 that an int64 holds. */

@@ -1,10 +1,8 @@
-import type { Shape } from "../../../core/arrays.js";
-import type { LeafSpace } from "../../../core/spaces/index.js";
+import type { LeafSpace, Shape } from "../../../core/index.js";
 import type { StackLayout } from "../../../core/transforms/frame-stack.js";
 import type { Normalizer } from "../../../core/transforms/normalizer.js";
 import type { Preprocessing } from "../../../core/transforms/preprocessing.js";
-import { BATCH } from "./onnx-builder.js";
-import type { Name, OnnxBuilder } from "./onnx-builder.js";
+import { BATCH, type Name, type OnnxBuilder } from "./onnx-builder.js";
 import type { ElementType, Port } from "./protobuf.js";
 
 /** One row for each row of the batch. */

@@ -1,5 +1,4 @@
-import type { Shape } from "../../../core/arrays.js";
-import { bytesOf } from "../../../core/copy-arrays.js";
+import { bytesOf, type Shape } from "../../../core/index.js";
 import type { Size } from "../../../compiler/portable/portable-graph.js";
 import { ELEMENT_TYPES } from "./protobuf.js";
 import type { Attributes, ElementType, Initializer, OnnxModel } from "./protobuf.js";

@@ -1,7 +1,7 @@
 import { slotDtype } from "../../../core/acting/observation-fit.js";
 import { PASS_ROWS } from "../../../core/acting/passes.js";
 import type { Space } from "../../../core/spaces/index.js";
-import type { Slot } from "../../../compiler/engine.js";
+import { bodyOf, type Slot } from "../../../compiler/index.js";
 import { compilePhases } from "../../../compiler/engines/cpu/compile-phases.js";
 import { ModuleBuilder } from "../../../compiler/kernels/module.js";
 import { chunkWindows } from "../../../compiler/passes/chunk-windows.js";
@@ -9,7 +9,6 @@ import { schedule } from "../../../compiler/passes/schedule.js";
 import { forRows, mapValues } from "../../../compiler/portable/portable-graph.js";
 import type { PortableGraph } from "../../../compiler/portable/portable-graph.js";
 import { replayGraph } from "../../../compiler/portable/replay.js";
-import { bodyOf } from "../../../compiler/slot-trees.js";
 import { encodeWasm } from "../../../compiler/targets/wasm/encode.js";
 import { WASM } from "../../../compiler/targets/wasm/target.js";
 import { trace } from "../../../compiler/trace/trace.js";

@@ -1,5 +1,4 @@
-import { sizeOf } from "../../../core/arrays.js";
-import type { ArrayOf, Shape, TypedArray } from "../../../core/arrays.js";
+import { sizeOf, type ArrayOf, type Shape, type TypedArray } from "../../../core/arrays.js";
 import type { Slot, SlotDtype } from "../../../compiler/engine.js";
 import { Heap, PAGE_BYTES } from "../../../compiler/engines/cpu/heap.js";
 

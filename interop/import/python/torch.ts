@@ -1,6 +1,4 @@
-import { sizeOf } from "../../../core/arrays.js";
-import type { TypedArray } from "../../../core/arrays.js";
-import { FormatError, LIMITS } from "../../../core/file-format.js";
+import { FormatError, LIMITS, sizeOf, type TypedArray } from "../../../core/index.js";
 import { asBuffer } from "../../../host/node.js";
 import { ZipReader } from "../../../host/zip/read-zip.js";
 import { decodeNumbers, shapeOf } from "../../../host/python/numpy.js";

@@ -1,5 +1,4 @@
-import { FormatError } from "../../../core/file-format.js";
-import { isRecord } from "../../../core/serializable.js";
+import { FormatError, isRecord } from "../../../core/index.js";
 import { PyName, nameOf, unexpected } from "../../../host/python/values.js";
 
 /** Python's keyword arguments, or our options. */

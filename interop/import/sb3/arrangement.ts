@@ -1,8 +1,5 @@
-import { sameShape } from "../../../core/arrays.js";
-import type { Shape } from "../../../core/arrays.js";
-import type { LeafSpace } from "../../../core/spaces/index.js";
+import { FormatError, sameShape, type LeafSpace, type Shape } from "../../../core/index.js";
 import { isImage } from "../../../core/transforms/images.js";
-import { FormatError } from "../../../core/file-format.js";
 
 /** How SB3's wrappers made one leaf of the saved space out of what the env gave. */
 export interface Arrangement {

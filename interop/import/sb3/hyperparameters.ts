@@ -1,12 +1,9 @@
-import { messageOf } from "../../../core/errors.js";
-import { resolveOptions } from "../../../core/options/index.js";
-import type { OptionSchema } from "../../../core/options/index.js";
-import { FormatError } from "../../../core/file-format.js";
+import { FormatError, messageOf } from "../../../core/index.js";
+import { resolveOptions, type OptionSchema } from "../../../core/options/index.js";
 import { toPlain } from "../python/plain.js";
 import { PyObject, entriesOf, isCallOf, nameOf } from "../../../host/python/values.js";
 import type { Sb3Archive } from "./archive.js";
-import { counterpart } from "./arguments.js";
-import type { Arguments } from "./arguments.js";
+import { counterpart, type Arguments } from "./arguments.js";
 import { translateOptimizer, translateReplayBuffer, withSb3Meanings } from "./options.js";
 import { readSchedule } from "./schedules.js";
 

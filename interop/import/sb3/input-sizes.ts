@@ -1,5 +1,4 @@
-import { sizeOf } from "../../../core/arrays.js";
-import { FormatError } from "../../../core/file-format.js";
+import { FormatError, sizeOf } from "../../../core/index.js";
 import { copyOut } from "../../../host/python/strided.js";
 import { entriesOf } from "../../../host/python/values.js";
 import type { Sb3Archive } from "./archive.js";

@@ -1,7 +1,5 @@
-import type { Box, Space } from "../../../core/spaces/index.js";
-import { FormatError } from "../../../core/file-format.js";
-import { toNdArray } from "../../../host/python/numpy.js";
-import type { NdArray } from "../../../host/python/numpy.js";
+import { FormatError, type Box, type Space } from "../../../core/index.js";
+import { toNdArray, type NdArray } from "../../../host/python/numpy.js";
 import { entriesOf } from "../../../host/python/values.js";
 import type { Sb3Archive } from "./archive.js";
 import { inputSizes } from "./input-sizes.js";

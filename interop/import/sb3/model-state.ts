@@ -1,7 +1,5 @@
-import { FormatError, readingPart } from "../../../core/file-format.js";
+import { FormatError, randomSeed, readingPart, type Serializable } from "../../../core/index.js";
 import { resolveOptions, saveOptions, without } from "../../../core/options/index.js";
-import { randomSeed } from "../../../core/random.js";
-import type { Serializable } from "../../../core/serializable.js";
 import { inRowMajor } from "../../../host/python/strided.js";
 import { ALGORITHMS, type ModelClass, type PolicyName } from "../../../lib/index.js";
 import { toPlain } from "../python/plain.js";

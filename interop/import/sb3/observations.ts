@@ -1,6 +1,5 @@
-import { sameShape, type Shape } from "../../../core/arrays.js";
-import { FormatError } from "../../../core/file-format.js";
-import { Box, type LeafSpace, type Space } from "../../../core/spaces/index.js";
+import { Box, FormatError, sameShape } from "../../../core/index.js";
+import type { LeafSpace, Shape, Space } from "../../../core/index.js";
 import { FrameStack } from "../../../core/transforms/frame-stack.js";
 import { isImage } from "../../../core/transforms/images.js";
 import { withLeaves } from "../../../core/transforms/leaves.js";

@@ -1,6 +1,4 @@
-import { sizeOf } from "../../../core/arrays.js";
-import { FormatError } from "../../../core/file-format.js";
-import type { Serializable } from "../../../core/serializable.js";
+import { FormatError, sizeOf, type Serializable } from "../../../core/index.js";
 import { entriesOf, listOf } from "../../../host/python/values.js";
 import type { TorchFile } from "../python/torch.js";
 import type { Sb3Archive } from "./archive.js";

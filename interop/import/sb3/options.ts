@@ -1,6 +1,5 @@
-import { FormatError } from "../../../core/file-format.js";
+import { FormatError, isRecord } from "../../../core/index.js";
 import { without } from "../../../core/options/index.js";
-import { isRecord } from "../../../core/serializable.js";
 import { PyObject, nameOf } from "../../../host/python/values.js";
 import { argumentsIn, counterpart, inCamelCase, withoutUndefined } from "./arguments.js";
 import type { Arguments } from "./arguments.js";

@@ -1,6 +1,4 @@
-import { linear } from "../../../core/schedules.js";
-import type { LinearSchedule } from "../../../core/schedules.js";
-import { FormatError } from "../../../core/file-format.js";
+import { FormatError, linear, type LinearSchedule } from "../../../core/index.js";
 import { isNdArray, numberOf } from "../../../host/python/numpy.js";
 import { PyObject, entriesOf, isCallOf, listOf, nameOf } from "../../../host/python/values.js";
 

@@ -1,5 +1,4 @@
-import { sizeOf } from "../../../core/arrays.js";
-import type { TypedArray } from "../../../core/arrays.js";
+import { sizeOf, type TypedArray } from "../../../core/arrays.js";
 import { Box, Dict, Discrete, MultiBinary, MultiDiscrete } from "../../../core/spaces/index.js";
 import type { Space } from "../../../core/spaces/index.js";
 import { FormatError } from "../../../core/file-format.js";

@@ -1,6 +1,4 @@
-import { sameShape, sizeOf, type Shape } from "../../../core/arrays.js";
-import { FormatError } from "../../../core/file-format.js";
-import { inspect } from "../../../core/inspect.js";
+import { FormatError, inspect, sameShape, sizeOf, type Shape } from "../../../core/index.js";
 import { transpose } from "../../../compiler/graph/layout.js";
 import { copyOut, type Strided } from "../../../host/python/strided.js";
 import type { Tensor } from "../python/torch.js";

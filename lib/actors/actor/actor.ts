@@ -1,11 +1,7 @@
-import type { Batch } from "../../../core/batch.js";
-import { OptionError, SpaceError } from "../../../core/errors.js";
-import { Random } from "../../../core/random.js";
-import { copyInto } from "../../../core/copy-arrays.js";
+import { OptionError, Random, SpaceError, copyInto, type Batch } from "../../../core/index.js";
 import { DummyVecEnv } from "../../../vec-env/dummy-vec-env.js";
 import { Pacer } from "../../../host/pacer.js";
-import { buildEnvs } from "../../../vec-env/sources/env-recipe.js";
-import type { EnvRecipe } from "../../../vec-env/sources/env-recipe.js";
+import { buildEnvs, type EnvRecipe } from "../../../vec-env/sources/env-recipe.js";
 import { TERMINATED, TRUNCATED } from "../../../vec-env/stepping/step-buffers.js";
 import type { VecEnv, VecStepResult } from "../../../vec-env/vec-env.js";
 import { givenStep, learningView } from "../../../vec-env/wrappers/vec/normalized-view.js";
@@ -21,11 +17,9 @@ import type { Spec } from "../messages/spec.js";
 import { FlatStatistics } from "../messages/statistics.js";
 import { FIRST_ENV, UnrollFormat, VERSION } from "../messages/unroll.js";
 import type { UnrollArrays, UnrollInfos } from "../messages/unroll.js";
-import { WeightsFormat } from "../messages/weights.js";
-import type { Weights } from "../messages/weights.js";
+import { WeightsFormat, type Weights } from "../messages/weights.js";
 import type { ActorCode, ActorLink } from "../transport.js";
-import { loadTransforms } from "./transforms.js";
-import type { Transform } from "./transforms.js";
+import { loadTransforms, type Transform } from "./transforms.js";
 import { VecCopies } from "./vec-copies.js";
 import type { TrainerSetup } from "../../data/data-source.js";
 import { Progress } from "../../training/progress.js";
@@ -59,7 +53,10 @@ export class Actor {
 
   static async open(spec: Spec, code: ActorCode, identity: Identity): Promise<Actor> {
     const count = spec.parts.options.envsPerWorker;
-    const made = await buildEnvs(new Array<EnvRecipe>(count).fill(code.env), identity.index * count);
+    const made = await buildEnvs(
+      new Array<EnvRecipe>(count).fill(code.env),
+      identity.index * count,
+    );
     const envs = new DummyVecEnv(made.map((env) => () => env));
     try {
       checkMasks(typeof made[0].actionMask === "function", spec.masked);
@@ -70,7 +67,12 @@ export class Actor {
     }
   }
 
-  private constructor(spec: Spec, identity: Identity, envs: VecEnv, transforms: readonly Transform[]) {
+  private constructor(
+    spec: Spec,
+    identity: Identity,
+    envs: VecEnv,
+    transforms: readonly Transform[],
+  ) {
     const { parts, masked, nMetrics } = spec;
     const { policy, store, options } = parts;
     if (transforms.length !== spec.copies) {

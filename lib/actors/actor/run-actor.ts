@@ -6,11 +6,7 @@ import { Actor } from "./actor.js";
  * Plays for an IMPALA learner until the link's signal aborts, or the envs are due to be recycled.
  * Refuses an env or transforms that do not fit the run.
  */
-export async function runActor(
-  spec: Uint8Array,
-  code: ActorCode,
-  link: ActorLink,
-): Promise<void> {
+export async function runActor(spec: Uint8Array, code: ActorCode, link: ActorLink): Promise<void> {
   const actor = await Actor.open(await readSpec(spec, code.network), code, link);
   await keepPlaying(actor, link, async () => {
     const weights = await link.weights();

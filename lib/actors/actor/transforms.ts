@@ -1,6 +1,4 @@
-import { OptionError } from "../../../core/errors.js";
-import { inspect } from "../../../core/inspect.js";
-import type { SpaceValue } from "../../../core/spaces/index.js";
+import { OptionError, inspect, type SpaceValue } from "../../../core/index.js";
 import type { Spaces } from "../../../policies/policy.js";
 import type { ModuleSource } from "../../../vec-env/env.js";
 import { callExport } from "../../../vec-env/sources/module-source.js";

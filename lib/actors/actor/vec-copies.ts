@@ -1,8 +1,5 @@
-import { isFloat } from "../../../core/arrays.js";
+import { Batch, OptionError, inspect, isFloat, messageOf } from "../../../core/index.js";
 import { writeEnvActions } from "../../../core/acting/env-actions.js";
-import { Batch } from "../../../core/batch.js";
-import { OptionError, messageOf } from "../../../core/errors.js";
-import { inspect } from "../../../core/inspect.js";
 import { writeMask } from "../../../vec-env/stepping/env-results.js";
 import type { VecEnv, VecInfo, VecStepResult } from "../../../vec-env/vec-env.js";
 import { VecEnvWrapper } from "../../../vec-env/wrappers/vec/vec-env-wrapper.js";

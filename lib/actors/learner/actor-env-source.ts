@@ -1,14 +1,11 @@
 import { COUNT, checkKnownOptions, checkOption, rule } from "../../../core/options/index.js";
-import { OptionError } from "../../../core/errors.js";
-import { isRecord } from "../../../core/serializable.js";
-import { isThenable } from "../../../core/and-then.js";
+import { OptionError, isRecord, isThenable } from "../../../core/index.js";
 import type { ModuleSource } from "../../../vec-env/env.js";
 import { checkNotInWorker } from "../../../host/workers/worker-mark.js";
 import { resolveSource } from "../../../vec-env/sources/env-recipe.js";
 import { cloneOptions } from "../../../vec-env/sources/module-source.js";
 import type { MakeEnvOptions } from "../../../vec-env/sources/registry.js";
-import { isVecEnv } from "../../../vec-env/vec-env.js";
-import type { VecEnv } from "../../../vec-env/vec-env.js";
+import { isVecEnv, type VecEnv } from "../../../vec-env/vec-env.js";
 import { resolveWrappers } from "../../../vec-env/wrappers/env/apply-wrappers.js";
 import type { WrapperSource } from "../../../vec-env/wrappers/env/apply-wrappers.js";
 import { givenEnv } from "../../../vec-env/wrappers/vec/normalized-view.js";
@@ -16,11 +13,9 @@ import { vecLayersOf } from "../../../vec-env/wrappers/vec/transform-layers.js";
 import { VecFrameStack } from "../../../vec-env/wrappers/vec/vec-frame-stack.js";
 import { VecNormalize } from "../../../vec-env/wrappers/vec/vec-normalize.js";
 import type { VecNormalizeOptions } from "../../../vec-env/wrappers/vec/vec-normalize.js";
-import { countWorkers } from "../options.js";
-import type { ActorOptions } from "../options.js";
+import { countWorkers, type ActorOptions } from "../options.js";
 import { probeEnv } from "../local/probe-env.js";
-import { ActorEnvs } from "./actor-envs.js";
-import type { EnvPlan } from "./actor-envs.js";
+import { ActorEnvs, type EnvPlan } from "./actor-envs.js";
 
 /** An env source, with what `makeVecEnv` and the VecEnv wrappers would add to it. */
 export interface ActorEnvSettings {

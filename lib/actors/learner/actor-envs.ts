@@ -1,8 +1,5 @@
-import { OptionError, UsageError } from "../../../core/errors.js";
-import { inspect } from "../../../core/inspect.js";
-import type { Serializable } from "../../../core/serializable.js";
-import { spaceFromJson } from "../../../core/spaces/index.js";
-import type { Space } from "../../../core/spaces/index.js";
+import { OptionError, UsageError, inspect, spaceFromJson } from "../../../core/index.js";
+import type { Serializable, Space } from "../../../core/index.js";
 import type { Frame, Info } from "../../../vec-env/env.js";
 import { tileFrames } from "../../../vec-env/rendering/tile-frames.js";
 import { noteAttribute, noteRecipes } from "../../../vec-env/sources/env-origin.js";
@@ -110,7 +107,9 @@ export class ActorEnvs implements VecEnv {
   }
 
   async render(): Promise<Frame | undefined> {
-    const frames = this.#localWorkers("render").map((worker) => worker.call({ method: "render", args: [] }));
+    const frames = this.#localWorkers("render").map((worker) =>
+      worker.call({ method: "render", args: [] }),
+    );
     return tileFrames((await Promise.all(frames)) as (Frame | undefined)[]);
   }
 

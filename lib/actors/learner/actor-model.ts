@@ -6,8 +6,7 @@ import type { EnvLike } from "../../model/model-env.js";
 import type { ResumableTraining, TrainingSetup } from "../../training/resumable-training.js";
 import type { ActorOptions, ActorSource } from "../options.js";
 import type { RedisOptions, RemoteActors } from "../transport.js";
-import { toActorEnvs } from "./actor-env-source.js";
-import type { ActorEnvSource } from "./actor-env-source.js";
+import { toActorEnvs, type ActorEnvSource } from "./actor-env-source.js";
 import { ActorTraining } from "./actor-training.js";
 
 /** A model whose envs run in its own workers, each at its own pace. They last until `dispose`. */

@@ -6,8 +6,7 @@ import { FlatStatistics } from "../messages/statistics.js";
 import { FIRST_ENV, UnrollFormat, VERSION } from "../messages/unroll.js";
 import type { Unroll, UnrollShape } from "../messages/unroll.js";
 import { WeightsFormat } from "../messages/weights.js";
-import { MessageError } from "../transport.js";
-import type { ActorGroup, ActorRun } from "../transport.js";
+import { MessageError, type ActorGroup, type ActorRun } from "../transport.js";
 import { UnrollQueue } from "./unroll-queue.js";
 
 /** Enough faults to see a pattern in. */

@@ -1,14 +1,12 @@
 import type { UpdateMetrics } from "../../../callbacks/events.js";
 import type { Session } from "../../../callbacks/session.js";
-import { OptionError } from "../../../core/errors.js";
+import { OptionError, type Serializable } from "../../../core/index.js";
 import type { Awaitable } from "../../../vec-env/env.js";
 import { Pacer } from "../../../host/pacer.js";
 import type { VecEnv } from "../../../vec-env/vec-env.js";
 import type { ModelParts } from "../../model/model-parts.js";
-import { ResumableTraining } from "../../training/resumable-training.js";
-import type { Trainer } from "../../training/resumable-training.js";
-import { countWorkers } from "../options.js";
-import type { ActorOptions, ActorSource } from "../options.js";
+import { ResumableTraining, type Trainer } from "../../training/resumable-training.js";
+import { countWorkers, type ActorOptions, type ActorSource } from "../options.js";
 import { loadTransforms } from "../actor/transforms.js";
 import { LocalActors } from "../local/local-actors.js";
 import { writeSpec } from "../messages/spec.js";
@@ -18,7 +16,6 @@ import { actorEnvsOf } from "./actor-env-source.js";
 import type { ActorEnvs } from "./actor-envs.js";
 import { ActorPool } from "./actor-pool.js";
 import { UnrollSteps } from "./unroll-steps.js";
-import type { Serializable } from "../../../core/serializable.js";
 import { SharedLearner } from "../shared/shared-learner.js";
 import type { UnrollFeed } from "./unroll-feed.js";
 

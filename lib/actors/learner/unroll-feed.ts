@@ -1,15 +1,11 @@
 import type { TypedArray } from "../../../core/arrays.js";
-import type { Slot } from "../../../compiler/engine.js";
-import { readAll } from "../../../compiler/slot-trees.js";
-import type { tf } from "../../../compiler/tf.js";
+import { readAll, type Slot, type tf } from "../../../compiler/index.js";
 import { uploadAll } from "../../../compiler/transfer.js";
 import { RolloutBuffer } from "../../buffers/rollout-buffer.js";
-import { SingleBatchFeed } from "../../data/data-source.js";
-import type { FeedSetup, Rows } from "../../data/data-source.js";
+import { SingleBatchFeed, type FeedSetup, type Rows } from "../../data/data-source.js";
 import { reportStd } from "../../data/rollout/rollout.js";
 import type { ParameterStore } from "../../parameters/parameter-store.js";
-import { VERSION } from "../messages/unroll.js";
-import type { Unroll } from "../messages/unroll.js";
+import { VERSION, type Unroll } from "../messages/unroll.js";
 import type { ActorOptions } from "../options.js";
 import { equalWeights } from "../../learner/row-weights.js";
 

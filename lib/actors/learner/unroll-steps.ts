@@ -3,8 +3,7 @@ import { Batch } from "../../../core/batch.js";
 import type { Spaces } from "../../../policies/policy.js";
 import { TERMINATED, TRUNCATED } from "../../../vec-env/stepping/step-buffers.js";
 import type { VecInfo, VecStepResult } from "../../../vec-env/vec-env.js";
-import { FIRST_ENV } from "../messages/unroll.js";
-import type { Unroll, UnrollShape } from "../messages/unroll.js";
+import { FIRST_ENV, type Unroll, type UnrollShape } from "../messages/unroll.js";
 
 /** Tells an unroll step by step, as a VecEnv of its actor's envs would have, for hooks and logs. */
 export class UnrollSteps {

@@ -1,6 +1,5 @@
 import { EnvError, TrainingError, UsageError, messageOf } from "../../../core/errors.js";
-import { startProcess, startThread } from "../../../host/workers/launch.js";
-import type { NodeWorker } from "../../../host/workers/launch.js";
+import { startProcess, startThread, type NodeWorker } from "../../../host/workers/launch.js";
 import { Rpc } from "../../../host/workers/rpc.js";
 import { MAX_FAULTS_IN_A_ROW, Supervisor } from "../../../host/workers/supervisor.js";
 import { emitWarning } from "../../../host/platform.js";

@@ -1,8 +1,7 @@
 import { countWorkers } from "../options.js";
 import { readSpec } from "../messages/spec.js";
 import type { ActorGroup, StartActors } from "../transport.js";
-import { ActorWorker } from "./actor-worker.js";
-import type { WorkerSetup } from "./actor-worker.js";
+import { ActorWorker, type WorkerSetup } from "./actor-worker.js";
 
 /** A longer gap between ticks means that the learner was busy, which is not the workers' fault. */
 const LONGEST_TICK_MS = 150;

@@ -1,8 +1,7 @@
 // What the child process of `probeEnv` runs.
 import { answerOnce } from "../../../host/workers/parent.js";
 import { markAsEnvWorker } from "../../../host/workers/worker-mark.js";
-import { buildEnvs, discardEnvs } from "../../../vec-env/sources/env-recipe.js";
-import type { EnvRecipe } from "../../../vec-env/sources/env-recipe.js";
+import { buildEnvs, discardEnvs, type EnvRecipe } from "../../../vec-env/sources/env-recipe.js";
 import { factsOf } from "./probe-env.js";
 
 markAsEnvWorker();

@@ -1,7 +1,5 @@
 import type { Wrapping } from "../../../core/acting/wrapping.js";
-import { EnvError } from "../../../core/errors.js";
-import type { Serializable } from "../../../core/serializable.js";
-import type { SpaceJson } from "../../../core/spaces/index.js";
+import { EnvError, type Serializable, type SpaceJson } from "../../../core/index.js";
 import { callSync } from "../../../host/workers/launch.js";
 import { WorkerEnded } from "../../../host/workers/supervisor.js";
 import { DummyVecEnv } from "../../../vec-env/dummy-vec-env.js";

@@ -1,5 +1,4 @@
-import { ARRAY_TYPES } from "../../../core/arrays.js";
-import type { ArrayOf, Dtype } from "../../../core/arrays.js";
+import { ARRAY_TYPES, type ArrayOf, type Dtype } from "../../../core/arrays.js";
 
 /** Gives the next array of a message. */
 export type Take = <Type extends Dtype>(dtype: Type, length: number) => ArrayOf[Type];

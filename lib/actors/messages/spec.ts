@@ -3,15 +3,13 @@ import { isDeepStrictEqual } from "../../../host/platform.js";
 import type { ModuleSource } from "../../../vec-env/env.js";
 import { CUSTOM_POLICY } from "../../model/custom/custom-part.js";
 import { restoreParts, saveParts } from "../../model/model-parts.js";
-import type { ModelParts } from "../../model/model-parts.js";
+import type { ModelParts, NetworkRecipe } from "../../model/model-parts.js";
 import { SavedModel } from "../../model/saved-model.js";
 import { serializeCheckpoint } from "../../storage/index.js";
-import { workerOptions } from "../options.js";
-import type { ActorOptions } from "../options.js";
+import { workerOptions, type ActorOptions } from "../options.js";
 import { MessageError } from "../transport.js";
 import { optionSchema } from "../../../core/options/index.js";
 import { actorCritic } from "../../../policies/actor-critic.js";
-import type { NetworkRecipe } from "../../model/model-parts.js";
 import { modelOptions } from "../../model/model-options.js";
 
 /** What a run's actors must know beside the model. */

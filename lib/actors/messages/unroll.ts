@@ -1,6 +1,4 @@
-import type { TypedArray } from "../../../core/arrays.js";
-import { EnvError, messageOf } from "../../../core/errors.js";
-import { isRecord } from "../../../core/serializable.js";
+import { EnvError, isRecord, messageOf, type TypedArray } from "../../../core/index.js";
 import { deserialize, serialize } from "../../../host/channels/structured-clone.js";
 import type { Preprocessing } from "../../../core/transforms/preprocessing.js";
 import type { Policy } from "../../../policies/policy.js";

@@ -1,10 +1,7 @@
-import { tf } from "../../../compiler/tf.js";
-import type { Program, Slot } from "../../../compiler/engine.js";
-import { readAll, writeAll } from "../../../compiler/slot-trees.js";
+import { readAll, tf, writeAll, type Program, type Slot } from "../../../compiler/index.js";
 import { Learner } from "../../learner/learner.js";
 import { explainedVariance } from "../../math/explained-variance.js";
-import { optimizerOf } from "../../model/algorithm.js";
-import type { Algorithm } from "../../model/algorithm.js";
+import { optimizerOf, type Algorithm } from "../../model/algorithm.js";
 import { Descent } from "../../optimizers/descent.js";
 import type { Optimizer } from "../../optimizers/optimizer.js";
 import { ParameterSlot } from "../../parameters/parameter-slot.js";

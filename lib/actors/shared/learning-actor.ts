@@ -9,7 +9,10 @@ import { importExport } from "../../../vec-env/sources/module-source.js";
 import type { BaseModel } from "../../model/base-model.js";
 
 /** A worker that plays, and takes the gradient steps too. */
-export async function runLearningActor({ spec: bytes, code, shared }: Start, link: ActorLink): Promise<void> {
+export async function runLearningActor(
+  { spec: bytes, code, shared }: Start,
+  link: ActorLink,
+): Promise<void> {
   const { definition } = (await importExport(code.algorithm!)) as typeof BaseModel;
   const spec = await readSpec(bytes, code.network, definition);
   const actor = await Actor.open(spec, code, link);

@@ -1,8 +1,6 @@
 import { RolloutBuffer } from "../../buffers/rollout-buffer.js";
-import { SingleBatchFeed } from "../../data/data-source.js";
-import type { FeedSetup } from "../../data/data-source.js";
-import { readRollout } from "../../data/rollout/rollout.js";
-import type { RolloutBatch } from "../../data/rollout/rollout.js";
+import { SingleBatchFeed, type FeedSetup } from "../../data/data-source.js";
+import { readRollout, type RolloutBatch } from "../../data/rollout/rollout.js";
 import type { ActorOptions } from "../options.js";
 
 /** A worker's rollout as one batch. The main thread has one too, to learn what the workers will report. */

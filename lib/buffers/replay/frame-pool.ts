@@ -1,7 +1,5 @@
-import { ARRAY_TYPES } from "../../../core/arrays.js";
-import type { TypedArray } from "../../../core/arrays.js";
-import type { Serializable } from "../../../core/serializable.js";
-import type { Space } from "../../../core/spaces/index.js";
+import { ARRAY_TYPES } from "../../../core/index.js";
+import type { Serializable, Space, TypedArray } from "../../../core/index.js";
 import type { FrameStack, StackLayout } from "../../../core/transforms/frame-stack.js";
 import { markUnchanging } from "../../storage/index.js";
 import type { SavedState } from "../../storage/saved-state.js";

@@ -12,8 +12,7 @@ import { originOfCopies } from "../../../core/transforms/copied-rows.js";
 import { MaskReader } from "../../../core/acting/action-masks.js";
 import { inUnitsOf } from "../../../core/acting/rescaled-actions.js";
 import { FLOAT32_NUMBER, findNonFinite, fitsFloat32 } from "../../../core/non-finite.js";
-import { TERMINATED, TRUNCATED } from "./transition-ring.js";
-import type { Entry, RingLayout } from "./transition-ring.js";
+import { TERMINATED, TRUNCATED, type Entry, type RingLayout } from "./transition-ring.js";
 
 /** One step of an env. Observations are as `predict` takes them, and the action as the env does. */
 export interface Transition {

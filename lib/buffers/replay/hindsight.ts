@@ -1,5 +1,4 @@
-import { ARRAY_TYPES } from "../../../core/arrays.js";
-import type { TypedArray } from "../../../core/arrays.js";
+import { ARRAY_TYPES, type TypedArray } from "../../../core/arrays.js";
 import { EnvError, SpaceError } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
 import { FLOAT32_NUMBER, fitsFloat32 } from "../../../core/non-finite.js";
@@ -9,8 +8,7 @@ import { isThenable } from "../../../core/and-then.js";
 import type { Awaitable } from "../../../vec-env/env.js";
 import type { ReplayStatistics } from "./replay-statistics.js";
 import type { Windows } from "./sampler.js";
-import { NONE } from "./transition-ring.js";
-import type { TransitionRing } from "./transition-ring.js";
+import { NONE, type TransitionRing } from "./transition-ring.js";
 
 export const GOAL_STRATEGIES = ["future", "final", "episode"] as const;
 

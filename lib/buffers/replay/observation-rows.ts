@@ -1,5 +1,4 @@
-import { Batch } from "../../../core/batch.js";
-import type { TypedArray } from "../../../core/arrays.js";
+import { Batch, type TypedArray } from "../../../core/index.js";
 import type { Preprocessing } from "../../../core/transforms/preprocessing.js";
 import type { PolicyInputs } from "../../acting/input-slots.js";
 import { uploadAll } from "../../../compiler/transfer.js";

@@ -1,12 +1,9 @@
-import type { TypedArray } from "../../../core/arrays.js";
-import { Batch } from "../../../core/batch.js";
-import type { Serializable } from "../../../core/serializable.js";
+import { Batch, type Serializable, type TypedArray } from "../../../core/index.js";
 import type { Normalizer } from "../../../core/transforms/normalizer.js";
 import type { Preprocessing } from "../../../core/transforms/preprocessing.js";
 import type { SavedState } from "../../storage/saved-state.js";
 import { BEFORE } from "./stored-observations.js";
-import { NONE } from "./transition-ring.js";
-import type { TransitionRing } from "./transition-ring.js";
+import { NONE, type TransitionRing } from "./transition-ring.js";
 
 /**
  * Feeds a model's normaliser with what its replay buffer trains on, where no VecNormalize has seen

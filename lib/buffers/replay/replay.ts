@@ -1,7 +1,4 @@
-import { ARRAY_TYPES } from "../../../core/arrays.js";
-import { OptionError } from "../../../core/errors.js";
-import type { Serializable } from "../../../core/serializable.js";
-import type { Space } from "../../../core/spaces/index.js";
+import { ARRAY_TYPES, OptionError, type Serializable, type Space } from "../../../core/index.js";
 import type { Preprocessing } from "../../../core/transforms/preprocessing.js";
 import type { RawStep } from "../../../vec-env/wrappers/vec/vec-normalize.js";
 import { actionSize } from "../../../core/acting/env-actions.js";

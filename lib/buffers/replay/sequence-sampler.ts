@@ -1,9 +1,7 @@
-import { PolicyInputs } from "../../acting/input-slots.js";
-import type { InputSlots } from "../../acting/input-slots.js";
+import { PolicyInputs, type InputSlots } from "../../acting/input-slots.js";
 import type { Slot } from "../../../compiler/engine.js";
 import { ObservationRows } from "./observation-rows.js";
-import { Sampler } from "./sampler.js";
-import type { SamplerOptions, SamplerSetup, StepSlots } from "./sampler.js";
+import { Sampler, type SamplerOptions, type SamplerSetup, type StepSlots } from "./sampler.js";
 import { AFTER, BEFORE } from "./stored-observations.js";
 import { NONE } from "./transition-ring.js";
 

@@ -1,5 +1,4 @@
-import type { TypedArray } from "../../../core/arrays.js";
-import type { Batch } from "../../../core/batch.js";
+import type { Batch, TypedArray } from "../../../core/index.js";
 import { BLANK, type FramePool } from "./frame-pool.js";
 
 /** The two observations of a transition. */

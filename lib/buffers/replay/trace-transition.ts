@@ -1,5 +1,4 @@
-import { originOf } from "../../../core/batch.js";
-import type { Batch } from "../../../core/batch.js";
+import { originOf, type Batch } from "../../../core/batch.js";
 import type { RawStep } from "../../../vec-env/wrappers/vec/vec-normalize.js";
 import { TRANSITION_ROWS, countedRows } from "../counted-rows.js";
 import type { Transition } from "./given-transition.js";

@@ -1,11 +1,7 @@
-import type { TypedArray } from "../../../core/arrays.js";
-import type { Batch } from "../../../core/batch.js";
-import type { Serializable } from "../../../core/serializable.js";
-import type { Space } from "../../../core/spaces/index.js";
+import type { Batch, Serializable, Space, TypedArray } from "../../../core/index.js";
 import type { FrameStack } from "../../../core/transforms/frame-stack.js";
 import { actionSize } from "../../../core/acting/env-actions.js";
-import { damaged } from "../../storage/saved-state.js";
-import type { SavedState } from "../../storage/saved-state.js";
+import { damaged, type SavedState } from "../../storage/saved-state.js";
 import { FramePool } from "./frame-pool.js";
 import { Priorities } from "./priorities.js";
 import { toStoredAction } from "./stored-actions.js";

@@ -1,11 +1,9 @@
 import { andThen } from "../../../core/and-then.js";
 import type { Awaitable } from "../../../vec-env/env.js";
-import { PolicyInputs } from "../../acting/input-slots.js";
-import type { InputSlots } from "../../acting/input-slots.js";
+import { PolicyInputs, type InputSlots } from "../../acting/input-slots.js";
 import type { Hindsight } from "./hindsight.js";
 import { ObservationRows } from "./observation-rows.js";
-import { Sampler } from "./sampler.js";
-import type { SamplerSetup, StepSlots } from "./sampler.js";
+import { Sampler, type SamplerSetup, type StepSlots } from "./sampler.js";
 import { AFTER, BEFORE } from "./stored-observations.js";
 
 export type TransitionSlots = StepSlots & {

@@ -1,7 +1,4 @@
-import { isList } from "../../../core/arrays.js";
-import { OptionError } from "../../../core/errors.js";
-import type { Random } from "../../../core/random.js";
-import type { Box } from "../../../core/spaces/index.js";
+import { OptionError, isList, type Box, type Random } from "../../../core/index.js";
 import { checkKnownOptions } from "../../../core/options/index.js";
 
 /** One number for every element of an action, or one for each. */

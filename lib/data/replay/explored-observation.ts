@@ -1,5 +1,4 @@
-import { Batch, originOf } from "../../../core/batch.js";
-import type { Space } from "../../../core/spaces/index.js";
+import { Batch, originOf, type Space } from "../../../core/index.js";
 
 /** Keeps what `explore` was last given, since an env may overwrite that array in its step. */
 export class ExploredObservation {

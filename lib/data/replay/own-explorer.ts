@@ -1,17 +1,13 @@
-import { Batch } from "../../../core/batch.js";
-import { SpaceError, UsageError } from "../../../core/errors.js";
-import type { Serializable } from "../../../core/serializable.js";
-import type { SpaceValue } from "../../../core/spaces/index.js";
-import { MaskReader } from "../../../core/acting/action-masks.js";
-import type { ActionMask } from "../../../core/acting/action-masks.js";
+import { Batch, SpaceError, UsageError } from "../../../core/index.js";
+import type { Serializable, SpaceValue } from "../../../core/index.js";
+import { MaskReader, type ActionMask } from "../../../core/acting/action-masks.js";
 import { checkFinite } from "../../../core/acting/finite-observations.js";
 import { observationsFit } from "../../../core/acting/observation-fit.js";
 import type { Transition } from "../../buffers/replay/given-transition.js";
 import type { Engine } from "../../../compiler/engine.js";
 import { ParameterSlot } from "../../parameters/parameter-slot.js";
 import type { ParameterStore } from "../../parameters/parameter-store.js";
-import { Explorer } from "./explorer.js";
-import type { ExplorerSetup } from "./explorer.js";
+import { Explorer, type ExplorerSetup } from "./explorer.js";
 import { SavedState } from "../../storage/saved-state.js";
 
 export interface OwnExplorerSetup extends Omit<

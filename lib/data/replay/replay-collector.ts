@@ -1,12 +1,8 @@
-import { Batch } from "../../../core/batch.js";
-import type { Serializable } from "../../../core/serializable.js";
-import { andThen } from "../../../core/and-then.js";
+import { Batch, andThen, findNonFinite, type Serializable } from "../../../core/index.js";
 import type { Awaitable } from "../../../vec-env/env.js";
 import type { VecInfo, VecStepResult } from "../../../vec-env/vec-env.js";
 import { givenStep } from "../../../vec-env/wrappers/vec/normalized-view.js";
-import { findNonFinite } from "../../../core/non-finite.js";
-import { TERMINATED, TRUNCATED } from "../../buffers/replay/transition-ring.js";
-import type { Entry } from "../../buffers/replay/transition-ring.js";
+import { TERMINATED, TRUNCATED, type Entry } from "../../buffers/replay/transition-ring.js";
 import type { SavedState } from "../../storage/saved-state.js";
 import { observationError } from "../../training/divergence.js";
 import type { Collector } from "../data-source.js";

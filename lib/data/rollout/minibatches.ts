@@ -1,7 +1,6 @@
 import type { Random } from "../../../core/random.js";
-import { tf } from "../../../compiler/tf.js";
+import { tf, type Engine, type Slot, type SlotAccess } from "../../../compiler/index.js";
 import type { RolloutBuffer } from "../../buffers/rollout-buffer.js";
-import type { Engine, Slot, SlotAccess } from "../../../compiler/engine.js";
 import type { PolicyInput } from "../../../policies/policy.js";
 import type { InputSlots } from "../../acting/input-slots.js";
 import { uploadAll } from "../../../compiler/transfer.js";

@@ -1,25 +1,19 @@
-import { Batch } from "../../../core/batch.js";
-import { findNonFinite } from "../../../core/non-finite.js";
-import type { Random } from "../../../core/random.js";
-import type { Serializable } from "../../../core/serializable.js";
-import { andThen } from "../../../core/and-then.js";
-import { copyInto } from "../../../core/copy-arrays.js";
+import { Batch, andThen, copyInto, findNonFinite } from "../../../core/index.js";
+import type { Random, Serializable } from "../../../core/index.js";
 import type { Awaitable } from "../../../vec-env/env.js";
 import type { VecStepResult } from "../../../vec-env/vec-env.js";
 import { actionSize, writeEnvActions } from "../../../core/acting/env-actions.js";
 import { PolicyInputs } from "../../acting/input-slots.js";
 import { RunningMemory } from "../../acting/running-memory.js";
 import type { RolloutBuffer } from "../../buffers/rollout-buffer.js";
-import type { Program, Slot } from "../../../compiler/engine.js";
+import { readAll, tf, writeAll, type Program, type Slot } from "../../../compiler/index.js";
 import { downloadAll, uploadAll } from "../../../compiler/transfer.js";
 import { allFinite, divergenceError, observationError } from "../../training/divergence.js";
 import type { SavedState } from "../../storage/saved-state.js";
 import { noiseFrom, type Noise } from "../../../core/acting/noise.js";
-import { tf } from "../../../compiler/tf.js";
 import type { Sample } from "../../../policies/policy.js";
 import type { Collector, FeedSetup } from "../data-source.js";
 import { explorationRateOf } from "../epsilon.js";
-import { readAll, writeAll } from "../../../compiler/slot-trees.js";
 
 export interface CollectorOptions {
   readonly gamma: number;

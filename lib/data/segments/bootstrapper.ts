@@ -1,7 +1,6 @@
 import { PolicyInputs } from "../../acting/input-slots.js";
 import type { ByteRows } from "./byte-rows.js";
-import { tailRows } from "./segment-batch.js";
-import type { SegmentBatch } from "./segment-batch.js";
+import { tailRows, type SegmentBatch } from "./segment-batch.js";
 import type { Program, Slot } from "../../../compiler/engine.js";
 import { uploadAll } from "../../../compiler/transfer.js";
 import type { FeedSetup } from "../data-source.js";

@@ -1,5 +1,4 @@
-import { joinBytes } from "../../../core/copy-arrays.js";
-import type { Serializable } from "../../../core/serializable.js";
+import { joinBytes, type Serializable } from "../../../core/index.js";
 import type { SavedState } from "../../storage/saved-state.js";
 
 /** Few enough bytes for one array, and enough that a checkpoint has few arrays. */

@@ -1,15 +1,10 @@
-import type { Batch } from "../../../core/batch.js";
-import { joinBytes } from "../../../core/copy-arrays.js";
-import type { Serializable } from "../../../core/serializable.js";
+import { joinBytes, type Batch, type Serializable } from "../../../core/index.js";
 import type { Awaitable } from "../../../vec-env/env.js";
 import type { ByteRows } from "./byte-rows.js";
 import { restoreByteList, saveByteList } from "./byte-lists.js";
-import { tailRows } from "./segment-batch.js";
-import type { SegmentBatch } from "./segment-batch.js";
-import { RolloutCollector } from "../rollout/rollout-collector.js";
-import type { CollectorSetup } from "../rollout/rollout-collector.js";
-import { damaged } from "../../storage/saved-state.js";
-import type { SavedState } from "../../storage/saved-state.js";
+import { tailRows, type SegmentBatch } from "./segment-batch.js";
+import { RolloutCollector, type CollectorSetup } from "../rollout/rollout-collector.js";
+import { damaged, type SavedState } from "../../storage/saved-state.js";
 
 /**
  * Collects rollouts that can be replayed. Where an episode is cut short it keeps a tail rather than

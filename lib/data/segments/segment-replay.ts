@@ -1,8 +1,5 @@
-import { OptionError } from "../../../core/errors.js";
-import type { Random } from "../../../core/random.js";
-import type { Serializable } from "../../../core/serializable.js";
-import { observationBytes } from "../../acting/input-slots.js";
-import type { InputShape } from "../../acting/input-slots.js";
+import { OptionError, type Random, type Serializable } from "../../../core/index.js";
+import { observationBytes, type InputShape } from "../../acting/input-slots.js";
 import { maskLength } from "../../../core/acting/action-masks.js";
 import type { SavedState } from "../../storage/saved-state.js";
 import { inGib, machineMemory } from "../../buffers/machine-memory.js";

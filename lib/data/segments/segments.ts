@@ -1,10 +1,7 @@
 import { maskLength } from "../../../core/acting/action-masks.js";
-import { OptionError } from "../../../core/errors.js";
+import { OptionError, type Random } from "../../../core/index.js";
 import { integer, needs, number } from "../../../core/options/index.js";
-import type { Random } from "../../../core/random.js";
-import type { Program } from "../../../compiler/engine.js";
-import { readAll } from "../../../compiler/slot-trees.js";
-import type { tf } from "../../../compiler/tf.js";
+import { readAll, type Program, type tf } from "../../../compiler/index.js";
 import { RolloutBuffer, checkRolloutFits } from "../../buffers/rollout-buffer.js";
 import type { ResolvedAll } from "../../model/model-options.js";
 import { aboveZero } from "../../model/option-needs.js";

@@ -1,20 +1,16 @@
 import type { Weights } from "../../../policies/parameters.js";
 import type { Policy } from "../../../policies/policy.js";
-import { tf } from "../../../compiler/tf.js";
+import { tf, type Engine, type Program, type Slot, type Tensors } from "../../../compiler/index.js";
 import { actionSize } from "../../../core/acting/env-actions.js";
-import { PolicyInputs } from "../../acting/input-slots.js";
-import type { InputSlots } from "../../acting/input-slots.js";
-import type { Engine, Program, Slot, Tensors } from "../../../compiler/engine.js";
+import { PolicyInputs, type InputSlots } from "../../acting/input-slots.js";
 import { downloadAll, uploadAll } from "../../../compiler/transfer.js";
 import { adam } from "../../optimizers/adam.js";
 import { Descent } from "../../optimizers/descent.js";
 import { ParameterSlot } from "../../parameters/parameter-slot.js";
-import { selectParameters } from "../../parameters/parameter-store.js";
-import type { ParameterStore } from "../../parameters/parameter-store.js";
+import { selectParameters, type ParameterStore } from "../../parameters/parameter-store.js";
 import { allFinite } from "../../training/divergence.js";
 import { cloningLoss } from "./cloning-loss.js";
-import { gatherRows } from "./demonstrations.js";
-import type { Demonstrations } from "./demonstrations.js";
+import { gatherRows, type Demonstrations } from "./demonstrations.js";
 import type { Minibatch } from "./minibatches.js";
 
 export interface ClonerSetup {

@@ -1,6 +1,4 @@
-import { clamp } from "../../../core/arrays.js";
-import { DatasetError, OptionError } from "../../../core/errors.js";
-import { Random } from "../../../core/random.js";
+import { DatasetError, OptionError, Random, clamp } from "../../../core/index.js";
 import type { Demonstrations } from "./demonstrations.js";
 import type { Sequences } from "./minibatches.js";
 

@@ -1,6 +1,4 @@
-import { OptionError } from "../../../core/errors.js";
-import { inspect } from "../../../core/inspect.js";
-import type { Dict, Space } from "../../../core/spaces/index.js";
+import { OptionError, inspect, type Dict, type Space } from "../../../core/index.js";
 import type { ColumnNames } from "./csv-options.js";
 
 /** What `saveCsv` calls each element of a space, such as `obs_0` or `obs.speed`. */

@@ -1,10 +1,8 @@
-import type { Batch } from "../../../core/batch.js";
-import { inspect } from "../../../core/inspect.js";
+import { inspect, type Batch } from "../../../core/index.js";
 import { Problem } from "../../../host/tables/problem.js";
 import { provenanceOf } from "../dataset/provenance.js";
 import { StepsBuilder } from "../dataset/steps-builder.js";
-import { NO_ENDING, UNKNOWN } from "../dataset/steps.js";
-import type { Steps } from "../dataset/steps.js";
+import { NO_ENDING, UNKNOWN, type Steps } from "../dataset/steps.js";
 import type { CsvHeader } from "./csv-header.js";
 import type { CsvColumns, DatasetCsvOptions } from "./csv-options.js";
 import type { CsvStep } from "./step-reader.js";

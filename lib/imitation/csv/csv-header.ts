@@ -1,5 +1,4 @@
-import { inspect } from "../../../core/inspect.js";
-import type { Space } from "../../../core/spaces/index.js";
+import { inspect, type Space } from "../../../core/index.js";
 import { Problem } from "../../../host/tables/problem.js";
 import { DELIMITERS, headOf, startOf } from "../../../host/tables/rows.js";
 import { elementNames, givenNames, looseName } from "./column-names.js";

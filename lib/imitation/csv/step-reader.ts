@@ -1,7 +1,5 @@
-import { Batch } from "../../../core/batch.js";
-import { inspect } from "../../../core/inspect.js";
-import { FLOAT32_NUMBER, fitsFloat32 } from "../../../core/non-finite.js";
-import type { LeafSpace } from "../../../core/spaces/index.js";
+import { Batch, FLOAT32_NUMBER, fitsFloat32, inspect } from "../../../core/index.js";
+import type { LeafSpace } from "../../../core/index.js";
 import type { DecimalMarkFinder } from "../../../host/tables/decimal-mark.js";
 import { isMissing, readNumber } from "../../../host/tables/numbers.js";
 import { Problem } from "../../../host/tables/problem.js";

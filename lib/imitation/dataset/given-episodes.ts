@@ -9,8 +9,7 @@ import type { Spaces } from "../../../policies/policy.js";
 import { MaskReader } from "../../../core/acting/action-masks.js";
 import { provenanceOf } from "./provenance.js";
 import { StepsBuilder } from "./steps-builder.js";
-import { NO_ENDING, UNKNOWN } from "./steps.js";
-import type { Steps } from "./steps.js";
+import { NO_ENDING, UNKNOWN, type Steps } from "./steps.js";
 
 /** A demonstration or a labelled sequence. Each list has an entry for each step. */
 export interface Episode {

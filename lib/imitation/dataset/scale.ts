@@ -1,7 +1,4 @@
-import { isFloat } from "../../../core/arrays.js";
-import type { Batch } from "../../../core/batch.js";
-import { SpaceError } from "../../../core/errors.js";
-import type { Box, Space } from "../../../core/spaces/index.js";
+import { SpaceError, isFloat, type Batch, type Box, type Space } from "../../../core/index.js";
 
 /** How far a value may pass a bound, as a share of the range: a last step often overshoots. */
 const SLACK = 0.05;

@@ -1,13 +1,8 @@
-import { ARRAY_TYPES } from "../../../core/arrays.js";
-import { Batch } from "../../../core/batch.js";
-import { DatasetError } from "../../../core/errors.js";
-import { MultiBinary } from "../../../core/spaces/index.js";
-import type { Space } from "../../../core/spaces/index.js";
+import { ARRAY_TYPES, Batch, DatasetError, MultiBinary, type Space } from "../../../core/index.js";
 import type { Spaces } from "../../../policies/policy.js";
 import { maskLength } from "../../../core/acting/action-masks.js";
 import { inGib } from "../../buffers/machine-memory.js";
-import { MAX_ARRAY_BYTES, NO_ENDING } from "./steps.js";
-import type { Steps } from "./steps.js";
+import { MAX_ARRAY_BYTES, NO_ENDING, type Steps } from "./steps.js";
 
 /** The arrays that a step is copied from. Weights default to 1. */
 export type StepSource = Pick<Steps, "observations" | "actions"> & {

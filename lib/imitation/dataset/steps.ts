@@ -1,7 +1,5 @@
-import type { Batch } from "../../../core/batch.js";
-import { DatasetError } from "../../../core/errors.js";
-import { FLOAT32_NUMBER, findNonFinite, fitsFloat32 } from "../../../core/non-finite.js";
-import type { Serializable } from "../../../core/serializable.js";
+import { DatasetError, FLOAT32_NUMBER, findNonFinite, fitsFloat32 } from "../../../core/index.js";
+import type { Batch, Serializable } from "../../../core/index.js";
 import { MaskReader, maskedElements } from "../../../core/acting/action-masks.js";
 
 /** The limit of each array of a dataset. It is also the limit of a file, so any dataset can be saved. */

@@ -1,13 +1,10 @@
-import { DatasetError } from "../../../core/errors.js";
-import type { SpaceValue } from "../../../core/spaces/index.js";
-import { FrameStack } from "../../../core/transforms/frame-stack.js";
-import type { ChannelsOrder } from "../../../core/transforms/frame-stack.js";
+import { DatasetError, type SpaceValue } from "../../../core/index.js";
+import { FrameStack, type ChannelsOrder } from "../../../core/transforms/frame-stack.js";
 import { Preprocessing } from "../../../core/transforms/preprocessing.js";
 import { checkKnownOptions } from "../../../core/options/index.js";
 import { TRANSITION_ROWS } from "../../buffers/counted-rows.js";
 import type { Transition } from "../../buffers/replay/given-transition.js";
-import { NO_ENDING, UNKNOWN } from "./steps.js";
-import type { Steps } from "./steps.js";
+import { NO_ENDING, UNKNOWN, type Steps } from "./steps.js";
 
 /** The options of `dataset.transitions`. */
 export interface TransitionOptions {

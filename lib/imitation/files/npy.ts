@@ -1,11 +1,9 @@
 /** NumPy's .npy format (numpy.lib.format), for arrays of plain numbers. */
-import { sizeOf } from "../../../core/arrays.js";
-import type { Dtype, Shape, TypedArray } from "../../../core/arrays.js";
-import { inspect } from "../../../core/inspect.js";
+import { FormatError, inspect, sizeOf } from "../../../core/index.js";
+import type { Dtype, Shape, TypedArray } from "../../../core/index.js";
 import { Buffer, asBuffer } from "../../../host/node.js";
 import { readLiteral } from "../../../host/python/literal.js";
 import { decodeNumbers, fromColumnMajor, shapeOf } from "../../../host/python/numpy.js";
-import { FormatError } from "../../../core/file-format.js";
 import { dtypeOf } from "../../storage/safetensors.js";
 
 /** `data` is flat and row-major. */

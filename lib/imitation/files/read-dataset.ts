@@ -1,16 +1,13 @@
-import { DatasetError, messageOf } from "../../../core/errors.js";
+import { DatasetError, FormatError, LIMITS, messageOf } from "../../../core/index.js";
 import { asBuffer, posix } from "../../../host/node.js";
 import type { Spaces } from "../../../policies/policy.js";
 import { inGib, machineMemory } from "../../buffers/machine-memory.js";
-import { FormatError, LIMITS } from "../../../core/file-format.js";
 import { readCheckpoint } from "../../storage/read-checkpoint.js";
 import { NotAZip } from "../../../host/zip/directory.js";
 import { ZipReader } from "../../../host/zip/read-zip.js";
-import { MAX_ARRAY_BYTES } from "../dataset/steps.js";
-import type { Steps } from "../dataset/steps.js";
+import { MAX_ARRAY_BYTES, type Steps } from "../dataset/steps.js";
 import { KEYS, PROVENANCE_FILE, SPACES_FILE, datasetPath, partPath } from "./layout.js";
-import { MAX_HEADER_BYTES, decodeNpy } from "./npy.js";
-import type { NumpyArray } from "./npy.js";
+import { MAX_HEADER_BYTES, decodeNpy, type NumpyArray } from "./npy.js";
 import { stepsFromArrays } from "./steps-from-arrays.js";
 
 /** Frames of a game can compress almost as well as deflate allows, which is 1,032 times. */

@@ -1,5 +1,4 @@
-import { sizeOf, isFloat } from "../../../core/arrays.js";
-import type { TypedArray } from "../../../core/arrays.js";
+import { isFloat, sizeOf, type TypedArray } from "../../../core/arrays.js";
 import { inspect } from "../../../core/inspect.js";
 import { Box, Dict, Discrete, spaceFromJson } from "../../../core/spaces/index.js";
 import type { Space, SpaceJson } from "../../../core/spaces/index.js";
@@ -7,10 +6,8 @@ import type { Spaces } from "../../../policies/policy.js";
 import { countElements } from "../../model/saved-model.js";
 import { FormatError } from "../../../core/file-format.js";
 import { dtypeOf } from "../../storage/safetensors.js";
-import { castColumns } from "../dataset/cast.js";
-import type { Column } from "../dataset/cast.js";
-import { NO_ENDING, UNKNOWN } from "../dataset/steps.js";
-import type { Steps } from "../dataset/steps.js";
+import { castColumns, type Column } from "../dataset/cast.js";
+import { NO_ENDING, UNKNOWN, type Steps } from "../dataset/steps.js";
 import { KEYS, partPath } from "./layout.js";
 import type { NumpyArray } from "./npy.js";
 

@@ -1,17 +1,13 @@
-import type { TypedArray } from "../../../core/arrays.js";
-import type { Batch } from "../../../core/batch.js";
-import { DatasetError, messageOf } from "../../../core/errors.js";
+import { DatasetError, messageOf, type Batch, type TypedArray } from "../../../core/index.js";
 import { writeAtomically } from "../../../host/files/atomic-write.js";
 import { Buffer } from "../../../host/node.js";
 import { serializeCheckpoint } from "../../storage/write-checkpoint.js";
 import { zipPieces } from "../../../host/zip/write-zip.js";
 import { columnsOf } from "../dataset/cast.js";
-import { UNKNOWN, episodeRewards } from "../dataset/steps.js";
-import type { Steps } from "../dataset/steps.js";
+import { UNKNOWN, episodeRewards, type Steps } from "../dataset/steps.js";
 import { checkEndingsKnown } from "../dataset/transitions.js";
 import { KEYS, PROVENANCE_FILE, SPACES_FILE, datasetPath, partName } from "./layout.js";
-import { encodeNpy } from "./npy.js";
-import type { NumpyArray } from "./npy.js";
+import { encodeNpy, type NumpyArray } from "./npy.js";
 import { csvPieces } from "../csv/csv-pieces.js";
 
 export async function writeDataset(path: string | URL, steps: Steps): Promise<string> {

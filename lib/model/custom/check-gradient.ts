@@ -1,11 +1,9 @@
-import { OptionError, SteadyError, messageOf } from "../../../core/errors.js";
-import type { Space } from "../../../core/spaces/index.js";
+import { OptionError, SteadyError, messageOf, type Space } from "../../../core/index.js";
 import type { CustomModule } from "../../../policies/custom/custom-network.js";
 import { inTraining } from "../../../policies/training-mode.js";
 import { tf } from "../../../compiler/tf.js";
 import { withGradients } from "../../../compiler/gradients.js";
-import { recordCalls } from "../../../compiler/portable/record-calls.js";
-import type { Captured } from "../../../compiler/portable/record-calls.js";
+import { recordCalls, type Captured } from "../../../compiler/portable/record-calls.js";
 import { observationInputs } from "../policy-graph.js";
 import { TRIAL_ROWS, runOnZeros } from "./coded-network.js";
 

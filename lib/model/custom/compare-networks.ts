@@ -1,14 +1,10 @@
-import { Batch } from "../../../core/batch.js";
-import { inspect } from "../../../core/inspect.js";
-import { Random } from "../../../core/random.js";
-import type { Space } from "../../../core/spaces/index.js";
+import { Batch, Random, inspect, type Space } from "../../../core/index.js";
 import type { CustomModule, OutputName } from "../../../policies/custom/custom-network.js";
 import type { Weights } from "../../../policies/parameters.js";
-import { tf } from "../../../compiler/tf.js";
+import { tensorDtype, tf } from "../../../compiler/index.js";
 import { withMendedTf } from "../../../compiler/mending/mend.js";
 import { slotDtype } from "../../../core/acting/observation-fit.js";
 import { isDeepStrictEqual } from "../../../host/platform.js";
-import { tensorDtype } from "../../../compiler/slot-trees.js";
 import { ParameterStore } from "../../parameters/parameter-store.js";
 
 const TRIAL_ROWS = 4;

@@ -7,13 +7,11 @@ import type { ModuleSource } from "../../../vec-env/env.js";
 import { isModuleSource, resolveModuleSource } from "../../../vec-env/sources/module-source.js";
 import type { PortableGraph } from "../../../compiler/portable/portable-graph.js";
 import type { ModelOptions } from "../model-options.js";
-import { asDamage } from "../saved-model.js";
-import type { SavedModel } from "../saved-model.js";
+import { asDamage, type SavedModel } from "../saved-model.js";
 import { checkGradient } from "./check-gradient.js";
 import { codedNetwork } from "./coded-network.js";
 import { findDifference } from "./compare-networks.js";
-import { openNetwork } from "./given-code.js";
-import type { GivenCode } from "./given-code.js";
+import { openNetwork, type GivenCode } from "./given-code.js";
 import { readGraph } from "./read-graph.js";
 import { storedNetwork } from "./stored-network.js";
 

@@ -1,6 +1,4 @@
-import { OptionError, SteadyError, messageOf } from "../../../core/errors.js";
-import { inspect } from "../../../core/inspect.js";
-import { isRecord } from "../../../core/serializable.js";
+import { OptionError, SteadyError, inspect, isRecord, messageOf } from "../../../core/index.js";
 import type { PolicyName } from "../../../policies/architecture.js";
 import type { CustomNetwork } from "../../../policies/custom/custom-network.js";
 import type { Spaces } from "../../../policies/policy.js";

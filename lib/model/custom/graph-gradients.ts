@@ -1,5 +1,4 @@
-import { Random } from "../../../core/random.js";
-import type { Space } from "../../../core/spaces/index.js";
+import { Random, type Space } from "../../../core/index.js";
 import type { CustomModule, OutputName } from "../../../policies/custom/custom-network.js";
 import { tf } from "../../../compiler/tf.js";
 import { inTraining } from "../../../policies/training-mode.js";

@@ -1,7 +1,6 @@
 import type { Space } from "../../../core/spaces/index.js";
 import { nameActivation } from "../../../policies/activations.js";
-import { OUTPUT_NAMES } from "../../../policies/custom/custom-network.js";
-import type { CustomModule } from "../../../policies/custom/custom-network.js";
+import { OUTPUT_NAMES, type CustomModule } from "../../../policies/custom/custom-network.js";
 import { constant } from "../../../policies/initializers.js";
 import { forRows, mapValues } from "../../../compiler/portable/portable-graph.js";
 import type { PortableGraph } from "../../../compiler/portable/portable-graph.js";

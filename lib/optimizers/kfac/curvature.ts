@@ -1,6 +1,4 @@
-import { tf } from "../../../compiler/tf.js";
-import type { Slot } from "../../../compiler/engine.js";
-import { readAll, writeAll } from "../../../compiler/slot-trees.js";
+import { readAll, tf, writeAll, type Slot } from "../../../compiler/index.js";
 import { dryRun } from "../../../compiler/trace/trace.js";
 import { downloadAll } from "../../../compiler/transfer.js";
 import { Pacer } from "../../../host/pacer.js";

@@ -1,9 +1,7 @@
-import { sizeOf } from "../../../core/arrays.js";
-import type { Shape } from "../../../core/arrays.js";
+import { sizeOf, type Shape } from "../../../core/arrays.js";
 import type { ParameterSpec } from "../../../policies/parameters.js";
 import type { LayerUse } from "../../../policies/taps.js";
-import { splitIntoBlocks } from "./blocks.js";
-import type { Blocks } from "./blocks.js";
+import { splitIntoBlocks, type Blocks } from "./blocks.js";
 
 /** A weight and a bias whose part of the Fisher matrix is taken to be a Kronecker product, A ⊗ G. */
 export interface FactoredLayer {

@@ -1,9 +1,7 @@
 import { tf } from "../../../compiler/tf.js";
 import { unpackParameters } from "../../parameters/parameter-slot.js";
-import { movingAverage } from "../optimizer.js";
-import type { Optimizer } from "../optimizer.js";
-import { estimateShapes } from "./fisher-layout.js";
-import type { FisherLayout } from "./fisher-layout.js";
+import { movingAverage, type Optimizer } from "../optimizer.js";
+import { estimateShapes, type FisherLayout } from "./fisher-layout.js";
 import type { KfacOptions } from "./kfac-options.js";
 import { naturalGradient } from "./natural-gradient.js";
 

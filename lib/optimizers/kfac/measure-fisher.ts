@@ -1,14 +1,11 @@
 import type { Shape } from "../../../core/arrays.js";
 import type { Weights } from "../../../policies/parameters.js";
-import { withTap } from "../../../policies/taps.js";
-import type { LayerUse, Tap } from "../../../policies/taps.js";
+import { withTap, type LayerUse, type Tap } from "../../../policies/taps.js";
 import { tf } from "../../../compiler/tf.js";
 import { withGradients } from "../../../compiler/gradients.js";
-import { movingAverage } from "../optimizer.js";
-import type { OptimizerState } from "../optimizer.js";
+import { movingAverage, type OptimizerState } from "../optimizer.js";
 import { secondMoments } from "./blocks.js";
-import { isCentered } from "./fisher-layout.js";
-import type { FisherLayout } from "./fisher-layout.js";
+import { isCentered, type FisherLayout } from "./fisher-layout.js";
 import { inputSamples } from "./layer-samples.js";
 
 /** `[batch]`: the log-likelihood of an outcome that was drawn from the network itself. */

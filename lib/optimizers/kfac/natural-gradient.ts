@@ -2,8 +2,7 @@ import type { Weights } from "../../../policies/parameters.js";
 import { tf } from "../../../compiler/tf.js";
 import type { OptimizerState } from "../optimizer.js";
 import { fromBlocks, spectrum, toBlocks } from "./blocks.js";
-import { SIDES, isCentered } from "./fisher-layout.js";
-import type { FactoredLayer, FisherLayout } from "./fisher-layout.js";
+import { SIDES, isCentered, type FactoredLayer, type FisherLayout } from "./fisher-layout.js";
 
 /**
  * Solves (F + damping · I) x = gradient, for each parameter that the layout covers. With

@@ -1,8 +1,6 @@
 import { fileURLToPath } from "../../../host/node.js";
-import { spaceFromJson } from "../../../core/spaces/index.js";
-import type { Space, SpaceJson } from "../../../core/spaces/index.js";
-import { FOREIGN } from "../../stepping/env-members.js";
-import type { Members } from "../../stepping/env-members.js";
+import { spaceFromJson, type Space, type SpaceJson } from "../../../core/spaces/index.js";
+import { FOREIGN, type Members } from "../../stepping/env-members.js";
 import type { Env, Frame, ModuleSource, ResetOptions, ResetResult, StepResult } from "../../env.js";
 import { PythonProcess } from "./python-process.js";
 

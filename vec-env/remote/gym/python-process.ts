@@ -1,6 +1,5 @@
 import { readFrames, writeFrame } from "../../../host/channels/frame-socket.js";
-import { startPython } from "../../../host/workers/launch.js";
-import type { SocketWorker } from "../../../host/workers/launch.js";
+import { startPython, type SocketWorker } from "../../../host/workers/launch.js";
 import { Supervisor } from "../../../host/workers/supervisor.js";
 import { process } from "../../../host/node.js";
 import { WireWriter, readWire } from "./wire.js";

@@ -1,6 +1,4 @@
-import { ARRAY_TYPES } from "../../../core/arrays.js";
-import type { Dtype } from "../../../core/arrays.js";
-import { OptionError } from "../../../core/errors.js";
+import { ARRAY_TYPES, OptionError, type Dtype } from "../../../core/index.js";
 import { Buffer } from "../../../host/node.js";
 
 // JSON, with stand-ins for what it lacks. server.py has the other half.

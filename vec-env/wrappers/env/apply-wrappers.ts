@@ -1,5 +1,4 @@
-import { OptionError } from "../../../core/errors.js";
-import { inspect } from "../../../core/inspect.js";
+import { OptionError, inspect } from "../../../core/index.js";
 import { checkIsEnv } from "../../stepping/env-results.js";
 import type { Awaitable, Env, ModuleSource } from "../../env.js";
 import { checkKnownOptions, nearestName } from "../../../core/options/index.js";

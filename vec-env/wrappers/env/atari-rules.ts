@@ -1,14 +1,9 @@
-import { EnvError, UsageError, messageOf } from "../../../core/errors.js";
-import { inspect } from "../../../core/inspect.js";
-import { Random } from "../../../core/random.js";
-import type { RandomState } from "../../../core/random.js";
-import type { Serializable } from "../../../core/serializable.js";
-import { andThen } from "../../../core/and-then.js";
+import { EnvError, Random, UsageError, andThen, inspect, messageOf } from "../../../core/index.js";
+import type { RandomState, Serializable } from "../../../core/index.js";
 import { findMembers } from "../../stepping/env-members.js";
 import type { Awaitable, Env, Info, ResetOptions, ResetResult, StepResult } from "../../env.js";
 import { EnvWrapper } from "./env-wrapper.js";
-import { run, settled } from "./routine.js";
-import type { Routine } from "./routine.js";
+import { run, settled, type Routine } from "./routine.js";
 
 const NOOP = 0;
 const FIRE = 1;

@@ -1,7 +1,5 @@
 import { BOOLEAN, COUNT, FRACTION, WHOLE, checkOptions } from "../../../core/options/index.js";
-import { OptionError, SpaceError } from "../../../core/errors.js";
-import { inspect } from "../../../core/inspect.js";
-import { andThen, isThenable } from "../../../core/and-then.js";
+import { OptionError, SpaceError, andThen, inspect, isThenable } from "../../../core/index.js";
 import { findMembers } from "../../stepping/env-members.js";
 import type { Awaitable, Env, ResetOptions, ResetResult, StepResult } from "../../env.js";
 import { EpisodicLife, FireReset, RandomControls, Score } from "./atari-rules.js";

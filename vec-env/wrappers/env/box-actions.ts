@@ -1,10 +1,6 @@
 import { rescale } from "../../../core/acting/rescaled-actions.js";
-import { clamp, isFloat } from "../../../core/arrays.js";
-import type { TypedArray } from "../../../core/arrays.js";
-import { Batch } from "../../../core/batch.js";
-import { OptionError, SpaceError } from "../../../core/errors.js";
-import { Box } from "../../../core/spaces/index.js";
-import type { Bound } from "../../../core/spaces/index.js";
+import { Batch, Box, OptionError, SpaceError, clamp, isFloat } from "../../../core/index.js";
+import type { Bound, TypedArray } from "../../../core/index.js";
 import type { Env } from "../../env.js";
 import { checkKnownOptions } from "../../../core/options/index.js";
 import { ActionWrapper } from "./transform-wrappers.js";

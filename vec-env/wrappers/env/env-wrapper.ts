@@ -1,9 +1,5 @@
-import { OptionError } from "../../../core/errors.js";
-import { inspect } from "../../../core/inspect.js";
-import type { Serializable } from "../../../core/serializable.js";
-import { isSpace } from "../../../core/spaces/index.js";
-import type { Space } from "../../../core/spaces/index.js";
-import { andThen } from "../../../core/and-then.js";
+import { OptionError, andThen, inspect, isSpace } from "../../../core/index.js";
+import type { Serializable, Space } from "../../../core/index.js";
 import type { Awaitable, Env, Frame, ResetOptions, ResetResult, StepResult } from "../../env.js";
 import { isVecEnv } from "../../vec-env.js";
 import { packState, unpackState } from "../wrapper-state.js";

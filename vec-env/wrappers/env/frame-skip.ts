@@ -1,16 +1,11 @@
 import { maskedElements } from "../../../core/acting/action-masks.js";
 import { inUnitsOf } from "../../../core/acting/rescaled-actions.js";
-import type { TypedArray } from "../../../core/arrays.js";
-import { Batch } from "../../../core/batch.js";
+import { Batch, SpaceError, copyData, type Box, type TypedArray } from "../../../core/index.js";
 import { BOOLEAN, COUNT, checkOptions } from "../../../core/options/index.js";
-import { SpaceError } from "../../../core/errors.js";
-import type { Box } from "../../../core/spaces/index.js";
-import { copyData } from "../../../core/copy-data.js";
 import { checkStepResult } from "../../stepping/env-results.js";
 import type { Awaitable, Env, StepResult } from "../../env.js";
 import { EnvWrapper } from "./env-wrapper.js";
-import { run, settled } from "./routine.js";
-import type { Routine } from "./routine.js";
+import { run, settled, type Routine } from "./routine.js";
 
 /** The options of `FrameSkip`. */
 export interface FrameSkipOptions {

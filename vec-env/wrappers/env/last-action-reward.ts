@@ -1,8 +1,4 @@
-import { Batch } from "../../../core/batch.js";
-import { SpaceError } from "../../../core/errors.js";
-import { Box, Dict } from "../../../core/spaces/index.js";
-import type { LeafSpace } from "../../../core/spaces/index.js";
-import { andThen } from "../../../core/and-then.js";
+import { Batch, Box, Dict, SpaceError, andThen, type LeafSpace } from "../../../core/index.js";
 import type { Awaitable, Env, ResetOptions, ResetResult, StepResult } from "../../env.js";
 import { checkKnownOptions } from "../../../core/options/index.js";
 import { checkResetResult, checkStepResult } from "../../stepping/env-results.js";

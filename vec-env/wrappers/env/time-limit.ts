@@ -1,6 +1,5 @@
 import { COUNT, WHOLE, checkOption, checkOptions, required } from "../../../core/options/index.js";
-import type { Serializable } from "../../../core/serializable.js";
-import { andThen } from "../../../core/and-then.js";
+import { andThen, type Serializable } from "../../../core/index.js";
 import { checkStepResult } from "../../stepping/env-results.js";
 import type { Awaitable, Env, ResetOptions, ResetResult, StepResult } from "../../env.js";
 import { EnvWrapper } from "./env-wrapper.js";

@@ -1,8 +1,5 @@
-import type { TypedArray } from "../../../core/arrays.js";
-import { Batch } from "../../../core/batch.js";
+import { Batch, Box, SpaceError, type TypedArray } from "../../../core/index.js";
 import { BOOLEAN, COUNT, checkOptions } from "../../../core/options/index.js";
-import { SpaceError } from "../../../core/errors.js";
-import { Box } from "../../../core/spaces/index.js";
 import type { Env } from "../../env.js";
 import { ObservationWrapper } from "./transform-wrappers.js";
 

@@ -1,8 +1,5 @@
-import { isList } from "../../../core/arrays.js";
-import { Batch, originOf } from "../../../core/batch.js";
-import { UsageError } from "../../../core/errors.js";
-import type { Serializable } from "../../../core/serializable.js";
-import type { SpaceValue } from "../../../core/spaces/index.js";
+import { Batch, UsageError, isList, originOf } from "../../../core/index.js";
+import type { Serializable, SpaceValue } from "../../../core/index.js";
 import type { Normalizer } from "../../../core/transforms/normalizer.js";
 import type { Preprocessing } from "../../../core/transforms/preprocessing.js";
 import { checkRewards } from "../../stepping/env-results.js";

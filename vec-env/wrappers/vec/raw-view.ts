@@ -1,7 +1,5 @@
-import { originOf } from "../../../core/batch.js";
-import type { Batch, Origin } from "../../../core/batch.js";
-import { UsageError } from "../../../core/errors.js";
-import type { Serializable } from "../../../core/serializable.js";
+import { UsageError, originOf } from "../../../core/index.js";
+import type { Batch, Origin, Serializable } from "../../../core/index.js";
 import type { VecActions, VecEnv, VecResetOptions, VecStepResult } from "../../vec-env.js";
 import { transformLayersOf, vecLayersOf } from "./transform-layers.js";
 import { VecEnvWrapper } from "./vec-env-wrapper.js";

@@ -1,8 +1,5 @@
-import { isList } from "../../../core/arrays.js";
-import { Batch } from "../../../core/batch.js";
-import { EnvError, UsageError } from "../../../core/errors.js";
-import { findNonFinite } from "../../../core/non-finite.js";
-import type { Serializable } from "../../../core/serializable.js";
+import { Batch, EnvError, UsageError, findNonFinite, isList } from "../../../core/index.js";
+import type { Serializable } from "../../../core/index.js";
 import type { Normalizer } from "../../../core/transforms/normalizer.js";
 import { OUTLIER } from "../../../core/transforms/running-mean-std.js";
 import type { VecEnv } from "../../vec-env.js";

@@ -1,8 +1,5 @@
-import { Batch } from "../../../core/batch.js";
+import { Batch, EnvError, LARGEST_FLOAT32, findNonFinite, inspect } from "../../../core/index.js";
 import { BOOLEAN, checkOptions, noEffect } from "../../../core/options/index.js";
-import { EnvError } from "../../../core/errors.js";
-import { inspect } from "../../../core/inspect.js";
-import { LARGEST_FLOAT32, findNonFinite } from "../../../core/non-finite.js";
 import { emitWarning } from "../../../host/platform.js";
 import type { VecActions, VecEnv, VecResetOptions, VecStepResult } from "../../vec-env.js";
 import { VecEnvWrapper } from "./vec-env-wrapper.js";

@@ -1,8 +1,5 @@
-import type { Batch } from "../../../core/batch.js";
-import { OptionError, UsageError } from "../../../core/errors.js";
-import { inspect } from "../../../core/inspect.js";
-import type { Serializable } from "../../../core/serializable.js";
-import type { Space } from "../../../core/spaces/index.js";
+import { OptionError, UsageError, inspect } from "../../../core/index.js";
+import type { Batch, Serializable, Space } from "../../../core/index.js";
 import type { Frame, Info } from "../../env.js";
 import { completeVecEnv } from "../../own-vec-env.js";
 import { SplitStep } from "../../stepping/split-step.js";

@@ -1,10 +1,6 @@
-import { Batch } from "../../../core/batch.js";
-import type { Serializable } from "../../../core/serializable.js";
-import type { SpaceValue } from "../../../core/spaces/index.js";
-import { FrameHistory } from "../../../core/transforms/frame-history.js";
-import type { SavedHistory } from "../../../core/transforms/frame-history.js";
-import { FrameStack } from "../../../core/transforms/frame-stack.js";
-import type { ChannelsOrder } from "../../../core/transforms/frame-stack.js";
+import { Batch, type Serializable, type SpaceValue } from "../../../core/index.js";
+import { FrameHistory, type SavedHistory } from "../../../core/transforms/frame-history.js";
+import { FrameStack, type ChannelsOrder } from "../../../core/transforms/frame-stack.js";
 import { checkKnownOptions } from "../../../core/options/index.js";
 import type { VecActions, VecEnv, VecResetOptions, VecStepResult } from "../../vec-env.js";
 import { VecEnvWrapper, stoodStill } from "./vec-env-wrapper.js";

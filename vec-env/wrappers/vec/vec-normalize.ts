@@ -1,4 +1,5 @@
-import { Batch } from "../../../core/batch.js";
+import { Batch, SpaceError, UsageError } from "../../../core/index.js";
+import type { Serializable, Space, SpaceValue } from "../../../core/index.js";
 import {
   BOOLEAN,
   POSITIVE,
@@ -6,9 +7,6 @@ import {
   checkOption,
   noEffect,
 } from "../../../core/options/index.js";
-import { SpaceError, UsageError } from "../../../core/errors.js";
-import type { Serializable } from "../../../core/serializable.js";
-import type { Space, SpaceValue } from "../../../core/spaces/index.js";
 import { sameLayout } from "../../../core/transforms/leaves.js";
 import { NORMALIZE_DEFAULTS, Normalizer } from "../../../core/transforms/normalizer.js";
 import type { NormalizeOptions, Statistics } from "../../../core/transforms/normalizer.js";

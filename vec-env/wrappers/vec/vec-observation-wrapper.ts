@@ -1,6 +1,4 @@
-import { Batch } from "../../../core/batch.js";
-import type { Serializable } from "../../../core/serializable.js";
-import type { SpaceValue } from "../../../core/spaces/index.js";
+import { Batch, type Serializable, type SpaceValue } from "../../../core/index.js";
 import type { VecActions, VecResetOptions, VecStepResult } from "../../vec-env.js";
 import { VecEnvWrapper } from "./vec-env-wrapper.js";
 

@@ -1,4 +1,4 @@
-import type { Batch } from "../../../core/batch.js";
+import { EnvError, LogError, type Batch } from "../../../core/index.js";
 import {
   COUNT,
   FILE_NAME,
@@ -7,7 +7,6 @@ import {
   checkOption,
   checkOptions,
 } from "../../../core/options/index.js";
-import { EnvError, LogError } from "../../../core/errors.js";
 import { hasCode, whenFree } from "../../../host/files/busy-file.js";
 import { cannotWrite } from "../../../host/files/cannot-write.js";
 import { mkdir, resolve, writeFile } from "../../../host/node.js";

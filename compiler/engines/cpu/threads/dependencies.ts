@@ -1,7 +1,6 @@
 import type { Node, View } from "../../../graph/graph.js";
 import { extentOf } from "../../../graph/layout.js";
-import { isCopy } from "../../../graph/steps.js";
-import type { Step } from "../../../graph/steps.js";
+import { isCopy, type Step } from "../../../graph/steps.js";
 
 interface Span {
   readonly step: number;

@@ -1,6 +1,5 @@
 import type { Awaitable } from "../../../../core/and-then.js";
-import { instantiate } from "../instantiate.js";
-import type { CompiledProgram, Task } from "../instantiate.js";
+import { instantiate, type CompiledProgram, type Task } from "../instantiate.js";
 import { Mailbox, swap, waitWhile, wake } from "./mailbox.js";
 
 /** An idle helper ends, so that it never keeps a forgotten model's memory alive. */

@@ -1,8 +1,6 @@
-import { createNode } from "../../../graph/graph.js";
-import type { View } from "../../../graph/graph.js";
+import { createNode, type View } from "../../../graph/graph.js";
 import { mergeAxes, range, slice } from "../../../graph/layout.js";
-import { COPY } from "../../../graph/steps.js";
-import type { Step } from "../../../graph/steps.js";
+import { COPY, type Step } from "../../../graph/steps.js";
 import { suitsSparse } from "../../../kernels/products/sparse.js";
 import type { Target } from "../../../kernels/target.js";
 import { dependencies } from "./dependencies.js";

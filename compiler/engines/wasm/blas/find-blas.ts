@@ -1,8 +1,6 @@
-import { EngineError, messageOf } from "../../../../core/errors.js";
-import { Random } from "../../../../core/random.js";
+import { EngineError, Random, messageOf } from "../../../../core/index.js";
 import { join, process } from "../../../../host/node.js";
-import { bindSgemm, openLibrary } from "./library.js";
-import type { Library } from "./library.js";
+import { bindSgemm, openLibrary, type Library } from "./library.js";
 
 /** A system BLAS that has passed its check. */
 export interface Blas extends Omit<Library, "sgemm"> {

@@ -1,11 +1,8 @@
 import { sizeOf } from "../../../../core/arrays.js";
-import type { Layout } from "../../../graph/graph.js";
-import { mergeAxes, range, rowMajor } from "../../../graph/layout.js";
+import { mergeAxes, range, rowMajor, type Layout, type LoopBody } from "../../../graph/index.js";
 import { REDUCE_START } from "../../../graph/scalar-ops.js";
-import type { LoopBody } from "../../../graph/steps.js";
 import { OPERATIONS, constant } from "./math.js";
-import { Shader, indexOf } from "./shader.js";
-import type { Access, Code, Kernel } from "./shader.js";
+import { Shader, indexOf, type Access, type Code, type Kernel } from "./shader.js";
 
 /** A fused loop. `accesses` lists the reads and then the writes. */
 export function loopKernel(body: LoopBody, accesses: readonly Access[], parts: number): Kernel {

@@ -1,6 +1,5 @@
 import { range } from "../../../graph/layout.js";
-import { Shader, indexOf } from "./shader.js";
-import type { Access, Code, Kernel } from "./shader.js";
+import { Shader, indexOf, type Access, type Code, type Kernel } from "./shader.js";
 
 /** Each thread keeps four rows by four columns of the result in registers. */
 const LANES = range(4);

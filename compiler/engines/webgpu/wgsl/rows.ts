@@ -1,5 +1,4 @@
-import { Shader, indexOf } from "./shader.js";
-import type { Access, Code, Kernel } from "./shader.js";
+import { Shader, indexOf, type Access, type Code, type Kernel } from "./shader.js";
 
 /** Every thread of a scatter reads all the indices, so more threads would add more work than speed. */
 const SCATTER_THREADS = 4096;

@@ -1,6 +1,5 @@
 import type { SlotDtype } from "../../../engine.js";
-import type { Layout } from "../../../graph/graph.js";
-import { range } from "../../../graph/layout.js";
+import { range, type Layout } from "../../../graph/index.js";
 import { mathFor } from "./math.js";
 
 /** WGSL text. */

@@ -1,8 +1,7 @@
 import type { tf } from "../../../../compiler/tf.js";
 import { range } from "../../../../compiler/graph/layout.js";
 import { geometry } from "../../../../compiler/trace/kernels/pooling.js";
-import { paddings } from "../../../../compiler/trace/kernels/windows.js";
-import type { Geometry } from "../../../../compiler/trace/kernels/windows.js";
+import { paddings, type Geometry } from "../../../../compiler/trace/kernels/windows.js";
 import type { Name, OnnxBuilder } from "../onnx-builder.js";
 import { padded, startsThenEnds } from "./shapes.js";
 import type { Call, Translations } from "./translation.js";

@@ -3,8 +3,7 @@ import { tf } from "../../../../compiler/tf.js";
 import { positiveAxis } from "../../../../compiler/trace/kernels/lowering.js";
 import type { Name, OnnxBuilder } from "../onnx-builder.js";
 import { startsThenEnds } from "./shapes.js";
-import { BEFORE_START } from "./translation.js";
-import type { Call, Translation, Translations } from "./translation.js";
+import { BEFORE_START, type Call, type Translation, type Translations } from "./translation.js";
 
 type ReduceCall = Call<Partial<tf.SumAttrs & tf.MaxAttrs>>;
 

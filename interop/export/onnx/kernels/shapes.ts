@@ -4,8 +4,7 @@ import type { Size } from "../../../../compiler/portable/portable-graph.js";
 import { positiveAxis } from "../../../../compiler/trace/kernels/lowering.js";
 import { shapeOnly, stridedSliceInfo } from "../../../../compiler/trace/kernels/shapes.js";
 import type { Name, OnnxBuilder } from "../onnx-builder.js";
-import { BEFORE_START } from "./translation.js";
-import type { Call, Sample, Translations } from "./translation.js";
+import { BEFORE_START, type Call, type Sample, type Translations } from "./translation.js";
 
 /** 0, 1, 2, … as floats. */
 export function counting(g: OnnxBuilder, length: Size): Name {

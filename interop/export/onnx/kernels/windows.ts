@@ -1,10 +1,8 @@
 // ONNX has channels first; runtimes cancel the transposes between layers.
 import type { tf } from "../../../../compiler/tf.js";
 import { range } from "../../../../compiler/graph/layout.js";
-import { geometry } from "../../../../compiler/trace/kernels/convolutions.js";
-import type { Attrs } from "../../../../compiler/trace/kernels/convolutions.js";
-import { paddings } from "../../../../compiler/trace/kernels/windows.js";
-import type { Geometry } from "../../../../compiler/trace/kernels/windows.js";
+import { geometry, type Attrs } from "../../../../compiler/trace/kernels/convolutions.js";
+import { paddings, type Geometry } from "../../../../compiler/trace/kernels/windows.js";
 import type { Name, OnnxBuilder } from "../onnx-builder.js";
 import { fused } from "./products.js";
 import { startsThenEnds } from "./shapes.js";

@@ -1,0 +1,18 @@
+export type { Dtype, Shape, TypedArray } from "./arrays.js";
+export { Batch, type BatchData } from "./batch.js";
+export {
+  CheckpointError,
+  DatasetError,
+  EngineError,
+  EnvError,
+  LogError,
+  OptionError,
+  RedisError,
+  SpaceError,
+  SteadyError,
+  TrainingError,
+  UsageError,
+} from "./errors.js";
+export { Random, type RandomState } from "./random.js";
+export type { Serializable } from "./serializable.js";
+export * from "./spaces/index.js";
