@@ -4,6 +4,7 @@ export {
   listCheckpoints,
   type CheckpointCallbackOptions,
 } from "./checkpoint-callback.js";
+export { CurriculumCallback, type CurriculumCallbackOptions } from "./curriculum-callback.js";
 export {
   EvalCallback,
   type EvalCallbackOptions,

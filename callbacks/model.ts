@@ -33,6 +33,8 @@ export interface Model {
   readonly options: Readonly<Record<string, unknown>>;
   /** What the envs that it has trained on left with it. */
   readonly provenance?: readonly Serializable[];
+  /** Plain data that callbacks keep with the model, each under a key of its own. A checkpoint holds it. */
+  readonly callbackState: Record<string, Serializable>;
   readonly playing?: Pick<Playing, "wrapping">;
 
   predict(observations: Batch, options?: PredictSettings): { action: Batch; state: State };

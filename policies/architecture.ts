@@ -45,6 +45,7 @@ export interface NetworkOptions {
   /** Each kind of policy reads it in its own way. */
   netArch?: unknown;
   featuresDim: number | null;
+  entityAttention?: boolean;
   layerNorm: boolean | null;
   /** Null leaves it to the policy's name. */
   core: CoreKind | null;

@@ -1,4 +1,5 @@
 import { sameShape, type Shape } from "../arrays.js";
+import { isPlainBox } from "../spaces/entities.js";
 import type { LeafSpace, Space } from "../spaces/index.js";
 
 /** Bytes stay bytes and choices stay integers. Networks compute everything else in float32. */
@@ -10,7 +11,7 @@ export function slotDtype(space: LeafSpace): "uint8" | "float32" | "int32" {
 /** Whether a network built for one observation space can read the other. It never sees a Box's bounds. */
 export function observationsFit(a: Space, b: Space): boolean {
   const fits = (x: LeafSpace, y: LeafSpace): boolean =>
-    x.type === "Box" && y.type === "Box" ? slotDtype(x) === slotDtype(y) : x.equals(y);
+    isPlainBox(x) && isPlainBox(y) ? slotDtype(x) === slotDtype(y) : x.equals(y);
   return (
     a.leaves.length === b.leaves.length &&
     a.leaves.every(({ path, space }, i) => {

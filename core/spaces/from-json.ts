@@ -4,6 +4,7 @@ import { inspect } from "../inspect.js";
 import { Box } from "./box.js";
 import { Dict, Tuple } from "./composite.js";
 import { Discrete } from "./discrete.js";
+import { Entities } from "./entities.js";
 import { MultiBinary } from "./multi-binary.js";
 import { MultiDiscrete } from "./multi-discrete.js";
 import type { BoundJson, Space, SpaceJson } from "./space.js";
@@ -25,6 +26,8 @@ export function spaceFromJson(json: SpaceJson): Space {
       return new MultiDiscrete(json.nvec);
     case "MultiBinary":
       return new MultiBinary(json.n);
+    case "Entities":
+      return new Entities(spaceFromJson(json.entity) as Box, { max: json.max });
     case "Dict": {
       const entries = Object.entries(json.spaces ?? {});
       return new Dict(Object.fromEntries(entries.map(([key, part]) => [key, spaceFromJson(part)])));

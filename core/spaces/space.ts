@@ -24,6 +24,7 @@ export type SpaceJson =
   | { type: "Discrete"; n: number; start?: number }
   | { type: "MultiDiscrete"; nvec: readonly number[] }
   | { type: "MultiBinary"; n: number }
+  | { type: "Entities"; entity: SpaceJson; max: number }
   | { type: "Dict"; spaces: Record<string, SpaceJson> }
   | { type: "Tuple"; spaces: SpaceJson[] };
 
@@ -44,7 +45,7 @@ export interface Leaf {
  * Tell spaces apart by `type`, not `instanceof`: a user's env may import another copy of steady-rl.
  */
 export abstract class Space<Value = SpaceValue> {
-  abstract readonly type: SpaceJson["type"];
+  abstract readonly type: Exclude<SpaceJson["type"], "Entities">;
   abstract readonly leaves: readonly Leaf[];
   #random: Random | undefined;
 

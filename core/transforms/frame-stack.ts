@@ -4,6 +4,7 @@ import { COUNT, checkOption } from "../options/index.js";
 import { OptionError, SpaceError } from "../errors.js";
 import { inspect } from "../inspect.js";
 import { Box, type LeafSpace, type Space } from "../spaces/index.js";
+import { isEntities, isPlainBox } from "../spaces/entities.js";
 import { isUnder, withLeaves } from "./leaves.js";
 
 /** The axis along which frames are joined: one for all, or one for each key of a Dict. */
@@ -38,10 +39,10 @@ export class FrameStack {
     this.channelsOrder = channelsOrder;
 
     const isFirst = frameSpace.leaves.map(({ path }) => orderOf(path, channelsOrder) === "first");
-    this.layouts = frameSpace.leaves.map(({ space: { type, size, shape } }, leaf) => ({
-      size,
-      slots: type === "Box" ? nStack : 1,
-      run: isFirst[leaf] ? size : (shape.at(-1) ?? 1),
+    this.layouts = frameSpace.leaves.map(({ space }, leaf) => ({
+      size: space.size,
+      slots: isPlainBox(space) ? nStack : 1,
+      run: isFirst[leaf] ? space.size : (space.shape.at(-1) ?? 1),
     }));
     this.stackedSpace = withLeaves(
       frameSpace,
@@ -121,7 +122,7 @@ function scatter(
 }
 
 function stackLeaf(space: LeafSpace, layout: StackLayout, isFirst: boolean): Space {
-  if (space.type !== "Box") return space;
+  if (space.type !== "Box" || isEntities(space)) return space;
   const shape = space.shape.length > 0 ? [...space.shape] : [1];
   shape[isFirst ? 0 : shape.length - 1] *= layout.slots;
   // The bounds widen to take in the zeros that stand for frames before an episode's start.
@@ -146,7 +147,7 @@ function orderOf(path: string, order: ChannelsOrder): string | undefined {
 
 function checkStack(space: Space, nStack: number, order: ChannelsOrder): void {
   checkOption("VecFrameStack", "nStack", nStack, COUNT);
-  if (!space.leaves.some((leaf) => leaf.space.type === "Box")) {
+  if (!space.leaves.some((leaf) => isPlainBox(leaf.space))) {
     throw new SpaceError(
       `VecFrameStack was given the observation space ${space.toString()} but needs a Box, ` +
         `or a Dict or Tuple with one.`,

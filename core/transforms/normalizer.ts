@@ -6,6 +6,7 @@ import { inspect } from "../inspect.js";
 import { LARGEST_FLOAT32 } from "../non-finite.js";
 import { isRecord } from "../serializable.js";
 import { Box, type Space } from "../spaces/index.js";
+import { isPlainBox } from "../spaces/entities.js";
 import type { FrameStack } from "./frame-stack.js";
 import { isImage } from "./images.js";
 import { isUnder, withLeaves } from "./leaves.js";
@@ -109,7 +110,7 @@ export class Normalizer {
 
   /** One like it that normalises every Box, images too. It goes on from the same statistics. */
   withImages(): Normalizer {
-    const boxes = this.inputSpace.leaves.filter(({ space }) => space.type === "Box");
+    const boxes = this.inputSpace.leaves.filter(({ space }) => isPlainBox(space));
     const normObsKeys = boxes.map(({ path }) => path);
     const other = new Normalizer(this.inputSpace, { ...this.options, normObs: true, normObsKeys });
     this.leafRms.forEach((rms, leaf) => rms && other.leafRms[leaf]!.set(rms));
@@ -274,7 +275,7 @@ function standardize(value: number, mean: number, scale: number, high: number): 
 }
 
 function chooseLeaves(space: Space, keys: readonly string[] | null): boolean[] {
-  const boxes = space.leaves.filter((leaf) => leaf.space.type === "Box");
+  const boxes = space.leaves.filter((leaf) => isPlainBox(leaf.space));
   if (boxes.length === 0) {
     throw new SpaceError(
       `VecNormalize was given the observation space ${space.toString()} but needs a Box, or a ` +

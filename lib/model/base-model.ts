@@ -13,7 +13,8 @@ import {
   stillMissing,
   type OptionSchema,
 } from "../../core/options/index.js";
-import type { Serializable } from "../../core/serializable.js";
+import { copyData } from "../../core/copy-data.js";
+import { isRecord, type Serializable } from "../../core/serializable.js";
 import type { Space, SpaceValue } from "../../core/spaces/index.js";
 import type { PolicyName } from "../../policies/architecture.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
@@ -98,6 +99,8 @@ export abstract class BaseModel<
   readonly policyName: PolicyName | "CustomPolicy";
   /** What playing needs beside the network, for exporters. */
   readonly playing: Playing;
+  /** Plain data that callbacks keep with the model, each under a key of its own. A checkpoint holds it. */
+  readonly callbackState: Record<string, Serializable> = {};
   readonly #definition: Algorithm;
   readonly #internals: ModelInternals<Options>;
   readonly #parts: ModelParts<Options>;
@@ -501,6 +504,7 @@ export abstract class BaseModel<
       envId: this.#envId,
       ...(this.#internals.provenance.length > 0 && { provenance: this.#internals.provenance }),
       ...saveParts(this.#definition, this.#parts),
+      callbacks: copyData(this.callbackState),
       log: this.#log.getState(),
       engine: this.#engines.getState(),
       ...this.ownState?.(replayBuffer),
@@ -517,6 +521,8 @@ export abstract class BaseModel<
         "a list",
         Array.isArray,
       );
+    if (state.has("callbacks"))
+      Object.assign(this.callbackState, state.read("callbacks", "an object", isRecord));
     state.restore("log", this.#log);
     if (state.has("engine")) this.#engines.setState(state.part("engine"));
     this.#training.setState(state.part("training"));

@@ -1,4 +1,5 @@
-import { OptionError, inspect, sameShape } from "../../core/index.js";
+import { OptionError, SpaceError, inspect, sameShape } from "../../core/index.js";
+import { isEntities } from "../../core/spaces/entities.js";
 import { constant } from "../../policies/initializers.js";
 import { joinNetworks, type NetworkSetup } from "../../policies/networks.js";
 import type { ParameterSpec } from "../../policies/parameters.js";
@@ -19,6 +20,12 @@ export function createPolicy(
   options: ModelOptions,
   latestOptions: () => object = () => options,
 ): Policy {
+  if (given.actionSpace.leaves.some(({ space }) => isEntities(space))) {
+    throw new SpaceError(
+      `The action space is ${given.actionSpace.toString()}, but Entities are for observations. ` +
+        `To pick an entity, use a Discrete with an action mask.`,
+    );
+  }
   const samplingRate = (): number => {
     const latest = latestOptions();
     return hasEpsilon(latest) ? latest.explorationFinalEps : 0;

@@ -6,6 +6,7 @@ import type { NormalizerOptions } from "../../core/transforms/normalizer.js";
 import { Preprocessing } from "../../core/transforms/preprocessing.js";
 import { isDeepStrictEqual } from "../../host/platform.js";
 import type { NetworkOptions } from "../../policies/architecture.js";
+import { isEntities } from "../../core/spaces/entities.js";
 import { readsAsImage } from "../../policies/extractors/image.js";
 import type { Policy, Spaces } from "../../policies/policy.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
@@ -163,7 +164,7 @@ function scalableKeys(
   const isCustom = typeof policy !== "string" || extractor === "custom";
   const flattens = !isCustom && policy.startsWith("Mlp") && !extractor;
   const isScalable = (space: LeafSpace, leaf: number): boolean => {
-    if (space.type !== "Box") return false;
+    if (space.type !== "Box" || isEntities(space)) return false;
     if (settingsOf(options).epsilon) return !(isImage(space) && normalizeImages);
     if (isImage(space)) return false;
     if (isCustom) return !space.isWhole && space.shape.length < 3;

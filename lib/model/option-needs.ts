@@ -33,7 +33,8 @@ export function aboveZero(name: string): Need {
 
 /** The names of parameters are part of the file format, so they tell reliably what was built. */
 const LAYERS = {
-  cnn: /features_extractor\./,
+  cnn: /features_extractor\.(?!entities\.)/,
+  entities: /features_extractor\.entities\./,
   hidden: /mlp_extractor\.|latent_pi\.|^(q\w*_net\.q\w*_net|actor\.mu|critic\.qf\d+)\.[23]\./,
   head: /^(action_net|value_net|q_net|quantile_net)\./,
   duelingHead: /^(q|quantile)_net\.value_net\./,

@@ -182,6 +182,7 @@ export function countElements(json: SpaceJson): number {
   if (json.type === "Dict" || json.type === "Tuple") {
     return Object.values(json.spaces).reduce((count, part) => count + countElements(part), 0);
   }
+  if (json.type === "Entities") return Math.abs(json.max) * (countElements(json.entity) + 1);
   const shape: Shape =
     json.type === "Box" ? json.shape : json.type === "MultiBinary" ? [json.n] : [];
   return Math.abs(sizeOf(shape));

@@ -29,8 +29,8 @@ export const PLACE_FOR_LAYERS = need<WithKwargs>(
 );
 
 export const TRAINED_EXTRACTOR = need<WithKwargs>(
-  `an extractor with weights: a custom one, ${IMAGE_POLICY}`,
-  (model) => model.isCustom || has(model, "cnn"),
+  `an extractor with weights: a custom one, one for Entities, ${IMAGE_POLICY}`,
+  (model) => model.isCustom || has(model, "cnn", "entities"),
 );
 
 /** A model takes a custom network out of its options, and leaves "custom" in its place. */
@@ -84,11 +84,18 @@ export const networkOptions = {
   featuresDim: needs(
     integer({
       description:
-        "The features that an image becomes. By default 512, or 256 in the residual CNN and in MultiInputPolicy.",
+        "The features that an image becomes. By default 512, or 256 in the residual CNN and in MultiInputPolicy. For Entities, the width of an entity's code, by default 32.",
       default: null,
       minimum: 1,
     }),
-    CNN,
+    need(`${CNN.what}, or Entities`, (model) => has(model, "cnn", "entities")),
+  ),
+  entityAttention: needs(
+    boolean({
+      description: "Whether the entities of a list attend to each other before they are pooled.",
+      default: false,
+    }),
+    need("Entities among the observations of a built-in policy", (model) => has(model, "entities")),
   ),
   layerNorm: needs(
     boolean({

@@ -3,6 +3,8 @@ import type { Layer } from "../parameters.js";
 import { tf } from "../../compiler/tf.js";
 import { encodeLeaf, type Extractor } from "./extractor.js";
 import { ENCODERS, imageLayer, readsAsImage, type ImageOptions } from "./image.js";
+import { isEntities } from "../../core/spaces/entities.js";
+import { entitiesLayer, type EntityOptions } from "./entities.js";
 
 export { ENCODERS } from "./image.js";
 export type { EncoderName } from "./image.js";
@@ -10,14 +12,12 @@ export type { EncoderName } from "./image.js";
 /** "mlp" flattens everything, "cnn" reads one image, and "multiInput" does either for each leaf. */
 export type ExtractorKind = "mlp" | "cnn" | "multiInput";
 
+type Options = ImageOptions & EntityOptions;
+
 /** SB3's `cnn_output_dim`. */
 const FEATURES_PER_IMAGE = 256;
 
-export function createExtractor(
-  kind: ExtractorKind,
-  space: Space,
-  options: ImageOptions,
-): Extractor {
+export function createExtractor(kind: ExtractorKind, space: Space, options: Options): Extractor {
   const { channelsFirst, normalizeImages } = options;
   for (const key of typeof channelsFirst === "object" ? channelsFirst : []) {
     const leaf = space.leaves.find(({ path }) => path === key && key !== "");
@@ -27,8 +27,8 @@ export function createExtractor(
         `Give the keys of images, or true for all.`,
     );
   }
-  if (kind === "mlp") return flattenExtractor(space, options.normalizeImages);
-  return kind === "cnn" ? cnnExtractor(space, options) : multiInputExtractor(space, options);
+  if (kind === "cnn") return cnnExtractor(space, options);
+  return leafwiseExtractor(space, options, kind === "multiInput");
 }
 
 /** What suits a space where no policy's name says: a CNN if all of its images are large enough. */
@@ -37,11 +37,6 @@ export function kindFor({ leaves }: Space, normalizeImages: boolean): ExtractorK
   const sides = images.flatMap(({ space }) => space.shape.slice(0, 2));
   if (images.length === 0 || Math.min(...sides) < ENCODERS.nature.smallestSide) return "mlp";
   return leaves[0].path === "" ? "cnn" : "multiInput";
-}
-
-/** The encoded leaves of an observation, end to end. */
-export function flattenExtractor(space: Space, normalizeImages: boolean): Extractor {
-  return sideBySide(space.leaves.map((leaf) => encodeLeaf(leaf.space, normalizeImages)));
 }
 
 function cnnExtractor(space: Space, options: ImageOptions): Extractor {
@@ -61,12 +56,16 @@ function cnnExtractor(space: Space, options: ImageOptions): Extractor {
   );
 }
 
-function multiInputExtractor(space: Space, options: ImageOptions): Extractor {
+function leafwiseExtractor(space: Space, options: Options, readsImages: boolean): Extractor {
   const { normalizeImages } = options;
   const featuresDim = options.featuresDim ?? FEATURES_PER_IMAGE;
   const firsts = typeof options.channelsFirst === "object" ? options.channelsFirst : undefined;
   const layers = space.leaves.map(({ path, space: leaf }) => {
-    if (!readsAsImage(leaf, normalizeImages)) return encodeLeaf(leaf, normalizeImages);
+    if (isEntities(leaf)) {
+      return entitiesLayer(leaf, { ...options, name: `${options.name}.entities.${path || "all"}` });
+    }
+    if (!readsImages || !readsAsImage(leaf, normalizeImages))
+      return encodeLeaf(leaf, normalizeImages);
     const name = path === "" ? options.name : `${options.name}.extractors.${path}`;
     const channelsFirst = firsts ? firsts.includes(path) : options.channelsFirst;
     return imageLayer(leaf, { ...options, name, featuresDim, channelsFirst });

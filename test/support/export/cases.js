@@ -1,7 +1,7 @@
 // Models that between them use all that an export carries, and recordings of how each plays.
 import { A2C, ACER, ACKTR, CrossQ, DDPG, DQN, PPO2, QRDQN, SAC, TD3, TQC, tf } from "steady-rl";
 import { Box, Dict, Discrete, MultiBinary, MultiDiscrete, Random, Tuple } from "steady-rl";
-import { Batch, DummyVecEnv, VecFrameStack, VecNormalize } from "steady-rl";
+import { Batch, DummyVecEnv, Entities, VecFrameStack, VecNormalize } from "steady-rl";
 
 const choicesOf = ({ leaves }) => leaves.flatMap(({ space }) => space.nvec ?? space.n ?? []);
 
@@ -60,6 +60,11 @@ function customPolicy({ camera, item, speed }, net) {
 /** `policy`, `options` and `wrappers` default to a small MlpPolicy of PPO2 on the bare env. */
 export const CASES = {
   mlp: { observationSpace: vector(4), actionSpace: new Discrete(3, { start: -1 }) },
+  "entities with attention": {
+    observationSpace: new Dict({ near: new Entities(vector(3), { max: 4 }), speed: vector(2) }),
+    actionSpace: new Discrete(3),
+    kwargs: { entityAttention: true, featuresDim: 8 },
+  },
   "cnn on stacked frames": {
     policy: "CnnPolicy",
     observationSpace: image(36, 1),
