@@ -42,6 +42,7 @@ export {
   type Feed,
   type FeedSetup,
   type Rows,
+  type Situation,
 } from "./data/data-source.js";
 export { rollout, type RolloutBatch, type RolloutFeed } from "./data/rollout/rollout.js";
 export { minibatchOptions, policyGradientOptions, rolloutOptions } from "./data/rollout/options.js";

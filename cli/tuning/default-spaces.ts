@@ -37,6 +37,8 @@ export function defaultSpaceFor(schema: OptionSchema, { timesteps, nEnvs }: Sett
     nEpochs: search.int(3, 20),
     gaeLambda: search.float(0.8, 1),
     clipRange: search.float(0.1, 0.4),
+    targetKl: options.has("cgDamping") && log(0.002, 0.05),
+    cgDamping: log(0.01, 0.3),
     vfCoef: !options.has("clipRange") && search.float(0.1, 1),
     replayRatio: search.int(1, 8),
     qCoef: search.float(0.1, 1),

@@ -17,6 +17,7 @@ import { QRDQN } from "./qrdqn.js";
 import { SAC } from "./sac.js";
 import { DDPG, TD3 } from "./td3.js";
 import { TQC } from "./tqc.js";
+import { TRPO } from "./trpo.js";
 import { checkOption, rule } from "../../core/options/index.js";
 
 export { A2C, type A2cOptions } from "./a2c.js";
@@ -24,6 +25,7 @@ export { A3C, type A3cOptions } from "./a3c.js";
 export { IMPALA, type ImpalaOptions } from "./impala.js";
 export { ACER, type AcerOptions } from "./acer.js";
 export { ACKTR, type AcktrOptions } from "./acktr.js";
+export { TRPO, type TrpoOptions } from "./trpo.js";
 export { DQN, type DqnOptions } from "./dqn.js";
 export { QRDQN, type QrDqnOptions } from "./qrdqn.js";
 export { SAC, type SacOptions } from "./sac.js";
@@ -38,6 +40,7 @@ export const ALGORITHMS: Readonly<Record<string, ModelClass>> = {
   ppo2: PPO2,
   a2c: A2C,
   acktr: ACKTR,
+  trpo: TRPO,
   acer: ACER,
   dqn: DQN,
   qrdqn: QRDQN,

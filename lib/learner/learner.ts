@@ -224,6 +224,7 @@ export class Learner<Data extends Feed = Feed> {
       useOptimizer: (name, optimizer) => networks.descent(name, optimizer).slots.state,
       random: (stream) => random.get(stream),
       nUpdates: () => this.nUpdates + feed.count,
+      pause: () => this.#pacer.tick(),
       diverged: (what) => divergenceError(what, feed.evidence),
     };
   }

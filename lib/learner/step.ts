@@ -75,11 +75,14 @@ export interface Step<
   ) => BoundNetwork<Nets[Name]>;
   /** Replaces a network's parameters, but for those that are frozen. */
   readonly assign: (name: keyof Nets & string, flat: tf.Tensor) => void;
-  /** The gradient of `loss`, laid out in the same way. It is 0 for frozen parameters. */
+  /**
+   * What `descend` would go by: `loss` with any `extraLoss`, and its gradient, laid out in the same
+   * way. `used` is 1 for the parameters that it depends on, and 0 for the others and the frozen.
+   */
   readonly gradient: <Name extends keyof Nets & string, Result extends LossResult>(
     name: Name,
     forward: (network: BoundNetwork<Nets[Name]>) => Result,
-  ) => Result & { gradient: tf.Tensor };
+  ) => Result & { gradient: tf.Tensor; used: tf.Tensor };
 }
 
 export type StepFunction<Options, Nets extends Networks, Batch extends Rows> = (
@@ -120,6 +123,8 @@ export interface ProgramSetup<
   readonly nUpdates: () => number;
   /** Numbers that the host sets here are logged too. */
   readonly metrics: Record<string, number>;
+  /** Await it between long runs, so that timers and Ctrl-C work. */
+  readonly pause: () => Awaitable<void>;
   /** The error to throw when `what` has turned NaN. It names the likely cause. */
   readonly diverged: (what: string) => Error;
 }

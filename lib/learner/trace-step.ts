@@ -114,8 +114,9 @@ export function traceStep(
       return read((notes.noise[layout][draws++] ??= draw()).slot);
     };
 
-  /** The gradients of `forward`'s loss. With `extra`, that is added, and its layers have a gradient too. */
-  const passes = (name: string, forward: Forward, extra?: ExtraLoss | null) => {
+  /** The gradients of `forward`'s loss. Any `extraLoss` is added, and its layers have a gradient too. */
+  const passes = (name: string, forward: Forward) => {
+    const extra = name === policy.actingName ? (options.extraLoss as ExtraLoss | null) : null;
     const trained = extra && EXTRA_LOSS in policy.networks ? [name, EXTRA_LOSS] : [name];
     const descents = trained.map((name) => networks.descent(name));
     const found = differentiate(descents, read, ([weights, extraWeights = {}]) => {
@@ -160,8 +161,7 @@ export function traceStep(
     ),
     descend(name: string, forward: Forward) {
       calls.add(`descend ${name}`);
-      const extra = name === policy.actingName ? (options.extraLoss as ExtraLoss | null) : null;
-      const { trained, found, result } = passes(name, forward, extra);
+      const { trained, found, result } = passes(name, forward);
       const [gradNorm] = trained.map((name, i) => {
         const descent = networks.descent(name);
         const learningRate =
@@ -183,7 +183,8 @@ export function traceStep(
     },
     gradient(name: string, forward: Forward) {
       const { found, result } = passes(name, forward);
-      return { ...result, gradient: found[0].gradient };
+      const [{ gradient, used }] = found;
+      return { ...result, gradient, used: networks.descent(name).maskOf(used!) };
     },
     follow(...followed: string[]) {
       for (const name of followed) {

@@ -31,6 +31,8 @@ export interface Pass<Result> {
   withoutStep: tf.Tensor;
   /** False if the loss uses none of the parameters, though all could be trained. */
   isConnected?: boolean;
+  /** The trainable parameters that the loss depends on. */
+  used?: readonly ParameterSpec[];
 }
 
 export interface Step<Result> {
@@ -139,10 +141,15 @@ export class Descent {
   keepHeld(moved: tf.Tensor, held: tf.Tensor): tf.Tensor {
     const { specs } = this.parameters;
     if (this.trainable.length === specs.length) return moved;
-    const parts = specs.map((spec) =>
-      tf.fill([sizeOf(spec.shape)], this.trainable.includes(spec) ? 1 : 0, "float32"),
+    return tf.where(this.maskOf(this.trainable).greater(0), moved, held);
+  }
+
+  /** Inside a program: 1 for each value of the `chosen` parameters, and 0 for the others. */
+  maskOf(chosen: readonly ParameterSpec[]): tf.Tensor {
+    const parts = this.parameters.specs.map((spec) =>
+      tf.fill([sizeOf(spec.shape)], chosen.includes(spec) ? 1 : 0, "float32"),
     );
-    return tf.where(tf.concat(parts).greater(0), moved, held);
+    return tf.concat(parts);
   }
 }
 
@@ -176,9 +183,8 @@ export function differentiate<Result extends LossResult>(
     const parts = specs.map(
       (spec) => gradients[trainable.indexOf(spec)]?.flatten() ?? tf.zeros([sizeOf(spec.shape)]),
     );
-    const isConnected = specs.some(
-      (spec) => isUsed[trainable.indexOf(spec)] || frozen.has(spec.name),
-    );
-    return { result, gradient: tf.concat(parts), withoutStep, isConnected };
+    const used = specs.filter((spec) => isUsed[trainable.indexOf(spec)]);
+    const isConnected = used.length > 0 || specs.some(({ name }) => frozen.has(name));
+    return { result, gradient: tf.concat(parts), withoutStep, isConnected, used };
   });
 }

@@ -34,6 +34,13 @@ export class Bernoulli implements Distribution {
     return term(this.#logits).add(term(this.#logits.neg())).sum(1);
   }
 
+  kl(other: this): tf.Tensor {
+    const term = (x: tf.Tensor, y: tf.Tensor): tf.Tensor =>
+      tf.sigmoid(x).mul(tf.softplus(y.neg()).sub(tf.softplus(x.neg())));
+    const [own, others] = [this.#logits, other.#logits];
+    return term(own, others).add(term(own.neg(), others.neg())).sum(1);
+  }
+
   describe(): Record<string, tf.Tensor> {
     return { probabilities: tf.sigmoid(this.#logits) };
   }

@@ -33,6 +33,11 @@ export class BoundedGaussian implements Distribution {
     return actions ? this.logProb(actions).neg() : this.#gaussian.entropy();
   }
 
+  /** Squashing both leaves it as it was. */
+  kl(other: this): tf.Tensor {
+    return this.#gaussian.kl(other.#gaussian);
+  }
+
   describe(): Record<string, tf.Tensor> {
     return this.#gaussian.describe();
   }

@@ -35,6 +35,10 @@ export class Categorical implements Distribution {
     return this.#sumRows(this.#logProbs.exp().mul(this.#logProbs)).neg();
   }
 
+  kl(other: this): tf.Tensor {
+    return this.#sumRows(this.#logProbs.exp().mul(this.#logProbs.sub(other.#logProbs)));
+  }
+
   describe(): Record<string, tf.Tensor> {
     return { probabilities: this.#logProbs.exp().reshape([this.#rows, -1]) };
   }

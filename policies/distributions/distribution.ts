@@ -2,7 +2,7 @@ import type { tf } from "../../compiler/tf.js";
 
 /**
  * A distribution over actions for each row of a batch. Actions are floats `[batch, action size]`,
- * with choices numbered from 0. Log-probabilities and entropies are `[batch]`.
+ * with choices numbered from 0. Log-probabilities, entropies and divergences are `[batch]`.
  */
 export interface Distribution {
   /** A draw, as a pure function of `noise`, which the host fills from a seeded generator. */
@@ -12,6 +12,8 @@ export interface Distribution {
   logProb(actions: tf.Tensor): tf.Tensor;
   /** One that has no closed form estimates it from `actions`, which were drawn from it. */
   entropy(actions?: tf.Tensor): tf.Tensor;
+  /** KL(this ‖ other), exactly. `other` comes from the same network, with the same masks. */
+  kl(other: this): tf.Tensor;
   /** `probabilities`, or `mean` and `std`, each with a row per row. See `Inspection`. */
   describe(): Record<string, tf.Tensor>;
 }

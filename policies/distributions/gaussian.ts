@@ -36,6 +36,12 @@ export class DiagGaussian implements Distribution {
     return entropy.add(tf.zeros([this.#mean.shape[0]]));
   }
 
+  kl(other: this): tf.Tensor {
+    const logRatio = this.#logStd.sub(other.#logStd);
+    const shift = this.#mean.sub(other.#mean).mul(other.#logStd.neg().exp());
+    return shift.square().add(logRatio.mul(2).expm1()).mul(0.5).sub(logRatio).sum(1);
+  }
+
   describe(): Record<string, tf.Tensor> {
     return { mean: this.#mean, std: this.#logStd.exp().add(tf.zerosLike(this.#mean)) };
   }
@@ -45,7 +51,7 @@ export class DiagGaussian implements Distribution {
  * The tanh of a diagonal Gaussian (Haarnoja et al. 2018, arXiv:1801.01290, appendix C). Its
  * entropy has no closed form; the negative log-probability of a sample estimates it.
  */
-export class SquashedGaussian implements Omit<Distribution, "entropy" | "describe"> {
+export class SquashedGaussian implements Omit<Distribution, "entropy" | "kl" | "describe"> {
   readonly #gaussian: DiagGaussian;
 
   constructor(gaussian: DiagGaussian) {

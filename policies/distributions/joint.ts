@@ -39,6 +39,10 @@ export class Joint implements Distribution {
     return tf.addN(this.#parts.map((part) => part.entropy()));
   }
 
+  kl(other: this): tf.Tensor {
+    return tf.addN(this.#parts.map((part, i) => part.kl(other.#parts[i])));
+  }
+
   describe(): Record<string, tf.Tensor> {
     const columns: Record<string, tf.Tensor[]> = {};
     for (const part of this.#parts) {

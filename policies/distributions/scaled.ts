@@ -10,21 +10,53 @@ const WIDEST = { float: 1e15, whole: 2 ** 30 };
  * move, so that no loss depends on the units. An action without two bounds stays as it is.
  */
 export function scaledToBounds(distribution: Distribution, box: Box): Distribution {
-  if (!isRescaled(box)) return distribution;
-  const { centers, radii } = boundsOf(box);
-  const [center, radius] = [tf.tensor1d(centers), tf.tensor1d(radii)];
-  const scale = (actions: tf.Tensor): tf.Tensor => actions.mul(radius).add(center);
-  const unscale = (actions: tf.Tensor): tf.Tensor => actions.sub(center).div(radius);
-  return {
-    sample: (noise) => scale(distribution.sample(noise)),
-    mode: () => scale(distribution.mode()),
-    logProb: (actions) => distribution.logProb(unscale(actions)),
-    entropy: (actions) => distribution.entropy(actions && unscale(actions)),
-    describe() {
-      const { mean, std } = distribution.describe();
-      return { mean: scale(mean), std: std.mul(radius) };
-    },
-  };
+  return isRescaled(box) ? new Scaled(distribution, box) : distribution;
+}
+
+class Scaled implements Distribution {
+  readonly #inner: Distribution;
+  readonly #center: tf.Tensor;
+  readonly #radius: tf.Tensor;
+
+  constructor(inner: Distribution, box: Box) {
+    const { centers, radii } = boundsOf(box);
+    this.#inner = inner;
+    this.#center = tf.tensor1d(centers);
+    this.#radius = tf.tensor1d(radii);
+  }
+
+  sample(noise: tf.Tensor): tf.Tensor {
+    return this.#scale(this.#inner.sample(noise));
+  }
+
+  mode(): tf.Tensor {
+    return this.#scale(this.#inner.mode());
+  }
+
+  logProb(actions: tf.Tensor): tf.Tensor {
+    return this.#inner.logProb(this.#unscale(actions));
+  }
+
+  entropy(actions?: tf.Tensor): tf.Tensor {
+    return this.#inner.entropy(actions && this.#unscale(actions));
+  }
+
+  kl(other: this): tf.Tensor {
+    return this.#inner.kl(other.#inner);
+  }
+
+  describe(): Record<string, tf.Tensor> {
+    const { mean, std } = this.#inner.describe();
+    return { mean: this.#scale(mean), std: std.mul(this.#radius) };
+  }
+
+  #scale(actions: tf.Tensor): tf.Tensor {
+    return actions.mul(this.#radius).add(this.#center);
+  }
+
+  #unscale(actions: tf.Tensor): tf.Tensor {
+    return actions.sub(this.#center).div(this.#radius);
+  }
 }
 
 /** Whether `scaledToBounds` changes anything in this space. */

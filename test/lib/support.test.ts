@@ -53,6 +53,8 @@ const BRIEF = {
   replayRatio: 1,
   coldIter: 1,
   kfacBlockSize: 8,
+  cgMaxSteps: 3,
+  nCriticUpdates: 1,
 };
 const TIMESTEPS = 24;
 

@@ -183,6 +183,11 @@ export const CASES = {
     env: async () => new VecNormalize(await shortEpisodes("Pendulum-v1", 2, 13)),
     options: { ...common, nSteps: 4, coldIter: 2, kfacBlockSize: 5 },
   },
+  "TRPO with gSDE and a sampled Fisher matrix": {
+    algorithm: "trpo",
+    env: async () => new VecNormalize(await shortEpisodes("Pendulum-v1", 2, 13)),
+    options: { ...common, nSteps: 8, batchSize: 6, subSamplingFactor: 2, useSde: true },
+  },
   "ACKTR with an LSTM and action masks": {
     algorithm: "acktr",
     env: () => makeVecEnv(() => new Interrupted(), { nEnvs: 2 }),

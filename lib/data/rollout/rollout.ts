@@ -40,15 +40,16 @@ interface Options extends CollectorOptions, SequenceOptions {
 /**
  * On-policy data: `nSteps` steps of each env with the current policy, used for one update. It takes
  * `rolloutOptions`, and with `minibatchOptions` it deals them out in shuffled minibatches.
+ * `epochs` names an option to read in place of `nEpochs`. Those passes together count as one update.
  */
-export function rollout(): DataSource<RolloutFeed, "plain"> {
+export function rollout({ epochs }: { epochs?: string } = {}): DataSource<RolloutFeed, "plain"> {
   return {
     kind: "plain",
-    needs: { bundle: "rolloutOptions", options: ["nSteps", "gamma"] },
+    needs: { bundle: "rolloutOptions", options: ["nSteps", "gamma", ...(epochs ? [epochs] : [])] },
     logInterval: () => 1,
     check: (options: Options, { policy, nEnvs }) =>
       checkRolloutFits(policy, options.nSteps, nEnvs, sequenceLengthOf(options)),
-    open: (setup: FeedSetup<Options>) => new RolloutFeed(setup),
+    open: (setup: FeedSetup<Options>) => new RolloutFeed(setup, epochs),
   };
 }
 
@@ -62,16 +63,17 @@ export class RolloutFeed implements Feed<RolloutBatch> {
   readonly collector: RolloutCollector;
   readonly layouts: readonly BatchReader<RolloutBatch>[];
   readonly whole: BatchReader<RolloutBatch>;
-  /** The epochs that have begun. */
-  count = 0;
   readonly #setup: FeedSetup<Options>;
   readonly #minibatches: Minibatches;
   readonly #random: Random;
   /** Of the next minibatch in its epoch. */
   #index = 0;
   #isRead = false;
+  /** The epochs that have begun. */
+  #epochs = 0;
+  readonly #epochsOption: string | undefined;
 
-  constructor(setup: FeedSetup<Options>) {
+  constructor(setup: FeedSetup<Options>, epochsOption?: string) {
     const { engine, policy, nEnvs, masked } = setup;
     const options = setup.options();
     const shape = {
@@ -81,6 +83,7 @@ export class RolloutFeed implements Feed<RolloutBatch> {
       sequenceLength: sequenceLengthOf(options),
     };
     this.#setup = setup;
+    this.#epochsOption = epochsOption;
     this.buffer = new RolloutBuffer(engine, policy, shape);
     this.collector = new RolloutCollector(setup, this.buffer);
     this.#minibatches = new Minibatches(engine, this.buffer, options.batchSize);
@@ -94,21 +97,26 @@ export class RolloutFeed implements Feed<RolloutBatch> {
     this.whole = (access) => read(access, this.#minibatches.everything());
   }
 
+  get count(): number {
+    return this.#epochsOption ? 1 : this.#epochs;
+  }
+
   get evidence(): Evidence {
     return this.buffer.evidence;
   }
 
   begin(): boolean {
     this.#minibatches.restart();
-    this.count = this.#index = 0;
+    this.#epochs = this.#index = 0;
     return true;
   }
 
   next(): number {
     const { selections } = this.#minibatches;
     if (this.#index === 0) {
-      if (this.count >= (this.#setup.options().nEpochs ?? 1)) return NO_MORE;
-      this.count++;
+      const limit = this.#setup.options()[(this.#epochsOption ?? "nEpochs") as "nEpochs"];
+      if (this.#epochs >= (limit ?? 1)) return NO_MORE;
+      this.#epochs++;
       this.#minibatches.shuffle(this.#random);
     }
     const index = this.#index;

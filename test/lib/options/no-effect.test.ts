@@ -16,6 +16,7 @@ import {
   SAC,
   TD3,
   TQC,
+  TRPO,
 } from "steady-rl";
 import { ALGORITHMS, OptionError, linear } from "steady-rl";
 import { GIVEN } from "../../../core/options/index.js";
@@ -121,6 +122,13 @@ const CASES = [
   [ACER, { delta: 2, trustRegion: false }, "trustRegion", { trustRegion: true }],
   [ACER, { replayStart: 2, replayRatio: 0 }, "replayRatio", { replayRatio: 1 }],
   [ACKTR, { maxGradNorm: 1, coldIter: 0 }, "coldIter", { coldIter: 1 }],
+  [
+    TRPO,
+    { lineSearchShrinkingFactor: 0.5, lineSearchMaxIter: 1 },
+    "lineSearchMaxIter",
+    { lineSearchMaxIter: 2 },
+  ],
+  [TRPO, { subSamplingFactor: 2, ...LSTM }, "without memory", { policy: "MlpPolicy" }],
   [IMPALA, { clipRho: 2, targets: "tdLambda" }, '"vtrace"', { targets: "vtrace" }],
   [
     TD3,

@@ -1,5 +1,19 @@
 // Models that between them use all that an export carries, and recordings of how each plays.
-import { A2C, ACER, ACKTR, CrossQ, DDPG, DQN, PPO2, QRDQN, SAC, TD3, TQC, tf } from "steady-rl";
+import {
+  A2C,
+  ACER,
+  ACKTR,
+  CrossQ,
+  DDPG,
+  DQN,
+  PPO2,
+  QRDQN,
+  SAC,
+  TD3,
+  TQC,
+  TRPO,
+  tf,
+} from "steady-rl";
 import { Box, Dict, Discrete, MultiBinary, MultiDiscrete, Random, Tuple } from "steady-rl";
 import { Batch, DummyVecEnv, Entities, VecFrameStack, VecNormalize } from "steady-rl";
 
@@ -142,6 +156,7 @@ export const MORE_CASES = {
   },
   acer: { ...CASES.mlp, Algorithm: ACER, options: { nSteps: 4, bufferSize: 64, replayStart: 16 } },
   acktr: { ...CASES.sac, Algorithm: ACKTR, options: { nSteps: 4 } },
+  trpo: { ...CASES.sac, Algorithm: TRPO, options: { nSteps: 4 } },
   "attention cnn with an lstm": {
     policy: "CnnLstmPolicy",
     observationSpace: image(44, 2),
