@@ -33,7 +33,7 @@ const SIZE = { type: "number", exclusiveMinimum: 0 } as const;
 export const normalizeOption = custom<boolean | NormalizeSettings>({
   description:
     "Scales observations, rewards and bounded actions for the network, so that their units do not matter.",
-  default: false,
+  default: true,
   savedDefault: false,
   anyOf: [
     SWITCH,

@@ -16,11 +16,11 @@ export function replayOf({ observationSpace, actionSpace }, capacity, transforms
 }
 
 /**
- * A model that shows what it trains with. `sample()` gives the rows of a gradient step as its
+ * A model that shows what it trains with, in the env's units. `sample()` gives the rows of a gradient step as its
  * programs read them, and `trainer` is there once it has trained.
  */
 export function openModel(Class, policy, env, options) {
-  const model = new Class(policy, env, { seed: 0, threads: 1, ...options });
+  const model = new Class(policy, env, { seed: 0, threads: 1, normalize: false, ...options });
   const opened = {
     model,
     get trainer() {

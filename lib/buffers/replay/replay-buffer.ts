@@ -54,6 +54,7 @@ export class ReplayBuffer implements Iterable<StoredTransition> {
     const { normalizer } = owner.preprocessing();
     const entry = this.#reader.read(transition, normalizer?.options.normObs === true);
     const isNew = !!normalizer && traceTransition(transition, entry, owner);
+    if (isNew) statistics.check(entry);
     // The envs of learn() are the streams from 0 upwards.
     const stream = -1 - (transition.envIndex ?? 0);
     if (!ring.leadsTo(stream, entry.observations, 0)) ring.cut(stream);

@@ -1,6 +1,7 @@
 import { Batch, type Serializable, type TypedArray } from "../../../core/index.js";
 import type { Normalizer } from "../../../core/transforms/normalizer.js";
 import type { Preprocessing } from "../../../core/transforms/preprocessing.js";
+import { checkCountable } from "../../../vec-env/wrappers/vec/step-statistics.js";
 import type { SavedState } from "../../storage/saved-state.js";
 import { BEFORE } from "./stored-observations.js";
 import { NONE, type TransitionRing } from "./transition-ring.js";
@@ -24,6 +25,12 @@ export class ReplayStatistics {
   get learner(): Normalizer | undefined {
     const { normalizer } = this.#preprocessing();
     return normalizer?.options.training ? normalizer : undefined;
+  }
+
+  /** Refuses a transition beside which all others would be scaled to 0. */
+  check({ observations, reward }: GivenStep): void {
+    const { learner } = this;
+    if (learner) checkCountable(learner, this.#preprocessing().normalizerInput(observations), reward);
   }
 
   /** Follows the transition that was just added to a stream, and counts it if it `isNew`. */

@@ -50,6 +50,7 @@ describe.each([
       const env = new Script([{ reward: 1 }]);
       const model = await new Class("MlpPolicy", env, {
         ...options,
+        normalize: false,
         policyKwargs: { netArch: [] },
       }).learn(16);
       const before = weightsOf(model);
@@ -88,7 +89,7 @@ describe("ACER", () => {
       replayRatio: 20,
       seed: 0,
     };
-    const model = new ACER("MlpPolicy", env, { ...options, policyKwargs: { netArch: [] } });
+    const model = new ACER("MlpPolicy", env, { ...options, normalize: false, policyKwargs: { netArch: [] } });
     const losses = [];
     for (const slope of [4, 12]) {
       model.setParameters(
@@ -106,7 +107,7 @@ describe("ACER", () => {
   test("values it by the actions that are allowed there", async () => {
     const env = new Script([{ observation: [1], truncated: true }]);
     env.actionMask = () => (env.resets > env.actions.length ? [1, 0] : [0, 1]);
-    const options = { nSteps: 2, gamma: 0.5, policyKwargs: { netArch: [] } };
+    const options = { nSteps: 2, gamma: 0.5, normalize: false, policyKwargs: { netArch: [] } };
     const model = new ACER("MlpPolicy", env, options);
     model.setParameters(
       { "q_net.weight": { shape: [1, 2], data: [100, 4] } },

@@ -52,7 +52,7 @@ describe("the loss is that of the policy as it plays", () => {
 
   test("continuous actions are clipped, scaled to their bounds and weighted", async () => {
     const env = new Quiz(NUMBER, new Box({ low: 0, high: 10, shape: [1] }));
-    const model = new PPO2("MlpPolicy", env, TINY);
+    const model = new PPO2("MlpPolicy", env, { ...TINY, normalize: false });
     const dataset = ExpertDataset.fromEpisodes(env, [
       { observations: [0, 0, 0], actions: [[5], [30], null], weights: [1, 3, 9] },
     ]);

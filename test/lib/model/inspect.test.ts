@@ -23,6 +23,7 @@ const vector = (...data) => ({ shape: [data.length], data });
 
 function linearModel(actionSpace, parameters, options = {}) {
   const model = new PPO2("MlpPolicy", new Script([{}], actionSpace), {
+    normalize: false,
     seed: 0,
     policyKwargs: { netArch: [] },
     ...options,

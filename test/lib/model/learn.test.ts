@@ -113,7 +113,7 @@ describe("options", () => {
     // The observations are 0, so the value is 0, and the value loss of a row is its reward squared.
     const rewards = [0, 0, 0, 0, 0, 0, 0, 6];
     const script = new Script(rewards.map((reward) => ({ reward, terminated: true })));
-    const options = { ...TINY, batchSize: 3, nEpochs: 1, learningRate: 0 };
+    const options = { ...TINY, normalize: false, batchSize: 3, nEpochs: 1, learningRate: 0 };
     const updates = await updatesOf(new PPO2("MlpPolicy", script, options), 8 * 30);
     // The mean over three minibatches, of which one holds 36 among three rows or among two.
     const losses = new Set(updates.map(({ valueLoss }) => valueLoss.toFixed(3)));

@@ -9,7 +9,7 @@ import { SegmentBatch } from "../../../lib/data/segments/segment-batch.js";
 import { SegmentUnits } from "../../../lib/data/segments/segment-units.js";
 
 const CART = fileURLToPath(new URL("../../support/units-env.js", import.meta.url));
-const NET = { policyKwargs: { netArch: [8] }, seed: 1, threads: 1, normalize: true };
+const NET = { policyKwargs: { netArch: [8] }, seed: 1, threads: 1 };
 const REPLAY = { ...NET, learningStarts: 16, batchSize: 8 };
 const WORKER = { ...NET, nWorkers: 1, envsPerWorker: 2, queueSize: 0, nSteps: 8 };
 
@@ -257,6 +257,14 @@ describe("what must come to no harm", () => {
     expect(scaledBy("MultiInputPolicy")).toEqual(["kelvin", "token"]);
     expect(scaledBy(({ kelvin }, net) => heads(kelvin, net))).toEqual(["kelvin"]);
     expect(scaledBy((_, net) => heads(net.raw.kelvin, net))).toEqual([]);
+  });
+
+  test("a transition that would scale all others to 0 is refused", async () => {
+    const model = await trained("SAC");
+    const step = model.replayBuffer.at(0);
+    expect(() => model.remember({ ...step, reward: -1e30 })).toThrow(/reward is -1e\+30/);
+    expect(() => model.remember({ ...step, observation: [1e30, 0, 3, 0] })).toThrow(/element 0/);
+    expect(model.replayBuffer.size).toBe(128);
   });
 
   test("a replayed segment is in today's units", () => {

@@ -81,7 +81,7 @@ describe("the env that the user gives is the one trained on", () => {
   test("a file without the envs' start names what it replaces, and the next one has it", async () => {
     const warn = quiet();
     const tree = await readCheckpoint(await saved(new Site()));
-    delete tree.training.envs.state.envs[0].start;
+    delete tree.training.envs.state.inner.envs[0].start;
     const bytes = await serializeCheckpoint(tree);
     expect(await nextInfos(bytes, new Site())).toMatchObject([{ time: 9 }]);
     expect(warn).not.toHaveBeenCalled();

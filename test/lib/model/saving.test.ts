@@ -240,6 +240,7 @@ describe("preprocessing", () => {
       new VecFrameStack(new VecNormalize(await makeVecEnv("Pendulum-v1", { seed })), 3);
     const model = await new PPO2("MlpPolicy", await wrapped(0), {
       ...TINY,
+      normalize: false,
       learningRate: 0.01,
     }).learn(256);
     const path = await model.save(join(temporaryFolder(), "model.zip"));

@@ -15,7 +15,7 @@ function linearModel(Class, { policyKwargs, ...options } = {}, actionSpace = WID
     policyKwargs: { netArch: [], ...policyKwargs },
     ...options,
   };
-  return { model: new Class("MlpPolicy", env, given), env };
+  return { model: new Class("MlpPolicy", env, { ...given, normalize: false }), env };
 }
 
 test("a sample repeats until the noise is reset, and the best action never changes", () => {

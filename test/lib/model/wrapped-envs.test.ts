@@ -21,6 +21,7 @@ const [POLICYS, BARE, RETURN] = [[0.5, -0.5], [500, 15], 1545];
 function modelOn(env, Class = A2C, options = {}) {
   const model = new Class("MlpPolicy", env, {
     threads: 1,
+    normalize: false,
     policyKwargs: { netArch: [] },
     ...options,
   });

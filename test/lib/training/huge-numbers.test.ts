@@ -34,10 +34,11 @@ const OPTIONS = new Map<unknown, object>([
 function modelOn(Class, odd, wrap) {
   const env = wrap(vec(new OnceOdd(odd, Class === SAC ? UNIT : undefined)));
   const options = { seed: 0, threads: 1, policyKwargs: { netArch: [] }, ...OPTIONS.get(Class) };
-  return new Class("MlpPolicy", env, options);
+  return new Class("MlpPolicy", env, { ...options, normalize: wrap === WRAPS.own });
 }
 const WRAPS = {
   bare: (env) => env,
+  own: (env) => env,
   normalised: (env) => new VecNormalize(env),
   frozen: (env) => new VecNormalize(env, { training: false }),
 };
@@ -71,13 +72,13 @@ test.each([...OPTIONS.keys()])(
   "%o saves a file that trains on, after a huge float32",
   async (Class) => {
     for (const odd of [{ reward: 3e38 }, { observation: [-1e30] }]) {
-      for (const wrap of [WRAPS.bare, WRAPS.normalised]) {
+      for (const wrap of [WRAPS.bare, WRAPS.normalised, WRAPS.own]) {
         const model = modelOn(Class, odd, wrap);
         const error = await model.learn(16).then(
           () => undefined,
           (thrown) => thrown,
         );
-        if (wrap === WRAPS.normalised) expect(error).toBeInstanceOf(EnvError);
+        if (wrap !== WRAPS.bare) expect(error).toBeInstanceOf(EnvError);
         else if (error) expect(error).toBeInstanceOf(TrainingError);
         const env = vec(new OnceOdd({}, model.actionSpace));
         const loaded = await loadModel(await model.serialize(), { env });

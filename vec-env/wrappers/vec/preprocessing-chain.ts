@@ -81,7 +81,7 @@ export function adaptEnv(
 function adaptToOwn(given: VecEnv, wanted: Preprocessing): ReturnType<typeof adaptEnv> {
   const { stack, normalizer } = wanted;
   const isScaled = vecLayersOf(given).some((layer) => layer instanceof VecNormalize);
-  checkFits(transformLayersOf(given), wanted);
+  if (stack ?? transformLayersOf(given).stack) checkFits(transformLayersOf(given), wanted);
   const raw = isScaled ? rawView(given) : given;
   const layers = transformLayersOf(raw);
   const rawSpace = layers.bare.observationSpace;

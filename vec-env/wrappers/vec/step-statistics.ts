@@ -1,10 +1,11 @@
-import { Batch, EnvError, UsageError, findNonFinite, isList } from "../../../core/index.js";
+import { Batch, EnvError, SpaceError, UsageError, findNonFinite, isList } from "../../../core/index.js";
 import type { Serializable } from "../../../core/index.js";
 import type { Normalizer } from "../../../core/transforms/normalizer.js";
 import { OUTLIER } from "../../../core/transforms/running-mean-std.js";
 import type { VecEnv } from "../../vec-env.js";
 
 const FAR_OUT = "over a billion times the usual size";
+const SPOILS = "which would spoil the normaliser's statistics for good.";
 
 /**
  * Adds a step of the envs in `rows`, or of all, to the statistics, and its rewards to each env's
@@ -18,8 +19,8 @@ export function countStep(
   rows?: readonly number[],
 ): void {
   const { retRms, options } = normalizer;
-  const odd = options.normReward ? retRms.findOutlier(rewards) : -1;
-  if (odd >= 0) throw spoiling(odd, `reward is ${rewards[odd]}, ${FAR_OUT}`);
+  const odd = findOddReward(normalizer, rewards);
+  if (odd) throw spoiling(odd.row, odd.what);
   countObservations(normalizer, observations, rows);
   for (let i = 0; i < returns.length; i++) returns[i] = returns[i] * options.gamma + rewards[i];
   retRms.update(rows ? Float64Array.from(rows, (row) => returns[row]) : returns);
@@ -44,6 +45,15 @@ export function countObservations(
   normalizer.countObservations(columns);
 }
 
+/** Refuses a step that a user gives, if the statistics could not take it in. */
+export function checkCountable(normalizer: Normalizer, observations: Batch, reward: number): void {
+  const large = findNonFinite(observations, OUTLIER) && findOutlier(normalizer, observations);
+  const what = large
+    ? `observation has ${large.what}`
+    : Math.abs(reward) > OUTLIER && findOddReward(normalizer, Float64Array.of(reward))?.what;
+  if (what) throw new SpaceError(`A transition's ${what}, ${SPOILS} Limit the value.`);
+}
+
 /** The `returns` in the saved state of a wrapper that normalises. */
 export function readReturns(wrapper: VecEnv, state: Serializable): Float64Array {
   const { returns } = (state ?? {}) as { returns: Float64Array };
@@ -51,6 +61,14 @@ export function readReturns(wrapper: VecEnv, state: Serializable): Float64Array 
   if (isList(returns) && returns.length === numEnvs && returns.every(Number.isFinite))
     return returns;
   throw new UsageError(`${constructor.name}'s saved state lacks the returns of ${numEnvs} envs.`);
+}
+
+function findOddReward(
+  { retRms, options }: Normalizer,
+  rewards: Float64Array,
+): { row: number; what: string } | undefined {
+  const row = options.normReward ? retRms.findOutlier(rewards) : -1;
+  return row < 0 ? undefined : { row, what: `reward is ${rewards[row]}, ${FAR_OUT}` };
 }
 
 function findOutlier(
@@ -68,8 +86,7 @@ function findOutlier(
 
 function spoiling(envIndex: number, what: string): EnvError {
   return new EnvError(
-    `Env ${envIndex}'s ${what}, which would spoil the normaliser's statistics for good. Mend the ` +
-      `env, or limit the value there.`,
+    `Env ${envIndex}'s ${what}, ${SPOILS} Mend the env, or limit the value there.`,
     { envIndex },
   );
 }
