@@ -1,5 +1,5 @@
 import { OptionError, inspect, type LeafSpace, type Space } from "../../core/index.js";
-import { custom } from "../../core/options/index.js";
+import { BOOLEAN, FRACTION, POSITIVE, custom } from "../../core/options/index.js";
 import { isImage } from "../../core/transforms/images.js";
 import { NORMALIZE_DEFAULTS, Normalizer } from "../../core/transforms/normalizer.js";
 import type { NormalizerOptions } from "../../core/transforms/normalizer.js";
@@ -27,30 +27,27 @@ interface Options {
   readonly gamma?: unknown;
 }
 
-const SWITCH = { type: "boolean" } as const;
-const SIZE = { type: "number", exclusiveMinimum: 0 } as const;
-
 export const normalizeOption = custom<boolean | NormalizeSettings>({
   description:
     "Scales observations, rewards and bounded actions for the network, so that their units do not matter.",
   default: true,
   savedDefault: false,
   anyOf: [
-    SWITCH,
+    BOOLEAN,
     {
       title:
         "an object with any of normObs, normReward, normActions and training (true or false), " +
         "clipObs, clipReward and epsilon (above 0), gamma (from 0 to 1) and normObsKeys (a list)",
       type: "object",
       properties: {
-        normObs: SWITCH,
-        normReward: SWITCH,
-        normActions: SWITCH,
-        training: SWITCH,
-        clipObs: SIZE,
-        clipReward: SIZE,
-        epsilon: { ...SIZE, default: null },
-        gamma: { type: "number", minimum: 0, maximum: 1 },
+        normObs: BOOLEAN,
+        normReward: BOOLEAN,
+        normActions: BOOLEAN,
+        training: BOOLEAN,
+        clipObs: POSITIVE,
+        clipReward: POSITIVE,
+        epsilon: { type: "number", exclusiveMinimum: 0, default: null },
+        gamma: FRACTION,
         normObsKeys: { type: "array", items: { type: "string" }, default: null },
       },
       additionalProperties: false,

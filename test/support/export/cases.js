@@ -47,7 +47,7 @@ const vector = (size, low = -2, high = 2, dtype = "float32") =>
 const image = (side, channels) =>
   new Box({ low: 0, high: 255, shape: [side, side, channels], dtype: "uint8" });
 const torque = new Box({ low: [-0.5, 0], high: [2, 0.7], shape: [2] });
-const unclipped = vector(2, -1e4, 1e4);
+const unclipped = vector(2, -Infinity, Infinity);
 const stacked = (n, order) => (env) => new VecFrameStack(env, n, order && { channelsOrder: order });
 const normalized = (options) => (env) => new VecNormalize(env, options);
 
@@ -93,6 +93,12 @@ export const CASES = {
     masked: true,
     kwargs: { lstmHiddenSize: 8 },
     wrappers: [normalized({ clipObs: 1.5 }), stacked(3)],
+  },
+  "stacked, and normalised by the model": {
+    observationSpace: vector(3, 90, 110),
+    actionSpace: new Discrete(4),
+    masked: true,
+    wrappers: [stacked(3)],
   },
   custom: {
     policy: customPolicy,

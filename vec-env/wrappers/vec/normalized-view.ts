@@ -1,5 +1,5 @@
 import { Batch, UsageError, isList, originOf } from "../../../core/index.js";
-import type { Serializable, SpaceValue } from "../../../core/index.js";
+import type { Serializable } from "../../../core/index.js";
 import type { Normalizer } from "../../../core/transforms/normalizer.js";
 import type { Preprocessing } from "../../../core/transforms/preprocessing.js";
 import { checkRewards } from "../../stepping/env-results.js";
@@ -135,7 +135,7 @@ class NormalizedView extends VecEnvWrapper {
     const normalized = (this.#lastNormalized ??= new Batch(outputSpace, 1));
     inputSpace.write(last, raw.columns, 0);
     this.#preprocessing.normalize(raw, normalized, originOf(last)?.depths);
-    return { ...info, terminalObservation: outputSpace.read(normalized.columns, 0) as SpaceValue };
+    return { ...info, terminalObservation: outputSpace.read(normalized.columns, 0) };
   }
 
   #emptyStep(): NormalizedStep {
