@@ -30,7 +30,8 @@ export class ReplayStatistics {
   /** Refuses a transition beside which all others would be scaled to 0. */
   check({ observations, reward }: GivenStep): void {
     const { learner } = this;
-    if (learner) checkCountable(learner, this.#preprocessing().normalizerInput(observations), reward);
+    if (learner)
+      checkCountable(learner, this.#preprocessing().normalizerInput(observations), reward);
   }
 
   /** Follows the transition that was just added to a stream, and counts it if it `isNew`. */

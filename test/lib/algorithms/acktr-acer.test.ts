@@ -89,7 +89,11 @@ describe("ACER", () => {
       replayRatio: 20,
       seed: 0,
     };
-    const model = new ACER("MlpPolicy", env, { ...options, normalize: false, policyKwargs: { netArch: [] } });
+    const model = new ACER("MlpPolicy", env, {
+      ...options,
+      normalize: false,
+      policyKwargs: { netArch: [] },
+    });
     const losses = [];
     for (const slope of [4, 12]) {
       model.setParameters(

@@ -9,33 +9,32 @@ import { SegmentBatch } from "../../../lib/data/segments/segment-batch.js";
 import { SegmentUnits } from "../../../lib/data/segments/segment-units.js";
 
 const CART = fileURLToPath(new URL("../../support/units-env.js", import.meta.url));
-const NET = { policyKwargs: { netArch: [8] }, seed: 1, threads: 1 };
-const REPLAY = { ...NET, learningStarts: 16, batchSize: 8 };
-const WORKER = { ...NET, nWorkers: 1, envsPerWorker: 2, queueSize: 0, nSteps: 8 };
+const CLASSES = Object.fromEntries(Object.values(rl.ALGORITHMS).map((one) => [one.name, one]));
+const namesOf = (inWorkers) =>
+  Object.keys(CLASSES).filter((name) => !!CLASSES[name].takesEnvSource === inWorkers);
 
-const CASES = {
-  PPO2: { ...NET, nSteps: 16, batchSize: 16, nEpochs: 2 },
-  A2C: NET,
-  ACKTR: { ...NET, nSteps: 8, coldIter: 2 },
-  ACER: { ...NET, nSteps: 8, replayStart: 16 },
-  DQN: { ...REPLAY, nSteps: 2 },
-  SAC: REPLAY,
-  TD3: { ...REPLAY, actionNoise: { type: "normal", sigma: 0.2 } },
-  DDPG: REPLAY,
-  A3C: WORKER,
-  IMPALA: WORKER,
+/** Each algorithm takes those that it has. */
+const BRIEF = {
+  ...{ policyKwargs: { netArch: [8] }, seed: 1, threads: 1, nSteps: 8, batchSize: 8, nEpochs: 2 },
+  ...{ coldIter: 2, replayStart: 16, learningStarts: 16 },
+  ...{ nWorkers: 1, envsPerWorker: 2, queueSize: 0 },
 };
+const DISCRETE = ["ACER", "DQN", "QRDQN"];
+const PARTICULAR = { TD3: { actionNoise: { type: "normal", sigma: 0.2 } } };
 
 async function carts(envOptions = {}, nEnvs = 2) {
   return rl.makeVecEnv({ module: CART }, { nEnvs, envOptions, seed: 0 });
 }
 
 async function create(name, units = {}, options = {}, wrap = (env) => env) {
-  const envOptions = { ...units, discrete: ["ACER", "DQN"].includes(name) };
-  const env = rl[name].takesEnvSource
+  const Class = CLASSES[name];
+  const envOptions = { ...units, discrete: DISCRETE.includes(name) };
+  const env = Class.takesEnvSource
     ? { source: { module: CART }, envOptions }
     : wrap(await carts(envOptions));
-  const model = new rl[name]("MlpPolicy", env, { ...CASES[name], ...options });
+  const brief = Object.entries(BRIEF).filter(([key]) => key in Class.optionSchema.properties);
+  const usual = { ...Object.fromEntries(brief), ...PARTICULAR[name] };
+  const model = new Class("MlpPolicy", env, { ...usual, ...options });
   onTestFinished(() => model.dispose());
   return model;
 }
@@ -44,7 +43,7 @@ const trained = async (...given) => (await create(...given)).learn(128);
 const weightsOf = (model) => Object.values(model.getParameters()).flatMap(({ data }) => [...data]);
 
 describe("units do not matter", () => {
-  test.each(Object.keys(CASES).filter((name) => !rl[name].takesEnvSource))("%s", async (name) => {
+  test.each(namesOf(false))("%s", async (name) => {
     const plain = weightsOf(await trained(name));
     expect(plain).not.toEqual(weightsOf(await create(name)));
     const units = { observations: 2 ** 20, rewards: 2 ** -20, actions: 2 ** 20 };
@@ -56,7 +55,7 @@ describe("units do not matter", () => {
   });
 
   // How far the workers run ahead of later updates depends on timing.
-  test.each(["A3C", "IMPALA"])("%s, in its first update", async (name) => {
+  test.each(namesOf(true))("%s, in its first update", async (name) => {
     const first = async (units) => weightsOf(await (await create(name, units)).learn(1));
     const units = { observations: 2 ** 20, rewards: 2 ** -20, actions: 2 ** -20 };
     expect(await first(units)).toEqual(await first({}));
@@ -246,9 +245,7 @@ describe("what must come to no harm", () => {
     step() {},
   });
   const scaledBy = (policy) => {
-    const { normalizer, rawSpace } = new rl.PPO2(policy, mixed(), {
-      normalize: true,
-    }).playing.preprocessing();
+    const { normalizer, rawSpace } = new rl.PPO2(policy, mixed()).playing.preprocessing();
     return rawSpace.leaves.filter((_, leaf) => normalizer.leafRms[leaf]).map(({ path }) => path);
   };
 

@@ -105,7 +105,14 @@ describe.each(ENGINES)("on %s", (engine) => {
     "a loss that overflows on %o names its cause, and the model goes on unharmed",
     async (step, cause) => {
       const script = new Script([{ reward: 1 }]);
-      const options = { ...TINY, normalize: false, batchSize: 2, nEpochs: 2, policyKwargs: { netArch: [] }, engine };
+      const options = {
+        ...TINY,
+        normalize: false,
+        batchSize: 2,
+        nEpochs: 2,
+        policyKwargs: { netArch: [] },
+        engine,
+      };
       const model = await new PPO2("MlpPolicy", script, options).learn(8);
       const before = model.getParameters();
       // Most minibatches are sound, and their steps are undone with the rest.

@@ -22,7 +22,12 @@ const DETERMINISTIC = { deterministic: true };
 /** A model whose action network computes `weights · observation`. */
 function linearModel(actionSpace, weights, options = {}) {
   const env = new Quiz(NUMBER, actionSpace);
-  const model = new PPO2("MlpPolicy", env, { seed: 0, normalize: false, policyKwargs: { netArch: [] }, ...options });
+  const model = new PPO2("MlpPolicy", env, {
+    seed: 0,
+    normalize: false,
+    policyKwargs: { netArch: [] },
+    ...options,
+  });
   const parameters = { "action_net.weight": { shape: [1, weights.length], data: weights } };
   model.setParameters(parameters, { exactMatch: false });
   return model;

@@ -120,7 +120,11 @@ test.each(ENGINES)("on %s, tensors that a network closes over stay the user's", 
   const scale = tf.tensor1d([1, 2, 3, 4]);
   const backend = tf.getBackend();
   const policyKwargs = { netArch: [], extractor: (x) => x.mul(scale) };
-  const model = await new A2C("MlpPolicy", "CartPole-v1", { engine, policyKwargs, normalize: false }).learn(5);
+  const model = await new A2C("MlpPolicy", "CartPole-v1", {
+    engine,
+    policyKwargs,
+    normalize: false,
+  }).learn(5);
   expect([tf.getBackend(), scale.add(1).arraySync()]).toEqual([backend, [2, 3, 4, 5]]);
   const bytes = await model.serialize();
   scale.dispose();

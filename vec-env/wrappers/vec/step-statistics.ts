@@ -1,4 +1,11 @@
-import { Batch, EnvError, SpaceError, UsageError, findNonFinite, isList } from "../../../core/index.js";
+import {
+  Batch,
+  EnvError,
+  SpaceError,
+  UsageError,
+  findNonFinite,
+  isList,
+} from "../../../core/index.js";
 import type { Serializable } from "../../../core/index.js";
 import type { Normalizer } from "../../../core/transforms/normalizer.js";
 import { OUTLIER } from "../../../core/transforms/running-mean-std.js";
