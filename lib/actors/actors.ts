@@ -8,6 +8,8 @@ import { ActorModel } from "./learner/actor-model.js";
 import { UnrollFeed } from "./learner/unroll-feed.js";
 import { actorsOwnOptions, type ActorOptions, type ActorSource } from "./options.js";
 import { WholeRolloutFeed } from "./shared/whole-rollout-feed.js";
+import { inspect } from "../../core/index.js";
+import { isModuleSource } from "../../vec-env/sources/module-source.js";
 
 export type { Unrolls } from "./learner/unroll-feed.js";
 
@@ -41,6 +43,12 @@ export function actors(): DataSource<UnrollFeed, "actors"> {
 export function sharedActors(
   algorithm: ModuleSource,
 ): DataSource<WholeRolloutFeed, "actors"> & ActorSource {
+  if (!isModuleSource(algorithm)) {
+    throw new OptionError(
+      `sharedActors was given ${inspect(algorithm)} but needs the module that exports the ` +
+        `algorithm, as in sharedActors({ module: import.meta.url, export: "MyA3C" }).`,
+    );
+  }
   return {
     ...WORKERS,
     trainedBy: algorithm,

@@ -18,7 +18,7 @@ import { ExpertDataset } from "./expert-dataset.js";
 export interface ExpertContext {
   envIndex: number;
   episodeStart: boolean;
-  /** For an env with `actionMask()`: 1 for each action that is allepisodesLeft. */
+  /** For an env with `actionMask()`: 1 for each action that is allowed. */
   actionMask: Uint8Array | undefined;
 }
 

@@ -7,13 +7,20 @@ import { VERSION } from "../messages/unroll.js";
 import { GradientStep } from "./gradient-step.js";
 import { importExport } from "../../../vec-env/sources/module-source.js";
 import type { BaseModel } from "../../model/base-model.js";
+import { OptionError, inspect } from "../../../core/index.js";
+import type { ModuleSource } from "../../../vec-env/env.js";
+import type { Algorithm } from "../../model/algorithm.js";
+import { SavedModel } from "../../model/saved-model.js";
 
 /** A worker that plays, and takes the gradient steps too. */
 export async function runLearningActor(
   { spec: bytes, code, shared }: Start,
   link: ActorLink,
 ): Promise<void> {
-  const { definition } = (await importExport(code.algorithm!)) as typeof BaseModel;
+  const definition = await importAlgorithm(
+    code.algorithm!,
+    (await SavedModel.read(bytes)).algorithm,
+  );
   const spec = await readSpec(bytes, code.network, definition);
   const actor = await Actor.open(spec, code, link);
   let step: GradientStep;
@@ -32,4 +39,15 @@ export async function runLearningActor(
     await link.send(actor.pack());
     return true;
   });
+}
+
+async function importAlgorithm(source: ModuleSource, name: string): Promise<Algorithm> {
+  const exported = (await importExport(source)) as Partial<typeof BaseModel> | null;
+  const title = exported?.definition?.optionSchema.title;
+  if (title === name) return exported!.definition!;
+  throw new OptionError(
+    `${name}'s sharedActors() names the export "${source.export ?? "default"}" of ` +
+      `${String(source.module)}, which is ${title ? `the algorithm ${title}` : inspect(exported)}. ` +
+      `It must be ${name} itself, as defineAlgorithm returns it.`,
+  );
 }

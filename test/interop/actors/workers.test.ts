@@ -3,7 +3,7 @@ import { existsSync, readFileSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { A2C, A3C, EnvError, IMPALA, TrainingError, loadModel, makeVecEnv } from "steady-rl";
+import { A2C, A3C, EnvError, IMPALA, OptionError, TrainingError, actorCritic, defineAlgorithm, loadModel, makeVecEnv, sharedActors, workerOptions } from "steady-rl";
 import { readCheckpoint } from "../../../lib/storage/index.js";
 import { cli, start, startCli } from "../../support/cli.js";
 import { temporaryFolder } from "../../support/temporary-folder.js";
@@ -192,6 +192,29 @@ test("A3C's workers take up parameters and rates that are set between calls", as
   model.setParameters(first);
   model.setOptions({ learningRate: 0 });
   expect((await model.learn(80)).getParameters()).toEqual(first);
+});
+
+test("sharedActors names a module that does not give the algorithm", async () => {
+  expect(() => sharedActors("./mine.js")).toThrow(/given "\.\/mine\.js" but needs the module/);
+  const withData = (source) =>
+    defineAlgorithm({
+      name: "Mine",
+      options: workerOptions,
+      networks: (setup, options) => ({ policy: actorCritic(setup, options) }),
+      data: sharedActors(source),
+      update: ({ batch, descend }) =>
+        descend("policy", (policy) => ({ loss: policy(batch.input).values.mean() })),
+    });
+  for (const [source, message] of [
+    [{ module: "./absent.js" }, /There is no module .*absent\.js/],
+    [{ module, export: "Absent" }, /has no export "Absent"/],
+    [{ module, export: "mirror" }, /"mirror" of .*which is a function\. It must be Mine itself/],
+    [{ module: "#dist/lib/algorithms/a3c.js", export: "A3C" }, /which is the algorithm A3C/],
+  ]) {
+    const learning = make(withData(source), "CartPole-v1").learn(8);
+    await expect(learning).rejects.toThrow(OptionError);
+    await expect(learning).rejects.toThrow(message);
+  }
 });
 
 test("IMPALA completes when an actor is killed, and its queue stays bounded", async () => {
