@@ -1,12 +1,5 @@
 import { OptionError, type Batch } from "../core/index.js";
-import {
-  ANYTHING,
-  BOOLEAN,
-  COUNT,
-  FILE_NAME,
-  SIGNAL,
-  checkOptions,
-} from "../core/options/index.js";
+import * as option from "../core/options/index.js";
 import { emitWarning } from "../host/platform.js";
 import type { VecEnv, VecInfo, VecStepResult } from "../vec-env/vec-env.js";
 import { GAVE_UP, waitFor } from "../vec-env/waiting.js";
@@ -42,13 +35,13 @@ export function checkLearnOptions(options: LearnOptions): void {
       "learn takes a callback among its options: learn(timesteps, { callback }).",
     );
   }
-  checkOptions("learn", options, {
-    callback: ANYTHING,
-    progressBar: BOOLEAN,
-    signal: SIGNAL,
-    maxEpisodes: COUNT,
-    logInterval: COUNT,
-    tbLogName: FILE_NAME,
+  option.checkOptions("learn", options, {
+    callback: option.ANYTHING,
+    progressBar: option.BOOLEAN,
+    signal: option.SIGNAL,
+    maxEpisodes: option.COUNT,
+    logInterval: option.COUNT,
+    tbLogName: option.FILE_NAME,
     logWriters: {
       title: "an array of objects with write(row, timestep), such as new PinoWriter(pino())",
       accepts: (writers) =>

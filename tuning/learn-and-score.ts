@@ -1,12 +1,4 @@
-import {
-  ANYTHING,
-  BOOLEAN,
-  COUNT,
-  WHOLE,
-  checkOption,
-  checkOptions,
-  required,
-} from "../core/options/index.js";
+import * as option from "../core/options/index.js";
 import type { Callback } from "../callbacks/callback.js";
 import { EvalCallback } from "../callbacks/evaluation/eval-callback.js";
 import { evaluatePolicy } from "../callbacks/evaluation/evaluate-policy.js";
@@ -45,15 +37,15 @@ export async function learnAndScore(
   timesteps: number,
   options: TrialLearnOptions,
 ): Promise<number> {
-  checkOption("trial.learn", "timesteps", timesteps, COUNT);
-  checkOptions("trial.learn", options, {
-    evalEnv: required(ANYTHING),
-    nEvaluations: COUNT,
-    nEvalEpisodes: COUNT,
-    stepLimit: COUNT,
-    deterministic: BOOLEAN,
-    evalSeed: WHOLE,
-    callback: ANYTHING,
+  option.checkOption("trial.learn", "timesteps", timesteps, option.COUNT);
+  option.checkOptions("trial.learn", options, {
+    evalEnv: option.required(option.ANYTHING),
+    nEvaluations: option.COUNT,
+    nEvalEpisodes: option.COUNT,
+    stepLimit: option.COUNT,
+    deterministic: option.BOOLEAN,
+    evalSeed: option.WHOLE,
+    callback: option.ANYTHING,
   });
   const { evalEnv, nEvaluations = 5, nEvalEpisodes = 10, deterministic, evalSeed = 0 } = options;
   const playing = { nEvalEpisodes, stepLimit: options.stepLimit, deterministic, seed: evalSeed };

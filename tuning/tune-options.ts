@@ -1,21 +1,4 @@
-import {
-  ANYTHING,
-  BOOLEAN,
-  COUNT,
-  FUNCTION,
-  PATH,
-  POSITIVE,
-  SIGNAL,
-  WHOLE,
-  checkKnownOptions,
-  checkOption,
-  checkOptions,
-  choice,
-  number,
-  required,
-  rule,
-  type Option,
-} from "../core/options/index.js";
+import * as option from "../core/options/index.js";
 import { OptionError, inspect } from "../core/index.js";
 import type { Awaitable, ModuleSource } from "../vec-env/env.js";
 import { isModuleSource } from "../vec-env/sources/module-source.js";
@@ -75,41 +58,41 @@ export interface SearchPlan extends TuneOptions {
   pruner: PrunerOptions;
 }
 
-const SAMPLERS = { tpe: { nStartupTrials: WHOLE, nCandidates: COUNT }, random: {} };
+const SAMPLERS = { tpe: { nStartupTrials: option.WHOLE, nCandidates: option.COUNT }, random: {} };
 
 const PRUNERS = {
-  median: { nStartupTrials: WHOLE, warmupSteps: WHOLE },
+  median: { nStartupTrials: option.WHOLE, warmupSteps: option.WHOLE },
   halving: {
-    minSteps: COUNT,
-    reductionFactor: number({ minimum: 2 }),
+    minSteps: option.COUNT,
+    reductionFactor: option.number({ minimum: 2 }),
   },
   none: {},
 };
 
 export function planSearch(options: TuneOptions): SearchPlan {
-  checkOptions("tune", options, {
-    space: required(ANYTHING),
-    objective: required(
-      rule(
+  option.checkOptions("tune", options, {
+    space: option.required(option.ANYTHING),
+    objective: option.required(
+      option.rule(
         'a function or { module: "./objective.js" }',
         (value) => typeof value === "function" || isModuleSource(value),
       ),
     ),
-    nTrials: required(COUNT),
-    nWorkers: options?.redis === undefined ? COUNT : WHOLE,
-    redis: ANYTHING,
-    runName: ANYTHING,
-    direction: choice(["maximize", "minimize"]),
-    sampler: ANYTHING,
-    pruner: ANYTHING,
-    studyDir: PATH,
-    seed: WHOLE,
-    startWith: rule("a list of parameters", Array.isArray),
-    trialTimeout: POSITIVE,
-    maxSeconds: POSITIVE,
-    retryFailed: BOOLEAN,
-    signal: SIGNAL,
-    onTrialEnd: FUNCTION,
+    nTrials: option.required(option.COUNT),
+    nWorkers: options?.redis === undefined ? option.COUNT : option.WHOLE,
+    redis: option.ANYTHING,
+    runName: option.ANYTHING,
+    direction: option.choice(["maximize", "minimize"]),
+    sampler: option.ANYTHING,
+    pruner: option.ANYTHING,
+    studyDir: option.PATH,
+    seed: option.WHOLE,
+    startWith: option.rule("a list of parameters", Array.isArray),
+    trialTimeout: option.POSITIVE,
+    maxSeconds: option.POSITIVE,
+    retryFailed: option.BOOLEAN,
+    signal: option.SIGNAL,
+    onTrialEnd: option.FUNCTION,
   });
   if (options.retryFailed && options.studyDir === undefined) {
     throw new OptionError("tune's retryFailed runs a stored study's trials, so it needs studyDir.");
@@ -128,23 +111,23 @@ export function planSearch(options: TuneOptions): SearchPlan {
 function spellOut<Options extends { type: string }>(
   name: string,
   given: string | Options,
-  types: Record<string, Record<string, Option>>,
+  types: Record<string, Record<string, option.Option>>,
 ): Options {
   const options = (typeof given === "string" ? { type: given } : given) as Options;
   const title = `one of ${Object.keys(types).join(", ")}, or an object with one of those as its type`;
-  checkOption(
+  option.checkOption(
     "tune",
     name,
     given,
-    rule(title, () => Object.hasOwn(types, options.type)),
+    option.rule(title, () => Object.hasOwn(types, options.type)),
   );
-  const rules = { type: ANYTHING, ...types[options.type] };
-  checkOptions<{ type: string }>(`The ${options.type} ${name}`, options, rules);
+  const rules = { type: option.ANYTHING, ...types[options.type] };
+  option.checkOptions<{ type: string }>(`The ${options.type} ${name}`, options, rules);
   return options;
 }
 
 function checkWithin(space: SearchSpace, params: object): void {
-  checkKnownOptions("tune's startWith", params, Object.keys(space));
+  option.checkKnownOptions("tune's startWith", params, Object.keys(space));
   for (const [name, value] of Object.entries(params)) {
     if (allows(space[name], value)) continue;
     throw new OptionError(

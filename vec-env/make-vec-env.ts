@@ -1,13 +1,4 @@
-import {
-  ANYTHING,
-  OBJECT,
-  PATH,
-  WHOLE,
-  checkOption,
-  checkOptions,
-  choice,
-  integer,
-} from "../core/options/index.js";
+import * as option from "../core/options/index.js";
 import { OptionError } from "../core/errors.js";
 import { VEC_ENV_OPTIONS } from "./stepping/base-vec-env.js";
 import { buildDummyVecEnv } from "./dummy-vec-env.js";
@@ -38,13 +29,17 @@ export interface MakeVecEnvOptions extends WorkerVecEnvOptions {
 }
 
 const OPTIONS = {
-  nEnvs: integer({ minimum: 1, maximum: 100_000, title: "a whole number from 1 to 100,000" }),
-  seed: WHOLE,
-  vecEnv: choice(["dummy", "subproc", "thread"]),
-  envOptions: OBJECT,
-  wrappers: ANYTHING,
-  monitorDir: PATH,
-  monitorKwargs: ANYTHING,
+  nEnvs: option.integer({
+    minimum: 1,
+    maximum: 100_000,
+    title: "a whole number from 1 to 100,000",
+  }),
+  seed: option.WHOLE,
+  vecEnv: option.choice(["dummy", "subproc", "thread"]),
+  envOptions: option.OBJECT,
+  wrappers: option.ANYTHING,
+  monitorDir: option.PATH,
+  monitorKwargs: option.ANYTHING,
   ...VEC_ENV_OPTIONS,
   ...WORKER_OPTIONS,
 };
@@ -54,7 +49,7 @@ export async function makeVecEnv(
   source: EnvSource,
   options: MakeVecEnvOptions = {},
 ): Promise<VecEnv> {
-  checkOptions("makeVecEnv", options, OPTIONS);
+  option.checkOptions("makeVecEnv", options, OPTIONS);
   const {
     nEnvs = 1,
     seed,
@@ -65,7 +60,7 @@ export async function makeVecEnv(
     monitorKwargs,
     ...rest
   } = options;
-  if (monitorKwargs) checkOption("makeVecEnv", "monitorDir", monitorDir, PATH);
+  if (monitorKwargs) option.checkOption("makeVecEnv", "monitorDir", monitorDir, option.PATH);
 
   const recipes = new Array<EnvRecipe>(nEnvs).fill({
     source: resolveSource(source),

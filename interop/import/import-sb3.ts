@@ -1,17 +1,7 @@
 import { CheckpointError, SteadyError, messageOf, OptionError } from "../../core/errors.js";
 import { FormatError, LIMITS, inMebibytes } from "../../core/file-format.js";
 import { inspect } from "../../core/inspect.js";
-import {
-  COUNT,
-  FUNCTION,
-  PATH,
-  allows,
-  checkOption,
-  choice,
-  rule,
-  stillMissing,
-  text,
-} from "../../core/options/index.js";
+import * as option from "../../core/options/index.js";
 import { isRecord } from "../../core/serializable.js";
 import { checkpointPath } from "../../host/files/file-path.js";
 import { buffer, createReadStream, existsSync, join, parse } from "../../host/node.js";
@@ -46,17 +36,20 @@ export interface ImportOptions {
   onWarning?: (warning: string) => void;
 }
 
-const PICKLE = rule(
+const PICKLE = option.rule(
   "a path, bytes or false",
   (value) =>
-    value === false || value instanceof Uint8Array || value instanceof URL || allows(PATH, value),
+    value === false ||
+    value instanceof Uint8Array ||
+    value instanceof URL ||
+    option.allows(option.PATH, value),
 );
 const RULES = {
   vecNormalize: PICKLE,
-  frameStack: COUNT,
-  channelsOrder: choice(["first", "last"]),
-  envId: text({ title: "an env's id" }),
-  onWarning: FUNCTION,
+  frameStack: option.COUNT,
+  channelsOrder: option.choice(["first", "last"]),
+  envId: option.text({ title: "an env's id" }),
+  onWarning: option.FUNCTION,
 };
 
 /**
@@ -73,7 +66,7 @@ export async function importSb3(
     );
   }
   for (const [name, accepted] of Object.entries(RULES)) {
-    if (options[name] !== undefined) checkOption("importSb3", name, options[name], accepted);
+    if (options[name] !== undefined) option.checkOption("importSb3", name, options[name], accepted);
   }
   const {
     vecNormalize,
@@ -106,7 +99,7 @@ export async function importSb3(
   });
   const model = await Class.load(saved, loadOptions);
   for (const warning of warnings) onWarning(warning);
-  for (const name of stillMissing([...unread.keys()], loadOptions)) {
+  for (const name of option.stillMissing([...unread.keys()], loadOptions)) {
     onWarning(`${name} is left out: ${unread.get(name)} To train on, give it as an option.`);
   }
   if (Reflect.get(model.options, "learningRate") === 0) {

@@ -1,15 +1,4 @@
-import {
-  BOOLEAN,
-  FUNCTION,
-  POSITIVE,
-  SIGNAL,
-  checkOptions,
-  integer,
-  noEffect,
-  number,
-  rule,
-  schedule,
-} from "../../core/options/index.js";
+import * as option from "../../core/options/index.js";
 import { OptionError, type Schedule } from "../../core/index.js";
 import type { Awaitable } from "../../vec-env/env.js";
 import { MAX_SEQUENCE_LENGTH } from "../buffers/sequences.js";
@@ -61,24 +50,24 @@ export interface PretrainOptions {
 const MAX_RATE = 1e30;
 
 export function checkPretrainOptions(options: PretrainOptions): void {
-  checkOptions("pretrain", options, {
-    nEpochs: integer({ minimum: 1, maximum: 1e9 }),
-    batchSize: integer({ minimum: 1, maximum: 2 ** 24 }),
-    learningRate: schedule({ exclusiveMinimum: 0, maximum: MAX_RATE }),
-    validationSplit: number({ minimum: 0, exclusiveMaximum: 1 }),
-    validationData: rule("an ExpertDataset", (value) => value instanceof ExpertDataset),
-    keepBest: BOOLEAN,
-    sequenceLength: integer({ minimum: 1, maximum: MAX_SEQUENCE_LENGTH }),
-    entCoef: number({ minimum: 0, maximum: MAX_RATE }),
-    maxGradNorm: POSITIVE,
-    onEpoch: FUNCTION,
-    signal: SIGNAL,
+  option.checkOptions("pretrain", options, {
+    nEpochs: option.integer({ minimum: 1, maximum: 1e9 }),
+    batchSize: option.integer({ minimum: 1, maximum: 2 ** 24 }),
+    learningRate: option.schedule({ exclusiveMinimum: 0, maximum: MAX_RATE }),
+    validationSplit: option.number({ minimum: 0, exclusiveMaximum: 1 }),
+    validationData: option.rule("an ExpertDataset", (value) => value instanceof ExpertDataset),
+    keepBest: option.BOOLEAN,
+    sequenceLength: option.integer({ minimum: 1, maximum: MAX_SEQUENCE_LENGTH }),
+    entCoef: option.number({ minimum: 0, maximum: MAX_RATE }),
+    maxGradNorm: option.POSITIVE,
+    onEpoch: option.FUNCTION,
+    signal: option.SIGNAL,
   });
   if (options.validationData && options.validationSplit) {
     throw new OptionError("pretrain was given validationData and validationSplit. Give only one.");
   }
   if (options.keepBest && options.validationSplit === 0 && !options.validationData) {
     const needed = "episodes to validate on: a validationSplit above 0, or validationData";
-    throw noEffect("pretrain", "keepBest", true, needed);
+    throw option.noEffect("pretrain", "keepBest", true, needed);
   }
 }

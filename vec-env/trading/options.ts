@@ -1,17 +1,4 @@
-import {
-  ANYTHING,
-  COUNT,
-  FINITE,
-  OBJECT,
-  allows,
-  checkOptions,
-  choice,
-  listOf,
-  number,
-  rule,
-  text,
-  type Option,
-} from "../../core/options/index.js";
+import * as option from "../../core/options/index.js";
 import { OptionError } from "../../core/errors.js";
 import { findColumn } from "./features.js";
 import { PARTS, checkPrices, hasOpens, splitPrices } from "./prices.js";
@@ -72,17 +59,17 @@ const MAX_OBSERVATION = 2 ** 20;
 
 const isDistinct = (list: unknown): boolean => new Set(list as []).size === (list as []).length;
 
-const AMOUNT = number({ exclusiveMinimum: 0 });
-const COST = number({
+const AMOUNT = option.number({ exclusiveMinimum: 0 });
+const COST = option.number({
   minimum: 0,
   maximum: 0.1,
   title: "a share from 0 to 0.1, such as 0.001 for 0.1%",
 });
 
-const FILE_RULES = { part: choice(PARTS), split: OBJECT, format: OBJECT };
-const RULES: Record<keyof TradingOptions, Option> = {
-  prices: ANYTHING,
-  positions: listOf(FINITE, {
+const FILE_RULES = { part: option.choice(PARTS), split: option.OBJECT, format: option.OBJECT };
+const RULES: Record<keyof TradingOptions, option.Option> = {
+  prices: option.ANYTHING,
+  positions: option.listOf(option.FINITE, {
     title: "a list of two or more different numbers, such as [-1, 0, 1]",
     minItems: 2,
     accepts: isDistinct,
@@ -90,25 +77,31 @@ const RULES: Record<keyof TradingOptions, Option> = {
   positionSize: AMOUNT,
   fee: COST,
   slippage: COST,
-  fill: choice(FILLS),
-  price: text({ title: "the name of a column" }),
-  features: listOf(text(), {
+  fill: option.choice(FILLS),
+  price: option.text({ title: "the name of a column" }),
+  features: option.listOf(option.text(), {
     title: `a list of different names, such as ["return"]`,
     minItems: 1,
     accepts: isDistinct,
   }),
-  window: COUNT,
+  window: option.COUNT,
   cash: AMOUNT,
-  statistics: rule("a mean and a std above 0 for each feature", (value) => {
+  statistics: option.rule("a mean and a std above 0 for each feature", (value) => {
     const { mean, std } = (value ?? {}) as FeatureStatistics;
     return (
-      allows(listOf(FINITE), mean) && allows(listOf(AMOUNT), std) && mean.length === std.length
+      option.allows(option.listOf(option.FINITE), mean) &&
+      option.allows(option.listOf(AMOUNT), std) &&
+      mean.length === std.length
     );
   }),
   ...FILE_RULES,
   episodeLength: {
     title: "a number of steps, their least and most as in [64, 256], or null",
-    anyOf: [COUNT, listOf(COUNT, { minItems: 2, maxItems: 2 }), rule("null", (x) => x === null)],
+    anyOf: [
+      option.COUNT,
+      option.listOf(option.COUNT, { minItems: 2, maxItems: 2 }),
+      option.rule("null", (x) => x === null),
+    ],
     accepts: (length) => !Array.isArray(length) || length[0] <= length[1],
   },
 };
@@ -121,7 +114,7 @@ export interface ResolvedOptions {
 
 /** Checks the options of a `TradingEnv`, reads any file and fills in the defaults. */
 export function resolveOptions(options: TradingOptions): ResolvedOptions {
-  checkOptions("Trading-v0", options, RULES);
+  option.checkOptions("Trading-v0", options, RULES);
   const prices = pricesOf(options);
   const { columns, times, firstRow = 0, split } = prices;
   const {

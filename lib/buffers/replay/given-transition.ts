@@ -1,11 +1,5 @@
 import { Batch, originOf } from "../../../core/batch.js";
-import {
-  BOOLEAN,
-  WHOLE,
-  checkKnownOptions,
-  checkOption,
-  rule,
-} from "../../../core/options/index.js";
+import * as option from "../../../core/options/index.js";
 import { OptionError, SpaceError, messageOf } from "../../../core/errors.js";
 import { inspect } from "../../../core/inspect.js";
 import { originOfCopies } from "../../../core/transforms/copied-rows.js";
@@ -38,8 +32,8 @@ const KEYS = [
   ...["actionMask", "nextActionMask", "envIndex", "scaledAction"],
 ];
 const OWNER = "A transition";
-const REWARD = rule(FLOAT32_NUMBER, fitsFloat32);
-const INDEX = WHOLE;
+const REWARD = option.rule(FLOAT32_NUMBER, fitsFloat32);
+const INDEX = option.WHOLE;
 
 export function checkTransitionKeys(given: Transition): void {
   if ("done" in Object(given)) {
@@ -48,7 +42,7 @@ export function checkTransitionKeys(given: Transition): void {
         `reward can follow) and truncated (it was cut short, as by a time limit).`,
     );
   }
-  checkKnownOptions(OWNER, given, KEYS);
+  option.checkKnownOptions(OWNER, given, KEYS);
 }
 
 /** Checks the transitions that users give, and packs them for a ring. */
@@ -74,10 +68,10 @@ export class TransitionReader {
   read(given: Transition, normalizes: boolean): Entry {
     checkTransitionKeys(given);
     const { reward, terminated, truncated = false, envIndex = 0 } = given;
-    checkOption(OWNER, "reward", reward, REWARD);
-    checkOption(OWNER, "terminated", terminated, BOOLEAN);
-    checkOption(OWNER, "truncated", truncated, BOOLEAN);
-    checkOption(OWNER, "envIndex", envIndex, INDEX);
+    option.checkOption(OWNER, "reward", reward, REWARD);
+    option.checkOption(OWNER, "terminated", terminated, option.BOOLEAN);
+    option.checkOption(OWNER, "truncated", truncated, option.BOOLEAN);
+    option.checkOption(OWNER, "envIndex", envIndex, INDEX);
     const entry = this.#entry;
     entry.reward = reward;
     entry.flags = (terminated ? TERMINATED : 0) | (truncated ? TRUNCATED : 0);

@@ -3,7 +3,20 @@ import { existsSync, readFileSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { A2C, A3C, EnvError, IMPALA, OptionError, TrainingError, actorCritic, defineAlgorithm, loadModel, makeVecEnv, sharedActors, workerOptions } from "steady-rl";
+import {
+  A2C,
+  A3C,
+  EnvError,
+  IMPALA,
+  OptionError,
+  TrainingError,
+  actorCritic,
+  defineAlgorithm,
+  loadModel,
+  makeVecEnv,
+  sharedActors,
+  workerOptions,
+} from "steady-rl";
 import { readCheckpoint } from "../../../lib/storage/index.js";
 import { cli, start, startCli } from "../../support/cli.js";
 import { temporaryFolder } from "../../support/temporary-folder.js";

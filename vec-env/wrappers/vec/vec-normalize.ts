@@ -1,12 +1,6 @@
 import { Batch, SpaceError, UsageError } from "../../../core/index.js";
 import type { Serializable, Space, SpaceValue } from "../../../core/index.js";
-import {
-  BOOLEAN,
-  POSITIVE,
-  checkKnownOptions,
-  checkOption,
-  noEffect,
-} from "../../../core/options/index.js";
+import * as option from "../../../core/options/index.js";
 import { sameLayout } from "../../../core/transforms/leaves.js";
 import { NORMALIZE_DEFAULTS, Normalizer } from "../../../core/transforms/normalizer.js";
 import type { NormalizeOptions, Statistics } from "../../../core/transforms/normalizer.js";
@@ -53,8 +47,9 @@ export class VecNormalize extends VecEnvWrapper {
 
   constructor(venv: VecEnv, options: VecNormalizeOptions = {}) {
     super(venv);
-    checkKnownOptions("VecNormalize", options, Object.keys(NORMALIZE_DEFAULTS));
-    if (options.epsilon === null) checkOption("VecNormalize", "epsilon", null, POSITIVE);
+    option.checkKnownOptions("VecNormalize", options, Object.keys(NORMALIZE_DEFAULTS));
+    if (options.epsilon === null)
+      option.checkOption("VecNormalize", "epsilon", null, option.POSITIVE);
     this.#normalizer = new Normalizer(venv.observationSpace, options);
     checkHasEffect(options);
     this.observationSpace = this.normalizer.outputSpace;
@@ -78,7 +73,7 @@ export class VecNormalize extends VecEnvWrapper {
   }
 
   set training(training: boolean) {
-    checkOption("VecNormalize", "training", training, BOOLEAN);
+    option.checkOption("VecNormalize", "training", training, option.BOOLEAN);
     this.normalizer.options.training = training;
   }
 
@@ -87,7 +82,7 @@ export class VecNormalize extends VecEnvWrapper {
   }
 
   set normReward(normReward: boolean) {
-    checkOption("VecNormalize", "normReward", normReward, BOOLEAN);
+    option.checkOption("VecNormalize", "normReward", normReward, option.BOOLEAN);
     this.normalizer.options.normReward = normReward;
   }
 
@@ -238,7 +233,7 @@ function checkHasEffect(options: VecNormalizeOptions): void {
   for (const name of ["clipObs", "normObsKeys"] as const) {
     const value = options[name] ?? NORMALIZE_DEFAULTS[name];
     if (options.normObs !== false || value === NORMALIZE_DEFAULTS[name]) continue;
-    throw noEffect("VecNormalize", name, value, "normObs: true");
+    throw option.noEffect("VecNormalize", name, value, "normObs: true");
   }
 }
 
