@@ -22,7 +22,7 @@ const USES_NODE = [
   "cli/**",
   "distributed/**",
   "**/*-entry.ts",
-  "viewing/frame-viewer.ts",
+  "viewing/page-server.ts",
 ];
 const THROUGH_HOST = "Take it from host/platform.js, or from host/node.js if only Node has it.";
 

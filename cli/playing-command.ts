@@ -25,6 +25,11 @@ export const WRAPPERS_FLAG = [
   "--wrappers <list>",
   "Built-in env wrappers. By default those of the model's run.",
 ] as const;
+export const PORT_FLAG = [
+  "--port <n>",
+  "The page's port. By default any free one.",
+  wholeNumber(0),
+] as const;
 export const PRICE_FORMAT_FLAG = [
   "--price-format <format>",
   "What the file leaves open, such as '{ dateOrder: dmy }'.",

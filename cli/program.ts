@@ -11,6 +11,7 @@ import { plotCommand } from "./commands/plot.js";
 import { recordCommand } from "./commands/record.js";
 import { trainCommand } from "./commands/train.js";
 import { tuneCommand } from "./commands/tune.js";
+import { uiCommand } from "./commands/ui.js";
 import { watchCommand } from "./commands/watch.js";
 import { workerCommand } from "./commands/worker.js";
 import { checkWritable } from "./writable.js";
@@ -36,6 +37,7 @@ export async function createProgram(args: readonly string[]): Promise<Command> {
     .addCommand(importCommand())
     .addCommand(backtestCommand())
     .addCommand(exportCommand())
+    .addCommand(uiCommand())
     .addCommand(plotCommand())
     .addCommand(recordCommand())
     .addCommand(watchCommand())

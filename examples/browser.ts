@@ -41,7 +41,8 @@ const server = createServer(({ url }, response) => {
   else
     response.setHeader("content-type", TYPES[extname(path)] ?? "text/plain").end(files.get(path));
 });
-server.listen(0, "127.0.0.1", () => {
-  console.log(`Open http://127.0.0.1:${(server.address() as AddressInfo).port}/ (Ctrl-C stops)`);
-  if (quick) server.close();
-});
+if (quick) console.log(`The site is in ${site}`);
+else
+  server.listen(0, "127.0.0.1", () => {
+    console.log(`Open http://127.0.0.1:${(server.address() as AddressInfo).port}/ (Ctrl-C stops)`);
+  });

@@ -30,7 +30,11 @@ const NEEDS_NODE = [
   [/^lib\/imitation\/(files\/(read|write)-dataset|csv\/read-csv)/, "Reading or writing a dataset"],
   [/^distributed\//, "Redis"],
   [/^tuning\/(tune|study\/study-file)\.js/, "Tuning"],
-  [/^viewing\/(frame-viewer|watch-agent)/, "The viewer", "Draw env.render() on a canvas."],
+  [
+    /^viewing\/(frame-viewer|page-server|watch-agent)/,
+    "The viewer",
+    "Draw env.render() on a canvas.",
+  ],
 ];
 const ELSE = ["Using a file, a module's path or a worker", FILES];
 

@@ -2,6 +2,7 @@
 import { chmodSync, readFileSync, readdirSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import { build } from "rolldown";
+import { buildPage } from "./build-page.js";
 import { buildWeb } from "./build-web.js";
 import { ON_DEMAND, WHOLE, onDemand } from "./on-demand.js";
 import { bundleTensorFlow, copyTensorFlowTypes } from "./tensorflow.js";
@@ -37,6 +38,7 @@ chmodSync("dist/cli/main.js", 0o755);
 
 // Not side by side with the build above, which empties dist/.
 await buildWeb(["entries/index.js", "vec-env/index.js"]);
+await buildPage();
 await bundleTensorFlow();
 copyTensorFlowTypes();
 await build({

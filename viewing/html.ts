@@ -1,3 +1,6 @@
+import { requirePackage } from "../host/node.js";
+import type { Report } from "./report.js";
+
 /** XML forbids most of these even when escaped, and a terminal would obey some. */
 const UNPRINTABLE = /[\p{Cc}\p{Surrogate}\p{Noncharacter_Code_Point}]/gu;
 
@@ -11,28 +14,32 @@ export function escapeHtml(text: string): string {
   return printable(text).replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
 }
 
-/** A page in the reader's light or dark colours. `policy` says what it may load and run. */
-export function htmlPage(page: {
-  title: string;
-  policy: string;
-  style: string;
-  body: string;
-}): string {
+/** JSON that is also safe inside a script element. */
+export function reportJson(report: Report): string {
+  const clean = (_key: string, value: unknown): unknown =>
+    typeof value === "string" ? value.split("\n").map(printable).join("\n") : value;
+  return JSON.stringify(report, clean).replaceAll("<", "\\u003c");
+}
+
+/** The one page of every viewer. It holds `report` and loads nothing, or without one, asks its server. */
+export function htmlPage(report?: Report): string {
+  // The build makes this from page/.
+  const page = requirePackage("#dist/page.json") as Record<"script" | "hash" | "style", string>;
+  const policy =
+    `default-src 'none'; img-src data:; style-src 'unsafe-inline'; ` +
+    `script-src 'sha256-${page.hash}'${report ? "" : "; connect-src 'self'"}`;
   return `<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'; ${page.policy}">
-<title>${escapeHtml(page.title)}</title>
+<meta http-equiv="Content-Security-Policy" content="${policy}">
+<title>${escapeHtml(report?.title ?? "steady-rl")}</title>
 <link rel="icon" href="data:,">
-<style>
-:root { color-scheme: light dark; font: 15px/1.4 system-ui, sans-serif; }
-body { margin: 0 auto; padding: 1.5rem; max-width: 90rem; }
-h1 { margin: 0 0 0.75rem; font-size: 1.4rem; overflow-wrap: anywhere; }
-${page.style}
-</style>
-<h1>${escapeHtml(page.title)}</h1>
-${page.body}
+<style>${page.style}</style>
+<body>
+<noscript>This page needs JavaScript.</noscript>
+<script type="application/json" id="report">${report ? reportJson(report) : ""}</script>
+<script>${page.script}</script>
 </html>
 `;
 }

@@ -43,12 +43,16 @@ export async function playFrames(
   given: PlayEnv,
   { episodes = Infinity, maxFrames = Infinity, deterministic, seed, signal }: PlayFramesOptions,
   show: (frame: Frame, playback: Playback) => Awaitable<void>,
+  onEpisodeEnd?: (episode: EpisodeStats) => void,
 ): Promise<Playback> {
   const playback: Playback = { frames: 0, finished: [], steps: 0, reward: 0 };
   await withVecEnv(given, (env) =>
     play(model, env, { deterministic, seed, signal }, async (result) => {
       const episode = result?.dones[0] && result.infos[0].episode;
-      if (episode) playback.finished.push(episode);
+      if (episode) {
+        playback.finished.push(episode);
+        onEpisodeEnd?.(episode);
+      }
       playback.steps = result && !episode ? playback.steps + 1 : 0;
       playback.reward = result && !episode ? playback.reward + result.rewards[0] : 0;
       if (playback.finished.length >= episodes || playback.frames >= maxFrames) return false;

@@ -1,6 +1,5 @@
 // The learning curves of docs/scores.md: one picture, with a chart for each env.
 import { greatest, group } from "d3-array";
-import { colourOf, drawChart } from "#build/viewing/plot/chart.js";
 import { drawPicture } from "#build/viewing/plot/picture.js";
 
 /** Budgets differ a hundredfold between algorithms, so x is the percentage of each run. */
@@ -17,7 +16,7 @@ export function drawCurves(standings) {
   const algorithms = [...new Set(measured.map(({ algorithm }) => algorithm))].sort();
   const seriesOf = ([label, rows]) => ({
     label,
-    colour: colourOf(algorithms.indexOf(label)),
+    colour: algorithms.indexOf(label),
     // Where the two zoos' budgets differ, the newer one's.
     curves: greatest(rows, ({ published }) => published.zoo).ours.map(curveOf),
   });
@@ -28,7 +27,7 @@ export function drawCurves(standings) {
   );
   const figures = [...byEnv].map(([title, byAlgorithm]) => ({
     title,
-    chart: drawChart("Episode reward", [...byAlgorithm].map(seriesOf), "% of the run"),
+    series: [...byAlgorithm].map(seriesOf),
   }));
-  return drawPicture(algorithms, figures);
+  return drawPicture(algorithms, figures, "% of the run");
 }

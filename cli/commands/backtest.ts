@@ -55,11 +55,12 @@ async function trade(path: string, flags: BacktestFlags): Promise<void> {
   const { openRun, readRunPrices } = await import("../saved-run.js");
   const { readSetting } = await import("../training/settings.js");
   await checkBacktestFiles({ csv, chart });
-  const { model, run } = await openRun(path, algo);
+  const { file: modelFile, model, run } = await openRun(path, algo);
   const prices = await readRunPrices(file, priceFormat, run);
   const wrappers = readSetting("wrappers", flags.wrappers ?? run?.wrappers);
   const result = await backtest(model, prices, { ...options, wrappers });
-  await writeBacktest(result, { csv, chart, title: `${model.algorithm} on ${basename(file)}` });
+  const title = `${modelFile} (${model.algorithm}) on ${basename(file)}`;
+  await writeBacktest(result, { csv, chart, title });
 
   if (!json) return void process.stdout.write(`${formatBacktest(result)}\n`);
   for (const warning of result.warnings) warn(warning);

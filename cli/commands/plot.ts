@@ -8,15 +8,17 @@ export function plotCommand(): Command {
     .option("--out <file>", "The .html or .svg file to write.", plotPath, "curves.html")
     .option("--title <text>", "The page's heading.", "Learning curves")
     .option("--keys <a,b>", "What to draw. By default, all that was logged.", commaList)
-    .addOption(
-      new Option(
-        "--group <runs>",
-        "Averages runs that differ only in seed, those of one name, all or none.",
-      )
-        .choices(["seeds", "names", "all", "none"])
-        .default("seeds"),
-    )
+    .addOption(groupFlag())
     .action(plot);
+}
+
+export function groupFlag(): Option {
+  return new Option(
+    "--group <runs>",
+    "Averages runs that differ only in seed, those of one name, all or none.",
+  )
+    .choices(["seeds", "names", "all", "none"])
+    .default("seeds");
 }
 
 async function plot(

@@ -31,13 +31,28 @@ export async function trainCommand(args: readonly string[]): Promise<Command> {
     .option("--target-reward <n>", "The mean reward at which --algo auto stops.", anyNumber)
     .option("--no-preset", "Starts from the algorithm's defaults.")
     .option("--no-diagnosis", "Does not play at the end to see how the run went.")
+    .option("--ui [port]", "Serves a dashboard of the run, until Ctrl-C.", wholeNumber(0))
     .option("--quiet", "Prints nothing but warnings and errors.")
     .addHelpText("after", NOTES);
   const given = await addSettingFlags(command, args);
-  return command.action(async (flags: TrainFlags) => {
-    const { trainIfAuto } = await import("../training/auto.js");
-    if (await trainIfAuto(flags, given)) return;
-    const { train } = await import("../training/train.js");
-    await train(flags, given);
-  });
+  return command.action((flags: TrainFlags) => run(flags, given));
+}
+
+async function run(flags: TrainFlags, given: readonly object[]): Promise<void> {
+  let keepDashboard: (() => void) | undefined;
+  if (flags.ui !== undefined) {
+    const { startDashboard } = await import("../dashboard.js");
+    flags.onFolder = (folder, { env, algo }) => {
+      const own = /[./\\]/.test(algo) ? [`--algo=${algo}`] : [];
+      const port = flags.ui === true ? [] : [`--port=${flags.ui}`];
+      keepDashboard = startDashboard([`--env=${env}`, ...own, ...port, "--", folder]);
+    };
+  }
+  const { trainIfAuto } = await import("../training/auto.js");
+  if (!(await trainIfAuto(flags, given))) {
+    await (await import("../training/train.js")).train(flags, given);
+  }
+  if (!keepDashboard || process.exitCode) return;
+  process.stdout.write("The dashboard stays open. Ctrl-C closes it.\n");
+  keepDashboard();
 }

@@ -1,32 +1,33 @@
 import type { Command } from "commander";
+import type { FrameViewer as Viewer } from "../../viewing/index.js";
 import { wholeNumber } from "../arguments.js";
 import { interruptibly } from "../interrupts.js";
-import { playOptions, showingCommand, type PlayingFlags } from "../playing-command.js";
+import { PORT_FLAG, showingCommand, type PlayingFlags } from "../playing-command.js";
 
 export function watchCommand(): Command {
   return showingCommand("watch")
-    .description("show a saved model playing, live, in a page on this machine")
+    .description("show a saved model, or a run's latest, playing in a page on this machine")
     .option(
       "--episodes <n>",
       "How many episodes to play. By default, until Ctrl-C.",
       wholeNumber(1),
     )
-    .option("--port <n>", "The page's port. By default any free one.", wholeNumber(0))
+    .option(...PORT_FLAG)
     .action(watch);
 }
 
 async function watch(path: string, flags: PlayingFlags & { port?: number }): Promise<void> {
-  const { FrameViewer, watchAgent } = await import("../../viewing/index.js");
-  const { openModel } = await import("../saved-run.js");
-  const { model, env } = await openModel(path, flags);
-  try {
-    const title = `${model.algorithm} on ${flags.env ?? env.envId}`;
-    const viewer = await FrameViewer.open({ port: flags.port, title });
-    await interruptibly((signal) => {
-      process.stdout.write(`Open ${viewer.url} in a browser. Ctrl-C stops.\n`);
-      return watchAgent(model, env, { ...playOptions(flags), viewer, signal });
-    }).finally(() => viewer.close());
-  } finally {
-    await env.close();
-  }
+  const { FrameViewer } = await import("../../viewing/index.js");
+  const { playLatest } = await import("../latest-model.js");
+  const say = (line: string): void => void process.stdout.write(`${line}\n`);
+  let viewer: Viewer | undefined;
+  const viewerFor = async (title: string): Promise<Viewer> => {
+    if (viewer) return viewer;
+    viewer = await FrameViewer.open({ port: flags.port, title });
+    say(`Open ${viewer.url} in a browser. Ctrl-C stops.`);
+    return viewer;
+  };
+  await interruptibly((signal) => playLatest(path, flags, viewerFor, { signal, say })).finally(() =>
+    viewer?.close(),
+  );
 }

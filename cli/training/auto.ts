@@ -66,7 +66,7 @@ function refuseOthers(flags: TrainFlags, layers: readonly object[]): void {
 async function race(
   settings: Settings,
   budget: { seconds?: number; targetReward?: number; timesteps?: number },
-  { out, quiet }: TrainFlags,
+  { out, quiet, onFolder }: TrainFlags,
 ): Promise<void> {
   const say = sayUnless(quiet);
   const envFor = (use: "train" | "validation"): AutoEnv => ({
@@ -84,6 +84,7 @@ async function race(
     await writeOutput(folder.file("model"), () => bytes);
   };
   say(`Training on ${settings.env}, in ${folder.path}`);
+  onFolder?.(folder.path, settings);
   const work = async (signal: AbortSignal): Promise<void> => {
     try {
       const { model, report } = await autoTrain(env, {

@@ -32,6 +32,9 @@ export interface TrainFlags extends RedisOptions {
   jobs?: number;
   seconds?: number;
   targetReward?: number;
+  ui?: true | number;
+  /** Told where the run is, as training begins. */
+  onFolder?: (folder: string, settings: Settings) => void;
 }
 
 /** What a run is made of, so `--resume` cannot change it. */

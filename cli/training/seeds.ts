@@ -48,6 +48,7 @@ export async function trainSeeds(
     await folder.describeMany("seeds", settings, { nSeeds });
     const nJobs = Math.min(flags.jobs ?? usableCores(), nSeeds);
     say(`Training ${nSeeds} seeds on ${settings.env}, ${nJobs} at a time, in ${folder.path}`);
+    flags.onFolder?.(folder.path, settings);
     const runs = await interruptibly((signal) => runSeeds(group, nJobs, signal, say), {
       saves: true,
     });

@@ -115,6 +115,7 @@ async function learnAndSave(
   const from = start.timestep > 0 ? ` from step ${start.timestep}` : "";
   if (left > 0) say(`Training ${model.algorithm} on ${settings.env}${from}, in ${folder.path}`);
   sayHowToJoin(flags, say);
+  flags.onFolder?.(folder.path, settings);
   const history = new TrainingHistory();
   try {
     // With none left, it still finishes a last rollout that was cut short.

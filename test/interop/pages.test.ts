@@ -1,32 +1,15 @@
-import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { FrameViewer } from "steady-rl";
-import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { launchChromium } from "../support/chromium.js";
-import { CLI, cli } from "../support/cli.js";
+import { expect, onTestFinished, test } from "vitest";
+import { cli } from "../support/cli.js";
+import { MARKUP, inkOf, pageOpener, readOut, serve } from "../support/pages.js";
 import { temporaryFolder } from "../support/temporary-folder.js";
 import { cartPoleModel } from "../support/timed-envs.js";
 
-const MARKUP = `<img/src=x/onerror="document.title='ran'">&amp;`;
-
-let browser;
-beforeAll(async () => {
-  browser = await launchChromium();
-});
-afterAll(() => browser?.close());
-
-async function open(url) {
-  const page = await browser.newPage();
-  onTestFinished(() => page.close());
-  const [requests, errors] = [[], []];
-  page.on("request", (request) => requests.push(request.url()));
-  page.on("console", (message) => errors.push(message.text()));
-  await page.goto(url);
-  return { page, requests, errors };
-}
+const open = pageOpener();
 
 test("the plot shows a mean with its spread, loads nothing, and keeps users' text as text", async () => {
   const folder = temporaryFolder();
@@ -40,10 +23,11 @@ test("the plot shows a mean with its spread, loads nothing, and keeps users' tex
 
   const rewards = page.locator("figure").first();
   expect(await rewards.locator("figcaption").textContent()).toBe("rollout/ep_rew_mean");
-  expect(await rewards.locator(".run").count()).toBe(3);
-  const [chart, band] = [await rewards.boundingBox(), await rewards.locator(".band").boundingBox()];
-  expect(band.width).toBeGreaterThan(chart.width / 2);
-  expect(band.y + band.height).toBeLessThan(chart.y + chart.height);
+  expect(await readOut(rewards, 0.999)).toMatch(
+    /^timesteps: 256[\d.]+ ± [\d.]+ PPO2 on CartPole-v1$/,
+  );
+  const { line, band } = await inkOf(rewards);
+  expect([line > 500, band > line]).toEqual([true, true]);
   expect(await page.locator("figcaption").allTextContents()).toContain(MARKUP);
   expect([await page.title(), await page.locator("img").count()]).toEqual([MARKUP, 0]);
   expect([requests, errors]).toEqual([[url], []]);
@@ -71,15 +55,76 @@ test("a viewer's page draws each frame's pixels and caption", async () => {
 });
 
 test("steady-rl watch plays live until Ctrl-C", async () => {
-  const model = await cartPoleModel().save(join(temporaryFolder(), "model"));
-  const child = spawn(process.execPath, [CLI, "watch", model]);
-  onTestFinished(() => void child.kill("SIGKILL"));
-  const { page } = await open(/http\S+/.exec(await once(child.stdout, "data"))[0]);
+  const folder = temporaryFolder();
+  await cartPoleModel().save(join(folder, "model"));
+  const { child, url } = await serve(folder, "watch model.zip");
+  const { page } = await open(url);
   await page.getByText("last episode").waitFor();
   expect(await page.locator("canvas").boundingBox()).toMatchObject({ width: 600, height: 400 });
   child.kill("SIGINT");
   expect(await once(child, "exit")).toEqual([130, null]);
+  // The port was a free one, so the page promises nothing.
+  await page.getByText("The program has ended.", { exact: true }).waitFor();
+});
+
+test("a page follows the next program on its port, and keeps the result of the last episode", async () => {
+  const folder = temporaryFolder();
+  await cartPoleModel().save(join(folder, "model"));
+  const free = await FrameViewer.open();
+  await free.close();
+  const port = Number(new URL(free.url).port);
+  const first = await FrameViewer.open({ port, title: "First" });
+  const { page } = await open(first.url);
+  await page.getByRole("heading", { name: "First" }).waitFor();
+  await first.close();
+  await page.getByText("goes on if it starts again on this port").waitFor();
+
+  const { child, output } = await serve(
+    folder,
+    `watch model.zip --episodes 1 --fps 1 --port ${port}`,
+  );
+  await page.getByRole("heading", { name: "PPO2 on CartPole-v1" }).waitFor();
+  expect(await once(child, "close")).toEqual([0, null]);
+  const [result] = /Episode 1 ended after (\d+) steps, with a reward of \1.0/.exec(output());
   await page.getByText("The program has ended").waitFor();
+  expect(await page.locator(".player p").textContent()).toContain(result);
+});
+
+test("a picture's legend is inside it, however long", async () => {
+  const folder = temporaryFolder();
+  const name = `${"a-long-name-".repeat(12)}.csv`;
+  writeFileSync(join(folder, name), "time/total_timesteps,a\n0,1\n10000,2\n");
+  await cli(folder, `plot ${name} --group none --out a.svg`);
+  const { page } = await open(pathToFileURL(join(folder, "a.svg")).href);
+  const lines = await page
+    .locator("text[text-anchor=start]")
+    .evaluateAll((all) => all.map((one) => [one.textContent, one.getBoundingClientRect().right]));
+  expect(lines.map(([text]) => text).join("")).toBe(name);
+  expect(Math.max(...lines.map(([, right]) => right))).toBeLessThan(480);
+});
+
+test("a backtest's page names its model, and a tap reads it on a phone", async () => {
+  const folder = temporaryFolder();
+  const day = (i) => new Date(Date.UTC(2020, 0, 1 + i)).toISOString().slice(0, 10);
+  const rows = Array.from({ length: 600 }, (_, i) => `${day(i)},${100 + 10 * Math.sin(i / 9)}`);
+  writeFileSync(join(folder, "p.csv"), `date,close\n${rows.join("\n")}\n`);
+  await cli(
+    folder,
+    "train --env Trading-v0 --prices p.csv --timesteps 64 --out run --no-diagnosis",
+  );
+  await cli(folder, "backtest run --prices p.csv --chart b.html");
+  const phone = { viewport: { width: 390, height: 800 }, hasTouch: true, isMobile: true };
+  const { page, errors } = await open(pathToFileURL(join(folder, "b.html")).href, phone);
+  expect(await page.title()).toBe(`${join("run", "model.zip")} (PPO2) on p.csv`);
+  const equity = page.locator("figure").first();
+  await equity.locator(".u-over").tap();
+  expect(await equity.locator("output").textContent()).toMatch(/^2021-\d\d-\d\d.*Buy and hold/);
+  // A chart that is drawn at the size that it is shown keeps its text at 12 pixels.
+  const widths = await equity
+    .locator("canvas")
+    .evaluate((canvas) => [canvas.width / devicePixelRatio, canvas.clientWidth]);
+  const overflow = await page.evaluate(() => document.documentElement.scrollWidth - innerWidth);
+  expect([widths[0], overflow, errors]).toEqual([widths[1], 0, []]);
 });
 
 test("the browser decodes every frame of steady-rl record", async () => {

@@ -22,6 +22,7 @@ import {
 import { describe, expect, test } from "vitest";
 import { DAY, SP500, dailyPrices, pricesCsv, randomPrices } from "../support/prices.js";
 import { runCommand } from "../support/run-command.js";
+import { reportIn } from "../support/report.js";
 import { temporaryFolder } from "../support/temporary-folder.js";
 
 const near = (value: number) => expect.closeTo(value, 9);
@@ -152,8 +153,9 @@ describe("with a scripted agent", () => {
     ]);
     expect(rows[2].slice(3).map(Number)).toEqual([800, 0.2, 800, 0.2].map(near));
     const page = readFileSync(chart, "utf8");
-    expect(page.match(/<polyline/g)).toHaveLength(5);
-    expect(page).not.toMatch(/<b>|NaN|undefined/);
+    const [equity, drawdown, position] = reportIn(page).charts.map(({ lines }) => lines);
+    expect([equity[0].y[1], drawdown[1].y[1], position[0].y[1]]).toEqual([800, -20, 1].map(near));
+    expect(page).not.toContain("<b>");
     writeFileSync(mine, "date,close\n");
     await expect(writeBacktest(result, { csv: mine })).rejects.toThrow(/not the CSV of a backtest/);
   });

@@ -65,8 +65,9 @@ test("a viewer serves the newest frame, and then waits for the next", async () =
   viewer.show(pixel(2), "größe\n2");
   const first = await nextFrame(viewer);
   expect(first).toMatchObject({ red: 2, text: "größe\n2" });
+  expect(viewer.wantsFrame).toBe(false);
   const second = nextFrame(viewer, first.id);
-  await fetch(viewer.url);
+  await expect.poll(() => viewer.wantsFrame).toBe(true);
   viewer.show(pixel(3));
   expect((await second).red).toBe(3);
   expect(() => viewer.show(undefined)).toThrow(/not a frame/);
@@ -85,8 +86,12 @@ test("watchAgent shows each step until its episodes are over or it is stopped", 
   await watchAgent(tinyModel(), drawing(), { viewer, episodes: 2, fps: 1000 });
   expect(await nextFrame(viewer)).toMatchObject({
     red: 5,
-    text: "Episode 2 · step 2 · reward 2.0 · last episode 3.0",
+    text: "Episode 2 ended after 3 steps, with a reward of 3.0",
   });
   const stopped = await watchAgent(tinyModel(), drawing(), { viewer, signal: AbortSignal.abort() });
   expect(stopped.frames).toBe(1);
+  await watchAgent(tinyModel(), drawing(), { viewer, maxFrames: 5, fps: 1000, label: "Mine" });
+  expect((await nextFrame(viewer)).text).toBe(
+    "Mine · Episode 2 · step 1 · reward 1.0 · last episode 3.0",
+  );
 });

@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { appendFileSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { PPO2, VecNormalize, linear, makeEnv, makeVecEnv } from "steady-rl";
 import { expect, test } from "vitest";
@@ -6,7 +6,10 @@ import { combine, thin } from "../../viewing/plot/curve-statistics.js";
 import { groupRuns } from "../../viewing/plot/group-runs.js";
 import { plotPage, plotPicture } from "../../viewing/plot/plot-page.js";
 import { readRuns } from "../../viewing/plot/read-runs.js";
+import { CurveReader } from "../../viewing/plot/read-curves.js";
+import { tickLabels } from "../../viewing/report.js";
 import { cli } from "../support/cli.js";
+import { reportIn } from "../support/report.js";
 import { temporaryFolder } from "../support/temporary-folder.js";
 import { cartPoleModel } from "../support/timed-envs.js";
 
@@ -246,9 +249,46 @@ test.each([
 
 test("one point, a flat line and extreme values are all drawn", async () => {
   const runs = await runsOf(`${STEP},one,flat,tiny,huge\n0,5,0,1e-30,-1e300\n8,,0,2e-30,1e300\n`);
-  const page = plotPage(runs, { title: "", group: "seeds" });
-  expect(page.match(/<svg/g)).toHaveLength(4);
-  expect(page).not.toMatch(/NaN|Infinity|undefined/);
+  const options = { title: "", group: "seeds" };
+  const { charts } = reportIn(plotPage(runs, options));
+  expect(charts.map(({ lines }) => lines[0].y)).toEqual([
+    [0, 0],
+    [-1e300, 1e300],
+    [5],
+    [1e-30, 2e-30],
+  ]);
+  const picture = plotPicture(runs, options);
+  expect(picture.match(/<polyline/g)).toHaveLength(4);
+  expect(picture).not.toMatch(/NaN|Infinity|undefined/);
+});
+
+test("the labels of an axis have one style", () => {
+  expect(tickLabels([0, 5000, 10_000])).toEqual(["0", "5K", "10K"]);
+  expect(tickLabels([0, 0.0005, 0.001])).toEqual(["0", "0.0005", "0.001"]);
+  expect(tickLabels([1_000_000, 1_000_050])).toEqual(["1M", "1.00005M"]);
+});
+
+test("a log that grows, is widened or is cut back is followed", async () => {
+  const path = join(temporaryFolder(), "progress.csv");
+  const reader = new CurveReader(path);
+  const after = async (write, text) => {
+    write(path, text);
+    await reader.update();
+    return Object.fromEntries(Array.from(reader.curves, ([key, { y }]) => [key, y]));
+  };
+  expect(await after(writeFileSync, "")).toEqual({});
+  expect(await after(appendFileSync, `${STEP},a\n1,2\n`)).toEqual({ a: [2] });
+  const first = reader.curves.get("a");
+  expect(await after(appendFileSync, "2,3\n3,4")).toEqual({ a: [2, 3, 4] });
+  expect([reader.curves.get("a") === first, await reader.update()]).toEqual([true, false]);
+  expect(await after(appendFileSync, "5\n")).toEqual({ a: [2, 3, 45] });
+  expect(await after(writeFileSync, `${STEP},a\n1,2\n2,7\n3,48\n4,9\n`)).toEqual({
+    a: [2, 7, 48, 9],
+  });
+  expect(await after(writeFileSync, `${STEP},a,b\n1,2,\n2,7,\n3,48,\n4,9,1\n`)).toEqual({
+    a: [2, 7, 48, 9],
+    b: [1],
+  });
 });
 
 test("a picture holds each chart and each group's label, as text", async () => {
@@ -270,10 +310,8 @@ test("steady-rl plot writes a page, and explains mistakes", async () => {
   expect((await cli(folder, "plot runs --keys train/loss,time/fps --out new/a.html")).status).toBe(
     0,
   );
-  const captions = readFileSync(join(folder, "new/a.html"), "utf8").match(
-    /(?<=<figcaption>)[^<]+/g,
-  );
-  expect(captions).toEqual(["train/loss", "time/fps"]);
+  const { charts } = reportIn(readFileSync(join(folder, "new/a.html"), "utf8"));
+  expect(charts.map(({ title }) => title)).toEqual(["train/loss", "time/fps"]);
 
   for (const [args, message] of [
     ["empty", /no progress.csv in empty/],

@@ -5,8 +5,15 @@ import { join, readdir, realpath, stat } from "../../host/node.js";
 /** They hold no runs, and can be huge. */
 const SKIPPED = ["node_modules", ".git"];
 
-/** Every `progress.csv` below a folder, through links too. `note` is told of what is left out. */
-export async function findLogs(root: string, note: (line: string) => void): Promise<string[]> {
+/**
+ * Every `progress.csv` below a folder, through links too. `note` is told of what is left out, and
+ * `onFolder` of the names in each folder.
+ */
+export async function findLogs(
+  root: string,
+  note: (line: string) => void,
+  onFolder?: (folder: string, names: string[]) => void,
+): Promise<string[]> {
   const seen = new Set<string>();
 
   /** Also says whether anything was found or noted. */
@@ -22,6 +29,7 @@ export async function findLogs(root: string, note: (line: string) => void): Prom
     if (typeof entries === "string") return leaveOut(entries);
     entries.sort((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
     const names = entries.map(({ name }) => name);
+    if (isShown) onFolder?.(folder, names);
 
     let hasRuns = names.includes(CSV_NAME);
     if (hasRuns) found.push(join(folder, CSV_NAME));

@@ -13,7 +13,7 @@ import { JSON_NAME } from "../../callbacks/logging/log-value.js";
 import { CODE, settingValue } from "../../callbacks/logging/setting-value.js";
 import { readSettingsLog, type SettingsChange } from "../../callbacks/logging/settings-log.js";
 import { keyOf } from "../../callbacks/logging/training-log.js";
-import type { Curve } from "./read-runs.js";
+import type { Curve } from "./read-curves.js";
 
 type Settings = Record<string, unknown>;
 
@@ -52,14 +52,15 @@ const IN_WORDS: Settings = {
 export async function readKnownSettings(
   folder: string,
   curves: ReadonlyMap<string, Curve>,
+  isLive: boolean,
 ): Promise<KnownSettings> {
   const config = await readConfig(folder);
   const changes = readSettingsLog(folder);
-  const length = max(curves.values(), ({ x }) => max(x)) ?? 0;
+  const length = max(curves.values(), ({ x }) => (isLive ? x.at(-1) : max(x))) ?? 0;
   if (!changes[0]?.settings.algorithm)
     return fromHyperparameters(await readHyperparameters(folder), config, length);
 
-  const settings = { ...summarize(changes), ...lengthOf(changes, length) };
+  const settings = { ...summarize(changes), ...(!isLive && lengthOf(changes, length)) };
   if (!config) return withoutCode(settings, curves);
   // A custom network is a module, whose name and checksum are in the config.
   delete settings.network;

@@ -1,38 +1,120 @@
+import { extent, max, nice, ticks } from "d3-array";
 import { escapeHtml } from "../html.js";
-import { CHART_SIZE, CHART_STYLE, colourOf, type Figure } from "./chart.js";
+import { FEW_POINTS, colourOf, tickLabels } from "../report.js";
+import type { Series } from "./curve-charts.js";
+import { combine, type SpreadCurve } from "./curve-statistics.js";
+import type { Curve } from "./read-curves.js";
+
+type Scale = (value: number) => string;
 
 const COLUMNS = 3;
-const [TITLE_HEIGHT, LEGEND_LINE] = [30, 20];
-const [CELL_WIDTH, CELL_HEIGHT] = [CHART_SIZE[0], CHART_SIZE[1] + TITLE_HEIGHT];
+const [WIDTH, HEIGHT] = [480, 310];
+/** The edges of a chart's grid within its cell. */
+const [LEFT, RIGHT, TOP, BOTTOM] = [58, WIDTH - 18, 40, HEIGHT - 38];
+const LEGEND_LINE = 20;
+/** An SVG cannot wrap its text, so the legend is wrapped for letters this wide, which few are. */
+const LETTER_WIDTH = 9;
 
-/** One SVG file: a line of the legend for each label, in `colourOf`'s order, over a grid of charts. */
-export function drawPicture(labels: readonly string[], figures: readonly Figure[]): string {
-  const legendHeight = (labels.length + 0.5) * LEGEND_LINE;
-  const width = Math.min(figures.length, COLUMNS) * CELL_WIDTH;
-  const height = legendHeight + Math.ceil(figures.length / COLUMNS) * CELL_HEIGHT;
+const STYLE = `
+text { font-size: 12px; opacity: 0.7; }
+text:not([text-anchor]) { text-anchor: middle; }
+.title { font-size: 14px; opacity: 1; }
+.grid { stroke: black; opacity: 0.12; }
+polyline { fill: none; stroke: currentColor; stroke-linejoin: round; }
+.mean { stroke-width: 2; }
+.run { stroke-width: 0.7; opacity: 0.4; }
+.band, circle { fill: currentColor; }
+.band { opacity: 0.15; }`;
+
+/** One SVG file: a legend of `labels`, in `colourOf`'s order, over a grid of charts. */
+export function drawPicture(
+  labels: readonly string[],
+  charts: readonly { title: string; series: Series[] }[],
+  unit = "timesteps",
+): string {
+  const width = Math.min(charts.length, COLUMNS) * WIDTH;
+  const legend = labels.flatMap((label, colour) =>
+    wrap(label, Math.floor((width - LEFT) / LETTER_WIDTH)).map((text, i) => ({ text, colour, i })),
+  );
+  const top = (legend.length + 0.5) * LEGEND_LINE;
+  const height = top + Math.ceil(charts.length / COLUMNS) * HEIGHT;
   return [
     `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 ${width} ${height}" width="${width}" font-family="sans-serif">`,
-    `<style>${CHART_STYLE}\n.title { font-size: 14px; opacity: 1; }</style>`,
-    `<rect width="100%" height="100%" fill="white"/>`,
-    ...labels.map(drawLabel),
-    ...figures.map((figure, index) => drawCell(figure, index, legendHeight)),
+    `<style>${STYLE}</style><rect width="100%" height="100%" fill="white"/>`,
+    ...legend.map(({ text, colour, i }, line) => {
+      const y = (line + 1) * LEGEND_LINE;
+      const swatch = `<rect x="28" y="${y - 7}" width="24" height="5" fill="${colourOf(colour)}"/>`;
+      return `${i === 0 ? swatch : ""}<text class="title" x="${LEFT}" y="${y}" text-anchor="start">${escapeHtml(text)}</text>`;
+    }),
+    ...charts.flatMap(({ title, series }, i) => [
+      `<g transform="translate(${(i % COLUMNS) * WIDTH} ${top + Math.floor(i / COLUMNS) * HEIGHT})">`,
+      `<text class="title" x="${WIDTH / 2}" y="${TOP - 16}">${escapeHtml(title)}</text>`,
+      ...drawChart(series, unit),
+      `</g>`,
+    ]),
     `</svg>\n`,
   ].join("\n");
 }
 
-function drawLabel(label: string, index: number): string {
-  const y = (index + 1) * LEGEND_LINE;
-  return (
-    `<rect x="28" y="${y - 7}" width="24" height="5" fill="${colourOf(index)}"/>` +
-    `<text class="title" x="58" y="${y}" text-anchor="start">${escapeHtml(label)}</text>`
-  );
+/** Breaks at spaces, and within a word only if it is longer than a line. */
+function wrap(text: string, letters: number): string[] {
+  return text.match(new RegExp(`.{1,${letters}}(?:\\s|$)|.{${letters}}`, "gsu")) ?? [""];
 }
 
-function drawCell({ title, chart }: Figure, index: number, legendHeight: number): string {
-  const left = (index % COLUMNS) * CELL_WIDTH;
-  const top = legendHeight + Math.floor(index / COLUMNS) * CELL_HEIGHT + TITLE_HEIGHT;
-  return (
-    `<text class="title" x="${left + CELL_WIDTH / 2}" y="${top - 6}">${escapeHtml(title)}</text>` +
-    `<svg x="${left}" y="${top}" width="${CHART_SIZE[0]}" height="${CHART_SIZE[1]}">${chart}</svg>`
-  );
+/** For each series its mean, a band of one standard deviation, and each run faintly. */
+function drawChart(series: readonly Series[], unit: string): string[] {
+  const means = series.map(({ curves }) => combine(curves));
+  const [least, most] = extent([
+    ...series.flatMap(({ curves }) => curves.flatMap((curve) => curve.y)),
+    ...means.flatMap((curve) => [...edge(curve, -1), ...edge(curve, 1)]),
+  ]) as [number, number];
+  const margin = least === most ? Math.abs(least) / 10 || 1 : 0;
+  const [low, high] = nice(least - margin, most + margin, 5);
+  const end = max(means, (curve) => curve.x.at(-1)) || 1;
+  const x: Scale = (value) => (LEFT + (value / end) * (RIGHT - LEFT)).toFixed(1);
+  const y: Scale = (value) => (BOTTOM - ((value - low) / (high - low)) * (BOTTOM - TOP)).toFixed(1);
+  const [across, up] = [ticks(0, end, 5), ticks(low, high, 5)];
+  return [
+    ...tickLabels(up).map(
+      (label, i) =>
+        `<path class="grid" d="M${LEFT} ${y(up[i])}H${RIGHT}"/>` +
+        `<text x="${LEFT - 6}" y="${y(up[i])}" dy="4" text-anchor="end">${label}</text>`,
+    ),
+    ...tickLabels(across).map(
+      (label, i) =>
+        `<path class="grid" d="M${x(across[i])} ${TOP}V${BOTTOM}"/>` +
+        `<text x="${x(across[i])}" y="${BOTTOM + 16}">${label}</text>`,
+    ),
+    `<text x="${(LEFT + RIGHT) / 2}" y="${HEIGHT - 4}">${unit}</text>`,
+    ...series.flatMap((one, i) => drawSeries(one, means[i], x, y)),
+  ];
+}
+
+function drawSeries(
+  { label, colour, curves }: Series,
+  mean: SpreadCurve,
+  x: Scale,
+  y: Scale,
+): string[] {
+  const points = (xs: number[], ys: number[]): string[] => xs.map((t, i) => `${x(t)},${y(ys[i])}`);
+  const line = (kind: string, curve: Curve): string =>
+    `<polyline class="${kind}" points="${points(curve.x, curve.y).join(" ")}"/>`;
+  const band = [...points(mean.x, edge(mean, 1)), ...points(mean.x, edge(mean, -1)).reverse()];
+  const dots = mean.x.length > FEW_POINTS ? [] : mean.x;
+  return [
+    `<g color="${colourOf(colour)}"><title>${escapeHtml(label)}</title>`,
+    ...(curves.length > 1
+      ? [
+          `<polygon class="band" points="${band.join(" ")}"/>`,
+          ...curves.map((run) => line("run", run)),
+        ]
+      : []),
+    line("mean", mean),
+    ...dots.map((timestep, i) => `<circle cx="${x(timestep)}" cy="${y(mean.y[i])}" r="2.5"/>`),
+    `</g>`,
+  ];
+}
+
+function edge({ y, spread }: SpreadCurve, side: 1 | -1): number[] {
+  return y.map((value, i) => value + side * spread[i]);
 }
