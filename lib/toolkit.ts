@@ -51,6 +51,7 @@ export type { ReplayBatch } from "./data/replay/replay-batch.js";
 export type { ReplayFeed } from "./data/replay/replay-feed.js";
 export { actionNoiseOptions, replayOptions, replaySequenceOptions } from "./data/replay/options.js";
 export { segmentOptions, segments, type Segments } from "./data/segments/segments.js";
+export { population, populationOptions, type PopulationBatch } from "./data/population/population.js";
 export { epsilonOptions } from "./data/epsilon.js";
 export { actors, sharedActors, weighCopies, type Unrolls } from "./actors/actors.js";
 export { workerOptions } from "./actors/options.js";
@@ -74,6 +75,8 @@ export {
   quantileKwargs,
   softActorOptions,
 } from "./networks/off-policy-options.js";
+export { searchActor, type SearchOutput } from "../policies/search-actor.js";
+export { searchActorOptions } from "./networks/search-actor-options.js";
 export { network } from "./networks/coded-layers.js";
 
 // Optimizers.

@@ -18,8 +18,8 @@ const FORMS = {
   LnLstm: { layerNorm: false, core: "lnLstm" },
 } as const;
 
-/** A built-in policy, such as `"MlpPolicy"` or `"CnnLstmPolicy"`. */
-export type PolicyName = `${keyof typeof EXTRACTORS}${keyof typeof FORMS}Policy`;
+/** A built-in policy, such as `"MlpPolicy"` or `"CnnLstmPolicy"`. Only ARS has `"LinearPolicy"`. */
+export type PolicyName = `${keyof typeof EXTRACTORS}${keyof typeof FORMS}Policy` | "LinearPolicy";
 
 interface Preset {
   kind: ExtractorKind;
@@ -99,6 +99,11 @@ export function architecture(
     );
   }
   const preset = PRESETS.get(name);
+  if (name === "LinearPolicy") {
+    throw new OptionError(
+      `Only ARS has "LinearPolicy". Here, use "MlpPolicy" with policyKwargs: { netArch: [] }.`,
+    );
+  }
   if (!preset) {
     throw new OptionError(
       `The policy is ${inspect(name)} but must be "MlpPolicy", "CnnPolicy" or "MultiInputPolicy", ` +

@@ -66,6 +66,8 @@ export interface Acting {
   readonly actorStateSize?: number;
   /** Samples actions, or without `noise` takes the most likely. */
   readonly act: (weights: Weights, input: PolicyInput, noise?: tf.Tensor) => Decision;
+  /** `act` where each weight has a first axis more, with its values for each row. `population()` needs it. */
+  readonly actEach?: (weights: Weights, input: PolicyInput) => Decision;
   /** Takes the place of `act` in a rollout. */
   readonly collect?: (weights: Weights, input: PolicyInput, noise: tf.Tensor) => Sample;
   /** What imitation fits, for actions that are not all one Box. */

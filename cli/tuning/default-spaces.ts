@@ -39,6 +39,8 @@ export function defaultSpaceFor(schema: OptionSchema, { timesteps, nEnvs }: Sett
     clipRange: search.float(0.1, 0.4),
     targetKl: options.has("cgDamping") && log(0.002, 0.05),
     cgDamping: log(0.01, 0.3),
+    nDelta: search.choice([2, 4, 8, 16, 32]),
+    deltaStd: log(0.01, 0.3),
     vfCoef: !options.has("clipRange") && search.float(0.1, 1),
     replayRatio: search.int(1, 8),
     qCoef: search.float(0.1, 1),

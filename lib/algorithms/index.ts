@@ -9,6 +9,7 @@ import { A2C } from "./a2c.js";
 import { A3C } from "./a3c.js";
 import { ACER } from "./acer.js";
 import { ACKTR } from "./acktr.js";
+import { ARS } from "./ars.js";
 import { CrossQ } from "./crossq.js";
 import { DQN } from "./dqn.js";
 import { IMPALA } from "./impala.js";
@@ -26,6 +27,7 @@ export { IMPALA, type ImpalaOptions } from "./impala.js";
 export { ACER, type AcerOptions } from "./acer.js";
 export { ACKTR, type AcktrOptions } from "./acktr.js";
 export { TRPO, type TrpoOptions } from "./trpo.js";
+export { ARS, type ArsOptions } from "./ars.js";
 export { DQN, type DqnOptions } from "./dqn.js";
 export { QRDQN, type QrDqnOptions } from "./qrdqn.js";
 export { SAC, type SacOptions } from "./sac.js";
@@ -41,6 +43,7 @@ export const ALGORITHMS: Readonly<Record<string, ModelClass>> = {
   a2c: A2C,
   acktr: ACKTR,
   trpo: TRPO,
+  ars: ARS,
   acer: ACER,
   dqn: DQN,
   qrdqn: QRDQN,

@@ -83,7 +83,14 @@ export async function pretrain(
   }
 }
 
-function checkSuitsPolicy({ policy }: Parts, { sequenceLength, entCoef }: PretrainOptions): void {
+function checkSuitsPolicy({ policy, store }: Parts, { sequenceLength, entCoef }: PretrainOptions): void {
+  const matrices = store.specs.filter(({ shape }) => shape.length === 2);
+  if (matrices.length > 1 && !matrices.some(({ name }) => store.find(name)!.some(Boolean))) {
+    throw new OptionError(
+      "pretrain cannot fit hidden layers whose weights are all 0, since they pass no gradient. " +
+        "For ARS, make the model with zeroPolicy: false.",
+    );
+  }
   if (sequenceLength !== undefined && policy.stateSize === 0) {
     throw new OptionError(
       `pretrain was given sequenceLength, but the policy has no memory. Use a recurrent one, such ` +

@@ -18,7 +18,7 @@ export function prepareImages(env: VecEnv, policy: unknown, policyKwargs: object
     adoptNormalizer(env, normalize.normalizer.withImages());
   }
   const isBuiltIn = typeof policy === "string" && extractor !== "custom";
-  if (!isBuiltIn || (policy.startsWith("Mlp") && !extractor)) return;
+  if (!isBuiltIn || (/^(Mlp|Linear)/.test(policy) && !extractor)) return;
 
   env.observationSpace.leaves.forEach(({ path, space: seen }, i) => {
     const { space: frame } = bare.observationSpace.leaves[i];

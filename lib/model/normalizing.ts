@@ -159,7 +159,7 @@ function scalableKeys(
 ): string[] {
   const { normalizeImages = true, extractor } = options.policyKwargs as Partial<NetworkOptions>;
   const isCustom = typeof policy !== "string" || extractor === "custom";
-  const flattens = !isCustom && policy.startsWith("Mlp") && !extractor;
+  const flattens = !isCustom && /^(Mlp|Linear)/.test(policy) && !extractor;
   const isScalable = (space: LeafSpace, leaf: number): boolean => {
     if (space.type !== "Box" || isEntities(space)) return false;
     if (settingsOf(options).epsilon) return !(isImage(space) && normalizeImages);

@@ -49,11 +49,12 @@ export class ParameterSlot {
   }
 }
 
-/** A tensor that is laid out as the parameters are, such as their gradient, by name. */
+/** A tensor that is laid out as the parameters are, such as their gradient, by name. It may have rows of them. */
 export function unpackParameters(specs: readonly ParameterSpec[], flat: tf.Tensor): Weights {
   const sizes = specs.map(({ shape }) => sizeOf(shape));
-  const parts = tf.split(flat, sizes);
+  const parts = tf.split(flat, sizes, flat.rank - 1);
+  const rows = flat.shape.slice(0, -1);
   return Object.fromEntries(
-    specs.map(({ name, shape }, i) => [name, parts[i].reshape([...shape])]),
+    specs.map(({ name, shape }, i) => [name, parts[i].reshape([...rows, ...shape])]),
   );
 }

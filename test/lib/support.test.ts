@@ -55,6 +55,7 @@ const BRIEF = {
   kfacBlockSize: 8,
   cgMaxSteps: 3,
   nCriticUpdates: 1,
+  nDelta: 2,
 };
 const TIMESTEPS = 24;
 

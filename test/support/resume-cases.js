@@ -188,6 +188,11 @@ export const CASES = {
     env: async () => new VecNormalize(await shortEpisodes("Pendulum-v1", 2, 13)),
     options: { ...common, nSteps: 8, batchSize: 6, subSamplingFactor: 2, useSde: true },
   },
+  "ARS with an env to spare": {
+    algorithm: "ars",
+    env: () => shortEpisodes("Pendulum-v1", 3, 4),
+    options: { ...common, normalize: true, nDelta: 2, nTop: 1, deltaStd: linear(0.2, 0.1) },
+  },
   "ACKTR with an LSTM and action masks": {
     algorithm: "acktr",
     env: () => makeVecEnv(() => new Interrupted(), { nEnvs: 2 }),

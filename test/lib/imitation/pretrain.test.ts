@@ -95,6 +95,7 @@ describe("it learns", () => {
     const model = new Algorithm("MlpPolicy", makeEnv(), {
       seed: 0,
       policyKwargs: { netArch: [16] },
+      ...(Algorithm.name === "ARS" && { zeroPolicy: false }),
     });
     const before = model.getParameters();
     const dataset = await recordExpert(expert, makeEnv(), { nEpisodes: 200, seed: 0 });
