@@ -1,5 +1,6 @@
-"""Turns steady-rl's options into the keyword arguments of Stable-Baselines3."""
+"""Turns steady-rl's algorithms and options into those of Stable-Baselines3."""
 
+import importlib
 import re
 
 import torch
@@ -8,6 +9,13 @@ from stable_baselines3.common.utils import LinearSchedule
 # Options that SB3 lacks. The workloads and presets set them to what SB3 always does.
 NOT_IN_SB3 = {"doubleQ", "dueling"}
 ACTIVATIONS = {"relu": torch.nn.ReLU, "tanh": torch.nn.Tanh}
+CONTRIB = {"qrdqn": "QRDQN", "tqc": "TQC", "crossq": "CrossQ", "trpo": "TRPO", "ars": "ARS"}
+
+
+def algorithm_named(algo):
+    """sb3-contrib must be installed beside SB3, or be on PYTHONPATH."""
+    library = "sb3_contrib" if algo in CONTRIB else "stable_baselines3"
+    return getattr(importlib.import_module(library), CONTRIB.get(algo, algo.upper()))
 
 
 def as_sb3(options):

@@ -51,7 +51,11 @@ export type { ReplayBatch } from "./data/replay/replay-batch.js";
 export type { ReplayFeed } from "./data/replay/replay-feed.js";
 export { actionNoiseOptions, replayOptions, replaySequenceOptions } from "./data/replay/options.js";
 export { segmentOptions, segments, type Segments } from "./data/segments/segments.js";
-export { population, populationOptions, type PopulationBatch } from "./data/population/population.js";
+export {
+  population,
+  populationOptions,
+  type PopulationBatch,
+} from "./data/population/population.js";
 export { epsilonOptions } from "./data/epsilon.js";
 export { actors, sharedActors, weighCopies, type Unrolls } from "./actors/actors.js";
 export { workerOptions } from "./actors/options.js";

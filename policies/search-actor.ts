@@ -75,7 +75,9 @@ export function searchActor(
     const mode = distribution.mode();
     return { features, actions: box ? toBounds(mode.tanh(), box) : mode };
   };
-  const act = (weights: Weights, input: PolicyInput) => ({ actions: apply(weights, input).actions });
+  const act = (weights: Weights, input: PolicyInput) => ({
+    actions: apply(weights, input).actions,
+  });
   return {
     parameters: [...body.parameters, ...head.parameters.filter((spec) => spec !== logStd)],
     noise: normalNoise(0),

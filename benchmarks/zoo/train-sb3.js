@@ -7,7 +7,7 @@ let python;
 
 /** Stable-Baselines3 has no ACKTR or ACER, no double Q, and no recurrent policies. */
 export function sb3CanTrain({ algo, policy = "MlpPolicy", doubleQ = algo === "dqn" }) {
-  return !["acktr", "acer"].includes(algo) && !doubleQ && policy === "MlpPolicy";
+  return !["acktr", "acer"].includes(algo) && !doubleQ && !policy.includes("Lstm");
 }
 
 export async function trainSb3(settings, seed, signal) {

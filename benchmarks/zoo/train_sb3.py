@@ -11,7 +11,7 @@ from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.noise import NormalActionNoise, OrnsteinUhlenbeckActionNoise
 from stable_baselines3.common.vec_env import VecNormalize
 
-from sb3_options import as_sb3
+from sb3_options import algorithm_named, as_sb3
 
 NOISES = {"normal": NormalActionNoise, "ornsteinUhlenbeck": OrnsteinUhlenbeckActionNoise}
 
@@ -23,7 +23,7 @@ def train(env_id, seed, algo, timesteps, n_envs=1, normalize=False, policy="MlpP
     if noise := options.get("action_noise"):
         ones = np.ones(env.action_space.shape)
         options["action_noise"] = NOISES[noise["type"]](0 * ones, noise["sigma"] * ones)
-    return getattr(sb3, algo.upper())(policy, env, seed=seed, device="cpu", **options).learn(timesteps)
+    return algorithm_named(algo)(policy, env, seed=seed, device="cpu", **options).learn(timesteps)
 
 
 def score(model, env_id, evaluation, deterministic):

@@ -1,4 +1,5 @@
 import { linear } from "../../core/schedules.js";
+import { CONTRIB_PRESETS } from "./contrib-presets.js";
 
 type Preset = Readonly<Record<string, unknown>>;
 
@@ -72,6 +73,21 @@ const ASYNCHRONOUS = {
     policyKwargs: { logStdInit: -2, orthoInit: false },
   },
 };
+
+const MOUNTAIN_CAR_SAC = {
+  timesteps: 50_000,
+  bufferSize: 50_000,
+  batchSize: 512,
+  entCoef: 0.1,
+  trainFreq: 32,
+  gradientSteps: 32,
+  gamma: 0.9999,
+  tau: 0.01,
+  learningStarts: 0,
+  useSde: true,
+  policyKwargs: { logStdInit: -3.67, netArch: [64, 64] },
+};
+const PENDULUM_SAC = { timesteps: 20_000, learningRate: 1e-3 };
 
 /** Tuned settings, by algorithm and env. Unless noted, they are the zoos': see docs/scores.md. */
 export const PRESETS: Readonly<Record<string, Readonly<Record<string, Preset>>>> = {
@@ -262,22 +278,12 @@ export const PRESETS: Readonly<Record<string, Readonly<Record<string, Preset>>>>
       tau: 0.05,
       policyKwargs: { netArch: [64, 64] },
     },
-    "MountainCarContinuous-v0": {
-      timesteps: 50_000,
-      bufferSize: 50_000,
-      batchSize: 512,
-      entCoef: 0.1,
-      trainFreq: 32,
-      gradientSteps: 32,
-      gamma: 0.9999,
-      tau: 0.01,
-      learningStarts: 0,
-      useSde: true,
-      policyKwargs: { logStdInit: -3.67, netArch: [64, 64] },
-    },
-    "Pendulum-v1": { timesteps: 20_000, learningRate: 1e-3 },
+    "MountainCarContinuous-v0": MOUNTAIN_CAR_SAC,
+    "Pendulum-v1": PENDULUM_SAC,
     "gym:HalfCheetah-v4": { timesteps: 1_000_000, learningStarts: 10_000 },
   },
+  TQC: { "MountainCarContinuous-v0": MOUNTAIN_CAR_SAC, "Pendulum-v1": PENDULUM_SAC },
+  ...CONTRIB_PRESETS,
 };
 
 /** Its `normalize` is as in the zoo: whether it was tuned under a VecNormalize, or with nothing scaled. */

@@ -46,7 +46,7 @@ export function translateEntry(algorithm: string, entry: Arguments): Arguments {
     ...translateReplayBuffer(replayBufferClass, dictIn("replay_buffer_kwargs", replayBufferKwargs)),
     timesteps: nTimesteps,
     policy: network.policy,
-    policyKwargs: { ...network.policyKwargs, ...translateOptimizer(kwargs) },
+    policyKwargs: { ...network.policyKwargs, ...translateOptimizer(algorithm, kwargs) },
     normalize: asVecNormalize(translateNormalize(normalize, "gamma" in options)),
     wrappers: envWrapper ? translateWrappers(envWrapper) : undefined,
     envOptions: envKwargs ? dictIn("env_kwargs", envKwargs) : undefined,

@@ -53,8 +53,9 @@ const RULES = {
 };
 
 /**
- * Reads a model that Stable-Baselines3 saved: PPO, A2C, DQN, SAC, TD3 or DDPG. It needs no Python,
- * and runs nothing in the file. The result acts as the original did, and can train on.
+ * Reads a model that Stable-Baselines3 saved (PPO, A2C, DQN, SAC, TD3 or DDPG) or sb3-contrib did
+ * (QRDQN, TQC, CrossQ, TRPO or ARS). It needs no Python, and runs nothing in the file.
+ * The result acts as the original did, and can train on.
  */
 export async function importSb3(
   source: FileSource,

@@ -83,7 +83,10 @@ export async function pretrain(
   }
 }
 
-function checkSuitsPolicy({ policy, store }: Parts, { sequenceLength, entCoef }: PretrainOptions): void {
+function checkSuitsPolicy(
+  { policy, store }: Parts,
+  { sequenceLength, entCoef }: PretrainOptions,
+): void {
   const matrices = store.specs.filter(({ shape }) => shape.length === 2);
   if (matrices.length > 1 && !matrices.some(({ name }) => store.find(name)!.some(Boolean))) {
     throw new OptionError(

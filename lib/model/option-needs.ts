@@ -35,7 +35,8 @@ export function aboveZero(name: string): Need {
 const LAYERS = {
   cnn: /features_extractor\.(?!entities\.)/,
   entities: /features_extractor\.entities\./,
-  hidden: /mlp_extractor\.|latent_pi\.|^(q\w*_net\.q\w*_net|actor\.mu|action_net|critic\.qf\d+)\.[23]\./,
+  hidden:
+    /mlp_extractor\.|latent_pi\.|^(q\w*_net\.q\w*_net|actor\.mu|action_net|critic\.qf\d+)\.[23]\./,
   head: /^(action_net|value_net|q_net|quantile_net)\./,
   duelingHead: /^(q|quantile)_net\.value_net\./,
   logStd: /^log_std$/,

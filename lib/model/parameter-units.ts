@@ -70,7 +70,8 @@ function unitsOf({ preprocessing, policy, options, store }: Parts): Units {
   const { normActions } = networkSpaces(preprocessing, policy.actionSpace, options);
   const { squashOutput } = options.policyKwargs;
   // An off-policy actor, which has no `log_std` at its top, spans its bounds whatever the option says.
-  const isGaussian = !squashOutput && store.specs.some(({ name }) => /^log_std$|^action_net\.\d/.test(name));
+  const isGaussian =
+    !squashOutput && store.specs.some(({ name }) => /^log_std$|^action_net\.\d/.test(name));
   const hasBounds = policy.actionSpace.leaves.some(({ space }) => isRescaled(space));
   const sizes = normalizer?.leafRms.map((rms) => rms?.mean.length ?? 0) ?? [];
   const kind = normalizer?.options.epsilon === null ? "normalised" : "under a VecNormalize";

@@ -10,7 +10,8 @@ export const searchActorOptions = {
   policyKwargs: group("The network.", {
     netArch: custom<readonly number[] | null>({
       ...WIDTHS,
-      description: 'The widths of the hidden layers. By default [64, 64], or none in "LinearPolicy".',
+      description:
+        'The widths of the hidden layers. By default [64, 64], or none in "LinearPolicy".',
       default: null,
       title: "a list of layer widths",
     }),

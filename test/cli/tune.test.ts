@@ -108,7 +108,8 @@ test.each(Object.keys(ALGORITHMS))("%s takes what its default space gives", asyn
     ]);
     const settings = settingsWith(base, Object.fromEntries(params));
     const options = await withModel(settings, { evaluates: false }, async (model) => model.options);
-    expect(options).toMatchObject({ gamma: end ? 0.999 : 0.9 });
+    const searched = algo === "ars" ? { nDelta: end ? 32 : 2 } : { gamma: end ? 0.999 : 0.9 };
+    expect(options).toMatchObject(searched);
   }
 });
 

@@ -107,7 +107,7 @@ test.each([
 test.each([
   ["ppo.yml", {}, /add --env\. Its entries are atari, Walk-v0, Run-v0/],
   ["ppo.yml", { env: "Swim-v0" }, /no entry for Swim-v0/],
-  ["tqc.yml", { env: "Run-v0" }, /Add --algo/],
+  ["mine.yml", { env: "Run-v0" }, /Add --algo/],
 ])("%s with %j does not say enough", async (name, given, message) => {
   await expect(plan(name, FILE, given)).rejects.toThrow(message);
 });

@@ -1,4 +1,4 @@
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -75,6 +75,32 @@ const CASES = {
   },
 };
 
+const CONTRIB_CASES = {
+  ...Object.fromEntries(
+    ["QRDQN", "TQC", "TRPO", "CrossQ", "ARS"].flatMap((algorithm) =>
+      ["mlp", "flattened"].map((kind) => [`${algorithm}-${kind}`, { seed: 0 }]),
+    ),
+  ),
+  "QRDQN-multi": { doubleQ: false, policyKwargs: { optimizerKwargs: { eps: 0.01 / 4 } } },
+  "QRDQN-cnn": { policyKwargs: { nQuantiles: 3 } },
+  "TQC-multi": {},
+  "TQC-options": { topQuantilesToDropPerNet: 1, policyKwargs: { nQuantiles: 4, nCritics: 3 } },
+  "TRPO-multi": {},
+  "TRPO-options": { cgDamping: 0.5, targetKl: 0.25 },
+  "CrossQ-options": {
+    policyDelay: 1,
+    policyKwargs: { renormWarmupSteps: 2, optimizerKwargs: { betas: [0.9, 0.999] } },
+  },
+  "CrossQ-plain": { policyKwargs: { batchNorm: false, optimizerKwargs: { betas: [0.5, 0.999] } } },
+  "CrossQ-linear": {},
+  "ARS-linear": { deltaStd: 0.25, nDelta: 2, nTop: 1 },
+  "ARS-choices": { policyKwargs: { withBias: false } },
+};
+
+/** conda-forge has no sb3-contrib. Install it with pip, or name its folder in PYTHONPATH. */
+const hasContrib =
+  spawnSync(process.env.STEADY_RL_PYTHON ?? "python", ["-c", "import sb3_contrib"]).status === 0;
+
 function expectSb3sResults(model, name: string) {
   const agent = model.agent({ deterministic: true });
   const tolerance = { absolute: 1e-4, relative: 0 };
@@ -92,18 +118,20 @@ function expectSb3sResults(model, name: string) {
 }
 
 /** The script made each target half its network, and each moment a quarter or the square. */
-function expectMarks({ parameters, training }) {
+function expectMarks({ algorithm, parameters, training }) {
+  const unstepped = algorithm === "TRPO" ? /^(?!.*value)/ : /\.(ra_mean|ra_var|steps)$/;
   const flat = (pattern: RegExp) =>
-    Object.keys(parameters).flatMap((name) =>
-      pattern.test(name) ? [...parameters[name].data] : [],
-    );
+    Object.keys(parameters)
+      .filter((name) => pattern.test(name))
+      .flatMap((name) => [...parameters[name].data].map((x) => (unstepped.test(name) ? 0 : x)));
   const exact = { absolute: 1e-9, relative: 1e-6 };
   for (const name of Object.keys(parameters).filter((name) => name.includes("_target"))) {
     const halves = parameters[name.replace("_target", "")].data.map((x) => x / 2);
     expectNear(parameters[name].data, halves, { ...exact, what: name });
   }
+  if (algorithm === "ARS") return;
   const { descent, descents = { policy: descent } } = training.trainer.learner;
-  const owned = { policy: /./, q: /^q_net\./, actor: /^actor\./, critic: /^critic\./ };
+  const owned = { policy: /./, q: /^(q|quantile)_net\./, actor: /^actor\./, critic: /^critic\./ };
   for (const part of Object.keys(owned).filter((part) => part in descents)) {
     const weights = flat(owned[part]);
     const { square, mean, velocity = mean } = descents[part].state;
@@ -130,13 +158,24 @@ function envFor({ preprocessing, actionSpace }) {
     reset: () => ({ observation: observationSpace.sample() }),
     step: () => {
       const truncated = ++steps % 7 === 0;
-      return { observation: observationSpace.sample(), reward: 1, terminated: false, truncated };
+      return {
+        observation: observationSpace.sample(),
+        reward: steps % 5,
+        terminated: false,
+        truncated,
+      };
     },
     computeReward: () => 0,
   };
 }
 
-test.each(Object.entries(CASES))("%s acts as in SB3, and trains on", async (name, options) => {
+test.each(Object.entries(CASES))("%s acts as in SB3, and trains on", expectImported);
+test.runIf(hasContrib).each(Object.entries(CONTRIB_CASES))(
+  "%s acts as in sb3-contrib, and trains on",
+  expectImported,
+);
+
+async function expectImported(name: string, options: object) {
   const { model: first, warnings } = await imported(name);
   expect(warnings).toEqual([]);
   expect(first.algorithm).toMatch(name.split("-")[0]);
@@ -152,10 +191,12 @@ test.each(Object.entries(CASES))("%s acts as in SB3, and trains on", async (name
   expect(steps).toBeGreaterThanOrEqual(24);
   await model.learn(24);
   expect(model.numTimesteps).toBeGreaterThanOrEqual(steps + 24);
-  const [last] = Object.keys(first.getParameters()).filter((name) => name.endsWith("bias"));
+  const [last] = Object.keys(first.getParameters()).filter((name) =>
+    /(bias|^action_net.0.weight)$/.test(name),
+  );
   expect(model.getParameters()[last].data).not.toEqual(first.getParameters()[last].data);
   model.dispose();
-});
+}
 
 test("an extractor that SAC's actor and critics shared is copied, with a warning", async () => {
   const { model, warnings } = await imported("SAC-shared");

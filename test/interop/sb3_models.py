@@ -1,8 +1,10 @@
 """Trains a small Stable-Baselines3 model of each kind, and saves it with what it computes.
 
 Usage: sb3_models.py FOLDER. Observations are written as the env gives them.
+Where sb3-contrib is installed, it makes models of its algorithms too.
 """
 
+import importlib.util
 import json
 import sys
 import warnings
@@ -25,6 +27,12 @@ warnings.simplefilter("ignore")
 torch.set_num_threads(1)
 FOLDER = sys.argv[1]
 STEPS = 24
+SMALL = {
+    "PPO": dict(n_steps=8, batch_size=4, n_epochs=1),
+    "A2C": dict(n_steps=8),
+    "TRPO": dict(n_steps=8, batch_size=4),
+    "ARS": dict(n_delta=2),
+}
 
 VECTOR = spaces.Box(-3, 5, (3,))
 IMAGE = spaces.Box(0, 255, (44, 52, 2), np.uint8)
@@ -70,18 +78,23 @@ def readings(model, observation):
     policy = model.policy
     seen = {"action": model.predict(observation, deterministic=True)[0][0]}
     tensor = policy.obs_to_tensor(observation)[0]
-    if isinstance(model, DQN):
+    name = type(model).__name__
+    if name == "QRDQN":
+        seen["quantiles"] = policy.quantile_net(tensor)[0].T
+    elif name == "TQC":
+        seen["quantiles"] = policy.critic(tensor, policy._predict(tensor, deterministic=True))[0].mean(0)
+    elif name == "DQN":
         seen["qValues"] = policy.q_net(tensor)[0]
-    elif isinstance(model, (PPO, A2C)):
+    elif isinstance(policy, ActorCriticPolicy):
         seen["value"] = policy.predict_values(tensor)[0]
         distribution = policy.get_distribution(tensor).distribution
         if isinstance(distribution, torch.distributions.Categorical):
             seen["probabilities"] = distribution.probs[0]
         if isinstance(distribution, torch.distributions.Normal) and not policy.squash_output:
             seen["std"] = distribution.stddev[0]
-    else:
+    elif name != "ARS":
         values = torch.cat(policy.critic(tensor, policy._predict(tensor, deterministic=True)), 1)[0]
-        seen["value"] = values.min() if isinstance(model, SAC) else values[0]
+        seen["value"] = values.min() if name in ("SAC", "CrossQ") else values[0]
     return {name: np.ravel(value).tolist() for name, value in seen.items()}
 
 
@@ -108,11 +121,7 @@ def make(name, algorithm, observations, actions, policy="MlpPolicy", wrappers=()
     env = DummyVecEnv([lambda: Noise(observations, actions)])
     for wrap in wrappers:
         env = wrap(env)
-    small = dict(n_steps=8) if algorithm in (PPO, A2C) else dict(learning_starts=16, buffer_size=99)
-    if algorithm is not A2C:
-        small["batch_size"] = 4
-    if algorithm is PPO:
-        small["n_epochs"] = 1
+    small = SMALL.get(algorithm.__name__, dict(learning_starts=16, buffer_size=99, batch_size=4))
     model = algorithm(policy, env, **{"seed": 0, **small, **options}).learn(STEPS)
     mark(model)
     model.save(f"{FOLDER}/{name}.zip")
@@ -224,3 +233,27 @@ make(
 make("refused-policy", PPO, VECTOR, CHOICE, OwnPolicy)
 make("refused-activation", PPO, VECTOR, CHOICE, policy_kwargs=dict(activation_fn=nn.Mish))
 make("refused-extractor", DQN, VECTOR, CHOICE, policy_kwargs=dict(features_extractor_class=OwnExtractor))
+
+if importlib.util.find_spec("sb3_contrib"):
+    from sb3_contrib import ARS, QRDQN, TQC, TRPO, CrossQ
+
+    for algorithm in (QRDQN, TQC, TRPO, CrossQ, ARS):
+        name, actions = algorithm.__name__, CHOICE if algorithm is QRDQN else FORCES
+        make(f"{name}-mlp", algorithm, VECTOR, actions)
+        make(f"{name}-flattened", algorithm, TINY_IMAGE, actions, policy_kwargs=dict(NARROW))
+        if algorithm not in (CrossQ, ARS):
+            make(f"{name}-multi", algorithm, MIXED, actions, "MultiInputPolicy", policy_kwargs=dict(MULTI))
+    make("QRDQN-cnn", QRDQN, IMAGE, CHOICE, "CnnPolicy", policy_kwargs=dict(CNN, n_quantiles=3))
+    make(
+        "TQC-options", TQC, VECTOR, FORCES, use_sde=True, top_quantiles_to_drop_per_net=1,
+        policy_kwargs=dict(NARROW, n_quantiles=4, n_critics=3),
+    )
+    make("TRPO-options", TRPO, VECTOR, CHOICE, wrappers=[normalize()], cg_damping=0.5, target_kl=0.25)
+    make(
+        "CrossQ-options", CrossQ, VECTOR, FORCES, use_sde=True, policy_delay=1,
+        policy_kwargs=dict(NARROW, renorm_warmup_steps=2, optimizer_kwargs=dict(eps=1e-4)),
+    )
+    make("CrossQ-plain", CrossQ, TINY_IMAGE, FORCES, policy_kwargs=dict(NARROW, batch_norm=False))
+    make("CrossQ-linear", CrossQ, TINY_IMAGE, FORCES, policy_kwargs=dict(net_arch=[]))
+    make("ARS-linear", ARS, VECTOR, FORCES, "LinearPolicy", [normalize()], delta_std=0.25, n_top=1)
+    make("ARS-choices", ARS, VECTOR, CHOICE, policy_kwargs=dict(NARROW, with_bias=False, squash_output=True))

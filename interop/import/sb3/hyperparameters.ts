@@ -10,11 +10,14 @@ import { readSchedule } from "./schedules.js";
 /** A file does not choose what is printed, or where logs are written. */
 const NOT_IMPORTED = ["policyKwargs", "verbose", "tensorboardLog", "logDir", "replayBufferKwargs"];
 
+const SAVED_AS: Readonly<Record<string, string | undefined>> = { deltaStd: "delta_std_schedule" };
+
 type Reader = (value: unknown, archive: Sb3Archive) => unknown;
 
 /** For the options that are not plain values in the file. */
 const READERS: Readonly<Record<string, Reader | undefined>> = {
   learningRate: (value) => readSchedule(value),
+  deltaStd: (value) => readSchedule(value),
   clipRange: (value) => readSchedule(value),
   clipRangeVf: (value) => readSchedule(value),
   maxGradNorm: (value) => Math.min(toPlain(value) as number, 1e30),
@@ -49,7 +52,8 @@ export function readHyperparameters(
 
   const options: Record<string, unknown> = {};
   for (const name of Object.keys(schema.properties)) {
-    const saved = name.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`);
+    const saved =
+      SAVED_AS[name] ?? name.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`);
     if (NOT_IMPORTED.includes(name) || !archive.has(saved)) continue;
     const read = (): Arguments => {
       const value = archive.get(saved);
@@ -63,7 +67,7 @@ export function readHyperparameters(
   // A2C writes its RMSprop among these arguments, so no class there means Adam.
   if (schema.title === "A2C") options.useRmsProp = false;
   const { policyKwargs: optimizer } = attempt("policyKwargs.optimizer", () => ({
-    policyKwargs: translateOptimizer(savedKwargs),
+    policyKwargs: translateOptimizer(schema.title, savedKwargs),
   }));
   options.policyKwargs = { ...network, ...(optimizer as Arguments) };
   return {

@@ -39,9 +39,13 @@ export async function readModelState(
   const Class = ALGORITHMS[named.algorithm];
   const schema = Class.optionSchema;
   const { title } = schema;
-  const network = translateNetwork(title, named.policy, networkKwargs(savedKwargs, archive));
-
   const actionSpace = read("action_space", readActionSpace);
+  const network = translateNetwork(
+    title,
+    named.policy,
+    networkKwargs(savedKwargs, archive, actionSpace.type === "Box"),
+  );
+
   const observed = read("observation_space", readSpace);
   const divides = savedKwargs.normalize_images !== false;
   const images = {
@@ -75,6 +79,7 @@ export async function readModelState(
   }
 
   const imported = {
+    algorithm: title,
     parameters: specs,
     weights,
     policyKwargs: options.policyKwargs as OptimizerOptions,
@@ -106,10 +111,11 @@ export async function readModelState(
 }
 
 /** Without what the algorithm puts there itself, and what the weights will show. */
-function networkKwargs(saved: Arguments, archive: Sb3Archive): Arguments {
+function networkKwargs(saved: Arguments, archive: Sb3Archive, isContinuous: boolean): Arguments {
   const unset = Object.keys(saved).filter((name) => saved[name] === null);
   const offPolicy = archive.has("buffer_size") ? ["share_features_extractor"] : [];
-  return without(saved, "use_sde", ...unset, ...offPolicy);
+  const ignored = isContinuous ? [] : ["squash_output"];
+  return without(saved, "use_sde", ...unset, ...offPolicy, ...ignored);
 }
 
 async function readTensors(archive: Sb3Archive, algorithm: string): Promise<Map<string, Tensor>> {
@@ -121,8 +127,14 @@ async function readTensors(archive: Sb3Archive, algorithm: string): Promise<Map<
       ([name, tensor]) => [name.replace(/(?<=^|\.)(_orig_mod\.)+/g, ""), tensor],
     ),
   );
-  if (algorithm !== "SAC") return tensors;
-  // SAC keeps this one apart, and not at all where the entropy's weight is fixed.
+  if (algorithm === "ARS") {
+    // Before 1.7, a linear policy's layer had no number.
+    return new Map(
+      [...tensors].map(([name, tensor]) => [name.replace(/^action_net\.(?=\D)/, "$&0."), tensor]),
+    );
+  }
+  if (!["SAC", "TQC", "CrossQ"].includes(algorithm)) return tensors;
+  // They keep this one apart, and not at all where the entropy's weight is fixed.
   const learned = (await archive.torchFile("pytorch_variables"))?.tensors().get("log_ent_coef");
   if (!learned && typeof archive.get("ent_coef") === "string") {
     throw new FormatError('it lacks the weights "log_ent_coef".');

@@ -14,16 +14,20 @@ export interface OptimizerOptions {
 /** For each part of a network that has an optimizer: SB3's file for it, and its parameters there. */
 const PARTS: Readonly<Record<string, { file: string; owns: RegExp }>> = {
   policy: { file: "policy.optimizer", owns: /^(?!log_ent_coef$)/ },
-  q: { file: "policy.optimizer", owns: /^q_net\./ },
+  q: { file: "policy.optimizer", owns: /^(q|quantile)_net\./ },
   actor: { file: "actor.optimizer", owns: /^actor\./ },
   critic: { file: "critic.optimizer", owns: /^critic\./ },
   entropy: { file: "ent_coef_optimizer", owns: /^log_ent_coef$/ },
 };
 
+/** In the `state_dict`, but not parameters to PyTorch. */
+const AVERAGES = /\.(ra_mean|ra_var|steps)$/;
+
 /** A model ignores the state of another optimizer than its own. */
 const NO_STATE = { optimizer: "none" };
 
 export interface ImportedNetwork {
+  readonly algorithm: string;
   readonly parameters: readonly ParameterSpec[];
   readonly weights: SavedWeights;
   readonly policyKwargs: OptimizerOptions;
@@ -59,13 +63,21 @@ function importDescent(
   file: TorchFile,
   owns: RegExp,
   specs: readonly ParameterSpec[],
-  { weights, policyKwargs }: ImportedNetwork,
+  { algorithm, weights, policyKwargs }: ImportedNetwork,
 ): Serializable {
   const states = statesByTensor(file, owns, weights);
+  // No optimizer steps a norm's averages, or TRPO's actor.
+  const stepped = specs.filter(
+    (spec) =>
+      spec.trainable !== false && (algorithm !== "TRPO" || states.has(weights.source(spec).id)),
+  );
   const optimizer = policyKwargs.optimizer ?? "adam";
-  const { momentum, betas } = policyKwargs.optimizerKwargs;
+  const { momentum } = policyKwargs.optimizerKwargs;
+  const isPlain = algorithm === "CrossQ" && owns === PARTS.entropy.owns;
+  const betas = isPlain ? [0.9, 0.999] : policyKwargs.optimizerKwargs.betas;
   // Plain SGD has no state, and neither has an optimizer that has taken no step.
-  if (states.size === 0 || (optimizer === "sgd" && momentum === 0)) return NO_STATE;
+  if (states.size === 0 || stepped.length === 0 || (optimizer === "sgd" && momentum === 0))
+    return NO_STATE;
   const stateOf = (spec: ParameterSpec): ReadonlyMap<unknown, unknown> => {
     const state = states.get(weights.source(spec).id);
     if (!state) throw new FormatError(`it has none for "${spec.name}".`);
@@ -75,16 +87,17 @@ function importDescent(
     const all = new Float32Array(specs.reduce((size, { shape }) => size + sizeOf(shape), 0));
     let offset = 0;
     for (const spec of specs) {
+      const out = all.subarray(offset, (offset += sizeOf(spec.shape)));
+      if (!stepped.includes(spec)) continue;
       const saved = stateOf(spec).get(name);
       if (!saved) throw new FormatError(`it has no ${name} for "${spec.name}".`);
-      const out = all.subarray(offset, (offset += sizeOf(spec.shape)));
       weights.convert(spec, file.tensor(saved), out);
     }
     return all;
   };
   /** Adam's bias correction, 1 − βᵗ. */
   const mass = (beta: number): Float32Array => {
-    const step = stateOf(specs[0]).get("step");
+    const step = stateOf(stepped[0]).get("step");
     const tensor = typeof step === "number" ? { data: [step], offset: 0 } : file.tensor(step);
     const steps = tensor.data[tensor.offset];
     if (!(steps >= 0)) throw new FormatError(`it has taken ${steps} steps.`);
@@ -115,7 +128,9 @@ function statesByTensor(
   const keys = listOf(entriesOf(listOf(saved.get("param_groups"))[0]).get("params"));
   const firstNames = new Map([...weights.tensors].reverse().map(([name, { id }]) => [id, name]));
   const ids = [...weights.tensors]
-    .filter(([name, { id }]) => owns.test(name) && firstNames.get(id) === name)
+    .filter(
+      ([name, { id }]) => owns.test(name) && !AVERAGES.test(name) && firstNames.get(id) === name,
+    )
     .map(([, { id }]) => id);
   const found = ids.map((id, i) => [id, states.get(keys[i])] as const);
   return new Map(found.filter(([, state]) => state));

@@ -66,7 +66,8 @@ export function translateNetwork(
 }
 
 /** The part of our `policyKwargs` that chooses the optimizer, from SB3's. */
-export function translateOptimizer(policyKwargs: Arguments): Arguments {
+export function translateOptimizer(algorithm: string, policyKwargs: Arguments): Arguments {
+  if (algorithm === "ARS") return {};
   const { optimizer_class: type, optimizer_kwargs: kwargs } = policyKwargs;
   const name = type ? counterpart("optimizer_class", type, OPTIMIZERS) : undefined;
   const given = argumentsIn(kwargs);
@@ -77,8 +78,11 @@ export function translateOptimizer(policyKwargs: Arguments): Arguments {
   }
   // SB3 brings an eps of its own only to an Adam that is given no arguments.
   const eps = kwargs || (name && name !== "adam") ? { eps: TORCH_EPS } : {};
+  // So too with CrossQ's lower momentum.
+  const betas =
+    algorithm === "CrossQ" && kwargs && /^adam/.test(name ?? "adam") ? { betas: [0.9, 0.999] } : {};
   const optimizer = amsgrad ? "amsgrad" : name;
-  return { ...(optimizer && { optimizer }), optimizerKwargs: { ...eps, ...rest } };
+  return { ...(optimizer && { optimizer }), optimizerKwargs: { ...eps, ...betas, ...rest } };
 }
 
 /** From `replay_buffer_class` and `replay_buffer_kwargs`. */
@@ -107,7 +111,8 @@ export function withSb3Meanings(algorithm: string, options: Arguments, nEnvs: nu
   if (algorithm === "DQN") return { doubleQ: false, ...options };
   const { targetUpdateInterval: interval = 1, trainFreq = 1, gradientSteps = 1 } = options;
   const [count, unit] = Array.isArray(trainFreq) ? (trainFreq as unknown[]) : [trainFreq, "step"];
-  if (algorithm !== "SAC" || !(Number(interval) > 1) || unit !== "step") return options;
+  if (!["SAC", "TQC"].includes(algorithm) || !(Number(interval) > 1) || unit !== "step")
+    return options;
   // SB3's SAC counts gradient steps, from 0 in each update. Ours counts timesteps.
   const timesteps = Number(count) * nEnvs;
   const steps = Number(gradientSteps) < 0 ? timesteps : Number(gradientSteps);

@@ -5,7 +5,11 @@ import type { Tensor } from "../python/torch.js";
 import type { ObservationLayout } from "./observations.js";
 
 /** One parameter of our network. */
-export type ParameterSpec = { readonly name: string; readonly shape: Shape };
+export type ParameterSpec = {
+  readonly name: string;
+  readonly shape: Shape;
+  readonly trainable?: boolean;
+};
 
 const SHARED_LAYERS = "mlp_extractor.shared_net";
 
@@ -15,8 +19,10 @@ const HEADS = {
   "mlp_extractor.value_net": /^value_net\.weight$/,
   "actor.latent_pi": /^actor\w*\.(mu(\.0)?\.weight|log_std(\.weight)?)$/,
 };
+/** CrossQ's is number 1, after a norm that has a value of each kind for each feature. */
 const FIRST_LAYER =
-  /^(mlp_extractor\.\w+|q_net\w*\.q_net|critic\w*\.qf\d+|actor\.latent_pi)\.0\.weight$/;
+  /^(mlp_extractor\.\w+|q\w+\.q\w*_net|critic\w*\.qf\d+|actor\.latent_pi|action_net)\.[01]\.weight$/;
+const FIRST_NORM = /\.0\.(scale|bias|ra_mean|ra_var)$/;
 
 /** SB3's `state_dict`, and how its tensors become our parameters. */
 export class SavedWeights {
@@ -48,7 +54,10 @@ export class SavedWeights {
   netArch(): unknown {
     const widths = (name: string): number[] => layerWidths(this.#sources, name);
     const hidden = (name: string): number[] => widths(name).slice(0, -1);
-    if (widths("q_net.q_net").length > 0) return hidden("q_net.q_net");
+    const only = ["q_net.q_net", "quantile_net.quantile_net", "action_net"].find(
+      (name) => widths(name).length > 0,
+    );
+    if (only) return hidden(only);
     if (widths("critic.qf0").length === 0) {
       return { pi: widths("mlp_extractor.policy_net"), vf: widths("mlp_extractor.value_net") };
     }
@@ -99,19 +108,22 @@ export class SavedWeights {
       const strides = [row, row * places, column];
       return copyOut({ ...array, shape: [places, channels, shape[1]], strides }, out);
     }
-    if (shape.length !== 2 || !this.#readsFeatures(name)) return copyOut(array, out);
+    if (!this.#readsFeatures(name, shape)) return copyOut(array, out);
+    const [width, stride] = [shape[1] ?? 1, array.strides[1] ?? 1];
     const order = (this.#featureOrder ??= this.#layout.featureOrder((path) => this.#cnnSize(path)));
     for (let row = 0; row < shape[0]; row++) {
       // A critic's rows for the actions come after the features, and stay where they are.
       const offset = array.offset + (order[row] ?? row) * array.strides[0];
-      const line = { ...array, offset, shape: [shape[1]], strides: [array.strides[1]] };
-      copyOut(line, out.subarray(row * shape[1]));
+      const line = { ...array, offset, shape: [width], strides: [stride] };
+      copyOut(line, out.subarray(row * width));
     }
     return out;
   }
 
-  #readsFeatures(name: string): boolean {
-    const isEmpty = (mlp: string): boolean => !this.#sources.has(`${mlp}.0.weight`);
+  #readsFeatures(name: string, shape: Shape): boolean {
+    if (shape.length !== 2)
+      return FIRST_NORM.test(name) && this.#sources.has(name.replace(FIRST_NORM, ".0.scale"));
+    const isEmpty = (mlp: string): boolean => layerWidths(this.#sources, mlp).length === 0;
     return (
       FIRST_LAYER.test(name) ||
       Object.entries(HEADS).some(([mlp, head]) => head.test(name) && isEmpty(mlp))
@@ -133,7 +145,8 @@ function withOurAxes(name: string, tensor: Strided): Strided {
 
 function layerWidths(tensors: ReadonlyMap<string, Tensor>, mlp: string): number[] {
   const widths: number[] = [];
-  for (let weight; (weight = tensors.get(`${mlp}.${2 * widths.length}.weight`));) {
+  const [first, step] = tensors.has(`${mlp}.0.scale`) ? [1, 3] : [0, 2];
+  for (let weight; (weight = tensors.get(`${mlp}.${first + step * widths.length}.weight`));) {
     widths.push(weight.shape[0]);
   }
   return widths;

@@ -188,7 +188,11 @@ export class PopulationCollector implements Collector {
     const running = trials.filter((trial) => trial >= 0);
     this.#waiting = wholeNumbers(generation, "waiting", 0);
     const open = [...this.#waiting, ...running];
-    generation.read("waiting", `distinct trials under ${count}`, () => new Set(open).size === open.length && open.every((trial) => trial < count));
+    generation.read(
+      "waiting",
+      `distinct trials under ${count}`,
+      () => new Set(open).size === open.length && open.every((trial) => trial < count),
+    );
     this.#unfinished = open.length;
     if (!isSameEnvs) for (const trial of running.reverse()) this.#requeue(trial);
   }

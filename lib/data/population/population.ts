@@ -30,7 +30,8 @@ export const populationOptions = {
     maximum: 1000,
   }),
   aliveBonusOffset: number({
-    description: "Added to each step's reward when candidates are compared. −1 cancels a bonus of 1 for staying alive.",
+    description:
+      "Added to each step's reward when candidates are compared. −1 cancels a bonus of 1 for staying alive.",
     default: 0,
   }),
 };

@@ -43,7 +43,9 @@ function tinyModel(Algorithm, engine) {
     learningStarts: 32,
     batchSize: 16,
   };
-  return new Algorithm("MlpPolicy", env, { ...TINY, ...replay, engine });
+  const { seed, policyKwargs } = TINY;
+  const options = Algorithm.name === "ARS" ? { seed, policyKwargs } : { ...TINY, ...replay };
+  return new Algorithm("MlpPolicy", env, { ...options, engine });
 }
 
 test.each(EACH_ALGORITHM)("%s reaches the weights that it does on wasm", async (_, Algorithm) => {

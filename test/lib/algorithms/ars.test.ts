@@ -82,14 +82,17 @@ describe.each(ENGINES)("on %s", (engine) => {
   });
 });
 
-test.each(["normalize", "VecNormalize"])("%s leaves the returns in the env's units", async (how) => {
-  const episodes = [];
-  const bare = await makeVecEnv(() => new Probe(episodes));
-  const env = how === "normalize" ? bare : new VecNormalize(bare, { normObs: false });
-  const normalize = how === "normalize" && { normObs: false };
-  const model = await new ARS("LinearPolicy", env, { ...PLAIN, normalize }).learn(1);
-  expectNear(weightsOf(model), expectedStep(episodes, 4), { relative: 1e-4 });
-});
+test.each(["normalize", "VecNormalize"])(
+  "%s leaves the returns in the env's units",
+  async (how) => {
+    const episodes = [];
+    const bare = await makeVecEnv(() => new Probe(episodes));
+    const env = how === "normalize" ? bare : new VecNormalize(bare, { normObs: false });
+    const normalize = how === "normalize" && { normObs: false };
+    const model = await new ARS("LinearPolicy", env, { ...PLAIN, normalize }).learn(1);
+    expectNear(weightsOf(model), expectedStep(episodes, 4), { relative: 1e-4 });
+  },
+);
 
 test("nEvalEpisodes repeats each candidate, and deltaStd follows its schedule", async () => {
   const episodes = [];
@@ -121,7 +124,11 @@ test("frozen parameters get no noise", async () => {
 
 test("a generation that is saved half played goes on with other envs", async () => {
   const [first, rest] = [[], []];
-  const model = new ARS("LinearPolicy", await makeVecEnv(() => new Probe(first), { nEnvs: 2 }), PLAIN);
+  const model = new ARS(
+    "LinearPolicy",
+    await makeVecEnv(() => new Probe(first), { nEnvs: 2 }),
+    PLAIN,
+  );
   await model.learn(24, { callback: ({ numTimesteps }) => numTimesteps < 8 });
   const loaded = await loadModel(await model.serialize(), { env: new Probe(rest) });
   await loaded.learn(1);

@@ -122,8 +122,10 @@ const policyOf = (path: string) => ({ policy_class: serialized(pyName(path)) });
 const { log_std, ...withoutLogStd } = WEIGHTS;
 
 test.each([
-  [sb3Parts(policyOf("sb3_contrib.tqc.policies.TQCPolicy")), /class sb3_contrib.*TQCPolicy/],
-  [sb3Parts({ cg_max_steps: 15 }), /model of TRPO/],
+  [
+    sb3Parts(policyOf("sb3_contrib.common.maskable.policies.MaskableActorCriticPolicy")),
+    /class sb3_contrib.*Maskable/,
+  ],
   [sb3Parts({ _last_original_obs: [0] }), /under a VecNormalize.*--vec-normalize/],
   [sb3Parts({ policy_kwargs: { sde_net_arch: [4] } }), /sdeNetArch/],
   [sb3Parts({ action_space: serialized(pyCall("gym.spaces.Text", [])) }), /action_space.*Text/],
