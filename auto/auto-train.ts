@@ -60,7 +60,7 @@ export async function trainAutomatically(
     const plan = await runRaces(race, setup, budget, deadline);
     const winner = winnerOf(race, signal);
     const model = await loadModel(winner.best!.bytes!);
-    const diagnosis = await scoreAfresh(model, winner, setup, plan, deadline);
+    const diagnosis = await scoreAfresh(model, winner, setup, plan, deadline, seconds);
     return {
       model,
       report: reportOf(race, setup, { budget, seconds: progress().seconds, diagnosis }),

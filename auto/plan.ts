@@ -77,7 +77,7 @@ export function planRace(
     lanes: Math.min(lanes, recipes.length),
     // Finalists share the steps, but not the time.
     finalists: budget.timesteps < lanes * inTime ? 1 : Math.min(lanes, recipes.length),
-    scoring: planScoring(profile, { finalSteps, maxEnvs, stepsPerSecond, hasTarget }),
+    scoring: planScoring(profile, { finalSteps, atOnce, maxEnvs, stepsPerSecond }, hasTarget),
   };
 }
 
@@ -89,13 +89,10 @@ function learningSeconds({ observationSpace }: EnvProfile, seesImages: boolean):
 
 function planScoring(
   { episodeLength }: EnvProfile,
-  {
-    finalSteps,
-    maxEnvs,
-    stepsPerSecond,
-    hasTarget,
-  }: { finalSteps: number; maxEnvs: number; stepsPerSecond: number; hasTarget: boolean },
+  sizes: Record<"finalSteps" | "atOnce" | "maxEnvs" | "stepsPerSecond", number>,
+  hasTarget: boolean,
 ): Plan["scoring"] {
+  const { finalSteps, atOnce, maxEnvs, stepsPerSecond } = sizes;
   // An agent may last far longer than random play did.
   const likely = episodeLength ? Math.max(episodeLength, Math.min(200, 10 * episodeLength)) : 200;
   const longest = Math.max(10_000, 10 * likely);
@@ -104,6 +101,7 @@ function planScoring(
     hasTarget ? longest : clamp(0.1 * finalSteps, 2 * Math.max(200, likely), longest),
   );
   const length = episodeLength ? likely : Math.min(stepLimit, Math.max(likely, 0.1 * finalSteps));
-  const nEnvs = clamp(Math.round((0.025 * finalSteps) / length), 1, maxEnvs);
+  // Episodes that run side by side take no longer than one.
+  const nEnvs = clamp(Math.round((0.025 * finalSteps) / length), atOnce, maxEnvs);
   return { nEnvs, stepLimit, seconds: (nEnvs * length) / stepsPerSecond };
 }

@@ -1,5 +1,6 @@
 // The settings that autoTrain races. They were chosen on benchmarks/suite, and none names an env.
 import { linear } from "../core/schedules.js";
+import { isPlainBox } from "../core/spaces/entities.js";
 import { isImage } from "../core/transforms/images.js";
 import { Box, type Space } from "../vec-env/index.js";
 import type { RunSettings } from "./config.js";
@@ -44,7 +45,7 @@ export function recipesFor(task: Task): Recipe[] {
     const gently = { learningRate: falling(2.5e-4), clipRange: 0.1, nEpochs: 4 };
     return [ppo("ppo", task, gently), ppo("ppo-frames", task, { ...gently, frameStack: 4 })];
   }
-  const canStack = observationSpace.leaves.some(({ space }) => space instanceof Box);
+  const canStack = observationSpace.leaves.some(({ space }) => isPlainBox(space));
   const isContinuous = actionSpace instanceof Box;
   return [
     ...(replays && isContinuous && isBounded(actionSpace) ? [sac(task)] : []),
@@ -66,25 +67,24 @@ export function recipesFor(task: Task): Recipe[] {
       policyKwargs: { lstmHiddenSize: 32, netArch: [64] },
       sequenceLength: 32,
     }),
-    ppo("ppo-muon", task, { batchScale: 2, policyKwargs: { optimizer: "muon" } }),
   ];
 }
 
 function ppo(
   name: string,
   { observationSpace, maxEnvs }: Task,
-  { batchScale = 1, ...changes }: Partial<RunSettings> & { batchScale?: number } = {},
+  changes: Partial<RunSettings> = {},
 ): Recipe {
   return {
     name,
     remembers: "frameStack" in changes || "sequenceLength" in changes,
     settingsFor(steps) {
       const size = SIZES.find(({ below }) => steps < below)!;
-      const nEnvs = Math.min(size.nEnvs, maxEnvs);
+      const nEnvs = Math.min(size.nEnvs, maxEnvs, Math.ceil(steps / 8));
       const nSteps = Math.max(2, Math.floor(Math.min(size.rollout, steps / 4) / nEnvs));
       return {
         ...{ algo: "ppo", policy: policyFor(observationSpace), nEnvs, frameStack: 1, nSteps },
-        batchSize: Math.min(batchScale * size.batchSize, nEnvs * nSteps),
+        batchSize: Math.min(size.batchSize, nEnvs * nSteps),
         nEpochs: size.nEpochs,
         ...(steps < SHORT_RUN
           ? { learningRate: falling(2e-3), entCoef: 0.003, gaeLambda: 0.9 }

@@ -76,6 +76,8 @@ class ScoredTraining {
   #scoredAt = -1;
   #nextScoring: number;
   #scoringMs: number;
+  /** If not, episodes are so slow that scoring would leave little time to train. */
+  readonly #canScore: boolean;
 
   constructor(
     readonly run: Run,
@@ -84,6 +86,7 @@ class ScoredTraining {
     readonly report: Report,
   ) {
     this.#scoringMs = 1000 * run.scoring.seconds;
+    this.#canScore = 2 * this.#scoringMs <= Math.max(GRACE_MS, run.deadline - Date.now());
     this.#nextScoring = run.settings.scheduleTimesteps / MAX_EVALUATIONS;
   }
 
@@ -103,9 +106,10 @@ class ScoredTraining {
       const [timesteps, time] = [model.numTimesteps, Date.now()];
       const isLast =
         2 * timesteps - last.timesteps > run.timesteps ||
-        2 * time - last.time + this.#scoringMs > run.deadline;
+        2 * time - last.time + (this.#canScore ? this.#scoringMs : 0) > run.deadline;
       last = { timesteps, time };
       first ??= last;
+      if (!this.#canScore) return !isLast;
       if (!isLast && timesteps < this.#nextScoring) return true;
       return this.#score(signal).then((reachedTarget) => {
         last.time = Date.now();

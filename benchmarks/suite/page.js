@@ -35,12 +35,10 @@ function scoreCell(kind, task) {
 
 function rowOf(task) {
   const [ours, theirs] = [resultOf("auto", task), resultOf("sb3", task)];
-  const early =
-    ours?.stopReason === "targetReward" ? `, stopped at ${Math.round(ours.seconds)} s` : "";
   return [
     ...[task.name, figure(task.random), figure(task.reference)],
     scoreCell("auto", task),
-    ours ? `${ours.recipe}${early}` : "–",
+    ours?.recipe ?? "–",
     scoreCell("sb3", task),
     scoreCell("auto-at-sb3-steps", task),
     [ours, theirs].map((one) => (one?.timesteps ? compact.format(one.timesteps) : "–")).join(" / "),

@@ -10,8 +10,9 @@ import { pythonWithSb3 } from "../python.js";
 import { RESULTS, resultOf, writePage } from "./page.js";
 import { TASKS, scoringOf, shareOf } from "./tasks.js";
 
-const SEED = 0;
-const secondsFor = ({ inPython }) => (inPython ? 600 : 60);
+/** No recipe was tuned on it. */
+const SEED = 1000;
+const secondsFor = ({ inPython }) => (inPython ? 120 : 60);
 
 async function ours(task, budget) {
   const { model, report } = await autoTrain(task.env, {
@@ -24,9 +25,9 @@ async function ours(task, budget) {
   const { meanReward } = await evaluatePolicy(model, env, { nEvalEpisodes: episodes, seed });
   await env.close();
   model.dispose();
-  const { recipe, seconds, timesteps, stopReason, runs } = report;
+  const { recipe, seconds, timesteps, runs } = report;
   const bestRewards = runs.map((run) => [run.recipe, run.stage, run.bestReward]);
-  return { score: meanReward, recipe, seconds, timesteps, stopReason, bestRewards };
+  return { score: meanReward, recipe, seconds, timesteps, bestRewards };
 }
 
 async function sb3(task) {
@@ -43,15 +44,11 @@ async function sb3(task) {
 }
 
 const KINDS = {
-  auto: (task) =>
-    ours(task, {
-      seconds: secondsFor(task),
-      targetReward: task.inPython ? task.reference : undefined,
-    }),
+  auto: (task) => ours(task, { seconds: secondsFor(task) }),
   sb3,
   "auto-at-sb3-steps"(task) {
     const timesteps = resultOf("sb3", task)?.timesteps;
-    return timesteps && ours(task, { timesteps });
+    return timesteps && ours(task, { timesteps, threads: 1 });
   },
 };
 

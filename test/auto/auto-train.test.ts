@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { autoTrain, evaluatePolicy, loadModel, type BestModel } from "steady-rl";
+import { autoTrain, evaluatePolicy, linear, loadModel, type BestModel } from "steady-rl";
+import { train, type Checkpoint } from "../../auto/run.js";
 import Thermometer, { Dial, Panel } from "../support/auto-envs.js";
 import { CueRecall } from "../support/cue-recall.js";
 
@@ -28,7 +29,6 @@ test("one seed gives one model, in one process or in two, and without memory tha
   const stages = raced.report.runs.map(({ recipe, stage }) => `${stage} ${recipe}`);
   expect(stages.slice(0, 4)).toEqual([
     "heat ppo",
-
     "heat ppo-far-sighted",
     "heat ppo-frames",
     "heat ppo-short-sighted",
@@ -90,6 +90,43 @@ test("a budget of time ends it, also where no episode ever ends", async () => {
     seconds: 0.5,
   });
   expect(report).toMatchObject({ stopReason: "seconds", runs: [{ stage: "final" }] });
+});
+
+test("where scoring would take most of the time, a run only trains, and gives its last model", async () => {
+  const [checkpoints, shared] = [
+    [] as Checkpoint[],
+    { nEnvs: 2, vecEnv: "dummy", seed: 0 } as const,
+  ];
+  await train(
+    {
+      env: { source: () => new Thermometer() },
+      settings: {
+        ...shared,
+        algo: "ppo",
+        policy: "MlpPolicy",
+        frameStack: 1,
+        nSteps: 32,
+        learningRate: linear(1e-3, 0),
+        scheduleTimesteps: 256,
+      },
+      scoring: {
+        ...shared,
+        env: { source: () => new Thermometer({ failsAt: 1 }) },
+        stepLimit: 5,
+        seconds: 600,
+      },
+      ...{ threads: 1, timesteps: 256, deadline: Date.now() + 1000 * 1000, targetReward: Infinity },
+    },
+    (checkpoint) => checkpoints.push(checkpoint),
+  );
+  expect(checkpoints).toMatchObject([
+    { timesteps: 256, meanReward: -Infinity, bytes: expect.any(Uint8Array) },
+  ]);
+});
+
+test("a few steps are not spread over more envs than they can serve", async () => {
+  const { report } = await autoTrain(() => new Thermometer(), { ...QUICK, timesteps: 10 });
+  expect(report.timesteps).toBe(8);
 });
 
 test.each([1, 2])("an env's error ends it, with %i threads", async (threads) => {

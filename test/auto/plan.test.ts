@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { Box, Dict, Discrete } from "steady-rl";
+import { timeToScore } from "../../auto/fresh-score.js";
 import { planRace } from "../../auto/plan.js";
 import { profileEnv, type EnvProfile } from "../../auto/profile.js";
 import Thermometer from "../support/auto-envs.js";
@@ -37,6 +38,16 @@ test.each([{ waits: true }, { portable: false }, { inPython: true }])(
     expect(plan({ stepSeconds: 2e-3, ...kind })).toMatchObject({ lanes: 1, vecEnv: "dummy" });
   },
 );
+
+test("a slow env is scored in copies side by side, and keeps time for fresh episodes", () => {
+  const profile = { ...CHEAP, stepSeconds: 0.05, waits: true };
+  const planned = plan(profile);
+  // 200 steps of 50 ms take 10 s, in eight copies as in one.
+  expect(planned.scoring).toMatchObject({ nEnvs: 8, seconds: expect.closeTo(10, 1) });
+  expect(timeToScore(planned, profile, 60)).toBeCloseTo(15, 1);
+  // Of 20 s, that would leave too little for training.
+  expect(timeToScore(planned, profile, 20)).toBe(3);
+});
 
 test("an env that is slow to make gets few copies", () => {
   // 1% of a minute is time for two.

@@ -1,5 +1,14 @@
 import { expect, test } from "vitest";
-import { Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple, type Space } from "steady-rl";
+import {
+  Box,
+  Dict,
+  Discrete,
+  Entities,
+  MultiBinary,
+  MultiDiscrete,
+  Tuple,
+  type Space,
+} from "steady-rl";
 import { withModel } from "../../auto/config.js";
 import { recipesFor } from "../../auto/recipes.js";
 
@@ -12,6 +21,7 @@ test.each<[Space, Space]>([
   [box({ shape: [2, 3] }), box({ low: -Infinity, high: Infinity })],
   [new MultiBinary(3), box({ dtype: "int32" })],
   [new Tuple([box(), new MultiDiscrete([2, 3])]), new Dict({ a: box(), b: new MultiBinary(2) })],
+  [new Entities(box(), { max: 3 }), box()],
   [image, box()],
   [new Dict({ image, gear: new Discrete(3) }), new MultiDiscrete([2, 3])],
 ])(
