@@ -63,8 +63,8 @@ describe.each(Object.entries(WRAPS))("%s", (name, wrap) => {
       expect(Math.abs(reward) + Math.abs(nextObservation[0])).toBeLessThan(4);
     }
     if (name === "bare") return;
-    const { obsRms, retRms } = model.getEnv();
-    expect(obsRms.var[0] + retRms.var[0]).toBeLessThan(10);
+    const { leafRms, retRms } = model.playing.preprocessing().normalizer;
+    expect(leafRms[0].var[0] + retRms.var[0]).toBeLessThan(10);
   });
 });
 
