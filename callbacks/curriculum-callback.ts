@@ -1,7 +1,5 @@
-import { CheckpointError, UsageError } from "../core/errors.js";
-import { inspect } from "../core/inspect.js";
+import { CheckpointError, UsageError, inspect, type Serializable } from "../core/index.js";
 import { COUNT, FINITE, FRACTION, checkOptions, required, text } from "../core/options/index.js";
-import type { Serializable } from "../core/serializable.js";
 import { isDeepStrictEqual } from "../host/platform.js";
 import { BaseCallback } from "./callback.js";
 import type { EpisodeEndEvent, TrainingEvent } from "./events.js";

@@ -13,19 +13,10 @@ export const ARRAY_TYPES = {
   uint32: Uint32Array,
 } as const;
 
-export interface ArrayOf {
-  float32: Float32Array;
-  float64: Float64Array;
-  int8: Int8Array;
-  int16: Int16Array;
-  int32: Int32Array;
-  uint8: Uint8Array;
-  uint16: Uint16Array;
-  uint32: Uint32Array;
-}
+export type ArrayOf = { [Name in Dtype]: (typeof ARRAY_TYPES)[Name]["prototype"] };
 
 /** The type of an array's elements, by NumPy's name for it. */
-export type Dtype = keyof ArrayOf;
+export type Dtype = keyof typeof ARRAY_TYPES;
 /** The array of any `Dtype`. */
 export type TypedArray = ArrayOf[Dtype];
 
@@ -58,4 +49,16 @@ export function nestedShape(value: unknown): Shape {
 /** `value` limited to the range from `low` to `high`. NaN stays NaN. */
 export function clamp(value: number, low: number, high: number): number {
   return value < low ? low : value > high ? high : value;
+}
+
+/** The bytes that one value of a space's leaf takes. */
+export function byteSize({ dtype, size }: { dtype: Dtype; size: number }): number {
+  return size * ARRAY_TYPES[dtype].BYTES_PER_ELEMENT;
+}
+
+const DTYPES = Object.keys(ARRAY_TYPES) as Dtype[];
+
+/** The element type of `value`, if it is one of these typed arrays. */
+export function dtypeOf(value: unknown): Dtype | undefined {
+  return DTYPES.find((dtype) => value instanceof ARRAY_TYPES[dtype]);
 }

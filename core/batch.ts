@@ -165,3 +165,9 @@ function copyOrigin(to: Origin, row: number, from: Origin, fromRow: number): voi
   if (from.raw && to.raw !== to.frames) to.raw?.copyRow(row, from.raw, fromRow);
   if (to.depths && from.depths) to.depths[row] = from.depths[fromRow];
 }
+
+/** The same values in memory of their own, without what goes with observations. */
+export function copyValues({ space, size, columns }: Batch): Batch {
+  const copies = columns.map((column) => column.slice());
+  return new Batch(space, size, copies);
+}

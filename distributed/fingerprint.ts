@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { win32 } from "node:path";
 import { unescape } from "node:querystring";
 import { inspect } from "node:util";
-import { RedisError, isRecord } from "../core/index.js";
+import { RedisError, isRecord, mapValues, withoutUndefined } from "../core/index.js";
 import type { ModuleSource } from "../vec-env/env.js";
 import { exactly, type JsonSchema } from "../core/options/schema.js";
 
@@ -29,10 +29,10 @@ const IN_FULL = { sorted: true, depth: null, maxArrayLength: null, maxStringLeng
 export function fingerprint(source: string | ModuleSource, more?: object): Fingerprint {
   const own = typeof source === "string" ? undefined : source.options;
   const options = { ...(isRecord(own) ? own : { options: own }), ...more };
-  const given = Object.entries(options).filter(([, value]) => value !== undefined);
+
   return {
     name: typeof source === "string" ? source : moduleName(source),
-    options: Object.fromEntries(given.map(([name, value]) => [name, digest(value)])),
+    options: mapValues<unknown, string>(withoutUndefined(options), digest),
   };
 }
 
@@ -77,7 +77,5 @@ function portable(value: unknown): unknown {
   if (value instanceof URL) return portable(value.href);
   if (typeof value === "string") return PATH.test(value) ? fileName(value) : value;
   if (Array.isArray(value)) return value.map(portable);
-  if (!isRecord(value)) return value;
-  const given = Object.entries(value).filter(([, part]) => part !== undefined);
-  return Object.fromEntries(given.map(([name, part]) => [name, portable(part)]));
+  return isRecord(value) ? mapValues(withoutUndefined(value), portable) : value;
 }

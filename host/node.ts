@@ -35,7 +35,7 @@ export {
 } from "node:fs/promises";
 export { uptime } from "node:os";
 export { basename, dirname, extname, join, parse, posix, resolve } from "node:path";
-export { buffer, json, text } from "node:stream/consumers";
+export { buffer, text } from "node:stream/consumers";
 export { setTimeout as sleep } from "node:timers/promises";
 export { fileURLToPath, pathToFileURL } from "node:url";
 export {

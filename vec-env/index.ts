@@ -1,15 +1,11 @@
 export * from "../core/public.js";
 export type * from "./env.js";
 export type * from "./vec-env.js";
-export {
-  Acrobot,
-  CartPole,
-  CartPoleNoVel,
-  MountainCar,
-  MountainCarContinuous,
-  Pendulum,
-  PendulumNoVel,
-} from "./envs/index.js";
+export { Acrobot } from "./envs/acrobot.js";
+export { CartPole } from "./envs/cart-pole.js";
+export { MountainCar, MountainCarContinuous } from "./envs/mountain-car.js";
+export { CartPoleNoVel, PendulumNoVel } from "./envs/no-velocity.js";
+export { Pendulum } from "./envs/pendulum.js";
 export {
   envIds,
   makeEnv,

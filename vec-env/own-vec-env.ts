@@ -1,4 +1,4 @@
-import { Batch, EnvError, OptionError, UsageError, inspect } from "../core/index.js";
+import { Batch, EnvError, OptionError, UsageError, inspect, copyValues } from "../core/index.js";
 import type { Serializable, Space } from "../core/index.js";
 import { COUNT, allows } from "../core/options/index.js";
 import { countCalls } from "./call-counter.js";
@@ -110,14 +110,8 @@ class CompletedVecEnv implements VecEnv {
     const infos = result.infos.map((info, index) => this.#count(result, index) ?? info);
     const { observations, dones } = result;
     // The env may give the same Batch at every step.
-    const batch = new Batch(
-      observations.space,
-      observations.size,
-      observations.columns.map((column) => column.slice()),
-    );
-    batch.standFor(observations).episodeStarts = this.autoReset
-      ? [...dones]
-      : dones.map(() => false);
+    const batch = copyValues(observations).standFor(observations);
+    batch.episodeStarts = this.autoReset ? [...dones] : dones.map(() => false);
     batch.origin = observations.origin;
     return { ...result, observations: batch, infos };
   }

@@ -1,4 +1,4 @@
-import { ARRAY_TYPES } from "../../core/arrays.js";
+import { byteSize } from "../../core/arrays.js";
 import { BaseCallback, CheckpointCallback, type TrainingEvent } from "../../callbacks/index.js";
 import type { BaseModel } from "../../lib/index.js";
 import type { RunFolder } from "./run-folder.js";
@@ -34,12 +34,8 @@ export function checkpointsOf(
 /** About as much as the observations in a model's replay buffer take. */
 function bufferBytes({ options, numTimesteps, playing }: BaseModel): number {
   const { bufferSize = 0 } = options as { bufferSize?: number };
-  const frameBytes = playing
-    .preprocessing()
-    .rawSpace.leaves.reduce(
-      (bytes, { space }) => bytes + space.size * ARRAY_TYPES[space.dtype].BYTES_PER_ELEMENT,
-      0,
-    );
+  const { leaves } = playing.preprocessing().rawSpace;
+  const frameBytes = leaves.reduce((bytes, { space }) => bytes + byteSize(space), 0);
   return frameBytes * Math.min(bufferSize, numTimesteps);
 }
 

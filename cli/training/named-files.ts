@@ -2,7 +2,7 @@ import { closeSync, openSync, readSync, readdirSync, statSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { crc32 } from "node:zlib";
-import { isRecord } from "../../core/serializable.js";
+import { isRecord, mapValues } from "../../core/serializable.js";
 import { isModulePath } from "../env-source.js";
 
 /** Some settings from one source, such as a file or a flag. */
@@ -38,10 +38,6 @@ export function mapPaths(
   return mapValues(settings, (value, name) =>
     mayHoldPath(value, name) ? visit(value, name) : value,
   );
-}
-
-function mapValues(layer: object, change: (value: unknown, name: string) => unknown): Layer {
-  return Object.fromEntries(Object.entries(layer).map(([name, one]) => [name, change(one, name)]));
 }
 
 /** The absolute path that a setting holds, if it holds one. */

@@ -1,9 +1,9 @@
-import { FormatError, inspect, readingPart } from "../../core/index.js";
+import { FormatError, inspect, readingPart, withoutUndefined } from "../../core/index.js";
 import { without } from "../../core/options/index.js";
 import { asVecNormalize } from "../../core/transforms/normalizer.js";
 import { readLiteral } from "../../host/python/literal.js";
 import { PyName, nameOf } from "../../host/python/values.js";
-import { argumentsIn, inCamelCase, withoutUndefined } from "../../interop/import/sb3/arguments.js";
+import { argumentsIn, inCamelCase } from "../../interop/import/sb3/arguments.js";
 import type { Arguments } from "../../interop/import/sb3/arguments.js";
 import {
   translateNetwork,
@@ -52,7 +52,7 @@ export function translateEntry(algorithm: string, entry: Arguments): Arguments {
     envOptions: envKwargs ? dictIn("env_kwargs", envKwargs) : undefined,
     actionNoise: noiseType ? translateNoise(noiseType, noiseStd) : undefined,
   };
-  return withoutUndefined(Object.entries(settings));
+  return withoutUndefined(settings);
 }
 
 /** The zoo takes a dict as YAML, or as Python in a string. */

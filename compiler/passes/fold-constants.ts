@@ -1,7 +1,6 @@
 import { filled, uniformValue } from "../graph/constants.js";
 import type { View } from "../graph/graph.js";
-import { ELEMENTWISE } from "../graph/scalar-ops.js";
-import type { ElementwiseOp } from "../graph/scalar-ops.js";
+import { ELEMENTWISE, type ElementwiseOp } from "../graph/scalar-ops.js";
 
 /**
  * The result of an elementwise operation, where constants settle it without a node. It runs as each

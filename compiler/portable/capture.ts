@@ -1,6 +1,6 @@
-import { EngineError, UsageError } from "../../core/errors.js";
+import { EngineError, UsageError, mapValues } from "../../core/index.js";
 import { isDeepStrictEqual } from "../../host/platform.js";
-import { mapValues, type PortableGraph } from "./portable-graph.js";
+import type { PortableGraph } from "./portable-graph.js";
 import { recordCalls, type Captured } from "./record-calls.js";
 
 /** Two sizes show how each number grows with the batch, and the third confirms it. */

@@ -1,9 +1,9 @@
-import { EngineError, inspect, messageOf, sameShape, sizeOf } from "../../core/index.js";
+import { EngineError, inspect, messageOf, sameShape, sizeOf, mapValues } from "../../core/index.js";
 import type { Shape } from "../../core/index.js";
 import { liesWithin, type Layout, type Node, type View } from "../graph/index.js";
 import { KERNELS } from "../trace/kernels/index.js";
 import { unknownValue, type Value } from "../trace/kernels/lowering.js";
-import { attrsForRows, forRows, mapValues, type PortableGraph } from "./portable-graph.js";
+import { attrsForRows, forRows, type PortableGraph } from "./portable-graph.js";
 
 /** The elements that a graph may read and write for each row, beside those that follow from its parameters. */
 const ELEMENTS_PER_ROW = 2 ** 28;

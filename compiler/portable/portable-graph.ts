@@ -1,4 +1,4 @@
-import type { Shape } from "../../core/arrays.js";
+import { mapValues, type Shape } from "../../core/index.js";
 
 /** A number that may grow with the batch: `perRow · rows + plus`. */
 export type Size = number | { readonly perRow: number; readonly plus: number };
@@ -41,11 +41,4 @@ export function forRows(value: Attribute, rows: number): unknown {
 
 export function attrsForRows({ attrs }: PortableNode, rows: number): Record<string, unknown> {
   return mapValues(attrs, (value) => forRows(value, rows));
-}
-
-export function mapValues<From, To>(
-  record: Readonly<Record<string, From>>,
-  map: (value: From, key: string) => To,
-): Record<string, To> {
-  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, map(value, key)]));
 }

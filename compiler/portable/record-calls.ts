@@ -1,9 +1,8 @@
-import { UsageError, sizeOf, type Shape } from "../../core/index.js";
+import { UsageError, sizeOf, type Shape, mapValues } from "../../core/index.js";
 import { tf } from "../tf.js";
 import { withMendedTf } from "../mending/mend.js";
 import { unknownValue } from "../trace/kernels/lowering.js";
 import { RecordingBackend, type KernelCall } from "../trace/recording-backend.js";
-import { mapValues } from "./portable-graph.js";
 import type { PortableDtype, PortableGraph, PortableNode } from "./portable-graph.js";
 
 /** Where a captured function gets its tensors. */

@@ -1,7 +1,7 @@
-import { EngineError, sameShape } from "../../core/index.js";
+import { EngineError, sameShape, mapValues } from "../../core/index.js";
 import { tf } from "../tf.js";
 import { checkGraph } from "./check-graph.js";
-import { attrsForRows, forRows, mapValues, type PortableGraph } from "./portable-graph.js";
+import { attrsForRows, forRows, type PortableGraph } from "./portable-graph.js";
 
 type Named = Readonly<Record<string, tf.Tensor | undefined>>;
 

@@ -6,6 +6,6 @@ export { GIVEN, givenOptions } from "./given.js";
 export * from "./kinds.js";
 export { nearestName, plain } from "./nearest-name.js";
 export { checkNeeds, needs, noEffect } from "./needs.js";
-export { readOptions, resolveOptions } from "./resolve.js";
+export { resolveOptions } from "./resolve.js";
 export * from "./saved-options.js";
 export * from "./schema.js";

@@ -1,6 +1,6 @@
-import { isRecord } from "../serializable.js";
+import { isRecord, mapValues } from "../serializable.js";
 import { checkOptions } from "./check.js";
-import { isGroup, type Group, type Options, type OptionSchema, type Resolved } from "./schema.js";
+import { isGroup, type Options, type OptionSchema, type Resolved } from "./schema.js";
 
 type Values = Readonly<Record<string, unknown>>;
 
@@ -17,31 +17,18 @@ export function resolveOptions<Schema extends OptionSchema>(
   return fill(schema.properties, given as Values, current);
 }
 
-/** The same for a function's or a class's own options, which need no schema with a title. */
-export function readOptions<P extends Options>(
-  owner: string,
-  given: { readonly [Name in keyof NoInfer<P>]?: unknown },
-  options: P,
-): Resolved<Group<P>> {
-  checkOptions(owner, given, options);
-  return fill(options, given) as Resolved<Group<P>>;
-}
-
 function fill(options: Options, given: Values | undefined, current?: Values): Values {
-  const entries = Object.entries(options).map(([name, option]): [string, unknown] => {
+  const filled = mapValues(options, (option, name): unknown => {
     const value = given?.[name];
-    if (isGroup(option))
-      return [name, fill(option.properties, value as Values, current?.[name] as Values)];
-    if (value === undefined) return [name, current ? current[name] : frozenCopy(option.default)];
+    if (isGroup(option)) return fill(option.properties, value as Values, current?.[name] as Values);
+    if (value === undefined) return current ? current[name] : frozenCopy(option.default);
     // What only a `rule` describes may be an instance, which a copy would break.
-    return [name, option.type || option.anyOf ? frozenCopy(value) : value];
+    return option.type || option.anyOf ? frozenCopy(value) : value;
   });
-  return Object.freeze(Object.fromEntries(entries));
+  return Object.freeze(filled);
 }
 
 function frozenCopy(value: unknown): unknown {
   if (Array.isArray(value)) return Object.freeze(value.map(frozenCopy));
-  if (!isRecord(value)) return value;
-  const entries = Object.entries(value).map(([key, item]) => [key, frozenCopy(item)] as const);
-  return Object.freeze(Object.fromEntries(entries));
+  return isRecord(value) ? Object.freeze(mapValues(value, frozenCopy)) : value;
 }

@@ -47,7 +47,7 @@ export abstract class ArraySpace<Value extends TypedArray> extends Space<Value> 
     const out = columns[firstColumn];
     const offset = row * size;
     const flat = isList(value) && value.length === size ? value : this.#flatten(value);
-    if (size >= SHORT && this.copiesUnchecked(flat)) return out.set(flat as TypedArray, offset);
+    if (size >= SHORT && this.copiesUnchecked?.(flat)) return out.set(flat as TypedArray, offset);
 
     for (let i = 0; i < size; i++) {
       const element = flat[i];
@@ -84,7 +84,7 @@ export abstract class ArraySpace<Value extends TypedArray> extends Space<Value> 
   }
 
   /** Whether `write` may copy `value` without looking at its elements. */
-  protected abstract copiesUnchecked(value: ArrayLike<unknown>): boolean;
+  protected copiesUnchecked?(value: ArrayLike<unknown>): boolean;
 
   /** What an element must be, to end the sentence "… but must be". */
   protected abstract describeElement(index: number): string;

@@ -95,7 +95,7 @@ export class Box extends ArraySpace<TypedArray> {
     return this.#isFloat || given === stored;
   }
 
-  protected copiesUnchecked(value: ArrayLike<unknown>): boolean {
+  protected override copiesUnchecked(value: ArrayLike<unknown>): boolean {
     if (this.#isFloat) return ArrayBuffer.isView(value) && typeof value[0] === "number";
     // A canvas gives its pixels clamped.
     const isPixels = this.dtype === "uint8" && value instanceof Uint8ClampedArray;

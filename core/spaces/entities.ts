@@ -1,11 +1,9 @@
-import { isList } from "../arrays.js";
-import type { TypedArray } from "../arrays.js";
+import { isList, type TypedArray } from "../arrays.js";
 import { SpaceError, messageOf } from "../errors.js";
 import { inspect } from "../inspect.js";
 import { COUNT, checkOptions, required } from "../options/index.js";
 import type { Random } from "../random.js";
-import { Box } from "./box.js";
-import type { BoxOptions } from "./box.js";
+import { Box, type BoxOptions } from "./box.js";
 import type { Space, SpaceJson } from "./space.js";
 
 /**

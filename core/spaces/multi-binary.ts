@@ -30,10 +30,6 @@ export class MultiBinary extends ArraySpace<Uint8Array> {
     return element === 0 || element === 1;
   }
 
-  protected copiesUnchecked(): boolean {
-    return false;
-  }
-
   protected describeElement(): string {
     return "0 or 1";
   }

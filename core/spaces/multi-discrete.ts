@@ -39,10 +39,6 @@ export class MultiDiscrete extends ArraySpace<Int32Array> {
     return element >= 0 && element < this.nvec[index];
   }
 
-  protected copiesUnchecked(): boolean {
-    return false;
-  }
-
   protected describeElement(index: number): string {
     return `a whole number from 0 to ${this.nvec[index] - 1}`;
   }

@@ -1,5 +1,5 @@
 import { isList, type TypedArray } from "../arrays.js";
-import { Batch } from "../batch.js";
+import { Batch, copyValues } from "../batch.js";
 import { UsageError } from "../errors.js";
 import { clearRow, type FrameStack } from "./frame-stack.js";
 
@@ -47,12 +47,7 @@ export class FrameHistory {
   }
 
   snapshot(): Batch {
-    const { space, size, columns } = this.stacks;
-    return new Batch(
-      space,
-      size,
-      columns.map((column) => column.slice()),
-    );
+    return copyValues(this.stacks);
   }
 
   save(): SavedHistory {

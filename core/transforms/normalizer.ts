@@ -4,7 +4,7 @@ import { BOOLEAN, FRACTION, POSITIVE, checkOption } from "../options/index.js";
 import { OptionError, SpaceError } from "../errors.js";
 import { inspect } from "../inspect.js";
 import { LARGEST_FLOAT32 } from "../non-finite.js";
-import { isRecord } from "../serializable.js";
+import { isRecord, withoutUndefined } from "../serializable.js";
 import { Box, type Space } from "../spaces/index.js";
 import { isPlainBox } from "../spaces/entities.js";
 import type { FrameStack } from "./frame-stack.js";
@@ -82,11 +82,7 @@ export class Normalizer {
   readonly #return = new Float64Array(1);
 
   constructor(space: Space, given: NormalizerOptions = {}) {
-    const defined = Object.entries(given).filter(([, value]) => value !== undefined);
-    const options: Required<NormalizerOptions> = {
-      ...NORMALIZE_DEFAULTS,
-      ...Object.fromEntries(defined),
-    };
+    const options = { ...NORMALIZE_DEFAULTS, ...withoutUndefined(given) };
     const isUnitless = options.epsilon === null;
     for (const [name, rule] of Object.entries(RULES)) {
       if (name === "epsilon" && isUnitless) continue;

@@ -1,9 +1,8 @@
-import { EngineError, inspect, type Shape } from "../../core/index.js";
+import { EngineError, inspect, type Shape, mapValues } from "../../core/index.js";
 import { collectActivations } from "../../policies/activations.js";
 import type { Weights } from "../../policies/parameters.js";
 import type { Policy, PolicyInput } from "../../policies/policy.js";
 import type { tf } from "../../compiler/tf.js";
-import { mapValues } from "../../compiler/portable/portable-graph.js";
 import type { RecurrentState } from "../../core/acting/given-state.js";
 
 /** Numbers in row-major order. */

@@ -1,4 +1,10 @@
-import { OptionError, inspect, type LeafSpace, type Space } from "../../core/index.js";
+import {
+  OptionError,
+  inspect,
+  type LeafSpace,
+  type Space,
+  withoutUndefined,
+} from "../../core/index.js";
 import { BOOLEAN, FRACTION, POSITIVE, custom } from "../../core/options/index.js";
 import { isImage } from "../../core/transforms/images.js";
 import { NORMALIZE_DEFAULTS, Normalizer } from "../../core/transforms/normalizer.js";
@@ -148,7 +154,7 @@ function settingsOf({ normalize }: Options): NormalizerOptions {
 }
 
 function defined(settings: boolean | NormalizeSettings): NormalizeSettings {
-  return Object.fromEntries(Object.entries(settings).filter(([, value]) => value !== undefined));
+  return typeof settings === "boolean" ? {} : withoutUndefined(settings);
 }
 
 /** Every Box but images, and whole numbers that a user's network may take for indices. */

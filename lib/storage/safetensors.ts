@@ -1,4 +1,12 @@
-import { ARRAY_TYPES, LIMITS, bytesOf, damaged, joinBytes, sizeOf } from "../../core/index.js";
+import {
+  ARRAY_TYPES,
+  LIMITS,
+  bytesOf,
+  damaged,
+  joinBytes,
+  sizeOf,
+  dtypeOf,
+} from "../../core/index.js";
 import type { Dtype, Shape, TypedArray } from "../../core/index.js";
 import { allows, type JsonSchema } from "../../core/options/index.js";
 import { keepBytes } from "./unchanging.js";
@@ -39,11 +47,6 @@ const HEADER: JsonSchema = {
     required: ["dtype", "shape", "data_offsets"],
   },
 };
-
-/** The element type of `value`, if it is a typed array that a tensor file can hold. */
-export function dtypeOf(value: unknown): Dtype | undefined {
-  return DTYPES.find((dtype) => value instanceof ARRAY_TYPES[dtype]);
-}
 
 /** The pieces of a safetensors file: the header's length with a JSON header, then the numbers. */
 export function encodeSafetensors(tensors: readonly Tensor[]): Uint8Array[] {

@@ -1,8 +1,8 @@
-import { ARRAY_TYPES, sizeOf, type Shape, type TypedArray } from "../../core/arrays.js";
+import { ARRAY_TYPES, sizeOf, type Shape, type TypedArray, dtypeOf } from "../../core/arrays.js";
 import { inspect } from "../../core/inspect.js";
 import { isRecord, type Serializable } from "../../core/serializable.js";
 import { damaged, FormatError, LIMITS } from "../../core/file-format.js";
-import { dtypeOf, type Tensor } from "./safetensors.js";
+import type { Tensor } from "./safetensors.js";
 
 const SPECIAL_VALUES = new Map<unknown, number | undefined>([
   ["NaN", NaN],

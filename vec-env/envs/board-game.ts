@@ -1,7 +1,4 @@
-import { EnvError } from "../../core/errors.js";
-import { inspect } from "../../core/inspect.js";
-import { Box } from "../../core/spaces/index.js";
-import type { Discrete } from "../../core/spaces/index.js";
+import { Box, EnvError, inspect, type Discrete } from "../../core/index.js";
 import type { Frame } from "../env.js";
 import type {
   MultiAgentEnv,

@@ -6,16 +6,6 @@ import { CartPoleNoVel, PendulumNoVel } from "./no-velocity.js";
 import { Pendulum } from "./pendulum.js";
 import { TradingEnv } from "./trading.js";
 
-export {
-  Acrobot,
-  CartPole,
-  CartPoleNoVel,
-  MountainCar,
-  MountainCarContinuous,
-  Pendulum,
-  PendulumNoVel,
-};
-
 export interface BuiltInEnvSpec {
   Env: new (options: never) => Env;
   maxEpisodeSteps: number;

@@ -1,6 +1,5 @@
 import { Discrete } from "../../core/spaces/index.js";
-import { BoardGame } from "./board-game.js";
-import type { Outcome } from "./board-game.js";
+import { BoardGame, type Outcome } from "./board-game.js";
 
 /** A game that is won by a straight line of stones, and drawn on a full board. */
 abstract class LineGame extends BoardGame {

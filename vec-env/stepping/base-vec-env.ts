@@ -1,5 +1,5 @@
 import type { Wrapping } from "../../core/acting/wrapping.js";
-import { OptionError, UsageError, copyData, inspect, isThenable } from "../../core/index.js";
+import { OptionError, UsageError, copyData, isThenable } from "../../core/index.js";
 import type { Batch, Serializable, Space } from "../../core/index.js";
 import {
   ANYTHING,
@@ -9,7 +9,7 @@ import {
   checkOption,
 } from "../../core/options/index.js";
 import { Attributes } from "./attributes.js";
-import { runOnEnvs, settleAll } from "./env-group.js";
+import { runOnEnvs, settleAll, resolveIndices } from "./env-group.js";
 import type { Call, Command, CommandResult, EnvGroup, GroupInfos } from "./env-group.js";
 import { distinctProvenance } from "./env-kind.js";
 import type { SlotState } from "./env-slot.js";
@@ -330,20 +330,8 @@ export abstract class BaseVecEnv implements VecEnv {
     return result;
   }
 
-  #resolveIndices(indices: readonly number[] = [...this.#seeds.keys()]): number[] {
-    const isIndex = (index: number): boolean =>
-      Number.isInteger(index) && index >= 0 && index < this.numEnvs;
-    if (
-      !Array.isArray(indices) ||
-      !indices.every(isIndex) ||
-      new Set(indices).size < indices.length
-    ) {
-      throw new OptionError(
-        `The indices are ${inspect(indices)} but must be an array of different whole numbers ` +
-          `from 0 to ${this.numEnvs - 1}.`,
-      );
-    }
-    return [...(indices as number[])];
+  #resolveIndices(indices?: readonly number[]): number[] {
+    return resolveIndices(indices, this.numEnvs);
   }
 
   #checkOpen(call: string): void {

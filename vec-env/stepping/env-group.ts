@@ -3,6 +3,7 @@ import type { Awaitable } from "../env.js";
 import type { EnvKind } from "./env-kind.js";
 import type { StepBuffers } from "./step-buffers.js";
 import type { VecInfo } from "../vec-env.js";
+import { OptionError, inspect } from "../../core/index.js";
 
 /** A step's infos by row, with holes for the empty ones; undefined if all are empty. */
 export type GroupInfos = (VecInfo | undefined)[] | undefined;
@@ -56,4 +57,17 @@ export async function settleAll<Value>(tasks: readonly Awaitable<Value>[]): Prom
     if (outcome.status === "rejected") throw outcome.reason;
     return outcome.value;
   });
+}
+
+/** A checked copy of the indices that a user gave among `count` envs. By default all of them. */
+export function resolveIndices(given: readonly number[] | undefined, count: number): number[] {
+  if (given === undefined) return [...Array(count).keys()];
+  const isIndex = (index: number): boolean =>
+    Number.isInteger(index) && index >= 0 && index < count;
+  if (Array.isArray(given) && given.every(isIndex) && new Set(given).size === given.length)
+    return [...(given as number[])];
+  throw new OptionError(
+    `The indices are ${inspect(given)} but must be an array of different whole numbers ` +
+      `from 0 to ${count - 1}.`,
+  );
 }

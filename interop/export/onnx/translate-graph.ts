@@ -1,6 +1,6 @@
 import type { Parameters } from "../../../callbacks/model.js";
-import { EngineError } from "../../../core/errors.js";
-import { attrsForRows, forRows, mapValues } from "../../../compiler/portable/portable-graph.js";
+import { EngineError, mapValues } from "../../../core/index.js";
+import { attrsForRows, forRows } from "../../../compiler/portable/portable-graph.js";
 import type { PortableGraph, PortableNode } from "../../../compiler/portable/portable-graph.js";
 import { ELEMENTWISE } from "./kernels/elementwise.js";
 import { INDEXING } from "./kernels/indexing.js";

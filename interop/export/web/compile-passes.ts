@@ -6,7 +6,7 @@ import { compilePhases } from "../../../compiler/engines/cpu/compile-phases.js";
 import { ModuleBuilder } from "../../../compiler/kernels/module.js";
 import { chunkWindows } from "../../../compiler/passes/chunk-windows.js";
 import { schedule } from "../../../compiler/passes/schedule.js";
-import { forRows, mapValues } from "../../../compiler/portable/portable-graph.js";
+import { forRows } from "../../../compiler/portable/portable-graph.js";
 import type { PortableGraph } from "../../../compiler/portable/portable-graph.js";
 import { replayGraph } from "../../../compiler/portable/replay.js";
 import { encodeWasm } from "../../../compiler/targets/wasm/encode.js";
@@ -16,6 +16,7 @@ import type { Parameters } from "../../../callbacks/model.js";
 import type { PassLayout } from "../../../runtime/format.js";
 import { observationNames } from "../exported-model.js";
 import type { MemoryImage } from "./memory-image.js";
+import { mapValues } from "../../../core/serializable.js";
 
 /** A batch size is left out if it would take more memory than this, which a phone might refuse. */
 const MAX_PASS_BYTES = 2 ** 27;

@@ -1,4 +1,4 @@
-import { FormatError, isRecord } from "../../../core/index.js";
+import { FormatError, isRecord, withoutUndefined } from "../../../core/index.js";
 import { PyName, nameOf, unexpected } from "../../../host/python/values.js";
 
 /** Python's keyword arguments, or our options. */
@@ -13,11 +13,8 @@ export function argumentsIn(value: unknown): Arguments {
 export function inCamelCase(given: Arguments): Arguments {
   const camel = (name: string): string =>
     name.replace(/(?<=[a-z\d])_([a-z])/g, (_, letter: string) => letter.toUpperCase());
-  return withoutUndefined(Object.entries(given).map(([name, value]) => [camel(name), value]));
-}
-
-export function withoutUndefined(entries: [string, unknown][]): Arguments {
-  return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
+  const entries = Object.entries(given).map(([name, value]) => [camel(name), value] as const);
+  return withoutUndefined(Object.fromEntries(entries));
 }
 
 /** A class is known by its name within these, or by its bare name, as a config file writes it. */

@@ -1,7 +1,7 @@
-import { FormatError, isRecord } from "../../../core/index.js";
+import { FormatError, isRecord, withoutUndefined } from "../../../core/index.js";
 import { without } from "../../../core/options/index.js";
 import { PyObject, nameOf } from "../../../host/python/values.js";
-import { argumentsIn, counterpart, inCamelCase, withoutUndefined } from "./arguments.js";
+import { argumentsIn, counterpart, inCamelCase } from "./arguments.js";
 import type { Arguments } from "./arguments.js";
 
 const ACTIVATIONS = {
@@ -61,7 +61,7 @@ export function translateNetwork(
   };
   return {
     policy: extractor ? policy.replace(/^(Mlp|Cnn|MultiInput)/, extractor as string) : policy,
-    policyKwargs: withoutUndefined(Object.entries(translated)),
+    policyKwargs: withoutUndefined(translated),
   };
 }
 
@@ -100,9 +100,7 @@ export function translateReplayBuffer(type: unknown, kwargs: unknown): Arguments
       : typeof strategy === "string"
         ? strategy.toLowerCase()
         : strategy;
-  const replayBufferKwargs = withoutUndefined(
-    Object.entries({ nSampledGoal, goalSelectionStrategy }),
-  );
+  const replayBufferKwargs = withoutUndefined({ nSampledGoal, goalSelectionStrategy });
   return { replayBufferClass, replayBufferKwargs };
 }
 

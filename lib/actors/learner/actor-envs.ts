@@ -1,5 +1,4 @@
-import { OptionError, UsageError, inspect, spaceFromJson } from "../../../core/index.js";
-import type { Serializable, Space } from "../../../core/index.js";
+import { UsageError, spaceFromJson, type Serializable, type Space } from "../../../core/index.js";
 import type { Frame, Info } from "../../../vec-env/env.js";
 import { tileFrames } from "../../../vec-env/rendering/tile-frames.js";
 import { noteAttribute, noteRecipes } from "../../../vec-env/sources/env-origin.js";
@@ -12,6 +11,7 @@ import type { VecNormalizeOptions } from "../../../vec-env/wrappers/vec/vec-norm
 import type { ActorWorker } from "../local/actor-worker.js";
 import type { EnvFacts } from "../local/probe-env.js";
 import type { Changed, EnvCall } from "../local/protocol.js";
+import { resolveIndices } from "../../../vec-env/stepping/env-group.js";
 
 /** How workers make their envs, and what those are like. */
 export interface EnvPlan {
@@ -100,7 +100,7 @@ export class ActorEnvs implements VecEnv {
     const value = cloneOptions(given);
     if (this.workers) await this.#change("setAttr", [name, value], indices);
     else
-      for (const index of this.#resolve(indices))
+      for (const index of resolveIndices(indices, this.numEnvs))
         this.#attributes.note(index, { name, value, isGiven: true });
     this.#isSetForAll ||= !indices;
     noteAttribute(this, name, value, indices);
@@ -142,7 +142,7 @@ export class ActorEnvs implements VecEnv {
     const answers = await this.#ask<Changed>(method, args, indices);
     // Workers step from their start.
     this.#attributes.steps = 1;
-    return this.#resolve(indices).map((index, position) => {
+    return resolveIndices(indices, this.numEnvs).map((index, position) => {
       for (const change of answers[position].changes) this.#attributes.note(index, change);
       return answers[position].value as Value;
     });
@@ -156,7 +156,7 @@ export class ActorEnvs implements VecEnv {
     if (this.workers?.hasRemote && !indices && method !== "getAttr") throw cannotReach(method);
     const workers = this.#localWorkers(method);
     const count = this.numEnvs / workers.length;
-    const answers = this.#resolve(indices).map(async (index) => {
+    const answers = resolveIndices(indices, this.numEnvs).map(async (index) => {
       const call = { method, args: [...args, [index % count]] };
       return ((await workers[Math.floor(index / count)].call(call)) as Value[] | undefined)?.[0];
     });
@@ -168,16 +168,6 @@ export class ActorEnvs implements VecEnv {
     throw new UsageError(
       `${method}() needs envs on this machine, and those begin with learn(). Call it from a ` +
         `callback, or after learn().`,
-    );
-  }
-
-  #resolve(indices: readonly number[] = [...Array(this.numEnvs).keys()]): readonly number[] {
-    const isIndex = (index: number): boolean =>
-      Number.isInteger(index) && index >= 0 && index < this.numEnvs;
-    if (Array.isArray(indices) && indices.every(isIndex)) return indices as number[];
-    throw new OptionError(
-      `The indices are ${inspect(indices)} but must be an array of whole numbers from 0 to ` +
-        `${this.numEnvs - 1}.`,
     );
   }
 }

@@ -2,8 +2,9 @@ import { writeEnvActions } from "../../../core/acting/env-actions.js";
 import { Batch } from "../../../core/batch.js";
 import type { Spaces } from "../../../policies/policy.js";
 import { TERMINATED, TRUNCATED } from "../../../vec-env/stepping/step-buffers.js";
-import type { VecInfo, VecStepResult } from "../../../vec-env/vec-env.js";
+import type { VecStepResult } from "../../../vec-env/vec-env.js";
 import { FIRST_ENV, type Unroll, type UnrollShape } from "../messages/unroll.js";
+import { emptyResult } from "../../../vec-env/stepping/read-results.js";
 
 /** Tells an unroll step by step, as a VecEnv of its actor's envs would have, for hooks and logs. */
 export class UnrollSteps {
@@ -73,14 +74,6 @@ export class UnrollSteps {
   }
 
   #emptyResult(): VecStepResult {
-    const { nEnvs } = this.#shape;
-    return {
-      observations: new Batch(this.#spaces.observationSpace, nEnvs),
-      rewards: new Float64Array(nEnvs),
-      dones: new Array<boolean>(nEnvs),
-      terminated: new Array<boolean>(nEnvs),
-      truncated: new Array<boolean>(nEnvs),
-      infos: new Array<VecInfo>(nEnvs),
-    };
+    return emptyResult({ ...this.#spaces, maskSize: 0 }, this.#shape.nEnvs);
   }
 }

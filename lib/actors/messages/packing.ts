@@ -1,4 +1,4 @@
-import { ARRAY_TYPES, type ArrayOf, type Dtype } from "../../../core/arrays.js";
+import { ARRAY_TYPES, type ArrayOf, type Dtype, byteSize } from "../../../core/arrays.js";
 
 /** Gives the next array of a message. */
 export type Take = <Type extends Dtype>(dtype: Type, length: number) => ArrayOf[Type];
@@ -33,5 +33,5 @@ export class Packing<Views> {
 }
 
 function bytesOf(dtype: Dtype, length: number): number {
-  return Math.ceil((length * ARRAY_TYPES[dtype].BYTES_PER_ELEMENT) / ALIGNMENT) * ALIGNMENT;
+  return Math.ceil(byteSize({ dtype, size: length }) / ALIGNMENT) * ALIGNMENT;
 }

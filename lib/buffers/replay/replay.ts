@@ -1,4 +1,4 @@
-import { ARRAY_TYPES, OptionError, type Serializable, type Space } from "../../../core/index.js";
+import { OptionError, type Serializable, type Space, byteSize } from "../../../core/index.js";
 import type { Preprocessing } from "../../../core/transforms/preprocessing.js";
 import type { RawStep } from "../../../vec-env/wrappers/vec/vec-normalize.js";
 import { actionSize } from "../../../core/acting/env-actions.js";
@@ -71,10 +71,7 @@ export function checkReplayFits(
   actionSpace: Space,
   capacity: number,
 ): void {
-  const frameBytes = rawSpace.leaves.reduce(
-    (bytes, { space }) => bytes + space.size * ARRAY_TYPES[space.dtype].BYTES_PER_ELEMENT,
-    0,
-  );
+  const frameBytes = rawSpace.leaves.reduce((bytes, { space }) => bytes + byteSize(space), 0);
   const [floats, frameIds] = [actionSize(actionSpace), (stack?.nStack ?? 1) + 1];
   const bytes = frameBytes + 4 * (floats + frameIds) + BYTES_BESIDE;
   const memory = machineMemory();

@@ -1,4 +1,4 @@
-import { ARRAY_TYPES, Batch, DatasetError, MultiBinary, type Space } from "../../../core/index.js";
+import { Batch, DatasetError, MultiBinary, type Space, byteSize } from "../../../core/index.js";
 import type { Spaces } from "../../../policies/policy.js";
 import { maskLength } from "../../../core/acting/action-masks.js";
 import { inGib } from "../../buffers/machine-memory.js";
@@ -102,9 +102,7 @@ class GrowingBatch {
   #size = 0;
 
   constructor(space: Space) {
-    const bytes = space.leaves.map(
-      (leaf) => leaf.space.size * ARRAY_TYPES[leaf.space.dtype].BYTES_PER_ELEMENT,
-    );
+    const bytes = space.leaves.map((leaf) => byteSize(leaf.space));
     this.space = space;
     this.#maxRows = Math.floor(MAX_ARRAY_BYTES / Math.max(8, ...bytes));
     this.#rows = new Batch(space, 1);

@@ -1,10 +1,9 @@
 /** NumPy's .npy format (numpy.lib.format), for arrays of plain numbers. */
-import { FormatError, inspect, sizeOf } from "../../../core/index.js";
+import { FormatError, inspect, sizeOf, dtypeOf } from "../../../core/index.js";
 import type { Dtype, Shape, TypedArray } from "../../../core/index.js";
 import { Buffer, asBuffer } from "../../../host/node.js";
 import { readLiteral } from "../../../host/python/literal.js";
 import { decodeNumbers, fromColumnMajor, shapeOf } from "../../../host/python/numpy.js";
-import { dtypeOf } from "../../storage/safetensors.js";
 
 /** `data` is flat and row-major. */
 export interface NumpyArray {

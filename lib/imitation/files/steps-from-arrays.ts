@@ -1,11 +1,10 @@
-import { isFloat, sizeOf, type TypedArray } from "../../../core/arrays.js";
+import { isFloat, sizeOf, type TypedArray, dtypeOf } from "../../../core/arrays.js";
 import { inspect } from "../../../core/inspect.js";
 import { Box, Dict, Discrete, spaceFromJson } from "../../../core/spaces/index.js";
 import type { Space, SpaceJson } from "../../../core/spaces/index.js";
 import type { Spaces } from "../../../policies/policy.js";
 import { countElements } from "../../model/saved-model.js";
 import { FormatError } from "../../../core/file-format.js";
-import { dtypeOf } from "../../storage/safetensors.js";
 import { castColumns, type Column } from "../dataset/cast.js";
 import { NO_ENDING, UNKNOWN, type Steps } from "../dataset/steps.js";
 import { KEYS, partPath } from "./layout.js";

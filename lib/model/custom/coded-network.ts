@@ -1,4 +1,4 @@
-import { EngineError, OptionError, UsageError } from "../../../core/errors.js";
+import { EngineError, OptionError, UsageError, mapValues } from "../../../core/index.js";
 import { collectActivations } from "../../../policies/activations.js";
 import { runNetwork } from "../../../policies/custom/custom-network.js";
 import type {
@@ -12,7 +12,7 @@ import type { Spaces } from "../../../policies/policy.js";
 import { tf } from "../../../compiler/tf.js";
 import { createEngine } from "../../../compiler/create-engine.js";
 import { captureGraph } from "../../../compiler/portable/capture.js";
-import { mapValues, type PortableGraph } from "../../../compiler/portable/portable-graph.js";
+import type { PortableGraph } from "../../../compiler/portable/portable-graph.js";
 import type { Captured } from "../../../compiler/portable/record-calls.js";
 import { findRowMixing } from "../../../compiler/portable/row-mixing.js";
 import { ACTIVATION, observationInputs } from "../policy-graph.js";

@@ -1,9 +1,8 @@
-import type { Space } from "../../../core/spaces/index.js";
+import { mapValues, type Space } from "../../../core/index.js";
 import { nameActivation } from "../../../policies/activations.js";
 import { OUTPUT_NAMES, type CustomModule } from "../../../policies/custom/custom-network.js";
 import { constant } from "../../../policies/initializers.js";
-import { forRows, mapValues } from "../../../compiler/portable/portable-graph.js";
-import type { PortableGraph } from "../../../compiler/portable/portable-graph.js";
+import { forRows, type PortableGraph } from "../../../compiler/portable/portable-graph.js";
 import { recordCalls } from "../../../compiler/portable/record-calls.js";
 import { replayGraph } from "../../../compiler/portable/replay.js";
 import { damaged } from "../../storage/saved-state.js";

@@ -10,7 +10,7 @@ import { viewOf } from "../../../compiler/graph/layout.js";
 import { COPY } from "../../../compiler/graph/steps.js";
 import { checkStep } from "../../../compiler/kernels/check-step.js";
 import { schedule } from "../../../compiler/passes/schedule.js";
-import { forRows, mapValues } from "../../../compiler/portable/portable-graph.js";
+import { forRows } from "../../../compiler/portable/portable-graph.js";
 import { replayGraph } from "../../../compiler/portable/replay.js";
 import { tf } from "../../../compiler/tf.js";
 import { dryRun } from "../../../compiler/trace/trace.js";
@@ -19,6 +19,7 @@ import { NATIVE_TARGETS, differentiated, noise } from "../../support/engines.js"
 import { linkPhases } from "../../support/link-phases.js";
 import { randomPrograms } from "../../support/random-programs.js";
 import { graphOf } from "../../support/graphs.js";
+import { mapValues } from "../../../core/serializable.js";
 
 const PAGE = 4096;
 const GUARD = 0xa5;

@@ -38,7 +38,10 @@ describe("a definition", () => {
   test("needs no descriptions", () => {
     const options = { entCoef: o.schedule({ default: 0 }), limit: o.integer({ default: null }) };
     o.checkOptionDefinitions("Mine", options);
-    expect(o.readOptions("Mine", { limit: 3 }, options)).toEqual({ entCoef: 0, limit: 3 });
+    expect(o.resolveOptions(o.optionSchema("Mine", options), { limit: 3 })).toEqual({
+      entCoef: 0,
+      limit: 3,
+    });
   });
 
   test.each(SCHEMAS)("of $title is sound, and is valid JSON Schema", (schema) => {
@@ -77,7 +80,8 @@ describe("a function's options", () => {
   test("get their defaults, and instances are not copied", () => {
     class Writer {}
     const writer = new Writer();
-    const read = o.readOptions("save", { path: "a", writer }, { ...OPTIONS, writer: o.OBJECT });
+    const schema = o.optionSchema("save", { ...OPTIONS, writer: o.OBJECT });
+    const read = o.resolveOptions(schema, { path: "a", writer });
     expect(read).toEqual({ path: "a", every: 5, signal: undefined, writer });
     expect(read.writer).toBe(writer);
   });

@@ -1,4 +1,4 @@
-import { ARRAY_TYPES, OptionError, type Dtype } from "../../../core/index.js";
+import { ARRAY_TYPES, OptionError, type Dtype, dtypeOf } from "../../../core/index.js";
 import { Buffer } from "../../../host/node.js";
 
 // JSON, with stand-ins for what it lacks. server.py has the other half.
@@ -7,8 +7,6 @@ type StandIn = {
   $number?: string;
   $entries?: [string, unknown][];
 };
-
-const DTYPES = Object.keys(ARRAY_TYPES) as Dtype[];
 
 /** Gathers values as JSON, and their typed arrays as bytes beside it. */
 export class WireWriter {
@@ -32,8 +30,8 @@ export class WireWriter {
   #replace(item: unknown): unknown {
     if (typeof item === "function") throw new OptionError("A function cannot be sent to Python.");
     if (typeof item === "number" && !Number.isFinite(item)) return { $number: String(item) };
-    const dtype =
-      ArrayBuffer.isView(item) && DTYPES.find((type) => item instanceof ARRAY_TYPES[type]);
+    if (!ArrayBuffer.isView(item)) return item;
+    const dtype = dtypeOf(item);
     if (!dtype) return item;
     const start = this.#bytes;
     this.#arrays.push(new Uint8Array(item.buffer, item.byteOffset, item.byteLength).slice());

@@ -1,8 +1,9 @@
-import { OptionError, andThen, inspect, isSpace } from "../../../core/index.js";
+import { OptionError, andThen, inspect } from "../../../core/index.js";
 import type { Serializable, Space } from "../../../core/index.js";
 import type { Awaitable, Env, Frame, ResetOptions, ResetResult, StepResult } from "../../env.js";
 import { isVecEnv } from "../../vec-env.js";
 import { packState, unpackState } from "../wrapper-state.js";
+import { missingMembers } from "../../stepping/env-results.js";
 
 const OPTIONAL_METHODS = ["actionMask", "render", "close", "getState", "setState"] as const;
 
@@ -79,11 +80,7 @@ function checkWrappable(owner: string, env: Env): void {
         `Pass it to makeVecEnv in the option "wrappers".`,
     );
   }
-  if (
-    typeof env?.step !== "function" ||
-    !isSpace(env.observationSpace) ||
-    !isSpace(env.actionSpace)
-  ) {
+  if (missingMembers(env).some((name) => name !== "reset()")) {
     throw new OptionError(
       `${owner} was given ${inspect(env)} but needs an env: an object with observationSpace, ` +
         `actionSpace, reset() and step().`,

@@ -1,5 +1,4 @@
-import { Batch, UsageError, isList, originOf } from "../../../core/index.js";
-import type { Serializable } from "../../../core/index.js";
+import { Batch, UsageError, isList, originOf, type Serializable } from "../../../core/index.js";
 import type { Normalizer } from "../../../core/transforms/normalizer.js";
 import type { Preprocessing } from "../../../core/transforms/preprocessing.js";
 import { checkRewards } from "../../stepping/env-results.js";

@@ -1,11 +1,11 @@
 import type { View } from "../../../../compiler/graph/graph.js";
 import type { ElementwiseOp } from "../../../../compiler/graph/scalar-ops.js";
-import { mapValues } from "../../../../compiler/portable/portable-graph.js";
 import { ELEMENTWISE_KERNELS } from "../../../../compiler/trace/kernels/elementwise.js";
 import { unknownValue } from "../../../../compiler/trace/kernels/lowering.js";
 import type { Lowering, Value } from "../../../../compiler/trace/kernels/lowering.js";
 import type { Name, OnnxBuilder } from "../onnx-builder.js";
 import type { Call, Translations } from "./translation.js";
+import { mapValues } from "../../../../core/serializable.js";
 
 type Primitive = (g: OnnxBuilder, ...operands: Name[]) => Name;
 
