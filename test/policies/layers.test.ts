@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { Box, Dict, Discrete, MultiBinary, MultiDiscrete } from "steady-rl";
-import { flattenExtractor } from "../../policies/extractors/index.js";
+import { createExtractor } from "../../policies/extractors/index.js";
 import { ACTIVATIONS } from "../../policies/layers.js";
 import {
   COMPILED,
@@ -47,7 +47,7 @@ test.each(ENGINES)("%s: choices are one-hot and images run from 0 to 1", async (
     { shape: [1, 2], data: [51, 255], dtype: "uint8" },
     { shape: [1, 1], data: [7], dtype: "uint8" },
   ];
-  const extractor = flattenExtractor(space, true);
+  const extractor = createExtractor("mlp", space, { normalizeImages: true });
   const [features] = await runOnEngine(engine, leaves, (...tensors) =>
     extractor.apply({}, tensors),
   );

@@ -52,6 +52,7 @@ describe("a definition", () => {
 
 test("every option of the algorithms allows what ajv allows", () => {
   const ajv = new Ajv({ strict: false, strictNumbers: true });
+  ajv.addKeyword({ keyword: "accepts", validate: (accepts, value) => accepts(value) });
   const atom = fc.oneof(
     fc.constantFrom(0, 1, -1, 0.5, 2, 64, 1e7, NaN, Infinity, null, true),
     fc.constantFrom("", "auto", "auto_1", "linear", "normal", "episode", "tanh"),
