@@ -22,7 +22,7 @@ export interface Plan {
   /** The lengths of run that settings are made for. */
   steps: { heat: number; final: number };
   randomReward: number | undefined;
-  scoring: { nEnvs: number; stepLimit: number; seconds: number };
+  scoring: { nEnvs: number; stepLimit: number; seconds: number; isContest?: boolean };
 }
 
 /** The part of the budget that goes to heats. */
@@ -88,7 +88,7 @@ function learningSeconds({ observationSpace }: EnvProfile, seesImages: boolean):
 }
 
 function planScoring(
-  { episodeLength }: EnvProfile,
+  { episodeLength, rows = 1, isContest }: EnvProfile,
   sizes: Record<"finalSteps" | "atOnce" | "maxEnvs" | "stepsPerSecond", number>,
   hasTarget: boolean,
 ): Plan["scoring"] {
@@ -102,6 +102,11 @@ function planScoring(
   );
   const length = episodeLength ? likely : Math.min(stepLimit, Math.max(likely, 0.1 * finalSteps));
   // Episodes that run side by side take no longer than one.
-  const nEnvs = clamp(Math.round((0.025 * finalSteps) / length), atOnce, maxEnvs);
-  return { nEnvs, stepLimit, seconds: (nEnvs * length) / stepsPerSecond };
+  const nEnvs = clamp(Math.round((0.025 * finalSteps) / length / rows), atOnce, maxEnvs);
+  return {
+    nEnvs,
+    stepLimit,
+    seconds: (nEnvs * rows * length) / stepsPerSecond,
+    ...(isContest && { isContest }),
+  };
 }

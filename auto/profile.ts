@@ -10,11 +10,16 @@ import {
 import { randomActions } from "../vec-env/random-actions.js";
 import type { EnvRecipe } from "../vec-env/sources/env-recipe.js";
 import { runsInPython } from "../vec-env/sources/registry.js";
+import { isConstantSum } from "../vec-env/multi-agent/constant-sum.js";
 
 /** What a little random play shows of an env. */
 export interface EnvProfile {
   observationSpace: Space;
   actionSpace: Space;
+  /** The rows that one copy has: 1, or a world's `maxAgents`. */
+  rows?: number;
+  /** Whether agents win only what others lose. They then learn by self-play, and are scored against random play. */
+  isContest?: boolean;
   /** The time that one more copy takes to make. */
   setupSeconds: number;
   stepSeconds: number;
@@ -48,10 +53,13 @@ export async function profileEnv(recipe: EnvRecipe, limits: Limits): Promise<Env
   try {
     const { observationSpace, actionSpace } = env;
     const { episodes, stepSeconds, busySeconds } = await playAtRandom(env, limits);
-    const meanOf = (key: keyof EpisodeStats): number | undefined =>
+    const isContest = await isConstantSum(env, limits.seconds / stepSeconds);
+    const meanOf = (key: "reward" | "length"): number | undefined =>
       episodes.length > 0 ? mean(episodes.map((episode) => episode[key])) : undefined;
     return {
-      ...{ observationSpace, actionSpace, setupSeconds, stepSeconds, inPython },
+      ...{ observationSpace, actionSpace, setupSeconds, inPython, isContest },
+      rows: env.numEnvs,
+      stepSeconds: stepSeconds / env.numEnvs,
       waits: !inPython && busySeconds < stepSeconds / 5,
       portable: isPortable(recipe),
       episodeLength: meanOf("length"),
@@ -72,14 +80,14 @@ async function playAtRandom(
   const end = performance.now() + 1000 * seconds;
   let observations = await env.reset();
   do {
-    const actions = randomActions(env.actionSpace, 1, observations.actionMasks, random);
+    const actions = randomActions(env.actionSpace, env.numEnvs, observations.actionMasks, random);
     const start = performance.now();
     const stepping = env.step(actions);
     busy.push(performance.now() - start);
     const result = await stepping;
     whole.push(performance.now() - start);
     observations = result.observations;
-    if (result.infos[0].episode) episodes.push(result.infos[0].episode);
+    for (const { episode } of result.infos) if (episode) episodes.push(episode);
     if (episodes.length >= ENOUGH_EPISODES && whole.length >= ENOUGH_STEPS) break;
     await pacer.tick();
   } while (whole.length < steps && performance.now() < end && !signal?.aborted);

@@ -13,6 +13,9 @@ export interface Task {
   replays: boolean;
   /** The most copies of the env that there is time to make. */
   maxEnvs: number;
+  /** As in the env's profile. */
+  rows?: number;
+  isContest?: boolean;
 }
 
 export interface Recipe {
@@ -72,7 +75,7 @@ export function recipesFor(task: Task): Recipe[] {
 
 function ppo(
   name: string,
-  { observationSpace, maxEnvs }: Task,
+  { observationSpace, maxEnvs, rows = 1, isContest }: Task,
   changes: Partial<RunSettings> = {},
 ): Recipe {
   return {
@@ -80,11 +83,12 @@ function ppo(
     remembers: "frameStack" in changes || "sequenceLength" in changes,
     settingsFor(steps) {
       const size = SIZES.find(({ below }) => steps < below)!;
-      const nEnvs = Math.min(size.nEnvs, maxEnvs, Math.ceil(steps / 8));
-      const nSteps = Math.max(2, Math.floor(Math.min(size.rollout, steps / 4) / nEnvs));
+      const nEnvs = Math.min(Math.ceil(Math.min(size.nEnvs, steps / 8) / rows), maxEnvs);
+      const nSteps = Math.max(2, Math.floor(Math.min(size.rollout, steps / 4) / nEnvs / rows));
       return {
         ...{ algo: "ppo", policy: policyFor(observationSpace), nEnvs, frameStack: 1, nSteps },
-        batchSize: Math.min(size.batchSize, nEnvs * nSteps),
+        batchSize: Math.min(size.batchSize, nEnvs * rows * nSteps),
+        ...(isContest && { selfPlay: true }),
         nEpochs: size.nEpochs,
         ...(steps < SHORT_RUN
           ? { learningRate: falling(2e-3), entCoef: 0.003, gaeLambda: 0.9 }
@@ -95,18 +99,19 @@ function ppo(
   };
 }
 
-function sac({ maxEnvs }: Task): Recipe {
+function sac({ maxEnvs, rows = 1, isContest }: Task): Recipe {
   return {
     name: "sac",
     remembers: false,
     settingsFor(steps) {
-      const nEnvs = Math.min(8, maxEnvs, Math.ceil(steps / 16));
+      const nEnvs = Math.min(Math.ceil(Math.min(8, steps / 16) / rows), maxEnvs);
       return {
         ...{ algo: "sac", policy: "MlpPolicy", nEnvs, frameStack: 1, nSteps: 3, batchSize: 128 },
         ...{ learningRate: falling(2e-3), tau: 0.02, entCoef: "auto_0.01", bufferSize: 400_000 },
         ...(steps < 20_000
-          ? { gradientSteps: nEnvs, gamma: 0.98 }
-          : { gradientSteps: Math.ceil(nEnvs / 4) }),
+          ? { gradientSteps: nEnvs * rows, gamma: 0.98 }
+          : { gradientSteps: Math.ceil((nEnvs * rows) / 4) }),
+        ...(isContest && { selfPlay: true }),
         learningStarts: Math.min(500, Math.floor(steps / 10)),
         policyKwargs: { netArch: [64, 64], layerNorm: true },
       };

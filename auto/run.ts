@@ -4,6 +4,7 @@ import type { BaseModel } from "../lib/index.js";
 import { TrainingError, type Awaitable, type VecEnv } from "../vec-env/index.js";
 import type { EnvRecipe } from "../vec-env/sources/env-recipe.js";
 import { makeEnvs, withModel, type RunSettings } from "./config.js";
+import { againstRandom } from "../vec-env/multi-agent/constant-sum.js";
 
 /** How every model of a race is scored: one episode in each of `nEnvs` envs, from the same starts. */
 export interface Scoring {
@@ -15,6 +16,8 @@ export interface Scoring {
   seed: number;
   /** A guess at the time that it takes. */
   seconds: number;
+  /** Whether the other teams play at random. */
+  isContest?: boolean;
 }
 
 /** One recipe's training, from scratch. It is plain data wherever the envs are portable. */
@@ -58,13 +61,15 @@ const [MAX_EVALUATIONS, TRAINING_PER_SCORING] = [25, 6];
 const GRACE_MS = 300;
 
 export async function train(run: Run, report: Report, signal?: AbortSignal): Promise<RunOutcome> {
-  const { env, nEnvs, vecEnv, stepLimit } = run.scoring;
+  const { env, nEnvs, vecEnv, stepLimit, isContest } = run.scoring;
   const limit = { name: "TimeLimit", options: { maxEpisodeSteps: stepLimit } } as const;
   const limited = { ...env, wrappers: [...(env.wrappers ?? []), limit] };
   const evalEnv = await makeEnvs(limited, { nEnvs, vecEnv }, run.threads);
   try {
     return await withModel(run.env, run.settings, run.threads, (model) =>
-      new ScoredTraining(run, model, evalEnv, report).go(signal),
+      new ScoredTraining(run, model, isContest ? againstRandom(evalEnv) : evalEnv, report).go(
+        signal,
+      ),
     );
   } finally {
     await evalEnv.close();
@@ -130,14 +135,15 @@ class ScoredTraining {
   /** Says whether the model has reached the target. */
   async #score(signal: AbortSignal): Promise<boolean> {
     const { scoring, settings, targetReward } = this.run;
+    const episodes = this.evalEnv.numEnvs;
     const play = (seed: number): ReturnType<typeof evaluatePolicy> =>
-      evaluatePolicy(this.model, this.evalEnv, { nEvalEpisodes: scoring.nEnvs, seed, signal });
+      evaluatePolicy(this.model, this.evalEnv, { nEvalEpisodes: episodes, seed, signal });
     try {
       const start = Date.now();
       const { meanReward, stdReward, episodeLengths } = await play(scoring.seed);
       this.#scoringMs = Date.now() - start;
       this.#scoredAt = this.model.numTimesteps;
-      const cost = TRAINING_PER_SCORING * scoring.nEnvs * Math.max(...episodeLengths);
+      const cost = TRAINING_PER_SCORING * episodes * Math.max(...episodeLengths);
       this.#nextScoring =
         this.#scoredAt + Math.max(cost, settings.scheduleTimesteps / MAX_EVALUATIONS);
       // The first of many tries to pass is often a lucky one, so it must pass again on other starts.
@@ -146,7 +152,7 @@ class ScoredTraining {
         (await play(scoring.seed + this.#scoredAt + scoring.nEnvs)).meanReward >= targetReward;
       await this.#offer({
         meanReward,
-        standardError: stdReward / Math.sqrt(scoring.nEnvs),
+        standardError: stdReward / Math.sqrt(episodes),
         reachedTarget,
       });
       return reachedTarget;

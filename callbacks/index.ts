@@ -26,3 +26,4 @@ export * from "./stop-training.js";
 export type { Finding } from "./diagnosis/causes.js";
 export { diagnose, type DiagnoseOptions, type Diagnosis } from "./diagnosis/diagnose.js";
 export { TrainingHistory } from "./diagnosis/training-history.js";
+export { playMatch, type MatchOptions, type MatchResult } from "./evaluation/match.js";

@@ -7,6 +7,7 @@ import { doctorCommand } from "./commands/doctor.js";
 import { evalCommand } from "./commands/eval.js";
 import { exportCommand } from "./commands/export.js";
 import { importCommand } from "./commands/import.js";
+import { matchCommand } from "./commands/match.js";
 import { plotCommand } from "./commands/plot.js";
 import { recordCommand } from "./commands/record.js";
 import { trainCommand } from "./commands/train.js";
@@ -34,6 +35,7 @@ export async function createProgram(args: readonly string[]): Promise<Command> {
     .addCommand(await workerCommand(args))
     .addCommand(await checkCommand(args))
     .addCommand(evalCommand())
+    .addCommand(matchCommand())
     .addCommand(importCommand())
     .addCommand(backtestCommand())
     .addCommand(exportCommand())

@@ -1,4 +1,5 @@
 import { ARRAY_TYPES, type TypedArray } from "./arrays.js";
+import { copyRow, selectRows } from "./copy-arrays.js";
 import { OptionError } from "./errors.js";
 import { inspect } from "./inspect.js";
 import type { Dict, Space, SpaceValue, Tuple } from "./spaces/index.js";
@@ -19,6 +20,14 @@ export interface Origin {
   /** If they are normalised: gets the step that answers them, with the env's own rewards. */
   readonly answer?: { step?: object } | undefined;
 }
+
+/** The agent in a row of a multi-agent VecEnv. It is the same object for the agent's life. */
+export type SeatedAgent = {
+  readonly id: string;
+  readonly team: string | number;
+  /** How many times its world had been reset before it was born, since the VecEnv's own reset. */
+  readonly game: number;
+};
 
 /** Rows are plain values, so their origins are kept beside them. Each has one row. */
 const ROW_ORIGINS = new WeakMap<object, Origin>();
@@ -49,6 +58,10 @@ export class Batch<Value = SpaceValue> implements Iterable<Value> {
   episodeStarts: boolean[] | undefined;
   /** For observations of envs with `actionMask()`: `[size, mask length]`, 1 where allowed. */
   actionMasks: Uint8Array | undefined;
+  /** For observations of many agents: 1 in the rows that act now. The other rows mean nothing. */
+  acting: Uint8Array | undefined;
+  /** For observations of many agents: who lives in each row. */
+  agents: readonly (SeatedAgent | undefined)[] | undefined;
   /** For observations out of VecNormalize or VecFrameStack. It lets a model normalise only once. */
   origin: Origin | undefined;
 
@@ -102,19 +115,25 @@ export class Batch<Value = SpaceValue> implements Iterable<Value> {
 
   /** Overwrites a row with one of another Batch of the same layout. */
   copyRow(row: number, from: Batch<unknown>, fromRow: number): void {
-    this.space.leaves.forEach(({ space: { size } }, column) => {
-      const values = from.columns[column];
-      const start = fromRow * size;
-      if (size > 32)
-        return this.columns[column].set(values.subarray(start, start + size), row * size);
-      for (let i = 0; i < size; i++) this.columns[column][row * size + i] = values[start + i];
-    });
+    const { leaves } = this.space;
+    for (let i = 0; i < leaves.length; i++)
+      copyRow(this.columns[i], row, from.columns[i], fromRow, leaves[i].space.size);
   }
 
-  /** Takes over the episode starts and action masks of the observations that these were made from. */
+  /** A copy of some rows, with their action masks. */
+  select(rows: readonly number[]): Batch<Value> {
+    const chosen = new Batch(this.space, rows.length);
+    for (let i = 0; i < rows.length; i++) chosen.copyRow(i, this, rows[i]);
+    chosen.actionMasks = this.actionMasks && selectRows(this.actionMasks, this.size, rows);
+    return chosen;
+  }
+
+  /** Takes over the episode starts, action masks and agents of the observations that these were made from. */
   standFor(source: Batch<unknown>): this {
     this.episodeStarts = source.episodeStarts;
     this.actionMasks = source.actionMasks;
+    this.acting = source.acting;
+    this.agents = source.agents;
     return this;
   }
 

@@ -42,3 +42,35 @@ export function copyFrom(whole: TypedArray, part: TypedArray, offset: number): v
   if (part.length >= 4 * SHORT) return copyInto(part, whole.subarray(offset, offset + part.length));
   for (let i = 0; i < part.length; i++) part[i] = whole[offset + i];
 }
+
+/** Overwrites a row of `width` elements with one of another array. */
+export function copyRow(
+  to: TypedArray,
+  row: number,
+  from: TypedArray,
+  fromRow: number,
+  width: number,
+): void {
+  const start = fromRow * width;
+  if (width > 2 * SHORT) return to.set(from.subarray(start, start + width), row * width);
+  for (let i = 0; i < width; i++) to[row * width + i] = from[start + i];
+}
+
+/** A copy of some of an array's `count` rows. */
+export function selectRows<Values extends TypedArray>(
+  values: Values,
+  count: number,
+  rows: readonly number[],
+): Values {
+  const width = values.length / count;
+  const chosen = new (values.constructor as new (length: number) => Values)(rows.length * width);
+  for (let i = 0; i < rows.length; i++) copyRow(chosen, i, values, rows[i], width);
+  return chosen;
+}
+
+/** The rows whose flag is `value`. */
+export function rowsWhere(flags: Uint8Array, value = 1): number[] {
+  const rows: number[] = [];
+  for (let row = 0; row < flags.length; row++) if (flags[row] === value) rows.push(row);
+  return rows;
+}

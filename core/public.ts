@@ -1,5 +1,5 @@
 export type { Dtype, Shape, TypedArray } from "./arrays.js";
-export { Batch, type BatchData } from "./batch.js";
+export { Batch, type BatchData, type SeatedAgent } from "./batch.js";
 export {
   CheckpointError,
   DatasetError,

@@ -23,3 +23,5 @@ export { SavedModel, type ModelSource } from "./model/saved-model.js";
 export type { GivenParameters } from "./parameters/parameter-store.js";
 export * from "./toolkit.js";
 export type { RedisOptions } from "./actors/transport.js";
+export type { SelfPlaySettings } from "./self-play/options.js";
+export type { PastSelf } from "./self-play/self-play.js";

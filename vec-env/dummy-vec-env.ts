@@ -14,10 +14,19 @@ import {
 import type { EnvRecipe } from "./sources/env-recipe.js";
 import { noteRecipes } from "./sources/env-origin.js";
 import { makeEnv } from "./sources/registry.js";
-import { BaseVecEnv, VEC_ENV_OPTIONS, type VecEnvOptions } from "./stepping/base-vec-env.js";
+import {
+  BaseVecEnv,
+  TAKES_WORLDS,
+  VEC_ENV_OPTIONS,
+  type VecEnvOptions,
+} from "./stepping/base-vec-env.js";
 import { noteFactory } from "./stepping/env-start.js";
 import { LocalGroup } from "./stepping/local-group.js";
 import { isVecEnv, type OwnVecEnv, type VecEnv } from "./vec-env.js";
+import { BUILT_IN_GAMES } from "./envs/index.js";
+import { isMultiAgentEnv, type MultiAgentEnv } from "./multi-agent/multi-agent-env.js";
+import { PackedWorld } from "./multi-agent/packed-world.js";
+import { unpackWorlds } from "./multi-agent/unpack-worlds.js";
 
 /**
  * Envs that run on the caller's thread: the fastest choice unless a step takes tens of
@@ -74,8 +83,15 @@ export async function buildDummyVecEnv(
 }
 
 /** A VecEnv as it is, or a DummyVecEnv around one env or the env that an id names. */
-export function toVecEnv(env: OwnVecEnv | Env | string): VecEnv {
+export function toVecEnv(env: OwnVecEnv | Env | MultiAgentEnv | string): VecEnv {
   if (isVecEnv(env)) return completeVecEnv(env);
+  const envId = typeof env === "string" && Object.hasOwn(BUILT_IN_GAMES, env) ? env : undefined;
+  const world = envId ? makeEnv(envId) : env;
+  if (isMultiAgentEnv(world)) {
+    const packed = new PackedWorld(world);
+    const options = { envId, [TAKES_WORLDS]: true };
+    return unpackWorlds(new DummyVecEnv([() => packed], options), !envId);
+  }
   if (typeof env === "string") return new DummyVecEnv([env]);
   if (typeof env?.step === "function") return new DummyVecEnv([() => env as Env]);
   throw new OptionError(
@@ -89,7 +105,7 @@ function makeEnvNow(given: EnvSource, index: number): Env {
   let env: Awaitable<Env> | undefined;
   try {
     if (typeof given === "string") env = makeEnv(given, {}, index);
-    else if (typeof source === "function") env = source(index);
+    else if (typeof source === "function") env = source(index) as Awaitable<Env>;
   } catch (error) {
     throw blameSetUp(index, error);
   }

@@ -1,4 +1,5 @@
 import type { Awaitable, Serializable, Space } from "../core/index.js";
+import type { MultiAgentEnv } from "./multi-agent/multi-agent-env.js";
 
 export type { Awaitable };
 
@@ -67,4 +68,4 @@ export interface ModuleSource {
 }
 
 /** An id, a function of the env's index, or a module. Workers cannot take a function. */
-export type EnvSource = string | ((index: number) => Awaitable<Env>) | ModuleSource;
+export type EnvSource = string | ((index: number) => Awaitable<Env | MultiAgentEnv>) | ModuleSource;

@@ -60,3 +60,9 @@ export * from "./trading/index.js";
 export * from "./multi-agent/multi-agent-env.js";
 export { BoardGame, type BoardState } from "./envs/board-game.js";
 export { ConnectFour, TicTacToe } from "./envs/line-games.js";
+export { MultiAgentVecEnv } from "./multi-agent/multi-agent-vec-env.js";
+export {
+  makeMultiAgentVecEnv,
+  type MakeMultiAgentVecEnvOptions,
+} from "./multi-agent/make-multi-agent-vec-env.js";
+export type { FixedPlayer, PlayerContext, PlayerFunction } from "./multi-agent/players.js";

@@ -1,6 +1,6 @@
 import * as option from "../core/options/index.js";
 import { OptionError } from "../core/errors.js";
-import { VEC_ENV_OPTIONS } from "./stepping/base-vec-env.js";
+import { TAKES_WORLDS, VEC_ENV_OPTIONS, type BaseVecEnv } from "./stepping/base-vec-env.js";
 import { buildDummyVecEnv } from "./dummy-vec-env.js";
 import { resolveSource, sharedEnvId, type EnvRecipe } from "./sources/env-recipe.js";
 import type { EnvSource } from "./env.js";
@@ -10,6 +10,7 @@ import type { WorkerVecEnvOptions } from "./remote/worker-vec-envs.js";
 import type { VecEnv } from "./vec-env.js";
 import { resolveWrappers, type WrapperSource } from "./wrappers/env/apply-wrappers.js";
 import { VecMonitor, type VecMonitorOptions } from "./wrappers/vec/vec-monitor.js";
+import { unpackWorlds } from "./multi-agent/unpack-worlds.js";
 
 /** The options of `makeVecEnv`. */
 export interface MakeVecEnvOptions extends WorkerVecEnvOptions {
@@ -44,7 +45,7 @@ const OPTIONS = {
   ...WORKER_OPTIONS,
 };
 
-/** Makes `nEnvs` copies of an env that step together. */
+/** Makes `nEnvs` copies of an env that step together. For a world it does as `makeMultiAgentVecEnv`. */
 export async function makeVecEnv(
   source: EnvSource,
   options: MakeVecEnvOptions = {},
@@ -67,14 +68,15 @@ export async function makeVecEnv(
     envOptions,
     wrappers: resolveWrappers(wrappers),
   });
-  const settings = { envId: sharedEnvId([source]), ...rest };
-  const env = await (vecEnv === "dummy"
+  const settings = { envId: sharedEnvId([source]), ...rest, [TAKES_WORLDS]: true };
+  const made = await (vecEnv === "dummy"
     ? buildWithoutWorkers(recipes, settings)
     : buildWorkerVecEnv(
         vecEnv === "subproc" ? "SubprocVecEnv" : "ThreadVecEnv",
         recipes,
         settings,
       ));
+  const env = unpackWorlds(made);
   if (seed !== undefined) env.seed(seed);
   if (monitorDir === undefined) return env;
   try {
@@ -85,12 +87,16 @@ export async function makeVecEnv(
   }
 }
 
-function buildWithoutWorkers(recipes: EnvRecipe[], options: WorkerVecEnvOptions): Promise<VecEnv> {
+function buildWithoutWorkers(
+  recipes: EnvRecipe[],
+  options: WorkerVecEnvOptions,
+): Promise<BaseVecEnv> {
   for (const [name, value] of Object.entries(options)) {
     if (!(name in WORKER_OPTIONS) || value === undefined || value === false) continue;
     if (name === "nWorkers" && runsInPython(recipes[0].source)) continue;
     throw new OptionError(`${name} needs workers. Add vecEnv: "subproc" or vecEnv: "thread".`);
   }
   const { autoReset, envId, nWorkers } = options;
-  return buildDummyVecEnv(recipes, { autoReset, envId }, nWorkers);
+  const own = { autoReset, envId, [TAKES_WORLDS]: true };
+  return buildDummyVecEnv(recipes, own, nWorkers);
 }

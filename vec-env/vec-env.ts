@@ -6,6 +6,8 @@ export interface EpisodeStats {
   reward: number;
   length: number;
   seconds: number;
+  /** In a world of many agents: whose life it was. */
+  agent?: string;
 }
 
 /** An env's info, with what its VecEnv adds at the end of an episode. */
@@ -30,6 +32,15 @@ export interface VecStepResult {
   terminated: boolean[];
   truncated: boolean[];
   infos: VecInfo[];
+}
+
+/**
+ * Whether a step tells what a row's last action led to. Among many agents that may take several
+ * steps: until the agent's next turn, or its end.
+ */
+export function hasOutcome({ observations, dones }: VecStepResult, row: number): boolean {
+  const { acting, episodeStarts } = observations;
+  return !acting || dones[row] || (acting[row] === 1 && !episodeStarts![row]);
 }
 
 /** The options of a VecEnv's `reset`. */

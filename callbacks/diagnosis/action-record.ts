@@ -29,7 +29,7 @@ export class ActionRecord implements Actor {
   async act(observations: Batch): Promise<Batch> {
     const actions = await this.#agent.act(observations);
     for (let row = 0; row < actions.size && this.#count < MAX_ROWS; row++) {
-      this.#actions.copyRow(this.#count++, actions, row);
+      if (observations.acting?.[row] !== 0) this.#actions.copyRow(this.#count++, actions, row);
     }
     return actions;
   }

@@ -2,6 +2,7 @@ import { deviation, mean } from "../../core/statistics.js";
 import { Pacer } from "../../host/pacer.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
 import { playWith, type Actor } from "../evaluation/play.js";
+import { EpisodeQuota } from "../evaluation/episode-quota.js";
 
 /** How one way of playing did. */
 export interface Score {
@@ -70,22 +71,28 @@ export class Contest {
   /** One episode in each env. */
   async #playRound(entrant: Entrant): Promise<void> {
     const { seed, stepLimit, signal } = this.rules;
-    const returns = new Array<number>(this.env.numEnvs).fill(0);
-    const playing = new Set(returns.keys());
+    const returns = new Array<number>(this.env.numEnvs);
+    const quota = new EpisodeQuota(this.env, returns.length);
+    let playing = returns.length;
     let steps = 0;
     const options = { seed: seed + entrant.returns.length, signal };
-    const hasEnded = await playWith(entrant.actor, this.env, options, (step) => {
+    const hasEnded = await playWith(entrant.actor, this.env, options, (step, seen) => {
       if (!step) return true;
-      for (const index of playing) {
-        const episode = step.dones[index] ? step.infos[index].episode : undefined;
-        returns[index] = episode?.reward ?? returns[index] + step.rewards[index];
-        if (episode) playing.delete(index);
-      }
-      return playing.size > 0 && ++steps < stepLimit;
+      quota.admit(seen!);
+      quota.tickets.forEach((ticket, row) => {
+        if (ticket < 0) return;
+        const episode = step.dones[row] ? step.infos[row].episode : undefined;
+        returns[ticket] = episode?.reward ?? (returns[ticket] ?? 0) + step.rewards[row];
+        if (!episode) return;
+        quota.end(row);
+        playing--;
+      });
+      return playing > 0 && ++steps < stepLimit;
     });
     if (!hasEnded) return;
-    for (const one of returns) entrant.returns.push(one);
-    entrant.unfinished += playing.size;
+    // A seat in which no life began leaves a hole.
+    returns.forEach((one) => entrant.returns.push(one));
+    entrant.unfinished += quota.tickets.filter((ticket) => ticket >= 0).length;
   }
 }
 

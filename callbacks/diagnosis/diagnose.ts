@@ -8,6 +8,7 @@ import { gatherEvidence, type Evidence, type Rival } from "./evidence.js";
 import { TrainingHistory, type CurvePoint } from "./training-history.js";
 import type { Trend } from "./trend.js";
 import { actionText, scoreLine, trendLine } from "./wording.js";
+import { forScoring } from "../../vec-env/multi-agent/constant-sum.js";
 
 /** The options of `diagnose`. */
 export interface DiagnoseOptions {
@@ -77,7 +78,9 @@ export async function diagnose(
     const timer = setTimeout(() => clock.abort(), 1000 * seconds);
     const signal = AbortSignal.any([clock.signal, options.signal ?? clock.signal]);
     try {
-      return conclude(await gatherEvidence(model, vecEnv, { history, seed, signal }));
+      return conclude(
+        await gatherEvidence(model, await forScoring(vecEnv), { history, seed, signal }),
+      );
     } finally {
       clearTimeout(timer);
     }

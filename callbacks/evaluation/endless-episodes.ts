@@ -25,9 +25,9 @@ export class EpisodeLengths {
     this.#seenAt = new Float64Array(env.numEnvs);
   }
 
-  count({ dones }: VecStepResult): void {
+  count({ dones, observations: { agents } }: VecStepResult): void {
     for (let index = 0; index < dones.length; index++) {
-      if (dones[index]) this.#steps[index] = this.#seenAt[index] = 0;
+      if (dones[index] || (agents && !agents[index])) this.#steps[index] = this.#seenAt[index] = 0;
       else if (++this.#steps[index] === WARNING_STEPS) this.#warn(index);
     }
   }

@@ -5,6 +5,8 @@ import { successOf } from "../logging/recent-episodes.js";
 import type { PlayingModel } from "../model.js";
 import { notEnded } from "./endless-episodes.js";
 import { play, withVecEnv, type PlayEnv, type PlayOptions } from "./play.js";
+import { EpisodeQuota } from "./episode-quota.js";
+import type { Batch } from "../../core/batch.js";
 
 /** Beyond any price file or real episode. Reaching it takes long, so a warning comes first. */
 const DEFAULT_STEP_LIMIT = 100_000_000;
@@ -51,26 +53,22 @@ export async function evaluatePolicy(
   return withVecEnv(env, (vecEnv) => evaluate(model, vecEnv, options));
 }
 
-/** How many episodes each env owes. Taking the first ones to end would favour short ones. */
-export function episodeShares(episodes: number, nEnvs: number): number[] {
-  return Array.from({ length: nEnvs }, (_, index) => Math.ceil((episodes - index) / nEnvs));
-}
-
 async function evaluate(
   model: PlayingModel,
   env: VecEnv,
   { nEvalEpisodes = 10, stepLimit, render, ...options }: EvaluateOptions,
 ): Promise<EvaluationResult> {
   const limit = stepLimit ?? DEFAULT_STEP_LIMIT;
-  const owed = episodeShares(nEvalEpisodes, env.numEnvs);
+  const quota = new EpisodeQuota(env, nEvalEpisodes);
   const steps = new Float64Array(env.numEnvs);
   const episodeRewards: number[] = [];
   const episodeLengths: number[] = [];
   const successes: number[] = [];
 
-  const count = (result?: VecStepResult): boolean => {
-    for (let index = 0; result && index < owed.length; index++) {
-      if (owed[index] <= 0) continue;
+  const count = (result?: VecStepResult, seen?: Batch): boolean => {
+    if (seen) quota.admit(seen);
+    for (let index = 0; result && index < steps.length; index++) {
+      if (quota.tickets[index] < 0) continue;
       const info = result.dones[index] ? result.infos[index] : undefined;
       if (!info?.episode) {
         if (++steps[index] < limit) continue;
@@ -79,7 +77,7 @@ async function evaluate(
         });
       }
       steps[index] = 0;
-      owed[index]--;
+      quota.end(index);
       episodeRewards.push(info.episode.reward);
       episodeLengths.push(info.episode.length);
       const success = successOf(info);
@@ -88,7 +86,9 @@ async function evaluate(
     return episodeRewards.length < nEvalEpisodes;
   };
   const advice = stepLimit === undefined ? OUTLOOK : undefined;
-  const goOn = render ? (step?: VecStepResult) => env.render().then(() => count(step)) : count;
+  const goOn = render
+    ? (step?: VecStepResult, seen?: Batch) => env.render().then(() => count(step, seen))
+    : count;
   if (!(await play(model, env, { ...options, advice }, goOn))) options.signal!.throwIfAborted();
 
   const meanReward = mean(episodeRewards);

@@ -16,9 +16,11 @@ import { rawView } from "../../vec-env/wrappers/vec/raw-view.js";
 import { vecLayersOf } from "../../vec-env/wrappers/vec/transform-layers.js";
 import type { PlayingModel } from "../model.js";
 import { EpisodeLengths } from "./endless-episodes.js";
+import type { MultiAgentEnv } from "../../vec-env/multi-agent/multi-agent-env.js";
+import { MultiAgentVecEnv } from "../../vec-env/multi-agent/multi-agent-vec-env.js";
 
 /** An env to play in, or the source to make one from, alone or with `envOptions` and `wrappers`. */
-export type PlayEnv = OwnVecEnv | Env | EnvSource | EnvRecipe;
+export type PlayEnv = OwnVecEnv | Env | MultiAgentEnv | EnvSource | EnvRecipe;
 
 export interface PlayOptions {
   /** Takes the likeliest action rather than sampling. Defaults to true. */
@@ -161,7 +163,11 @@ export function checkFits(model: PlayingModel, env: VecEnv): void {
 export function sharesEnvs(a: VecEnv, b: VecEnv): boolean {
   const [ofA, ofB] = [a, b].map((env) =>
     vecLayersOf(env).flatMap((layer): object[] =>
-      layer instanceof DummyVecEnv ? layer.envs.flatMap(layersOf) : [layer],
+      layer instanceof MultiAgentVecEnv
+        ? [layer.venv, ...layer.worlds]
+        : layer instanceof DummyVecEnv
+          ? layer.envs.flatMap(layersOf)
+          : [layer],
     ),
   );
   return ofA.some((part) => ofB.includes(part));

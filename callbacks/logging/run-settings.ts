@@ -12,6 +12,7 @@ import { VecNormalize } from "../../vec-env/wrappers/vec/vec-normalize.js";
 import { VecVideoRecorder } from "../../vec-env/wrappers/vec/vec-video-recorder.js";
 import type { Model } from "../model.js";
 import { CODE, settingValue, type SettingValue } from "./setting-value.js";
+import { worldsOf } from "../../vec-env/multi-agent/multi-agent-vec-env.js";
 
 /** All that is known to shape a run, by name. Null stands for what is not used. */
 export type RunSettings = Record<string, SettingValue>;
@@ -48,13 +49,14 @@ export function settingsOf(model: Model): RunSettings {
 /** A new object each time that an attribute of the model's envs is set. */
 export function envOriginOf(model: Model): EnvOrigin | undefined {
   const env = model.getEnv();
-  return env && originOf(vecLayersOf(env).at(-1)!);
+  return env && originOf(worldsOf(env)?.venv ?? vecLayersOf(env).at(-1)!);
 }
 
 /** `option` is the model's `normalize`, which leaves the work to a VecNormalize if there is one. */
 function settingsOfEnv(env: VecEnv, option: unknown): RunSettings {
   const layers = vecLayersOf(env);
-  const { recipes, attributes = {} } = originOf(layers.pop()!) ?? {};
+  const bare = layers.pop()!;
+  const { recipes, attributes = {} } = originOf(worldsOf(bare)?.venv ?? bare) ?? {};
   const { normalize, stack } = transformLayersOf(env);
   const others = layers
     .map((layer) => layer.constructor)
@@ -62,7 +64,7 @@ function settingsOfEnv(env: VecEnv, option: unknown): RunSettings {
   return {
     ...valuesOf({
       env: env.envId,
-      nEnvs: env.numEnvs,
+      nEnvs: worldsOf(env)?.numWorlds ?? env.numEnvs,
       normalize: normalize?.normalizer.options ?? (option || undefined),
       frameStack: stack?.nStack,
       vecWrappers: others.length > 0 ? others : null,

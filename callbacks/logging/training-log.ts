@@ -40,6 +40,7 @@ type LogState = {
 export class TrainingLog {
   readonly logger: Logger;
   readonly #model: Model;
+  readonly #recordMore: ((logger: Logger) => void) | undefined;
   readonly #episodes = new RecentEpisodes();
   readonly #files = new RunFiles();
   readonly #stepInfos = new InfoMeans("info", { keepsText: false });
@@ -55,7 +56,9 @@ export class TrainingLog {
   /** What the settings were last read from, while a `learn` call writes files. */
   #noted: { options: unknown; origin: unknown } | undefined;
 
-  constructor(model: Model) {
+  /** `recordMore` adds to each row. */
+  constructor(model: Model, recordMore?: (logger: Logger) => void) {
+    this.#recordMore = recordMore;
     this.#model = model;
     this.logger = new Logger([], () => model.numTimesteps);
   }
@@ -196,6 +199,7 @@ export class TrainingLog {
       const value = this.#metrics[name];
       if (value !== undefined) logger.record(keyOf(name), value);
     }
+    this.#recordMore?.(logger);
     this.#stepInfos.recordTo(logger);
     this.#finalInfos.recordTo(logger);
   }

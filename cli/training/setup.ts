@@ -12,6 +12,7 @@ import { loadFurthest, type Resumed } from "./resume.js";
 import type { RunFolder } from "./run-folder.js";
 import { hintAtQuotes, checkEnvSettings } from "./setting-checks.js";
 import { algorithmOptions, type Settings } from "./settings.js";
+import { forScoring } from "../../vec-env/multi-agent/constant-sum.js";
 
 /** What a model is made from beside its settings. */
 export interface ModelOrigin {
@@ -82,8 +83,12 @@ export function evaluationOf({ evalEpisodes, evalStepLimit }: Settings): Evaluat
   return { nEvalEpisodes: evalEpisodes, stepLimit: evalStepLimit ?? undefined };
 }
 
-export function makeEvalEnv(settings: Settings): Promise<VecEnv> {
-  return makeEnvs(settings, 1, "validation");
+export async function makeEvalEnv(settings: Settings): Promise<VecEnv> {
+  const env = await makeEnvs(settings, 1, "validation");
+  return forScoring(env).catch(async (error: unknown) => {
+    await env.close().catch(() => {});
+    throw error;
+  });
 }
 
 function makeEnvs(settings: Settings, nEnvs: number, use: "train" | "validation"): Promise<VecEnv> {

@@ -1,5 +1,6 @@
 import type { TypedArray } from "../arrays.js";
-import type { Batch } from "../batch.js";
+import { Batch } from "../batch.js";
+import { copyRow, rowsWhere, selectRows } from "../copy-arrays.js";
 import { writeEnvActions } from "./env-actions.js";
 import type { RecurrentState } from "./given-state.js";
 import type { NoiseSource } from "./noise-source.js";
@@ -45,7 +46,8 @@ export function chooseActions(
   noise: NoiseSource | undefined,
   out: Batch<unknown>,
 ): void {
-  const { size } = query.observations;
+  const { size, acting } = query.observations;
+  if (acting?.includes(0)) return chooseForRows(rowsWhere(acting), actor, query, noise, out);
   for (let first = 0; first < size;) {
     const left = size - first;
     const rows = left === 1 ? SINGLE : left < MANY / 2 ? FEW : MANY;
@@ -56,6 +58,28 @@ export function chooseActions(
     writeEnvActions(pass.actions, count, out, first);
     first += count;
   }
+}
+
+/** The other rows cost nothing, and keep their state. */
+function chooseForRows(
+  rows: readonly number[],
+  actor: Actor,
+  { observations, masks, state }: Query,
+  noise: NoiseSource | undefined,
+  out: Batch<unknown>,
+): void {
+  const { size } = observations;
+  const chosen = {
+    observations: observations.select(rows),
+    masks: masks && selectRows(masks, size, rows),
+    state: state && selectRows(state, size, rows),
+  };
+  const actions = new Batch(out.space, rows.length);
+  chooseActions(actor, chosen, noise, actions);
+  rows.forEach((row, i) => {
+    out.copyRow(row, actions, i);
+    if (state) copyRow(state, row, chosen.state!, i, state.length / size);
+  });
 }
 
 /** Runs a pass on `count` of the query's rows, from row `first`. */

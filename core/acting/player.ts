@@ -211,7 +211,10 @@ export class Player {
     const { observationSpace, stateSize } = this.#setup.policy;
     const observations = input instanceof Batch ? this.#accept(input as Batch) : this.#observation;
     if (observations !== input) observationSpace.write(input, observations.columns, 0);
-    const starts = episodeStart ?? observations.episodeStarts;
+    const { episodeStarts, acting } = observations;
+    // A row that is not acting has nothing to forget yet.
+    const own = acting && !state ? episodeStarts?.map((is, i) => is || !acting[i]) : episodeStarts;
+    const starts = episodeStart ?? own;
     const copy = stateSize > 0 ? readState(state, starts, observations.size, stateSize) : null;
     checkFinite(observations);
     return { observations, masks, state: copy };

@@ -21,13 +21,21 @@ export class FrameHistory {
 
   /** Adds a frame to every row but the `still` ones, after clearing those that start an episode. */
   push(frames: Batch, episodeStarts?: readonly boolean[], still?: readonly number[]): void {
-    if (still?.length) {
-      // A row with no frames yet takes the one that is there.
-      const kept = still.filter((row) => this.depths[row] > 0);
-      const forks = kept.map((row) => this.fork(row));
-      this.push(frames, episodeStarts);
-      return kept.forEach((row, i) => this.#copyRow(row, forks[i], 0));
-    }
+    // A row with no frames yet takes the one that is there.
+    const kept = still?.filter(this.#hasFrames);
+    if (!kept?.length) return this.#pushAll(frames, episodeStarts);
+    const stacks = this.stacks.select(kept);
+    const depths = kept.map((row) => this.depths[row]);
+    this.#pushAll(frames, episodeStarts);
+    kept.forEach((row, i) => {
+      this.stacks.copyRow(row, stacks, i);
+      this.depths[row] = depths[i];
+    });
+  }
+
+  readonly #hasFrames = (row: number): boolean => this.depths[row] > 0;
+
+  #pushAll(frames: Batch, episodeStarts?: readonly boolean[]): void {
     const { depths } = this;
     for (let row = 0; row < depths.length; row++) {
       if (episodeStarts?.[row]) {

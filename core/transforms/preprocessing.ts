@@ -10,6 +10,7 @@ import { FrameStack, type ChannelsOrder } from "./frame-stack.js";
 import { sameLayout } from "./leaves.js";
 import { NORMALIZE_DEFAULTS, Normalizer } from "./normalizer.js";
 import type { NormalizerOptions, Statistics } from "./normalizer.js";
+import { rowsWhere } from "../copy-arrays.js";
 
 export interface Transforms {
   stack?: FrameStack;
@@ -172,7 +173,8 @@ export class Preprocessing {
       // A NaN would stay in the stack and spoil the next steps.
       checkFinite(frames);
       if (history?.stacks.size !== frames.size) history = new FrameHistory(stack, frames.size);
-      history.push(frames, given instanceof Batch ? given.episodeStarts : undefined);
+      const batch = given instanceof Batch ? (given as Batch) : undefined;
+      history.push(frames, batch?.episodeStarts, batch?.acting && rowsWhere(batch.acting, 0));
       const stacks = this.#active
         ? this.#normalize(history.stacks, history.depths, given)
         : given instanceof Batch

@@ -2,6 +2,7 @@ import type { Serializable } from "../../core/serializable.js";
 import type { Engine, Slot } from "../../compiler/engine.js";
 import type { SavedState } from "../storage/saved-state.js";
 import type { MemorySlots } from "./input-slots.js";
+import { copyRow, rowsWhere } from "../../core/copy-arrays.js";
 
 /**
  * Carries a recurrent policy's state from one step of the envs to the next. Running a program does
@@ -19,9 +20,11 @@ export class RunningMemory {
     this.setStarts(true);
   }
 
-  /** Once the envs have taken the step whose state has been downloaded to `next`. */
-  advance(): void {
-    this.slots.state.data.set(this.next.data);
+  /** Once the envs have taken the step whose state has been downloaded to `next`. Only those `acting` did. */
+  advance(acting?: Uint8Array): void {
+    const { data, shape } = this.slots.state;
+    if (!acting) data.set(this.next.data);
+    else for (const row of rowsWhere(acting)) copyRow(data, row, this.next.data, row, shape[1]);
     this.slots.state.upload();
   }
 

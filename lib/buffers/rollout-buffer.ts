@@ -51,6 +51,8 @@ export class RolloutBuffer implements Trajectories {
   readonly lastValues: Float32Array;
   /** Absent until `keepWeights`, while every row counts alike. */
   weightSlot: Slot<"float32"> | undefined;
+  /** Among many agents: how many steps of each env are real. The rest have weight 0. */
+  filled: Int32Array | undefined;
   /** The steps stored so far. */
   position = 0;
   readonly #masked: boolean;
@@ -155,6 +157,10 @@ export class RolloutBuffer implements Trajectories {
 
   /** Once `lastValues` is set: makes the rollout ready for an update, and the buffer for reuse. */
   finish(gamma: number, gaeLambda: number): void {
+    this.filled?.forEach((count, env) => {
+      const weights = this.weights!;
+      for (let row = count * this.nEnvs + env; row < this.size; row += this.nEnvs) weights[row] = 0;
+    });
     gae(this, gamma, gaeLambda, this.slots.advantages.data, this.slots.returns.data);
     uploadAll(this.#slotList);
     this.position = 0;
@@ -162,7 +168,7 @@ export class RolloutBuffer implements Trajectories {
 
   getState(): Serializable {
     const { nSteps, nEnvs, position } = this;
-    const filled = this.#columns().map(
+    const filled = this.columns().map(
       ([name, data]) => [name, data.slice(0, (data.length / nSteps) * position)] as const,
     );
     const memory = this.sequences && {
@@ -189,7 +195,7 @@ export class RolloutBuffer implements Trajectories {
     this.position = saved.count("position", nSteps);
     const { memory } = this.slots.input;
     if (memory) saved.copyInto("states", memory.state.data, this.#statesStored);
-    for (const [name, data] of this.#columns()) {
+    for (const [name, data] of this.columns()) {
       saved.copyInto(name, data, (data.length / nSteps) * this.position);
     }
   }
@@ -200,7 +206,8 @@ export class RolloutBuffer implements Trajectories {
     return begun * this.nEnvs * this.slots.input.memory!.state.shape[1];
   }
 
-  #columns(): [string, TypedArray][] {
+  /** All that is stored with a row for each step, by name. */
+  columns(): [string, TypedArray][] {
     const starts = this.slots.input.memory?.episodeStarts.data;
     return [
       ...(starts ? [["episodeStarts", starts] as [string, TypedArray]] : []),

@@ -32,6 +32,8 @@ export interface DataSource<Data extends Feed = Feed, Kind extends ModelKind = M
   readonly needs: { readonly bundle: string; readonly options: readonly string[] };
   /** Which methods its models have. */
   readonly kind: Kind;
+  /** Whether its collector knows of rows that are absent, or wait for their turn. */
+  readonly takesManyAgents?: boolean;
   /** The class with those methods, if it is not `BaseModel`. */
   readonly Model?: abstract new (...given: never) => unknown;
   /** Options that name modules. Like functions, they are not saved. */
@@ -63,6 +65,8 @@ export interface TrainerSetup<Given = Options> {
   readonly nEnvs: number;
   /** Whether the envs give action masks. */
   readonly masked: boolean;
+  /** Whether the envs are the seats of many agents. */
+  readonly manyAgents?: boolean;
   /** Absent in a worker. */
   readonly preprocessing?: Preprocessing;
   /** The options now. One that is read in `open` cannot change during `learn`. */

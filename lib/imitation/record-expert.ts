@@ -1,5 +1,5 @@
 import { BOOLEAN, COUNT, NAMES, SIGNAL, WHOLE, checkOptions } from "../../core/options/index.js";
-import { episodeShares } from "../../callbacks/evaluation/evaluate-policy.js";
+import { EpisodeQuota } from "../../callbacks/evaluation/episode-quota.js";
 import { agentFor, playWith, withVecEnv } from "../../callbacks/evaluation/play.js";
 import type { Actor, PlayEnv, PlayOptions } from "../../callbacks/evaluation/play.js";
 import type { Model } from "../../callbacks/model.js";
@@ -8,7 +8,7 @@ import { Batch, EnvError, SpaceError, inspect, isThenable, messageOf } from "../
 import type { SpaceValue } from "../../core/index.js";
 import type { Info } from "../../vec-env/env.js";
 import { distinctProvenance } from "../../vec-env/stepping/env-kind.js";
-import type { VecEnv, VecStepResult } from "../../vec-env/vec-env.js";
+import { hasOutcome, type VecEnv, type VecStepResult } from "../../vec-env/vec-env.js";
 import { rawView } from "../../vec-env/wrappers/vec/raw-view.js";
 import { StepsBuilder, type StepSource } from "./dataset/steps-builder.js";
 import type { Steps } from "./dataset/steps.js";
@@ -70,22 +70,26 @@ async function record(
   { nEpisodes = 10, infoKeywords = [], seed, signal }: RecordExpertOptions,
 ): Promise<ExpertDataset> {
   const builder = new StepsBuilder(env);
-  const episodesLeft = episodeShares(nEpisodes, env.numEnvs);
-  const running = episodesLeft.map((): StepSource[] => []);
+  const quota = new EpisodeQuota(env, nEpisodes);
+  const running = Array.from(quota.tickets, (): StepSource[] => []);
+  /** By row: the step of its last action, whose reward may come later. */
+  const acted: StepSource[] = [];
   const last = new Batch(env.observationSpace, 1);
 
   const store = (result: VecStepResult, observations: Batch, actions: Batch): void => {
     const { rewards, dones, terminated } = result;
     const infos = Object.fromEntries(infoKeywords.map((key) => [key, numbers(result.infos, key)]));
     const step = { observations, actions, rewards, infos, actionMasks: observations.actionMasks };
-    for (let i = 0; i < episodesLeft.length; i++) {
-      if (episodesLeft[i] === 0) continue;
-      running[i].push(step);
+    quota.admit(observations);
+    for (let i = 0; i < running.length; i++) {
+      if (observations.acting?.[i] !== 0) acted[i] = step;
+      if (quota.tickets[i] < 0 || !hasOutcome(result, i)) continue;
+      running[i].push(acted[i] === step ? step : { ...acted[i], rewards, infos });
       if (!dones[i]) continue;
       for (const earlier of running[i].splice(0)) builder.addStep(earlier, i);
       last.set(0, result.infos[i].terminalObservation ?? result.observations.at(i));
       builder.endEpisode(last, 0, Number(terminated[i]));
-      episodesLeft[i]--;
+      quota.end(i);
     }
   };
   await playWith(actor, env, { seed, signal, advice: "" }, (result, observations, actions) => {
@@ -120,6 +124,7 @@ function functionActor(expert: ExpertFunction, { actionSpace }: VecEnv): Actor {
       const flags = (actionMasks?.length ?? 0) / size;
       const actions = new Batch(actionSpace, size);
       for (let envIndex = 0; envIndex < size; envIndex++) {
+        if (observations.acting?.[envIndex] === 0) continue;
         const chosen = expert(observations.at(envIndex), {
           envIndex,
           episodeStart: episodeStarts![envIndex],

@@ -60,7 +60,7 @@ import { Training } from "../training/training.js";
 import { checkExtraLoss, createPolicy } from "./create-policy.js";
 import { readLoadOptions, restoreModel, type LoadOptions, type ModelClass } from "./loading.js";
 import { ModelEngines } from "./model-engines.js";
-import { fitEnv, toTrainingEnv } from "./model-env.js";
+import { checkManyAgents, fitEnv, toTrainingEnv } from "./model-env.js";
 import { newParts, restoreParts, saveParts, type ModelParts } from "./model-parts.js";
 import { ModelPhase } from "./model-phase.js";
 import { ModelSchedules } from "./model-schedules.js";
@@ -74,6 +74,8 @@ import {
 } from "./option-checks.js";
 import type { ParameterSpec } from "../../policies/parameters.js";
 import { checkParameterCount } from "../parameters/parameter-store.js";
+import { worldsOf } from "../../vec-env/multi-agent/multi-agent-vec-env.js";
+import { SelfPlay, checkSelfPlay, type PastSelf } from "../self-play/self-play.js";
 
 const NO_OPTIONS = {};
 
@@ -110,6 +112,7 @@ export abstract class BaseModel<
   readonly #phase = new ModelPhase();
   readonly #player: Player;
   readonly #log: TrainingLog;
+  readonly #selfPlay: SelfPlay;
   #env: VecEnv | undefined;
   #envId: string | undefined;
   #stopReason: StopReason | undefined;
@@ -146,7 +149,8 @@ export abstract class BaseModel<
       phase,
       provenance: vecEnv?.provenance ?? [],
     };
-    this.#log = new TrainingLog(this);
+    this.#selfPlay = new SelfPlay(this.#internals);
+    this.#log = new TrainingLog(this, this.#selfPlay.recordTo);
     this.policyName = parts.policyName;
     this.playing = {
       policy: parts.policy,
@@ -249,6 +253,11 @@ export abstract class BaseModel<
     return this.#internals.provenance;
   }
 
+  /** The snapshots that `selfPlay` has kept, oldest first. A checkpoint keeps them. */
+  get pastSelves(): PastSelf[] {
+    return this.#selfPlay.pastSelves(this.playing);
+  }
+
   get logger(): Logger {
     return this.#log.logger;
   }
@@ -287,15 +296,18 @@ export abstract class BaseModel<
     this.#stopReason = undefined;
     this.#lastTimestep = budget.timesteps;
     try {
-      const view = learningView(env, this.#parts.preprocessing);
-      await training.prepare(view, session);
-      this.#schedules.beginCall(budget.timesteps);
-      training.progress.budget = budget;
-      this.#internals.provenance = distinctProvenance([
-        ...this.#internals.provenance,
-        ...(env.provenance ?? []),
-      ]);
-      this.#stopReason = await session.run(() => training.run(view, session));
+      const view = learningView(this.#selfPlay.around(env), this.#parts.preprocessing);
+      const prepare = (): Promise<void> => training.prepare(view, session);
+      const run = async (): Promise<void> => {
+        this.#schedules.beginCall(budget.timesteps);
+        training.progress.budget = budget;
+        this.#internals.provenance = distinctProvenance([
+          ...this.#internals.provenance,
+          ...(env.provenance ?? []),
+        ]);
+        this.#stopReason = await session.run(() => training.run(view, session));
+      };
+      await (worldsOf(env)?.learning(prepare, run) ?? prepare().then(run));
     } finally {
       this.#stopReason ??= "error";
       this.#lastTimestep = undefined;
@@ -444,7 +456,9 @@ export abstract class BaseModel<
     const { env, preprocessing, wrapping } = fitEnv(vecEnv, parts.policy, parts.preprocessing);
     parts.preprocessing = preprocessing;
     parts.wrapping = wrapping;
-    this.#training.link.moveTo(learningView(env, preprocessing));
+    this.#training.link.moveTo(learningView(this.#selfPlay.around(env), preprocessing));
+    this.#training.setManyAgents(!!worldsOf(env));
+    worldsOf(env)?.standIn(this);
     this.#env = env;
     this.#envId = env.envId;
   }
@@ -486,8 +500,11 @@ export abstract class BaseModel<
     this.#schedules.follow(before, named, missingFunctions);
   }
 
-  #checkOptions(options: Options, { numEnvs: nEnvs }: VecEnv): void {
+  #checkOptions(options: Options, env: VecEnv): void {
     const { policy, preprocessing } = this.#parts;
+    const nEnvs = env.numEnvs;
+    checkManyAgents(this.#definition, env);
+    if (options.selfPlay) checkSelfPlay(env);
     this.#definition.data.check?.(options as never, { policy, nEnvs, preprocessing });
     checkEpsilon(options);
     this.#definition.check?.(options, { policy, nEnvs, preprocessing });
@@ -505,6 +522,7 @@ export abstract class BaseModel<
       ...(this.#internals.provenance.length > 0 && { provenance: this.#internals.provenance }),
       ...saveParts(this.#definition, this.#parts),
       callbacks: copyData(this.callbackState),
+      selfPlay: this.#selfPlay.pool.getState(),
       log: this.#log.getState(),
       engine: this.#engines.getState(),
       ...this.ownState?.(replayBuffer),
@@ -523,6 +541,7 @@ export abstract class BaseModel<
       );
     if (state.has("callbacks"))
       Object.assign(this.callbackState, state.read("callbacks", "an object", isRecord));
+    if (state.has("selfPlay")) this.#selfPlay.pool.setState(state.part("selfPlay"));
     state.restore("log", this.#log);
     if (state.has("engine")) this.#engines.setState(state.part("engine"));
     this.#training.setState(state.part("training"));
@@ -554,6 +573,7 @@ export abstract class BaseModel<
   }
 
   #disposePredictor(): void {
+    this.#selfPlay.dispose();
     this.#predictor?.dispose();
     this.#predictor = undefined;
   }

@@ -9,13 +9,29 @@ import type { OwnVecEnv, VecEnv } from "../../vec-env/vec-env.js";
 import { adaptEnv, wrappingOf } from "../../vec-env/wrappers/vec/preprocessing-chain.js";
 import { observationsFit } from "../../core/acting/observation-fit.js";
 import { BareVecEnv } from "./bare-vec-env.js";
+import { isMultiAgentEnv, type MultiAgentEnv } from "../../vec-env/multi-agent/multi-agent-env.js";
+import { worldsOf } from "../../vec-env/multi-agent/multi-agent-vec-env.js";
+import type { Algorithm } from "./algorithm.js";
 
 /** A VecEnv, one env, or an id such as `"CartPole-v1"`. */
-export type EnvLike = OwnVecEnv | Env | string;
+export type EnvLike = OwnVecEnv | Env | MultiAgentEnv | string;
 
 export function toTrainingEnv(given: EnvLike): VecEnv {
-  const isBare = !isVecEnv(given) && typeof (given as Env | undefined)?.step === "function";
+  const isBare =
+    !isVecEnv(given) &&
+    !isMultiAgentEnv(given) &&
+    typeof (given as Env | undefined)?.step === "function";
   return isBare ? new BareVecEnv(given as Env) : toVecEnv(given);
+}
+
+export function checkManyAgents({ data, optionSchema }: Algorithm, env: VecEnv): void {
+  if (!data.takesManyAgents && worldsOf(env)) throw onlyOneAgent(optionSchema.title);
+}
+
+export function onlyOneAgent(algorithm: string): OptionError {
+  return new OptionError(
+    `${algorithm} cannot learn in a world of many agents. Use PPO2, A2C, DQN or SAC.`,
+  );
 }
 
 /** Puts a model's VecNormalize and frame stack around `given` where it lacks them, and checks the fit. */

@@ -3,6 +3,7 @@ import { boolean, choice, custom, integer, needs, text } from "../../core/option
 import { normalizeOption } from "./normalizing.js";
 import { need } from "./option-needs.js";
 import type { Need, Option, Resolved } from "../../core/options/index.js";
+import { selfPlayOption } from "../self-play/options.js";
 
 /** One thread and no BLAS ask for nothing, so they may stay while another engine is tried. */
 function onEngines(engines: readonly string[], name: string, nothing: unknown): Need {
@@ -51,6 +52,7 @@ export const modelOptions = {
     need("a schedule, such as learningRate: linear(3e-4, 0)", ({ hasSchedule }) => hasSchedule),
   ),
   normalize: normalizeOption,
+  selfPlay: selfPlayOption,
   frozenParameters: custom<readonly string[]>({
     description:
       "Parameters that training leaves alone: whole names, or their beginning up to a dot.",

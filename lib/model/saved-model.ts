@@ -28,6 +28,8 @@ export type ModelState = {
   /** Zeros that make a file with few parameters as large as its spaces need it to be. */
   padding?: Uint8Array;
   random: Serializable;
+  /** The pool, once it has a snapshot. */
+  selfPlay?: Serializable;
   log: Serializable;
   /** What last trained the model, if anything has. */
   engine: Serializable;

@@ -17,6 +17,7 @@ import {
 } from "./env-resuming.js";
 import type { EnvSettings, SavedEpisodes } from "./env-resuming.js";
 import { noteWrapperStarts } from "./wrapper-states.js";
+import { worldsOf } from "../../vec-env/multi-agent/multi-agent-vec-env.js";
 
 /** What a checkpoint holds of the envs. */
 export type LinkState = {
@@ -55,6 +56,14 @@ export class EnvLink {
   /** Whether training has waited so long for the envs that they may never answer. */
   get isStalled(): boolean {
     return this.stepping.isOverdue || this.#starting.isOverdue;
+  }
+
+  /** The timesteps that the envs' next step takes: one for each row that acts. */
+  get actors(): number {
+    const { acting, size } = this.#observations!;
+    let count = acting ? 0 : size;
+    for (let row = 0; acting && row < size; row++) count += acting[row];
+    return count;
   }
 
   /** Whether `env` is as training left it. */
@@ -129,6 +138,12 @@ export class EnvLink {
       ? undefined
       : (lost ?? ((saved ?? settings) && "the envs' state was not saved"));
     this.saved = this.#settings = this.#mishap = undefined;
+    if (!started.observations.acting && worldsOf(env)) {
+      throw new UsageError(
+        "A wrapper has replaced the worlds' observations, and lost which agents are acting. Call " +
+          "batch.standFor(observations) on each new Batch, or base it on VecObservationWrapper.",
+      );
+    }
     this.advance(env, started.observations);
     return started;
   }

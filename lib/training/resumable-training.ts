@@ -47,6 +47,7 @@ export abstract class ResumableTraining {
   protected readonly setup: TrainingSetup;
   protected trainer: Trainer | undefined;
   #isStale = false;
+  #manyAgents = false;
   /** A trainer's state while there is none to hold it. */
   #parked: Serializable;
 
@@ -57,6 +58,12 @@ export abstract class ResumableTraining {
   /** The next `prepare` compiles the programs anew, and carries the state over. */
   invalidate(): void {
     this.#isStale = true;
+  }
+
+  /** Says whether the model's env has many agents. */
+  setManyAgents(manyAgents: boolean): void {
+    this.#isStale ||= manyAgents !== this.#manyAgents;
+    this.#manyAgents = manyAgents;
   }
 
   /** Whether one of the algorithm's own options can change without new programs. */
@@ -159,6 +166,7 @@ export abstract class ResumableTraining {
     return new Learner(
       {
         ...known,
+        manyAgents: this.#manyAgents,
         preprocessing: parts.preprocessing,
         progress: this.progress,
         options: () => parts.options,

@@ -65,12 +65,13 @@ export class Training extends ResumableTraining {
         const result = await env.step(actions);
         if (!stepping.end(call)) return;
         checkRewards(result.rewards);
+        const { actors } = this.link;
         this.link.advance(env, result.observations);
         if ((wait = collector.store(result))) await wait;
         // A collector needs a step's observations until it has stored the next. A hook may keep them.
         if (previous) BaseVecEnv.recycle(givenEnv(env), previous);
         previous = session.hasStepHook ? undefined : givenStep(result);
-        progress.timesteps += result.dones.length;
+        progress.timesteps += actors;
         for (const info of result.infos) if (info.episode) progress.episodes++;
         safePoints.leave();
         if ((wait = session.step(givenStep(result), actions))) await wait;

@@ -11,9 +11,10 @@ import { buildEnvs, discardEnvs, recipeOf, type EnvRecipe } from "../sources/env
 import { checkFrame } from "../rendering/tile-frames.js";
 import { isVecEnv } from "../vec-env.js";
 import { checkPlay } from "./check-play.js";
-import { checkSpaces } from "./check-spaces.js";
 import { Findings } from "./findings.js";
 import { Trial, during, sameMoments, sameObservation, type Moment } from "./trial.js";
+import { forTrial } from "./world-trial.js";
+import type { MultiAgentEnv } from "../multi-agent/multi-agent-env.js";
 
 /** The options of `checkEnv`. */
 export interface CheckEnvOptions {
@@ -35,7 +36,7 @@ const RANDOM_STARTS = 8;
  * rather than an env, it also checks that two copies keep apart.
  */
 export async function checkEnv(
-  env: Env | EnvSource | EnvRecipe,
+  env: Env | MultiAgentEnv | EnvSource | EnvRecipe,
   options: CheckEnvOptions = {},
 ): Promise<{ warnings: string[] }> {
   checkOptions("checkEnv", options, { steps: COUNT, warn: BOOLEAN, skipRenderCheck: BOOLEAN });
@@ -54,7 +55,7 @@ export function rejectMistakes({ errors, cause }: Findings): void {
 
 /** The work of `checkEnv`, which neither prints nor throws what it finds. */
 export async function inspectEnv(
-  given: Env | EnvSource | EnvRecipe,
+  given: Env | MultiAgentEnv | EnvSource | EnvRecipe,
   { steps = 1000, skipRenderCheck = false }: CheckEnvOptions,
 ): Promise<Findings> {
   if (isVecEnv(given)) {
@@ -64,13 +65,12 @@ export async function inspectEnv(
     throw new OptionError("checkEnv was given a promise of an env. Await it first.");
   const recipe = recipeOf(given);
   const envs = recipe ? await buildEnvs([recipe], 0) : [given];
-  const [env] = envs;
-  checkIsEnv(env);
+  checkIsEnv(envs[0]);
 
   const findings = new Findings();
+  const env = forTrial(envs[0], findings);
   const trial = new Trial(env, findings);
   const replaySteps = Math.min(steps, REPLAY_STEPS);
-  checkSpaces(env, findings);
   try {
     // A field that reset() forgets may soon stop changing, so one run is taken while the env is new.
     const whenNew = await trial.replay(1, replaySteps);
@@ -80,7 +80,7 @@ export async function inspectEnv(
       // There may be room for only one, as where each needs a port.
       const twins = recipe ? await buildEnvs([recipe], 1).catch(() => []) : [];
       envs.push(...twins);
-      if (twins.length > 0) await checkTwin(trial, twins[0], whenNew, findings);
+      if (twins.length > 0) await checkTwin(trial, forTrial(twins[0], findings), whenNew, findings);
     }
     await checkState(env, trial, replaySteps, findings);
     if (!skipRenderCheck) await during("render()", () => checkRender(env));

@@ -6,7 +6,10 @@ import { partName, type Findings } from "./findings.js";
 const IMAGE_SIDE = 16;
 
 /** Warns of spaces that are valid but that agents learn poorly from. */
-export function checkSpaces({ observationSpace, actionSpace }: Env, findings: Findings): void {
+export function checkSpaces(
+  { observationSpace, actionSpace }: Pick<Env, "observationSpace" | "actionSpace">,
+  findings: Findings,
+): void {
   for (const { path, space } of observationSpace.leaves) {
     if (space.type === "Box" && space.shape.length === 3) {
       checkImage(space, partName("observationSpace", path), findings);

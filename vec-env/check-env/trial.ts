@@ -54,7 +54,7 @@ export class Trial {
   async step(random: Random): Promise<Moment> {
     checkMaskMethod(this.#env);
     const action = await during("actionMask()", () => this.#choose(random));
-    const call = `step(${inspect(action)})`;
+    const call = `step(${this.#isWorld ? "" : inspect(action)})`;
     return during(call, async () => {
       const result = await this.#env.step(action);
       checkStepResult(result);
@@ -81,6 +81,11 @@ export class Trial {
     return [start, ...(await this.play(steps, new Random(actionSeed, "checkEnv")))];
   }
 
+  /** It checks its agents' observations itself, and its actions would mean nothing to its author. */
+  get #isWorld(): boolean {
+    return "isWorldTrial" in this.#env;
+  }
+
   #choose(random: Random): unknown {
     const { actionSpace } = this.#env;
     if (!this.#env.actionMask) return actionSpace.sample(random);
@@ -96,7 +101,7 @@ export class Trial {
     const { columns } = new Batch(observationSpace, 1);
     writeObservation(observation, observationSpace, columns, 0);
     observationSpace.leaves.forEach(({ path, space }, leaf) => {
-      if (space.type !== "Box") return;
+      if (space.type !== "Box" || this.#isWorld) return;
       const name = partName("the observation", path);
       for (let i = 0; i < space.size; i++) {
         const value = columns[leaf][i];

@@ -5,6 +5,8 @@ import { MountainCar, MountainCarContinuous } from "./mountain-car.js";
 import { CartPoleNoVel, PendulumNoVel } from "./no-velocity.js";
 import { Pendulum } from "./pendulum.js";
 import { TradingEnv } from "./trading.js";
+import { ConnectFour, TicTacToe } from "./line-games.js";
+import type { BoardGame } from "./board-game.js";
 
 export interface BuiltInEnvSpec {
   Env: new (options: never) => Env;
@@ -26,4 +28,10 @@ export const BUILT_IN_ENVS: Readonly<Record<string, BuiltInEnvSpec>> = {
   "CartPoleNoVel-v1": { Env: CartPoleNoVel, maxEpisodeSteps: 500, rewardThreshold: 475 },
   "PendulumNoVel-v1": { Env: PendulumNoVel, maxEpisodeSteps: 200 },
   "Trading-v0": { Env: TradingEnv, maxEpisodeSteps: Infinity },
+};
+
+/** The built-in worlds of several agents. They take no options. */
+export const BUILT_IN_GAMES: Readonly<Record<string, new () => BoardGame>> = {
+  "TicTacToe-v0": TicTacToe,
+  "ConnectFour-v0": ConnectFour,
 };

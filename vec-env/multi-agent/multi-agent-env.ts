@@ -22,6 +22,13 @@ export interface MultiAgentStep<Observation = unknown> extends MultiAgentReset<O
   truncated?: ByAgent<boolean>;
 }
 
+/** A kind of agent that has a model of its own. What it leaves out is the world's. */
+export interface Role {
+  readonly observationSpace?: Space;
+  readonly actionSpace?: Space;
+  readonly maxAgents?: number;
+}
+
 /** A world of several agents, who move at once or take turns. It resets when none is left. */
 export interface MultiAgentEnv<Observation = unknown, Action = unknown> {
   /** Of one agent. */
@@ -36,6 +43,9 @@ export interface MultiAgentEnv<Observation = unknown, Action = unknown> {
   actionMask?(id: string): ArrayLike<number | boolean>;
   /** Who plays together, in self-play and in matches. Without it each agent is its own team. */
   team?(id: string): string | number;
+  /** With `role(id)`, gives kinds of agents to separate models. */
+  readonly roles?: Readonly<Record<string, Role>>;
+  role?(id: string): string;
   render?(): Awaitable<Frame | void>;
   close?(): Awaitable<void>;
   /** With `setState`, makes a resumed run exact. Include the state of any random generator. */

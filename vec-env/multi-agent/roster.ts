@@ -9,6 +9,8 @@ export interface SeatEvents {
   reward(seat: number, reward: number): void;
   /** `observation` is missing where a terminated agent was given none. */
   end(seat: number, flags: number, observation: unknown): void;
+  /** The seats that a newborn may take, where that is not all: the first, and the one after the last. */
+  seatsFor?(id: string): readonly [number, number];
   /** `reward` came before its first action. */
   birth(seat: number, id: string, reward: number): void;
   /** The agent acts next. */
@@ -47,6 +49,7 @@ export class Roster {
 
   restore(ids: readonly (string | null | undefined)[], steps: number): void {
     this.#seats.clear();
+    this.#ends.fill(0);
     for (let seat = 0; seat < this.ids.length; seat++) {
       const id = (this.ids[seat] = ids[seat] ?? undefined);
       if (id !== undefined) this.#seats.set(id, seat);
@@ -80,7 +83,7 @@ export class Roster {
 
   #apply(result: MultiAgentStep): void {
     const { observations, rewards = NONE, terminated = NONE, truncated = NONE } = result;
-    const ends = this.#ends.fill(0);
+    const ends = this.#ends;
     const unseen = this.#markEnds(terminated, TERMINATED, observations);
     this.#markEnds(truncated, TRUNCATED, observations);
     const unseenCut = this.#current;
@@ -103,22 +106,27 @@ export class Roster {
       if (observation === undefined && ends[seat] === TRUNCATED)
         throw new EnvError("It was truncated, so observations must hold its last observation.");
       this.#events.end(seat, ends[seat], observation);
+      ends[seat] = 0;
       this.ids[seat] = undefined;
       this.#seats.delete(id);
     }
 
     let acting = 0;
+    // Births of one kind take seats in rising order, so a crowd needs only one search.
     let free = 0;
+    let end = 0;
     for (const id in observations) {
       const observation = observations[(this.#current = id)];
       if (observation === undefined) continue;
       let seat = this.#seats.get(id);
       if (seat === undefined) {
         if (hasEnded(result, id)) continue;
+        const seats = this.#events.seatsFor?.(id) ?? [0, this.ids.length];
+        if (seats[1] !== end) [free, end] = seats;
         seat = free = this.ids.indexOf(undefined, free);
-        if (seat < 0) {
+        if (seat < 0 || seat >= end) {
           throw new EnvError(
-            `It was born while ${this.ids.length} agents were alive, which is maxAgents. ` +
+            `It was born while ${end - seats[0]} agents were alive, which is maxAgents. ` +
               `Raise maxAgents, or end the others with terminated or truncated.`,
           );
         }

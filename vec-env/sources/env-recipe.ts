@@ -1,16 +1,25 @@
 import { OptionError, inspect } from "../../core/index.js";
 import { checkKnownOptions } from "../../core/options/index.js";
 import { noteOptions } from "../stepping/env-kind.js";
-import { blameEnv, checkIsEnv } from "../stepping/env-results.js";
+import { blameEnv, checkIsEnv, manyAgents } from "../stepping/env-results.js";
 import { noteFactory } from "../stepping/env-start.js";
 import { waitFor } from "../waiting.js";
-import type { Env, EnvSource, ModuleSource } from "../env.js";
+import type { Env, EnvSource } from "../env.js";
 import { callExport, cloneOptions, isModuleSource, resolveModuleSource } from "./module-source.js";
-import { allOptions, isEnvMaker, makeEnv, resolveEnvId, runsInPython } from "./registry.js";
+import {
+  BUILT_IN_ENVS,
+  allOptions,
+  isEnvMaker,
+  makeEnv,
+  resolveEnvId,
+  runsInPython,
+} from "./registry.js";
 import type { MakeEnvOptions } from "./registry.js";
 import type { PythonPool } from "../remote/gym/gym-env.js";
 import { applyWrappers, type WrapperSource } from "../wrappers/env/apply-wrappers.js";
 import { TimeLimit } from "../wrappers/env/time-limit.js";
+import { isMultiAgentEnv } from "../multi-agent/multi-agent-env.js";
+import { PackedWorld } from "../multi-agent/packed-world.js";
 
 /** How to make one env. Without functions in it, it can be sent to a worker. */
 export interface EnvRecipe {
@@ -99,15 +108,24 @@ async function buildEnv(recipe: EnvRecipe, index: number, pythons?: PythonPool):
   const { source, envOptions = {}, wrappers = [] } = recipe;
   let env: Env | undefined;
   try {
-    if (typeof source === "string" && !runsInPython(source)) {
+    if (typeof source === "string" && Object.hasOwn(BUILT_IN_ENVS, source)) {
       env = makeEnv(source, envOptions, index);
     } else {
       const { maxEpisodeSteps = Infinity, ...options } = envOptions;
       // An id in Gymnasium's registry has a time limit of its own, which the given one replaces.
-      if (typeof source === "string" && envOptions.maxEpisodeSteps !== undefined)
+      if (
+        typeof source === "string" &&
+        runsInPython(source) &&
+        envOptions.maxEpisodeSteps !== undefined
+      )
         options.max_episode_steps = -1;
       env = await waitFor("env", "Making the env", makeBareEnv(source, options, index, pythons));
       if (typeof source !== "function") noteOptions(env, allOptions(source, envOptions));
+      if (isMultiAgentEnv(env)) {
+        if (wrappers.some((one) => (one as { name?: unknown }).name !== "TimeLimit"))
+          throw manyAgents();
+        env = new PackedWorld(env);
+      }
       if (maxEpisodeSteps !== Infinity) env = new TimeLimit(env, maxEpisodeSteps);
     }
     const wrapped = await waitFor(
@@ -139,7 +157,8 @@ async function makeBareEnv(
   let env: unknown;
   if (typeof source === "function") env = await source(index);
   else if (runsInPython(source)) env = await pythons!.open(source, options);
-  else env = await callExport(source as ModuleSource, options, index);
+  else if (typeof source === "string") env = makeEnv(source, given as MakeEnvOptions);
+  else env = await callExport(source, options, index);
   checkIsEnv(env);
   return env;
 }

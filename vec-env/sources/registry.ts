@@ -11,7 +11,7 @@ import type {
   StepResult,
 } from "../env.js";
 import type { ContinuousAction } from "../envs/classic-env.js";
-import { BUILT_IN_ENVS } from "../envs/index.js";
+import { BUILT_IN_ENVS, BUILT_IN_GAMES } from "../envs/index.js";
 import { checkKnownOptions, nearestName } from "../../core/options/index.js";
 import {
   callExportSync,
@@ -21,6 +21,9 @@ import {
 } from "./module-source.js";
 import { noteOptions } from "../stepping/env-kind.js";
 import { TimeLimit } from "../wrappers/env/time-limit.js";
+import type { BoardGame } from "../envs/board-game.js";
+import { isMultiAgentEnv } from "../multi-agent/multi-agent-env.js";
+import { manyAgents } from "../stepping/env-results.js";
 
 export { BUILT_IN_ENVS };
 
@@ -65,7 +68,7 @@ export function registerEnv(id: string, source: EnvSource): void {
 
 /** The ids of the built-in and the registered envs. */
 export function envIds(): string[] {
-  return [...Object.keys(BUILT_IN_ENVS), ...registered.keys()];
+  return [...Object.keys({ ...BUILT_IN_ENVS, ...BUILT_IN_GAMES }), ...registered.keys()];
 }
 
 /** The source behind a registered id. A built-in or `gym:` id is its own source. */
@@ -94,11 +97,16 @@ export function makeEnv(
   id: "Pendulum-v1" | "PendulumNoVel-v1" | "MountainCarContinuous-v0",
   options?: MakeEnvOptions,
 ): BuiltInEnv<ContinuousAction>;
+export function makeEnv(id: "TicTacToe-v0" | "ConnectFour-v0"): BoardGame;
 export function makeEnv(id: string, options?: MakeEnvOptions, index?: number): Env;
-export function makeEnv(id: string, options: MakeEnvOptions = {}, index = 0): Env {
+export function makeEnv(id: string, options: MakeEnvOptions = {}, index = 0): Env | BoardGame {
   const source = resolveEnvId(id);
   if (typeof options !== "object" || options === null) {
     checkKnownOptions("makeEnv", options, ["maxEpisodeSteps"]);
+  }
+  if (typeof source === "string" && Object.hasOwn(BUILT_IN_GAMES, source)) {
+    checkKnownOptions(id, options, []);
+    return new BUILT_IN_GAMES[source]();
   }
   const builtIn = typeof source === "string" ? BUILT_IN_ENVS[source] : undefined;
   const { maxEpisodeSteps = builtIn?.maxEpisodeSteps ?? Infinity, ...envOptions } = options;
@@ -106,6 +114,7 @@ export function makeEnv(id: string, options: MakeEnvOptions = {}, index = 0): En
     ? new builtIn.Env(envOptions as never)
     : makeRegistered(id, source, envOptions, index);
   if (typeof source !== "function") noteOptions(env, allOptions(source, options));
+  if (maxEpisodeSteps !== Infinity && isMultiAgentEnv(env)) throw manyAgents();
   return maxEpisodeSteps === Infinity ? env : new TimeLimit(env, maxEpisodeSteps);
 }
 
@@ -126,7 +135,7 @@ function makeRegistered(id: string, source: EnvSource, options: object, index: n
   let env: Awaitable<Env>;
   if (typeof source === "function") {
     checkKnownOptions(`${id}, which a function makes,`, options, ["maxEpisodeSteps"]);
-    env = source(index);
+    env = source(index) as Awaitable<Env>;
   } else {
     try {
       env = callExportSync(
@@ -155,5 +164,9 @@ export function isEnvMaker(source: unknown): boolean {
 }
 
 function isReserved(id: string): boolean {
-  return Object.hasOwn(BUILT_IN_ENVS, id) || String(id).startsWith("gym:");
+  return (
+    Object.hasOwn(BUILT_IN_ENVS, id) ||
+    Object.hasOwn(BUILT_IN_GAMES, id) ||
+    String(id).startsWith("gym:")
+  );
 }

@@ -11,7 +11,7 @@ import {
 import { Attributes } from "./attributes.js";
 import { runOnEnvs, settleAll, resolveIndices } from "./env-group.js";
 import type { Call, Command, CommandResult, EnvGroup, GroupInfos } from "./env-group.js";
-import { distinctProvenance } from "./env-kind.js";
+import { distinctProvenance, type EnvKind } from "./env-kind.js";
 import type { SlotState } from "./env-slot.js";
 import type { Awaitable, Frame, Info } from "../env.js";
 import { noteAttribute } from "../sources/env-origin.js";
@@ -25,6 +25,7 @@ import type { VecActions, VecEnv, VecResetOptions, VecStepResult } from "../vec-
 import { checkState, identitiesOf, type VecEnvState } from "./vec-env-state.js";
 import { sharedWrapping } from "../wrappers/env/record-wrappers.js";
 import { ActionWriter } from "./write-actions.js";
+import { manyAgents } from "./env-results.js";
 
 /** The options that every kind of VecEnv takes. */
 export interface VecEnvOptions {
@@ -36,6 +37,9 @@ export interface VecEnvOptions {
   /** The id to report as `envId`. Envs made from an id have it already. */
   envId?: string;
 }
+
+/** Set by those who take the results of packed worlds apart again. */
+export const TAKES_WORLDS = Symbol("takes worlds");
 
 export const VEC_ENV_OPTIONS = { autoReset: BOOLEAN, envId: ANYTHING };
 
@@ -49,6 +53,8 @@ export abstract class BaseVecEnv implements VecEnv {
   readonly provenance: readonly Serializable[];
   /** The envs' wrappers that change observations or actions, which a model remembers. */
   readonly wrapping: Wrapping;
+  /** @internal Present if the envs are packed worlds. */
+  readonly worldRoles: EnvKind["worldRoles"];
 
   readonly #groups: readonly EnvGroup[];
   readonly #spec: EnvSpec;
@@ -77,7 +83,12 @@ export abstract class BaseVecEnv implements VecEnv {
     if (#spare in env && env.step === BaseVecEnv.prototype.step) env.#spare = result;
   }
 
-  protected constructor(groups: readonly EnvGroup[], { autoReset = true, envId }: VecEnvOptions) {
+  protected constructor(groups: readonly EnvGroup[], options: VecEnvOptions) {
+    const { autoReset = true, envId } = options;
+    this.worldRoles = groups[0].kinds[0].worldRoles;
+    if (this.worldRoles && !(TAKES_WORLDS in options)) throw manyAgents();
+    if (this.worldRoles && !autoReset)
+      throw new OptionError("Worlds of many agents reset themselves. Leave out autoReset: false.");
     this.#groups = groups;
     this.#spec = groups[0].buffers.spec;
     for (const { buffers, first } of groups) checkSameSpec(this.#spec, 0, buffers.spec, first);

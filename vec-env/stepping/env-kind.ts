@@ -4,6 +4,7 @@ import { crc32, isDeepStrictEqual } from "../../host/platform.js";
 import type { Env } from "../env.js";
 import { recordWrappers } from "../wrappers/env/record-wrappers.js";
 import { layersOf } from "./env-results.js";
+import type { RoleJson } from "../multi-agent/world-layout.js";
 
 /** What tells whether a saved state is an env's own. */
 export interface EnvKind {
@@ -13,6 +14,8 @@ export interface EnvKind {
   options: number | null;
   provenance?: Serializable;
   wrapping: Wrapping;
+  /** If it is a packed world. */
+  worldRoles?: readonly RoleJson[];
 }
 
 /** Of a long list, such as a price series, about this many items are looked at. */
@@ -32,6 +35,7 @@ export function kindOf(env: Env): EnvKind {
     options: layers.map((layer) => CHECKSUMS.get(layer)).find((sum) => sum !== undefined) ?? null,
     provenance: layers.find((layer) => layer.provenance !== undefined)?.provenance,
     wrapping: recordWrappers(env),
+    worldRoles: (layers as Partial<EnvKind>[]).find((layer) => layer.worldRoles)?.worldRoles,
   };
 }
 

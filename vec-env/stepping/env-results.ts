@@ -1,5 +1,5 @@
 import { isList, type TypedArray } from "../../core/arrays.js";
-import { EnvError, messageOf } from "../../core/errors.js";
+import { EnvError, OptionError, messageOf } from "../../core/errors.js";
 import { inspect } from "../../core/inspect.js";
 import { FLOAT32_NUMBER, fitsFloat32 } from "../../core/non-finite.js";
 import { isSpace, type Space } from "../../core/spaces/index.js";
@@ -168,4 +168,11 @@ export function writeMask(mask: unknown, choices: number[], out: Uint8Array): vo
       );
     }
   }
+}
+
+export function manyAgents(): OptionError {
+  return new OptionError(
+    "The env has maxAgents, so it is a world of many agents. Use await makeMultiAgentVecEnv(source). " +
+      "Env wrappers, A3C and IMPALA take only envs of one agent.",
+  );
 }

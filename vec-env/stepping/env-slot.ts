@@ -265,7 +265,7 @@ function warnOfReplaced(difference: string): void {
   );
 }
 
-function copyInfo(info: unknown): Info | undefined {
+export function copyInfo(info: unknown): Info | undefined {
   if (info === undefined || info === null) return undefined;
   checkInfo(info);
   if (Object.keys(info).length === 0) return undefined;

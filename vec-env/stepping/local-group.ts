@@ -2,13 +2,14 @@ import { maskLength } from "../../core/acting/action-masks.js";
 import { OptionError, SpaceError, isThenable } from "../../core/index.js";
 import { settleAll } from "./env-group.js";
 import type { Call, Command, CommandResult, EnvGroup, GroupInfos } from "./env-group.js";
-import { blameEnv, checkIsEnv, checkMaskMethod, layersOf } from "./env-results.js";
+import { blameEnv, checkIsEnv, checkMaskMethod, layersOf, manyAgents } from "./env-results.js";
 import { EnvSlot } from "./env-slot.js";
 import type { Awaitable, Env } from "../env.js";
 import { kindOf, type EnvKind } from "./env-kind.js";
 import { StepBuffers, type EnvSpec } from "./step-buffers.js";
 import type { VecInfo } from "../vec-env.js";
 import { waitFor, within } from "../waiting.js";
+import { isMultiAgentEnv } from "../multi-agent/multi-agent-env.js";
 
 const STUCK_CLOSE_MS = 3000;
 
@@ -111,6 +112,7 @@ async function mergeInfos(
 }
 
 function specOf(env: unknown, index: number): EnvSpec {
+  if (isMultiAgentEnv(env)) throw manyAgents();
   try {
     checkIsEnv(env);
     checkMaskMethod(env);

@@ -77,6 +77,15 @@ export class ActionWriter {
   }
 }
 
+/** Checks the actions of the agents that are acting. */
+export function checkActingRows(space: Space, { columns }: Batch, acting: Uint8Array): void {
+  for (let i = 0; i < columns.length; i++) {
+    const leaf = space.leaves[i].space;
+    for (let row = 0; row < acting.length; row++)
+      if (acting[row]) checkColumn(leaf, columns[i], row, 1, 0);
+  }
+}
+
 /** Checks `count` rows from `first` on. A Box's bounds are left to the env, which often clips. */
 function checkColumn(
   space: LeafSpace,

@@ -16,6 +16,9 @@ import type { VecNormalizeOptions } from "../../../vec-env/wrappers/vec/vec-norm
 import { countWorkers, type ActorOptions } from "../options.js";
 import { probeEnv } from "../local/probe-env.js";
 import { ActorEnvs, type EnvPlan } from "./actor-envs.js";
+import { isMultiAgentEnv } from "../../../vec-env/multi-agent/multi-agent-env.js";
+import { worldsOf } from "../../../vec-env/multi-agent/multi-agent-vec-env.js";
+import { onlyOneAgent } from "../../model/model-env.js";
 
 /** An env source, with what `makeVecEnv` and the VecEnv wrappers would add to it. */
 export interface ActorEnvSettings {
@@ -39,6 +42,7 @@ const NORMALIZE = rule(
 
 /** The stand-in for the workers' envs, under the wrappers whose work each worker repeats. */
 export function toActorEnvs(owner: string, given: unknown, options?: ActorOptions): VecEnv {
+  if (isMultiAgentEnv(given) || (isVecEnv(given) && worldsOf(given))) throw onlyOneAgent(owner);
   const numEnvs = options ? Math.max(1, countWorkers(options)) * options.envsPerWorker : 1;
   const known = isVecEnv(given) ? actorEnvsOf(given) : undefined;
   if (known && options && known.numEnvs === numEnvs) return given as VecEnv;

@@ -52,6 +52,7 @@ export class Explorer {
   readonly #actionNoise: Float32Array;
   #program: Program | undefined;
   #masks: Uint8Array | undefined;
+  #acting: Uint8Array | undefined;
   /** The steps that held noise has served for. At 0 it is drawn anew. */
   #noiseAge = 0;
 
@@ -82,6 +83,8 @@ export class Explorer {
       needsPolicy ||= !this.#isRandom[env];
     }
     this.#masks = masks;
+    this.#acting = observations.acting;
+    if (this.#acting) this.#memory?.setStarts(observations.episodeStarts!);
     if (!needsPolicy) return this.#perturb();
     this.#inputs.write(observations, masks, 0, nEnvs);
     this.#drawNoise();
@@ -162,7 +165,7 @@ export class Explorer {
       const observations = this.#inputs.slots.observations.map((slot) => slot.data);
       throw divergenceError("the policy's output", { rewards: new Float32Array(), observations });
     }
-    this.#memory?.advance();
+    this.#memory?.advance(this.#acting);
     this.#memory?.setStarts(false);
     return this.#perturb();
   };

@@ -1,6 +1,6 @@
 import { Batch, andThen, findNonFinite, type Serializable } from "../../../core/index.js";
 import type { Awaitable } from "../../../vec-env/env.js";
-import type { VecInfo, VecStepResult } from "../../../vec-env/vec-env.js";
+import { hasOutcome, type VecInfo, type VecStepResult } from "../../../vec-env/vec-env.js";
 import { givenStep } from "../../../vec-env/wrappers/vec/normalized-view.js";
 import { TERMINATED, TRUNCATED, type Entry } from "../../buffers/replay/transition-ring.js";
 import type { SavedState } from "../../storage/saved-state.js";
@@ -8,6 +8,7 @@ import { observationError } from "../../training/divergence.js";
 import type { Collector } from "../data-source.js";
 import type { OffPolicySetup } from "./experience.js";
 import type { Explorer } from "./explorer.js";
+import { HeldSteps } from "./held-steps.js";
 
 /** Steps of each env, or episodes of all envs together, between updates. */
 export type TrainFreq = number | readonly [number, "step" | "episode"];
@@ -27,6 +28,10 @@ export class ReplayCollector implements Collector {
   readonly #entry: Entry;
   readonly #due: number;
   readonly #countsEpisodes: boolean;
+  readonly #held: HeldSteps | undefined;
+  #observations: Batch;
+  /** Those of this rollout that many agents have added. */
+  #transitions = 0;
   #steps = 0;
   #episodes = 0;
 
@@ -37,6 +42,11 @@ export class ReplayCollector implements Collector {
     this.#setup = setup;
     this.#explorer = explorer;
     this.#entry = { ...batches, row: 0, nextRow: 0, reward: 0, flags: 0 };
+    this.#observations = none;
+    if (setup.manyAgents) {
+      const { observationSpace, actionSpace } = setup.experience.replay.ring.layout;
+      this.#held = new HeldSteps(observationSpace, actionSpace, setup.nEnvs, setup.masked);
+    }
     this.#due = due;
     this.#countsEpisodes = unit === "episode";
   }
@@ -50,7 +60,7 @@ export class ReplayCollector implements Collector {
   }
 
   observe(observations: Batch): void {
-    this.#entry.observations = observations;
+    this.#observations = observations;
   }
 
   cutEpisodes(): void {
@@ -60,7 +70,7 @@ export class ReplayCollector implements Collector {
   }
 
   act(): Awaitable<Batch> {
-    const { observations } = this.#entry;
+    const observations = this.#observations;
     return andThen(this.#explorer.act(observations, observations.actionMasks), this.#keepActions);
   }
 
@@ -72,6 +82,8 @@ export class ReplayCollector implements Collector {
     const rawRewards = experience.rawRewards(rewards);
     try {
       for (let env = 0; env < dones.length; env++) {
+        if (this.#held && !hasOutcome(result, env)) continue;
+        if (this.#held) this.#transitions++;
         entry.row = env;
         entry.nextRow = dones[env] ? 0 : env;
         entry.nextObservations = dones[env]
@@ -92,26 +104,36 @@ export class ReplayCollector implements Collector {
       throw error;
     }
     this.#steps++;
-    entry.observations = result.observations;
+    this.#observations = result.observations;
   }
 
   finish(): void {
-    this.finishedTransitions = this.#steps * this.#setup.nEnvs;
-    this.#steps = this.#episodes = 0;
+    this.finishedTransitions = this.#held ? this.#transitions : this.#steps * this.#setup.nEnvs;
+    this.#transitions = this.#steps = this.#episodes = 0;
     this.#explorer.renewNoise();
   }
 
   getState(): Serializable {
-    return { steps: this.#steps, episodes: this.#episodes, explorer: this.#explorer.getState() };
+    const agents = this.#held && { held: this.#held.getState(), transitions: this.#transitions };
+    const explorer = this.#explorer.getState();
+    return { steps: this.#steps, episodes: this.#episodes, explorer, ...agents };
   }
 
   setState(saved: SavedState): void {
     this.#steps = saved.count("steps");
     this.#episodes = saved.count("episodes");
     this.#explorer.setState(saved.part("explorer"));
+    if (!this.#held || !saved.has("held")) return;
+    this.#held.setState(saved.part("held"));
+    this.#transitions = saved.count("transitions");
   }
 
-  readonly #keepActions = (actions: Batch): Batch => (this.#entry.actions = actions);
+  readonly #keepActions = (actions: Batch): Batch => {
+    this.#held?.hold(this.#observations, actions);
+    this.#entry.observations = this.#held?.observations ?? this.#observations;
+    this.#entry.actions = this.#held?.actions ?? actions;
+    return actions;
+  };
 }
 
 function terminalOf(info: VecInfo, { space }: Batch, envIndex: number): Batch {

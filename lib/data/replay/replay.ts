@@ -14,6 +14,7 @@ export function replay(): DataSource<ReplayFeed, "offPolicy"> {
   const needed = without(replayOptions, "tau", "maxGradNorm", "extraLoss", "extraLossLearningRate");
   return {
     kind: "offPolicy",
+    takesManyAgents: true,
     Model: OffPolicyModel,
     needs: { bundle: "replayOptions", options: Object.keys(needed) },
     logInterval: offPolicyLogInterval,

@@ -20,9 +20,13 @@ export class Minibatches {
    * is none where the minibatch is the rollout as it is stored.
    */
   readonly selections: readonly (Selection | undefined)[];
+  /** How many of them an epoch has. Those that would hold no real step are left out. */
+  count = 0;
   readonly #rollout: RolloutBuffer;
   /** The rows, or the sequences, in this epoch's order. */
   readonly #order: Int32Array;
+  /** Its beginning, which has the real steps. */
+  #real: Int32Array = new Int32Array();
   readonly #perMinibatch: number;
   readonly #newSelection: (units: number) => Selection;
   #everything: Selection | undefined;
@@ -47,11 +51,20 @@ export class Minibatches {
 
   /** Call before each update, so that the generator is all the state that shuffling has. */
   restart(): void {
-    for (let i = 0; i < this.#order.length; i++) this.#order[i] = i;
+    const order = this.#order;
+    const { filled, sequences, nEnvs } = this.#rollout;
+    let real = 0;
+    for (let unit = 0, last = order.length; unit < order.length; unit++) {
+      const place = Math.floor(unit / nEnvs);
+      const isReal = !filled || (sequences?.firstSteps[place] ?? place) < filled[unit % nEnvs];
+      order[isReal ? real++ : --last] = unit;
+    }
+    this.#real = order.subarray(0, real);
+    this.count = Math.max(1, Math.ceil(real / this.#perMinibatch));
   }
 
   shuffle(random: Random): void {
-    random.shuffle(this.#order);
+    random.shuffle(this.#real);
   }
 
   /** A selection of everything, in order. There is none where that is the rollout as it is stored. */

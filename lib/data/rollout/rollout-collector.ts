@@ -35,7 +35,9 @@ export class RolloutCollector implements Collector {
   readonly #random: Random;
   /** Between steps, the observations that the envs last gave. */
   protected readonly inputs: PolicyInputs;
-  readonly #memory: RunningMemory | undefined;
+  /** Among many agents: the rows of those that act on them. */
+  protected acting: Uint8Array | undefined;
+  protected readonly memory: RunningMemory | undefined;
   readonly #noise: Slot<"float32">;
   readonly #outputs: Outputs;
   readonly #outputList: readonly Slot[];
@@ -62,7 +64,7 @@ export class RolloutCollector implements Collector {
     this.#envActions = new Batch(policy.actionSpace, nEnvs);
     this.inputs = new PolicyInputs(engine, policy, nEnvs, setup.masked);
     const { memory } = this.inputs.slots;
-    this.#memory = memory && new RunningMemory(engine, memory);
+    this.memory = memory && new RunningMemory(engine, memory);
     this.#noise = engine.slot([nEnvs, policy.noise.size]);
     // A run for values alone reads the noise too, and the logarithm of 0 is not a number to meet.
     this.#noise.data.fill(0.5);
@@ -71,7 +73,7 @@ export class RolloutCollector implements Collector {
       actions: engine.slot([nEnvs, actionSize(policy.actionSpace)]),
       logProbs: engine.slot([nEnvs]),
       values: engine.slot([nEnvs]),
-      ...(this.#memory && { state: this.#memory.next }),
+      ...(this.memory && { state: this.memory.next }),
     };
     this.#outputList = Object.values(this.#outputs);
     this.#program = engine.record((access) => {
@@ -88,7 +90,7 @@ export class RolloutCollector implements Collector {
   }
 
   get hasBegun(): boolean {
-    return this.#rollout.position > 0;
+    return this.stepsTaken > 0;
   }
 
   get isFull(): boolean {
@@ -96,6 +98,7 @@ export class RolloutCollector implements Collector {
   }
 
   observe(observations: Batch): void {
+    this.acting = observations.acting;
     this.inputs.write(observations, observations.actionMasks, 0, observations.size);
   }
 
@@ -118,7 +121,7 @@ export class RolloutCollector implements Collector {
     }
     this.#rollout.storeOutcome(result);
     this.#rollout.position++;
-    this.#memory?.advance();
+    this.memory?.advance(this.acting);
     return hasTimeLimit ? this.#bootstrapTimeLimits(result) : this.#observeResult(result);
   }
 
@@ -130,7 +133,7 @@ export class RolloutCollector implements Collector {
         if (!dones[(position - 1) * nEnvs + env]) this.truncate(env);
       }
     }
-    this.#memory?.setStarts(true);
+    this.memory?.setStarts(true);
   }
 
   finish(): Awaitable<void> {
@@ -142,18 +145,23 @@ export class RolloutCollector implements Collector {
     return {
       rollout: this.#rollout.getState(),
       latest: this.hasBegun ? Object.fromEntries(inputs) : undefined,
-      memory: this.#memory?.getState(),
+      memory: this.memory?.getState(),
       noise: this.#holdsNoise ? this.#noise.data.slice() : undefined,
     };
   }
 
   setState(saved: SavedState): void {
     this.#rollout.setState(saved.part("rollout"));
-    this.#memory?.setState(saved.part("memory"));
+    this.memory?.setState(saved.part("memory"));
     if (!this.hasBegun) return;
     if (this.#holdsNoise) saved.copyInto("noise", this.#noise.data);
     this.inputs.list.forEach((slot, i) => saved.part("latest").copyInto(`input${i}`, slot.data));
     uploadAll([...this.inputs.list, this.#noise]);
+  }
+
+  /** The envs' steps in this rollout. */
+  protected get stepsTaken(): number {
+    return this.#rollout.position;
   }
 
   get #holdsNoise(): boolean {
@@ -162,14 +170,14 @@ export class RolloutCollector implements Collector {
 
   /** Held noise is drawn as a rollout begins, and then every `sdeSampleFreq` steps. */
   #isDrawDue(): boolean {
-    const { position } = this.#rollout;
+    const position = this.stepsTaken;
     const { sdeSampleFreq = -1 } = this.#setup.options();
     return position === 0 || (sdeSampleFreq > 0 && position % sdeSampleFreq === 0);
   }
 
   #observeResult({ observations, dones }: VecStepResult): void {
     this.observe(observations);
-    this.#memory?.setStarts(dones);
+    this.memory?.setStarts(observations.acting ? observations.episodeStarts! : dones);
   }
 
   #run(): Promise<unknown> | undefined {
@@ -185,7 +193,7 @@ export class RolloutCollector implements Collector {
       const { data } = this.inputs.list[i];
       copyInto(inputs.list[i].data, data, position * data.length);
     }
-    if (this.#memory) this.#rollout.storeMemory(this.#memory.slots);
+    if (this.memory) this.#rollout.storeMemory(this.memory.slots);
     if (!allFinite(logProbs.data) || !allFinite(values.data)) {
       this.#rollout.position = 0;
       throw divergenceError("the policy's output", this.#rollout.evidence);
@@ -224,7 +232,7 @@ export class RolloutCollector implements Collector {
     }
     // A final observation belongs to the episode that led to it, and is valued with its memory.
     this.observe(finals);
-    this.#memory?.setStarts(false);
+    this.memory?.setStarts(false);
     return andThen(this.#run(), () => {
       for (let env = 0; env < nEnvs; env++) if (hitTimeLimit(result, env)) this.truncate(env);
       this.#observeResult(result);

@@ -16,6 +16,7 @@ import type { Selection } from "./minibatches.js";
 import { RolloutCollector } from "./rollout-collector.js";
 import type { CollectorOptions } from "./rollout-collector.js";
 import { UsageError } from "../../../core/errors.js";
+import { AgentCollector } from "./agent-collector.js";
 
 /** Some rows of a rollout. Those of a recurrent policy are time-major sequences. All but the inputs and actions are `[rows]`. */
 export interface RolloutBatch extends Rows {
@@ -45,6 +46,7 @@ interface Options extends CollectorOptions, SequenceOptions {
 export function rollout({ epochs }: { epochs?: string } = {}): DataSource<RolloutFeed, "plain"> {
   return {
     kind: "plain",
+    takesManyAgents: true,
     needs: { bundle: "rolloutOptions", options: ["nSteps", "gamma", ...(epochs ? [epochs] : [])] },
     logInterval: () => 1,
     check: (options: Options, { policy, nEnvs }) =>
@@ -85,7 +87,7 @@ export class RolloutFeed implements Feed<RolloutBatch> {
     this.#setup = setup;
     this.#epochsOption = epochsOption;
     this.buffer = new RolloutBuffer(engine, policy, shape);
-    this.collector = new RolloutCollector(setup, this.buffer);
+    this.collector = new (setup.manyAgents ? AgentCollector : RolloutCollector)(setup, this.buffer);
     this.#minibatches = new Minibatches(engine, this.buffer, options.batchSize);
     this.#random = setup.random.get("minibatches");
     const distinct = [...new Set(this.#minibatches.selections)];
@@ -120,7 +122,7 @@ export class RolloutFeed implements Feed<RolloutBatch> {
       this.#minibatches.shuffle(this.#random);
     }
     const index = this.#index;
-    this.#index = (index + 1) % selections.length;
+    this.#index = (index + 1) % this.#minibatches.count;
     this.#minibatches.select(index);
     return selections[index] === selections[0] ? 0 : 1;
   }

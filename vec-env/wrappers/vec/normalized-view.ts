@@ -4,7 +4,13 @@ import type { Preprocessing } from "../../../core/transforms/preprocessing.js";
 import { checkRewards } from "../../stepping/env-results.js";
 import type { VecActions, VecEnv, VecInfo, VecResetOptions, VecStepResult } from "../../vec-env.js";
 import { packState, unpackState } from "../wrapper-state.js";
-import { countObservations, countStep, readReturns } from "./step-statistics.js";
+import {
+  actingRows,
+  countAgents,
+  countObservations,
+  countStep,
+  readReturns,
+} from "./step-statistics.js";
 import { VecEnvWrapper } from "./vec-env-wrapper.js";
 
 /** A normalised step, and the one that it was made from. */
@@ -61,7 +67,8 @@ class NormalizedView extends VecEnvWrapper {
 
   override async reset(options?: VecResetOptions): Promise<Batch> {
     const raw = await this.venv.reset(options);
-    if (this.#normalizer.options.training) countObservations(this.#normalizer, this.#frames(raw));
+    if (this.#normalizer.options.training)
+      countObservations(this.#normalizer, this.#frames(raw), actingRows(raw));
     this.#returns.fill(0);
     return this.#observe(raw);
   }
@@ -96,7 +103,9 @@ class NormalizedView extends VecEnvWrapper {
     const { rewards, dones, infos } = given;
     checkRewards(rewards);
     if (normalizer.options.training) {
-      countStep(normalizer, this.#frames(given.observations), rewards, this.#returns);
+      const frames = this.#frames(given.observations);
+      if (given.observations.acting) countAgents(normalizer, frames, given, this.#returns);
+      else countStep(normalizer, frames, rewards, this.#returns);
     }
     this.#observe(given.observations);
     const step = this.#steps[this.#turn];

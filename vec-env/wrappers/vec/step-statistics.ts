@@ -9,7 +9,8 @@ import {
 import type { Serializable } from "../../../core/index.js";
 import type { Normalizer } from "../../../core/transforms/normalizer.js";
 import { OUTLIER } from "../../../core/transforms/running-mean-std.js";
-import type { VecEnv } from "../../vec-env.js";
+import { hasOutcome, type VecEnv, type VecStepResult } from "../../vec-env.js";
+import { rowsWhere } from "../../../core/copy-arrays.js";
 
 const FAR_OUT = "over a billion times the usual size";
 const SPOILS = "which would spoil the normaliser's statistics for good.";
@@ -33,6 +34,32 @@ export function countStep(
   retRms.update(rows ? Float64Array.from(rows, (row) => returns[row]) : returns);
 }
 
+/** The same for many agents. `frames` count where they act, and rewards where they join an action. */
+export function countAgents(
+  normalizer: Normalizer,
+  frames: Batch,
+  result: VecStepResult,
+  returns: Float64Array,
+): void {
+  const { retRms, options } = normalizer;
+  const { rewards, observations } = result;
+  const odd = options.normReward ? retRms.findOutlier(rewards) : -1;
+  if (odd >= 0) throw spoiling(odd, `reward is ${rewards[odd]}, ${FAR_OUT}`);
+  countObservations(normalizer, frames, actingRows(observations));
+  const counted = new Float64Array(returns.length);
+  let count = 0;
+  for (let i = 0; i < returns.length; i++) {
+    if (hasOutcome(result, i))
+      counted[count++] = returns[i] = returns[i] * options.gamma + rewards[i];
+  }
+  retRms.update(count === counted.length ? counted : counted.subarray(0, count));
+}
+
+/** Undefined where all rows act. */
+export function actingRows({ acting }: Batch): number[] | undefined {
+  return acting?.includes(0) ? rowsWhere(acting) : undefined;
+}
+
 /** The same for observations alone. */
 export function countObservations(
   normalizer: Normalizer,
@@ -40,8 +67,7 @@ export function countObservations(
   rows?: readonly number[],
 ): void {
   if (!normalizer.options.normObs) return;
-  const chosen = rows ? new Batch(raw.space, rows.length) : raw;
-  rows?.forEach((row, position) => chosen.copyRow(position, raw, row));
+  const chosen = rows ? raw.select(rows) : raw;
   const { columns } = chosen;
   // The update of a lone float32 column is its own check, which saves a pass over it.
   const isLone = columns.length === 1 && columns[0] instanceof Float32Array;

@@ -4,6 +4,7 @@ import { FrameStack, type ChannelsOrder } from "../../../core/transforms/frame-s
 import { checkKnownOptions } from "../../../core/options/index.js";
 import type { VecActions, VecEnv, VecResetOptions, VecStepResult } from "../../vec-env.js";
 import { VecEnvWrapper, stoodStill } from "./vec-env-wrapper.js";
+import { rowsWhere } from "../../../core/copy-arrays.js";
 
 /** The options of `VecFrameStack`. */
 export interface VecFrameStackOptions {
@@ -46,6 +47,7 @@ export class VecFrameStack extends VecEnvWrapper {
 
   override async reset(options?: VecResetOptions): Promise<Batch> {
     const frames = await this.venv.reset(options);
+    if (frames.acting) this.#histories = undefined;
     const rows = Array.from({ length: this.numEnvs }, (_, row) => row);
     const chosen = new Set(options?.indices ?? rows);
     const starts = rows.map((row) => chosen.has(row));
@@ -79,7 +81,7 @@ export class VecFrameStack extends VecEnvWrapper {
   readonly #afterStep = (result: VecStepResult): VecStepResult => {
     const { observations: frames, dones, infos } = result;
     const histories = this.#historiesFor(frames);
-    const still: number[] = [];
+    const still = frames.acting ? rowsWhere(frames.acting, 0) : [];
     for (let row = 0; row < dones.length; row++) {
       if (!dones[row]) continue;
       if (!this.autoReset && stoodStill(result, row)) still.push(row);
@@ -87,7 +89,8 @@ export class VecFrameStack extends VecEnvWrapper {
       if (terminal !== undefined)
         infos[row].terminalObservation = this.#stackLast(histories, row, terminal);
     }
-    result.observations = advance(histories, frames, this.autoReset ? dones : undefined, still);
+    const starts = frames.acting ? frames.episodeStarts : this.autoReset ? dones : undefined;
+    result.observations = advance(histories, frames, starts, still);
     return result;
   };
 

@@ -7,7 +7,13 @@ import type { NormalizeOptions, Statistics } from "../../../core/transforms/norm
 import type { RunningMeanStd } from "../../../core/transforms/running-mean-std.js";
 import { checkRewards } from "../../stepping/env-results.js";
 import type { VecActions, VecEnv, VecResetOptions, VecStepResult } from "../../vec-env.js";
-import { countObservations, countStep, readReturns } from "./step-statistics.js";
+import {
+  actingRows,
+  countAgents,
+  countObservations,
+  countStep,
+  readReturns,
+} from "./step-statistics.js";
 import { VecEnvWrapper, stoodStill } from "./vec-env-wrapper.js";
 
 /** The options of `VecNormalize`. */
@@ -111,7 +117,7 @@ export class VecNormalize extends VecEnvWrapper {
   override async reset(options?: VecResetOptions): Promise<Batch> {
     const raw = await this.venv.reset(options);
     const indices = options?.indices;
-    if (this.#isLearning) countObservations(this.normalizer, raw, indices);
+    if (this.#isLearning) countObservations(this.normalizer, raw, indices ?? actingRows(raw));
     for (const index of indices ?? this.returns.keys()) this.returns[index] = 0;
     return this.#observe(raw);
   }
@@ -182,7 +188,9 @@ export class VecNormalize extends VecEnvWrapper {
   readonly #afterStep = (result: VecStepResult): VecStepResult => {
     const { observations, rewards, dones, infos } = result;
     checkRewards(rewards);
-    if (this.#isLearning) {
+    if (this.#isLearning && observations.acting) {
+      countAgents(this.normalizer, observations, result, this.returns);
+    } else if (this.#isLearning) {
       const moved = this.autoReset
         ? undefined
         : [...dones.keys()].filter((i) => !stoodStill(result, i));
