@@ -39,6 +39,6 @@ async function serve(
     return joinStudy(run, { ...(await plan.forStudy()), ...work });
   }
   const { joinLearner } = await import("../../distributed/impala/join-learner.js");
-  const { startActors } = await import("../../lib/actors/local/local-actors.js");
-  return joinLearner(run, { code: await plan.forLearner(), startActors, ...work });
+
+  return joinLearner(run, { code: await plan.forLearner(), ...work });
 }

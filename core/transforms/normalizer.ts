@@ -1,6 +1,6 @@
 import { clamp, isFloat, type TypedArray } from "../arrays.js";
 import { Batch } from "../batch.js";
-import { BOOLEAN, FRACTION, POSITIVE, checkOption } from "../options/index.js";
+import { BOOLEAN, FRACTION, POSITIVE, checkOption, noEffect } from "../options/index.js";
 import { OptionError, SpaceError } from "../errors.js";
 import { inspect } from "../inspect.js";
 import { LARGEST_FLOAT32 } from "../non-finite.js";
@@ -57,6 +57,15 @@ const RULES = {
   gamma: FRACTION,
   epsilon: POSITIVE,
 };
+
+/** Options for rewards pass, since `normReward` can be switched on later. */
+export function checkHasEffect(owner: string, options: NormalizerOptions): void {
+  for (const name of ["clipObs", "normObsKeys"] as const) {
+    const value = options[name] ?? NORMALIZE_DEFAULTS[name];
+    if (options.normObs !== false || value === NORMALIZE_DEFAULTS[name]) continue;
+    throw noEffect(owner, name, value, "normObs: true");
+  }
+}
 
 /** The option `normalize` that does just what a VecNormalize does with `given`: true, or its options. */
 export function asVecNormalize(given: unknown): unknown {

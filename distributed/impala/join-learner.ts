@@ -1,12 +1,13 @@
 import { randomInt } from "node:crypto";
 import { fits } from "../json-schema.js";
-import type { ActorCode, StartActors } from "../../lib/actors/transport.js";
+import type { ActorCode } from "../../lib/actors/transport.js";
 import { refuseAnnouncement } from "../announcement.js";
 import { checkSame } from "../fingerprint.js";
 import type { JoinedRun } from "../joined-run.js";
 import { repeat } from "../timing.js";
 import { Relay } from "./relay.js";
 import { ACTOR_DETAILS, fingerprintOfActors, type ActorDetails } from "./unroll-list.js";
+import { startActors } from "../../lib/actors/local/local-actors.js";
 
 const TICK_MS = 100;
 const ADVICE =
@@ -16,7 +17,7 @@ export interface ActorWork {
   code: ActorCode;
   /** Actor processes. */
   nJobs: number;
-  startActors: StartActors;
+
   say: (message: string) => void;
   warn: (message: string) => void;
 }
@@ -33,7 +34,7 @@ export async function joinLearner(run: JoinedRun, work: ActorWork): Promise<void
   const relay = new Relay(run, { unrollBytes, nActors: nJobs }, work.warn, fail);
   await relay.open();
   // The first serial is drawn, since a counter in Redis would start again if Redis did.
-  const actors = await work.startActors(relay, code, nJobs, randomInt(2 ** 32, 2 ** 48 - 1));
+  const actors = await startActors(relay, code, nJobs, randomInt(2 ** 32, 2 ** 48 - 1));
   work.say(`Joined IMPALA with ${nJobs === 1 ? "1 actor" : `${nJobs} actors`}.`);
   await repeat(TICK_MS, AbortSignal.any([run.signal, failure.signal]), async () => actors.tick());
   await actors.close();

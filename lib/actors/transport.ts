@@ -63,14 +63,6 @@ export interface RemoteActors {
   start(run: ActorRun, code: ActorCode): ActorGroup;
 }
 
-/** Starts `count` actors on this machine, for a learner on another. Their serials count down from `serial`. */
-export type StartActors = (
-  run: ActorRun,
-  code: ActorCode,
-  count: number,
-  serial: number,
-) => Promise<ActorGroup>;
-
 /** What an actor brings itself. */
 export interface ActorCode {
   readonly env: EnvRecipe;

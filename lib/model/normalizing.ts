@@ -7,7 +7,11 @@ import {
 } from "../../core/index.js";
 import { BOOLEAN, FRACTION, POSITIVE, custom } from "../../core/options/index.js";
 import { isImage } from "../../core/transforms/images.js";
-import { NORMALIZE_DEFAULTS, Normalizer } from "../../core/transforms/normalizer.js";
+import {
+  NORMALIZE_DEFAULTS,
+  Normalizer,
+  checkHasEffect,
+} from "../../core/transforms/normalizer.js";
 import type { NormalizerOptions } from "../../core/transforms/normalizer.js";
 import { Preprocessing } from "../../core/transforms/preprocessing.js";
 import { isDeepStrictEqual } from "../../host/platform.js";
@@ -82,7 +86,7 @@ export function newPreprocessing(
     checkLeftToWrapper(given);
     return wrapped;
   }
-  checkHasEffect(given);
+  checkHasEffect("normalize", given);
   const normObsKeys = given.normObsKeys ?? (readsRaw ? [] : scalableKeys(wrapped, options, policy));
   const normalizer = new Normalizer(rawSpace, {
     epsilon: null,
@@ -182,14 +186,5 @@ function checkLeftToWrapper(settings: NormalizerOptions): void {
   throw new OptionError(
     `normalize was given ${name}, but the model's env has a VecNormalize, which alone scales its ` +
       `observations and rewards. Give ${name} to that, or make a model without the wrapper.`,
-  );
-}
-
-function checkHasEffect({ normObs, clipObs, normObsKeys }: NormalizerOptions): void {
-  const clips = (clipObs ?? NORMALIZE_DEFAULTS.clipObs) !== NORMALIZE_DEFAULTS.clipObs;
-  if (normObs !== false || !(clips || normObsKeys)) return;
-  throw new OptionError(
-    `normalize was given ${clips ? "clipObs" : "normObsKeys"}, which would have no effect. It ` +
-      `needs normObs: true. Otherwise, leave it out.`,
   );
 }

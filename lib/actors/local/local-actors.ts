@@ -1,6 +1,6 @@
 import { countWorkers } from "../options.js";
 import { readSpec } from "../messages/spec.js";
-import type { ActorGroup, StartActors } from "../transport.js";
+import type { ActorCode, ActorGroup, ActorRun } from "../transport.js";
 import { ActorWorker, type WorkerSetup } from "./actor-worker.js";
 
 /** A longer gap between ticks means that the learner was busy, which is not the workers' fault. */
@@ -38,8 +38,14 @@ export class LocalActors implements ActorGroup {
   }
 }
 
-export const startActors: StartActors = async (run, code, nWorkers, serial) => {
+/** Starts actors on this machine, for a learner on another. Their serials count down from `serial`. */
+export async function startActors(
+  run: ActorRun,
+  code: ActorCode,
+  nWorkers: number,
+  serial: number,
+): Promise<ActorGroup> {
   const { parts } = await readSpec(run.spec, code.network);
   const options = { ...parts.options, nWorkers };
   return new LocalActors({ run, code, options, shared: undefined, firstCalls: () => [] }, serial);
-};
+}

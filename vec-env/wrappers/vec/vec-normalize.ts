@@ -2,7 +2,11 @@ import { Batch, SpaceError, UsageError } from "../../../core/index.js";
 import type { Serializable, Space, SpaceValue } from "../../../core/index.js";
 import * as option from "../../../core/options/index.js";
 import { sameLayout } from "../../../core/transforms/leaves.js";
-import { NORMALIZE_DEFAULTS, Normalizer } from "../../../core/transforms/normalizer.js";
+import {
+  NORMALIZE_DEFAULTS,
+  Normalizer,
+  checkHasEffect,
+} from "../../../core/transforms/normalizer.js";
 import type { NormalizeOptions, Statistics } from "../../../core/transforms/normalizer.js";
 import type { RunningMeanStd } from "../../../core/transforms/running-mean-std.js";
 import { checkRewards } from "../../stepping/env-results.js";
@@ -57,7 +61,7 @@ export class VecNormalize extends VecEnvWrapper {
     if (options.epsilon === null)
       option.checkOption("VecNormalize", "epsilon", null, option.POSITIVE);
     this.#normalizer = new Normalizer(venv.observationSpace, options);
-    checkHasEffect(options);
+    checkHasEffect("VecNormalize", options);
     this.observationSpace = this.normalizer.outputSpace;
     this.returns = new Float64Array(this.numEnvs);
   }
@@ -233,15 +237,6 @@ export class VecNormalize extends VecEnvWrapper {
       answer,
     };
     return out;
-  }
-}
-
-/** Options for rewards pass, since `normReward` can be switched on later. */
-function checkHasEffect(options: VecNormalizeOptions): void {
-  for (const name of ["clipObs", "normObsKeys"] as const) {
-    const value = options[name] ?? NORMALIZE_DEFAULTS[name];
-    if (options.normObs !== false || value === NORMALIZE_DEFAULTS[name]) continue;
-    throw option.noEffect("VecNormalize", name, value, "normObs: true");
   }
 }
 
