@@ -1,15 +1,12 @@
 import { normalNoise } from "../core/acting/noise.js";
-import { OptionError } from "../core/errors.js";
-import type { Box } from "../core/spaces/index.js";
+import { OptionError, type Box } from "../core/index.js";
 import { tf } from "../compiler/tf.js";
 import { actionHead } from "./action-head.js";
-import { architecture } from "./architecture.js";
-import type { NetworkOptions } from "./architecture.js";
+import { architecture, type NetworkOptions } from "./architecture.js";
 import { toBounds } from "./distributions/bounded.js";
 import { constant } from "./initializers.js";
 import { dense } from "./layers.js";
-import { kwargsOf } from "./networks.js";
-import type { ActingNetwork, ActingOutput, NetworkSetup } from "./networks.js";
+import { kwargsOf, type ActingNetwork, type ActingOutput, type NetworkSetup } from "./networks.js";
 import { boundedBox, checkFeedForward } from "./off-policy/parts.js";
 import type { Weights } from "./parameters.js";
 import type { PolicyInput } from "./policy.js";

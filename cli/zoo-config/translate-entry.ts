@@ -3,8 +3,7 @@ import { without } from "../../core/options/index.js";
 import { asVecNormalize } from "../../core/transforms/normalizer.js";
 import { readLiteral } from "../../host/python/literal.js";
 import { PyName, nameOf } from "../../host/python/values.js";
-import { argumentsIn, inCamelCase } from "../../interop/import/sb3/arguments.js";
-import type { Arguments } from "../../interop/import/sb3/arguments.js";
+import { argumentsIn, inCamelCase, type Arguments } from "../../interop/import/sb3/arguments.js";
 import {
   translateNetwork,
   translateOptimizer,

@@ -8,17 +8,15 @@ import {
   rollout,
   rolloutOptions,
   tf,
-} from "../toolkit.js";
-import type {
-  GivenOptionsOf,
-  OptionsOf,
-  PolicyInput,
-  ProgramSetup,
-  RolloutBatch,
-  RolloutFeed,
-  Situation,
-  Step,
-  UpdateParts,
+  type GivenOptionsOf,
+  type OptionsOf,
+  type PolicyInput,
+  type ProgramSetup,
+  type RolloutBatch,
+  type RolloutFeed,
+  type Situation,
+  type Step,
+  type UpdateParts,
 } from "../toolkit.js";
 
 export const trpoOptions = {

@@ -1,6 +1,5 @@
 import { tf } from "../../compiler/tf.js";
-import { FORBIDDEN } from "./distribution.js";
-import type { Distribution } from "./distribution.js";
+import { FORBIDDEN, type Distribution } from "./distribution.js";
 
 /** Independent switches. Its noise is uniform, a value for each switch. */
 export class Bernoulli implements Distribution {

@@ -1,8 +1,7 @@
 import type { Box } from "../../core/spaces/index.js";
 import { tf } from "../../compiler/tf.js";
 import type { Distribution } from "./distribution.js";
-import { SquashedGaussian } from "./gaussian.js";
-import type { DiagGaussian } from "./gaussian.js";
+import { SquashedGaussian, type DiagGaussian } from "./gaussian.js";
 
 /** A Gaussian squashed into a Box. As in SB3, densities are those of actions from −1 to 1. */
 export class BoundedGaussian implements Distribution {

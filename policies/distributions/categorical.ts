@@ -1,8 +1,7 @@
 import { equalRuns } from "../extractors/extractor.js";
 import { logSoftmax, oneHot } from "../ops.js";
 import { tf } from "../../compiler/tf.js";
-import { FORBIDDEN } from "./distribution.js";
-import type { Distribution } from "./distribution.js";
+import { FORBIDDEN, type Distribution } from "./distribution.js";
 import { Joint } from "./joint.js";
 
 /** One or more independent choices among `n`. Its noise is uniform, a value for each logit. */

@@ -1,8 +1,7 @@
 import { FormatError, isRecord, withoutUndefined } from "../../../core/index.js";
 import { without } from "../../../core/options/index.js";
 import { PyObject, nameOf } from "../../../host/python/values.js";
-import { argumentsIn, counterpart, inCamelCase } from "./arguments.js";
-import type { Arguments } from "./arguments.js";
+import { argumentsIn, counterpart, inCamelCase, type Arguments } from "./arguments.js";
 
 const ACTIVATIONS = {
   Tanh: "tanh",

@@ -1,24 +1,17 @@
 import { actionSize, writeEnvActions } from "../../../core/acting/env-actions.js";
-import { andThen } from "../../../core/and-then.js";
-import { Batch } from "../../../core/batch.js";
-import { remainingFor, scheduleValue } from "../../../core/schedules.js";
-import type { Schedule } from "../../../core/schedules.js";
-import type { Serializable } from "../../../core/serializable.js";
-import type { Program, Slot } from "../../../compiler/engine.js";
-import { readAll } from "../../../compiler/slot-trees.js";
-import { tf } from "../../../compiler/tf.js";
+import { Batch, andThen, remainingFor, scheduleValue } from "../../../core/index.js";
+import type { Schedule, Serializable } from "../../../core/index.js";
+import { readAll, tf, type Program, type Slot } from "../../../compiler/index.js";
 import { emitWarning } from "../../../host/platform.js";
 import type { ActingNetwork } from "../../../policies/networks.js";
 import type { Awaitable } from "../../../vec-env/env.js";
 import type { VecStepResult } from "../../../vec-env/vec-env.js";
 import { givenStep } from "../../../vec-env/wrappers/vec/normalized-view.js";
-import { PolicyInputs } from "../../acting/input-slots.js";
-import type { InputSlots } from "../../acting/input-slots.js";
+import { PolicyInputs, type InputSlots } from "../../acting/input-slots.js";
 import { unpackParameters } from "../../parameters/parameter-slot.js";
 import { countParameters, selectParameters } from "../../parameters/parameter-store.js";
 import type { SavedState } from "../../storage/saved-state.js";
-import { allFinite, divergenceError } from "../../training/divergence.js";
-import type { Evidence } from "../../training/divergence.js";
+import { allFinite, divergenceError, type Evidence } from "../../training/divergence.js";
 import type { Collector, FeedSetup } from "../data-source.js";
 
 interface Options {

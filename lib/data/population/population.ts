@@ -1,15 +1,13 @@
 import { integer, number, schedule } from "../../../core/options/index.js";
 import { OptionError } from "../../../core/errors.js";
-import { readAll } from "../../../compiler/slot-trees.js";
-import { tf } from "../../../compiler/tf.js";
+import { readAll, tf } from "../../../compiler/index.js";
 import type { ActingNetwork } from "../../../policies/networks.js";
 import { BaseModel } from "../../model/base-model.js";
 import type { ModelOptions } from "../../model/model-options.js";
 import { SingleBatchFeed } from "../data-source.js";
 import type { DataSource, Feed, FeedSetup, Rows } from "../data-source.js";
 import { EnvRewards } from "../replay/env-rewards.js";
-import { PopulationCollector } from "./population-collector.js";
-import type { PopulationSetup } from "./population-collector.js";
+import { PopulationCollector, type PopulationSetup } from "./population-collector.js";
 
 /** The options of `population()`. */
 export const populationOptions = {
