@@ -13,17 +13,20 @@ export function quantileLoss(quantiles: tf.Tensor, targets: tf.Tensor): tf.Tenso
   // Rows go last, since there are more of them than quantiles to fill a processor's vectors with.
   const levels = tf.range(0, n).add(0.5).div(n).reshape([n, 1]);
   const wanted = targets.transpose().reshape([-1, 1, rows]);
-  // With its own gradient, the backward pass keeps no tensor of all the pairs.
   return tf.customGrad((given) => {
-    const errors = wanted.sub((given as tf.Tensor).transpose());
-    const clipped = errors.clipByValue(-1, 1);
-    const slopes = clipped.mul(tf.where(errors.less(0), tf.sub(1, levels), levels));
-    const value = slopes
-      .mul(errors.sub(clipped.mul(0.5)))
+    const own = (given as tf.Tensor).transpose();
+    // Each sum works out the errors for itself, with opposite signs. Any term that they shared would
+    // be stored for all the pairs, which overflows the cache.
+    const [under, over] = [wanted.sub(own), own.sub(wanted)];
+    const clipped = under.clipByValue(-1, 1);
+    const value = clipped
+      .mul(tf.where(under.less(0), tf.sub(1, levels), levels))
+      .mul(under.sub(clipped.mul(0.5)))
       .sum(0)
       .sum(0)
       .div(pairs);
-    const slope = tf.keep(slopes.sum(0).div(-pairs));
+    const slopes = over.clipByValue(-1, 1).mul(tf.where(over.less(0), levels, tf.sub(1, levels)));
+    const slope = tf.keep(slopes.sum(0).div(pairs));
     return { value, gradFunc: (dy: tf.Tensor) => slope.mul(dy).transpose() };
   })(quantiles);
 }
