@@ -13,7 +13,7 @@ steady.registerEnv("noise-84x84x4", () => new NoiseFrames());
 
 const makeEnv = () => steady.makeVecEnv(workload.env, { nEnvs: workload.nEnvs, seed });
 const makeModel = (env, options) =>
-  new steady[workload.algo.toUpperCase()](workload.policy, env, {
+  new steady.ALGORITHMS[workload.algo](workload.policy, env, {
     normalize: false,
     ...workload.options,
     ...job.options,
@@ -28,6 +28,7 @@ async function timeTraining(options, learnOptions) {
   const model = await makeModel(env, options).learn(workload.timesteps, learnOptions);
   const stepsPerSecond = model.numTimesteps / ((performance.now() - start) / 1000);
   const peakMebibytes = process.resourceUsage().maxRSS / 1024;
+  if (job.skipsEvaluation) return { stepsPerSecond };
   // Sampled actions, because an untrained network's best guess can balance a pole by luck.
   const evaluation = { nEvalEpisodes: 16, deterministic: false };
   const { meanReward } = await steady.evaluatePolicy(model, env, evaluation);

@@ -1,3 +1,4 @@
+import { contribRows } from "./contrib.js";
 import { lstmRows } from "./lstm.js";
 import { inTurns, runJax, runOurs, runReleased, runRltools } from "./contestants.js";
 import { vecEnvRows } from "./vec-env.js";
@@ -100,6 +101,7 @@ function againstRltools(name, { rltools, repeats, scale }) {
 }
 
 for (const name of Object.keys(WORKLOADS)) ROWS[name] = (settings) => training(name, settings);
+Object.assign(ROWS, contribRows);
 
 /** Our defaults against a PPO whose envs and updates are all one compiled JAX loop. */
 ROWS.jax = ({ peer, repeats, scale }) =>

@@ -1,5 +1,6 @@
 """One measurement of Stable-Baselines3: python sb3.py JOB_AS_JSON. ours.js is its twin."""
 
+import importlib.util
 import json
 import resource
 import sys
@@ -13,7 +14,7 @@ import torch
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
 
-from sb3_options import as_sb3
+from sb3_options import algorithm_named, as_sb3
 
 job = json.loads(sys.argv[1])
 workload = job.get("workload")
@@ -39,7 +40,7 @@ class NoiseFrames(gym.Env):
 def make_model():
     source = NoiseFrames if workload["env"] == "noise-84x84x4" else workload["env"]
     env = make_vec_env(source, n_envs=workload["nEnvs"], seed=job["seed"])
-    algorithm = getattr(sb3, workload["algo"].upper())
+    algorithm = algorithm_named(workload["algo"])
     return algorithm(workload["policy"], env, seed=job["seed"], device="cpu", **as_sb3(workload["options"]))
 
 
@@ -50,7 +51,7 @@ def steps_per_second(model, timesteps):
 
 
 def version():
-    return {"sb3": sb3.__version__, "torch": torch.__version__}
+    return {"sb3": sb3.__version__, "torch": torch.__version__, "hasContrib": bool(importlib.util.find_spec("sb3_contrib"))}
 
 
 def best_threads():
@@ -69,6 +70,8 @@ def train():
     model = make_model()
     speed = steps_per_second(model, workload["timesteps"])
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    if job.get("skipsEvaluation"):
+        return {"stepsPerSecond": speed}
     reward, _ = evaluate_policy(model, model.get_env(), n_eval_episodes=16, deterministic=False)
     return {"stepsPerSecond": speed, "peakMebibytes": peak, "meanReward": float(reward)}
 
