@@ -37,8 +37,5 @@ function contribRow(name, { peer: sb3, repeats, scale }) {
 }
 
 export const contribRows = Object.fromEntries(
-  Object.keys(RACES).map((name) => [
-    name,
-    (settings) => contribRow(name, settings),
-  ]),
+  Object.keys(RACES).map((name) => [name, (settings) => contribRow(name, settings)]),
 );
