@@ -9,8 +9,8 @@ const RUNS = {
   PPO2: { Class: PPO2, nEnvs: 8, timesteps: 100_000, options: { nSteps: 256 } },
   SAC: {
     Class: SAC,
-    nEnvs: 1,
-    timesteps: 20_000,
+    nEnvs: 4,
+    timesteps: 40_000,
     options: { batchSize: 128, policyKwargs: { netArch: [64, 64] } },
   },
 };

@@ -51,7 +51,9 @@ export class ARS extends defineAlgorithm({
     const returns = plus.concat(minus);
     const squares = returns.sub(returns.mean()).square().sum();
     const returnStd = squares.div(returns.size - 1).sqrt();
-    const stepSize = coefs.learningRate.div(returnStd.mul(nTop).add(1e-6));
+    // An epsilon would be in the rewards' units. Equal returns give no ascent, whatever the step.
+    const spread = tf.where(returnStd.greater(0), returnStd.mul(nTop), tf.scalar(1));
+    const stepSize = coefs.learningRate.div(spread);
     const ascent = batch.deltas.gather(indices).mul(plus.sub(minus).expandDims(1)).sum(0);
     assign("policy", parameters("policy").add(ascent.mul(stepSize)));
     return { stepSize, returnStd };

@@ -16,7 +16,7 @@ const namesOf = (inWorkers) =>
 /** Each algorithm takes those that it has. */
 const BRIEF = {
   ...{ policyKwargs: { netArch: [8] }, seed: 1, threads: 1, nSteps: 8, batchSize: 8, nEpochs: 2 },
-  ...{ coldIter: 2, replayStart: 16, learningStarts: 16 },
+  ...{ coldIter: 2, replayStart: 16, learningStarts: 16, nDelta: 2 },
   ...{ nWorkers: 1, envsPerWorker: 2, queueSize: 0 },
 };
 const DISCRETE = ["ACER", "DQN", "QRDQN"];

@@ -3,6 +3,7 @@ import {
   A2C,
   ACER,
   ACKTR,
+  ARS,
   CrossQ,
   DDPG,
   DQN,
@@ -161,7 +162,7 @@ export const MORE_CASES = {
     kwargs: { lstmHiddenSize: 8 },
   },
   acer: { ...CASES.mlp, Algorithm: ACER, options: { nSteps: 4, bufferSize: 64, replayStart: 16 } },
-  acktr: { ...CASES.sac, Algorithm: ACKTR, ARS, options: { nSteps: 4 } },
+  acktr: { ...CASES.sac, Algorithm: ACKTR, options: { nSteps: 4 } },
   ars: { ...CASES.sac, Algorithm: ARS, options: { nDelta: 1 } },
   trpo: { ...CASES.sac, Algorithm: TRPO, options: { nSteps: 4 } },
   "attention cnn with an lstm": {
