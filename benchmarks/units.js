@@ -17,7 +17,7 @@ const UNITS = {
 const BRIEF = { threads: 1, batchSize: 32, nWorkers: 1, policyKwargs: { netArch: [32] } };
 const DISCRETE = ["ACER", "DQN", "QRDQN"];
 const QUICK_Q = { learningRate: 1e-3, targetUpdateInterval: 100 };
-const PARTICULAR = { PPO2: { nSteps: 64 }, DQN: QUICK_Q, QRDQN: QUICK_Q };
+const PARTICULAR = { PPO2: { nSteps: 64 }, TRPO: { nSteps: 64 }, DQN: QUICK_Q, QRDQN: QUICK_Q };
 
 async function run(Class, units, seed) {
   const { properties } = Class.optionSchema;
