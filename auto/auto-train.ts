@@ -96,9 +96,10 @@ async function studyEnv({ env, evalEnv, signal }: RaceSetup, budget: Budget): Pr
   signal?.throwIfAborted();
   // Replays make a short check take several times its steps.
   const affordable = Math.min(steps, Math.floor(seconds / profile.stepSeconds));
-  const isFull = affordable >= 2 * CHECK_STEPS;
+  const full = Math.max(CHECK_STEPS, Math.ceil(1.5 * (profile.episodeLength ?? 0)));
+  const isFull = affordable >= 2 * full;
   await checkEnv(env, {
-    steps: isFull ? CHECK_STEPS : Math.ceil((affordable + 1) / 8),
+    steps: isFull ? full : Math.ceil((affordable + 1) / 8),
     // Few steps would give false alarms, such as that no episode ends.
     warn: isFull,
     skipRenderCheck: true,

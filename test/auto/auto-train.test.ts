@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { autoTrain, evaluatePolicy, linear, loadModel, type BestModel } from "steady-rl";
 import { train, type Checkpoint } from "../../auto/run.js";
 import Thermometer, { Dial, Panel } from "../support/auto-envs.js";
@@ -122,6 +122,20 @@ test("where scoring would take most of the time, a run only trains, and gives it
   expect(checkpoints).toMatchObject([
     { timesteps: 256, meanReward: -Infinity, bytes: expect.any(Uint8Array) },
   ]);
+});
+
+test.each([
+  [1500, false],
+  [Infinity, true],
+])("of episodes of %d steps, it warns that none ends: %s", async (length, warns) => {
+  const warn = vi.spyOn(process, "emitWarning").mockImplementation(() => {});
+  onTestFinished(() => warn.mockRestore());
+  const stopper = new AbortController();
+  await autoTrain(() => new Thermometer({ length }), {
+    ...{ ...QUICK, timesteps: 120_000, signal: stopper.signal },
+    onNewBest: () => stopper.abort(),
+  });
+  expect(String(warn.mock.calls).includes("No episode ended")).toBe(warns);
 });
 
 test("a few steps are not spread over more envs than they can serve", async () => {
