@@ -39,8 +39,8 @@ export { buffer, text } from "node:stream/consumers";
 export { setTimeout as sleep } from "node:timers/promises";
 export { fileURLToPath, pathToFileURL } from "node:url";
 export {
+  MessageChannel,
   Worker,
-  parentPort,
   receiveMessageOnPort,
   threadId,
   workerData,

@@ -1,10 +1,13 @@
-import { Deserializer, Serializer } from "node:v8";
+import v8 from "node:v8";
 import { UsageError } from "../../core/errors.js";
 
 /** What `serialize` throws for a value that lies in memory that threads share. */
 export class SharedMemoryError extends UsageError {}
 
-class PlainSerializer extends Serializer {
+/** Bun lacks the classes, and its functions copy typed arrays. */
+const IS_BUN = "bun" in process.versions;
+
+class PlainSerializer extends v8.Serializer {
   _getSharedArrayBufferId(): never {
     throw new SharedMemoryError("A process cannot share a SharedArrayBuffer. Use a thread.");
   }
@@ -12,6 +15,7 @@ class PlainSerializer extends Serializer {
 
 /** A structured clone as bytes. Not v8.serialize(), whose typed arrays come back as views of them. */
 export function serialize(value: unknown): Uint8Array {
+  if (IS_BUN) return v8.serialize(value);
   const serializer = new PlainSerializer();
   serializer.writeHeader();
   serializer.writeValue(value);
@@ -19,7 +23,8 @@ export function serialize(value: unknown): Uint8Array {
 }
 
 export function deserialize(bytes: Uint8Array): unknown {
-  const deserializer = new Deserializer(bytes);
+  if (IS_BUN) return v8.deserialize(bytes);
+  const deserializer = new v8.Deserializer(bytes);
   deserializer.readHeader();
   return deserializer.readValue();
 }
