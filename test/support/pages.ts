@@ -26,8 +26,8 @@ export function pageOpener() {
 }
 
 /** Starts a command, and waits for the address that it prints. */
-export async function serve(cwd, args) {
-  const child = spawn(process.execPath, [CLI, ...args.split(" ")], { cwd });
+export async function serve(cwd, args, program = [CLI]) {
+  const child = spawn(process.execPath, [...program, ...args.split(" ")], { cwd });
   onTestFinished(() => void child.kill("SIGKILL"));
   let output = "";
   for (const stream of [child.stdout, child.stderr]) stream.on("data", (text) => (output += text));

@@ -39,7 +39,7 @@ export function drawPicture(
   const top = (legend.length + 0.5) * LEGEND_LINE;
   const height = top + Math.ceil(charts.length / COLUMNS) * HEIGHT;
   return [
-    `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 ${width} ${height}" width="${width}" font-family="sans-serif">`,
+    `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 ${width} ${height}" width="${width}" height="${height}" font-family="sans-serif">`,
     `<style>${STYLE}</style><rect width="100%" height="100%" fill="white"/>`,
     ...legend.map(({ text, colour, i }, line) => {
       const y = (line + 1) * LEGEND_LINE;
