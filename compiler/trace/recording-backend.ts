@@ -5,7 +5,7 @@ import { KERNELS } from "./kernels/index.js";
 import { typed, type Lowering, type Value } from "./kernels/lowering.js";
 
 /** Unique, because two copies of this package may share one TF.js. */
-const NAME = `steady-rl-${crypto.randomUUID()}`;
+const NAME = `steady-rl-${crypto.getRandomValues(new Uint32Array(2)).join("-")}`;
 
 export interface KernelCall {
   readonly kernel: string;

@@ -29,10 +29,12 @@ async function bundle(contents: string) {
 /** Runs a bundle among the globals of a Web Worker, and none of Node's. */
 function run(code: string) {
   const names =
-    "console crypto performance structuredClone queueMicrotask setTimeout clearTimeout setInterval " +
+    "console performance structuredClone queueMicrotask setTimeout clearTimeout setInterval " +
     "clearInterval MessageChannel TextDecoder TextEncoder URL AbortController AbortSignal";
   const globals = Object.fromEntries(names.split(" ").map((name) => [name, globalThis[name]]));
-  const context = createContext({ ...globals, navigator: { hardwareConcurrency: 2 } });
+  // All that a page has if it is not served by HTTPS.
+  const crypto = { getRandomValues: (array) => globalThis.crypto.getRandomValues(array) };
+  const context = createContext({ ...globals, crypto, navigator: { hardwareConcurrency: 2 } });
   const asWorker = "self = globalThis; WorkerGlobalScope = {}; delete self.SharedArrayBuffer;";
   return runInContext(`${asWorker} ${code}; bundled`, context);
 }
@@ -61,12 +63,26 @@ test("PPO2 and SAC train with nothing of Node", async () => {
       `return new web.${name}("MlpPolicy", new web.DummyVecEnv(["${id}"]), { ${options} }).learn(128)`,
     );
     const model = await train(web);
+    const again = await web[name].load(await model.serialize());
+    const obs = again.observationSpace.sample();
+    const act = (one) => one.predict(obs, { deterministic: true }).action;
+    expect(act(again)).toEqual(act(model));
     const loaded = await steady.loadModel(new Uint8Array(await model.serialize()));
     expect([loaded.algorithm, loaded.numTimesteps]).toEqual([name, 128]);
     await expect(async () => model.save("model")).rejects.toThrow("needs Node");
   }
   // The minifier has renamed them, and checkpoints hold these names.
   expect([web.CartPole.name, web.VecNormalize.name]).toEqual(["CartPole", "VecNormalize"]);
+});
+
+test("the eager engine asks for its backend, which comes with tf", async () => {
+  const eager = `export const train = () =>
+    new PPO2("MlpPolicy", "CartPole-v1", { engine: "tfjs", nSteps: 8, batchSize: 8, nEpochs: 1 }).learn(8);`;
+  const bare = run((await bundle(`import { PPO2 } from "steady-rl"; ${eager}`)).code);
+  await expect(async () => bare.train()).rejects.toThrow(/Add import "@tensorflow\/tfjs-backend-cpu"/);
+  const withTf = `import { PPO2, tf } from "steady-rl"; export const two = tf.add(1, 1).arraySync();`;
+  const whole = run((await bundle(withTf + eager)).code);
+  expect([whole.two, (await whole.train()).numTimesteps]).toEqual([2, 8]);
 });
 
 test("a bundle that trains leaves out the parts that it does not use", async () => {

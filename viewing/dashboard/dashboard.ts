@@ -1,5 +1,5 @@
 import { isRecord, messageOf } from "../../core/index.js";
-import { basename, join, process, readFile, realpath, stat } from "../../host/node.js";
+import { basename, join, readFile, realpath, stat } from "../../host/node.js";
 import { readStudy } from "../../tuning/study/study-file.js";
 import { chooseKeys, curveCharts } from "../plot/curve-charts.js";
 import { findLogs } from "../plot/find-logs.js";
@@ -11,10 +11,11 @@ import { recordsTable, runsTable, trialsChart, trialsTable } from "./tables.js";
 
 type Part = Pick<Report, "notes" | "tables" | "charts">;
 
-const LEAST_WAIT_MS = 1000;
-const LONGEST_WAIT_MS = 30_000;
-/** It waits this many times the processor time of its last look, so that looking takes 1% of a core. */
-const WAIT_PER_COST = 100;
+/** It waits this many times as long as a report takes, so that reports take 0.5% of a core. */
+const WAIT_PER_COST = 200;
+const LONGEST_WAIT_MS = 10_000;
+/** About what it takes to find a run, and to see whether it has changed. */
+const RUN_COST_MS = 0.5;
 const MODEL_NAME = /^(model|best_model|.*_steps)\.zip$/;
 
 /** What the files beside the logs add to the page. */
@@ -57,13 +58,12 @@ export class Dashboard {
   report(span?: Span): Promise<Report> {
     const next = async (): Promise<Report> => {
       if (performance.now() < this.#nextLook) return this.#build(span);
-      const [isFirst, before] = [!this.#built, process.cpuUsage()];
       await this.#look();
+      const start = performance.now();
       const report = this.#build(span);
-      const { user, system } = process.cpuUsage(before);
-      const wait = isFirst ? 0 : (WAIT_PER_COST * (user + system)) / 1000;
-      this.#nextLook =
-        performance.now() + Math.min(Math.max(wait, LEAST_WAIT_MS / 2), LONGEST_WAIT_MS);
+      const end = performance.now();
+      const wait = WAIT_PER_COST * (end - start + RUN_COST_MS * this.#runs.size);
+      this.#nextLook = end + Math.min(wait, LONGEST_WAIT_MS);
       return report;
     };
     return (this.#latest = this.#latest.then(next, next));

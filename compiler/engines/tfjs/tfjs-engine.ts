@@ -1,5 +1,6 @@
 import { tf } from "../../tf.js";
 import { ARRAY_TYPES, sizeOf, type ArrayOf, type Shape } from "../../../core/arrays.js";
+import { EngineError } from "../../../core/errors.js";
 import { Engine } from "../../engine.js";
 import type { Program, ProgramBody, Slot, SlotAccess, SlotDtype } from "../../engine.js";
 import { withMendedTf } from "../../mending/mend.js";
@@ -41,6 +42,15 @@ class TfjsSlot<Dtype extends SlotDtype = SlotDtype> implements Slot<Dtype> {
 export class TfjsEngine extends Engine {
   readonly name = "tfjs";
   readonly #slots: TfjsSlot[] = [];
+
+  constructor() {
+    super();
+    if (Object.keys(tf.engine().registryFactory).length > 0) return;
+    throw new EngineError(
+      `engine: "tfjs" needs a backend of TF.js, which this bundle has left out. ` +
+        `Add import "@tensorflow/tfjs-backend-cpu", or use engine: "auto".`,
+    );
+  }
 
   slot<Dtype extends SlotDtype = "float32">(shape: Shape, dtype?: Dtype): Slot<Dtype> {
     const slot = new TfjsSlot(shape, dtype ?? ("float32" as Dtype));

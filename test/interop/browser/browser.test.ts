@@ -34,6 +34,7 @@ function makeSite(reportTo: string, inWorker: boolean) {
     symlinkSync(join(ROOT, "node_modules", name), link);
   }
   cpSync(new URL("program.js", import.meta.url), join(site, "program.js"));
+  cpSync(join(ROOT, "test/support/own-algorithm.js"), join(site, "own-algorithm.js"));
   const report = `(found) => fetch("${reportTo}", { method: "POST", mode: "no-cors", body: JSON.stringify(found) })`;
   const run = `import { run } from "./program.js";
     run().catch((error) => ({ error: error + error.stack })).then(${report});`;
@@ -132,6 +133,7 @@ test.each([
   expect(error).toBeUndefined();
   expect(page).toEqual({
     sharesSpaces: true,
+    game: [true, true],
     isIsolated,
     threads: { wasHelped: isIsolated, isSame: true },
   });

@@ -10,12 +10,15 @@ import {
   evaluatePolicy,
   exportBytes,
   loadModel,
+  makeMultiAgentVecEnv,
   makeVecEnv,
   tf,
   tune,
 } from "steady-rl";
+import * as steady from "steady-rl";
 import { loadAgent } from "steady-rl/runtime";
 import { Box as SameBox } from "steady-rl/vec-env";
+import { ownAlgorithm } from "./own-algorithm.js";
 
 /** The state of a helper thread that waits for work. */
 const IDLE = -2;
@@ -71,6 +74,14 @@ async function trainSac() {
   await loaded.learn(100);
   const { meanReward } = await evaluatePolicy(loaded, new Aim());
   return { timesteps: loaded.numTimesteps, reward: meanReward };
+}
+
+/** Self-play in a game of turns, and an algorithm of the site's own. */
+async function trainGame() {
+  const game = () => makeMultiAgentVecEnv("TicTacToe-v0", { nEnvs: 4, seed: 0 });
+  const model = await new PPO2("MlpPolicy", await game(), { nSteps: 32, selfPlay: true }).learn(512);
+  const own = await new (ownAlgorithm(steady))("MlpPolicy", "CartPole-v1").learn(256);
+  return [(await loadModel(await model.serialize())).numEpisodes > 50, own.numTimesteps >= 256];
 }
 
 async function trainLayers() {
@@ -152,6 +163,7 @@ export async function run() {
     isIsolated: globalThis.crossOriginIsolated,
     ppo: await trainPpo(),
     sac: await trainSac(),
+    game: await trainGame(),
     layers: await trainLayers(),
     gpuError: await trainOnGpu(),
     threads: await trainOnThreads(),
