@@ -53,5 +53,7 @@ for (const name of given.length > 0 ? given : ["ppo-small", "a2c", "sac-small"])
   for (const seed of [0, 1, 2])
     pairs.push([await inChromium(WORKLOADS[name], seed), inNode(WORKLOADS[name], seed)]);
   const [page, node] = [0, 1].map((side) => Math.round(median(pairs, (pair) => pair[side])));
-  console.log(`${name}: ${page} steps/s in Chromium, ${node} in Node, ${(page / node).toFixed(2)}×`);
+  console.log(
+    `${name}: ${page} steps/s in Chromium, ${node} in Node, ${(page / node).toFixed(2)}×`,
+  );
 }

@@ -17,7 +17,9 @@ const trainer = spawn(process.execPath, [CLI, ...flags, join(folder, "run")]);
 const url = await new Promise((resolve) =>
   trainer.stdout.on("data", (text) => resolve(/http\S+/.exec(text)[0])),
 );
-const [server] = readFileSync(`/proc/${trainer.pid}/task/${trainer.pid}/children`, "utf8").split(" ");
+const [server] = readFileSync(`/proc/${trainer.pid}/task/${trainer.pid}/children`, "utf8").split(
+  " ",
+);
 
 function ticks(pid) {
   const [user, system] = readFileSync(`/proc/${pid}/stat`, "utf8").split(" ").slice(13, 15);

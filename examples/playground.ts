@@ -4,7 +4,8 @@ import { fileURLToPath } from "node:url";
 import { context } from "esbuild";
 
 const site = "runs/playground";
-const source = (name: string): string => fileURLToPath(new URL(`playground/${name}`, import.meta.url));
+const source = (name: string): string =>
+  fileURLToPath(new URL(`playground/${name}`, import.meta.url));
 
 const bundler = await context({
   entryPoints: [source("page.ts"), source("index.html")],

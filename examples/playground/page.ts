@@ -12,20 +12,34 @@ const ppo: Recipe = {
   nEnvs: 8,
   timesteps: 150_000,
   make: (env) =>
-    new PPO2("MlpPolicy", env, { nSteps: 256, gamma: 0.97, gaeLambda: 0.9, learningRate: linear(1e-3, 0) }),
+    new PPO2("MlpPolicy", env, {
+      nSteps: 256,
+      gamma: 0.97,
+      gaeLambda: 0.9,
+      learningRate: linear(1e-3, 0),
+    }),
 };
 const a2c: Recipe = { nEnvs: 8, timesteps: 300_000, make: (env) => new A2C("MlpPolicy", env) };
 const dqn: Recipe = {
   nEnvs: 1,
   timesteps: 80_000,
   make: (env) =>
-    new DQN("MlpPolicy", env, { learningRate: linear(1e-3, 0), batchSize: 64, targetUpdateInterval: 500, nSteps: 3 }),
+    new DQN("MlpPolicy", env, {
+      learningRate: linear(1e-3, 0),
+      batchSize: 64,
+      targetUpdateInterval: 500,
+      nSteps: 3,
+    }),
 };
 const sac: Recipe = {
   nEnvs: 1,
   timesteps: 12_000,
   make: (env) =>
-    new SAC("MlpPolicy", env, { learningRate: 1e-3, batchSize: 128, policyKwargs: { netArch: [64, 64] } }),
+    new SAC("MlpPolicy", env, {
+      learningRate: 1e-3,
+      batchSize: 128,
+      policyKwargs: { netArch: [64, 64] },
+    }),
 };
 
 const RECIPES: Record<string, Record<string, Recipe>> = {
@@ -35,7 +49,9 @@ const RECIPES: Record<string, Record<string, Recipe>> = {
 };
 
 const byId = <Kind = HTMLElement>(id: string): Kind => document.getElementById(id) as Kind;
-const [envChoice, algorithmChoice, pace] = ["env", "algorithm", "pace"].map(byId<HTMLSelectElement>);
+const [envChoice, algorithmChoice, pace] = ["env", "algorithm", "pace"].map(
+  byId<HTMLSelectElement>,
+);
 const trainButton = byId<HTMLButtonElement>("train");
 const sleep = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
 
@@ -67,7 +83,8 @@ function train(): void {
       // Training waits for a hook that returns a promise, which sets the pace.
       onStep() {
         const now = performance.now();
-        due = Math.max(due, now - 200) + (1000 * Number(pace.value) * recipe.nEnvs) / recipe.timesteps;
+        due =
+          Math.max(due, now - 200) + (1000 * Number(pace.value) * recipe.nEnvs) / recipe.timesteps;
         return due > now + 20 ? sleep(due - now) : undefined;
       },
     },

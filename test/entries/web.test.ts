@@ -79,7 +79,9 @@ test("the eager engine asks for its backend, which comes with tf", async () => {
   const eager = `export const train = () =>
     new PPO2("MlpPolicy", "CartPole-v1", { engine: "tfjs", nSteps: 8, batchSize: 8, nEpochs: 1 }).learn(8);`;
   const bare = run((await bundle(`import { PPO2 } from "steady-rl"; ${eager}`)).code);
-  await expect(async () => bare.train()).rejects.toThrow(/Add import "@tensorflow\/tfjs-backend-cpu"/);
+  await expect(async () => bare.train()).rejects.toThrow(
+    /Add import "@tensorflow\/tfjs-backend-cpu"/,
+  );
   const withTf = `import { PPO2, tf } from "steady-rl"; export const two = tf.add(1, 1).arraySync();`;
   const whole = run((await bundle(withTf + eager)).code);
   expect([whole.two, (await whole.train()).numTimesteps]).toEqual([2, 8]);

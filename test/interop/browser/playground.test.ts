@@ -11,9 +11,13 @@ const EXAMPLE = fileURLToPath(new URL("../../../examples/playground.ts", import.
 
 test("the playground trains, pauses, and gives a model that plays in Node", async () => {
   const folder = temporaryFolder();
-  const { url } = await serve(folder, EXAMPLE, ["--import", pathToFileURL(createRequire(import.meta.url).resolve("tsx")).href]);
+  const { url } = await serve(folder, EXAMPLE, [
+    "--import",
+    pathToFileURL(createRequire(import.meta.url).resolve("tsx")).href,
+  ]);
   const { page, errors } = await open(url);
-  const steps = async () => parseInt((await page.locator("#status").textContent()).replaceAll(",", ""));
+  const steps = async () =>
+    parseInt((await page.locator("#status").textContent()).replaceAll(",", ""));
   const press = (name) => page.getByRole("button", { name, exact: true }).click();
   await page.getByText("0 steps").waitFor();
   await page.getByLabel("Env").selectOption("Pendulum-v1");
@@ -34,7 +38,9 @@ test("the playground trains, pauses, and gives a model that plays in Node", asyn
   await page.getByLabel("Pace").selectOption("Full speed");
   await press("Train");
   await page.getByText("Trained").waitFor();
-  expect(await page.locator("polyline").evaluate(({ points }) => points.length)).toBeGreaterThan(100);
+  expect(await page.locator("polyline").evaluate(({ points }) => points.length)).toBeGreaterThan(
+    100,
+  );
   const [download] = await Promise.all([page.waitForEvent("download"), press("Download model")]);
   await download.saveAs(join(folder, "model.zip"));
   const model = await loadModel(join(folder, "model.zip"));

@@ -79,7 +79,9 @@ async function trainSac() {
 /** Self-play in a game of turns, and an algorithm of the site's own. */
 async function trainGame() {
   const game = () => makeMultiAgentVecEnv("TicTacToe-v0", { nEnvs: 4, seed: 0 });
-  const model = await new PPO2("MlpPolicy", await game(), { nSteps: 32, selfPlay: true }).learn(512);
+  const model = await new PPO2("MlpPolicy", await game(), { nSteps: 32, selfPlay: true }).learn(
+    512,
+  );
   const own = await new (ownAlgorithm(steady))("MlpPolicy", "CartPole-v1").learn(256);
   return [(await loadModel(await model.serialize())).numEpisodes > 50, own.numTimesteps >= 256];
 }

@@ -43,7 +43,10 @@ function windowsApp() {
 }
 
 test("Node for Windows trains on machine code, with envs in child processes", async () => {
-  const { platform, auto, native } = await report(WINE, "30000 subproc", { cwd: windowsApp(), env });
+  const { platform, auto, native } = await report(WINE, "30000 subproc", {
+    cwd: windowsApp(),
+    env,
+  });
   expect(platform).toBe("win32");
   expect(auto).toEqual(native);
   // A random policy gets about 22.
@@ -56,12 +59,17 @@ test("on Windows, a run that Ctrl-C stops and --resume finishes ends as an unbro
     const path = join(temporaryFolder(), "output");
     const [input, output] = [openSync(join(cwd, "package.json"), "r"), openSync(path, "w")];
     const args = [WINE[1], "dist/cli/main.js", "train", "--no-diagnosis", ...flags.split(" ")];
-    const child = spawn(WINE[0], args, { cwd, env: { ...process.env, ...env }, stdio: [input, output, output] });
+    const child = spawn(WINE[0], args, {
+      cwd,
+      env: { ...process.env, ...env },
+      stdio: [input, output, output],
+    });
     [input, output].forEach((file) => closeSync(file));
     onTestFinished(() => void child.kill("SIGKILL"));
     return { child, printed: once(child, "exit").then(() => readFileSync(path, "utf8")) };
   };
-  const flags = "--env CartPole-v1 --no-preset --n-envs 2 --vec-env subproc --seed 0 --save-freq 4096";
+  const flags =
+    "--env CartPole-v1 --no-preset --n-envs 2 --vec-env subproc --seed 0 --save-freq 4096";
   const { child, printed } = train(`${flags} --timesteps 1e9 --out stopped`);
   const saved = () => listCheckpoints(join(cwd, "stopped/checkpoints"), "model");
   await expect.poll(saved, { timeout: 300_000 }).not.toEqual([]);

@@ -4,7 +4,9 @@ import type { CompiledProgram } from "../instantiate.js";
 import { serve } from "./serve.js";
 
 const { mailbox, port } = workerData as {
- mailbox: Int32Array; port: Parameters<typeof receiveMessageOnPort>[0] };
+  mailbox: Int32Array;
+  port: Parameters<typeof receiveMessageOnPort>[0];
+};
 
 await serve(mailbox, function* () {
   for (let received; (received = receiveMessageOnPort(port));)
