@@ -14,6 +14,7 @@ import {
 } from "../core/options/index.js";
 import type { Given, Group, OptionSchema, Options, Resolved } from "../core/options/index.js";
 import type { Networks } from "../policies/networks.js";
+import type { Spaces } from "../policies/policy.js";
 import type { ActorEnvSource } from "./actors/learner/actor-env-source.js";
 import type { ActorModel } from "./actors/learner/actor-model.js";
 import type { ActorOptions } from "./actors/options.js";
@@ -66,7 +67,7 @@ export interface AlgorithmClass<Own extends Options, Kind extends ModelKind> ext
 > {
   new (
     policy: PolicySource | SavedModel,
-    env: Kind extends "actors" ? ActorEnvSource | EnvLike : EnvLike,
+    env: Kind extends "actors" ? ActorEnvSource | EnvLike : EnvLike | Spaces,
     options?: GivenOptionsOf<Own>,
   ): ModelOf<Kind, Own>;
 }

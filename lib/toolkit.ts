@@ -70,6 +70,8 @@ export { actorCriticOptions, actorOptions } from "./networks/actor-critic-option
 export { qNetwork, valuesAt, type QOutput } from "../policies/off-policy/q-network.js";
 export { softActor, type SoftOutput } from "../policies/off-policy/soft-actor.js";
 export { deterministicActor } from "../policies/off-policy/deterministic-actor.js";
+export { gaussianActor } from "../policies/off-policy/gaussian-actor.js";
+export { stateValue } from "../policies/off-policy/state-value.js";
 export { criticErrors, critics, lowest } from "../policies/off-policy/critics.js";
 export { needContinuous } from "../policies/off-policy/parts.js";
 export {

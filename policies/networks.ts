@@ -52,9 +52,14 @@ export function withTarget<Kind extends Network>(network: Kind): Kind {
 }
 
 /** One trained tensor as a network of its own, such as the logarithm of SAC's entropy weight. */
-export function parameter(name: string, shape: Shape, start = 0): Network<[], tf.Tensor> {
+export function parameter(
+  name: string,
+  shape: Shape,
+  start = 0,
+  more: Pick<ParameterSpec, "afterDataset"> = {},
+): Network<[], tf.Tensor> {
   return {
-    parameters: [{ name, shape, initialize: constant(start) }],
+    parameters: [{ name, shape, initialize: constant(start), ...more }],
     apply: (weights) => weights[name],
   };
 }

@@ -14,6 +14,8 @@ export interface ParameterSpec {
   readonly trainable?: boolean;
   /** A parameter whose starting values it shares, as those of a target network do. */
   readonly copyOf?: string;
+  /** What fills it when a new model first learns from a dataset, so that `learn` explores near that. */
+  readonly afterDataset?: number;
   /** Whether its TF.js layer has a regularizer or a constraint, which training does not apply. */
   readonly hasIgnoredRule?: boolean;
 }

@@ -2,13 +2,14 @@ import { isList, type TypedArray } from "../arrays.js";
 import { OptionError } from "../errors.js";
 import { inspect } from "../inspect.js";
 
-/** Only a `RunningSpread` has the extremes. */
+/** Only a `RunningSpread` has the extremes, and after `settle` the spreads that it then had. */
 export type Moments<List = Float64Array> = {
   mean: List;
   var: List;
   count: number;
   min?: List;
   max?: List;
+  settled?: List;
 };
 
 /** For each column, the sum of its deviations from the first row, and of their squares. */
@@ -16,6 +17,8 @@ type Sums = { plain: Float64Array; squared: Float64Array };
 
 /** Beside a value this many times larger, float32 keeps nothing of the others. */
 export const OUTLIER = 1e9;
+
+const SETTLED_COUNT = 1e6;
 
 /** The mean and variance of each element over all rows so far (Chan, Golub and LeVeque 1979). */
 export class RunningMeanStd {
@@ -64,6 +67,11 @@ export class RunningMeanStd {
       if (mean[i] !== 0 && ratio > Math.abs(mean[i]) + Math.sqrt(variance[i])) return at;
     }
     return -1;
+  }
+
+  /** Makes further rows change the statistics only very slowly, for a network that relies on them. */
+  settle(): void {
+    this.count = Math.max(this.count, SETTLED_COUNT);
   }
 
   /** A copy of the statistics. */

@@ -9,6 +9,7 @@ export class RunningSpread extends RunningMeanStd {
   readonly min: Float64Array;
   readonly max: Float64Array;
   override count = 0;
+  #settled: Float64Array | undefined;
 
   constructor(size: number) {
     super(size);
@@ -53,18 +54,29 @@ export class RunningSpread extends RunningMeanStd {
     const above = this.max[i] - this.mean[i];
     const below = this.mean[i] - this.min[i];
     const range = this.max[i] - this.min[i];
+    // One new extreme would rescale an element at once.
+    const settled = this.#settled?.[i];
+    if (settled !== undefined) return settled > 0 ? Math.max(settled, Math.sqrt(variance)) : range;
     if (!(above > 0 && below > 0 && variance > 0)) return range;
     return Math.max(Math.sqrt(variance), (variance * range) / (above * below));
   }
 
+  override settle(): void {
+    this.#settled = this.mean.map((_, i) => this.spread(i));
+    super.settle();
+  }
+
   override get(): Moments {
-    return { ...super.get(), min: this.min.slice(), max: this.max.slice() };
+    const settled = this.#settled && { settled: this.#settled.slice() };
+    return { ...super.get(), min: this.min.slice(), max: this.max.slice(), ...settled };
   }
 
   override set(moments: Parameters<RunningMeanStd["set"]>[0]): void {
-    const { min, max } = moments ?? {};
+    const { min, max, settled } = moments ?? {};
     this.check(moments, [min, max], "a min and a max");
+    if (settled) this.check(moments, [settled], "settled spreads");
     super.set(moments);
+    this.#settled = settled && Float64Array.from(settled);
     this.min.set(min!);
     this.max.set(max!);
   }

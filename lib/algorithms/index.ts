@@ -13,6 +13,7 @@ import { ARS } from "./ars.js";
 import { CrossQ } from "./crossq.js";
 import { DQN } from "./dqn.js";
 import { IMPALA } from "./impala.js";
+import { IQL } from "./iql.js";
 import { PPO2 } from "./ppo.js";
 import { QRDQN } from "./qrdqn.js";
 import { SAC } from "./sac.js";
@@ -30,6 +31,7 @@ export { TRPO, type TrpoOptions } from "./trpo.js";
 export { ARS, type ArsOptions } from "./ars.js";
 export { DQN, type DqnOptions } from "./dqn.js";
 export { QRDQN, type QrDqnOptions } from "./qrdqn.js";
+export { IQL, type IqlOptions } from "./iql.js";
 export { SAC, type SacOptions } from "./sac.js";
 export { TQC, type TqcOptions } from "./tqc.js";
 export { CrossQ, type CrossQOptions } from "./crossq.js";
@@ -52,6 +54,7 @@ export const ALGORITHMS: Readonly<Record<string, ModelClass>> = {
   sac: SAC,
   tqc: TQC,
   crossq: CrossQ,
+  iql: IQL,
   a3c: A3C,
   impala: IMPALA,
 };

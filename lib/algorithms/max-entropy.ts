@@ -1,6 +1,6 @@
 // What SAC, TQC and CrossQ have in common: an actor that maximises entropy as well as value, and the
 // weight of that entropy (Haarnoja et al. 2018, arXiv:1812.05905).
-import { OptionError, logSoftmax, option, parameter, tf } from "../toolkit.js";
+import { OptionError, logSoftmax, option, parameter, tf, valuesAt } from "../toolkit.js";
 import type {
   Metrics,
   Network,
@@ -12,6 +12,7 @@ import type {
   SoftOutput,
   Step,
 } from "../toolkit.js";
+import { offlineLoss, type OfflineStep } from "./offline-loss.js";
 
 const LEARNED_ENT_COEF = option.need(
   'entCoef: "auto"',
@@ -59,6 +60,9 @@ type ValueOf = (actions?: tf.Tensor) => tf.Tensor;
 /** A share of the uniform policy's entropy. Near 1, the weight grows until the policy is uniform. */
 const DISCRETE_TARGET_SHARE = 0.5;
 
+/** Small, or the bonus would drown the rewards and blur what has been learned. It can rise again. */
+const ENT_COEF_AFTER_DATASET = 1e-3;
+
 /** The logarithm of the entropy's weight, as a network. */
 export function logEntCoef(
   { algorithm, normReward }: NetworkSetup,
@@ -68,7 +72,9 @@ export function logEntCoef(
   // Normalised rewards are small, and a weight of 1 would drown them for many thousands of steps.
   const usual = normReward ? 0.1 : 1;
   const first = isGiven ? Number(entCoef.slice("auto_".length)) : usual;
-  if (first > 0 && first < Infinity) return parameter("log_ent_coef", [1], Math.log(first));
+  const afterDataset = isGiven ? undefined : Math.log(ENT_COEF_AFTER_DATASET);
+  if (first > 0 && first < Infinity)
+    return parameter("log_ent_coef", [1], Math.log(first), { afterDataset });
   throw new OptionError(
     `${algorithm}'s entCoef is ${JSON.stringify(entCoef)}, but "auto_" must be followed by a number above 0.`,
   );
@@ -112,8 +118,14 @@ export function actorStep(step: SoftStep, noise: tf.Tensor | undefined, valueOf:
   // Priorities weigh only the critics' errors.
   const evenly = batch.weights.sign();
   const { loss: actorLoss, logProb } = descend("actor", (actor) => {
-    const { values, logProb } = expectations(actor(batch.input), noise, valueOf);
-    return { loss: mean(logProb.mul(entCoef).sub(values), evenly), logProb };
+    const output = actor(batch.input);
+    const { values, logProb } = expectations(output, noise, valueOf);
+    const own = mean(logProb.mul(entCoef).sub(values), evenly);
+    if (!batch.isOffline) return { loss: own, logProb };
+    const cloning =
+      output.distribution?.mode().sub(batch.actions).square() ??
+      valuesAt(logSoftmax(output.logits!), batch.actions).neg();
+    return { loss: offlineLoss(step as SoftStep & OfflineStep, { own, values, cloning }), logProb };
   });
   if (coefs.entCoef) return { actorLoss, entCoef };
 

@@ -21,6 +21,7 @@ import {
   expectations,
   logEntCoef,
 } from "./max-entropy.js";
+import { offlineOptions } from "./offline-loss.js";
 
 const options = {
   ...entropyOptions,
@@ -30,6 +31,7 @@ const options = {
     default: 1,
     minimum: 1,
   }),
+  ...offlineOptions,
   ...actionNoiseOptions,
   ...replayOptions,
   ...softActorOptions,
@@ -50,7 +52,7 @@ export class SAC extends defineAlgorithm({
     const critic = withTarget(critics(setup, options, actor));
     return { actor, critic, entropy: logEntCoef(setup, options) };
   },
-  data: replay(),
+  data: replay({ offline: true }),
 
   update(step) {
     const { batch, options, policy, networks, targets, descend, mean } = step;

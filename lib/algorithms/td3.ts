@@ -21,8 +21,10 @@ import type {
   ReplayBatch,
   Step,
 } from "../toolkit.js";
+import { offlineLoss, offlineOptions } from "./offline-loss.js";
 
 const shared = {
+  ...offlineOptions,
   ...actionNoiseOptions,
   ...replayOptions,
   ...criticOptions,
@@ -45,6 +47,8 @@ const td3Options = {
     option.aboveZero("targetPolicyNoise"),
   ),
   ...shared,
+  // Its targets move in every second step, so its values take twice as long to spread.
+  criticWarmup: option.withDefault(shared.criticWarmup, 10_000),
 };
 
 const kwargs = criticOptions.policyKwargs.properties;
@@ -66,7 +70,7 @@ function networks(setup: NetworkSetup, options: OptionsOf<typeof shared>) {
   return { actor: withTarget(actor), critic: withTarget(critics(setup, options, actor)) };
 }
 
-type TwinStep = Omit<Step<unknown, ReturnType<typeof networks>, ReplayBatch>, "coefs">;
+type TwinStep = Step<{ offlineAlpha: number }, ReturnType<typeof networks>, ReplayBatch>;
 
 /** Clipped double Q-learning (Fujimoto et al. 2018, arXiv:1802.09477, alg. 1). `noise` smooths the targets. */
 function criticStep(
@@ -86,11 +90,16 @@ function criticStep(
 }
 
 /** The deterministic policy gradient (Lillicrap et al. 2016, arXiv:1509.02971, eq. 6). */
-function actorStep({ batch, networks, descend, mean, follow }: TwinStep): Metrics {
+function actorStep(step: TwinStep): Metrics {
+  const { batch, networks, descend, mean, follow } = step;
   const { loss } = descend("actor", (actor) => {
-    const [values] = networks.critic(batch.input, actor(batch.input).actions);
+    const { actions } = actor(batch.input);
+    const [values] = networks.critic(batch.input, actions);
     // Priorities weigh only the critics' errors.
-    return { loss: mean(values, batch.weights.sign()).neg() };
+    const own = mean(values, batch.weights.sign()).neg();
+    if (!batch.isOffline) return { loss: own };
+    const cloning = actions.sub(batch.actions).square();
+    return { loss: offlineLoss(step, { own, values, cloning }) };
   });
   follow("actor", "critic");
   return { actorLoss: loss };
@@ -101,7 +110,7 @@ export class TD3 extends defineAlgorithm({
   name: "TD3",
   options: td3Options,
   networks,
-  data: replay(),
+  data: replay({ offline: true }),
   update: {
     programs({ compile, options, nUpdates }) {
       const critic = compile((step) => {
@@ -125,6 +134,6 @@ export class DDPG extends defineAlgorithm({
   name: "DDPG",
   options: ddpgOptions,
   networks,
-  data: replay(),
+  data: replay({ offline: true }),
   update: (step) => ({ ...criticStep(step), ...actorStep(step) }),
 }) {}

@@ -16,6 +16,7 @@ import {
 } from "../toolkit.js";
 import type { GivenOptionsOf } from "../toolkit.js";
 import { actorStep, drawNoise, entCoefOf, entropyOptions, logEntCoef } from "./max-entropy.js";
+import { offlineOptions } from "./offline-loss.js";
 
 const kwargs = softActorOptions.policyKwargs.properties;
 const options = {
@@ -31,6 +32,7 @@ const options = {
     default: 1,
     minimum: 1,
   }),
+  ...offlineOptions,
   ...actionNoiseOptions,
   ...replayOptions,
   ...softActorOptions,
@@ -69,7 +71,7 @@ export class TQC extends defineAlgorithm({
         `quantiles for a target. Make it less than policyKwargs.nQuantiles.`,
     );
   },
-  data: replay(),
+  data: replay({ offline: true }),
 
   update(step) {
     const { batch, options, networks, targets, descend, mean } = step;

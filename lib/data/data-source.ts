@@ -6,6 +6,7 @@ import type { tf } from "../../compiler/tf.js";
 import type { Policy, PolicyInput } from "../../policies/policy.js";
 import type { Awaitable } from "../../vec-env/env.js";
 import type { VecStepResult } from "../../vec-env/vec-env.js";
+import type { Anchoring } from "../learner/anchor.js";
 import type { ParameterSlot } from "../parameters/parameter-slot.js";
 import type { ParameterStore } from "../parameters/parameter-store.js";
 import type { SavedState } from "../storage/saved-state.js";
@@ -36,6 +37,8 @@ export interface DataSource<Data extends Feed = Feed, Kind extends ModelKind = M
   readonly takesManyAgents?: boolean;
   /** The class with those methods, if it is not `BaseModel`. */
   readonly Model?: abstract new (...given: never) => unknown;
+  /** Whether the algorithm can learn from logged transitions alone, in `learnOffline`. */
+  readonly offline?: boolean;
   /** Options that name modules. Like functions, they are not saved. */
   readonly moduleOptions?: readonly string[];
   /** Updates between rows of the log, unless the algorithm or `learn` says otherwise. */
@@ -93,6 +96,8 @@ export interface Feed<Columns extends Rows = Rows> {
   readonly whole?: BatchReader<Columns>;
   /** `[rows]`, for `prioritize` to write. */
   readonly errors?: Slot<"float32">;
+  /** Present where the network that acts is to keep what it has learned from a dataset. */
+  readonly anchoring?: Anchoring;
   /** Whether a step must be known to be finite before `next` is called again. */
   readonly checksEachStep?: boolean;
   /** What the update has added to `nUpdates` so far. */

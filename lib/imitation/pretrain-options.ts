@@ -37,7 +37,7 @@ export interface PretrainOptions {
   keepBest?: boolean;
   /** How far back a recurrent policy's gradient flows. By default the longest episode, up to 128. */
   sequenceLength?: number;
-  /** Rewards the entropy of choices, which leaves later training room to explore. Default 0. */
+  /** Rewards the entropy of choices, which leaves later training room to explore. Default 0, but 0.4 for SAC. */
   entCoef?: number;
   /** Default 1. */
   maxGradNorm?: number;

@@ -15,7 +15,7 @@ import { Demonstrations } from "./cloning/demonstrations.js";
 import { minibatches } from "./cloning/minibatches.js";
 import { indices, splitEpisodes, splitOf } from "./cloning/split.js";
 import type { Split } from "./cloning/split.js";
-import { joinProvenance } from "./dataset/provenance.js";
+import { withLearned } from "./dataset/provenance.js";
 import { checkIsDataset } from "./expert-dataset.js";
 import type { ExpertDataset } from "./expert-dataset.js";
 import { checkPretrainOptions } from "./pretrain-options.js";
@@ -31,11 +31,18 @@ interface Plan {
   readonly length: number;
 }
 
-/** Behavioural cloning, for any model. See `BaseModel.pretrain`. */
+/** It leaves a clone about the entropy that SAC steers to. From a sharper one, SAC's weight of it would run away. */
+const SOFT_ENT_COEF = 0.4;
+
+const steersEntropyOfChoices = ({ options, policy }: Parts): boolean =>
+  "targetEntropy" in options && policy.actionSpace.type === "Discrete";
+
+/** Behavioural cloning, for any model. See `BaseModel.pretrain`. `onLearned` follows each change of the weights. */
 export async function pretrain(
   model: ModelInternals,
   dataset: ExpertDataset,
   options: PretrainOptions,
+  onLearned: () => void,
 ): Promise<PretrainResult> {
   const { parts, training } = model;
   checkIsDataset("pretrain", dataset);
@@ -55,26 +62,21 @@ export async function pretrain(
       frozenParameters: parts.options.frozenParameters,
       validates: !!plan.validation,
       meanWeight: (rows * plan.training.weight) / plan.training.size,
-      entCoef: options.entCoef ?? 0,
+      entCoef: options.entCoef ?? (steersEntropyOfChoices(parts) ? SOFT_ENT_COEF : 0),
       maxGradNorm: options.maxGradNorm ?? 1,
     }),
   }));
   const { normalizer } = parts.preprocessing;
-  const learned = dataset.steps.provenance;
-  const provenance =
-    model.provenance.length > 0 ? joinProvenance([model.provenance, learned]) : learned;
+  const provenance = withLearned(model.provenance, dataset.steps.provenance);
   const { edits } = parts.store;
   let restoreNormalizer: (() => void) | undefined;
   try {
     if (normalizer?.options.training)
       restoreNormalizer = plan.training.data.updateNormalizer(plan.training.rows);
-    return await runEpochs(parts, cloner, plan, {
-      ...options,
-      onEpoch(epoch) {
-        training.usesMasks ||= !!dataset.steps.actionMasks;
-        model.provenance = provenance;
-        return options.onEpoch?.(epoch);
-      },
+    return await runEpochs(parts, cloner, plan, options, () => {
+      training.usesMasks ||= !!dataset.steps.actionMasks;
+      model.provenance = provenance;
+      onLearned();
     });
   } finally {
     // If no epoch ended, the weights are the old ones, which need the old statistics.
@@ -135,6 +137,7 @@ async function runEpochs(
   cloner: Cloner,
   { training, validation, width, length }: Plan,
   { nEpochs = 10, learningRate = 1e-3, keepBest = true, onEpoch, signal }: PretrainOptions,
+  onCommit: () => void,
 ): Promise<PretrainResult> {
   const pacer = new Pacer();
   let rowsLeft = nEpochs * training.size;
@@ -167,6 +170,7 @@ async function runEpochs(
       );
     }
 
+    onCommit();
     const epoch = {
       epoch: history.length + 1,
       loss: trained.loss / trained.weight,

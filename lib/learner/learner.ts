@@ -13,6 +13,8 @@ import type { Optimizer } from "../optimizers/optimizer.js";
 import { downloadState } from "../parameters/download-state.js";
 import type { SavedState } from "../storage/saved-state.js";
 import { divergenceError } from "../training/divergence.js";
+import { Anchor } from "./anchor.js";
+import type { Anchoring } from "./anchor.js";
 import { Coefficients } from "./coefficients.js";
 import { StepProgram } from "./step-program.js";
 import type { ProgramSetup, Update, UpdateParts } from "./step.js";
@@ -37,7 +39,7 @@ interface Variable {
 }
 
 /** The learner's own entries in its saved state, beside an algorithm's variables. */
-const RESERVED = ["nUpdates", "timesteps", "clock", "descent", "descents"];
+const RESERVED = ["nUpdates", "timesteps", "clock", "descent", "descents", "anchor"];
 
 /** Runs any algorithm's update on the batches of any source. It owns metrics, divergence, commits and saved state. */
 export class Learner<Data extends Feed = Feed> {
@@ -56,6 +58,7 @@ export class Learner<Data extends Feed = Feed> {
   readonly #addUpWeights: Program;
   readonly #variables = new Map<string, Variable>();
   readonly #clock: TargetClock;
+  readonly #anchor: Anchor | undefined;
   readonly #rates: readonly string[];
   readonly #checksEachStep: boolean;
   readonly #pacer = new Pacer();
@@ -87,8 +90,10 @@ export class Learner<Data extends Feed = Feed> {
       parameters: networks.parameters(setup.policy.actingName),
     });
 
+    const anchor = (this.#anchor = this.feed.anchoring && this.#createAnchor(this.feed.anchoring));
+
     const context: StepContext = {
-      ...{ ...setup, options, networks, coefficients, errors: this.feed.errors },
+      ...{ ...setup, options, networks, coefficients, anchor, errors: this.feed.errors },
       ...{ intervals: new Map(), calls: new Set() },
     };
     const programs = this.#programSetup(context);
@@ -185,6 +190,7 @@ export class Learner<Data extends Feed = Feed> {
     this.networks.refresh();
     for (const program of this.#programs) program.clear();
     if (this.#variables.size > 0) this.#variables.forEach(startVariable);
+    this.#anchor?.begin();
     this.#clock.advance(progress.timesteps, this.nUpdates === 0, options().tau as number);
   }
 
@@ -227,6 +233,18 @@ export class Learner<Data extends Feed = Feed> {
       pause: () => this.#pacer.tick(),
       diverged: (what) => divergenceError(what, feed.evidence),
     };
+  }
+
+  #createAnchor(anchoring: Anchoring): Anchor {
+    const { engine, policy } = this.#setup;
+    const anchor = new Anchor(
+      engine,
+      policy,
+      this.networks.parameters(policy.actingName),
+      anchoring,
+    );
+    this.#variables.set("anchor", { slot: anchor.copy, start: anchor.drop, hasValue: false });
+    return anchor;
   }
 
   #addVariable(name: string, shape: Shape, start: Variable["start"]): Slot<"float32"> {

@@ -11,6 +11,7 @@ import { differentiate } from "../optimizers/descent.js";
 import type { LossResult } from "../optimizers/descent.js";
 import type { ParameterSlot } from "../parameters/parameter-slot.js";
 import type { RandomStreams } from "../training/random-streams.js";
+import type { Anchor } from "./anchor.js";
 import type { Coefficients } from "./coefficients.js";
 import { EXTRA_LOSS, runExtraLoss } from "./extra-loss.js";
 import type { ExtraLoss } from "./extra-loss.js";
@@ -24,6 +25,7 @@ import { checkLoss, strictly } from "./mistakes.js";
 export interface StepContext extends NetworksSetup {
   readonly networks: TrainedNetworks;
   readonly coefficients: Coefficients;
+  readonly anchor: Anchor | undefined;
   readonly random: RandomStreams;
   readonly options: () => Readonly<Record<string, unknown>>;
   /** Where prioritized replay wants the errors. */
@@ -167,10 +169,18 @@ export function traceStep(
         const learningRate =
           coefficient(`${name}LearningRate`) ?? needed("learningRate", "descend");
         const maxGradNorm = descent.limitsSteps ? undefined : coefficient("maxGradNorm");
+        const anchor = name === policy.actingName ? context.anchor : undefined;
+        const held = anchor?.restrain(
+          access,
+          descent,
+          found[i],
+          batch,
+          needed("anchorRadius", "descend"),
+        );
         const taken = descent.apply(
           readAll(access, descent.slots),
-          { learningRate, maxGradNorm },
-          found[i],
+          { learningRate: held ? learningRate.mul(held.pace) : learningRate, maxGradNorm },
+          held?.pass ?? found[i],
         );
         writeAll(access, descent.slots, taken.next);
         change(networks.parameters(name));
@@ -202,6 +212,12 @@ export function traceStep(
       if (!(timesteps >= 1) || followed.length === 0) {
         throw new OptionError(
           `${algorithm}'s update must call followEvery as in followEvery(1000, "${names[0]}").`,
+        );
+      }
+      if ("isOffline" in batch && batch.isOffline) {
+        throw new OptionError(
+          `${algorithm} moves its targets every ${timesteps} timesteps, but learnOffline counts none. ` +
+            `Set targetUpdateInterval to 1.`,
         );
       }
       for (const name of followed) {

@@ -29,7 +29,13 @@ import type {
   Prediction,
 } from "../../core/acting/player.js";
 import type { PortableGraph } from "../../compiler/portable/portable-graph.js";
-import type { ExpertDataset, PretrainOptions, PretrainResult } from "../imitation/index.js";
+import type {
+  ExpertDataset,
+  OfflineOptions,
+  OfflineResult,
+  PretrainOptions,
+  PretrainResult,
+} from "../imitation/index.js";
 import { pretrain } from "../imitation/pretrain.js";
 import type { GivenParameters } from "../parameters/parameter-store.js";
 import { serializeCheckpoint, writeCheckpoint } from "../storage/index.js";
@@ -60,7 +66,7 @@ import { Training } from "../training/training.js";
 import { checkExtraLoss, createPolicy } from "./create-policy.js";
 import { readLoadOptions, restoreModel, type LoadOptions, type ModelClass } from "./loading.js";
 import { ModelEngines } from "./model-engines.js";
-import { checkManyAgents, fitEnv, toTrainingEnv } from "./model-env.js";
+import { checkManyAgents, fitEnv, isOnlySpaces, standIn, toTrainingEnv } from "./model-env.js";
 import { newParts, restoreParts, saveParts, type ModelParts } from "./model-parts.js";
 import { ModelPhase } from "./model-phase.js";
 import { ModelSchedules } from "./model-schedules.js";
@@ -127,7 +133,10 @@ export abstract class BaseModel<
   /** `load` gives a saved model in place of the policy, and any env among the options. */
   constructor(policy: PolicySource | SavedModel, env: GivenEnv, options?: Given) {
     const algorithm = (this.#definition = new.target.definition);
-    const vecEnv = policy instanceof SavedModel ? undefined : this.toTrainingEnv(env);
+    const vecEnv =
+      policy instanceof SavedModel
+        ? undefined
+        : this.toTrainingEnv(isOnlySpaces(env) ? standIn(env) : env);
     const parts = (this.#parts =
       policy instanceof SavedModel
         ? restoreParts<Options>(algorithm, policy, options)
@@ -163,7 +172,8 @@ export abstract class BaseModel<
     if (policy instanceof SavedModel) this.#restore(policy, options);
     else {
       checkEffects(algorithm, parts, options);
-      this.#setEnv(vecEnv);
+      if (isOnlySpaces(env)) this.#checkOptions(parts.options, vecEnv!);
+      else this.#setEnv(vecEnv);
       schedules.aim();
     }
     checkFrozen(parts.options, parts.policy);
@@ -322,7 +332,24 @@ export abstract class BaseModel<
     options: PretrainOptions = NO_OPTIONS,
   ): Promise<PretrainResult> {
     this.#log.noteGivenWeights();
-    return this.#phase.during("pretrain()", () => pretrain(this.#internals, dataset, options));
+    return this.#phase.during("pretrain()", () =>
+      pretrain(this.#internals, dataset, options, () => this.noteCloning?.()),
+    );
+  }
+
+  /** Trains on a dataset's transitions and rewards, without an env. IQL, TD3, DDPG, SAC and TQC can. */
+  async learnOffline(
+    dataset: ExpertDataset,
+    options: OfflineOptions = NO_OPTIONS,
+  ): Promise<OfflineResult> {
+    if (!this.#definition.data.offline || !this.trainOffline) {
+      throw new UsageError(
+        `${this.algorithm} cannot learn from logged transitions alone. Use IQL, TD3 or SAC, or ` +
+          `clone the logged actions with pretrain().`,
+      );
+    }
+    this.#log.noteGivenWeights();
+    return this.#phase.during("learnOffline()", () => this.trainOffline!(dataset, options));
   }
 
   /** Chooses an action for one observation, or a Batch of them for a Batch. It samples by default. */
@@ -445,6 +472,12 @@ export abstract class BaseModel<
   /** Adds to what the model's data is opened with. */
   protected extendSetup?(setup: FeedSetup): FeedSetup;
 
+  /** `pretrain` has changed the network that acts. */
+  protected noteCloning?(): void;
+
+  /** The work of `learnOffline`. */
+  protected trainOffline?(dataset: ExpertDataset, options: OfflineOptions): Promise<OfflineResult>;
+
   /** More entries for the checkpoint. */
   protected ownState?(withReplayBuffer: boolean): Record<string, Serializable>;
 
@@ -556,7 +589,7 @@ export abstract class BaseModel<
   #trainingEnv(): VecEnv {
     if (!this.#env) {
       throw new UsageError(
-        "This model was loaded without an env, so it cannot learn. " +
+        "This model was made or loaded without an env, so it cannot learn. " +
           "Load it with load(path, { env }), or call setEnv(env).",
       );
     }

@@ -1,5 +1,6 @@
 import type { Wrapping } from "../../core/acting/wrapping.js";
-import { OptionError, SpaceError } from "../../core/errors.js";
+import { OptionError, SpaceError, UsageError } from "../../core/errors.js";
+import { isSpace } from "../../core/spaces/space.js";
 import type { Preprocessing } from "../../core/transforms/preprocessing.js";
 import type { Spaces } from "../../policies/policy.js";
 import { toVecEnv } from "../../vec-env/dummy-vec-env.js";
@@ -15,6 +16,20 @@ import type { Algorithm } from "./algorithm.js";
 
 /** A VecEnv, one env, or an id such as `"CartPole-v1"`. */
 export type EnvLike = OwnVecEnv | Env | MultiAgentEnv | string;
+
+/** Whether it has the two spaces and cannot be played, as a dataset cannot. */
+export function isOnlySpaces(given: unknown): given is Spaces {
+  const { observationSpace, actionSpace, reset, step } = Object(given) as Partial<Env>;
+  return isSpace(observationSpace) && isSpace(actionSpace) && !reset && !step;
+}
+
+/** An env to build networks for, which is never played. */
+export function standIn({ observationSpace, actionSpace }: Spaces): Env {
+  const refuse = (): never => {
+    throw new UsageError("The model was given only spaces, so it has no env to play.");
+  };
+  return { observationSpace, actionSpace, reset: refuse, step: refuse };
+}
 
 export function toTrainingEnv(given: EnvLike): VecEnv {
   const isBare =

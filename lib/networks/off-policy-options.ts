@@ -161,6 +161,19 @@ export const criticOptions = {
     description: "Replaces learningRate for the critics.",
     default: null,
   }),
+  criticWarmup: integer({
+    description:
+      "After pretrain or learnOffline: the gradient steps for which the actor stands still. It then gains pace over as many again.",
+    default: 5000,
+    minimum: 0,
+  }),
+  anchorRadius: number({
+    description:
+      "After pretrain or learnOffline: how far actions may stray from a trailing copy of the actor, in half ranges. Of the probability of choices, three times this may move.",
+    default: 0.05,
+    minimum: 1e-6,
+    maximum: 1e6,
+  }),
   policyKwargs: group("The networks and their optimizer.", actorCriticKwargs),
 };
 

@@ -19,12 +19,13 @@ export interface DeterministicOutput extends ActingOutput {
 export function deterministicActor(
   setup: NetworkSetup,
   options: { readonly policyKwargs: CriticKwargs },
+  widths?: readonly number[],
 ): ActingNetwork<DeterministicOutput> & JudgedActor {
   const kwargs = kwargsOf(setup, options, "nCritics", "criticOptions");
   const box = needContinuous(setup, "DQN, SAC or PPO2");
   const net = architecture(setup.policyName, setup.observationSpace, kwargs);
   checkFeedForward(setup.algorithm, net);
-  const defaultWidths = net.kind === "cnn" ? [256, 256] : [400, 300];
+  const defaultWidths = widths ?? (net.kind === "cnn" ? [256, 256] : [400, 300]);
   const { pi } = splitWidths(kwargs.netArch, defaultWidths);
   const extractor = net.extractor("actor.");
   const mu = perceptron(net, "actor.mu", extractor.outputSize, pi, box.size);

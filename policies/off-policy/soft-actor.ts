@@ -36,6 +36,8 @@ export interface SoftOutput extends ActingOutput {
 }
 
 const [LOG_STD_MIN, LOG_STD_MAX] = [-20, 2];
+/** About the deviation that has the default target entropy. */
+const STD_AFTER_DATASET = 0.1;
 
 /** A stochastic actor for continuous or Discrete actions, as in SAC. It takes `softActorOptions`. */
 export function softActor(
@@ -107,7 +109,10 @@ function gaussianSpread(latentSize: number, actionSize: number): Spread {
   const logStd = dense("actor.log_std", latentSize, actionSize);
   return {
     noise: normalNoise(actionSize),
-    parameters: logStd.parameters,
+    parameters: logStd.parameters.map((spec) => ({
+      ...spec,
+      afterDataset: spec.shape.length === 1 ? Math.log(STD_AFTER_DATASET) : 0,
+    })),
     apply: (weights, { latent, mean }) =>
       new SquashedGaussian(
         new DiagGaussian(mean, clamp(logStd.apply(weights, latent), LOG_STD_MIN, LOG_STD_MAX)),

@@ -1,6 +1,7 @@
 // The runs that must resume exactly. An algorithm joins the suite by adding rows.
 // This is plain JavaScript because a second process imports it too.
 import { Discrete, VecFrameStack, VecNormalize, linear, makeEnv, makeVecEnv } from "steady-rl";
+import { recordExpert } from "steady-rl";
 
 import BitFlipping from "./bit-flipping.js";
 
@@ -41,6 +42,9 @@ class Interrupted {
   }
 }
 
+const logOf = async (id, control) =>
+  recordExpert(control, await shortEpisodes(id, 1, 10), { nEpisodes: 3, seed: 0 });
+
 const common = {
   seed: 3,
   learningRate: linear(1e-2, 1e-3),
@@ -51,7 +55,10 @@ const common = {
 /** The buffer fills, and wraps round, before the first half ends. */
 const replay = { ...common, bufferSize: 50, batchSize: 8, learningStarts: 10, trainFreq: 4 };
 
-/** `functions` are options that a checkpoint cannot hold, so they are given again on loading. */
+/**
+ * `functions` are options that a checkpoint cannot hold, so they are given again on loading.
+ * `start` is what the new model does before `learn`.
+ */
 export const CASES = {
   "PPO2 with time limits and a smaller last minibatch": {
     algorithm: "ppo",
@@ -172,6 +179,21 @@ export const CASES = {
     algorithm: "sac",
     env: () => shortEpisodes("Pendulum-v1", 3, 13),
     options: { ...replay, useSde: true, sdeSampleFreq: 3 },
+  },
+  "TD3 after pretrain, with an actor that reaches its pace in the second half": {
+    algorithm: "td3",
+    env: () => shortEpisodes("Pendulum-v1", 2, 13),
+    options: { ...replay, criticWarmup: 7, normalize: true },
+    start: async (model) => model.pretrain(await logOf("Pendulum-v1", ([x]) => [x])),
+  },
+  "IQL after learnOffline": {
+    algorithm: "iql",
+    env: () => shortEpisodes("CartPole-v1", 2, 11),
+    options: { ...replay, criticWarmup: 2, normalize: true },
+    start: async (model) =>
+      model.learnOffline(await logOf("CartPole-v1", ([, , angle]) => +(angle > 0)), {
+        gradientSteps: 5,
+      }),
   },
   "SAC with Muon": {
     algorithm: "sac",

@@ -110,6 +110,7 @@ export class ReplayBuffer implements Iterable<StoredTransition> {
 
   clear(): void {
     this.#replay.replace(undefined);
+    this.#replay.logged = undefined;
     this.#replay.statistics.restart();
   }
 
@@ -145,6 +146,7 @@ export class ReplayBuffer implements Iterable<StoredTransition> {
       );
     }
     this.#replay.replace(saved.raw("replayBuffer") as Serializable);
+    this.#replay.logged = undefined;
     const { ring, statistics } = this.#replay;
     for (const stream of ring.streams) ring.cut(stream);
     statistics.restart();

@@ -25,6 +25,8 @@ export interface ReplayOwner {
 export class Replay {
   readonly owner: ReplayOwner;
   readonly statistics: ReplayStatistics;
+  /** The dataset that `learnOffline` stored last, and the serial numbers of its transitions. */
+  logged: { checksum: number; from: number; until: number } | undefined;
   #ring: TransitionRing | undefined;
   /** From a checkpoint, until it is needed: a model that only predicts never unpacks it. */
   #saved: Serializable;

@@ -48,6 +48,12 @@ export interface Windows {
   readonly lengths: Int32Array;
 }
 
+/** A share of each draw that is only of the transitions from a serial number on. */
+export interface Favoured {
+  readonly from: number;
+  readonly share: number;
+}
+
 /** Draws transitions from a replay buffer into the slots of a gradient step. */
 export abstract class Sampler {
   abstract readonly slots: StepSlots & {
@@ -90,12 +96,13 @@ export abstract class Sampler {
   }
 
   /** Fills and uploads the slots. The buffer must not be empty. */
-  sample(progressRemaining: number): Awaitable<void> {
+  sample(progressRemaining: number, favoured?: Favoured): Awaitable<void> {
     const { replay, random, options } = this.setup;
     const ring = (this.ring = replay.ring);
     const { picks } = this;
     if (options().prioritizedReplay) this.#pickByPriority(progressRemaining);
     else for (let i = 0; i < picks.length; i++) picks[i] = ring.oldest + random.integer(ring.size);
+    if (favoured) this.#favour(favoured);
     this.#prefetched[0] = ring.prefetch(picks);
     return this.gather();
   }
@@ -167,6 +174,17 @@ export abstract class Sampler {
     rewards.upload();
     discounts.upload();
     weights.upload();
+  }
+
+  /** Priorities favour new transitions of themselves, so only a whole draw is taken from them. */
+  #favour({ from, share }: Favoured): void {
+    const { ring, picks, setup } = this;
+    if (from >= ring.added || (share < 1 && setup.options().prioritizedReplay)) return;
+    const first = Math.max(from, ring.oldest);
+    for (let i = 0; i < share * picks.length; i++) {
+      picks[i] = first + setup.random.integer(ring.added - first);
+      this.importance[i] = 1;
+    }
   }
 
   /** One pick from each equal share of the total priority (Schaul et al. 2016, sections 3.3 and 3.4). */

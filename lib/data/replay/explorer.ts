@@ -39,6 +39,9 @@ export interface ExplorerSetup<Options extends ExplorerOptions = ExplorerOptions
   readonly explorationRate: (() => number) | undefined;
 }
 
+/** With no random actions at first, a deterministic actor's critics would never see a second action. */
+const GENTLE_NOISE: ActionNoise = { type: "normal", sigma: 0.1 };
+
 /** Chooses the actions that fill a replay buffer: random ones at first, then the policy's with noise. */
 export class Explorer {
   readonly #setup: ExplorerSetup;
@@ -131,9 +134,12 @@ export class Explorer {
   #randomShare(): number {
     const { experience, progress, policy, explorationRate } = this.#setup;
     const { learningStarts, useSdeAtWarmup } = this.#setup.options();
-    // Neither a trained model with an empty buffer nor a new one with a full buffer warms up.
+    // Neither a trained model with an empty buffer nor a new one with a full buffer warms up,
+    // and nor does one that has learned from a dataset.
     const isWarmingUp =
-      progress.timesteps < learningStarts && experience.replay.ring.added < learningStarts;
+      !experience.headStart.exists &&
+      progress.timesteps < learningStarts &&
+      experience.replay.ring.added < learningStarts;
     if (isWarmingUp && !(useSdeAtWarmup && policy.noise.isHeld)) return 1;
     return explorationRate?.() ?? 0;
   }
@@ -172,7 +178,8 @@ export class Explorer {
 
   #perturb(): Batch {
     const { policy, random, nEnvs } = this.#setup;
-    const { actionNoise } = this.#setup.options();
+    const isBlind = policy.noise.size === 0 && this.#setup.experience.headStart.exists;
+    const actionNoise = this.#setup.options().actionNoise ?? (isBlind ? GENTLE_NOISE : null);
     const actions = this.#actions.data;
     const space = policy.actionSpace as Box | Discrete;
     for (let env = 0; env < nEnvs; env++) {

@@ -10,11 +10,22 @@ import { checkTransitionKeys } from "../../buffers/replay/given-transition.js";
 import type { Transition } from "../../buffers/replay/given-transition.js";
 import { ReplayBuffer } from "../../buffers/replay/replay-buffer.js";
 import { Replay } from "../../buffers/replay/replay.js";
+import { withLearned } from "../../imitation/dataset/provenance.js";
+import { checksumOf } from "../../imitation/dataset/steps.js";
+import { checkIsDataset } from "../../imitation/expert-dataset.js";
+import type { ExpertDataset } from "../../imitation/expert-dataset.js";
+import {
+  checkOfflineOptions,
+  runOffline,
+  storeTransitions,
+} from "../../imitation/learn-offline.js";
+import type { OfflineOptions, OfflineResult } from "../../imitation/learn-offline.js";
 import { BaseModel } from "../../model/base-model.js";
 import { SavedModel } from "../../model/saved-model.js";
 import type { Experience, OffPolicySetup } from "./experience.js";
 import { EnvRewards } from "./env-rewards.js";
 import { ExploredObservation } from "./explored-observation.js";
+import { HeadStart } from "./head-start.js";
 import type { OffPolicyOptions } from "./options.js";
 import { OwnExplorer } from "./own-explorer.js";
 import type { FeedSetup } from "../data-source.js";
@@ -54,13 +65,18 @@ export abstract class OffPolicyModel<
       lastStep: () => (this.getEnv() ? this.#envRewards().lastStep : undefined),
     };
     const { progress } = training;
+    const replay = new Replay(owner, saved("replayBuffer"));
     const experience: Experience = {
-      replay: new Replay(owner, saved("replayBuffer")),
+      replay,
+      headStart: new HeadStart(parts.store, replay),
       rawRewards: (rewards) => this.#envRewards().raw(rewards),
       computeReward: (achieved, desired) => this.#envRewards().compute(achieved, desired),
     };
     if (policy instanceof SavedModel && policy.state.has("replayStatistics")) {
       experience.replay.statistics.setState(policy.state.part("replayStatistics"));
+    }
+    if (policy instanceof SavedModel && policy.state.has("headStart")) {
+      experience.headStart.setState(policy.state.part("headStart"));
     }
     this.#experience = experience;
     this.#replayBuffer = new ReplayBuffer(experience.replay, new Random(this.seed, "sample"));
@@ -159,13 +175,61 @@ export abstract class OffPolicyModel<
     return { ...setup, experience: this.#experience };
   }
 
+  protected override noteCloning(): void {
+    // A Q network is its own critic, so there is no actor to keep apart from it.
+    if ("criticWarmup" in this.options) this.#beginHeadStart();
+  }
+
+  protected override async trainOffline(
+    dataset: ExpertDataset,
+    options: OfflineOptions,
+  ): Promise<OfflineResult> {
+    const { internals } = this;
+    const { parts, training } = internals;
+    const { replay, headStart } = this.#experience;
+    checkIsDataset("learnOffline", dataset);
+    checkOfflineOptions(options);
+    checkNoneMissing(parts.missingFunctions);
+    options.signal?.throwIfAborted();
+
+    const { ring } = replay;
+    const checksum = checksumOf(dataset.steps);
+    // A second call, or a loaded run, goes on with the copy that the buffer has.
+    if (replay.logged?.checksum !== checksum || replay.logged.until !== ring.added) {
+      const from = ring.added;
+      await storeTransitions(parts, this.#replayBuffer, dataset);
+      replay.logged = { checksum, from, until: ring.added };
+    }
+    replay.statistics.catchUp(replay.ring);
+    internals.provenance = withLearned(internals.provenance, dataset.steps.provenance);
+    this.#beginHeadStart();
+    headStart.isOffline = true;
+    const nEnvs = this.getEnv()?.numEnvs;
+    try {
+      return await runOffline(
+        (work) => training.withTrainer(nEnvs, replay.ring.hasMasks, ({ learner }) => work(learner)),
+        options,
+      );
+    } finally {
+      headStart.isOffline = false;
+      training.invalidate();
+    }
+  }
+
   protected override ownState(withReplayBuffer: boolean): Record<string, Serializable> {
-    const { replay } = this.#experience;
+    const { replay, headStart } = this.#experience;
     return {
+      ...(headStart.exists && { headStart: headStart.getState(withReplayBuffer) }),
       replayBuffer: withReplayBuffer ? replay.getState() : undefined,
       replayStatistics: withReplayBuffer ? replay.statistics.getState() : undefined,
       ownExplorer: this.#explorer.getState(),
     };
+  }
+
+  #beginHeadStart(): void {
+    const { parts, training } = this.internals;
+    this.#experience.headStart.begin(parts, this.numTimesteps === 0);
+    training.invalidate();
   }
 
   #checkReady(call: string): void {

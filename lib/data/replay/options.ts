@@ -194,7 +194,10 @@ export const actionNoiseOptions = {
 };
 
 export type OffPolicyOptions = ModelOptions &
-  ResolvedAll<typeof replayOptions> & { readonly actionNoise?: ActionNoise | null };
+  ResolvedAll<typeof replayOptions> & {
+    readonly actionNoise?: ActionNoise | null;
+    readonly criticWarmup?: number;
+  };
 
 /** About 1,000 steps of each env, or 4 episodes. */
 export function offPolicyLogInterval({ trainFreq }: OffPolicyOptions): number {

@@ -20,13 +20,17 @@ export interface ReplayBatch extends Rows {
   readonly discounts: tf.Tensor;
   /** The observations after those steps. */
   readonly nextInput: PolicyInput;
+  /** Whether they are from `learnOffline`, where no action can be tried. A step is traced for each case. */
+  readonly isOffline: boolean;
   /** What a network gives for `input`. A recurrent one is led through the steps before it. */
   readonly now: Evaluate;
   /** The same for `nextInput`. */
   readonly next: Evaluate;
 }
 
-export function readTransitions(access: SlotAccess, slots: TransitionSlots): ReplayBatch {
+type Drawn = Omit<ReplayBatch, "isOffline">;
+
+export function readTransitions(access: SlotAccess, slots: TransitionSlots): Drawn {
   const batch = readAll(access, slots);
   return {
     ...batch,
@@ -36,7 +40,7 @@ export function readTransitions(access: SlotAccess, slots: TransitionSlots): Rep
 }
 
 /** Next observations are later steps of the same sequences. The compiler runs equal passes once. */
-export function readSequences(access: SlotAccess, slots: SequenceSlots): ReplayBatch {
+export function readSequences(access: SlotAccess, slots: SequenceSlots): Drawn {
   const { burnIn, input, nextRows, ...steps } = readAll(access, slots);
   const first = (all: tf.Tensor): tf.Tensor => all.slice(0, nextRows.size);
   const later = (all: tf.Tensor): tf.Tensor => tf.gather(all, nextRows);

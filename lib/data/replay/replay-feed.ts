@@ -6,6 +6,7 @@ import type { Sampler, SamplerSetup } from "../../buffers/replay/sampler.js";
 import { SequenceSampler } from "../../buffers/replay/sequence-sampler.js";
 import type { SequenceOptions } from "../../buffers/replay/sequence-sampler.js";
 import { TransitionSampler } from "../../buffers/replay/transition-sampler.js";
+import type { Anchoring } from "../../learner/anchor.js";
 import type { Evidence } from "../../training/divergence.js";
 import { NO_MORE } from "../data-source.js";
 import type { BatchReader, Feed } from "../data-source.js";
@@ -24,6 +25,7 @@ export class ReplayFeed implements Feed<ReplayBatch> {
   readonly sampler: Sampler;
   readonly layouts: readonly BatchReader<ReplayBatch>[];
   readonly errors: Slot<"float32"> | undefined;
+  readonly anchoring: Anchoring | undefined;
   /** The gradient steps that have begun. */
   count = 0;
   /** Takes the place of the options in the next update, which is then never too early. */
@@ -34,7 +36,8 @@ export class ReplayFeed implements Feed<ReplayBatch> {
   #betaRemaining = 1;
 
   constructor(setup: OffPolicySetup<OffPolicyOptions>) {
-    const { replay, computeReward } = setup.experience;
+    const { replay, headStart, computeReward } = setup.experience;
+    const { isOffline } = headStart;
     // Reading bufferSize here keeps it from changing during `learn`.
     const {
       replayBufferClass,
@@ -58,7 +61,7 @@ export class ReplayFeed implements Feed<ReplayBatch> {
       const sampler = (this.sampler = new SequenceSampler(
         sampling as SamplerSetup<SequenceOptions>,
       ));
-      this.layouts = [(access) => readSequences(access, sampler.slots)];
+      this.layouts = [(access) => ({ ...readSequences(access, sampler.slots), isOffline })];
     } else {
       const { inputSpace } = replay.owner.preprocessing();
       const hindsight =
@@ -66,9 +69,15 @@ export class ReplayFeed implements Feed<ReplayBatch> {
           ? new Hindsight(inputSpace, replayBufferKwargs, sampling.random, computeReward)
           : undefined;
       const sampler = (this.sampler = new TransitionSampler(sampling, hindsight));
-      this.layouts = [(access) => readTransitions(access, sampler.slots)];
+      this.layouts = [(access) => ({ ...readTransitions(access, sampler.slots), isOffline })];
     }
-    this.errors = prioritizedReplay ? this.sampler.errors : undefined;
+    this.errors = prioritizedReplay && !isOffline ? this.sampler.errors : undefined;
+    if (!headStart.exists || isOffline || !("criticWarmup" in setup.options())) return;
+    this.anchoring = {
+      takeMove: headStart.takeMove,
+      steps: () => headStart.steps,
+      warmup: () => setup.options().criticWarmup!,
+    };
   }
 
   get evidence(): Evidence {
@@ -79,7 +88,7 @@ export class ReplayFeed implements Feed<ReplayBatch> {
   begin(): boolean {
     const { experience, options, progress } = this.#setup;
     const { learningStarts, gradientSteps } = options();
-    const planned = this.plannedSteps;
+    const planned = experience.headStart.isOffline ? 1 : this.plannedSteps;
     this.plannedSteps = undefined;
     if (planned === undefined && experience.replay.ring.added <= learningStarts) return false;
     this.#steps =
@@ -108,6 +117,8 @@ export class ReplayFeed implements Feed<ReplayBatch> {
     // A timer may clear the buffer while an update lets it run.
     if (this.count >= this.#steps || this.#setup.experience.replay.ring.size === 0) return NO_MORE;
     this.count++;
-    return this.sampler.sample(this.#betaRemaining)?.then(() => 0) ?? 0;
+    const { headStart } = this.#setup.experience;
+    if (this.anchoring) headStart.steps++;
+    return this.sampler.sample(this.#betaRemaining, headStart.favoured())?.then(() => 0) ?? 0;
   }
 }

@@ -21,9 +21,9 @@ export class Demonstrations {
   readonly targets: Float32Array;
   /** For each row, the first row of its episode. */
   readonly episodeStarts: Int32Array;
-  readonly #preprocessing: Preprocessing;
   /** Left out if the model stacks no frames, or if the dataset's are stacked already. */
-  readonly #stack: FrameStack | undefined;
+  readonly stack: FrameStack | undefined;
+  readonly #preprocessing: Preprocessing;
   #frames: Batch | undefined;
   #history: FrameHistory | undefined;
 
@@ -43,7 +43,7 @@ export class Demonstrations {
     checkScale("actions", this.steps.actions, given.actions.space);
     this.targets = policyActions(this.steps.actions);
     this.#preprocessing = preprocessing;
-    this.#stack = stacks ? stack : undefined;
+    this.stack = stacks ? stack : undefined;
     const starts = (this.episodeStarts = new Int32Array(size));
     given.bounds.forEach((first, episode) => starts.fill(first, first, given.bounds[episode + 1]));
   }
@@ -89,10 +89,10 @@ export class Demonstrations {
     const { observations } = this.steps;
     if (this.#frames?.size !== rows.length) {
       this.#frames = new Batch(observations.space, rows.length);
-      this.#history = this.#stack && new FrameHistory(this.#stack, rows.length);
+      this.#history = this.stack && new FrameHistory(this.stack, rows.length);
     }
     const [frames, history, starts] = [this.#frames, this.#history, this.episodeStarts];
-    const oldest = (this.#stack?.nStack ?? 1) - 1;
+    const oldest = (this.stack?.nStack ?? 1) - 1;
     for (let age = oldest; age >= 0; age--) {
       const from = age === 0 ? rows : rows.map((row) => Math.max(row - age, starts[row]));
       frames.columns.forEach((to, leaf) => gatherRows(observations.columns[leaf], from, to));

@@ -12,6 +12,11 @@ export function provenanceOf(spaces: Spaces): Provenance {
   return "step" in spaces ? distinctProvenance([kindOf(spaces as Env).provenance]) : [];
 }
 
+/** A model's records, once it has learned from a dataset. */
+export function withLearned(own: Provenance, learned: Provenance): Provenance {
+  return own.length > 0 ? joinProvenance([own, learned]) : learned;
+}
+
 /** The records of several sources, the latest last. A source with none is marked as unknown. */
 export function joinProvenance(sources: readonly Provenance[]): Provenance {
   const records = sources.flat();

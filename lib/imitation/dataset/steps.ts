@@ -1,6 +1,7 @@
 import { DatasetError, FLOAT32_NUMBER, findNonFinite, fitsFloat32 } from "../../../core/index.js";
 import type { Batch, Serializable } from "../../../core/index.js";
 import { MaskReader, maskedElements } from "../../../core/acting/action-masks.js";
+import { crc32 } from "../../../host/platform.js";
 
 /** The limit of each array of a dataset. It is also the limit of a file, so any dataset can be saved. */
 export const MAX_ARRAY_BYTES = 2 ** 31;
@@ -33,6 +34,23 @@ export interface Steps {
 export function episodeRewards({ bounds, rewards }: Steps): number[] {
   return Array.from(bounds.subarray(1), (end, episode) =>
     rewards.subarray(bounds[episode], end).reduce((sum, reward) => sum + reward, 0),
+  );
+}
+
+/** Tells datasets with other transitions apart. */
+export function checksumOf({
+  observations,
+  actions,
+  rewards,
+  weights,
+  bounds,
+  endings,
+}: Steps): number {
+  const last = endings ? [...endings.observations.columns, endings.terminated] : [];
+  return [...observations.columns, ...actions.columns, rewards, weights, bounds, ...last].reduce(
+    (sum, { buffer, byteOffset, byteLength }) =>
+      crc32(new Uint8Array(buffer, byteOffset, byteLength), sum),
+    0,
   );
 }
 

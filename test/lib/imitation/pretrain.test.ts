@@ -108,7 +108,7 @@ describe("it learns", () => {
 
     const after = model.getParameters();
     for (const name in after) {
-      if (/^critic|mlp_extractor.value|log_std/.test(name))
+      if (/^critic|^value\.|mlp_extractor.value|^log_std/.test(name))
         expect(after[name], name).toEqual(before[name]);
       if (/_target/.test(name))
         expect(after[name], name).toEqual(after[name.replace("_target", "")]);

@@ -39,9 +39,12 @@ function savingHooks(folder) {
 }
 
 describe.each(Object.keys(CASES))("%s", (name) => {
-  const { algorithm, env, options, functions } = CASES[name];
-  const create = async () =>
-    new ALGORITHMS[algorithm]("MlpPolicy", await env(), { ...options, ...functions });
+  const { algorithm, env, options, functions, start } = CASES[name];
+  const create = async () => {
+    const model = new ALGORITHMS[algorithm]("MlpPolicy", await env(), { ...options, ...functions });
+    await start?.(model);
+    return model;
+  };
   const uninterrupted = async () =>
     contents(await (await (await create()).learn(2 * HALF)).serialize());
 

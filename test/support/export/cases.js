@@ -7,6 +7,7 @@ import {
   CrossQ,
   DDPG,
   DQN,
+  IQL,
   PPO2,
   QRDQN,
   SAC,
@@ -154,6 +155,8 @@ export const MORE_CASES = {
   "noisy dqn": { ...CASES.dqn, options: OFF_POLICY, kwargs: { noisy: true } },
   tqc: { ...CASES.sac, Algorithm: TQC },
   crossq: { ...CASES.sac, Algorithm: CrossQ, kwargs: { batchNormMomentum: 0.5 } },
+  iql: { ...CASES.sac, Algorithm: IQL },
+  "discrete iql": { ...CASES.dqn, Algorithm: IQL, options: OFF_POLICY },
   "discrete sac": { ...CASES.dqn, Algorithm: SAC, options: OFF_POLICY },
   "recurrent dqn": {
     ...CASES.dqn,
