@@ -33,6 +33,7 @@ function readValue(option: Option, value: unknown): unknown {
     asLinear(value),
     asYaml(value),
     asYaml(`[${value}]`),
+    option.properties?.type && { type: value.replace(/\(\)$/, "") },
   ];
   const fitting = readings.find((reading) => reading !== undefined && allows(option, reading));
   return fitting ?? (Number.isNaN(number) ? value : number);

@@ -46,6 +46,14 @@ export {
 } from "./data/data-source.js";
 export { rollout, type RolloutBatch, type RolloutFeed } from "./data/rollout/rollout.js";
 export { minibatchOptions, policyGradientOptions, rolloutOptions } from "./data/rollout/options.js";
+export { rnd, type IntrinsicReward } from "./data/rollout/curiosity.js";
+export type { LearnedReward, RewardSetup } from "./data/rollout/learned-reward.js";
+export {
+  datasetOption,
+  expertBatches,
+  type DatasetSource,
+  type ExpertBatches,
+} from "./imitation/expert-batches.js";
 export { replay } from "./data/replay/replay.js";
 export type { ReplayBatch } from "./data/replay/replay-batch.js";
 export type { ReplayFeed } from "./data/replay/replay-feed.js";
@@ -83,6 +91,7 @@ export {
 } from "./networks/off-policy-options.js";
 export { searchActor, type SearchOutput } from "../policies/search-actor.js";
 export { searchActorOptions } from "./networks/search-actor-options.js";
+export { flatRows } from "../policies/flat-rows.js";
 export { network } from "./networks/coded-layers.js";
 
 // Optimizers.

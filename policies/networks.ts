@@ -78,16 +78,19 @@ export function kwargsOf<Kwargs extends object>(
   );
 }
 
-/** A model's networks as one policy. The first that can act is the one that does. */
-export function joinNetworks(setup: NetworkSetup, networks: Networks): Policy {
+/** A model's networks as one policy. The first that can act is the one that does. Its data may bring `more`. */
+export function joinNetworks(setup: NetworkSetup, own: Networks, more: Networks = {}): Policy {
   const { algorithm, observationSpace, actionSpace, normActions, normReward } = setup;
   const refuse = (what: string): never => {
     throw new OptionError(`${algorithm}'s networks() ${what}.`);
   };
   const example = "such as { policy: actorCritic(setup, options) }";
-  if (typeof networks !== "object" || !networks || "apply" in networks) {
+  if (typeof own !== "object" || !own || "apply" in own) {
     refuse(`must return an object with a name for each network, ${example}`);
   }
+  const taken = Object.keys(more).find((name) => name in own);
+  if (taken) refuse(`gave one the name "${taken}", which its data uses. Give it another`);
+  const networks = { ...own, ...more };
   const all = Object.values(networks);
   for (const [name, network] of Object.entries(networks)) {
     if (typeof network?.apply !== "function" || !Array.isArray(network.parameters)) {

@@ -13,7 +13,7 @@ export const OUTPUTS = ["logDir", "tensorboardLog"];
 /** The settings that hold either a name or the path of a module. */
 export const MODULES = ["algo", "env", "policy"];
 /** The settings that hold the path of a file to read. */
-export const FILES = ["from", "prices", "objective"];
+export const FILES = ["from", "prices", "expertDataset", "objective"];
 /** The settings in which any text, at any depth, may name a file to read. */
 const NESTED = ["envOptions", "wrappers", "policyKwargs", "augment"];
 

@@ -146,9 +146,9 @@ async function planResumed(
   const Algorithm = await findAlgorithm(algo);
   const before = resolveSettings([saved], Algorithm);
   const merged = resolveSettings([saved, ...changes], Algorithm);
-  const { env, policy, prices, augment, policyKwargs } = merged;
+  const { env, policy, prices, expertDataset, augment, policyKwargs } = merged;
   const extractor = (policyKwargs as Layer | undefined)?.extractor;
-  checkFilesAreThere(folder, { env, policy, prices, augment, extractor });
+  checkFilesAreThere(folder, { env, policy, prices, expertDataset, augment, extractor });
   // The command that began a run under a VecNormalize goes on with it.
   const repeats = isDeepStrictEqual(asVecNormalize(merged.normalize), before.normalize);
   const { normalize } = repeats ? before : merged;
@@ -243,6 +243,9 @@ function withFullPaths(settings: Settings): Settings {
     ...(isModuleSource(augment) && { augment: resolveModuleSource(augment) }),
     ...(isModuleSource(extractor) && {
       policyKwargs: { ...kwargs, extractor: resolveModuleSource(extractor) },
+    }),
+    ...(typeof settings.expertDataset === "string" && {
+      expertDataset: resolve(settings.expertDataset),
     }),
     prices: settings.prices && resolve(settings.prices),
     from: settings.from && startingFile(settings.from),

@@ -84,7 +84,7 @@ export async function startingModel(
       const lacking = changes.reduce(stillMissing, missing);
       if (lacking.length === 0) return { ...settings, envOptions: envOptionsFor(saved, settings) };
       throw new OptionError(
-        `${file} does not hold its ${lacking.join(" or ")}, since code is not saved. To ` +
+        `${file} does not hold its ${lacking.join(" or ")}, since code and datasets are not saved. To ` +
           `train on, add ${lacking.map((name) => flagOf(name.split("."))).join(" and ")}.`,
       );
     },

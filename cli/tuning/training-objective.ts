@@ -16,7 +16,7 @@ const DEFAULT_EVALUATIONS = 5;
 
 /** The run's other settings define the task and the score, or name a module or a file. */
 const SEARCHABLE_RUN_SETTINGS = ["policy", "nEnvs", "frameStack"];
-const FIXED_OPTIONS = ["seed", "logDir", "tensorboardLog", "augment"];
+const FIXED_OPTIONS = ["seed", "logDir", "tensorboardLog", "augment", "expertDataset"];
 
 /** The objective of `steady-rl tune`: train with `settings` and a trial's changes, then evaluate. */
 export function trainingObjective(settings: Settings): ModuleSource {

@@ -32,6 +32,8 @@ const KEYWORDS: Record<keyof JsonSchema, Option> = {
   orFunction: BOOLEAN,
   accepts: FUNCTION,
   isRequired: BOOLEAN,
+  isFixed: BOOLEAN,
+  isUnsaved: BOOLEAN,
   needs: { type: "array" },
 };
 

@@ -64,7 +64,7 @@ export function stillMissing(missing: readonly string[], changes: unknown): stri
 export function checkNoneMissing(missing: readonly string[]): void {
   if (missing.length === 0) return;
   throw new OptionError(
-    `This model was trained with a function as ${missing.join(" and ")}, and functions are not ` +
+    `This model was trained with a dataset or a function as ${missing.join(" and ")}, which is not ` +
       `saved. To train on, give it again: pass it to load(path, { … }) or to setOptions({ … }).`,
   );
 }

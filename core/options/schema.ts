@@ -38,6 +38,10 @@ export interface JsonSchema {
   readonly accepts?: (value: unknown) => boolean;
   /** Our own keyword: the option cannot be left out. */
   readonly isRequired?: boolean;
+  /** Our own keyword: networks are built from it, so a model cannot change it. */
+  readonly isFixed?: boolean;
+  /** Our own keyword: like a function, its value is not saved, and is given again to train on. */
+  readonly isUnsaved?: boolean;
   /** Our own keyword: what the option has no effect without. */
   readonly needs?: readonly Need[];
 }
@@ -70,7 +74,7 @@ export interface OptionSchema<P extends Options = Options> extends Group<P> {
   readonly title: string;
 }
 
-interface About<Default> extends Pick<JsonSchema, "description" | "title" | "accepts"> {
+interface About<Default> extends Pick<JsonSchema, "description" | "title" | "accepts" | "isFixed"> {
   default?: Default;
 }
 type Range = Pick<JsonSchema, "minimum" | "exclusiveMinimum" | "maximum" | "exclusiveMaximum">;

@@ -6,6 +6,8 @@ const RENAMED = new Map([
   ["lam", "gaeLambda"],
   ["ntimesteps", "timesteps"],
   ["nenvs", "envsPerWorker"],
+  ["timestepsperbatch", "nSteps"],
+  ["entcoeff", "entCoef"],
   ["noptepochs", "nEpochs"],
   ["nminibatches", "batchSize"],
   ["epsilon", "rmsPropEps"],
@@ -57,6 +59,8 @@ const NEEDLESS = new Map([
   ["resetnumtimesteps", "Counters always go on across calls; to start afresh, make a new model."],
   ["savevecnormalize", "A model's file always holds its normaliser."],
   ["returnepisoderewards", "The result always has episodeRewards and episodeLengths."],
+  ["intrinsicreward", "It is for algorithms that learn from rollouts: PPO2, A2C, ACKTR and TRPO."],
+  ["expertdataset", "GAIL takes one. Any model can clone a dataset with pretrain()."],
   ["redis", NEVER_SAVED],
   ["runname", NEVER_SAVED],
 ]);

@@ -17,7 +17,6 @@ const WORKERS = {
   kind: "actors",
   Model: ActorModel,
   needs: { bundle: "workerOptions", options: [...Object.keys(actorsOwnOptions), "policyKwargs"] },
-  moduleOptions: ["augment"],
   logInterval: () => 100,
 } as const;
 

@@ -33,6 +33,7 @@ export const actorsOwnOptions = {
       { type: "string", minLength: 1 },
       { type: "object", required: ["module"] },
     ],
+    isUnsaved: true,
   }),
   restart: boolean({
     description: "Whether a worker whose env throws is replaced, as one that dies always is.",

@@ -12,6 +12,7 @@ import { ACKTR } from "./acktr.js";
 import { ARS } from "./ars.js";
 import { CrossQ } from "./crossq.js";
 import { DQN } from "./dqn.js";
+import { GAIL } from "./gail.js";
 import { IMPALA } from "./impala.js";
 import { IQL } from "./iql.js";
 import { PPO2 } from "./ppo.js";
@@ -36,6 +37,7 @@ export { SAC, type SacOptions } from "./sac.js";
 export { TQC, type TqcOptions } from "./tqc.js";
 export { CrossQ, type CrossQOptions } from "./crossq.js";
 export { DDPG, TD3, type DdpgOptions, type Td3Options } from "./td3.js";
+export { GAIL, gailOptions, gailReward, type GailOptions } from "./gail.js";
 export { PPO2, PPO2 as PPO, type PpoOptions } from "./ppo.js";
 
 /** Every algorithm, by the names that the command line takes. */
@@ -55,6 +57,7 @@ export const ALGORITHMS: Readonly<Record<string, ModelClass>> = {
   tqc: TQC,
   crossq: CrossQ,
   iql: IQL,
+  gail: GAIL,
   a3c: A3C,
   impala: IMPALA,
 };

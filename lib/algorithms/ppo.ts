@@ -13,7 +13,7 @@ import {
 } from "../toolkit.js";
 import type { GivenOptionsOf } from "../toolkit.js";
 
-const options = {
+export const ppoOptions = {
   ...minibatchOptions,
   clipRange: option.schedule({
     description: "How far the probability ratio may move from 1 and still earn more.",
@@ -36,7 +36,7 @@ const options = {
 };
 
 /** The options of `PPO2`. docs/options.md gives their defaults. */
-export type PpoOptions = GivenOptionsOf<typeof options>;
+export type PpoOptions = GivenOptionsOf<typeof ppoOptions>;
 
 /**
  * Proximal policy optimization: several passes over each rollout, with a clipped objective
@@ -44,7 +44,7 @@ export type PpoOptions = GivenOptionsOf<typeof options>;
  */
 export class PPO2 extends defineAlgorithm({
   name: "PPO2",
-  options,
+  options: ppoOptions,
   networks: (setup, options) => ({ policy: actorCritic(setup, options) }),
   data: rollout(),
   optimizer: () => ({ optimizer: "adam", eps: 1e-5 }),

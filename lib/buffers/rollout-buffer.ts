@@ -61,6 +61,7 @@ export class RolloutBuffer implements Trajectories {
   readonly #spaces: Spaces;
   /** These are kept only once a program has asked for them. */
   #envRewards: Slot<"float32"> | undefined;
+  #terminated: Slot<"float32"> | undefined;
   #nextInputs: PolicyInputs | undefined;
 
   constructor(engine: Engine, spaces: InputShape, shape: RolloutShape) {
@@ -116,6 +117,12 @@ export class RolloutBuffer implements Trajectories {
     return this.#envRewards;
   }
 
+  /** From now on, keeps a 1 for each step that led to an end state. */
+  keepTerminated(): Slot<"float32"> {
+    if (!this.#terminated) this.#slotList.push((this.#terminated = this.#engine.slot([this.size])));
+    return this.#terminated;
+  }
+
   /** From now on, keeps the observations that each step led to. */
   keepNextInputs(): PolicyInputs {
     if (this.#nextInputs) return this.#nextInputs;
@@ -125,9 +132,13 @@ export class RolloutBuffer implements Trajectories {
   }
 
   /** Stores what was asked for of the step at `position`. */
-  storeOutcome({ rewards, observations, dones, infos }: VecStepResult): void {
+  storeOutcome({ rewards, observations, dones, terminated, infos }: VecStepResult): void {
     const first = this.position * this.nEnvs;
     this.#envRewards?.data.set(rewards, first);
+    if (this.#terminated) {
+      for (let env = 0; env < this.nEnvs; env++)
+        this.#terminated.data[first + env] = +terminated[env];
+    }
     if (!this.#nextInputs) return;
     const columns = this.#nextInputs.list.map(({ data }) => data);
     columns.forEach((data, i) =>
@@ -226,6 +237,7 @@ export class RolloutBuffer implements Trajectories {
       `next${i}`,
       data,
     ]);
+    if (this.#terminated) next.push(["terminated", this.#terminated.data]);
     return this.#envRewards ? [["envRewards", this.#envRewards.data], ...next] : next;
   }
 }

@@ -3,10 +3,12 @@ import type { Serializable } from "../../core/serializable.js";
 import type { Preprocessing } from "../../core/transforms/preprocessing.js";
 import type { Engine, Slot, SlotAccess } from "../../compiler/engine.js";
 import type { tf } from "../../compiler/tf.js";
+import type { NetworkSetup, Networks } from "../../policies/networks.js";
 import type { Policy, PolicyInput } from "../../policies/policy.js";
 import type { Awaitable } from "../../vec-env/env.js";
 import type { VecStepResult } from "../../vec-env/vec-env.js";
 import type { Anchoring } from "../learner/anchor.js";
+import type { ProgramSetup } from "../learner/step.js";
 import type { ParameterSlot } from "../parameters/parameter-slot.js";
 import type { ParameterStore } from "../parameters/parameter-store.js";
 import type { SavedState } from "../storage/saved-state.js";
@@ -41,6 +43,8 @@ export interface DataSource<Data extends Feed = Feed, Kind extends ModelKind = M
   readonly offline?: boolean;
   /** Options that name modules. Like functions, they are not saved. */
   readonly moduleOptions?: readonly string[];
+  /** Networks of its own, which join the algorithm's. */
+  networks?(setup: NetworkSetup, options: never): Networks;
   /** Updates between rows of the log, unless the algorithm or `learn` says otherwise. */
   logInterval(options: never): number;
   /** Refuses options that cannot work with this many envs, such as buffers beyond memory. */
@@ -72,6 +76,11 @@ export interface TrainerSetup<Given = Options> {
   readonly manyAgents?: boolean;
   /** Absent in a worker. */
   readonly preprocessing?: Preprocessing;
+  /** For data that reads a dataset: what the model's envs pass through now, and its record of where data came from. */
+  readonly owner?: {
+    preprocessing(): Preprocessing;
+    noteProvenance(records: readonly Serializable[]): void;
+  };
   /** The options now. One that is read in `open` cannot change during `learn`. */
   readonly options: () => Given;
 }
@@ -104,6 +113,8 @@ export interface Feed<Columns extends Rows = Rows> {
   readonly count: number;
   /** What to look at when training diverges. */
   readonly evidence: Evidence;
+  /** Compiles steps of its own. What it returns runs first in each update, in order. */
+  programs?(setup: ProgramSetup): readonly (() => Awaitable<void>)[];
   /** Starts an update, or gives false if it is too early for one. */
   begin(): boolean;
   /** Fills the slots of the next batch. Gives the number of its layout, or `NO_MORE`. */

@@ -112,6 +112,14 @@ export class ExpertDataset {
     return episodeRewards(this.steps);
   }
 
+  /** For each episode, whether it reached an end state or was cut short, where that is known. */
+  get episodeTerminated(): (boolean | undefined)[] {
+    const flags = this.steps.endings?.terminated;
+    return Array.from({ length: this.numEpisodes }, (_, i) =>
+      flags && flags[i] >= 0 ? flags[i] === 1 : undefined,
+    );
+  }
+
   /** A copy with only some episodes, such as the best. */
   filter(keeps: (episode: EpisodeSummary) => boolean): ExpertDataset {
     const builder = new StepsBuilder(this);

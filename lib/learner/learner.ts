@@ -51,6 +51,8 @@ export class Learner<Data extends Feed = Feed> {
   nUpdates = 0;
   readonly #setup: TrainerSetup;
   readonly #parts: UpdateParts;
+  /** What the data itself does before each update. */
+  readonly #preparations: readonly (() => unknown)[];
   readonly #programs: StepProgram[] = [];
   readonly #totals: readonly Slot[];
   /** A finite gradient can still carry a weight to infinity, and then this sum is not finite. */
@@ -103,6 +105,7 @@ export class Learner<Data extends Feed = Feed> {
         ? { step: programs.compile(update).run }
         : update.programs(programs);
     this.#checkParts(context);
+    this.#preparations = this.feed.programs?.(programs) ?? [];
     this.#clock = new TargetClock(setup.engine, networks, context.intervals);
     const trained = Object.keys(setup.policy.networks).map(
       (name) => networks.parameters(name).slot,
@@ -132,6 +135,7 @@ export class Learner<Data extends Feed = Feed> {
     let wait: unknown;
     try {
       this.#begin();
+      for (const prepare of this.#preparations) await prepare();
       if (isThenable((wait = before?.()))) await wait;
       while (step) {
         const next = feed.next();
@@ -212,14 +216,14 @@ export class Learner<Data extends Feed = Feed> {
       data: feed,
       metrics: this.#metrics,
       compile: (step, rows) => {
-        if (this.#isBuilt || (rows && !feed.whole)) {
+        if (this.#isBuilt || (rows === "whole" && !feed.whole)) {
           const why = this.#isBuilt
             ? "during an update"
             : `for a "whole" batch, which only rollout() has`;
           throw new OptionError(`${algorithm} calls compile() ${why}.`);
         }
         const program = rows
-          ? new StepProgram(context, step, [feed.whole!], () => 0)
+          ? new StepProgram(context, step, [rows === "whole" ? feed.whole! : rows], () => 0)
           : new StepProgram(context, step, feed.layouts, () => this.#layout);
         this.#programs.push(program);
         return program;

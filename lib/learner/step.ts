@@ -7,8 +7,8 @@ import type { tf } from "../../compiler/tf.js";
 import type { Network, Networks } from "../../policies/networks.js";
 import type { Policy } from "../../policies/policy.js";
 import type { Awaitable } from "../../vec-env/env.js";
-import type { Feed, Rows } from "../data/data-source.js";
-import type { DescentSlots, LossResult } from "../optimizers/descent.js";
+import type { BatchReader, Feed, Rows } from "../data/data-source.js";
+import type { DescentSlots, LossResult, Rates } from "../optimizers/descent.js";
 import type { Optimizer } from "../optimizers/optimizer.js";
 
 /** A network with its weights put in. */
@@ -47,10 +47,12 @@ export interface Step<
   /**
    * Steps a network's optimizer down the gradient of the `loss` that `forward` gives, and passes on
    * the rest. If that has a scalar condition `skip` which holds, the update ends without this step.
+   * `rates` take the place of the options `learningRate` and `maxGradNorm`.
    */
   readonly descend: <Name extends keyof Nets & string, Result extends LossResult>(
     name: Name,
     forward: (network: BoundNetwork<Nets[Name]>) => Result,
+    rates?: Rates,
   ) => Omit<Result, "skip"> & { gradNorm: tf.Tensor };
   /** Moves the targets of these networks towards them, by the option `tau`. */
   readonly follow: (...names: (keyof Nets & string)[]) => void;
@@ -100,8 +102,11 @@ export interface ProgramSetup<
   readonly policy: Policy;
   /** The source of batches. */
   readonly data: Data;
-  /** Compiles a step that reads the current batch or, with `"whole"`, all of a rollout. */
-  readonly compile: (step: StepFunction<Options, Nets, BatchOf<Data>>, rows?: "whole") => Program;
+  /** Compiles a step that reads the current batch or, with `"whole"`, all of a rollout. A source may give a reader of its own. */
+  readonly compile: (
+    step: StepFunction<Options, Nets, BatchOf<Data>>,
+    rows?: "whole" | BatchReader<Rows>,
+  ) => Program;
   /** A tensor that steps `read` and `write`, and whose `data` the host can reach. */
   readonly slot: <Dtype extends SlotDtype = "float32">(shape: Shape, dtype?: Dtype) => Slot<Dtype>;
   /**

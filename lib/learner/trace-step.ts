@@ -8,7 +8,7 @@ import type { ActingOutput } from "../../policies/networks.js";
 import type { Weights } from "../../policies/parameters.js";
 import type { Rows } from "../data/data-source.js";
 import { differentiate } from "../optimizers/descent.js";
-import type { LossResult } from "../optimizers/descent.js";
+import type { LossResult, Rates } from "../optimizers/descent.js";
 import type { ParameterSlot } from "../parameters/parameter-slot.js";
 import type { RandomStreams } from "../training/random-streams.js";
 import type { Anchor } from "./anchor.js";
@@ -161,14 +161,17 @@ export function traceStep(
     targets: strictly(`${algorithm}'s targets`, names, (name) =>
       bind(name, () => weightsOf(name, networks.target(name).slot)),
     ),
-    descend(name: string, forward: Forward) {
+    descend(name: string, forward: Forward, rates?: Rates) {
       calls.add(`descend ${name}`);
       const { trained, found, result } = passes(name, forward);
       const [gradNorm] = trained.map((name, i) => {
         const descent = networks.descent(name);
         const learningRate =
-          coefficient(`${name}LearningRate`) ?? needed("learningRate", "descend");
-        const maxGradNorm = descent.limitsSteps ? undefined : coefficient("maxGradNorm");
+          rates?.learningRate ??
+          coefficient(`${name}LearningRate`) ??
+          needed("learningRate", "descend");
+        const maxGradNorm =
+          rates || descent.limitsSteps ? rates?.maxGradNorm : coefficient("maxGradNorm");
         const anchor = name === policy.actingName ? context.anchor : undefined;
         const held = anchor?.restrain(
           access,

@@ -36,6 +36,7 @@ import type {
   PretrainOptions,
   PretrainResult,
 } from "../imitation/index.js";
+import { joinProvenance } from "../imitation/dataset/provenance.js";
 import { pretrain } from "../imitation/pretrain.js";
 import type { GivenParameters } from "../parameters/parameter-store.js";
 import { serializeCheckpoint, writeCheckpoint } from "../storage/index.js";
@@ -142,7 +143,15 @@ export abstract class BaseModel<
         ? restoreParts<Options>(algorithm, policy, options)
         : newParts<Options>(algorithm, policy, vecEnv!, options));
     const [engines, phase] = [this.#engines, this.#phase];
-    const extendSetup = (setup: FeedSetup): FeedSetup => this.extendSetup?.(setup) ?? setup;
+    const owner: FeedSetup["owner"] = {
+      preprocessing: () => parts.preprocessing,
+      noteProvenance: (records) =>
+        (this.#internals.provenance = joinProvenance([records, this.provenance])),
+    };
+    const extendSetup = (setup: FeedSetup): FeedSetup => ({
+      ...(this.extendSetup?.(setup) ?? setup),
+      owner,
+    });
     const training = (this.#training = this.createTraining({
       algorithm,
       parts,

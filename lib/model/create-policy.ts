@@ -15,7 +15,7 @@ type Options = Readonly<Record<string, unknown>>;
 
 /** An algorithm's networks, with the layers of any `extraLoss`. It allocates nothing by their size. */
 export function createPolicy(
-  algorithm: Pick<Algorithm, "optionSchema" | "networks">,
+  algorithm: Pick<Algorithm, "optionSchema" | "networks"> & Partial<Pick<Algorithm, "data">>,
   given: Omit<NetworkSetup, "algorithm" | "samplingRate">,
   options: ModelOptions,
   latestOptions: () => object = () => options,
@@ -31,7 +31,8 @@ export function createPolicy(
     return hasEpsilon(latest) ? latest.explorationFinalEps : 0;
   };
   const setup = { ...given, algorithm: algorithm.optionSchema.title, samplingRate };
-  const policy = joinNetworks(setup, algorithm.networks(setup, options));
+  const own = algorithm.networks(setup, options);
+  const policy = joinNetworks(setup, own, algorithm.data?.networks?.(setup, options as never));
   return withExtraLayers(policy, declaredBy((options as Options).extraLoss, policy, options) ?? []);
 }
 

@@ -10,7 +10,6 @@ import { ParameterStore, matchParameters } from "../parameters/parameter-store.j
 import type { GivenParameters } from "../parameters/parameter-store.js";
 import { markUnchanging } from "../storage/index.js";
 import { RandomStreams } from "../training/random-streams.js";
-import type { Algorithm } from "./algorithm.js";
 import {
   CUSTOM_POLICY,
   newCustomPart,
@@ -45,9 +44,7 @@ export interface ModelParts<Options = ModelOptions> {
 }
 
 /** What it takes to build, save and restore an algorithm's networks. */
-export interface NetworkRecipe extends Pick<Algorithm, "optionSchema" | "networks"> {
-  readonly data: Pick<Algorithm["data"], "moduleOptions">;
-}
+export type NetworkRecipe = Parameters<typeof createPolicy>[0];
 
 export function newParts<Options extends ModelOptions>(
   algorithm: NetworkRecipe,
@@ -93,12 +90,12 @@ export function newParts<Options extends ModelOptions>(
 
 /** The entries of a checkpoint that `restoreParts` reads. */
 export function saveParts(
-  { data: { moduleOptions = [] } }: NetworkRecipe,
+  algorithm: NetworkRecipe,
   parts: ModelParts<ModelOptions>,
 ): Omit<ModelState, "algorithm" | "envId" | "log" | "engine" | "training"> {
   const { policyName, custom, options, missingFunctions, preprocessing, policy, store, random } =
     parts;
-  const { plain, dropped } = withoutModules(options, moduleOptions);
+  const { plain, dropped } = withoutUnsaved(algorithm, options);
   const parameters = store.get();
   for (const { data } of Object.values(parameters)) markUnchanging(data);
   return withPadding({
@@ -120,8 +117,8 @@ export function restoreParts<Options extends ModelOptions>(
 ): ModelParts<Options> {
   const { state, preprocessing, actionSpace } = saved;
   const { options: stored, missing } = restoreOptions(algorithm.optionSchema, state.raw("options"));
-  // Whatever the file says, a stored path is never imported.
-  const { plain: options, dropped } = withoutModules(stored, algorithm.data.moduleOptions ?? []);
+  // Whatever the file says, a stored path is never imported or read.
+  const { plain: options, dropped } = withoutUnsaved(algorithm, stored);
   const random = new RandomStreams(0);
   random.setState(state.part("random"));
   const spaces = networkSpaces(preprocessing, actionSpace, options as Options);
@@ -172,11 +169,13 @@ export function restoreParts<Options extends ModelOptions>(
   return parts;
 }
 
-function withoutModules(
+function withoutUnsaved(
+  { optionSchema: { properties } }: NetworkRecipe,
   options: Readonly<Record<string, unknown>>,
-  names: readonly string[],
 ): { plain: object; dropped: string[] } {
-  const dropped = names.filter((name) => options[name] !== null);
+  const dropped = Object.keys(properties).filter(
+    (name) => properties[name].isUnsaved && options[name] !== null,
+  );
   const nulls = Object.fromEntries(dropped.map((name) => [name, null]));
   return { plain: Object.freeze({ ...options, ...nulls }), dropped };
 }

@@ -27,13 +27,13 @@ export function changeOptions<Options extends ModelOptions>(
     );
   }
   const options = resolveOptions(schema, changes, current) as Options;
-  checkSameNetwork(current, options);
+  checkSameNetwork(schema, current, options);
   return options;
 }
 
 /** Under another network, the weights would mean something else. */
-function checkSameNetwork(before: ModelOptions, after: ModelOptions): void {
-  const [old, given] = [before, after].map(networkSettings);
+function checkSameNetwork(schema: OptionSchema, before: ModelOptions, after: ModelOptions): void {
+  const [old, given] = [before, after].map((options) => networkSettings(schema, options));
   for (const name of changedNames(old, given)) {
     throw new OptionError(
       `${name} cannot change from ${inspect(old[name])} to ` +
@@ -43,11 +43,15 @@ function checkSameNetwork(before: ModelOptions, after: ModelOptions): void {
   }
 }
 
-function networkSettings(options: ModelOptions & { useSde?: boolean }): Record<string, unknown> {
+function networkSettings(
+  { properties }: OptionSchema,
+  options: ModelOptions & { useSde?: boolean },
+): Record<string, unknown> {
   const settings = Object.entries(options.policyKwargs)
     .filter(([name]) => !(name in optimizerOptions))
     .map(([name, value]) => [`policyKwargs.${name}`, value] as const);
-  return { ...Object.fromEntries(settings), useSde: options.useSde };
+  const fixed = Object.entries(options).filter(([name]) => properties[name].isFixed);
+  return { ...Object.fromEntries([...settings, ...fixed]), useSde: options.useSde };
 }
 
 /** Refuses `given` options that can have no effect. A model that is not new would change to `changed`. */

@@ -24,11 +24,16 @@ const ROWS = 2;
 export function network<Output>(
   setup: NetworkSetup,
   name: string,
-  forward: (observation: ObservationTensors, net: NetworkBuilder, actions: tf.Tensor) => Output,
+  forward: (
+    observation: ObservationTensors,
+    net: NetworkBuilder,
+    actions: tf.Tensor,
+    input: PolicyInput,
+  ) => Output,
 ): Network<[input: PolicyInput, actions?: tf.Tensor], Output> {
   const run = (input: PolicyInput, actions: tf.Tensor | undefined, resolve: Resolve): Output => {
     const { observation, net } = builderFor(setup, {}, input, `${name}.`, resolve);
-    return forward(observation, net, actions!);
+    return forward(observation, net, actions!, input);
   };
   return {
     parameters: declaredParameters((zeros, resolve) => {

@@ -22,7 +22,7 @@ export interface LossResult {
   skip?: tf.Tensor;
 }
 
-type Rates = { learningRate: tf.Tensor; maxGradNorm?: tf.Tensor };
+export type Rates = { learningRate: tf.Tensor; maxGradNorm?: tf.Tensor };
 
 export interface Pass<Result> {
   result: Result;

@@ -5,6 +5,7 @@ import { describe, expect, test } from "vitest";
 import { ALGORITHMS, SteadyError, loadModel, makeVecEnv } from "steady-rl";
 import { GIVEN } from "../../core/options/index.js";
 import { featuresPolicy, headPolicy, noisyFeatures } from "../support/custom-networks.js";
+import { withExpert } from "../support/experts.js";
 import SpacesEnv, { ACTIONS, OBSERVATIONS } from "../support/spaces-env.js";
 
 const CLASSES = Object.fromEntries(
@@ -89,7 +90,12 @@ async function build(Class, { kind, observations, actions }) {
   const options = Object.entries(BRIEF).filter(([name]) => name in Class.optionSchema.properties);
   const policyKwargs = { netArch: [16], featuresDim: 16, lstmHiddenSize: 4, core, extractor };
   // As in a preset, some of these have no effect on some policies.
-  return new Class(policy, env, { ...Object.fromEntries(options), policyKwargs, [GIVEN]: [] });
+  return new Class(policy, env, {
+    ...Object.fromEntries(options),
+    ...withExpert(Class, env),
+    policyKwargs,
+    [GIVEN]: [],
+  });
 }
 
 const refusalOf = (Class, setup) =>

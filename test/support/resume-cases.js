@@ -1,9 +1,10 @@
 // The runs that must resume exactly. An algorithm joins the suite by adding rows.
 // This is plain JavaScript because a second process imports it too.
-import { Discrete, VecFrameStack, VecNormalize, linear, makeEnv, makeVecEnv } from "steady-rl";
+import { Discrete, VecFrameStack, VecNormalize, linear, makeEnv, makeVecEnv, rnd } from "steady-rl";
 import { recordExpert } from "steady-rl";
 
 import BitFlipping from "./bit-flipping.js";
+import { BALANCING } from "./experts.js";
 
 /** Half of a run: whole rollouts, for every case. */
 export const HALF = 96;
@@ -239,6 +240,25 @@ export const CASES = {
     algorithm: "acer",
     env: () => makeVecEnv(() => new Interrupted(), { nEnvs: 2 }),
     options: { ...common, nSteps: 6, replayStart: 12 },
+  },
+  "GAIL with episodes that end, under a frame stack": {
+    algorithm: "gail",
+    env: async () => new VecFrameStack(await shortEpisodes("CartPole-v1", 3, 15), 2),
+    options: { ...common, nSteps: 8, nEpochs: 1, gStep: 3, dStep: 2, hiddenSizeAdversary: 8 },
+    functions: { expertDataset: BALANCING },
+  },
+  "PPO2 with curiosity and an LSTM": {
+    algorithm: "ppo",
+    env: () => shortEpisodes("CartPole-v1", 3, 11),
+    options: {
+      ...common,
+      nSteps: 16,
+      nEpochs: 1,
+      sequenceLength: 3,
+      intrinsicReward: rnd({ netArch: [8] }),
+      intrinsicCoef: linear(1, 0),
+      policyKwargs: { netArch: [8], core: "lstm", lstmHiddenSize: 4 },
+    },
   },
   "A2C on the tfjs engine": {
     algorithm: "a2c",

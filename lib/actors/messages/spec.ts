@@ -32,7 +32,6 @@ export interface Spec extends RunFacts {
 const PLAYER: NetworkRecipe = {
   optionSchema: optionSchema("An actor", { ...workerOptions, ...modelOptions }),
   networks: (setup, options) => ({ policy: actorCritic(setup, options as never) }),
-  data: { moduleOptions: ["augment"] },
 };
 
 /**

@@ -121,9 +121,10 @@ export class AgentCollector extends RolloutCollector {
     if (this.#columnList) return this.#columnList;
     const stored = new Map(this.#rollout.columns());
     if (stored.has("envRewards")) this.#step.keepEnvRewards();
+    if (stored.has("terminated")) this.#step.keepTerminated();
     if (stored.has("next0")) this.#step.keepNextInputs();
     return (this.#columnList = this.#step.columns().map(([name, step]) => {
-      const isOutcome = /^(rewards|dones|envRewards|next)/.test(name);
+      const isOutcome = /^(rewards|dones|terminated|envRewards|next)/.test(name);
       const held = name === "values" ? this.#heldValues : isOutcome ? undefined : step.slice();
       return { name, step, held, width: step.length / this.#step.nEnvs, stored: stored.get(name)! };
     }));

@@ -2,6 +2,7 @@ import { boolean, integer, needs, number, schedule } from "../../../core/options
 import { MAX_SEQUENCE_LENGTH } from "../../buffers/sequences.js";
 import { extraLossOptions } from "../../learner/extra-loss.js";
 import { RECURRENT } from "../../model/option-needs.js";
+import { curiosityOptions } from "./curiosity.js";
 
 /** The options of `rollout()`, with PPO2's defaults. */
 export const rolloutOptions = {
@@ -34,6 +35,7 @@ export const rolloutOptions = {
     RECURRENT,
   ),
   ...extraLossOptions,
+  ...curiosityOptions,
 };
 
 /** With these too, `rollout()` gives shuffled minibatches rather than all its rows at once. */

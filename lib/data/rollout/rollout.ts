@@ -11,6 +11,10 @@ import type { ParameterStore } from "../../parameters/parameter-store.js";
 import type { Evidence } from "../../training/divergence.js";
 import { NO_MORE, lazily } from "../data-source.js";
 import type { BatchReader, DataSource, Feed, FeedSetup, Rows } from "../data-source.js";
+import type { Awaitable } from "../../../vec-env/env.js";
+import type { ProgramSetup } from "../../learner/step.js";
+import { curiosity } from "./curiosity.js";
+import { rewardSetup, type AnyReward } from "./learned-reward.js";
 import { Minibatches, selectRows } from "./minibatches.js";
 import type { Selection } from "./minibatches.js";
 import { RolloutCollector } from "./rollout-collector.js";
@@ -30,6 +34,8 @@ export interface RolloutBatch extends Rows {
   /** The λ-returns: `advantages + oldValues`. */
   readonly returns: tf.Tensor;
   readonly rewards: tf.Tensor;
+  /** 1 where the action led to an end state. A time limit is none. */
+  readonly terminated: tf.Tensor;
   /** The observations that the actions led to, also where an episode ended. */
   readonly nextInput: PolicyInput;
 }
@@ -42,8 +48,14 @@ interface Options extends CollectorOptions, SequenceOptions {
  * On-policy data: `nSteps` steps of each env with the current policy, used for one update. It takes
  * `rolloutOptions`, and with `minibatchOptions` it deals them out in shuffled minibatches.
  * `epochs` names an option to read in place of `nEpochs`. Those passes together count as one update.
+ * `reward` changes the rollout's rewards, before any `intrinsicReward` is added.
  */
-export function rollout({ epochs }: { epochs?: string } = {}): DataSource<RolloutFeed, "plain"> {
+export function rollout({
+  epochs,
+  reward,
+}: { epochs?: string; reward?: AnyReward } = {}): DataSource<RolloutFeed, "plain"> {
+  const rewardsOf = (options: object): AnyReward[] =>
+    [reward ?? [], curiosity].flat().filter((one) => one.isOn?.(options as never) ?? true);
   return {
     kind: "plain",
     takesManyAgents: true,
@@ -51,7 +63,9 @@ export function rollout({ epochs }: { epochs?: string } = {}): DataSource<Rollou
     logInterval: () => 1,
     check: (options: Options, { policy, nEnvs }) =>
       checkRolloutFits(policy, options.nSteps, nEnvs, sequenceLengthOf(options)),
-    open: (setup: FeedSetup<Options>) => new RolloutFeed(setup, epochs),
+    networks: (setup, options) =>
+      rewardsOf(options).reduce((all, one) => ({ ...all, ...one.networks(setup, options) }), {}),
+    open: (setup: FeedSetup<Options>) => new RolloutFeed(setup, epochs, rewardsOf(setup.options())),
   };
 }
 
@@ -66,6 +80,7 @@ export class RolloutFeed implements Feed<RolloutBatch> {
   readonly layouts: readonly BatchReader<RolloutBatch>[];
   readonly whole: BatchReader<RolloutBatch>;
   readonly #setup: FeedSetup<Options>;
+  readonly #rewards: readonly AnyReward[];
   readonly #minibatches: Minibatches;
   readonly #random: Random;
   /** Of the next minibatch in its epoch. */
@@ -75,7 +90,11 @@ export class RolloutFeed implements Feed<RolloutBatch> {
   #epochs = 0;
   readonly #epochsOption: string | undefined;
 
-  constructor(setup: FeedSetup<Options>, epochsOption?: string) {
+  constructor(
+    setup: FeedSetup<Options>,
+    epochsOption?: string,
+    rewards: readonly AnyReward[] = [],
+  ) {
     const { engine, policy, nEnvs, masked } = setup;
     const options = setup.options();
     const shape = {
@@ -86,17 +105,31 @@ export class RolloutFeed implements Feed<RolloutBatch> {
     };
     this.#setup = setup;
     this.#epochsOption = epochsOption;
+    this.#rewards = rewards;
     this.buffer = new RolloutBuffer(engine, policy, shape);
     this.collector = new (setup.manyAgents ? AgentCollector : RolloutCollector)(setup, this.buffer);
     this.#minibatches = new Minibatches(engine, this.buffer, options.batchSize);
     this.#random = setup.random.get("minibatches");
     const distinct = [...new Set(this.#minibatches.selections)];
-    const read = (access: SlotAccess, selection: Selection | undefined): RolloutBatch => {
+    this.layouts = distinct.map((selection) => this.reader(selection));
+    this.whole = (access) => this.reader(this.#minibatches.everything())(access);
+  }
+
+  /** The model's part in reading a dataset. */
+  get owner(): FeedSetup["owner"] {
+    return this.#setup.owner;
+  }
+
+  /** Reads the rows that `selection` names, or without it all, as they are stored. */
+  reader(selection?: Selection): BatchReader<RolloutBatch> {
+    return (access) => {
       this.#isRead = true;
       return readRollout(access, this.buffer, selection);
     };
-    this.layouts = distinct.map((selection) => (access) => read(access, selection));
-    this.whole = (access) => read(access, this.#minibatches.everything());
+  }
+
+  programs(setup: ProgramSetup): (() => Awaitable<void>)[] {
+    return this.#rewards.map((reward) => reward.programs(rewardSetup(setup as never) as never));
   }
 
   get count(): number {
@@ -181,6 +214,7 @@ export function readRollout(
         ? withMeanOne(rows(weightSlot))
         : equalWeights(selection?.rows.shape[0] ?? buffer.size),
     rewards: () => rows(buffer.keepEnvRewards()),
+    terminated: () => rows(buffer.keepTerminated()),
     nextInput: () => input(buffer.keepNextInputs().slots),
   });
 }

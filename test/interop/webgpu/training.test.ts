@@ -7,6 +7,7 @@ import { EngineError, PPO2, TrainingError, evaluatePolicy, makeVecEnv } from "st
 import { CLI } from "../../support/cli.js";
 import { CueRecall } from "../../support/cue-recall.js";
 import { CPU_ENGINES } from "../../support/engines.js";
+import { BALANCING } from "../../support/experts.js";
 import { expectNear } from "../../support/reference.js";
 import { TINY } from "../../support/tasks.js";
 import { startNode } from "../../support/vec-envs.js";
@@ -45,7 +46,8 @@ function tinyModel(Algorithm, engine) {
   };
   const { seed, policyKwargs } = TINY;
   const options = Algorithm.name === "ARS" ? { seed, policyKwargs } : { ...TINY, ...replay };
-  return new Algorithm("MlpPolicy", env, { ...options, engine });
+  const expert = Algorithm.name === "GAIL" && { expertDataset: BALANCING };
+  return new Algorithm("MlpPolicy", env, { ...options, ...expert, engine });
 }
 
 test.each(EACH_ALGORITHM)("%s reaches the weights that it does on wasm", async (_, Algorithm) => {

@@ -34,6 +34,10 @@ async function create(name, units = {}, options = {}, wrap = (env) => env) {
     : wrap(await carts(envOptions));
   const brief = Object.entries(BRIEF).filter(([key]) => key in Class.optionSchema.properties);
   const usual = { ...Object.fromEntries(brief), ...PARTICULAR[name] };
+  if (name === "GAIL") {
+    const push = () => [0.25 * (units.actions ?? 1)];
+    usual.expertDataset = await rl.recordExpert(push, await carts(envOptions), { nEpisodes: 2 });
+  }
   const model = new Class("MlpPolicy", env, { ...usual, ...options });
   onTestFinished(() => model.dispose());
   return model;

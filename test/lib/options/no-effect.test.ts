@@ -18,7 +18,7 @@ import {
   TQC,
   TRPO,
 } from "steady-rl";
-import { ALGORITHMS, OptionError, linear } from "steady-rl";
+import { ALGORITHMS, OptionError, linear, rnd } from "steady-rl";
 import { GIVEN } from "../../../core/options/index.js";
 import { featuresPolicy, headPolicy, noisyFeatures } from "../../support/custom-networks.js";
 import SpacesEnv from "../../support/spaces-env.js";
@@ -50,6 +50,7 @@ const CASES = [
   [DQN, { explorationFinalEps: 0.1, ...kwargs({ noisy: true }) }, "noisy: false", kwargs({})],
   [QRDQN, { explorationFraction: 0.5, ...kwargs({ noisy: true }) }, "noisy: false", kwargs({})],
   [QRDQN, kwargs({ activation: "tanh", netArch: [] }), "netArch", kwargs({ activation: "tanh" })],
+  [PPO2, { intrinsicCoef: 2 }, "intrinsicReward", { intrinsicReward: rnd() }],
   [PPO2, { sdeSampleFreq: 4 }, "useSde", SDE],
   [ACKTR, kwargs({ fullStd: false }), "useSde", SDE],
   [A2C, kwargs({ useExpln: true }), "useSde", SDE],

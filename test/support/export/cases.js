@@ -16,6 +16,7 @@ import {
   TRPO,
   tf,
 } from "steady-rl";
+import { GAIL, rnd } from "steady-rl";
 import { Box, Dict, Discrete, MultiBinary, MultiDiscrete, Random, Tuple } from "steady-rl";
 import { Batch, DummyVecEnv, Entities, VecFrameStack, VecNormalize } from "steady-rl";
 
@@ -165,8 +166,13 @@ export const MORE_CASES = {
     kwargs: { lstmHiddenSize: 8 },
   },
   acer: { ...CASES.mlp, Algorithm: ACER, options: { nSteps: 4, bufferSize: 64, replayStart: 16 } },
-  acktr: { ...CASES.sac, Algorithm: ACKTR, options: { nSteps: 4 } },
   ars: { ...CASES.sac, Algorithm: ARS, options: { nDelta: 1 } },
+  acktr: { ...CASES.sac, Algorithm: ACKTR, options: { nSteps: 4 } },
+  "gail with curiosity": {
+    ...CASES.sac,
+    Algorithm: GAIL,
+    options: { ...ON_POLICY, intrinsicReward: rnd() },
+  },
   trpo: { ...CASES.sac, Algorithm: TRPO, options: { nSteps: 4 } },
   "attention cnn with an lstm": {
     policy: "CnnLstmPolicy",
