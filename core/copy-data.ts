@@ -61,7 +61,7 @@ function copy(
   for (let i = 0, count = (keys ?? (value as unknown[])).length; i < count; i++) {
     const key = keys ? keys[i] : i;
     if (typeof result[key] !== "object") continue;
-    copies ??= new Map([[value, result]]);
+    if (!ArrayBuffer.isView(result[key])) copies ??= new Map([[value, result]]);
     result[key] = copy(result[key], instances, replace, copies);
   }
   return result;

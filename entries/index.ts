@@ -1,6 +1,7 @@
 export * from "../vec-env/index.js";
 export * from "../callbacks/index.js";
 export type { Agent, Model, Parameters, SaveOptions } from "../callbacks/model.js";
+export type { Crowd, CrowdOptions, Decision, ModelAgent, Turn } from "../core/acting/agent.js";
 export type { ActionMask } from "../core/acting/action-masks.js";
 export { nameActivation } from "../policies/activations.js";
 export type { DenseOptions, NetworkBuilder } from "../policies/custom/builder.js";

@@ -1,10 +1,8 @@
 // Trains an agent to play Snake, exports it for the web, and serves a page where it plays.
 // runs/snake/ is then a static site that needs no bundler.
-import { cp, readFile, readdir } from "node:fs/promises";
-import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
-import { extname, join } from "node:path";
+import { cp } from "node:fs/promises";
 import { PPO2, evaluatePolicy, exportModel, linear, makeVecEnv } from "steady-rl";
+import { serve } from "./sites/serve.js";
 
 const quick = process.argv.includes("--quick");
 const site = "runs/snake";
@@ -26,23 +24,5 @@ console.log(`Mean reward: ${meanReward.toFixed(1)}, at 1 for an apple`);
 await cp(new URL("./snake", import.meta.url), site, { recursive: true });
 await exportModel(model, `${site}/agent.wasm`, { format: "web", runtime: true });
 
-// Any static host will do in place of this.
-const TYPES: Record<string, string> = {
-  ".html": "text/html",
-  ".js": "text/javascript",
-  ".wasm": "application/wasm",
-};
-const files = new Map<string, Buffer>();
-for (const name of await readdir(site)) files.set(`/${name}`, await readFile(join(site, name)));
-
-const server = createServer(({ url }, response) => {
-  const path = url === "/" ? "/index.html" : url!;
-  if (!files.has(path)) response.writeHead(404).end();
-  else
-    response.setHeader("content-type", TYPES[extname(path)] ?? "text/plain").end(files.get(path));
-});
-if (quick) console.log(`The site is in ${site}`);
-else
-  server.listen(0, "127.0.0.1", () => {
-    console.log(`Open http://127.0.0.1:${(server.address() as AddressInfo).port}/ (Ctrl-C stops)`);
-  });
+const server = await serve(site);
+if (quick) server.close();

@@ -64,6 +64,8 @@ export {
   populationOptions,
   type PopulationBatch,
 } from "./data/population/population.js";
+export { searchedGames, type SearchBatch } from "./data/games/searched-games.js";
+export { searchOptions } from "./data/games/options.js";
 export { epsilonOptions } from "./data/epsilon.js";
 export { actors, sharedActors, weighCopies, type Unrolls } from "./actors/actors.js";
 export { workerOptions } from "./actors/options.js";

@@ -148,7 +148,7 @@ function builtIn(
       createExtractor(kind, observationSpace, {
         ...options,
         name: `${prefix}features_extractor`,
-        encoder: (options.extractor as EncoderName | null) ?? "nature",
+        encoder: options.extractor as EncoderName | null,
         layerNorm,
         gain,
       }),

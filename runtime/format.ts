@@ -21,11 +21,13 @@ export interface Manifest {
   readonly stateSize: number;
   /** Whether the model was trained with masks, and so needs them. */
   readonly usesMasks: boolean;
+  /** The discount of its values. An older file has none. */
+  readonly gamma?: number;
   /** The size of the memory that the module imports. */
   readonly pages: number;
   /** Where the data section's weights and constants go. They lie there end to end. */
   readonly segments: readonly { readonly address: number; readonly bytes: number }[];
-  /** Smallest first. Pass `i` is the function `2i`, or `2i + 1` to sample. */
+  /** Smallest first. Of `n`, pass `i` is the function `2i`, or `2i + 1` to sample, or `2n + i` to judge. */
   readonly passes: readonly PassLayout[];
 }
 
@@ -39,6 +41,9 @@ export interface PassLayout {
   readonly state?: number;
   readonly noise: number;
   readonly actions: number;
+  /** What it gives if it can judge. */
+  readonly probabilities?: number;
+  readonly values?: number;
 }
 
 /** JSON has no infinities, so an unlimited `clipObs` is spelled out. Typed arrays become plain ones. */

@@ -1,7 +1,8 @@
 import { isMaskable, maskLength } from "../core/acting/action-masks.js";
 import { actionSize } from "../core/acting/env-actions.js";
+import { probabilityCount } from "../core/acting/judgement.js";
 import { slotDtype } from "../core/acting/observation-fit.js";
-import type { ActingPass, Actor } from "../core/acting/passes.js";
+import type { ActingPass, Actor, JudgingPass } from "../core/acting/passes.js";
 import type { Playing } from "../core/acting/player.js";
 import { ARRAY_TYPES, type ArrayOf, type Dtype } from "../core/arrays.js";
 import { COUNT, FUNCTION, WHOLE, checkOption, choice } from "../core/options/index.js";
@@ -13,9 +14,11 @@ import { importsWith } from "./sandbox.js";
 export class ModuleActor implements Actor {
   /** For each size, smallest first: the deterministic pass, and the one that samples. */
   readonly #passes: readonly (readonly ActingPass[])[];
+  readonly #judges: readonly JudgingPass[];
 
-  private constructor(passes: readonly (readonly ActingPass[])[]) {
+  private constructor(passes: readonly (readonly ActingPass[])[], judges: readonly JudgingPass[]) {
     this.#passes = passes;
+    this.#judges = judges;
   }
 
   static async start(
@@ -35,14 +38,16 @@ export class ModuleActor implements Actor {
     checkOption("The runtime", "data size", data.byteLength, choice([end]));
 
     const { exports } = await WebAssembly.instantiate(module, importsWith(memory));
+    const arrays = passes.map((layout) => passArrays(memory, layout, policy));
+    const program = (i: number, name: number): ActingPass & JudgingPass => {
+      checkOption("The runtime", "program", exports[name], FUNCTION);
+      return { ...arrays[i], run: exports[name] as () => void };
+    };
     return new ModuleActor(
-      passes.map((layout, i) => {
-        const arrays = passArrays(memory, layout, policy);
-        return [exports[2 * i], exports[2 * i + 1]].map((run) => {
-          checkOption("The runtime", "program", run, FUNCTION);
-          return { ...arrays, run: run as () => void };
-        });
-      }),
+      arrays.map((_, i) => [program(i, 2 * i), program(i, 2 * i + 1)]),
+      arrays.flatMap(({ probabilities, values }, i) =>
+        (probabilities ?? values) ? [program(i, 2 * arrays.length + i)] : [],
+      ),
     );
   }
 
@@ -51,19 +56,28 @@ export class ModuleActor implements Actor {
     while (this.#passes[i][0].rows > rows) i--;
     return this.#passes[i][samples ? 1 : 0];
   }
+
+  judge(rows: number): JudgingPass | undefined {
+    return this.#judges.findLast((pass) => pass.rows <= rows);
+  }
 }
 
 function passArrays(
   memory: WebAssembly.Memory,
   layout: PassLayout,
   { observationSpace, actionSpace, noise, stateSize }: Playing["policy"],
-): Omit<ActingPass, "run"> {
+): Omit<ActingPass & JudgingPass, "run"> {
   const { rows } = layout;
   checkOption("The runtime", "rows", rows, COUNT);
   const floats = (address: number | undefined, width: number): Float32Array =>
     arrayAt(memory, address, rows * width, "float32");
+  const { probabilities, values } = layout;
   return {
     rows,
+    ...(probabilities !== undefined && {
+      probabilities: floats(probabilities, probabilityCount(actionSpace)),
+    }),
+    ...(values !== undefined && { values: floats(values, 1) }),
     observations: observationSpace.leaves.map(({ space }, leaf) =>
       arrayAt(memory, layout.observations[leaf], rows * space.size, slotDtype(space)),
     ),

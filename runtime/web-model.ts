@@ -1,13 +1,8 @@
 import { noiseFrom, type NoiseRecipe } from "../core/acting/noise.js";
 import type { Actor } from "../core/acting/passes.js";
 import { Player } from "../core/acting/player.js";
-import type {
-  Agent,
-  AgentOptions,
-  Playing,
-  PredictOptions,
-  Prediction,
-} from "../core/acting/player.js";
+import type { AgentOptions, Crowd, CrowdOptions, ModelAgent } from "../core/acting/agent.js";
+import type { Playing, PredictOptions, Prediction } from "../core/acting/player.js";
 import type { Batch } from "../core/batch.js";
 import { BOOLEAN, FRACTION, WHOLE, checkOption } from "../core/options/index.js";
 import { messageOf } from "../core/errors.js";
@@ -42,8 +37,13 @@ export class WebModel {
   }
 
   /** Something to play with on raw observations. It keeps its own frame stack and recurrent state. */
-  agent(options: AgentOptions = NO_OPTIONS): Agent {
+  agent(options: AgentOptions = NO_OPTIONS): ModelAgent {
     return this.#player.agent(options);
+  }
+
+  /** The same for many members who come and go, by their ids. */
+  crowd(options: CrowdOptions = NO_OPTIONS): Crowd {
+    return this.#player.crowd(options);
   }
 
   /** Chooses actions and keeps nothing: the caller stacks any frames and passes any `state`. */
@@ -86,12 +86,16 @@ export async function loadModel(source: WebModelSource): Promise<WebModel> {
 }
 
 /** Loads an exported model, and returns one agent of it. It samples unless `deterministic`. */
-export async function loadAgent(source: WebModelSource, options?: AgentOptions): Promise<Agent> {
+export async function loadAgent(
+  source: WebModelSource,
+  options?: AgentOptions,
+): Promise<ModelAgent> {
   return (await loadModel(source)).agent(options);
 }
 
 function readPlaying(manifest: Manifest): Playing {
-  const { stateSize, usesMasks, noise } = manifest;
+  const { stateSize, usesMasks, noise, gamma = 1 } = manifest;
+  checkOption("The runtime", "gamma", gamma, FRACTION);
   checkOption("The runtime", "stateSize", stateSize, WHOLE);
   checkOption("The runtime", "usesMasks", usesMasks, BOOLEAN);
   checkNoise(noise);
@@ -105,6 +109,7 @@ function readPlaying(manifest: Manifest): Playing {
     },
     preprocessing: () => preprocessing,
     usesMasks: () => usesMasks,
+    gamma: () => gamma,
   };
 }
 

@@ -21,7 +21,7 @@ export function exportCommand(): Command {
     .option("--runtime", "web: also writes steady-rl-runtime.js there, for a page with no bundler.")
     .option("--stochastic", "onnx: samples actions in place of taking the best ones.")
     .option("--masked", "onnx: takes an action mask, though the model trained without.")
-    .option("--details", "onnx: also outputs probabilities and values.")
+    .option("--details", "web: keeps the critic. onnx: also outputs probabilities and values.")
     .option("--wrapped", "The agent will play under the wrappers of training, not in the bare env.")
     .action(exportSaved);
 }

@@ -3,6 +3,7 @@ import { Batch } from "../batch.js";
 import { copyRow, rowsWhere, selectRows } from "../copy-arrays.js";
 import { writeEnvActions } from "./env-actions.js";
 import type { RecurrentState } from "./given-state.js";
+import type { Judgement } from "./judgement.js";
 import type { NoiseSource } from "./noise-source.js";
 
 /** A Batch of any size passes through programs of these few sizes. */
@@ -33,10 +34,15 @@ export interface ActingPass extends Pass {
   readonly actions: Float32Array;
 }
 
+/** It leaves the state as it is. */
+export interface JudgingPass extends Pass, Judgement {}
+
 /** Something that has a policy's programs: a model's engine, or an exported agent's module. */
 export interface Actor {
   /** A pass for `rows` rows, which is one of `PASS_ROWS`, or else for fewer. */
   pass(rows: number, samples: boolean, masked: boolean): ActingPass;
+  /** The same for a pass that judges, which an old export lacks. */
+  judge(rows: number, masked: boolean): JudgingPass | undefined;
 }
 
 /** Writes an action for each observation to `out`. Without `noise` they are deterministic. */

@@ -1,31 +1,31 @@
-import type { TypedArray } from "../arrays.js";
 import { Batch } from "../batch.js";
-import { BOOLEAN, WHOLE, checkKnownOptions, checkOption, checkOptions } from "../options/index.js";
+import {
+  BOOLEAN,
+  checkKnownOptions,
+  checkOption,
+  checkOptions,
+  integer,
+} from "../options/index.js";
 import { SpaceError, UsageError } from "../errors.js";
 import { Random } from "../random.js";
-import type { Box, Space, SpaceValue } from "../spaces/index.js";
+import { MAX_SIMULATIONS } from "../search/search.js";
+import { searchingAgent } from "../search/searching-agent.js";
+import type { Space, SpaceValue } from "../spaces/index.js";
 import { sameLayout } from "../transforms/leaves.js";
 import type { Preprocessing } from "../transforms/preprocessing.js";
 import { MaskReader, missingMask, type ActionMask } from "./action-masks.js";
+import type { Agent, AgentOptions, Crowd, CrowdOptions, Decision, ModelAgent } from "./agent.js";
+import { CHOICE_OPTIONS, Chooser } from "./chooser.js";
+import { createCrowd } from "./crowd.js";
 import { checkFinite } from "./finite-observations.js";
 import { readState, type RecurrentState } from "./given-state.js";
 import { NoiseSource } from "./noise-source.js";
 import type { Noise } from "./noise.js";
 import { observationsFit } from "./observation-fit.js";
 import { chooseActions, type Actor, type Query } from "./passes.js";
-import { Rescaling } from "./rescaled-actions.js";
-import { checkRepeatable, rescaledBox, type Wrapping } from "./wrapping.js";
+import type { Wrapping } from "./wrapping.js";
 
-/** Plays with a model on raw observations. It keeps any frame stack and recurrent state itself. */
-export interface Agent {
-  act(observations: Batch, actionMask?: ArrayLike<number | boolean>): Batch;
-  act<Action extends SpaceValue = SpaceValue>(
-    observation: unknown,
-    actionMask?: ArrayLike<number | boolean>,
-  ): Action;
-  /** Starts a new episode. A Batch from a VecEnv says so itself. */
-  reset(): void;
-}
+export type { Agent, AgentOptions };
 
 /** The options of `model.inspect`. */
 export interface InspectOptions {
@@ -53,19 +53,6 @@ export interface Prediction<Action> {
   state: RecurrentState | null;
 }
 
-/** The options of `model.agent`. */
-export interface AgentOptions {
-  /** Takes the most likely actions rather than samples. */
-  deterministic?: boolean;
-  /** Makes the agent's samples repeatable, whatever other agents there have been. */
-  seed?: number;
-  /**
-   * Plays in an env that has the wrappers of training, as `predict` does, rather than in the bare
-   * env. For an exported agent, that was settled by the export.
-   */
-  wrapped?: boolean;
-}
-
 /** What playing needs beside a network's programs. The parts behind functions can change. */
 export interface Playing {
   readonly policy: {
@@ -77,6 +64,8 @@ export interface Playing {
   };
   preprocessing(): Preprocessing;
   usesMasks(): boolean;
+  /** The discount of its values, which a search must share. */
+  gamma(): number;
   /** A model's, if it knows them. An exported agent has settled what to do about them. */
   wrapping?(): Wrapping | undefined;
 }
@@ -87,6 +76,7 @@ export interface PlayerSetup extends Playing {
 }
 
 export const INSPECT_OPTIONS = ["state", "episodeStart", "actionMask"];
+const SIMULATIONS = integer({ minimum: 0, maximum: MAX_SIMULATIONS });
 const PREDICT_OPTIONS = ["deterministic", ...INSPECT_OPTIONS];
 
 /** `predict` and `agent`, of a model and of an exported one: between what callers give and programs take. */
@@ -122,25 +112,17 @@ export class Player {
     this.#noise.reset();
   }
 
-  agent(options: AgentOptions): Agent {
-    const known = { deterministic: BOOLEAN, seed: WHOLE };
-    checkOptions<object>(
-      "agent",
-      options,
-      this.#setup.wrapping ? { ...known, wrapped: BOOLEAN } : known,
-    );
-    const { deterministic = false, seed, wrapped = false } = options;
-    const rescaling = wrapped ? undefined : this.#rescaling();
-    const random =
-      seed === undefined
-        ? new Random(this.#setup.random.seed, `agent ${this.#agents++}`)
-        : new Random(seed, "agent");
-    const noise = new NoiseSource(this.#setup.policy.noise, random);
-
+  agent(options: AgentOptions): ModelAgent {
+    const chooser = this.#chooser("agent", options, { simulations: SIMULATIONS });
+    if (options.simulations) {
+      const temperature = chooser.temperature ?? (options.deterministic === false ? 1 : 0);
+      return searchingAgent(this.#setup, chooser, options.simulations, temperature);
+    }
+    const { noise } = chooser;
     let preprocessing = this.#setup.preprocessing();
     let stream = preprocessing.stream();
     let state: RecurrentState | null = null;
-    const act = (given: unknown, actionMask?: ActionMask): Batch | SpaceValue => {
+    const observe = (given: unknown, actionMask?: ActionMask): Query => {
       if (preprocessing.normalizer !== this.#setup.preprocessing().normalizer) {
         // The model has moved to an env with a normaliser of its own.
         preprocessing = this.#setup.preprocessing();
@@ -152,16 +134,29 @@ export class Player {
       if (given instanceof Batch && given.episodeStarts) noise.reset(given.episodeStarts);
       const episodeStart = state ? undefined : true;
       const query = this.#query(stream.next(given), masks, { state, episodeStart });
-      const action = this.#act(query, deterministic ? undefined : noise);
       state = query.state;
-      return rescaling ? rescaling.apply(action as Batch | TypedArray) : action;
+      return query;
+    };
+    const act = (given: unknown, actionMask?: ActionMask): Batch | SpaceValue =>
+      chooser.choose(observe(given, actionMask), given instanceof Batch);
+    const decide = (given: unknown, actionMask?: ActionMask): Decision<unknown, unknown> => {
+      const query = observe(given, actionMask);
+      const judgement = chooser.judge(query);
+      const { probabilities, values } = judgement;
+      const isBatch = given instanceof Batch;
+      const action = chooser.choose(query, isBatch, judgement);
+      return { action, probabilities, value: isBatch ? values : values?.[0] };
     };
     const reset = (): void => {
       stream.reset();
       noise.reset();
       state = null;
     };
-    return { act: act as Agent["act"], reset };
+    return { act, decide, reset } as ModelAgent;
+  }
+
+  crowd(options: CrowdOptions): Crowd {
+    return createCrowd(this.#setup, this.#chooser("crowd", options));
   }
 
   /** `given` is one observation or a Batch, with any frames already stacked. */
@@ -185,13 +180,14 @@ export class Player {
     }
   }
 
-  /** What takes the policy's actions to the bare env's, if they differ. */
-  #rescaling(): Rescaling | undefined {
-    const { actionSpace } = this.#setup.policy;
-    const wrapping = this.#setup.wrapping?.() ?? [];
-    checkRepeatable(wrapping, "model.agent({ wrapped: true })");
-    const bare = rescaledBox(wrapping, actionSpace);
-    return bare && new Rescaling(actionSpace as Box, bare);
+  #chooser(owner: string, options: CrowdOptions, more?: object): Chooser {
+    const wrapped = this.#setup.wrapping && { wrapped: BOOLEAN };
+    checkOptions<object>(owner, options, { ...CHOICE_OPTIONS, ...more, ...wrapped });
+    const random =
+      options.seed === undefined
+        ? new Random(this.#setup.random.seed, `agent ${this.#agents++}`)
+        : new Random(options.seed, "agent");
+    return new Chooser(this.#setup, options, random);
   }
 
   /** Whether an agent's state is that of the envs now given. Others must all begin episodes. */

@@ -13,6 +13,7 @@ export function forBareEnv(model: ExportedModel): ExportedModel {
   if (!bare) return model;
   return {
     algorithm: model.algorithm,
+    options: model.options,
     playing: { ...playing, policy: { observationSpace, actionSpace: bare, noise, stateSize } },
     inferenceGraph: (options) => rescaled(model.inferenceGraph(options), actionSpace as Box, bare),
     getParameters: () => model.getParameters(),

@@ -24,8 +24,15 @@ export interface OnnxOptions {
   details?: boolean;
 }
 
+interface WebOptions {
+  /** Keeps the critic, for the `value` of `agent.decide`. AlphaZero's is kept by default. */
+  details?: boolean;
+}
+
 /** The options of `exportBytes`: a format, and what that format takes. */
-export type ExportOptions = ({ format: "web" } | ({ format: "onnx" } & OnnxOptions)) & {
+export type ExportOptions = (
+  ({ format: "web" } & WebOptions) | ({ format: "onnx" } & OnnxOptions)
+) & {
   /** The agent will play in an env that has the wrappers of training, rather than in the bare env. */
   wrapped?: boolean;
 };
@@ -43,8 +50,8 @@ export type ExportFileOptions =
 export const RUNTIME_FILE = "steady-rl-runtime.js";
 
 const EXTENSIONS = { web: ".wasm", onnx: ".onnx" };
-/** The format that each switch is for. */
-const SWITCHES = { stochastic: "onnx", masked: "onnx", details: "onnx" };
+/** The format that each switch is for, unless it is for both. */
+const SWITCHES = { stochastic: "onnx", masked: "onnx" };
 
 /** A model's policy as the bytes of a file: for `steady-rl/runtime`, or for any ONNX runtime. */
 export async function exportBytes(
@@ -76,7 +83,8 @@ export async function exportModel(
 
 async function encode(given: ExportedModel, options: ExportOptions): Promise<Uint8Array> {
   const model = options.wrapped ? given : forBareEnv(given);
-  if (options.format === "web") return (await import("./web/encode-web.js")).encodeWeb(model);
+  if (options.format === "web")
+    return (await import("./web/encode-web.js")).encodeWeb(model, options.details);
   return (await import("./onnx/encode-onnx.js")).encodeOnnx(model, options);
 }
 
@@ -98,7 +106,7 @@ function checkArguments(
     );
   }
   const known = Object.fromEntries(
-    ["wrapped", ...Object.keys(switches)].map((name) => [name, BOOLEAN]),
+    ["wrapped", "details", ...Object.keys(switches)].map((name) => [name, BOOLEAN]),
   );
   checkOptions<object>(owner, options, { format: required(choice(["web", "onnx"])), ...known });
   for (const [name, format] of Object.entries(switches)) {

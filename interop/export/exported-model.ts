@@ -4,7 +4,7 @@ import type { BaseModel } from "../../lib/index.js";
 /** What exporting needs of a model. */
 export type ExportedModel = Pick<
   BaseModel,
-  "algorithm" | "playing" | "inferenceGraph" | "getParameters"
+  "algorithm" | "options" | "playing" | "inferenceGraph" | "getParameters"
 >;
 
 /** The inputs of an `inferenceGraph` that take the observation, one for each leaf of its space. */

@@ -62,6 +62,7 @@ export function graphModel(
     preprocessing: () => preprocessing,
     wrapping: () => wrapping,
     usesMasks: () => usesMasks,
+    gamma: () => 1,
   };
   const seed = state.part("random").count("seed");
   const random = { seed, get: (stream: string) => new Random(seed, stream) };

@@ -4,6 +4,7 @@ import type { Weights } from "../../policies/parameters.js";
 import type { Policy, PolicyInput } from "../../policies/policy.js";
 import type { tf } from "../../compiler/tf.js";
 import type { RecurrentState } from "../../core/acting/given-state.js";
+import { isMaskable } from "../../core/acting/action-masks.js";
 
 /** Numbers in row-major order. */
 export interface Activation {
@@ -59,6 +60,19 @@ export function takeReadings(
     activations[name] = tensor.toFloat();
   }
   return { outputs: described?.result ?? {}, activations, state: acted.result.state };
+}
+
+/** Inside a program: the tensors of a `Judgement`, for those of its parts that the policy has. */
+export function takeJudgement(
+  policy: Policy,
+  weights: Weights,
+  input: PolicyInput,
+  withCritic: boolean,
+): Record<string, tf.Tensor> {
+  const choices = isMaskable(policy.actionSpace) ? policy.choices?.(weights, input) : undefined;
+  const probabilities = choices?.distribution.describe().probabilities;
+  const values = withCritic && policy.describe(weights, input).value;
+  return { ...(probabilities && { probabilities }), ...(values && { values }) };
 }
 
 export function mapReadings<From, To>(

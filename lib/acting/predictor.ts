@@ -1,13 +1,14 @@
 import { actionSize } from "../../core/acting/env-actions.js";
 import { PASS_ROWS, rowsOf, runPass } from "../../core/acting/passes.js";
-import type { ActingPass, Actor, Pass, Query } from "../../core/acting/passes.js";
+import type { ActingPass, Actor, JudgingPass, Pass, Query } from "../../core/acting/passes.js";
 import { sizeOf } from "../../core/arrays.js";
 import type { Policy } from "../../policies/policy.js";
 import { readAll, writeAll, type Engine, type Program, type Slot } from "../../compiler/index.js";
+import { mapValues } from "../../core/index.js";
 import { ParameterSlot } from "../parameters/parameter-slot.js";
 import type { ParameterStore } from "../parameters/parameter-store.js";
 import { PolicyInputs } from "./input-slots.js";
-import { listReadings, mapReadings, takeReadings } from "./inspection.js";
+import { listReadings, mapReadings, takeJudgement, takeReadings } from "./inspection.js";
 import type { Activation, Readings } from "./inspection.js";
 
 const [SINGLE, FEW] = PASS_ROWS;
@@ -24,6 +25,7 @@ export class Predictor implements Actor {
   readonly #parameters: ParameterSlot;
   readonly #actors: ActingPass[] = [];
   readonly #readers: Reader[] = [];
+  readonly #judges: JudgingPass[] = [];
   #version = -1;
 
   /** Takes over `engine`, whose downloads must be synchronous. */
@@ -38,6 +40,11 @@ export class Predictor implements Actor {
     this.#takeNewWeights();
     const key = 4 * rows + (samples ? 2 : 0) + (masked ? 1 : 0);
     return (this.#actors[key] ??= this.#compileActor(rows, samples, masked));
+  }
+
+  judge(rows: number, masked: boolean): JudgingPass {
+    this.#takeNewWeights();
+    return (this.#judges[2 * rows + (masked ? 1 : 0)] ??= this.#compileJudge(rows, masked));
   }
 
   /** All that the policy describes or names, with a row for each observation. */
@@ -90,6 +97,19 @@ export class Predictor implements Actor {
       noise: noise.data,
       actions: actions.data,
     };
+  }
+
+  #compileJudge(rows: number, masked: boolean): JudgingPass {
+    const engine = this.#engine;
+    const inputs = new PolicyInputs(engine, this.#policy, rows, masked);
+    let slots: Record<string, Slot<"float32">> | undefined;
+    const program = engine.record((access) => {
+      const weights = this.#parameters.unpack(access.read(this.#parameters.slot));
+      const tensors = takeJudgement(this.#policy, weights, readAll(access, inputs.slots), true);
+      writeAll(access, (slots ??= mapValues(tensors, ({ shape }) => engine.slot(shape))), tensors);
+    });
+    const pass = passOf(program, inputs, [], Object.values(slots!));
+    return { ...pass, ...mapValues(slots!, ({ data }) => data) };
   }
 
   #compileReader(rows: number, masked: boolean): Reader {

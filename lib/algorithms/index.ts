@@ -10,6 +10,7 @@ import { A3C } from "./a3c.js";
 import { ACER } from "./acer.js";
 import { ACKTR } from "./acktr.js";
 import { ARS } from "./ars.js";
+import { AlphaZero } from "./alpha-zero.js";
 import { CrossQ } from "./crossq.js";
 import { DQN } from "./dqn.js";
 import { GAIL } from "./gail.js";
@@ -30,6 +31,7 @@ export { ACER, type AcerOptions } from "./acer.js";
 export { ACKTR, type AcktrOptions } from "./acktr.js";
 export { TRPO, type TrpoOptions } from "./trpo.js";
 export { ARS, type ArsOptions } from "./ars.js";
+export { AlphaZero, type AlphaZeroOptions } from "./alpha-zero.js";
 export { DQN, type DqnOptions } from "./dqn.js";
 export { QRDQN, type QrDqnOptions } from "./qrdqn.js";
 export { IQL, type IqlOptions } from "./iql.js";
@@ -58,6 +60,7 @@ export const ALGORITHMS: Readonly<Record<string, ModelClass>> = {
   crossq: CrossQ,
   iql: IQL,
   gail: GAIL,
+  alphazero: AlphaZero,
   a3c: A3C,
   impala: IMPALA,
 };

@@ -6,7 +6,7 @@ import type { tf } from "../../compiler/tf.js";
 import type { NetworkSetup, Networks } from "../../policies/networks.js";
 import type { Policy, PolicyInput } from "../../policies/policy.js";
 import type { Awaitable } from "../../vec-env/env.js";
-import type { VecStepResult } from "../../vec-env/vec-env.js";
+import type { VecEnv, VecStepResult } from "../../vec-env/vec-env.js";
 import type { Anchoring } from "../learner/anchor.js";
 import type { ProgramSetup } from "../learner/step.js";
 import type { ParameterSlot } from "../parameters/parameter-slot.js";
@@ -41,8 +41,6 @@ export interface DataSource<Data extends Feed = Feed, Kind extends ModelKind = M
   readonly Model?: abstract new (...given: never) => unknown;
   /** Whether the algorithm can learn from logged transitions alone, in `learnOffline`. */
   readonly offline?: boolean;
-  /** Options that name modules. Like functions, they are not saved. */
-  readonly moduleOptions?: readonly string[];
   /** Networks of its own, which join the algorithm's. */
   networks?(setup: NetworkSetup, options: never): Networks;
   /** Updates between rows of the log, unless the algorithm or `learn` says otherwise. */
@@ -57,6 +55,7 @@ export type ModelKind = "plain" | "offPolicy" | "actors";
 /** What options are checked against. */
 export interface Situation {
   readonly policy: Policy;
+  readonly env: VecEnv;
   readonly nEnvs: number;
   readonly preprocessing: Preprocessing;
 }
@@ -163,8 +162,8 @@ export interface Collector extends Savable {
   readonly hasBegun: boolean;
   /** Whether it is time for an update. */
   readonly isFull: boolean;
-  /** Takes the observations to act on next, when they do not come from a stored step. */
-  observe(observations: Batch): void;
+  /** Takes the observations to act on next, when they do not come from a stored step, and their env. */
+  observe(observations: Batch, env?: VecEnv): void;
   /** The envs were reset behind the collector's back: its running episodes count as truncated. */
   cutEpisodes(): Awaitable<void>;
   /** The actions for the envs. The Batch may be reused. */

@@ -1,6 +1,6 @@
 import type { StopReason } from "../../callbacks/events.js";
 import type { Logger } from "../../callbacks/logging/logger.js";
-import type { Agent, Model, Parameters, SaveOptions } from "../../callbacks/model.js";
+import type { Model, Parameters, SaveOptions } from "../../callbacks/model.js";
 import type { LearnOptions } from "../../callbacks/session.js";
 import { Batch } from "../../core/batch.js";
 import {
@@ -20,6 +20,7 @@ import type { PolicyName } from "../../policies/architecture.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
 import { toInspection } from "../acting/inspection.js";
 import type { Inspection } from "../acting/inspection.js";
+import type { Crowd, CrowdOptions, ModelAgent } from "../../core/acting/agent.js";
 import { INSPECT_OPTIONS } from "../../core/acting/player.js";
 import type {
   AgentOptions,
@@ -175,6 +176,7 @@ export abstract class BaseModel<
       preprocessing: () => parts.preprocessing,
       wrapping: () => parts.wrapping,
       usesMasks: () => training.usesMasks,
+      gamma: () => (parts.options as { gamma?: number }).gamma ?? 1,
     };
     const actor = (): Predictor => this.#predictor ?? this.#createPredictor();
     this.#player = new Player({ ...this.playing, random: parts.random, actor });
@@ -392,13 +394,24 @@ export abstract class BaseModel<
   }
 
   /** Something to play with on raw observations. It always uses the model's latest weights. */
-  agent(options: AgentOptions = NO_OPTIONS): Agent {
+  agent(options: AgentOptions = NO_OPTIONS): ModelAgent {
     return this.#player.agent(options);
+  }
+
+  /** The same for many members who come and go, by their ids. */
+  crowd(options: CrowdOptions = NO_OPTIONS): Crowd {
+    return this.#player.crowd(options);
   }
 
   /** One step of the policy as plain data, for exporters. It takes masks if the model trained with them. */
   inferenceGraph(options: PolicyGraphOptions = NO_OPTIONS): PortableGraph {
-    checkKnownOptions("inferenceGraph", options, ["masked", "samples", "describes", "actorOnly"]);
+    checkKnownOptions("inferenceGraph", options, [
+      "masked",
+      "samples",
+      "describes",
+      "judges",
+      "actorOnly",
+    ]);
     const { masked = this.#training.usesMasks } = options;
     return policyGraph(
       this.#parts.policy,
@@ -547,9 +560,9 @@ export abstract class BaseModel<
     const nEnvs = env.numEnvs;
     checkManyAgents(this.#definition, env);
     if (options.selfPlay) checkSelfPlay(env);
-    this.#definition.data.check?.(options as never, { policy, nEnvs, preprocessing });
+    this.#definition.data.check?.(options as never, { policy, env, nEnvs, preprocessing });
     checkEpsilon(options);
-    this.#definition.check?.(options, { policy, nEnvs, preprocessing });
+    this.#definition.check?.(options, { policy, env, nEnvs, preprocessing });
   }
 
   #snapshot(given: SaveOptions): Promise<ModelState> {

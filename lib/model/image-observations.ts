@@ -1,6 +1,6 @@
 import { SpaceError, type Box } from "../../core/index.js";
 import type { NetworkOptions } from "../../policies/architecture.js";
-import { readsAsImage } from "../../policies/extractors/image.js";
+import { readsAsBoard, readsAsImage } from "../../policies/extractors/image.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
 import { adoptNormalizer, transformLayersOf } from "../../vec-env/wrappers/vec/transform-layers.js";
 
@@ -24,7 +24,10 @@ export function prepareImages(env: VecEnv, policy: unknown, policyKwargs: object
     const { space: frame } = bare.observationSpace.leaves[i];
     if (frame.type !== "Box") return;
     let fault: string | undefined;
-    if (readsAsImage(seen, normalizeImages)) fault = layoutFault(frame, seen, path, channelsFirst);
+    const isBoard =
+      !policy.startsWith("MultiInput") && readsAsBoard(seen, extractor, channelsFirst);
+    if (readsAsImage(seen, normalizeImages) || (isBoard && frame.shape.length === 3))
+      fault = layoutFault(frame, seen as Box, path, channelsFirst);
     else if (policy.startsWith("MultiInput") && looksLikePixels(frame)) {
       fault =
         `"${policy}" would flatten it. ${remedy(frame, normalizeImages)} If it is no image, use ` +

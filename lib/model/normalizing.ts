@@ -17,7 +17,7 @@ import { Preprocessing } from "../../core/transforms/preprocessing.js";
 import { isDeepStrictEqual } from "../../host/platform.js";
 import type { NetworkOptions } from "../../policies/architecture.js";
 import { isEntities } from "../../core/spaces/entities.js";
-import { readsAsImage } from "../../policies/extractors/image.js";
+import { readsAsBoard, readsAsImage } from "../../policies/extractors/image.js";
 import type { Policy, Spaces } from "../../policies/policy.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
 import { preprocessingOf } from "../../vec-env/wrappers/vec/preprocessing-chain.js";
@@ -167,7 +167,11 @@ function scalableKeys(
   options: Options,
   policy: unknown,
 ): string[] {
-  const { normalizeImages = true, extractor } = options.policyKwargs as Partial<NetworkOptions>;
+  const {
+    normalizeImages = true,
+    extractor,
+    channelsFirst,
+  } = options.policyKwargs as Partial<NetworkOptions>;
   const isCustom = typeof policy !== "string" || extractor === "custom";
   const flattens = !isCustom && /^(Mlp|Linear)/.test(policy) && !extractor;
   const isScalable = (space: LeafSpace, leaf: number): boolean => {
@@ -175,6 +179,10 @@ function scalableKeys(
     if (settingsOf(options).epsilon) return !(isImage(space) && normalizeImages);
     if (isImage(space)) return false;
     if (isCustom) return !space.isWhole && space.shape.length < 3;
+    // Statistics for each cell would make the same stone look different in each place.
+    const isUnit = space.low.every((low, i) => low >= -1 && space.high[i] <= 1);
+    const isCnn = !flattens && !policy.startsWith("MultiInput");
+    if (isCnn && isUnit && readsAsBoard(space, extractor, channelsFirst)) return false;
     return flattens || !readsAsImage(inputSpace.leaves[leaf].space, normalizeImages);
   };
   return leaves.filter(({ space }, leaf) => isScalable(space, leaf)).map(({ path }) => path);

@@ -6,7 +6,7 @@ import { slotDtype } from "../../core/acting/observation-fit.js";
 import { captureGraph } from "../../compiler/portable/capture.js";
 import type { PortableGraph } from "../../compiler/portable/portable-graph.js";
 import type { Sources } from "../../compiler/portable/record-calls.js";
-import { VALUE_OUTPUTS } from "../acting/inspection.js";
+import { VALUE_OUTPUTS, takeJudgement } from "../acting/inspection.js";
 
 /** Begins the name of a graph's output that is a named activation. */
 export const ACTIVATION = "activation.";
@@ -18,7 +18,9 @@ export interface PolicyGraphOptions {
   samples?: boolean;
   /** Adds the outputs of `Policy.describe`, such as `probabilities` and `value`. */
   describes?: boolean;
-  /** Leaves a critic's own core out of the graph and its `state`, unless `describes` needs it. */
+  /** Adds what `agent.decide` reads: `probabilities`, and for `"all"` any `values`, in the network's units. */
+  judges?: "actor" | "all";
+  /** Leaves a critic's own core out of the graph and its `state`, unless another option needs it. */
   actorOnly?: boolean;
 }
 
@@ -33,7 +35,7 @@ export function policyGraph(
   options: PolicyGraphOptions = {},
   valueUnit = 1,
 ): PortableGraph {
-  const skipsCritic = options.actorOnly && !options.describes;
+  const skipsCritic = options.actorOnly && !options.describes && options.judges !== "all";
   const stateSize = (skipsCritic && policy.actorStateSize) || policy.stateSize;
   const graph = captureGraph((sources) => {
     const weights = Object.fromEntries(
@@ -60,6 +62,7 @@ export function policyGraph(
     }
     return {
       ...described,
+      ...(options.judges && takeJudgement(policy, weights, input, options.judges === "all")),
       ...(noise && { sampledActions: policy.act(weights, input, noise).actions }),
       ...(state && { nextState: state }),
       actions,

@@ -36,9 +36,9 @@ export const TRAINED_EXTRACTOR = need<WithKwargs>(
 /** A model takes a custom network out of its options, and leaves "custom" in its place. */
 const extractor: Option<EncoderName | NetworkSource | null, EncoderName | "custom" | null> = {
   description:
-    "What turns observations into features. By default, images go through the Nature CNN.",
+    "What turns observations into features. By default, images go through the Nature CNN, and boards through a small one.",
   default: null,
-  title: `"nature", "residual", "attention", or a custom network`,
+  title: `"nature", "residual", "attention", "board", or a custom network`,
   anyOf: [{ enum: [...Object.keys(ENCODERS), "custom"] }, { type: "object", required: ["module"] }],
 };
 

@@ -27,7 +27,7 @@ export class Training extends ResumableTraining {
       const { learner } = await this.trainerFor(observations.size, !!observations.actionMasks);
       const collector = learner.feed.collector!;
       if (!isResumed) await collector.cutEpisodes();
-      collector.observe(observations);
+      collector.observe(observations, env);
     } finally {
       this.safePoints.leave();
     }

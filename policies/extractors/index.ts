@@ -1,8 +1,8 @@
-import { SpaceError, type Space } from "../../core/index.js";
+import { SpaceError, type Box, type Space } from "../../core/index.js";
 import type { Layer } from "../parameters.js";
 import { tf } from "../../compiler/tf.js";
 import { encodeLeaf, type Extractor } from "./extractor.js";
-import { ENCODERS, imageLayer, readsAsImage, type ImageOptions } from "./image.js";
+import { ENCODERS, imageLayer, readsAsBoard, readsAsImage, type ImageOptions } from "./image.js";
 import { isEntities } from "../../core/spaces/entities.js";
 import { entitiesLayer, type EntityOptions } from "./entities.js";
 
@@ -41,6 +41,9 @@ export function kindFor({ leaves }: Space, normalizeImages: boolean): ExtractorK
 
 function cnnExtractor(space: Space, options: ImageOptions): Extractor {
   const [{ path, space: leaf }] = space.leaves;
+  if (path === "" && readsAsBoard(leaf, options.encoder, options.channelsFirst)) {
+    return sideBySide([imageLayer(leaf as Box, { ...options, encoder: "board" })]);
+  }
   if (path === "" && readsAsImage(leaf, options.normalizeImages)) {
     return sideBySide([imageLayer(leaf, options)]);
   }
@@ -52,7 +55,7 @@ function cnnExtractor(space: Space, options: ImageOptions): Extractor {
         : `Give a grey image one channel; for anything else, use "MlpPolicy".`;
   throw new SpaceError(
     `A CNN was given the observation space ${space.toString()} but needs an image: a uint8 Box ` +
-      `from 0 to 255, of shape [height, width, channels]. ${advice}`,
+      `from 0 to 255, of shape [height, width, channels]. It also takes a board of up to 32×32. ${advice}`,
   );
 }
 

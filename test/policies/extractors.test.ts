@@ -32,6 +32,7 @@ describe.each(ENGINES)("on %s", (engine) => {
     ["nature", image(36, 36, 1)],
     ["attention", image(36, 44, 1)],
     ["residual", image(5, 6, 2)],
+    ["board", new Box({ low: -1, high: 1, shape: [3, 4] })],
   ])("one update changes every filter and weight of the %s CNN", async (extractor, space) => {
     const model = new A2C("CnnPolicy", quiz(space), {
       ...FEW,
@@ -47,6 +48,23 @@ describe.each(ENGINES)("on %s", (engine) => {
     model.dispose();
   });
 });
+
+test.each([
+  [[6, 7, 2], {}, 2],
+  [[2, 6, 7], { channelsFirst: true }, 2],
+  [[6, 7], {}, 1],
+])(
+  "CnnPolicy reads a board of shape %j as it is, at its full size",
+  async (shape, kwargs, channels) => {
+    const space = new Box({ low: 0, high: 1, shape });
+    const model = new A2C("CnnPolicy", quiz(space), { ...FEW, policyKwargs: kwargs });
+    expect(shapesOf(model)).toMatchObject({
+      "features_extractor.cnn.0.weight": [3, 3, channels, 32],
+      "features_extractor.linear.0.weight": [6 * 7 * 32, 128],
+    });
+    expect(model.playing.preprocessing().outputSpace).toEqual(space);
+  },
+);
 
 test("attention maps are distributions over positions, which depend on the image", () => {
   const space = image(52, 44, 3);

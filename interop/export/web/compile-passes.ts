@@ -37,6 +37,13 @@ export function compilePasses(
   const names = observationNames(graph);
   const module = new ModuleBuilder(WASM);
 
+  const compile = (rows: number, inputs: NamedSlots, outputs: NamedSlots): void => {
+    const body = bodyOf({ inputs, parameters }, outputs, (tensors) =>
+      replayGraph(graph, rows, tensors),
+    );
+    compilePhases(module, [[schedule(chunkWindows(trace(body), WASM))]], image);
+  };
+  const judges: (() => void)[] = [];
   const addPass = (rows: number): PassLayout => {
     const shapeOf = (tensor: number): readonly number[] =>
       forRows(graph.tensors[tensor].shape, rows);
@@ -47,15 +54,20 @@ export function compilePasses(
     });
     const actions = image.slot(shapeOf(graph.outputs.actions));
     for (const chosen of ["actions", "sampledActions"]) {
-      const outputs = { [chosen]: actions, ...(inputs.state && { nextState: inputs.state }) };
-      const body = bodyOf({ inputs, parameters }, outputs, (tensors) =>
-        replayGraph(graph, rows, tensors),
-      );
-      const steps = schedule(chunkWindows(trace(body), WASM));
-      compilePhases(module, [[steps]], image);
+      compile(rows, inputs, {
+        [chosen]: actions,
+        ...(inputs.state && { nextState: inputs.state }),
+      });
     }
+    const judged = Object.fromEntries(
+      ["probabilities", "values"]
+        .filter((name) => name in graph.outputs && rows < PASS_ROWS[2])
+        .map((name) => [name, image.slot(shapeOf(graph.outputs[name]))]),
+    );
+    if (Object.keys(judged).length > 0) judges.push(() => compile(rows, inputs, judged));
     return {
       rows,
+      ...mapValues(judged, ({ data }) => data.byteOffset),
       observations: names.map((name) => inputs[name].data.byteOffset),
       masks: inputs.actionMasks?.data.byteOffset,
       state: inputs.state?.data.byteOffset,
@@ -70,6 +82,7 @@ export function compilePasses(
   const first = addPass(single);
   const rowBytes = image.size - before;
   const passes = [first, ...larger.filter((n) => n * rowBytes <= MAX_PASS_BYTES).map(addPass)];
+  for (const addJudge of judges) addJudge();
   return { code: encodeWasm(module, `(import "engine" "memory"(memory 1))`, false), passes };
 }
 

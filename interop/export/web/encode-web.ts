@@ -6,13 +6,17 @@ import { compilePasses } from "./compile-passes.js";
 import { MemoryImage } from "./memory-image.js";
 import { joinSections } from "./sections.js";
 
-/** The file that `steady-rl/runtime` loads. */
-export function encodeWeb(model: ExportedModel): Uint8Array {
+/** The file that `steady-rl/runtime` loads. A model that trains by searching keeps its critic. */
+export function encodeWeb(
+  model: ExportedModel,
+  withCritic = "simulations" in model.options,
+): Uint8Array {
   const { playing } = model;
   const { observationSpace, actionSpace, noise } = playing.policy;
   // Any model with choices accepts a mask. Without one, the runtime allows every action.
   const masked = isMaskable(actionSpace);
-  const graph = model.inferenceGraph({ samples: true, masked, actorOnly: true });
+  const judges = withCritic ? "all" : "actor";
+  const graph = model.inferenceGraph({ samples: true, masked, judges, actorOnly: true });
   const image = new MemoryImage();
   try {
     const { code, passes } = compilePasses(graph, model.getParameters(), observationSpace, image);
@@ -24,6 +28,7 @@ export function encodeWeb(model: ExportedModel): Uint8Array {
       noise,
       stateSize: stateSizeOf(graph),
       usesMasks: playing.usesMasks(),
+      gamma: playing.gamma(),
       pages: image.pages,
       segments: data.map(({ byteOffset, length }) => ({ address: byteOffset, bytes: length })),
       passes,

@@ -129,9 +129,10 @@ test("the command's two files are all that a server needs", async () => {
   expect(played.stdout.trim()).toBe(cases.map(({ action }) => action).join());
 });
 
-test("in the example's page, the agent that it trained plays Snake well", async () => {
+/** Runs an example, and opens the page that it serves. */
+async function openExample(program, ...flags) {
   const tsx = pathToFileURL(createRequire(import.meta.url).resolve("tsx")).href;
-  const args = ["--import", tsx, join(ROOT, "examples/browser.ts")];
+  const args = ["--import", tsx, join(ROOT, "examples", program), ...flags];
   const example = start(temporaryFolder(), process.execPath, args);
   await example.until(() => /Ctrl-C/.test(example.printed()));
 
@@ -140,6 +141,48 @@ test("in the example's page, the agent that it trained plays Snake well", async 
   page.on("pageerror", (error) => errors.push(error.message));
   page.on("console", (message) => errors.push(message.text()));
   await page.goto(/http:\S+/.exec(example.printed())[0]);
+  return { page, errors };
+}
+
+test("in the Connect Four page, games are played to their end", async () => {
+  const { page, errors } = await openExample("connect-four.ts", "--quick", "--serve");
+  const status = () => page.textContent("#status");
+  const stones = (colour) => page.locator(`.cell[data-stone="${colour}"]`).count();
+  const awaitTurn = () => expect.poll(status, { timeout: 60_000 }).not.toMatch(/thinking|Loading/);
+  const playOut = async (choice) => {
+    for (await awaitTurn(); (await status()) === "Your move"; await awaitTurn())
+      await page.locator(choice).first().click();
+    return status();
+  };
+
+  // A search needs little training to beat a player who fills the columns from the left.
+  await page.fill("#level", "4");
+  expect(await playOut('.column[aria-disabled="false"]')).toBe("The agent wins");
+  expect(await page.textContent("#level-name")).toMatch(/^Expert/);
+  expect(await page.locator('.marked[data-stone="yellow"]').count()).toBe(4);
+  const played = await stones("red");
+  expect(await stones("yellow")).toBe(played);
+  await page.click("#undo");
+  expect([await status(), await stones("red"), await stones("yellow")]).toEqual([
+    "Your move",
+    played - 1,
+    played - 1,
+  ]);
+
+  // Following the hints, from the other side.
+  await page.fill("#level", "0");
+  await page.check("#hints");
+  await page.check("#second");
+  await page.click("#restart");
+  await awaitTurn();
+  expect(await stones("red")).toBe(1);
+  expect((await page.locator(".hint").allTextContents()).join("")).toMatch(/^(\d+%){7}$/);
+  expect(await playOut(".best")).toMatch(/^(You win|A draw|The agent wins)$/);
+  expect(errors).toEqual([]);
+});
+
+test("in the example's page, the agent that it trained plays Snake well", async () => {
+  const { page, errors } = await openExample("browser.ts");
   const figure = async (id) => Number(await page.textContent(`#${id}`));
 
   await page.fill("#speed", "4");
