@@ -17,6 +17,8 @@ import type { Evaluation } from "./evaluation-history.js";
 import { EvaluationRecord } from "./evaluation-record.js";
 import { checkFits, makeFromRecipe, sharesEnvs, type PlayEnv } from "./play.js";
 import { UnfinishedEvaluations, type ModelCopy } from "./unfinished-evaluations.js";
+import { emitWarning } from "../../host/platform.js";
+import { isConstantSum } from "../../vec-env/multi-agent/constant-sum.js";
 
 /** The step at which an evaluation began, with its outcome. */
 export interface EvaluationEvent extends StepEvent {
@@ -168,6 +170,12 @@ export class EvalCallback extends BaseCallback {
       );
     }
     checkFits(model, this.#env);
+    if (!(await isConstantSum(this.#env))) return;
+    emitWarning(
+      "In this world one agent wins what the others lose, so a model that plays them all always " +
+        'has the same mean reward. Evaluate on worlds made with { opponent: "random" }, or another player.',
+      "EvalCallback",
+    );
   }
 
   async #evaluate(event: StepEvent): Promise<boolean> {

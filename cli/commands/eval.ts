@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { wholeNumber } from "../arguments.js";
-import { roundNumber } from "../output.js";
+import { roundNumber, warn } from "../output.js";
 import { playingCommand, type PlayingFlags } from "../playing-command.js";
 
 interface EvalFlags extends PlayingFlags {
@@ -31,7 +31,12 @@ async function evaluate(path: string, flags: EvalFlags): Promise<void> {
     deterministic: !flags.stochastic,
     seed: flags.seed,
   };
-  const result = await evaluatePolicy(model, env, options).finally(() => env.close());
+  const { isConstantSum } = await import("../../vec-env/multi-agent/constant-sum.js");
+  const [result, isContest] = await evaluatePolicy(model, env, options)
+    .then(async (scores) => [scores, await isConstantSum(env)] as const)
+    .finally(() => env.close());
+  if (isContest)
+    warn(`The model played every side. For its strength: steady-rl match ${path} random`);
 
   const [mean, std] = [result.meanReward, result.stdReward].map(roundNumber);
   const summary = `Mean reward ${mean} ± ${std} over ${flags.episodes} episodes`;
