@@ -4,30 +4,13 @@
 // OPTIONS='{"entCoef":0.01}', ENVS and STEPS replace a task's own.
 import { execFileSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
-import { Box, Discrete, PPO2, Random, TicTacToe, linear } from "steady-rl";
+import { Box, Discrete, PPO2, Random, linear } from "steady-rl";
 import { makeMultiAgentVecEnv, makeVecEnv, playMatch } from "steady-rl";
+import { playerOf, twoPlies } from "./games/opponents.js";
+import { lossesText } from "./games/tic-tac-toe.js";
 
 const cpuSeconds = () => (process.cpuUsage().user + process.cpuUsage().system) / 1e6;
 const percent = (share) => `${(100 * share).toFixed(1)}%`;
-const legalMoves = (game) =>
-  [...game.actionMask().entries()].filter(([, ok]) => ok).map(([i]) => i);
-
-/** Gives `look` what a move leads to, and takes the move back. */
-function trying(game, move, look) {
-  const [state, id] = [game.getState(), game.players[game.mover]];
-  const value = look(game.step({ [id]: move }).rewards?.[id]);
-  game.setState(state);
-  return value;
-}
-
-/** The mover's best score within so many plies, and the moves that reach it. */
-function search(game, plies) {
-  const moves = legalMoves(game);
-  const rest = () => (plies > 1 ? -search(game, plies - 1).best : 0);
-  const scores = moves.map((move) => trying(game, move, (score) => score ?? rest()));
-  const best = Math.max(...scores);
-  return { best, moves: moves.filter((_, i) => scores[i] === best) };
-}
 
 /** Rock beats scissors for 2, so the equilibrium is ¼ rock, ½ paper and ¼ scissors. */
 const PAYOFFS = [
@@ -59,31 +42,7 @@ const TASKS = {
       entCoef: 0.1,
       learningRate: linear(3e-3, 0),
     },
-    // Every game that the other side can bring about, with the best moves or with any.
-    report(model) {
-      const [game, agent] = [new TicTacToe(), model.agent({ deterministic: true })];
-      const known = new Map();
-      const perfect = () => {
-        const key = game.cells.join();
-        if (!known.has(key)) known.set(key, search(game, 9).moves);
-        return known.get(key);
-      };
-      const losses = (side, theirMoves) => {
-        const isOurs = game.mover === side;
-        const moves = isOurs ? [agent.act(game.observe(), game.actionMask())] : theirMoves();
-        const after = (score) =>
-          score === undefined ? losses(side, theirMoves) : [!isOurs && score > 0];
-        return moves.flatMap((move) => trying(game, move, after));
-      };
-      game.reset();
-      const lines = Object.entries({ perfect, any: () => legalMoves(game) }).map(
-        ([name, moves]) => {
-          const games = [0, 1].flatMap((side) => losses(side, moves));
-          return `loses ${games.filter(Boolean).length} of ${games.length} games against ${name} moves`;
-        },
-      );
-      return lines.join(", ");
-    },
+    report: (model) => lossesText(playerOf(model.agent({ deterministic: true }))),
   },
 
   "rock-paper-scissors": {
@@ -112,12 +71,9 @@ const TASKS = {
     reports: 5,
     async report(model, seed) {
       const random = new Random(seed, "two plies");
-      const twoPlies = (_observation, _mask, { world }) => {
-        const { moves } = search(world, 2);
-        return moves[random.integer(moves.length)];
-      };
+      const opponent = (_observation, _mask, { world }) => twoPlies(world, random);
       const options = { games: 1000, deterministic: true, seed };
-      const { wins, draws } = await playMatch(model, twoPlies, "ConnectFour-v0", options);
+      const { wins, draws } = await playMatch(model, opponent, "ConnectFour-v0", options);
       return `wins ${percent(wins / 1000)} and draws ${percent(draws / 1000)} against two plies`;
     },
   },

@@ -34,7 +34,9 @@ async function run(Class, units, seed) {
   return meanReward / (units.rewards ?? 1);
 }
 
-const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(ALGORITHMS);
+const playsAlone = (name) => name !== "alphazero";
+const names =
+  process.argv.length > 2 ? process.argv.slice(2) : Object.keys(ALGORITHMS).filter(playsAlone);
 console.log(`| Algorithm | ${Object.keys(UNITS).join(" | ")} |`);
 for (const Class of new Set(names.map((name) => ALGORITHMS[name]))) {
   const cells = [];

@@ -1,6 +1,6 @@
 // Scripted players of any BoardGame. Each takes the game and a generator, and leaves the game as it was.
 
-function legalMoves(game) {
+export function legalMoves(game) {
   const moves = [];
   for (let move = 0; move < game.actionSpace.n; move++) if (game.isLegal(move)) moves.push(move);
   return moves;
@@ -13,24 +13,32 @@ function play(game, move) {
   return score;
 }
 
-export function randomMove(game, random) {
+function randomMove(game, random) {
   const moves = legalMoves(game);
   return moves[random.integer(moves.length)];
 }
 
-/** Minimax over its move and the reply: it takes a win, avoids a loss, and otherwise plays at random. */
+/** Gives `look` the mover's score after a move, or undefined if the game goes on, and takes the move back. */
+export function trying(game, move, look) {
+  const state = game.getState();
+  const result = look(play(game, move));
+  game.setState(state);
+  return result;
+}
+
+/** The mover's best score within so many plies, and the moves that reach it. */
+export function minimax(game, plies) {
+  const moves = legalMoves(game);
+  const rest = () => (plies > 1 ? -minimax(game, plies - 1).best : 0);
+  const scores = moves.map((move) => trying(game, move, (score) => score ?? rest()));
+  const best = Math.max(...scores);
+  return { best, moves: moves.filter((_, i) => scores[i] === best) };
+}
+
+/** It takes a win, avoids a loss on the next move, and otherwise plays at random. */
 export function twoPlies(game, random) {
-  const scoreOf = (move, plies) => {
-    const state = game.getState();
-    const score =
-      play(game, move) ??
-      (plies > 1 ? -Math.max(...legalMoves(game).map((reply) => scoreOf(reply, plies - 1))) : 0);
-    game.setState(state);
-    return score;
-  };
-  const moves = random.shuffle(legalMoves(game));
-  const scores = moves.map((move) => scoreOf(move, 2));
-  return moves[scores.indexOf(Math.max(...scores))];
+  const { moves } = minimax(game, 2);
+  return moves[random.integer(moves.length)];
 }
 
 /** UCT: UCB1 with √2 on scores from 0 to 1, a new node and a random playout each time, and the most visited move. */

@@ -92,7 +92,7 @@ function conclude(evidence: Evidence): Diagnosis {
   const findings = findCauses(evidence);
   const lines = [
     scoreLine(evidence),
-    ...(history ? [trendLine(evidence)] : []),
+    ...(history && !evidence.playedItself ? [trendLine(evidence)] : []),
     ...findings.map(({ message, remedy }) => `- ${message} ${remedy}`),
   ];
   return {

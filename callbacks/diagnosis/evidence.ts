@@ -1,4 +1,5 @@
 import { Random, type Batch, type Space } from "../../core/index.js";
+import { hasOpponent } from "../../vec-env/multi-agent/opponents.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
 import { rawView } from "../../vec-env/wrappers/vec/raw-view.js";
 import { agentFor } from "../evaluation/play.js";
@@ -21,6 +22,8 @@ export interface Rival extends Score {
 export interface Evidence {
   model: Model;
   history: TrainingHistory | undefined;
+  /** Whether it trained against itself in a contest, where scores say nothing of its strength. */
+  playedItself: boolean;
   trend: Trend | null;
   actionSpace: Space;
   stepLimit: number;
@@ -72,9 +75,11 @@ export async function gatherEvidence(
   const sampler = await agentFor(model, env, { deterministic: false, seed });
   const sampled = await challenge(sampler, SAMPLED_EPISODES);
 
+  const trainingEnv = model.getEnv();
+  const playedItself = hasOpponent(env) && !!trainingEnv && !hasOpponent(trainingEnv);
   return {
-    ...{ model, history, actionSpace, stepLimit, random, sampled, constant },
-    trend: history ? trendOf(history.curve, history.firstTimestep ?? 0) : null,
+    ...{ model, history, actionSpace, stepLimit, random, sampled, constant, playedItself },
+    trend: history && !playedItself ? trendOf(history.curve, history.firstTimestep ?? 0) : null,
     agent: agent.score,
     stuck: actions.findStuck(),
     observationsChange: randomActor.sawChange,

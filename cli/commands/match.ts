@@ -9,6 +9,7 @@ interface MatchFlags {
   algo?: string;
   games: number;
   randomMoves: number;
+  simulations: number;
   deterministic?: boolean;
   seed?: number;
   json?: boolean;
@@ -33,6 +34,12 @@ export function matchCommand(): Command {
     .option("--games <n>", "How many games to play.", wholeNumber(1), 100)
     .option("--deterministic", "Models take their best actions in place of sampling.")
     .option("--random-moves <n>", "Makes each agent's first n moves at random.", wholeNumber(0), 0)
+    .option(
+      "--simulations <n>",
+      "Models search this much for each move, in a game of two who take turns.",
+      wholeNumber(0),
+      0,
+    )
     .option("--seed <n>", "Makes the games repeatable.", wholeNumber(0))
     .option("--json", "Prints the result as JSON.")
     .addHelpText("after", NOTES)
@@ -46,7 +53,7 @@ async function match(first: string, second: string, flags: MatchFlags): Promise<
   const { plainId } = await import("../saved-run.js");
   const { namesSame } = await import("../training/saved-settings.js");
   const { readSetting } = await import("../training/settings.js");
-  const sides = [await openPlayer(first, flags), await openPlayer(second, flags)];
+  const sides = [await openPlayer(first, 0, flags), await openPlayer(second, 1, flags)];
   const name = flags.env ?? sides.map(({ saved }) => plainId(saved?.model.envId)).find(Boolean);
   if (name === undefined) {
     throw new OptionError(
@@ -69,7 +76,8 @@ async function match(first: string, second: string, flags: MatchFlags): Promise<
 
 async function openPlayer(
   name: string,
-  { algo }: MatchFlags,
+  side: number,
+  { algo, simulations, deterministic, seed }: MatchFlags,
 ): Promise<{ player: FixedPlayer; saved?: SavedRun }> {
   if (name === "random") return { player: name };
   if (/\.[cm]?[jt]s$/.test(name)) {
@@ -78,5 +86,11 @@ async function openPlayer(
   }
   const { openRun } = await import("../saved-run.js");
   const saved = await openRun(name, algo, ["envOptions"]);
-  return { player: saved.model, saved };
+  if (simulations === 0) return { player: saved.model, saved };
+  const agent = saved.model.agent({
+    simulations,
+    temperature: deterministic ? 0 : 1,
+    seed: seed === undefined ? undefined : seed + side,
+  });
+  return { player: (observation, mask, turn) => agent.act(observation, mask, turn), saved };
 }

@@ -27,7 +27,7 @@ export function checkSearchable(
   if (stateSize === 0 && !stack) return;
   throw new OptionError(
     `${owner} judges each position alone, so it takes no ${stack ? "frame stack" : "recurrent policy"}. ` +
-      `Put all that matters into the observation.`,
+      `Put all that matters into the observation, or use PPO2 without a search.`,
   );
 }
 

@@ -3,8 +3,7 @@ import type { Actor } from "../../core/acting/passes.js";
 import { Player, type Agent, type AgentOptions, type Playing } from "../../core/acting/player.js";
 import { OptionError } from "../../core/index.js";
 import { worldsOf } from "../../vec-env/multi-agent/multi-agent-vec-env.js";
-import { VecOpponents } from "../../vec-env/multi-agent/opponents.js";
-import { allLayersOf } from "../../vec-env/stepping/resuming.js";
+import { VecOpponents, hasOpponent } from "../../vec-env/multi-agent/opponents.js";
 import type { VecEnv } from "../../vec-env/vec-env.js";
 import { Predictor } from "../acting/predictor.js";
 import type { ModelInternals } from "../model/base-model.js";
@@ -88,7 +87,7 @@ export function checkSelfPlay(env: VecEnv): void {
         "Leave the option out.",
     );
   }
-  if (allLayersOf(env).some((layer) => layer instanceof VecOpponents))
+  if (hasOpponent(env))
     throw new OptionError(
       "selfPlay was given worlds that have an opponent. Leave one of them out.",
     );

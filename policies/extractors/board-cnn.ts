@@ -3,8 +3,9 @@ import { tf } from "../../compiler/tf.js";
 import { conv2d, type ImageLayer, type ImageShape } from "../layers.js";
 import { chain, relu, type Encoder } from "./encoder.js";
 
-const FILTERS = (process.env.ZF ?? "3:32,3:32").split(",").map((x) => x.split(":").map(Number));
-const KEPT = +(process.env.ZK ?? 4);
+const FILTERS = [32, 32];
+/** The channels of each cell that reach the dense layer. */
+const KEPT = 4;
 
 /** For the board of a game, where every cell matters: convolutions that keep its size. */
 export const boardCnn: Encoder = {
@@ -13,9 +14,9 @@ export const boardCnn: Encoder = {
   build: (name, image, gain) =>
     chain(image, [
       withOnes,
-      ...FILTERS.flatMap(([size, filters], i) => [
+      ...FILTERS.flatMap((filters, i) => [
         (shape: ImageShape) =>
-          conv2d(`${name}.cnn.${2 * i}`, shape, { filters, size, padding: "same", gain }),
+          conv2d(`${name}.cnn.${2 * i}`, shape, { filters, size: 3, padding: "same", gain }),
         relu,
       ]),
       (shape) => summary(`${name}.cnn.9`, shape, gain),

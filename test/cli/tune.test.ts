@@ -98,7 +98,9 @@ test("--resume keeps a space's file over the objective's own, and outlives a ref
 test.each(Object.keys(ALGORITHMS))("%s takes what its default space gives", async (algo) => {
   const env = ["ddpg", "td3", "tqc", "crossq", "sac"].includes(algo)
     ? "Pendulum-v1"
-    : "CartPole-v1";
+    : algo === "alphazero"
+      ? "TicTacToe-v0"
+      : "CartPole-v1";
   const base = resolveSettings([{ algo, env, seed: 0 }]);
   const dimensions = Object.entries(defaultSpaceFor(ALGORITHMS[algo].optionSchema, base));
   for (const end of [0, -1]) {

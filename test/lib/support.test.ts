@@ -7,6 +7,7 @@ import { GIVEN } from "../../core/options/index.js";
 import { featuresPolicy, headPolicy, noisyFeatures } from "../support/custom-networks.js";
 import { withExpert } from "../support/experts.js";
 import SpacesEnv, { ACTIONS, OBSERVATIONS } from "../support/spaces-env.js";
+import { fitFor } from "../support/turns.js";
 
 const CLASSES = Object.fromEntries(
   Object.values(ALGORITHMS).map((Class) => [Class.optionSchema.title, Class]),
@@ -57,6 +58,7 @@ const BRIEF = {
   cgMaxSteps: 3,
   nCriticUpdates: 1,
   nDelta: 2,
+  simulations: 3,
 };
 const TIMESTEPS = 24;
 
@@ -66,7 +68,8 @@ const supportFile = (name) => new URL(`../support/${name}`, import.meta.url);
 const workersEnvs = {};
 
 function envFor(Class, spaces) {
-  if (!Class.takesEnvSource) return makeVecEnv(() => new SpacesEnv(spaces), { nEnvs: 2 });
+  if (!Class.takesEnvSource)
+    return makeVecEnv(() => fitFor(Class, new SpacesEnv(spaces)), { nEnvs: 2 });
   const source = { module: supportFile("spaces-env.js"), options: spaces };
   return (workersEnvs[JSON.stringify(spaces)] ??= new Class("MlpPolicy", source).getEnv());
 }

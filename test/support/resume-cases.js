@@ -5,6 +5,7 @@ import { recordExpert } from "steady-rl";
 
 import BitFlipping from "./bit-flipping.js";
 import { BALANCING } from "./experts.js";
+import { Turns } from "./turns.js";
 
 /** Half of a run: whole rollouts, for every case. */
 export const HALF = 96;
@@ -259,6 +260,20 @@ export const CASES = {
       intrinsicCoef: linear(1, 0),
       policyKwargs: { netArch: [8], core: "lstm", lstmHiddenSize: 4 },
     },
+  },
+  "AlphaZero with a buffer that wraps": {
+    algorithm: "alphazero",
+    env: () => makeVecEnv("TicTacToe-v0", { nEnvs: 3 }),
+    options: { ...common, simulations: 4, trainFreq: 12, batchSize: 16, bufferSize: 50 },
+  },
+  "AlphaZero with a reward at each move, and time limits": {
+    algorithm: "alphazero",
+    env: () =>
+      makeVecEnv(() => new Turns(makeEnv("CartPole-v1")), {
+        nEnvs: 2,
+        envOptions: { maxEpisodeSteps: 7 },
+      }),
+    options: { ...common, simulations: 3, trainFreq: 8, batchSize: 16 },
   },
   "A2C on the tfjs engine": {
     algorithm: "a2c",

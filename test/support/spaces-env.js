@@ -39,6 +39,15 @@ export default class SpacesEnv {
     return { observation: this.observationSpace.sample(this.#random) };
   }
 
+  getState() {
+    return { random: this.#random.getState(), steps: this.#steps };
+  }
+
+  setState({ random, steps }) {
+    this.#random.setState(random);
+    this.#steps = steps;
+  }
+
   step(action) {
     if (!this.actionSpace.contains(action) || this.actionMask?.()[action] === false) {
       throw new Error(`The action ${JSON.stringify(action)} is not allowed`);

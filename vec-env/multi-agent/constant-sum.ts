@@ -1,9 +1,8 @@
 import { Random } from "../../core/index.js";
 import { randomActions } from "../random-actions.js";
-import { allLayersOf } from "../stepping/resuming.js";
 import type { VecEnv } from "../vec-env.js";
 import { worldsOf } from "./multi-agent-vec-env.js";
-import { VecOpponents } from "./opponents.js";
+import { VecOpponents, hasOpponent } from "./opponents.js";
 import { moverOf } from "./players.js";
 
 const [GAMES, FEWEST_GAMES, MOST_STEPS] = [30, 3, 3000];
@@ -14,8 +13,7 @@ const [GAMES, FEWEST_GAMES, MOST_STEPS] = [30, 3, 3000];
  */
 export async function isConstantSum(env: VecEnv, steps = MOST_STEPS): Promise<boolean> {
   const worlds = worldsOf(env);
-  const hasOpponent = allLayersOf(env).some((layer) => layer instanceof VecOpponents);
-  if (!worlds || worlds.roles.length > 1 || hasOpponent) return false;
+  if (!worlds || worlds.roles.length > 1 || hasOpponent(env)) return false;
   const random = new Random(0, "constant sum");
   const sums = [0];
   const returns = new Set<number>();

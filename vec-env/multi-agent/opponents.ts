@@ -1,6 +1,7 @@
 import { Batch, UsageError, andThen, isList } from "../../core/index.js";
 import type { Serializable } from "../../core/index.js";
 import type { Awaitable } from "../env.js";
+import { allLayersOf } from "../stepping/resuming.js";
 import type { VecActions, VecEnv, VecResetOptions, VecStepResult } from "../vec-env.js";
 import { VecEnvWrapper } from "../wrappers/vec/vec-env-wrapper.js";
 import { packState, unpackState } from "../wrappers/wrapper-state.js";
@@ -184,4 +185,9 @@ export class VecOpponents extends VecEnvWrapper {
     });
     return this.#ourView;
   }
+}
+
+/** Whether some teams of these worlds are played by others than the model. */
+export function hasOpponent(env: VecEnv): boolean {
+  return allLayersOf(env).some((layer) => layer instanceof VecOpponents);
 }

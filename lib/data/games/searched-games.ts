@@ -13,6 +13,7 @@ import { SearchCollector, networkView } from "./search-collector.js";
 import type { SearchOptions, SearchSetup } from "./search-collector.js";
 import { checkWorld } from "../../../core/search/world.js";
 import { worldsOf } from "../../../vec-env/multi-agent/multi-agent-vec-env.js";
+import { hasOpponent } from "../../../vec-env/multi-agent/opponents.js";
 import type { VecEnv } from "../../../vec-env/vec-env.js";
 import { wrappingOf } from "../../../vec-env/wrappers/vec/preprocessing-chain.js";
 import type { ModelOptions } from "../../model/model-options.js";
@@ -63,6 +64,12 @@ function checkWorlds(env: VecEnv): void {
     throw new OptionError(
       `${OWNER} needs a game of two players who take turns, without roles: a MultiAgentEnv, as from ` +
         `makeMultiAgentVecEnv("ConnectFour-v0", { nEnvs: 32 }). For any other env, use PPO2.`,
+    );
+  }
+  if (hasOpponent(env)) {
+    throw new OptionError(
+      `${OWNER} plays both sides, but was given worlds that have an opponent. Leave out opponent, ` +
+        `or use PPO2 to learn against it.`,
     );
   }
   if (seats.worlds.length === 0) {

@@ -10,6 +10,7 @@ import { CPU_ENGINES } from "../../support/engines.js";
 import { BALANCING } from "../../support/experts.js";
 import { expectNear } from "../../support/reference.js";
 import { TINY } from "../../support/tasks.js";
+import { fitFor } from "../../support/turns.js";
 import { startNode } from "../../support/vec-envs.js";
 
 const weights = (model) => Object.values(model.getParameters()).flatMap(({ data }) => [...data]);
@@ -45,9 +46,12 @@ function tinyModel(Algorithm, engine) {
     batchSize: 16,
   };
   const { seed, policyKwargs } = TINY;
-  const options = Algorithm.name === "ARS" ? { seed, policyKwargs } : { ...TINY, ...replay };
+  const own = { ARS: {}, AlphaZero: { trainFreq: 32, batchSize: 16, simulations: 4 } }[
+    Algorithm.name
+  ];
+  const options = own ? { seed, policyKwargs, ...own } : { ...TINY, ...replay };
   const expert = Algorithm.name === "GAIL" && { expertDataset: BALANCING };
-  return new Algorithm("MlpPolicy", env, { ...options, ...expert, engine });
+  return new Algorithm("MlpPolicy", fitFor(Algorithm, env), { ...options, ...expert, engine });
 }
 
 test.each(EACH_ALGORITHM)("%s reaches the weights that it does on wasm", async (_, Algorithm) => {

@@ -5,6 +5,7 @@ import { minibatches } from "../../../lib/imitation/cloning/minibatches.js";
 import { CueRecall } from "../../support/cue-recall.js";
 import { COMPILED } from "../../support/engines.js";
 import { MaskedQuiz, NUMBER, Quiz, TINY } from "../../support/tasks.js";
+import { fitFor } from "../../support/turns.js";
 
 const { Box, Dict, Discrete, ExpertDataset, PPO2, VecFrameStack, VecNormalize } = rl;
 const { evaluatePolicy, makeVecEnv, recordExpert } = rl;
@@ -84,6 +85,7 @@ describe("it learns", () => {
     "QRDQN amounts",
     "TQC choices",
     "CrossQ choices",
+    "AlphaZero amounts",
   ];
   const cases = [...new Set(Object.values(ALGORITHMS))]
     .filter((Algorithm) => !Algorithm.takesEnvSource)
@@ -92,7 +94,7 @@ describe("it learns", () => {
 
   test.each(cases)("%s, %s", async (_, task, Algorithm) => {
     const [makeEnv, expert] = tasks[task];
-    const model = new Algorithm("MlpPolicy", makeEnv(), {
+    const model = new Algorithm("MlpPolicy", fitFor(Algorithm, makeEnv()), {
       seed: 0,
       policyKwargs: { netArch: [16] },
       ...(Algorithm.name === "ARS" && { zeroPolicy: false }),

@@ -7,6 +7,8 @@ import { Preprocessing } from "../../../core/transforms/preprocessing.js";
 import { RolloutBuffer } from "../../../lib/buffers/rollout-buffer.js";
 import { SegmentBatch } from "../../../lib/data/segments/segment-batch.js";
 import { SegmentUnits } from "../../../lib/data/segments/segment-units.js";
+import { Turns, takesGames } from "../../support/turns.js";
+import Cart from "../../support/units-env.js";
 
 const CART = fileURLToPath(new URL("../../support/units-env.js", import.meta.url));
 const CLASSES = Object.fromEntries(Object.values(rl.ALGORITHMS).map((one) => [one.name, one]));
@@ -16,22 +18,28 @@ const namesOf = (inWorkers) =>
 /** Each algorithm takes those that it has. */
 const BRIEF = {
   ...{ policyKwargs: { netArch: [8] }, seed: 1, threads: 1, nSteps: 8, batchSize: 8, nEpochs: 2 },
-  ...{ coldIter: 2, replayStart: 16, learningStarts: 16, nDelta: 2 },
+  ...{ coldIter: 2, replayStart: 16, learningStarts: 16, nDelta: 2, simulations: 4 },
   ...{ nWorkers: 1, envsPerWorker: 2, queueSize: 0 },
 };
-const DISCRETE = ["ACER", "DQN", "QRDQN"];
-const PARTICULAR = { TD3: { actionNoise: { type: "normal", sigma: 0.2 } } };
+const DISCRETE = ["ACER", "AlphaZero", "DQN", "QRDQN"];
+const PARTICULAR = {
+  TD3: { actionNoise: { type: "normal", sigma: 0.2 } },
+  AlphaZero: { trainFreq: 8 },
+};
 
 async function carts(envOptions = {}, nEnvs = 2) {
   return rl.makeVecEnv({ module: CART }, { nEnvs, envOptions, seed: 0 });
 }
+
+const games = (envOptions) =>
+  rl.makeVecEnv(() => new Turns(new Cart(envOptions)), { nEnvs: 2, seed: 0 });
 
 async function create(name, units = {}, options = {}, wrap = (env) => env) {
   const Class = CLASSES[name];
   const envOptions = { ...units, discrete: DISCRETE.includes(name) };
   const env = Class.takesEnvSource
     ? { source: { module: CART }, envOptions }
-    : wrap(await carts(envOptions));
+    : wrap(await (takesGames(Class) ? games : carts)(envOptions));
   const brief = Object.entries(BRIEF).filter(([key]) => key in Class.optionSchema.properties);
   const usual = { ...Object.fromEntries(brief), ...PARTICULAR[name] };
   if (name === "GAIL") {

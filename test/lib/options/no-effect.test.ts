@@ -7,6 +7,7 @@ import {
   A3C,
   ACER,
   ACKTR,
+  AlphaZero,
   CrossQ,
   DDPG,
   DQN,
@@ -22,6 +23,7 @@ import { ALGORITHMS, OptionError, linear, rnd } from "steady-rl";
 import { GIVEN } from "../../../core/options/index.js";
 import { featuresPolicy, headPolicy, noisyFeatures } from "../../support/custom-networks.js";
 import SpacesEnv from "../../support/spaces-env.js";
+import { fitFor } from "../../support/turns.js";
 
 const kwargs = (policyKwargs) => ({ policyKwargs });
 const optimizer = (optimizerKwargs, name?) => kwargs({ optimizer: name, optimizerKwargs });
@@ -34,7 +36,7 @@ function build(Class, { policy = "MlpPolicy", observations = "Box", actions, ...
   actions ??= [SAC, TQC, CrossQ, TD3, DDPG].includes(Class) ? "Box" : "Discrete";
   const env = Class.takesEnvSource ? "CartPole-v1" : new SpacesEnv({ observations, actions });
   const buffer = "learningStarts" in Class.optionSchema.properties && { bufferSize: 8 };
-  return new Class(policy, env, { ...buffer, ...options });
+  return new Class(policy, fitFor(Class, env), { ...buffer, ...options });
 }
 
 /** The algorithm, what is refused, what the error names, and the change that makes it count. */
@@ -161,6 +163,9 @@ const CASES = [
     "differs",
     { explorationFinalEps: 0 },
   ],
+  [AlphaZero, kwargs({ featuresDim: 8 }), "CnnPolicy", CNN],
+  [AlphaZero, optimizer({ alpha: 0.9 }), '"rmsprop"', optimizer({ alpha: 0.9 }, "rmsprop")],
+  [AlphaZero, { scheduleTimesteps: 100 }, "a schedule", { learningRate: linear(0.2, 0.1) }],
   [PPO2, { scheduleTimesteps: 100 }, "a schedule", { clipRange: linear(0.2, 0.1) }],
   [PPO2, { threads: 2, engine: "tfjs" }, '"wasm"', { engine: "auto" }],
 ].map(([Class, options, needed, remedy]) => ({ Class, options, needed, remedy }));

@@ -4,6 +4,7 @@ import {
   ACER,
   ACKTR,
   ARS,
+  AlphaZero,
   CrossQ,
   DDPG,
   DQN,
@@ -19,6 +20,7 @@ import {
 import { GAIL, rnd } from "steady-rl";
 import { Box, Dict, Discrete, MultiBinary, MultiDiscrete, Random, Tuple } from "steady-rl";
 import { Batch, DummyVecEnv, Entities, VecFrameStack, VecNormalize } from "steady-rl";
+import { Turns, takesGames } from "../turns.js";
 
 const choicesOf = ({ leaves }) => leaves.flatMap(({ space }) => space.nvec ?? space.n ?? []);
 
@@ -32,6 +34,15 @@ class Shower {
         const sure = this.random.integer(n);
         return Array.from({ length: n }, (_, i) => i === sure || this.random.uniform() < 0.5);
       });
+  }
+
+  getState() {
+    return { left: this.left, random: this.random.getState() };
+  }
+
+  setState({ left, random }) {
+    this.left = left;
+    this.random.setState(random);
   }
 
   reset() {
@@ -174,6 +185,15 @@ export const MORE_CASES = {
     options: { ...ON_POLICY, intrinsicReward: rnd() },
   },
   trpo: { ...CASES.sac, Algorithm: TRPO, options: { nSteps: 4 } },
+  "alphazero on a board": {
+    Algorithm: AlphaZero,
+    policy: "CnnPolicy",
+    observationSpace: new Box({ low: 0, high: 1, shape: [3, 4, 2] }),
+    actionSpace: new Discrete(4),
+    masked: true,
+    options: { simulations: 4, trainFreq: 16, batchSize: 16 },
+    kwargs: { featuresDim: 16 },
+  },
   "attention cnn with an lstm": {
     policy: "CnnLstmPolicy",
     observationSpace: image(44, 2),
@@ -195,7 +215,8 @@ function bareEnv(spec, nEnvs, seed = 0) {
 /** A model for a case. Only training tells a model that it has masks, so those are always trained. */
 export async function makeModel(spec, { trains = false } = {}) {
   const { Algorithm = PPO2, policy = "MlpPolicy", options = ON_POLICY, wrappers = [] } = spec;
-  const env = wrappers.reduce((inner, wrap) => wrap(inner), bareEnv(spec, 2));
+  const bare = takesGames(Algorithm) ? new Turns(new Shower(spec, 0)) : bareEnv(spec, 2);
+  const env = wrappers.reduce((inner, wrap) => wrap(inner), bare);
   const policyKwargs = { ...SMALL, ...spec.kwargs };
   const model = new Algorithm(policy, env, { ...options, policyKwargs, seed: 0, threads: 1 });
   if (trains || spec.masked) await model.learn(32);
