@@ -34,7 +34,7 @@ class BiasedRockPaperScissors {
 const TASKS = {
   "tic-tac-toe": {
     source: "TicTacToe-v0",
-    steps: 1_000_000,
+    steps: 2_500_000,
     options: {
       nSteps: 32,
       batchSize: 256,
@@ -47,10 +47,10 @@ const TASKS = {
 
   "rock-paper-scissors": {
     source: () => new BiasedRockPaperScissors(),
-    steps: 400_000,
+    steps: 1_000_000,
     options: {
-      ...{ nSteps: 32, batchSize: 1024, nEpochs: 2, entCoef: 0.05, learningRate: 3e-3 },
-      selfPlay: { snapshotEvery: 2000, window: 100, latest: 0 },
+      ...{ nSteps: 32, batchSize: 1024, nEpochs: 2, entCoef: 0.15, learningRate: 1e-3 },
+      selfPlay: { snapshotEvery: 5000, window: 100 },
     },
     report({ pastSelves }) {
       const draws = pastSelves.flatMap((one) => {

@@ -92,5 +92,5 @@ async function openPlayer(
     temperature: deterministic ? 0 : 1,
     seed: seed === undefined ? undefined : seed + side,
   });
-  return { player: (observation, mask, turn) => agent.act(observation, mask, turn), saved };
+  return { player: agent, saved };
 }

@@ -7,6 +7,8 @@ type Mask = ArrayLike<number | boolean>;
 
 /** Plays with a model on raw observations. It keeps any frame stack and recurrent state itself. */
 export interface Agent {
+  /** Only an agent that searches has it. Such an agent takes one observation at a time, and its world. */
+  readonly simulations?: number;
   act(observations: Batch, actionMask?: Mask): Batch;
   act<Action extends SpaceValue = SpaceValue>(
     observation: unknown,

@@ -77,5 +77,5 @@ export function searchingAgent(
     };
   };
   const act: typeof decide = (...given) => decide(...given).action as never;
-  return { act, decide, reset() {} } as unknown as ModelAgent;
+  return { act, decide, reset() {}, simulations } as unknown as ModelAgent;
 }

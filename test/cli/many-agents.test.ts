@@ -26,7 +26,9 @@ test("two algorithms train on a game, and meet each other and a script in a matc
   const scripts = await cli(cwd, "match first.mjs first.mjs --env TicTacToe-v0 --games 32");
   expect(scripts.stdout).toMatch(/16 won, 0 drawn, 16 lost\nScore 50.0% \(95% confidence/);
 
-  // A search sees such threats, even with a network that knows nothing.
-  const searched = await cli(cwd, "match zero first.mjs --games 32 --seed 0 --simulations 200");
-  expect(searched.stdout).toContain(" 0 lost");
+  // A search helps even a network that knows nothing.
+  const scoreWith = async (flags) =>
+    JSON.parse((await cli(cwd, `match zero random --games 200 --seed 0 --json${flags}`)).stdout);
+  const [alone, searching] = [await scoreWith(""), await scoreWith(" --simulations 32")];
+  expect(searching.interval[0]).toBeGreaterThan(alone.interval[1]);
 });

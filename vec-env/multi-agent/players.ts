@@ -71,6 +71,7 @@ export function moverOf(
     );
   }
   let agent = given.agent ? undefined : (given as Agent);
+  if (agent?.simulations) return { move: functionMove(agent.act.bind(agent), stage) };
   let seed: number | undefined;
   let checked: Space | undefined;
   return {

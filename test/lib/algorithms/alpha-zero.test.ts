@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { AlphaZero, Box, Discrete, TicTacToe, VecFrameStack, VecNormalize } from "steady-rl";
-import { SteadyError, makeMultiAgentVecEnv, makeVecEnv } from "steady-rl";
+import { SteadyError, exportBytes, makeMultiAgentVecEnv, makeVecEnv, playMatch } from "steady-rl";
+import * as runtime from "steady-rl/runtime";
 import { NUMBER, Quiz } from "../../support/tasks.js";
 import { Turns } from "../../support/turns.js";
 import { Signalling } from "../../support/worlds.js";
@@ -118,4 +119,25 @@ test("under a VecNormalize, a search still sees what training does", async () =>
   });
   const model = await new AlphaZero("MlpPolicy", env, { ...TINY, learningRate: 0.01 }).learn(1000);
   expect(model.agent({ deterministic: true }).act(5, [true, true])).toBe(2);
+});
+
+test("it learns tic-tac-toe, and its web export searches as it does", async () => {
+  const options = { seed: 0, learningRate: 0.01, trainFreq: 64, batchSize: 128, bufferSize: 4000 };
+  const model = new AlphaZero("MlpPolicy", await ticTacToe({ nEnvs: 32 }), options);
+  await model.learn(16_000);
+  const match = { games: 400, deterministic: true, seed: 0 };
+  // Random play loses 44% of its games against random play.
+  const { losses, score } = await playMatch(model, "random", "TicTacToe-v0", match);
+  expect(losses).toBeLessThan(20);
+  expect(score).toBeGreaterThan(0.85);
+
+  const world = new TicTacToe();
+  world.step({ x: 0 });
+  const shipped = await runtime.loadModel(await exportBytes(model, { format: "web" }));
+  const [here, there] = [model, shipped].map((one) =>
+    one.agent({ simulations: 200 }).decide(world.observe(), world.actionMask(), { world }),
+  );
+  // Only the centre holds against a corner.
+  expect([here.action, there.action]).toEqual([4, 4]);
+  expect(there.value).toBeCloseTo(here.value, 3);
 });

@@ -110,6 +110,12 @@ describe("playMatch", () => {
     expect(await play(1)).not.toEqual(await play(2));
   });
 
+  test("gives an agent that searches its world", async () => {
+    const agent = new PPO2("MlpPolicy", "TicTacToe-v0", { seed: 0 }).agent({ simulations: 200 });
+    const firstFree = (_, mask) => mask.indexOf(1);
+    expect((await playMatch(agent, firstFree, "TicTacToe-v0", { games: 2 })).wins).toBe(2);
+  });
+
   test("refuses what is no player, and names an agent whose action does not fit", async () => {
     await expect(playMatch("a.zip", "random", "TicTacToe-v0")).rejects.toThrow(
       "The first player is",
