@@ -45,9 +45,12 @@ export class RunningSpread extends RunningMeanStd {
   }
 
   /**
-   * The usual size of a change in element `i`: 0 if it has never changed, and for a bell curve its
-   * standard deviation. That would blow up an element that is seldom set, so the variance over the
-   * distance to each extreme counts too. For two values, as of a flag, this is the step between them.
+   * The usual size of a change in element `i`, or 0 if it has never changed. It is the standard
+   * deviation or, if more, one of these:
+   * - A third of the range. The deviation is slow to follow an agent into new ground, where the
+   *   element would then drown the others. An outlier can raise it only to five deviations.
+   * - The variance over the distance to each extreme, lest an element that is seldom set blow up.
+   *   For two values, as of a flag, this is the step between them.
    */
   spread(i: number): number {
     const variance = this.var[i];
@@ -58,7 +61,9 @@ export class RunningSpread extends RunningMeanStd {
     const settled = this.#settled?.[i];
     if (settled !== undefined) return settled > 0 ? Math.max(settled, Math.sqrt(variance)) : range;
     if (!(above > 0 && below > 0 && variance > 0)) return range;
-    return Math.max(Math.sqrt(variance), (variance * range) / (above * below));
+    const deviation = Math.sqrt(variance);
+    const reach = Math.min(range / 3, 5 * deviation);
+    return Math.max(deviation, reach, (variance * range) / (above * below));
   }
 
   override settle(): void {

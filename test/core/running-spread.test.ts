@@ -18,10 +18,15 @@ test("the spread of a constant is 0, and of a flag its step, however seldom it i
   expect(spreadOf(rarely(1, 100).map((x) => 300 - 5 * x))).toBeCloseTo(5, 9);
 });
 
-test("the spread of a bell curve is its standard deviation", () => {
-  // Eight coins: the variance is 2, and 2 · 8 / (4 · 4) = 1 is less than its root.
+test("the spread of a bell curve is a third of its range", () => {
+  // Eight coins: the variance is 2. Both its root and 2 · 8 / (4 · 4) = 1 are less than 8 / 3.
   const heads = Array.from({ length: 256 }, (_, i) => i.toString(2).replaceAll("0", "").length);
-  expect(spreadOf(heads)).toBeCloseTo(Math.SQRT2, 12);
+  expect(spreadOf(heads)).toBeCloseTo(8 / 3, 12);
+});
+
+test("outliers raise it to no more than five standard deviations", () => {
+  // The variance is 2 · 100² / 20,000 = 1.
+  expect(spreadOf([...rarely(100, 10_000), ...rarely(-100, 10_000)])).toBeCloseTo(5, 9);
 });
 
 test("rare rewards keep their ratio, where a VecNormalize clips them to one value", () => {
