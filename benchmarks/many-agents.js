@@ -67,8 +67,10 @@ const TASKS = {
 
   "connect-four": {
     source: "ConnectFour-v0",
-    steps: 10_000_000,
-    reports: 5,
+    policy: "CnnPolicy",
+    nEnvs: 4,
+    steps: 1_000_000,
+    reports: 4,
     async report(model, seed) {
       const random = new Random(seed, "two plies");
       const opponent = (_observation, _mask, { world }) => twoPlies(world, random);
@@ -79,11 +81,12 @@ const TASKS = {
   },
 };
 
-async function train({ source, steps, options, reports = 1, report }, seed) {
+async function train(task, seed) {
+  const { source, policy = "MlpPolicy", nEnvs = 16, steps, options, reports = 1, report } = task;
   const total = Number(process.env.STEPS ?? steps);
-  const env = await makeMultiAgentVecEnv(source, { nEnvs: Number(process.env.ENVS ?? 16), seed });
+  const env = await makeMultiAgentVecEnv(source, { nEnvs: Number(process.env.ENVS ?? nEnvs), seed });
   const given = { selfPlay: true, ...options, ...JSON.parse(process.env.OPTIONS ?? "{}") };
-  const model = new PPO2("MlpPolicy", env, { ...given, seed, threads: 1 });
+  const model = new PPO2(policy, env, { ...given, seed, threads: 1 });
   for (let part = 1, seconds = 0; part <= reports; part++) {
     seconds -= cpuSeconds();
     await model.learn(Math.max(0, Math.round((part * total) / reports) - model.numTimesteps));

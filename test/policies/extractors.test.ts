@@ -59,8 +59,9 @@ test.each([
     const space = new Box({ low: 0, high: 1, shape });
     const model = new A2C("CnnPolicy", quiz(space), { ...FEW, policyKwargs: kwargs });
     expect(shapesOf(model)).toMatchObject({
-      "features_extractor.cnn.0.weight": [3, 3, channels, 32],
-      "features_extractor.linear.0.weight": [6 * 7 * 32, 128],
+      // A channel of ones is added. Then come 4 numbers for each cell, and each map's largest.
+      "features_extractor.cnn.0.weight": [3, 3, channels + 1, 32],
+      "features_extractor.linear.0.weight": [6 * 7 * 4 + 32, 128],
     });
     expect(model.playing.preprocessing().outputSpace).toEqual(space);
   },

@@ -62,7 +62,8 @@ export abstract class BoardGame implements MultiAgentEnv<Float32Array, number> {
   }
 
   /** The mover's legal moves. */
-  actionMask(_id?: string): Uint8Array {
+  actionMask(id?: string): Uint8Array;
+  actionMask(): Uint8Array {
     const mask = new Uint8Array(this.actionSpace.n);
     for (let action = 0; action < mask.length; action++) if (this.isLegal(action)) mask[action] = 1;
     return mask;
