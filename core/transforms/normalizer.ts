@@ -133,6 +133,13 @@ export class Normalizer {
     return this.holdsObservations || (this.leafRms[leaf]?.update(values, limit) ?? true);
   }
 
+  /** For a network that has learned from a dataset: any change in these statistics changes what it does. */
+  settleObservations(): void {
+    for (const rms of this.options.training ? this.leafRms : []) {
+      if (rms && rms.count >= 1) rms.settle();
+    }
+  }
+
   /** What element `i` is multiplied by, once its mean is taken off. A constant becomes 0. */
   scaleOf(rms: RunningMeanStd, i: number): number {
     const { epsilon } = this.options;

@@ -18,7 +18,7 @@ type Sums = { plain: Float64Array; squared: Float64Array };
 /** Beside a value this many times larger, float32 keeps nothing of the others. */
 export const OUTLIER = 1e9;
 
-const SETTLED_COUNT = 1e6;
+export const SETTLED_COUNT = 1e6;
 
 /** The mean and variance of each element over all rows so far (Chan, Golub and LeVeque 1979). */
 export class RunningMeanStd {

@@ -1,5 +1,5 @@
 import type { TypedArray } from "../arrays.js";
-import { RunningMeanStd, type Moments } from "./running-mean-std.js";
+import { RunningMeanStd, SETTLED_COUNT, type Moments } from "./running-mean-std.js";
 
 /**
  * Running moments and extremes that start from nothing. No number enters them but the values, so
@@ -8,14 +8,16 @@ import { RunningMeanStd, type Moments } from "./running-mean-std.js";
 export class RunningSpread extends RunningMeanStd {
   readonly min: Float64Array;
   readonly max: Float64Array;
+  /** The spreads as they were at `settle`, or else −1. */
+  readonly settled: Float64Array;
   override count = 0;
-  #settled: Float64Array | undefined;
 
   constructor(size: number) {
     super(size);
     this.var.fill(0);
     this.min = new Float64Array(size);
     this.max = new Float64Array(size);
+    this.settled = new Float64Array(size).fill(-1);
   }
 
   override update(values: TypedArray, limit = Infinity): boolean {
@@ -58,8 +60,8 @@ export class RunningSpread extends RunningMeanStd {
     const below = this.mean[i] - this.min[i];
     const range = this.max[i] - this.min[i];
     // One new extreme would rescale an element at once.
-    const settled = this.#settled?.[i];
-    if (settled !== undefined) return settled > 0 ? Math.max(settled, Math.sqrt(variance)) : range;
+    const settled = this.settled[i];
+    if (settled >= 0) return settled > 0 ? Math.max(settled, Math.sqrt(variance)) : range;
     if (!(above > 0 && below > 0 && variance > 0)) return range;
     const deviation = Math.sqrt(variance);
     const reach = Math.min(range / 3, 5 * deviation);
@@ -67,12 +69,18 @@ export class RunningSpread extends RunningMeanStd {
   }
 
   override settle(): void {
-    this.#settled = this.mean.map((_, i) => this.spread(i));
-    super.settle();
+    if (this.settled[0] < 0) this.count += SETTLED_COUNT;
+    this.settled.set(this.mean.map((_, i) => this.spread(i)));
+  }
+
+  /** Lets further rows count in full again. */
+  unsettle(): void {
+    if (this.settled[0] >= 0) this.count = Math.max(1, this.count - SETTLED_COUNT);
+    this.settled.fill(-1);
   }
 
   override get(): Moments {
-    const settled = this.#settled && { settled: this.#settled.slice() };
+    const settled = this.settled[0] >= 0 && { settled: this.settled.slice() };
     return { ...super.get(), min: this.min.slice(), max: this.max.slice(), ...settled };
   }
 
@@ -81,7 +89,7 @@ export class RunningSpread extends RunningMeanStd {
     this.check(moments, [min, max], "a min and a max");
     if (settled) this.check(moments, [settled], "settled spreads");
     super.set(moments);
-    this.#settled = settled && Float64Array.from(settled);
+    this.settled.fill(-1).set(settled ?? []);
     this.min.set(min!);
     this.max.set(max!);
   }

@@ -76,6 +76,8 @@ export async function pretrain(
     return await runEpochs(parts, cloner, plan, options, () => {
       training.usesMasks ||= !!dataset.steps.actionMasks;
       model.provenance = provenance;
+      // With an epsilon they are a VecNormalize's, which go on as in Stable-Baselines3.
+      if (normalizer?.options.epsilon === null) normalizer.settleObservations();
       onLearned();
     });
   } finally {

@@ -2,7 +2,7 @@ import type { Normalizer } from "../../../core/transforms/normalizer.js";
 import type { RunningMeanStd } from "../../../core/transforms/running-mean-std.js";
 import { RunningSpread } from "../../../core/transforms/running-spread.js";
 
-/** A normaliser's statistics as one flat array: for each part its count, means, variances and any extremes. */
+/** A normaliser's statistics as one flat array: for each part its count, means, variances and any extremes and settled spreads. */
 export class FlatStatistics {
   readonly size: number;
   readonly #parts: readonly RunningMeanStd[];
@@ -24,8 +24,8 @@ export class FlatStatistics {
   }
 
   read(flat: Float64Array): void {
-    this.#each(flat, (rms, [mean, variance, min, max], at) => {
-      rms.set({ mean, var: variance, min, max, count: flat[at] });
+    this.#each(flat, (rms, [mean, variance, min, max, settled], at) => {
+      rms.set({ mean, var: variance, min, max, settled, count: flat[at] });
     });
   }
 
@@ -78,5 +78,9 @@ export class FlatStatistics {
 }
 
 function listsOf(rms: RunningMeanStd): Float64Array[] {
-  return [rms.mean, rms.var, ...(rms instanceof RunningSpread ? [rms.min, rms.max] : [])];
+  return [
+    rms.mean,
+    rms.var,
+    ...(rms instanceof RunningSpread ? [rms.min, rms.max, rms.settled] : []),
+  ];
 }

@@ -36,11 +36,7 @@ export class HeadStart {
       store.edits++;
       store.version++;
     }
-    // Any change in the statistics of observations changes what the actor does.
-    const { normalizer } = preprocessing;
-    for (const rms of normalizer?.options.training ? normalizer.leafRms : []) {
-      if (rms && rms.count >= 1) rms.settle();
-    }
+    preprocessing.normalizer?.settleObservations();
     this.exists = true;
     this.steps = 0;
     this.#anchoredAt = undefined;

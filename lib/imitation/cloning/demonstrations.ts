@@ -4,6 +4,7 @@ import { Batch } from "../../../core/batch.js";
 import { FrameHistory } from "../../../core/transforms/frame-history.js";
 import type { FrameStack } from "../../../core/transforms/frame-stack.js";
 import type { Preprocessing } from "../../../core/transforms/preprocessing.js";
+import { RunningSpread } from "../../../core/transforms/running-spread.js";
 import type { Space } from "../../../core/spaces/index.js";
 import { actionSize } from "../../../core/acting/env-actions.js";
 import { countedRows } from "../../buffers/counted-rows.js";
@@ -64,6 +65,9 @@ export class Demonstrations {
     const before = normalizer.getStatistics();
     const counted = countedRows(normalizer, rewards);
     const fresh = rows.filter((row) => !counted[row]);
+    for (const rms of fresh.length > 0 && !normalizer.holdsObservations ? normalizer.leafRms : []) {
+      if (rms instanceof RunningSpread) rms.unsettle();
+    }
     for (let i = 0; normObs && i < fresh.length; i += ROWS_AT_ONCE) {
       const stacked = this.#gather(fresh.subarray(i, i + ROWS_AT_ONCE));
       normalizer.countObservations(this.#preprocessing.normalizerInput(stacked).columns);

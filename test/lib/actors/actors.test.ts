@@ -280,6 +280,19 @@ test("statistics from several actors add up to those of all their rows", () => {
   expect(numbers(learner)).toEqual(numbers(whole).map((x) => expect.closeTo(x, 5)));
 });
 
+test("an actor scales by the spreads that were settled after cloning", () => {
+  const [learner, actor] = [0, 1].map(
+    () => new Normalizer(masked.observationSpace, { epsilon: null }),
+  );
+  const [known, copy] = [learner.leafRms[0], actor.leafRms[0]];
+  known.update(Float64Array.from({ length: 20 }, (_, i) => i));
+  learner.settleObservations();
+  const published = new Float64Array(new FlatStatistics(learner).size);
+  new FlatStatistics(learner).write(published);
+  new FlatStatistics(actor).read(published);
+  expect(copy.get()).toEqual(known.get());
+});
+
 const frozen = tf.sequential({ layers: [tf.layers.dense({ inputShape: [4], units: 3 })] });
 frozen.trainable = false;
 

@@ -163,16 +163,30 @@ describe("learn after pretrain", () => {
     expect(deviation).toBeLessThan(130);
   });
 
-  test("observations beyond the log's do not rescale what the clone sees, also after a load", async () => {
+  test.each([
+    [SAC, {}],
+    [PPO2, { nSteps: 64, learningRate: 1e-12 }],
+  ])(
+    "observations beyond the log's do not rescale what the clone of %o sees, also after a load",
+    async (Class, options) => {
+      const { model } = open(Class, heater(), options);
+      const narrow = new Quiz(new Box({ low: 288, high: 290, shape: [1] }), WATTS, () => 1);
+      await model.pretrain(await logOf(tooWarm, narrow), { learningRate: 0.01 });
+      const loaded = await loadModel(await model.serialize(), { env: heater() });
+      const act = () => loaded.predict([288], { deterministic: true }).action[0];
+      const before = act();
+      await loaded.learn(50);
+      expect(act()).toBeCloseTo(before, 0);
+      loaded.dispose();
+    },
+  );
+
+  test("a second dataset counts in the statistics as much as the first", async () => {
     const { model } = open(SAC, heater());
-    const narrow = new Quiz(new Box({ low: 288, high: 290, shape: [1] }), WATTS, () => 1);
-    await model.pretrain(await logOf(tooWarm, narrow), { learningRate: 0.01 });
-    const loaded = await loadModel(await model.serialize(), { env: heater() });
-    const act = () => loaded.predict([288], { deterministic: true }).action[0];
-    const before = act();
-    await loaded.learn(50);
-    expect(act()).toBeCloseTo(before, 0);
-    loaded.dispose();
+    const narrow = new Quiz(new Box({ low: 289.99, high: 290, shape: [1] }), WATTS, () => 1);
+    await model.pretrain(await logOf(tooWarm, narrow), { nEpochs: 1 });
+    await model.pretrain(await logOf((seen) => [best(seen)]), { learningRate: 0.01 });
+    expect(await score(model)).toBeGreaterThan(-30);
   });
 
   test("weights that are set later are the ones that are kept", async () => {
