@@ -50,3 +50,20 @@ export function checkMetrics(owner: string, given: Metrics): Record<string, tf.T
   }
   return Object.fromEntries(entries) as Record<string, tf.Tensor>;
 }
+
+/** Calls `traced`, and refuses it if it calls `Math.random`, as all of TF.js's draws without a seed do. */
+export function withoutDraws<Result>(owner: string, traced: () => Result): Result {
+  const { random } = Math;
+  Math.random = () => {
+    throw new OptionError(
+      `${owner} uses tf.randomNormal, tf.dropout, Math.random or the like. It is traced, so one draw ` +
+        `would be used for ever. In an update, use the step's normal(shape) or uniform(shape); in an ` +
+        `extraLoss, net.dropout.`,
+    );
+  };
+  try {
+    return traced();
+  } finally {
+    Math.random = random;
+  }
+}

@@ -5,7 +5,7 @@ import type { BatchReader, Rows } from "../data/data-source.js";
 import type { ParameterSlot } from "../parameters/parameter-slot.js";
 import type { StepFunction } from "./step.js";
 import { traceStep, type StepContext, type StepNotes } from "./trace-step.js";
-import { checkMetrics } from "./mistakes.js";
+import { checkMetrics, withoutDraws } from "./mistakes.js";
 
 export type AnyStepFunction = StepFunction<Record<string, unknown>, Networks, Rows>;
 
@@ -91,7 +91,8 @@ export class StepProgram implements Program, StepNotes {
   ): void {
     const traced = traceStep(this.#context, this, access, reader(access), layout);
     const { algorithm } = this.#context;
-    const own = checkMetrics(`${algorithm}'s update`, step(traced.step) ?? {});
+    const owner = `${algorithm}'s update`;
+    const own = checkMetrics(owner, withoutDraws(owner, () => step(traced.step)) ?? {});
     const taken = Object.keys(traced.extraMetrics).find((name) => name in own);
     if (taken)
       throw new OptionError(

@@ -96,6 +96,8 @@ describe("a mistake in a definition is named", () => {
     ],
     [also(({ coefs }) => coefs.bonos), /"bonos" is not in Mine's coefs. Did you mean "bonus"/],
     [also(({ mean }) => mean(tf.ones([3]))), /mean\(\) was given the shape \[3\].*batch's 4/],
+    [also(() => tf.randomNormal([4])), /Mine's update uses tf.randomNormal.*normal\(shape\)/],
+    [also(() => tf.dropout(tf.ones([4]), 0.5)), /one draw would be used for ever/],
     [also(({ follow }) => follow("actor")), /target of "actor", which has none/],
     [
       also(({ batch }) => batch.returns.dataSync()),
