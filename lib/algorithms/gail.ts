@@ -127,10 +127,15 @@ export const gailReward: LearnedReward<OptionsOf<typeof gailOptions>, Nets> = {
       return { rewards, imitationReward: mean(earned) };
     });
 
-    return async () => {
+    const open = async (): Promise<void> => {
       const dataset = await expert.open(expertDataset);
       expertRate.data[0] = countEndings(dataset.episodeTerminated, expertTerminated) / dataset.size;
       expertRate.upload();
+    };
+    setup.data.atStart(open);
+
+    return async () => {
+      await open();
       for (let i = 0; i < dStep && rollouts.data[0] === 0; i++) {
         expert.draw();
         discriminate.run();

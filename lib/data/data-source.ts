@@ -114,6 +114,8 @@ export interface Feed<Columns extends Rows = Rows> {
   readonly evidence: Evidence;
   /** Compiles steps of its own. What it returns runs first in each update, in order. */
   programs?(setup: ProgramSetup): readonly (() => Awaitable<void>)[];
+  /** Awaited before `learn` takes its first step. */
+  start?(): Promise<void>;
   /** Starts an update, or gives false if it is too early for one. */
   begin(): boolean;
   /** Fills the slots of the next batch. Gives the number of its layout, or `NO_MORE`. */

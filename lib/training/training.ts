@@ -28,6 +28,7 @@ export class Training extends ResumableTraining {
       const collector = learner.feed.collector!;
       if (!isResumed) await collector.cutEpisodes();
       collector.observe(observations, env);
+      await learner.feed.start?.();
     } finally {
       this.safePoints.leave();
     }

@@ -81,6 +81,7 @@ export class RolloutFeed implements Feed<RolloutBatch> {
   readonly whole: BatchReader<RolloutBatch>;
   readonly #setup: FeedSetup<Options>;
   readonly #rewards: readonly AnyReward[];
+  readonly #atStart: (() => Awaitable<void>)[] = [];
   readonly #minibatches: Minibatches;
   readonly #random: Random;
   /** Of the next minibatch in its epoch. */
@@ -130,6 +131,15 @@ export class RolloutFeed implements Feed<RolloutBatch> {
 
   programs(setup: ProgramSetup): (() => Awaitable<void>)[] {
     return this.#rewards.map((reward) => reward.programs(rewardSetup(setup as never) as never));
+  }
+
+  /** Has `work` run before `learn` takes its first step, so that what it refuses costs no rollout. */
+  atStart(work: () => Awaitable<void>): void {
+    this.#atStart.push(work);
+  }
+
+  async start(): Promise<void> {
+    for (const work of this.#atStart) await work();
   }
 
   get count(): number {

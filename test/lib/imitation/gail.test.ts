@@ -67,6 +67,14 @@ test("mistakes are named", async () => {
   );
 });
 
+test("a dataset that cannot be used is refused before any step is taken", async () => {
+  const model = create({ expertDataset: join(temporaryFolder(), "gone.npz") });
+  await expect(model.learn(16)).rejects.toThrow(/gone\.npz/);
+  expect(model.numTimesteps).toBe(0);
+  model.setOptions({ expertDataset: BALANCING });
+  expect((await model.learn(16)).numTimesteps).toBe(16);
+});
+
 test("the command trains from a file, and resumes from another folder", async () => {
   const folder = temporaryFolder();
   await BALANCING.save(join(folder, "expert.npz"));
