@@ -1,8 +1,9 @@
-import { UsageError, sizeOf, type Shape, mapValues } from "../../core/index.js";
+import { sizeOf, type Shape, mapValues } from "../../core/index.js";
 import { tf } from "../tf.js";
 import { withMendedTf } from "../mending/mend.js";
 import { unknownValue } from "../trace/kernels/lowering.js";
 import { RecordingBackend, type KernelCall } from "../trace/recording-backend.js";
+import { withoutVariables } from "../trace/variables.js";
 import type { PortableDtype, PortableGraph, PortableNode } from "./portable-graph.js";
 
 /** Where a captured function gets its tensors. */
@@ -89,7 +90,6 @@ class Numbering {
   find(info: tf.TensorInfo): number {
     const known = this.#numbers.get(info.dataId)?.get(info.shape.join());
     if (known !== undefined) return known;
-    if (info instanceof tf.Variable && info.trainable) throw variableError("uses");
     const { node } = this.backend.valueFor(info);
     const values = (node as { data: Float32Array }).data;
     const tensor = this.add(info);
@@ -107,31 +107,4 @@ class Numbering {
     const byShape = this.#numbers.get(dataId) ?? new Map<string, number>();
     this.#numbers.set(dataId, byShape.set(shape.join(), number));
   }
-}
-
-/** A variable made or assigned while recording would hold no data, and so be lost to its owner. */
-function withoutVariables<Result>(body: () => Result): Result {
-  const engine = tf.engine();
-  const prototype = tf.Variable.prototype as { assign: unknown };
-  const { assign } = prototype;
-  prototype.assign = (): never => {
-    throw variableError("assigns to");
-  };
-  engine.makeVariable = (): never => {
-    throw variableError("creates");
-  };
-  try {
-    return body();
-  } finally {
-    prototype.assign = assign;
-    Reflect.deleteProperty(engine, "makeVariable");
-  }
-}
-
-function variableError(verb: string): UsageError {
-  return new UsageError(
-    `The network ${verb} a tf.Variable or a TF.js layer's weight, which would never be trained. ` +
-      `Use net.parameter(name, shape), or build a model outside the function and apply it with ` +
-      `net.model(name, model, x).`,
-  );
 }

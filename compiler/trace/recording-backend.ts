@@ -3,6 +3,7 @@ import { tf } from "../tf.js";
 import { constant, reshape } from "../graph/index.js";
 import { KERNELS } from "./kernels/index.js";
 import { typed, type Lowering, type Value } from "./kernels/lowering.js";
+import { variableError } from "./variables.js";
 
 /** Unique, because two copies of this package may share one TF.js. */
 const NAME = `steady-rl-${crypto.getRandomValues(new Uint32Array(2)).join("-")}`;
@@ -46,7 +47,9 @@ export class RecordingBackend extends tf.KernelBackend {
   }
 
   /** A tensor from outside the trace is copied, where TF.js would move it away from its owner. */
-  valueFor({ dataId, shape, dtype }: tf.TensorInfo): Value {
+  valueFor(info: tf.TensorInfo): Value {
+    if (info instanceof tf.Variable && info.trainable) throw variableError("uses");
+    const { dataId, shape, dtype } = info;
     let value = this.#values.get(dataId);
     if (!value) {
       value = typed(constant(tf.engine().readSync(dataId) as tf.TypedArray, shape), dtype);

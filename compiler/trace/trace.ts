@@ -6,6 +6,7 @@ import { withMendedTf } from "../mending/mend.js";
 import { tensorDtype } from "../slot-trees.js";
 import { typed, type Value } from "./kernels/lowering.js";
 import { RecordingBackend } from "./recording-backend.js";
+import { withoutVariables } from "./variables.js";
 
 /**
  * Calls a program's body once, on tensors with no data, and returns what it would compute. It may
@@ -39,7 +40,9 @@ export function trace(body: ProgramBody, owns: (slot: Slot) => boolean = () => t
       written.set(slot, backend.valueFor(tensor));
     },
   };
-  backend.record(() => tf.tidy(() => void withMendedTf(() => body(access))));
+  backend.record(() =>
+    tf.tidy(() => void withoutVariables(() => withMendedTf(() => body(access)))),
+  );
   return Array.from(written, ([slot, value]) => ({ target: nodeOf(slot), value }));
 }
 

@@ -90,9 +90,14 @@ export class StepProgram implements Program, StepNotes {
     layout: number,
   ): void {
     const traced = traceStep(this.#context, this, access, reader(access), layout);
-    const { algorithm } = this.#context;
+    const { algorithm, engine } = this.#context;
     const owner = `${algorithm}'s update`;
-    const own = checkMetrics(owner, withoutDraws(owner, () => step(traced.step)) ?? {});
+    const run = (): ReturnType<AnyStepFunction> => step(traced.step);
+    // The tfjs engine calls it for every batch, and so draws anew.
+    const own = checkMetrics(
+      owner,
+      (engine.name === "tfjs" ? run() : withoutDraws(owner, run)) ?? {},
+    );
     const taken = Object.keys(traced.extraMetrics).find((name) => name in own);
     if (taken)
       throw new OptionError(
@@ -102,7 +107,7 @@ export class StepProgram implements Program, StepNotes {
     if (!this.#names) {
       this.#names = Object.keys(metrics);
       this.#coefficients = Object.values(metrics).map((x) => traced.coefficientOf.get(x));
-      this.totals = this.#context.engine.slot([FIRST_METRIC + this.#names.length]);
+      this.totals = engine.slot([FIRST_METRIC + this.#names.length]);
       this.canSkip = traced.skips.length > 0;
     }
     const anyOf = (flags: tf.Tensor[]): tf.Tensor =>

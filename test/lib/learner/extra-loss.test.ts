@@ -194,6 +194,8 @@ describe("a saved model", () => {
   });
 });
 
+const OUTSIDE = tf.variable(tf.scalar(1));
+
 test.each([
   [({ features }) => features.sum(), "extraLoss must be returned as { loss }"],
   [({ features }) => ({ loss: features }), "must be a scalar"],
@@ -204,6 +206,11 @@ test.each([
   ],
   [({ batch }) => ({ loss: batch.reward.sum() }), 'Did you mean "rewards"'],
   [({ batch }) => ({ loss: batch.rewards.sum() }), "extraLoss depends on neither"],
+  [
+    ({ features }) => ({ loss: tf.layers.dense({ units: 1 }).apply(features).sum() }),
+    "creates a tf.Variable",
+  ],
+  [({ features }) => ({ loss: features.sum().mul(OUTSIDE) }), "uses a tf.Variable"],
   [3, "needs a function"],
 ])("a mistake is named (%#)", async (extraLoss, message) => {
   await expect(async () =>
