@@ -52,8 +52,8 @@ export function defaultSpaceFor(schema: OptionSchema, { timesteps, nEnvs }: Sett
     topQuantilesToDropPerNet: search.int(0, 5),
     explorationFraction: search.float(0.05, 0.5),
     explorationFinalEps: log(0.01, 0.1),
-    // An actor with an entropy bonus explores by itself.
-    actionNoise: !options.has("entCoef") && search.choice(NOISES),
+    // SAC's and IQL's actors sample, and so explore by themselves.
+    actionNoise: !options.has("entCoef") && !options.has("expectile") && search.choice(NOISES),
   };
   const space = Object.entries(candidates).filter(([name, dimension]) => {
     const option = options.get(name);

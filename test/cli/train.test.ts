@@ -250,7 +250,7 @@ test.each([
 test("help lists each option with its default", async () => {
   const { stdout } = await succeeds(temporaryFolder(), "train --help");
   expect(stdout.replace(/\s+/g, " ")).toMatch(
-    /--n-steps <n> [^-]*\(PPO2: 2048, A2C: 5, ACKTR: 20, ACER: 20\)/,
+    /--n-steps <n> [^-]*\(PPO2: 2048, A2C: 5, ACKTR: 20, TRPO: 2048, ACER: 20, GAIL: 2048\)/,
   );
   expect(stdout.replace(/\s+/g, " ")).toContain("ACKTR: linear(0.25, 0)");
 });

@@ -79,7 +79,8 @@ const QUIZZES = {
 };
 
 describe.each([
-  ["PPO2", PPO2, { nSteps: 64, learningRate: 1e-3 }],
+  // With no entropy bonus, one seed in thirty settles on a wrong answer.
+  ["PPO2", PPO2, { nSteps: 64, learningRate: 1e-3, entCoef: 0.02 }],
   ["A2C", A2C, { learningRate: 2e-3 }],
   ["ACKTR", ACKTR, { policyKwargs: { netArch: [16] } }],
 ])("%s", (_name, Class, options) => {
