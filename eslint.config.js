@@ -95,6 +95,14 @@ export default defineConfig(
       "no-restricted-imports": ["error", { patterns: [asAUser] }],
     },
   },
+  {
+    rules: {
+      "@typescript-eslint/no-unused-vars": [
+        "error",
+        { argsIgnorePattern: "^_", varsIgnorePattern: "^_$" },
+      ],
+    },
+  },
   FOLDERS.map(importsOf),
   {
     files: ["lib/algorithms/**/*.ts"],

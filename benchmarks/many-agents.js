@@ -84,7 +84,10 @@ const TASKS = {
 async function train(task, seed) {
   const { source, policy = "MlpPolicy", nEnvs = 16, steps, options, reports = 1, report } = task;
   const total = Number(process.env.STEPS ?? steps);
-  const env = await makeMultiAgentVecEnv(source, { nEnvs: Number(process.env.ENVS ?? nEnvs), seed });
+  const env = await makeMultiAgentVecEnv(source, {
+    nEnvs: Number(process.env.ENVS ?? nEnvs),
+    seed,
+  });
   const given = { selfPlay: true, ...options, ...JSON.parse(process.env.OPTIONS ?? "{}") };
   const model = new PPO2(policy, env, { ...given, seed, threads: 1 });
   for (let part = 1, seconds = 0; part <= reports; part++) {

@@ -44,7 +44,7 @@ export type ProgramBody = (access: SlotAccess) => void;
 
 export interface Program {
   /** Runs once, or queues a run. Allocates nothing on a compiled engine. */
-  run(): void;
+  run(this: void): void;
 }
 
 /** Runs TF.js functions on slots. Algorithms never know which engine they have. */

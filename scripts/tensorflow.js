@@ -51,9 +51,10 @@ export function copyTensorFlowTypes() {
     const identity = { name, version, peerDependencies, types, license };
     writeFileSync(`${to}/package.json`, JSON.stringify(identity));
   }
-  copyFileSync("build/compiler/tensorflow.d.ts", "dist/types/tensorflow.d.ts");
-  const core = readFileSync("build/compiler/tensorflow-core.d.ts", "utf8");
-  writeFileSync("dist/types/tensorflow-core.d.ts", core.replace(/^import ".*backend-cpu";/m, ""));
+  copyFileSync("build/compiler/tensorflow-core.d.ts", "dist/types/tensorflow-core.d.ts");
+  // The backend's declarations would bring in the originals.
+  const whole = readFileSync("build/compiler/tensorflow.d.ts", "utf8");
+  writeFileSync("dist/types/tensorflow.d.ts", whole.replace(/^import ".*backend-cpu";/m, ""));
   writeFileSync(
     "build/compiler/tf.d.ts",
     `export * as tf from "../../dist/types/tensorflow.js";\n`,

@@ -1,5 +1,5 @@
 import type { UpdateMetrics } from "../../callbacks/events.js";
-import { isThenable } from "../../core/and-then.js";
+import { isThenable, type Awaitable } from "../../core/and-then.js";
 import type { Shape } from "../../core/arrays.js";
 import { OptionError } from "../../core/errors.js";
 import type { Serializable } from "../../core/serializable.js";
@@ -132,7 +132,7 @@ export class Learner<Data extends Feed = Feed> {
     const { before, step } = this.#parts;
     if (!feed.begin()) return undefined;
     // Most calls below finish at once, and an await for each would cost more than a small step.
-    let wait: unknown;
+    let wait: Awaitable<unknown>;
     try {
       this.#begin();
       for (const prepare of this.#preparations) await prepare();

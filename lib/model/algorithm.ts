@@ -9,13 +9,13 @@ import type { ModelOptions } from "./model-options.js";
 /** The parts of a definition that read the options. */
 export interface Behavior<Options, Nets extends Networks, Data extends Feed> {
   /** Builds the networks, by name. It refuses spaces that they cannot handle. */
-  networks(setup: NetworkSetup, options: Options): Nets;
+  networks(this: void, setup: NetworkSetup, options: Options): Nets;
   /** Learns from each batch of the data. */
   readonly update: Update<Options, NoInfer<Nets>, NoInfer<Data>>;
   /** What trains the networks unless `policyKwargs` says otherwise. By default Adam, with an ε of 1e-8. */
-  optimizer?(options: Options): DefaultOptimizer;
+  optimizer?(this: void, options: Options): DefaultOptimizer;
   /** Throws where options do not go together. */
-  check?(options: Options, situation: Situation): void;
+  check?(this: void, options: Options, situation: Situation): void;
   /** Updates between rows of the log, unless `learn` is told otherwise. By default the data's own. */
   readonly logInterval?: number;
 }

@@ -18,7 +18,6 @@ const OPTIONS = {
   strict: true,
   noUncheckedIndexedAccess: true,
   verbatimModuleSyntax: true,
-  skipLibCheck: true,
   allowJs: true,
   checkJs: true,
 };

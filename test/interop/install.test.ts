@@ -129,16 +129,20 @@ const COPIES = `
 import * as library from "steady-rl";
 import { readdirSync } from "node:fs";
 const same = {};
+const expertDataset = await library.recordExpert(() => [0], "Pendulum-v1", { nEpisodes: 1 });
+const OWN = { GAIL: { expertDataset } };
 for (const file of readdirSync("copied").filter((name) => name.endsWith(".js"))) {
   for (const [name, Copy] of Object.entries(await import("./copied/" + file))) {
     if (!Copy.optionSchema) continue;
-    const env = ["DQN", "QRDQN", "ACER"].includes(name) ? "CartPole-v1" : "Pendulum-v1";
+    const id = ["DQN", "QRDQN", "ACER"].includes(name) ? "CartPole-v1" : "Pendulum-v1";
+    const env = () => (name === "AlphaZero" ? library.makeMultiAgentVecEnv("TicTacToe-v0", { nEnvs: 4 }) : id);
     const small = { seed: 0, policyKwargs: { netArch: [8] }, ...(Copy.takesEnvSource && { nWorkers: 1 }) };
-    const models = [Copy, library[name]].map((Class) => new Class("MlpPolicy", env, small));
+    const models = [];
+    for (const Class of [Copy, library[name]]) models.push(new Class("MlpPolicy", await env(), { ...small, ...OWN[name] }));
     const before = JSON.stringify(models[0].getParameters());
     const results = [];
     for (const model of models) {
-      results.push(JSON.stringify((await model.learn(name === "ARS" ? 4000 : 300)).getParameters()));
+      results.push(JSON.stringify((await model.learn(["ARS", "AlphaZero"].includes(name) ? 4000 : 300)).getParameters()));
       model.dispose();
     }
     same[name] = results[0] !== before && (Copy.takesEnvSource || results[0] === results[1]);

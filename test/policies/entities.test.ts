@@ -8,7 +8,7 @@ const enemies = new Entities(enemy, { max: 5 });
 /** One step, rewarded for naming the side of the nearest enemy. The second number is its distance. */
 class Nearest {
   observationSpace = new Dict({ enemies, mood: new Box({ low: 0, high: 1, shape: [1] }) });
-  actionSpace: any = new Discrete(2);
+  actionSpace = new Discrete(2);
   random = new Random(0);
   side = 0;
   reset({ seed } = {}) {

@@ -89,7 +89,8 @@ export class Dashboard {
       });
     }
     const [runs, parts] = [this.#runs, this.#parts];
-    [this.#runs, this.#parts] = [new Map(), new Map()];
+    this.#runs = new Map();
+    this.#parts = new Map();
     for (const file of logs) {
       await attempt(async () => {
         const real = await realpath(file);

@@ -57,10 +57,10 @@ export function readSequences(access: SlotAccess, slots: SequenceSlots): Drawn {
         ...input.memory!,
         state: warm ? stopGradient(warm.state) : input.memory!.state,
       };
-      const outputs = Object.entries(network({ ...input, memory }));
+      const outputs: [string, unknown][] = Object.entries(network({ ...input, memory }));
       const picked = outputs.map(([name, x]) => [
         name,
-        x instanceof tf.Tensor && name !== "state" ? pick(x) : x,
+        x instanceof tf.Tensor && name !== "state" ? pick(x as tf.Tensor) : x,
       ]);
       return Object.fromEntries(picked) as ReturnType<typeof network>;
     };

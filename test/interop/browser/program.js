@@ -1,3 +1,4 @@
+/* global Worker */
 // What a site would do with steady-rl. It runs in a page and in a worker, and posts what it found.
 import {
   A3C,
