@@ -79,8 +79,8 @@ const QUIZZES = {
 };
 
 describe.each([
-  // With no entropy bonus, one seed in thirty settles on a wrong answer.
-  ["PPO2", PPO2, { nSteps: 64, learningRate: 1e-3, entCoef: 0.02 }],
+  // At three times its default rate, one seed in forty unlearns an answer that it had found.
+  ["PPO2", PPO2, { nSteps: 64 }],
   ["A2C", A2C, { learningRate: 2e-3 }],
   ["ACKTR", ACKTR, { policyKwargs: { netArch: [16] } }],
 ])("%s", (_name, Class, options) => {
