@@ -26,6 +26,7 @@ export interface ActorOutput extends ActingOutput {
   readonly distribution: Distribution;
 }
 
+/** What an `actorCritic` network gives for a batch. */
 export interface ActorCriticOutput extends ActorOutput {
   /** `[batch]` */
   readonly values: tf.Tensor;

@@ -17,6 +17,7 @@ export interface SearchKwargs extends NetworkOptions {
   squashOutput: boolean | null;
 }
 
+/** What a `searchActor` gives for a batch. */
 export interface SearchOutput extends ActingOutput {
   /** As in `Decision`. */
   readonly actions: tf.Tensor;

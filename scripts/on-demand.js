@@ -36,11 +36,19 @@ export const onDemand = {
     if (name in WHOLE) return whole(WHOLE[name]);
     return name.endsWith("-on-demand") ? standIns(name.replace(/-on-demand$/, "")) : null;
   },
+  // Loaders such as tsx turn a required .js file into CommonJS, and so would load the whole library
+  // a second time. They leave a file with no extension to Node.
+  generateBundle() {
+    for (const fileName of ON_DEMAND) {
+      const source = `export * from "./${posix.basename(fileName)}.js";\n`;
+      this.emitFile({ type: "asset", fileName, source });
+    }
+  },
 };
 
 function standIns(module) {
   const lines = exportedNames(readFileSync(pathOf(module), "utf8")).map(
-    (name) => `export const ${name} = onDemand("#dist/${module}.js", "${name}");`,
+    (name) => `export const ${name} = onDemand("#dist/${module}", "${name}");`,
   );
   return `import { onDemand } from ${quoted("host/on-demand")};\n${lines.join("\n")}`;
 }
@@ -48,7 +56,7 @@ function standIns(module) {
 function whole(entry) {
   const lines = ON_DEMAND.filter((name) => entry === "entries/index" || /^vec-env/.test(name)).map(
     (name, i) =>
-      `import * as module${i} from ${quoted(name)};\npreloaded.set("#dist/${name}.js", module${i});`,
+      `import * as module${i} from ${quoted(name)};\npreloaded.set("#dist/${name}", module${i});`,
   );
   return `import { preloaded } from ${quoted("host/on-demand")};
 export * from ${quoted(entry)};\n${lines.join("\n")}`;

@@ -84,6 +84,7 @@ export interface TrainerSetup<Given = Options> {
   readonly options: () => Given;
 }
 
+/** What a data source is given when a model opens it. */
 export interface FeedSetup<Given = Options> extends TrainerSetup<Given> {
   /** Those of the network that acts. */
   readonly parameters: ParameterSlot;

@@ -15,6 +15,7 @@ import { ExpertDataset } from "./expert-dataset.js";
 /** A dataset, or the path of its `.npz` or `.csv` file. */
 export type DatasetSource = ExpertDataset | string | URL;
 
+/** An option that takes an `ExpertDataset`, or the path of its file. */
 export const datasetOption = custom<DatasetSource | null>({
   description: "The episodes to imitate. They are not saved with the model.",
   default: null,

@@ -17,6 +17,7 @@ export interface QNetworkKwargs extends NetworkOptions {
   nQuantiles?: number;
 }
 
+/** What a Q-network gives for a batch. */
 export interface QOutput extends ActingOutput {
   /** `[batch, actions]`, whatever the masks. */
   readonly qValues: tf.Tensor;

@@ -43,6 +43,7 @@ test("a program that trains, saves and loads does not load the rest", () => {
 
 test.each([
   ["when first used", []],
+  ["once, also under tsx", ["--import", "tsx"]],
   ["beforehand, where require cannot load them", ["--no-experimental-require-module"]],
 ])("those parts load %s, and what was synchronous still is", (_, flags) => {
   const { result, modules } = run(
@@ -68,5 +69,5 @@ test.each([
     isOurError: true,
   });
   expect(modules).toContain("vec-env/trading/trading-env.js");
-  expect(modules.includes("viewing/frame-viewer.js")).toBe(flags.length > 0);
+  expect(modules.includes("viewing/frame-viewer.js")).toBe(/require-module/.test(flags));
 });

@@ -74,6 +74,7 @@ function sequenceLengthOf(options: Options): number {
   return "sequenceLength" in options ? longestSequence(options) : options.nSteps;
 }
 
+/** What `rollout()` gives a model: its buffer, and the minibatches of each update. */
 export class RolloutFeed implements Feed<RolloutBatch> {
   readonly buffer: RolloutBuffer;
   readonly collector: RolloutCollector;

@@ -2,6 +2,7 @@ import type { ResolvedAll } from "../../model/model-options.js";
 import { integer, needs, number } from "../../../core/options/index.js";
 import { aboveZero } from "../../model/option-needs.js";
 
+/** The options of K-FAC, which is ACKTR's optimizer. */
 export const kfacOptions = {
   kfacClip: number({
     description:

@@ -64,6 +64,7 @@ function namesIn(code) {
   const source = ts.createSourceFile("block.ts", code, ts.ScriptTarget.Latest, true);
   const [declared, imported, exported] = [[], [], []];
   for (const statement of source.statements) {
+    if (ts.isTypeAliasDeclaration(statement)) continue;
     if (ts.isImportDeclaration(statement)) imported.push(...identifiersIn(statement));
     const declarations = ts.isVariableStatement(statement)
       ? statement.declarationList.declarations
