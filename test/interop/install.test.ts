@@ -75,6 +75,8 @@ for (const vecEnv of ["subproc", "thread"]) {
 }`;
 
 const TYPED = `
+import "steady-rl/vec-env";
+import "steady-rl/runtime";
 import { Box, Discrete, EvalCallback, PPO2, linear, makeEnv, tf, type Env, type ObservationTensors } from "steady-rl";
 interface Account { cash: number }
 class Trader implements Env {
@@ -152,8 +154,15 @@ console.log(JSON.stringify({ same, all: [...new Set(Object.values(library.ALGORI
 
 afterAll(() => rmSync(scratch, { recursive: true, force: true }));
 
-describe.each(Object.entries(SOURCES))("installed from %s", (_, source) => {
+function install(source: () => string) {
   const app = mkdtempSync(join(scratch, "app-"));
+  writeFileSync(join(app, "package.json"), "{}");
+  run(app, "npm", "install", "--prefer-offline", "--no-audit", "--no-fund", source());
+  return app;
+}
+
+describe("installed from npm pack", () => {
+  let app;
   const node = (script: string) => {
     writeFileSync(join(app, "script.mjs"), script);
     return start(app, process.execPath, ["script.mjs"]).ended;
@@ -162,10 +171,20 @@ describe.each(Object.entries(SOURCES))("installed from %s", (_, source) => {
     start(app, join(app, "node_modules/.bin/steady-rl"), args.split(" ")).ended;
 
   beforeAll(() => {
-    writeFileSync(join(app, "package.json"), "{}");
+    app = install(SOURCES["npm pack"]);
     writeFileSync(join(app, "coin.mjs"), OWN_ENV);
-    run(app, "npm", "install", "--prefer-offline", "--no-audit", "--no-fund", source());
   }, 600_000);
+
+  test("an install from a git URL has the same files, and runs", async () => {
+    const other = install(SOURCES["a git URL"]);
+    const filesOf = (folder) =>
+      readdirSync(join(folder, "node_modules/steady-rl"), { recursive: true }).sort();
+    expect(filesOf(other)).toEqual(filesOf(app));
+    const args = "train --algo a2c --env CartPole-v1 --timesteps 2000 --out run".split(" ");
+    expect(
+      await start(other, join(other, "node_modules/.bin/steady-rl"), args).ended,
+    ).toMatchObject({ status: 0 });
+  });
 
   test("importing prints nothing", async () => {
     const imports = `import "steady-rl"; import "steady-rl/vec-env";`;
@@ -199,6 +218,7 @@ describe.each(Object.entries(SOURCES))("installed from %s", (_, source) => {
 
   const compile = async (...args: string[]) => {
     const strict = "--strict --module nodenext --target es2022 --types node".split(" ");
+    strict.push("--typeRoots", join(ROOT, "node_modules/@types"));
     expect(await start(app, process.execPath, [TSC, ...strict, ...args]).ended).toMatchObject({
       status: 0,
       stdout: "",
@@ -265,15 +285,6 @@ describe.each(Object.entries(SOURCES))("installed from %s", (_, source) => {
     const files = readdirSync(join(app, "node_modules"), { recursive: true, encoding: "utf8" });
     const sizes = files.map((file) => lstatSync(join(app, "node_modules", file)).size);
     expect(sizes.reduce((sum, size) => sum + size)).toBeLessThan(160e6);
-  });
-
-  test("the declarations that leave out TF.js pass without skipLibCheck", async () => {
-    writeFileSync(
-      join(app, "light.mts"),
-      `import "steady-rl/vec-env"; import "steady-rl/runtime";`,
-    );
-    const args = [TSC, ..."--noEmit --strict --module nodenext --types node light.mts".split(" ")];
-    expect(await start(app, process.execPath, args).ended).toMatchObject({ status: 0, stdout: "" });
   });
 
   // It comes last, since it takes the package away.

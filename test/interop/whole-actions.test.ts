@@ -13,9 +13,14 @@ beforeEach(() => void vi.stubEnv("PYTHONDONTWRITEBYTECODE", "1"));
 afterEach(() => vi.unstubAllEnvs());
 
 /** It sees only zeros, so its means are its biases, and its samples hardly differ from them. */
-function modelWith(env, means: number[]) {
+function modelWith(env, means: number[], normalize = false) {
   const options = { nSteps: 2, batchSize: 2, nEpochs: 1, policyKwargs: { logStdInit: -20 } };
-  const model = new PPO2("MlpPolicy", env, { ...options, learningRate: 1e-9, threads: 1 });
+  const model = new PPO2("MlpPolicy", env, {
+    ...options,
+    learningRate: 1e-9,
+    threads: 1,
+    normalize,
+  });
   const bias = { shape: [3], data: Float32Array.from(means) };
   model.setParameters({ "action_net.bias": bias }, { exactMatch: false });
   return model;
@@ -25,12 +30,14 @@ test.each([
   [{ dtype: "int64" }, [0.9, -0.9, 4.8], [1, -1, 5]],
   [{ dtype: "int64", nested: true }, [0.9, -0.4, -4.8], [1, 0, -5]],
   [{ dtype: "uint64", low: 0 }, [0.9, -0.9, 4.8], [1, 0, 5]],
+  [{ dtype: "int64", normalize: true }, [0.18, -0.18, 0.96], [1, -1, 5]],
   [{ dtype: "int8" }, [0.9, -0.9, 4.8], [1, -1, 5]],
   [{ dtype: "int64", low: -Infinity, high: Infinity }, [0.9, -1.6, 2 ** 40], [1, -2, 2 ** 40]],
   [{ dtype: "int32", high: 2 ** 31 - 1 }, [2 ** 23 + 1, -0.9, 3e9], [2 ** 23 + 1, -1, 2 ** 31 - 1]],
-])("a Box of %j is rounded in training, predict and exports", async (options, means, whole) => {
+])("a Box of %j is rounded in training, predict and exports", async (given, means, whole) => {
+  const { normalize, ...options } = given;
   const env = await echo(options);
-  const trained = await modelWith(env, means).learn(2);
+  const trained = await modelWith(env, means, normalize).learn(2);
   expect(await received(env)).toBe(whole.join(" "));
 
   const model = await loadModel(await trained.serialize());

@@ -118,10 +118,16 @@ describe.each(Object.entries({ A3C, IMPALA }))("%s", (_, Algorithm) => {
   });
 
   test("stops at a loss that is not finite, with good weights", async () => {
-    const model = make(Algorithm, faulty({ fault: "huge" }));
+    const model = make(Algorithm, faulty({ fault: "huge" }), { normalize: false });
     const error = await model.learn(800).catch((thrown) => thrown);
     expect(error).toBeInstanceOf(TrainingError);
     expect(error.message).toContain("rewards as large as");
+    expect(weightsOf(model).every(Number.isFinite)).toBe(true);
+  });
+
+  test("refuses a reward that would wreck its statistics", async () => {
+    const model = make(Algorithm, faulty({ fault: "huge" }));
+    await expect(model.learn(800)).rejects.toThrow("Env 0's reward is 1e+30");
     expect(weightsOf(model).every(Number.isFinite)).toBe(true);
   });
 
@@ -168,7 +174,9 @@ describe.each(Object.entries({ A3C, IMPALA }))("%s", (_, Algorithm) => {
 test.each(["adam", "amsgrad", "rmsprop"])(
   "one A3C worker takes A2C's steps, with %s",
   async (optimizer) => {
-    const options = { nSteps: 4, gaeLambda: 0.9, entCoef: 0.01, learningRate: 0.01, seed: 0 };
+    // A worker's statistics trail the learner's, by however long their messages take.
+    const rates = { gaeLambda: 0.9, entCoef: 0.01, learningRate: 0.01 };
+    const options = { ...rates, nSteps: 4, seed: 0, normalize: false };
     // With one action allowed, the steps do not depend on who draws the noise.
     const source = { module, export: "Forced" };
     const policyKwargs = { netArch: [8], optimizer };

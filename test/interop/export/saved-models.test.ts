@@ -20,8 +20,13 @@ beforeAll(async () => {
     const model = await loadModel(join(FOLDER, file));
     const observation = casesOf(file).flatMap(({ observation }) => observation);
     const rows = casesOf(file).length;
-    const steps = [{ rows, starts: new Array(rows).fill(true), inputs: { observation } }];
-    jobs[file] = { bytes: await exportBytes(model, { format: "onnx" }), steps };
+    const masks = casesOf(file).flatMap(({ actionMask }) => actionMask ?? []);
+    const inputs = { observation, ...(masks.length > 0 && { actionMask: masks }) };
+    const steps = [{ rows, starts: new Array(rows).fill(true), inputs }];
+    jobs[file] = {
+      bytes: await exportBytes(model, { format: "onnx", masked: masks.length > 0 }),
+      steps,
+    };
     webs[file] = await exportBytes(model, { format: "web" });
   }
   resultOf = runOnnx(jobs);
@@ -34,9 +39,9 @@ test.each(FILES)(
     expect(resultOf(file).steps[0].action).toEqual(wanted);
 
     const agent = await loadAgent(webs[file], { deterministic: true });
-    const played = casesOf(file).flatMap(({ observation }) => {
+    const played = casesOf(file).flatMap(({ observation, actionMask }) => {
       agent.reset();
-      const action = agent.act(observation);
+      const action = agent.act(observation, actionMask);
       return typeof action === "number" ? [action] : [...action];
     });
     expect(played).toEqual(wanted);

@@ -17,7 +17,7 @@ import {
   TRPO,
   tf,
 } from "steady-rl";
-import { GAIL, rnd } from "steady-rl";
+import { GAIL, recordExpert, rnd } from "steady-rl";
 import { Box, Dict, Discrete, MultiBinary, MultiDiscrete, Random, Tuple } from "steady-rl";
 import { Batch, DummyVecEnv, Entities, VecFrameStack, VecNormalize } from "steady-rl";
 import { Turns, takesGames } from "../turns.js";
@@ -219,6 +219,10 @@ export async function makeModel(spec, { trains = false } = {}) {
   const env = wrappers.reduce((inner, wrap) => wrap(inner), bare);
   const policyKwargs = { ...SMALL, ...spec.kwargs };
   const model = new Algorithm(policy, env, { ...options, policyKwargs, seed: 0, threads: 1 });
+  if (Algorithm === GAIL) {
+    const expertDataset = await recordExpert(model, bareEnv(spec, 2), { nEpisodes: 4 });
+    model.setOptions({ expertDataset });
+  }
   if (trains || spec.masked) await model.learn(32);
   else {
     await env.reset();
