@@ -6,6 +6,7 @@ import { execFileSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { Box, Discrete, PPO2, Random, linear } from "steady-rl";
 import { makeMultiAgentVecEnv, makeVecEnv, playMatch } from "steady-rl";
+import { presetFor } from "#build/cli/training/presets.js";
 import { playerOf, twoPlies } from "./games/opponents.js";
 import { lossesText } from "./games/tic-tac-toe.js";
 
@@ -31,15 +32,17 @@ class BiasedRockPaperScissors {
   });
 }
 
+const { policy, nEnvs, timesteps, ...preset } = presetFor("PPO2", "ConnectFour-v0");
+
 const TASKS = {
   "tic-tac-toe": {
     source: "TicTacToe-v0",
-    steps: 2_500_000,
+    steps: 5_000_000,
     options: {
       nSteps: 32,
       batchSize: 256,
       nEpochs: 4,
-      entCoef: 0.1,
+      entCoef: 0.2,
       learningRate: linear(3e-3, 0),
     },
     report: (model) => lossesText(playerOf(model.agent({ deterministic: true }))),
@@ -67,10 +70,10 @@ const TASKS = {
 
   "connect-four": {
     source: "ConnectFour-v0",
-    policy: "CnnPolicy",
-    nEnvs: 4,
-    steps: 1_000_000,
-    reports: 4,
+    policy,
+    nEnvs,
+    steps: timesteps,
+    options: preset,
     async report(model, seed) {
       const random = new Random(seed, "two plies");
       const opponent = (_observation, _mask, { world }) => twoPlies(world, random);
@@ -82,7 +85,7 @@ const TASKS = {
 };
 
 async function train(task, seed) {
-  const { source, policy = "MlpPolicy", nEnvs = 16, steps, options, reports = 1, report } = task;
+  const { source, policy = "MlpPolicy", nEnvs = 16, steps, options, report } = task;
   const total = Number(process.env.STEPS ?? steps);
   const env = await makeMultiAgentVecEnv(source, {
     nEnvs: Number(process.env.ENVS ?? nEnvs),
@@ -90,13 +93,10 @@ async function train(task, seed) {
   });
   const given = { selfPlay: true, ...options, ...JSON.parse(process.env.OPTIONS ?? "{}") };
   const model = new PPO2(policy, env, { ...given, seed, threads: 1 });
-  for (let part = 1, seconds = 0; part <= reports; part++) {
-    seconds -= cpuSeconds();
-    await model.learn(Math.max(0, Math.round((part * total) / reports) - model.numTimesteps));
-    seconds += cpuSeconds();
-    const spent = `${model.numTimesteps} steps, ${seconds.toFixed(0)} CPU seconds`;
-    console.log(`seed ${seed}, ${spent}: ${await report(model, seed)}`);
-  }
+  const start = cpuSeconds();
+  await model.learn(total);
+  const spent = `${model.numTimesteps} steps, ${(cpuSeconds() - start).toFixed(0)} CPU seconds`;
+  console.log(`seed ${seed}, ${spent}: ${await report(model, seed)}`);
 }
 
 const SPACES = {

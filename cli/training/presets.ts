@@ -102,6 +102,20 @@ export const PRESETS: Readonly<Record<string, Readonly<Record<string, Preset>>>>
     },
     "CartPole-v1": CART_POLE_PPO,
     "CartPoleNoVel-v1": { ...CART_POLE_PPO, ...WITH_LSTM },
+    // Without an entropy bonus, it and its past selves keep to a few lines of play.
+    "ConnectFour-v0": {
+      timesteps: 3_000_000,
+      policy: "CnnPolicy",
+      selfPlay: true,
+      nEnvs: 32,
+      nSteps: 64,
+      batchSize: 256,
+      nEpochs: 3,
+      entCoef: 0.05,
+      gamma: 0.9,
+      gaeLambda: 0.7,
+      learningRate: linear(1.5e-3, 0),
+    },
     "MountainCar-v0": {
       timesteps: 1_000_000,
       nEnvs: 16,
