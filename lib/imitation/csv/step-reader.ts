@@ -66,7 +66,7 @@ export class StepReader {
   read(source: DataRow): CsvStep {
     const { columns, infos } = this.#header;
     const { cells } = (this.#current = source);
-    const [step] = this.#steps.reverse();
+    const [step, before] = this.#steps.reverse();
     const [[reward], [episode], [count], [time]] = [
       columns.reward,
       columns.episode,
@@ -87,6 +87,12 @@ export class StepReader {
 
     step.episode = cells[episode];
     if (step.episode === "") this.#refuse(episode, " but needs the row's episode");
+    if (step.episode !== before.episode && areAlike(step.episode, before.episode)) {
+      this.#refuse(
+        episode,
+        ` after ${inspect(before.episode)}, which may be the same episode. Spell them alike, or plainly differently`,
+      );
+    }
     step.step = count === undefined ? NaN : this.#number(count);
     step.time = time === undefined ? NaN : this.#time(cells[time]);
     for (const name of FLAGS) {
@@ -159,4 +165,15 @@ export class StepReader {
     const found = cells[column] === "" ? "is empty" : `has ${inspect(cells[column])}`;
     throw new Problem(`${found}${why}.`, { row, column });
   }
+}
+
+/** Whether two labels differ only in case, in Unicode form, or in marks at their end. */
+function areAlike(...labels: (string | undefined)[]): boolean {
+  const [a, b] = labels.map((label) =>
+    label
+      ?.normalize("NFKC")
+      .toLowerCase()
+      .replace(/[.\p{Cc}]+$/u, ""),
+  );
+  return a === b;
 }

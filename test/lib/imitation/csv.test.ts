@@ -194,6 +194,7 @@ test.each([
   ["obs,action,reward,obs / 1,0,0,2", /columns 1 and 4 are both called "obs"/],
   ["obs_0,obs_1,action,reward / 1,2,0,0", /column 2 \("obs_1"\) is beyond/],
   [log("Run", "1,a"), /column 4 \("Run"\) may mark episodes/],
+  [log("episode", "1,Monday 2,monday."), /row 3, column 4 .*may be the same episode/],
   [log("", "1 abc"), /row 3, column 3 \("obs"\) has "abc" but needs a number/],
   [log("note", "1,x ,y"), /row 3, column 3 \("obs"\) is empty/],
   ["at,obs,action,reward / a,1,0,0 / #b,2,0,0", /row 3, column 1 .*begins a comment/],
