@@ -94,6 +94,16 @@ export const CONTRIB_PRESETS = {
     "MountainCar-v0": { ...SMALL_ARS, nDelta: 8 },
     "MountainCarContinuous-v0": { ...SMALL_ARS, deltaStd: 0.2 },
     // Its episodes are all of one length, so the whole population can play at once without waste.
-    "Pendulum-v1": { ...SMALL_ARS, timesteps: 2_000_000, nEnvs: 8 },
+    // Not the zoo's, with which most seeds never learn to balance.
+    "Pendulum-v1": {
+      ...SMALL_ARS,
+      timesteps: 2_000_000,
+      nEnvs: 16,
+      nDelta: 8,
+      nTop: 8,
+      deltaStd: 0.2,
+      learningRate: 0.07,
+      policyKwargs: { netArch: [32] },
+    },
   },
 };

@@ -9,7 +9,7 @@ import { PRESETS } from "../../cli/training/presets.js";
 import { namesSame, readSettings, writeSettings } from "../../cli/training/saved-settings.js";
 import { resolveSettings } from "../../cli/training/settings.js";
 import { importExport } from "../../vec-env/sources/module-source.js";
-import { BUILT_IN_ENVS } from "../../vec-env/sources/registry.js";
+import { envIds } from "../../vec-env/sources/registry.js";
 import { temporaryFolder } from "../support/temporary-folder.js";
 
 const env = "CartPole-v1";
@@ -58,7 +58,7 @@ test("a pair without its space is refused, where an env would ignore it", async 
 test("every preset is valid, and is for a built-in env or a Gymnasium one", () => {
   for (const [algo, presets] of Object.entries(PRESETS)) {
     const ids = Object.keys(presets).filter((id) => !id.startsWith("gym:"));
-    expect(Object.keys(BUILT_IN_ENVS)).toEqual(expect.arrayContaining(ids));
+    expect(envIds()).toEqual(expect.arrayContaining(ids));
     for (const preset of Object.values(presets)) {
       expect(resolveSettings([preset, { algo, env }])).toMatchObject(preset);
     }
