@@ -99,7 +99,7 @@ export default defineConfig(
     rules: {
       "@typescript-eslint/no-unused-vars": [
         "error",
-        { argsIgnorePattern: "^_", varsIgnorePattern: "^_$" },
+        { argsIgnorePattern: "^_", varsIgnorePattern: "^_+$" },
       ],
     },
   },

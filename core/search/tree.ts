@@ -3,7 +3,7 @@
 // not the mean of its simulations. So one refutation counts at once, however many harmless replies came first.
 import type { Random } from "../random.js";
 
-/** The paper's m: the most moves at the root that get a simulation. */
+/** The paper's m: the most moves at the root that get a simulation. A long search takes one for every four simulations. */
 const CONSIDERED = 16;
 /** Its σ(q) = (C_VISIT + most visits) · C_SCALE · q, with q in units of a node's range of values, or of
  * the stakes where those are larger, so that a difference which is only noise stays small. */
@@ -102,7 +102,10 @@ export class Tree {
     this.#estimates[node] = value;
     this.#stakes = Math.max(this.#stakes, Math.abs(value));
     this.#edgeInto[node] = this.#edge;
-    if (node === 0) return sequentialHalving(Math.min(edge, CONSIDERED), this.#schedule);
+    if (node === 0) {
+      const considered = Math.max(CONSIDERED, this.#schedule.length >> 2);
+      return sequentialHalving(Math.min(edge, considered), this.#schedule);
+    }
     this.#children[this.#edge] = node;
     this.#backUp(this.#edge, value);
   }

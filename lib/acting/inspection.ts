@@ -46,7 +46,7 @@ export function takeReadings(
   weights: Weights,
   input: PolicyInput,
 ): Readings<tf.Tensor> & { state?: tf.Tensor } {
-  const described = policy.describe && collectActivations(() => policy.describe!(weights, input));
+  const described = policy.describe && collectActivations(() => policy.describe(weights, input));
   const acted = collectActivations(() => policy.act(weights, input));
   const activations = { ...acted.activations, ...described?.activations };
   const rows = input.observations[0].shape[0];

@@ -143,14 +143,14 @@ export class Learner<Data extends Feed = Feed> {
         if (this.#layout === NO_MORE) break;
         if (isThenable((wait = step()))) await wait;
         if (this.#checksEachStep) {
-          if ((wait = downloadAll(this.#totals))) await wait;
+          if (isThenable((wait = downloadAll(this.#totals)))) await wait;
           if (this.#programs.some(hasEnded)) break;
         }
-        if ((wait = this.#pacer.tick())) await wait;
+        if (isThenable((wait = this.#pacer.tick()))) await wait;
       }
       this.#addUpWeights.run();
-      if ((wait = downloadAll(this.#totals))) await wait;
-      if ((wait = networks.download())) await wait;
+      if (isThenable((wait = downloadAll(this.#totals)))) await wait;
+      if (isThenable((wait = networks.download()))) await wait;
       const isFinite =
         Number.isFinite(this.#sumOfWeights.data[0]) && !this.#programs.some(hasDiverged);
       if (!isFinite) throw divergenceError("the loss", feed.evidence);

@@ -20,6 +20,8 @@ type Game = {
   number: number;
   /** Ours is the team that appears at this place, from 0. When it dies out, the next to appear is. */
   place: number;
+  /** How many places it was chosen from. */
+  among: number;
   ours: string | number | null;
   /** The living members of each team, in order of appearance. */
   teams: [team: string | number, members: number][];
@@ -166,11 +168,19 @@ export class VecOpponents extends VecEnvWrapper {
   }
 
   #beginGame(world: number, number: number): void {
-    const scores = this.#games[world]?.scores;
-    if (scores)
+    const { scores, among } = this.#games[world] ?? {};
+    // With more teams than were known, some places were not on offer, and the game would bias the score.
+    if (scores && !(among < this.#mostTeams))
       this.#rivals.settle?.(world, scores[0] / (scores[1] || 1) - scores[2] / (scores[3] || 1));
     const place = (world + number) % this.#mostTeams;
-    this.#games[world] = { number, place, ours: null, teams: [], scores: [0, 0, 0, 0] };
+    this.#games[world] = {
+      number,
+      place,
+      among: this.#mostTeams,
+      ours: null,
+      teams: [],
+      scores: [0, 0, 0, 0],
+    };
   }
 
   /** Gives our view. */

@@ -32,6 +32,8 @@ export class Roster {
   readonly #events: SeatEvents;
   /** The agent to name if something throws. */
   #current: string | undefined;
+  /** Whether an agent has ended in an earlier step of this game. */
+  #hasHadEnds = false;
 
   constructor(maxAgents: number, events: SeatEvents) {
     this.ids = new Array<undefined>(maxAgents).fill(undefined);
@@ -55,6 +57,7 @@ export class Roster {
       if (id !== undefined) this.#seats.set(id, seat);
     }
     this.steps = steps;
+    this.#hasHadEnds = false;
   }
 
   /** Takes what `reset` returned. */
@@ -95,8 +98,8 @@ export class Roster {
         throw new EnvError(`Its reward is ${inspect(reward)} but must be ${FLOAT32_NUMBER}.`);
       const seat = this.#seats.get(id);
       if (seat !== undefined) this.#events.reward(seat, reward);
-      else if (own(observations, id) === undefined && !hasEnded(result, id))
-        throw this.#notAlive("got a reward");
+      else if (hasEnded(result, id)) this.#checkRewardWithoutTurn(rewards);
+      else if (own(observations, id) === undefined) throw this.#notAlive("got a reward");
     }
 
     for (let seat = 0; seat < ends.length; seat++) {
@@ -107,6 +110,7 @@ export class Roster {
         throw new EnvError("It was truncated, so observations must hold its last observation.");
       this.#events.end(seat, ends[seat], observation);
       ends[seat] = 0;
+      this.#hasHadEnds = true;
       this.ids[seat] = undefined;
       this.#seats.delete(id);
     }
@@ -165,6 +169,15 @@ export class Roster {
       else if (own(seen, id) === undefined) unseen = id;
     }
     return (this.#current = unseen);
+  }
+
+  /** No action earned it, so it is dropped. That is harmless only where the others' rewards say who won. */
+  #checkRewardWithoutTurn(rewards: ByAgent<number>): void {
+    if (this.#hasHadEnds) throw this.#notAlive("got a reward");
+    if (Object.keys(rewards).some((id) => rewards[id] && this.#seats.has(id))) return;
+    throw new EnvError(
+      "It ended before its first turn, so its reward would be lost. Give the opposite to those who have played.",
+    );
   }
 
   #notAlive(what: string): EnvError {
