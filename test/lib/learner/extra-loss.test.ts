@@ -14,7 +14,7 @@ import {
   makeVecEnv,
   tf,
 } from "steady-rl";
-import { COMPILED, ENGINES } from "../../support/engines.js";
+import { CPU_ENGINES, ENGINES } from "../../support/engines.js";
 import { NUMBER } from "../../support/tasks.js";
 
 /** Counts 0, 1, 2 and ends on 3. The reward is ten times the observation that it leads to. */
@@ -40,7 +40,7 @@ class Counter {
 }
 
 const BOX = new Box({ low: -1, high: 1, shape: [1] });
-const SMALL = { seed: 0, normalize: false, engine: COMPILED };
+const SMALL = { seed: 0, normalize: false, engine: CPU_ENGINES[0] };
 const REPLAY = {
   learningStarts: 6,
   batchSize: 8,
