@@ -149,8 +149,9 @@ export class Learner<Data extends Feed = Feed> {
         if (isThenable((wait = this.#pacer.tick()))) await wait;
       }
       this.#addUpWeights.run();
-      if (isThenable((wait = downloadAll(this.#totals)))) await wait;
-      if (isThenable((wait = networks.download()))) await wait;
+      // Asked for together, they cost a GPU one round trip.
+      const downloads = [downloadAll(this.#totals), networks.download()].filter(isThenable);
+      if (downloads.length > 0) await Promise.all(downloads);
       const isFinite =
         Number.isFinite(this.#sumOfWeights.data[0]) && !this.#programs.some(hasDiverged);
       if (!isFinite) throw divergenceError("the loss", feed.evidence);

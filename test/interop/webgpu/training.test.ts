@@ -183,7 +183,8 @@ test('"auto" takes a real GPU for large work, and never a software one', async (
 /** Trains a model that is large enough for "auto" to take a GPU. */
 async function trainLarge(name, engine) {
   const pace = name === "ppo" ? { nSteps: 2, nEpochs: 1 } : { trainFreq: 1, learningStarts: 0 };
-  const options = { ...pace, seed: 0, batchSize: 144, policyKwargs: { netArch: [500, 500] } };
+  const batchSize = name === "ppo" ? 144 : 1200;
+  const options = { ...pace, seed: 0, batchSize, policyKwargs: { netArch: [500, 500] } };
   const env = await makeVecEnv("CartPole-v1", { nEnvs: 72 });
   return new ALGORITHMS[name]("MlpPolicy", env, { ...options, engine }).learn(1);
 }
